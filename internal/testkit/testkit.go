@@ -1,0 +1,123 @@
+// Package testkit holds what tests of several packages need: the built binary
+// and programs that may not be installed.
+package testkit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Need returns the path of a program. Where it is missing the test is skipped
+// with the hint, or fails under CI=true.
+func Need(t testing.TB, program, installHint string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err == nil {
+		return path
+	}
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s is not on PATH: %s", program, installHint)
+	}
+	t.Skipf("%s is not on PATH: %s", program, installHint)
+	return ""
+}
+
+// Binary is the path of a built loadcheck.
+type Binary string
+
+// Main builds loadcheck into *bin, runs the tests, and removes it. Call it
+// from TestMain.
+func Main(m *testing.M, bin *Binary) {
+	dir, err := os.MkdirTemp("", "loadcheck-test-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "loadcheck")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	if out, err := exec.Command("go", "build", "-o", path, "github.com/loadcheck/loadcheck/cmd/loadcheck").CombinedOutput(); err != nil {
+		panic("building loadcheck: " + err.Error() + "\n" + string(out))
+	}
+	*bin = Binary(path)
+	m.Run()
+}
+
+// Result is how a command ended.
+type Result struct {
+	Code           int
+	Stdout, Stderr string
+}
+
+// Process is a running loadcheck. It is killed when the test ends, or after
+// two minutes.
+type Process struct {
+	*os.Process
+	t              testing.TB
+	cmd            *exec.Cmd
+	stdout, stderr bytes.Buffer
+}
+
+// Start starts the binary.
+func (b Binary) Start(t testing.TB, args ...string) *Process {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	p := &Process{t: t, cmd: exec.CommandContext(ctx, string(b), args...)}
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, time.Second
+	t.Cleanup(func() {
+		cancel()
+		_ = p.cmd.Wait() // an error if the test has waited already
+	})
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	p.Process = p.cmd.Process
+	return p
+}
+
+// Result waits for the process to end.
+func (p *Process) Result() Result {
+	p.t.Helper()
+	var exit *exec.ExitError
+	if err := p.cmd.Wait(); err != nil && !errors.As(err, &exit) {
+		p.t.Fatalf("%s: %v", strings.Join(p.cmd.Args, " "), err)
+	}
+	return Result{p.cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}
+}
+
+// Run runs the binary to its end.
+func (b Binary) Run(t testing.TB, args ...string) Result {
+	t.Helper()
+	return b.Start(t, args...).Result()
+}
+
+// Eventually polls until ready holds, and fails the test after 30 seconds.
+func Eventually(t testing.TB, what string, ready func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !ready(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// Listen opens a loopback listener that closes with the test.
+func Listen(t testing.TB) net.Listener {
+	t.Helper()
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { ln.Close() })
+	return ln
+}

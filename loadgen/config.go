@@ -1,0 +1,116 @@
+package loadgen
+
+import (
+	"context"
+	"crypto/tls"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Config is one run's load. Start from DefaultConfig.
+type Config struct {
+	Requests []Request
+	Rules    validate.Rules
+
+	// RPS is the rate in requests per second, and Duration how long requests
+	// keep coming due. With a zero Duration, Alongside must stop the run.
+	RPS      float64
+	Duration time.Duration
+	// Stages come first and RPS holds after them. Duration still ends the run.
+	Stages []Stage
+	// Poisson spaces requests at random, at the same mean rate.
+	Poisson bool
+	// Warmup is the first part of the run, which latency figures leave out.
+	Warmup time.Duration
+	// Seed fixes the order of the mix and the Poisson arrivals.
+	Seed uint64
+
+	Concurrency int           // most requests in flight
+	MaxLag      time.Duration // a request not started this long after it was due is unsent
+	Timeout     time.Duration // from a request's start to its last byte
+	IdleTimeout time.Duration // pooled connections idle this long are closed
+	Conn        history.ConnMode
+	Stale       history.StaleMode
+	Network     Network
+
+	Shard   history.Shard
+	StartAt time.Time // when request 0 is due; zero is at once
+	RunID   string    // made up if empty
+
+	// Criteria and Warnings are passed on in the history's start.
+	Criteria history.Criteria
+	Warnings []string
+
+	// Alongside, if set, runs beside the load, and Run waits for it. Its
+	// context ends when the run is interrupted or fails.
+	Alongside func(context.Context, *Session)
+	// Abort, once closed, ends an interrupted run's wait for requests in flight.
+	Abort <-chan struct{}
+}
+
+// DefaultConfig returns the command line's defaults, with no requests.
+func DefaultConfig() Config {
+	return Config{
+		Rules: validate.DefaultRules(),
+		RPS:   20, Duration: time.Minute, Seed: 1,
+		Concurrency: 1024, MaxLag: time.Second,
+		Timeout: 30 * time.Second, IdleTimeout: 1500 * time.Millisecond,
+		Conn: history.Reuse, Stale: history.StaleFail,
+	}
+}
+
+// Stage is a part of the run in which the rate moves linearly between two
+// values, in requests per second.
+type Stage struct {
+	From, To float64
+	Duration time.Duration
+}
+
+// Request is one kind of request in the mix. Only URL must be set.
+type Request struct {
+	Class  string // requests of a class are reported together; "default" if empty
+	Weight int    // its share of the mix; 1 if zero
+	Method string // GET if empty
+	URL    string // user:password in it becomes basic authentication
+	// Header is sent as given. Host and User-Agent replace the defaults.
+	Header http.Header
+	Body   []byte
+	Expect validate.Expect
+
+	// Vary, if set, supplies the parts that differ from request to request. It
+	// is called concurrently, and must be quick: it runs on the schedule's time.
+	Vary func(Turn) Variation
+}
+
+// Turn identifies one sending of a Request. All but ID are the same however
+// the run is sharded.
+type Turn struct {
+	Seq int64 // position in the whole schedule
+	Nth int64 // how many times this Request came due before
+	ID  string
+}
+
+// Variation replaces parts of a Request for one sending. A zero field leaves
+// its part as it is. An illegal target or header ends the run with an error.
+type Variation struct {
+	Target string      // the path and query, escaped
+	Header http.Header // replaces the Request's whole Header
+	Body   []byte
+}
+
+// Network says how connections are made.
+type Network struct {
+	// HTTP2 speaks HTTP/2 only: by ALPN on https, by prior knowledge on http.
+	HTTP2 bool
+	TLS   *tls.Config
+	// Resolve maps a URL's lower-case "host:port" to the IP addresses to try,
+	// in order, instead of asking DNS. The host may be "*".
+	Resolve    map[string][]string
+	UnixSocket string
+	// Proxy is a forward proxy: http, https, socks5 or socks5h.
+	Proxy *url.URL
+}

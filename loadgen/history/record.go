@@ -1,0 +1,57 @@
+package history
+
+import (
+	"time"
+
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Unknown stands for a count that is not known, where zero would be an answer.
+const Unknown = -1
+
+// Record is the whole story of one scheduled request. Its strings may come
+// from the server: they are short and valid UTF-8, and otherwise untrusted.
+type Record struct {
+	Seq    int64 // position in the schedule, from 0; or Unknown
+	ID     string
+	Class  string
+	Warmup bool // checked, but kept out of latency figures
+
+	Due     time.Duration
+	Lag     time.Duration // from Due to the start; or Unknown. Meaningless if unsent
+	Latency time.Duration // from Due to the last byte or the failure. Meaningless if unsent
+
+	Outcome validate.Outcome
+	Reason  validate.Reason
+	Detail  string // what was expected and what came
+	Status  int    // zero if no status line came
+
+	Mode ConnMode // Reuse or Fresh; zero if not known
+	Conn ConnUse
+	// IdleCloses counts the pooled connections that the server closed, at no
+	// request's cost, since the previous request started.
+	IdleCloses int
+
+	// Phases are zero where they did not happen. FirstByte runs from the start.
+	Idle, DNS, Connect, TLS, FirstByte time.Duration
+
+	Declared int64 // Content-Length; or Unknown
+	Read     int64 // body bytes as sent, without chunk framing; or Unknown
+
+	Version  string
+	Instance string
+	Retries  int // that the proxy admitted to; or Unknown
+
+	Checked  validate.Checks // checks that applied, whether or not they held
+	TooLarge validate.Checks // checks that did not apply because of validate.MaxBody
+}
+
+// ConnUse says which kind of connection carried a request.
+type ConnUse uint8
+
+// The kinds of connection.
+const (
+	NoConn     ConnUse = iota // none was made, or it is not known
+	NewConn                   // opened for this request
+	ReusedConn                // it had carried a request before
+)

@@ -1,0 +1,4 @@
+package loadgen
+
+// Session is a run in progress.
+type Session struct{}

@@ -1,0 +1,124 @@
+package verdict
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Result is a verdict, of one gate or of a run. Fail outranks Inconclusive,
+// which outranks Pass.
+type Result string
+
+// The results.
+const (
+	Pass         Result = "pass"
+	Fail         Result = "fail"
+	Inconclusive Result = "inconclusive"
+)
+
+// Millis is a duration that JSON shows in milliseconds.
+type Millis time.Duration
+
+// MarshalJSON implements json.Marshaler.
+func (m Millis) MarshalJSON() ([]byte, error) {
+	return strconv.AppendFloat(nil, float64(time.Duration(m).Microseconds())/1000, 'f', -1, 64), nil
+}
+
+// Summary is everything that the analysis found. Its JSON form is the --json
+// output. A nil pointer is a figure that is not known. Text in it may come
+// from the server, so whoever shows it must escape it.
+type Summary struct {
+	Schema   int      `json:"schema"`
+	Verdict  Result   `json:"verdict"`
+	Why      []string `json:"why"` // what kept the run from passing, gravest first
+	Complete bool     `json:"complete"`
+	Warnings []string `json:"warnings"`
+	// Caveats say what this run could not have seen.
+	Caveats []string `json:"caveats"`
+
+	// Start is the history's own; it is zero for a CSV.
+	Start    history.Start `json:"-"`
+	Duration Millis        `json:"duration_ms"` // until the load ended
+
+	Group
+	Lag         Percentiles               `json:"lag_ms"`
+	Statuses    map[int]int64             `json:"statuses"`
+	Connections Connections               `json:"connections"`
+	Checks      map[validate.Checks]int64 `json:"checks"`           // responses that each check covered
+	TooLarge    map[validate.Checks]int64 `json:"checks_too_large"` // and those too large for it
+
+	Classes   map[string]*Class           `json:"classes"`
+	ConnModes map[history.ConnMode]*Group `json:"conn_modes"`
+	Shards    []Shard                     `json:"shards,omitempty"`
+
+	// Asserts holds every gate: those written, the implied ones, and those of
+	// the deploy, version and stability settings.
+	Asserts  []Assert  `json:"asserts"`
+	Failures []Failure `json:"failures"` // most frequent first
+
+	Story     []Event    `json:"story"` // in order of time
+	Deploy    *Deploy    `json:"deploy"`
+	Change    *Span      `json:"change"` // what Phases call "during"
+	Outages   []Outage   `json:"outages"`
+	Stalls    []Stall    `json:"stalls"`
+	Versions  []Version  `json:"versions"`
+	Stability *Stability `json:"stability"`
+	Retries   Retries    `json:"retries"`
+
+	// Overview is the whole run in at most 600 bins of whole seconds.
+	Overview []Bin `json:"-"`
+}
+
+// Event is one sentence of the run's story.
+type Event struct {
+	At   Millis    `json:"at_ms"`
+	Kind EventKind `json:"kind"`
+	Text string    `json:"text"` // without the time
+}
+
+// EventKind says what an Event is about.
+type EventKind string
+
+// The kinds of Event.
+const (
+	EventDeploy    EventKind = "deploy"
+	EventOutage    EventKind = "outage"
+	EventStall     EventKind = "stall"
+	EventVersion   EventKind = "version"
+	EventInstance  EventKind = "instance"
+	EventRetry     EventKind = "retry"
+	EventStability EventKind = "stability"
+	EventNote      EventKind = "note"
+)
+
+// Assert is a gate and how it went.
+type Assert struct {
+	Expr string `json:"expr"`
+	// Value is a count, a percentage or milliseconds, as Expr is.
+	Value   *float64 `json:"value"`
+	Result  Result   `json:"result"`
+	Implied bool     `json:"implied"` // nobody wrote it
+	Detail  string   `json:"detail"`  // what was found, in words
+}
+
+// Failure is a group of requests that were not OK in the same way.
+type Failure struct {
+	Outcome validate.Outcome `json:"outcome"`
+	Reason  validate.Reason  `json:"reason"`
+	Status  int              `json:"status,omitempty"` // for the outcome http
+	Reused  *bool            `json:"reused"`
+	Count   int64            `json:"count"`
+	First   Example          `json:"first"`
+	Advice  string           `json:"advice"`
+}
+
+// Example is one request that was not OK.
+type Example struct {
+	Due    Millis `json:"due_ms"`
+	ID     string `json:"id"`
+	Class  string `json:"class"`
+	Detail string `json:"detail"`
+}
