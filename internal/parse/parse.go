@@ -1,0 +1,72 @@
+// Package parse reads values as people type them, so that a flag and a file
+// accept the same text.
+package parse
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Duration reads a time that is not negative. A bare number is seconds.
+func Duration(text string) (time.Duration, error) {
+	compact := strings.ToLower(strings.TrimSpace(text))
+	if number, unit, ok := strings.Cut(compact, " "); ok && strings.Trim(unit, "nuµmsh ") == "" {
+		compact = number + strings.TrimSpace(unit)
+	}
+	if strings.Trim(compact, "+-.0123456789") == "" {
+		compact += "s"
+	}
+	d, err := time.ParseDuration(compact)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("%q is not a duration: write it like 500ms, 30s or 2m", text)
+	case d < 0:
+		return 0, fmt.Errorf("%q is negative", text)
+	}
+	return d, nil
+}
+
+// Number reads a finite number that is not negative.
+func Number(text string) (float64, error) {
+	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	switch {
+	case err != nil || math.IsNaN(v) || math.IsInf(v, 0):
+		return 0, fmt.Errorf("%q is not a number: write it like 1000 or 0.5", text)
+	case v < 0:
+		return 0, fmt.Errorf("%q is negative", text)
+	}
+	return v, nil
+}
+
+// Whole reads a decimal whole number that is not negative.
+func Whole[N int | int64 | uint64](text string) (N, error) {
+	v, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+	if err != nil || N(v) < 0 || uint64(N(v)) != v {
+		return 0, fmt.Errorf("%q is not a whole number from 0 up", text)
+	}
+	return N(v), nil
+}
+
+// Nearest returns the name that word is most like, and whether it is so like
+// it that word is probably a slip for it.
+func Nearest(word string, names []string) (nearest string, slip bool) {
+	word = strings.ToLower(word[:min(len(word), 64)])
+	least := math.MaxInt
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		// Half steps rank an abbreviation between one wrong letter and two.
+		cost := 2 * levenshtein.ComputeDistance(word, lower)
+		if min(len(word), len(lower)) >= 3 && (strings.HasPrefix(lower, word) || strings.HasPrefix(word, lower)) {
+			cost = min(cost, 3)
+		}
+		if cost < least {
+			nearest, least = name, cost
+		}
+	}
+	return nearest, least <= 2*max(min(2, len(word)-1), len(word)/3)
+}
