@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,7 @@ const (
 type app struct {
 	cfg     Config
 	readyAt time.Time
+	lame    atomic.Bool
 	work    gate
 	log     *journal
 }
@@ -68,7 +70,7 @@ func (a *app) admit(r *http.Request) (delay time.Duration, status int, problem s
 	if time.Now().Before(a.readyAt) {
 		return 0, http.StatusServiceUnavailable, "starting"
 	}
-	if !a.work.enter() {
+	if r.URL.Path == "/health" && a.lame.Load() || !a.work.enter() {
 		return 0, http.StatusServiceUnavailable, "draining"
 	}
 	return delay, http.StatusOK, ""

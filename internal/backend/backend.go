@@ -23,6 +23,9 @@ type Config struct {
 	Slow     time.Duration // how long /slow works
 	NotReady time.Duration // how long after boot every request is answered 503
 
+	// LameDuck is how long, once asked to stop, the backend fails /health and
+	// serves all else, so that a proxy can take it out before it drains.
+	LameDuck   time.Duration
 	OnTerm     Shutdown
 	Drain      time.Duration // the longest that a shutdown waits for work in flight
 	CrashAfter time.Duration // zero is never
@@ -45,7 +48,7 @@ func (c Config) Validate() error {
 			return fmt.Errorf("%q cannot be sent in a header", value)
 		}
 	}
-	if least := min(c.Slow, c.NotReady, c.Drain, c.CrashAfter); least < 0 {
+	if least := min(c.Slow, c.NotReady, c.LameDuck, c.Drain, c.CrashAfter); least < 0 {
 		return fmt.Errorf("%s is a negative duration", least)
 	}
 	return new(Shutdown).UnmarshalText([]byte(c.OnTerm))
@@ -119,6 +122,13 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 }
 
 func drain(ctx context.Context, server *http.Server, app *app) {
+	if app.cfg.LameDuck > 0 {
+		app.lame.Store(true)
+		select {
+		case <-time.After(app.cfg.LameDuck):
+		case <-ctx.Done():
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, app.cfg.Drain)
 	defer cancel()
 	if app.cfg.OnTerm == Reject {
