@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -29,6 +30,9 @@ type Config struct {
 	OnTerm     Shutdown
 	Drain      time.Duration // the longest that a shutdown waits for work in flight
 	CrashAfter time.Duration // zero is never
+
+	// Abort, once closed, cuts a shutdown short.
+	Abort <-chan struct{}
 
 	Log io.Writer // gets one Write per line; nil for no log
 }
@@ -81,6 +85,8 @@ func (s *Shutdown) UnmarshalText(text []byte) error {
 // ErrCrashed is what Serve returns once Config.CrashAfter has passed.
 var ErrCrashed = errors.New("crashed on purpose")
 
+var errStopped = errors.New("stopped")
+
 // Serve answers requests on ln until ctx ends, and then stops as cfg.OnTerm
 // says. It closes ln. A log that cannot be written stops it too, because a log
 // with holes would understate what was executed.
@@ -103,13 +109,19 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 	server := &http.Server{Handler: app, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
-	served := make(chan struct{})
-	go func() {
-		defer close(served)
+	var workers sync.WaitGroup
+	workers.Go(func() {
 		if err := server.Serve(ln); !errors.Is(err, http.ErrServerClosed) {
 			kill(err)
 		}
-	}()
+	})
+	workers.Go(func() {
+		select {
+		case <-cfg.Abort:
+			kill(errStopped)
+		case <-alive.Done():
+		}
+	})
 
 	select {
 	case <-ctx.Done():
@@ -117,8 +129,12 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 	case <-alive.Done():
 	}
 	server.Close()
-	<-served
-	return context.Cause(alive)
+	kill(errStopped)
+	workers.Wait()
+	if err := context.Cause(alive); !errors.Is(err, errStopped) {
+		return err
+	}
+	return nil
 }
 
 func drain(ctx context.Context, server *http.Server, app *app) {
