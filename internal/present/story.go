@@ -1,0 +1,122 @@
+package present
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// Clock writes an instant of the run: from the deploy's start, with a sign, if
+// there was one, and otherwise from the run's.
+func Clock(s *verdict.Summary, at verdict.Millis) string {
+	if s.Deploy == nil {
+		return fmt.Sprintf("%.2f s", time.Duration(at).Seconds())
+	}
+	return fmt.Sprintf("%+.2f s", time.Duration(at-s.Deploy.Start).Seconds())
+}
+
+// ClockNote says what Clock counts from.
+func ClockNote(s *verdict.Summary) string {
+	if s.Deploy == nil {
+		return "times count from the run's start"
+	}
+	return "times count from the deploy's start, " + Duration(s.Deploy.Start) + " into the run"
+}
+
+// Moment is a line of the story.
+type Moment struct {
+	When string
+	Cell
+}
+
+// Story returns what happened, in order. Past the limit it keeps the beginning
+// and the end, and says how much lies between.
+func Story(s *verdict.Summary, limit int) []Moment {
+	var story []Moment
+	for _, event := range s.Story {
+		story = append(story, Moment{Clock(s, event.At), Cell{event.Text, eventTone(event.Kind)}})
+	}
+	if len(story) <= limit {
+		return story
+	}
+	head, tail := story[:limit*2/3], story[len(story)-limit/3+1:]
+	gap := Moment{"…", Cell{human.Plural(len(story)-len(head)-len(tail), "more event") + " (see --json)", Quiet}}
+	return append(append(head, gap), tail...)
+}
+
+func eventTone(kind verdict.EventKind) Tone {
+	switch kind {
+	case verdict.EventOutage:
+		return Bad
+	case verdict.EventStall, verdict.EventRetry:
+		return Warn
+	default:
+		return Plain
+	}
+}
+
+// Failure is a group of failed requests in words.
+type Failure struct {
+	Title   Cell   // "2 transport stale_conn on reused connections"
+	Example string // when the first was due, and which it was
+	Detail  string // what was expected of it and what came
+	Advice  string // empty if an earlier group has the same
+}
+
+// Failures returns the groups of failures, most frequent first.
+func Failures(s *verdict.Summary) []Failure {
+	var failures []Failure
+	advised := map[string]bool{}
+	for _, f := range s.Failures {
+		shown := Failure{
+			Title:   Cell{human.Count(f.Count) + " " + Kind(f.Outcome, f.Reason, f.Status) + carrier(f), Bad},
+			Example: fmt.Sprintf("first at %s, %s, id %s", Clock(s, f.First.Due), f.First.Class, f.First.ID),
+			Detail:  f.First.Detail,
+		}
+		if f.Outcome == validate.Unsent {
+			shown.Title.Tone = Warn
+		}
+		if !advised[f.Advice] {
+			shown.Advice, advised[f.Advice] = f.Advice, true
+		}
+		failures = append(failures, shown)
+	}
+	return failures
+}
+
+// Kind names a way to fail: "http 502", "transport refused".
+func Kind(outcome validate.Outcome, reason validate.Reason, status int) string {
+	switch {
+	case outcome == validate.HTTP && status != 0:
+		return fmt.Sprintf("http %d", status)
+	case reason == "":
+		return outcome.String()
+	default:
+		return outcome.String() + " " + string(reason)
+	}
+}
+
+func carrier(f verdict.Failure) string {
+	if f.Reused == nil {
+		return ""
+	}
+	kind := "new"
+	if *f.Reused {
+		kind = "reused"
+	}
+	if f.Count == 1 {
+		return " on a " + kind + " connection"
+	}
+	return " on " + kind + " connections"
+}
+
+// DeployOutput returns the last lines of a deploy command that did not succeed.
+func DeployOutput(s *verdict.Summary, limit int) []string {
+	if d := s.Deploy; d != nil && (d.TimedOut || d.ExitCode == nil || *d.ExitCode != 0) {
+		return Tail(d.Output, limit)
+	}
+	return nil
+}

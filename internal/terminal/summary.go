@@ -1,0 +1,128 @@
+package terminal
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/present"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+const (
+	gutter = 10 // the width of the labels down the left
+	dot    = " · "
+
+	// Limits that keep a bad run near one screen. The other outputs hold the rest.
+	maxStory       = 12
+	maxExplained   = 5
+	maxOutputLines = 5
+	maxNamed       = 1
+)
+
+// Summary writes a run's result. The verdict comes last, where the eye ends.
+func Summary(w io.Writer, summary *verdict.Summary) {
+	s := newScreen(w)
+	s.summary(summary)
+	s.flush(w)
+}
+
+func label(text string) present.Cell { return toned(pad(text, gutter), strong) }
+
+func (s *screen) summary(run *verdict.Summary) {
+	s.say(label("Target"), plain(present.Subject(run)))
+	for _, fact := range present.Facts(run) {
+		s.flow(label(fact.Label), dot, fact.Parts...)
+	}
+	s.retryEvidence(run)
+	s.gap()
+	s.table(present.Latency(run))
+	s.table(present.Phases(run))
+	s.table(present.Shards(run))
+	s.gap()
+	s.histograms(run)
+	s.timeline(run)
+	s.gap()
+	s.story(run)
+	s.failures(run)
+	s.list("Output", present.Quiet, present.DeployOutput(run, maxOutputLines))
+	s.list("Limits", present.Quiet, run.Caveats)
+	s.list("Warning", present.Warn, present.Warnings(run))
+	s.gap()
+	s.verdict(strings.ToUpper(string(run.Verdict)), present.ToneOf(run.Verdict), present.Why(run))
+	if run.Start.Load.Demo {
+		s.say(spaces(len(run.Verdict)+3), toned(present.DemoNotice, present.Warn))
+	}
+}
+
+func (s *screen) list(name string, tone present.Tone, items []string) {
+	for _, item := range items {
+		s.say(label(name), toned(item, tone))
+		name = ""
+	}
+}
+
+func (s *screen) verdict(word string, tone present.Tone, why []string) {
+	lead := toned(" "+word+" ", badge+tone)
+	if !s.colour {
+		lead.Text = word + ": "
+	}
+	if len(why) == 0 {
+		s.line(lead)
+	}
+	indent := widthOf(lead.Text) + 1
+	for _, reason := range why {
+		for _, piece := range breakUp([]present.Cell{toned(reason, strong)}, max(s.width-indent, 1)) {
+			s.line(lead, spaces(indent-widthOf(lead.Text)), piece)
+			lead = plain("")
+		}
+	}
+}
+
+func (s *screen) retryEvidence(run *verdict.Summary) {
+	if note := run.Retries.SuspectedNote; note != "" {
+		s.say(label(""), quiet(note))
+	}
+	for _, grade := range present.Grades(run.Retries) {
+		if len(grade.IDs) > 0 {
+			s.say(label(""), quiet(grade.Name+": "+grade.Named(maxNamed)))
+		}
+	}
+}
+
+func (s *screen) story(run *verdict.Summary) {
+	story := present.Story(run, maxStory)
+	if len(story) == 0 {
+		return
+	}
+	if run.Deploy != nil {
+		s.say(label("Story"), quiet(present.ClockNote(run)))
+	}
+	for _, moment := range story {
+		s.say(quiet(stamp(moment.When)), moment.Cell)
+	}
+}
+
+// stamp sets a time to the right of the gutter.
+func stamp(when string) string { return spaces(gutter-1-widthOf(when)).Text + when + " " }
+
+func (s *screen) failures(run *verdict.Summary) {
+	failures := present.Failures(run)
+	name := "Failures"
+	for _, f := range failures[:min(len(failures), maxExplained)] {
+		head := []present.Cell{f.Title, plain(f.Detail)}
+		s.flow(label(name), dot, slices.DeleteFunc(head, func(c present.Cell) bool { return c.Text == "" })...)
+		s.say(spaces(gutter+2), quiet(f.Example))
+		if f.Advice != "" {
+			s.say(plain(spaces(gutter).Text+"→ "), plain(f.Advice))
+		}
+		name = ""
+	}
+	if len(failures) > maxExplained {
+		var rest []present.Cell
+		for _, f := range failures[maxExplained:] {
+			rest = append(rest, f.Title)
+		}
+		s.flow(label(""), dot, rest...)
+	}
+}
