@@ -41,9 +41,15 @@ type Config struct {
 	StartAt time.Time // when request 0 is due; zero is at once
 	RunID   string    // made up if empty
 
-	// Criteria and Warnings are passed on in the history's start.
+	// These are passed on in the history's start.
 	Criteria history.Criteria
 	Warnings []string
+	Demo     bool   // the target is the built-in backend
+	Label    string // names the target, in place of the first URL
+
+	// Secrets are blanked wherever a server or a mark repeats them, as are the
+	// credentials in the requests' headers and URLs.
+	Secrets []string
 
 	// Alongside, if set, runs beside the load, and Run waits for it. Its
 	// context ends when the run is interrupted or fails.

@@ -12,15 +12,16 @@ type Checks uint8
 
 // The single checks.
 const (
-	CheckLength   Checks = 1 << iota // the body ended where its framing said
+	CheckLength   Checks = 1 << iota // the body was as long as Content-Length said
 	CheckID                          // the request id came back unchanged
 	CheckVersion                     // header and body name the same version
 	CheckJSON                        // a body declared as JSON parses
 	CheckEncoding                    // a compressed body decodes
 	CheckExpect                      // the user's expectations hold
+	CheckChunks                      // a body of no declared length came with its end marker
 )
 
-var checkNames = [...]string{"length", "id", "version", "json", "encoding", "expect"}
+var checkNames = [...]string{"length", "id", "version", "json", "encoding", "expect", "chunks"}
 
 // All yields each single check in the set.
 func (c Checks) All() iter.Seq[Checks] {

@@ -3,6 +3,8 @@
 package runner
 
 import (
+	"context"
+	"io"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
@@ -29,6 +31,8 @@ type Plan struct {
 // Deploy is a command to run under load.
 type Deploy struct {
 	Command string // for the shell; empty for none
+	// Func, if set, is run in place of a command. It writes its output to w.
+	Func    func(ctx context.Context, w io.Writer) error
 	At      time.Duration
 	Timeout time.Duration
 	// SettleTimeout is how long after the command's end an open-ended run
