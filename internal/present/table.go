@@ -62,6 +62,15 @@ type Fact struct {
 	Parts []Cell
 }
 
+// String joins the parts.
+func (f Fact) String() string {
+	texts := make([]string, len(f.Parts))
+	for i, part := range f.Parts {
+		texts[i] = part.Text
+	}
+	return strings.Join(texts, " · ")
+}
+
 // runnerCommand matches what GitHub Actions, Azure Pipelines and TeamCity obey
 // in a job's output: "::" at the start of a line, and "##[" or "##vso["
 // anywhere in it.
