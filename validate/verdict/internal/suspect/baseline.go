@@ -1,0 +1,235 @@
+package suspect
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/montanaflynn/stats"
+)
+
+const (
+	minSamples = 12
+	minMode    = 6 // samples that make a mode
+	maxModes   = 4
+	fitSamples = 160
+	// Below this many seconds, scheduling delays are as long as a service time.
+	minService = 0.095
+	// Above this spread, twice the usual latency is within three deviations.
+	maxSigma = 0.25
+	// A sample this many deviations from a mode's centre is not part of it.
+	modeWidth  = 3
+	madToSigma = 1.4826
+)
+
+// mode is a lognormal peak in a class's latency.
+type mode struct {
+	centre float64 // seconds
+	sigma  float64 // of the logarithm
+	share  float64 // of the class's requests
+}
+
+func (m mode) bounds() (low, high float64) {
+	factor := math.Exp(modeWidth * m.sigma)
+	return m.centre / factor, m.centre * factor
+}
+
+func (m mode) density(took, sigma float64) float64 {
+	z := math.Log(took/m.centre) / sigma
+	return m.share * math.Exp(-z*z/2) / (took * sigma * math.Sqrt(2*math.Pi))
+}
+
+// baseline is how a class behaves when nothing is restarted. It has several
+// modes if, say, a cache is sometimes hit or a new version is slower.
+type baseline struct {
+	obstacle obstacle
+	modes    []mode   // the largest first
+	late     []sample // slower than the usual, and in no mode
+	// stray is the chance of a request being one particular late one, by accident.
+	stray    float64
+	excesses []float64 // of the late samples, sorted
+}
+
+func (b *baseline) usual() mode { return b.modes[0] }
+
+// learn fits the samples, which are all but the quick ones of total requests.
+func learn(samples []sample, total int64) baseline {
+	b := baseline{stray: 1 / float64(total)}
+	mostlyQuick := int64(2*len(samples)) < total
+	rest := samples
+	for len(b.modes) < maxModes && len(rest) >= minMode {
+		m := densest(rest)
+		low, high := m.bounds()
+		outside := filter(rest, func(s *sample) bool { return s.took < low || s.took > high })
+		inside := len(rest) - len(outside)
+		// The slow tail of a quick class is jitter, unless it is far off and sharp.
+		if inside < minMode || mostlyQuick && (m.centre < 2.5*minService || m.sigma > maxSigma/2) ||
+			len(b.modes) > 0 && m.sigma > 2*maxSigma || isRamp(rest, low, high, m.centre) {
+			break
+		}
+		m.share = float64(inside) / float64(total)
+		b.modes, rest = append(b.modes, m), outside
+	}
+	sort.SliceStable(b.modes, func(i, j int) bool { return b.modes[i].share > b.modes[j].share })
+	b.obstacle = b.judge(total, mostlyQuick)
+	b.late = filter(rest, func(s *sample) bool { return b.excess(s.took) > 0 })
+	if b.obstacle == none {
+		for _, s := range b.late {
+			b.excesses = append(b.excesses, b.excess(s.took))
+		}
+		slices.Sort(b.excesses)
+		if len(b.late) >= minMode && isRamp(b.late, 0, math.Inf(1), 1.5*b.usual().centre) {
+			b.stray /= 5 // few of them are accidents
+		}
+	}
+	return b
+}
+
+func (b *baseline) judge(total int64, mostlyQuick bool) obstacle {
+	switch {
+	case total < minSamples:
+		return tooFew
+	case len(b.modes) == 0 && mostlyQuick:
+		return tooFast
+	case len(b.modes) == 0:
+		return tooNoisy
+	}
+	if _, longest := b.serviceTimes(); longest.centre < minService {
+		return tooFast
+	} else if longest.sigma > maxSigma || b.usual().sigma > maxSigma {
+		return tooNoisy
+	}
+	return none
+}
+
+// common reports whether enough requests are in m for it to be a service time.
+func (b *baseline) common(m mode) bool { return m.share >= b.usual().share/10 }
+
+func (b *baseline) serviceTimes() (shortest, longest mode) {
+	shortest, longest = b.usual(), b.usual()
+	for _, m := range b.modes {
+		if b.common(m) && m.centre < shortest.centre {
+			shortest = m
+		}
+		if b.common(m) && m.centre > longest.centre {
+			longest = m
+		}
+	}
+	return shortest, longest
+}
+
+// excess returns by how much took exceeds the nearest service time below it.
+func (b *baseline) excess(took float64) float64 {
+	if len(b.modes) == 0 {
+		return took
+	}
+	below := 0.0
+	for _, m := range b.modes {
+		if b.common(m) && m.centre < took {
+			below = max(below, m.centre)
+		}
+	}
+	if below == 0 {
+		return 0
+	}
+	return took - below
+}
+
+// density is how likely a latency is with no restart. Outside the modes it is
+// read off the late samples, so a class with a long tail needs more evidence.
+func (b *baseline) density(took float64) float64 {
+	sum := b.stray / 2 / b.usual().centre
+	if x := b.excess(took); x > 0 {
+		alike := sort.SearchFloat64s(b.excesses, 2*x) - sort.SearchFloat64s(b.excesses, x/2)
+		sum += b.stray * float64(alike) / (1.5 * x)
+	}
+	for _, m := range b.modes {
+		sum += m.density(took, m.sigma)
+	}
+	return sum
+}
+
+// survival is the share of requests that take longer than age.
+func (b *baseline) survival(age float64) float64 {
+	sum := 0.0
+	for _, m := range b.modes {
+		sum += m.share * math.Erfc(math.Log(age/m.centre)/m.sigma/math.Sqrt2) / 2
+	}
+	return sum
+}
+
+// densest fits a mode where the samples lie closest together. Unlike the plain
+// median, that holds when half of a short run was retried.
+func densest(samples []sample) mode {
+	logs := make([]float64, min(len(samples), fitSamples))
+	for i := range logs {
+		pick := i
+		if len(samples) > len(logs) {
+			// An even stride could fall in step with a round robin.
+			_, fraction := math.Modf(float64(i) * math.Phi)
+			pick = int(fraction * float64(len(samples)))
+		}
+		logs[i] = math.Log(samples[pick].took)
+	}
+	slices.Sort(logs)
+	width, first := max(len(logs)/3, minMode-1), 0
+	for i := range len(logs) - width {
+		if logs[i+width]-logs[i] < logs[first+width]-logs[first] {
+			first = i
+		}
+	}
+	// Start from that third of the samples, and take in more until the fit holds.
+	var centre, sigma float64
+	for low, high, round := first, first+width+1, 0; round < 8; round++ {
+		// Both fail only on an empty input.
+		centre, _ = stats.Median(logs[low:high])
+		mad, _ := stats.MedianAbsoluteDeviation(logs[low:high])
+		sigma = max(madToSigma*mad, 0.001+0.001/math.Exp(centre))
+		newLow, newHigh := sort.SearchFloat64s(logs, centre-modeWidth*sigma), sort.SearchFloat64s(logs, centre+modeWidth*sigma)
+		if newLow >= low && newHigh <= high {
+			break
+		}
+		low, high = min(low, newLow), max(high, newHigh)
+	}
+	// Retries only add latency, so the quicker half shows the spread without them.
+	if quicker := logs[sort.SearchFloat64s(logs, centre-modeWidth*sigma):sort.SearchFloat64s(logs, centre)]; len(quicker) >= 4*minMode {
+		sigma = min(sigma, max(madToSigma*(centre-quicker[len(quicker)/2]), 0.7*sigma))
+	}
+	return mode{centre: math.Exp(centre), sigma: sigma}
+}
+
+// isRamp reports whether, of the samples that took between low and high, one
+// that starts later mostly takes that much less. Those are waiting for one
+// instant, and must not be learnt as usual.
+func isRamp(samples []sample, low, high, scale float64) bool {
+	inside := func(i int) bool { return samples[i].took >= low && samples[i].took <= high }
+	pairs, falling := 0, 0
+	for i, j := 0, 0; i < len(samples); i += 1 + len(samples)/fitSamples {
+		if !inside(i) {
+			continue
+		}
+		for j < len(samples) && (samples[j].start < samples[i].start+0.15*scale || !inside(j)) {
+			j++
+		}
+		if j == len(samples) {
+			break
+		}
+		if gap := samples[j].start - samples[i].start; gap < 0.5*scale {
+			pairs++
+			if samples[i].took-samples[j].took > gap/2 {
+				falling++
+			}
+		}
+	}
+	return pairs >= 2 && 2*falling > pairs
+}
+
+func filter(samples []sample, keep func(*sample) bool) []sample {
+	var kept []sample
+	for i := range samples {
+		if keep(&samples[i]) {
+			kept = append(kept, samples[i])
+		}
+	}
+	return kept
+}

@@ -1,0 +1,223 @@
+package suspect
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+const (
+	// A restart must be e to this power times likelier than chance, after
+	// allowing for all the instants at which one might have been found.
+	minEvidence = 5
+	// A request is named if it is at least this likely to have been restarted.
+	minPosterior = 0.8
+	// A burst needs a request that lost this much of a service time, and at
+	// least minLoss seconds.
+	minReach = 0.2
+	minLoss  = 0.05
+	// HAProxy waits this many seconds before it tries the same server again.
+	retryDelay = 1
+	// How many times over one window's samples may be visited, which keeps time
+	// linear however strange the latencies.
+	maxVisits = 400
+)
+
+// burst is a restart that fits one class's latencies. Times are seconds.
+type burst struct {
+	class          int
+	at, doubt      float64 // the restart, and how far off that may be
+	span           float64 // how far apart its requests started
+	usual, longest float64
+	count          int
+	members        []Request // up to MaxListed
+}
+
+// search examines the instants in [from, to) of one window.
+type search struct {
+	baseline
+	class    int
+	samples  []sample // by start
+	from, to float64
+	visits   int
+}
+
+// restart is the hypothesis that a share of the requests in flight at an
+// instant began again.
+type restart struct {
+	at, share float64
+	mode      mode    // the service time that suggested it
+	slack     float64 // seconds by which restarting them all spreads their ends
+	evidence  float64 // the logarithm of its likelihood over that of no restart
+	members   []*sample
+}
+
+func (r *restart) sigma(m mode) float64 { return math.Hypot(m.sigma, r.slack/m.centre) }
+
+// spread is the deviation, in seconds, of the restarted requests' ends.
+func (r *restart) spread() float64 { return r.sigma(r.mode) * r.mode.centre }
+
+func (s *search) run(d *Detector) {
+	slices.SortFunc(s.late, func(a, b sample) int { return cmp.Compare(a.end(), b.end()) })
+	releases := s.releases()
+	for _, h := range releases {
+		if h.from >= s.from && h.from < s.to {
+			d.addHold(h)
+		}
+	}
+	if s.obstacle != none {
+		return
+	}
+	for _, guess := range s.guesses() {
+		if s.visits > maxVisits*len(s.samples) {
+			return
+		}
+		if r := s.best(guess); s.convincing(r) {
+			s.settle(d, r, releases)
+		}
+	}
+}
+
+// guesses returns the instants one service time before late requests ended
+// together, the best attended first.
+func (s *search) guesses() []restart {
+	var all []restart
+	for _, m := range s.modes {
+		if !s.common(m) || m.centre < minService {
+			continue
+		}
+		next := math.Inf(-1)
+		for _, late := range s.late {
+			r := restart{at: late.end() - m.centre, mode: m, slack: 0.006 + 0.002*m.centre}
+			if r.at < next || r.at-late.start < max(minReach*m.centre, minLoss) {
+				continue
+			}
+			next = r.at + r.spread()
+			// Until it is fitted, a guess's evidence is its attendance.
+			r.evidence = float64(len(between(s.late, sample.end, late.end()-4*r.spread(), late.end()+4*r.spread())))
+			if r.evidence >= 2 && r.at >= s.from-4*r.spread() && r.at < s.to {
+				all = append(all, r)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b restart) int { return cmp.Compare(b.evidence, a.evidence) })
+	return all
+}
+
+// best fits a guess, allowing more slack for as long as that fits better: a
+// busy proxy takes a while to restart many requests.
+func (s *search) best(guess restart) restart {
+	best := s.fit(guess)
+	for len(best.members) >= 2 && best.slack < best.mode.centre/40 {
+		wider := best
+		wider.slack *= 2.5
+		if wider = s.fit(wider); wider.evidence < best.evidence+1 {
+			break
+		}
+		best = wider
+	}
+	return best
+}
+
+// fit finds a restart's instant and share by expectation-maximisation.
+func (s *search) fit(r restart) restart {
+	r.share = 0.4
+	for range 4 {
+		if s.step(&r); len(r.members) == 0 {
+			break
+		}
+	}
+	return r
+}
+
+func (s *search) step(r *restart) {
+	_, longest := s.serviceTimes()
+	exposed := between(s.samples, startOf, r.at-3*longest.centre-retryDelay, r.at)
+	s.visits += len(exposed)
+	r.evidence, r.members = 0, nil
+	var inFlight, restarted, near, shift float64
+	for i := range exposed {
+		x := &exposed[i]
+		if x.taken || x.end() <= r.at {
+			continue
+		}
+		age, again := r.at-x.start, x.end()-r.at
+		// A request can outlive its service time by waiting for the proxy's delay,
+		// or by having been restarted before.
+		odds := r.share * max(s.survival(age), 0.1) * s.restartDensity(r, again) / s.density(x.took)
+		posterior := odds / (odds + 1 - r.share)
+		r.evidence += math.Log(odds + 1 - r.share)
+		inFlight++
+		restarted += posterior
+		if off := again - r.mode.centre; math.Abs(off) < 4*r.spread() {
+			near += posterior
+			shift += posterior * off
+		}
+		if posterior >= minPosterior && age > r.spread() {
+			r.members = append(r.members, x)
+		}
+	}
+	if near > 0 {
+		r.at += shift / near
+		r.share = min(restarted/inFlight, 0.9)
+	}
+}
+
+// restartDensity is how likely a second attempt is to take this long. One in
+// twenty is allowed to straggle.
+func (s *search) restartDensity(r *restart, took float64) float64 {
+	sum := 0.0
+	for _, m := range s.modes {
+		if s.common(m) {
+			sum += 0.95*m.density(took, r.sigma(m)) + 0.05*m.density(took, math.Hypot(m.sigma, 4*r.slack/m.centre))
+		}
+	}
+	return sum
+}
+
+func (s *search) convincing(r restart) bool {
+	if len(r.members) < 2 {
+		return false
+	}
+	instants := max(s.samples[len(s.samples)-1].start/(2.5*r.spread()), 1)
+	first, last := r.members[0], r.members[len(r.members)-1]
+	if r.evidence < minEvidence+math.Log(instants) || r.at-first.start < max(minReach*r.mode.centre, minLoss) ||
+		last.start-first.start < 2*r.spread() {
+		return false
+	}
+	// In a slow spell or a draining queue, late requests end just before and just
+	// after these as well.
+	end, flanks := r.at+r.mode.centre, 0
+	for _, x := range between(s.late, sample.end, end-7*r.spread(), end+7*r.spread()) {
+		if math.Abs(x.end()-end) > 3*r.spread() && x.start < last.start && x.end() > r.at {
+			flanks++
+		}
+	}
+	return 2*flanks <= len(r.members)
+}
+
+// settle records a convincing restart, as a burst or as the hold that its shape
+// shows it to be.
+func (s *search) settle(d *Detector, r restart, releases []hold) {
+	n := len(r.members)
+	b := burst{
+		class: s.class, at: r.at, count: n, usual: r.mode.centre,
+		doubt: together + r.spread()*(0.5+2/math.Sqrt(float64(n))),
+		span:  r.members[n-1].start - r.members[0].start,
+	}
+	for _, x := range r.members {
+		x.taken = true
+		request := x.request(s.class)
+		b.longest = max(b.longest, request.Latency.Seconds())
+		if len(b.members) < MaxListed {
+			b.members = append(b.members, request)
+		}
+	}
+	switch {
+	case releasedTogether(r, releases):
+	case s.misshapen(r):
+		d.addHold(hold{kind: queued, from: b.at - b.doubt, to: b.at + b.doubt, span: b.span})
+	default:
+		d.addBurst(b)
+	}
+}

@@ -1,0 +1,140 @@
+package suspect
+
+import "math"
+
+// Ends within this many seconds of each other count as simultaneous.
+const together = 0.015
+
+// hold is a sign that requests were kept waiting until an instant in
+// [from, to]. A pause or a queue makes requests end together just as a restart
+// does, but leaves such signs as well.
+type hold struct {
+	kind     holdKind
+	from, to float64
+	span     float64 // how long it lasted, at least
+	count    int     // of an ended hold
+}
+
+type holdKind int
+
+const (
+	// queued: requests waited for longer, or less long, than a restart explains.
+	queued holdKind = iota
+	// ended: late requests of a slow class ended at once. They were either
+	// finished during a pause, or restarted a service time before.
+	ended
+	// frozen: the generator itself stood still.
+	frozen
+)
+
+// releases finds late requests that started apart and ended together.
+func (s *search) releases() []hold {
+	if s.obstacle == none {
+		return s.simultaneous()
+	}
+	// With no service time to go by, any run of close ends will do.
+	service := quick.Seconds()
+	if len(s.modes) > 0 {
+		service = max(service, s.usual().centre)
+	}
+	var found []hold
+	first := 0
+	for i, x := range s.late {
+		if i+1 < len(s.late) && s.late[i+1].end()-x.end() < max(together, min(service, minService)/2) {
+			continue
+		}
+		from := s.late[first].end()
+		if span := stagger(s.late[first : i+1]); span > max(2*(x.end()-from), 2*min(service, minService)) {
+			found = append(found, hold{kind: queued, from: from - min(service, minService), to: x.end(), span: span})
+		}
+		first = i + 1
+	}
+	return found
+}
+
+func (s *search) simultaneous() []hold {
+	var found []hold
+	noise := s.usual().sigma * s.usual().centre
+	for i := 0; i < len(s.late); i++ {
+		from := s.late[i].end()
+		group := between(s.late[i:], sample.end, from, from+2*together)
+		around := between(s.late, sample.end, from-noise, from+2*together+noise)
+		// In a noisy class, a few ends coincide by chance.
+		if len(group) < 2 || noise > together && (len(group) < 3 || 2*len(group) < len(around)) {
+			continue
+		}
+		found = append(found, hold{kind: ended, from: from, to: group[len(group)-1].end(), span: stagger(group), count: len(group)})
+		i += len(group) - 1
+	}
+	return found
+}
+
+// releasedTogether reports whether the requests ended closer together than
+// their class's noise lets second attempts end.
+func releasedTogether(r restart, releases []hold) bool {
+	if r.mode.sigma*r.mode.centre < 2*together {
+		return false
+	}
+	for _, h := range releases {
+		if math.Abs(h.from-r.at-r.mode.centre) < 2*r.spread() && 3*h.count >= 2*len(r.members) {
+			return true
+		}
+	}
+	return false
+}
+
+// misshapen reports whether the requests are not those that a dying replica
+// would have had: all that it began in the last service time, or in the last
+// two if a second replica died soon after.
+func (s *search) misshapen(r restart) bool {
+	shortest, longest := s.serviceTimes()
+	first, last := r.members[0], r.members[len(r.members)-1]
+	if _, high := longest.bounds(); last.start-first.start > longest.centre+high {
+		return true
+	}
+	if r.at-first.start > 0.6*shortest.centre {
+		return false
+	}
+	share := float64(len(r.members)) / float64(len(between(s.samples, startOf, first.start, last.start))+2)
+	spared := len(between(s.samples, startOf, r.at-shortest.centre, first.start))
+	return math.Pow(1-share, float64(spared)) < 0.005
+}
+
+// explained reports whether a hold accounts for a burst: its requests either
+// arrived during the hold and began when it ended, or were finished during it
+// and delivered when it ended.
+func (d *Detector) explained(b burst) bool {
+	end := b.at + b.usual
+	// Two replicas killed one service time apart look like one pause of that
+	// length, except that a pause would have held quick requests too.
+	pairs := b.span < 0.6*b.usual || !d.quickWitnesses(b.span)
+	for _, h := range d.holds {
+		atStart := b.at > h.from-b.doubt && b.at < h.to+b.doubt
+		atEnd := end > h.from-b.doubt && end < h.to+b.doubt
+		switch {
+		case h.kind == queued && h.span > 0.3*b.span && (atStart || atEnd),
+			h.kind == ended && h.span > 0.3*min(b.span, b.usual) && atStart && pairs,
+			h.kind == frozen && h.span > 0.7*b.span && atEnd:
+			return true
+		}
+	}
+	if !pairs || b.doubt > 6*together {
+		return false
+	}
+	for _, later := range d.bursts {
+		if math.Abs(later.at-end) < b.doubt && later.span > 0.3*b.span {
+			return true
+		}
+	}
+	return false
+}
+
+// quickWitnesses reports whether enough quick requests pass in this many
+// seconds for a pause of one replica to catch some.
+func (d *Detector) quickWitnesses(seconds float64) bool {
+	var total int64
+	for i := range d.classes {
+		total += d.classes[i].quick
+	}
+	return float64(total)*seconds >= 20*d.latestStart.Seconds()
+}

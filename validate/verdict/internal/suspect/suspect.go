@@ -1,0 +1,155 @@
+// Package suspect finds, from latency alone, requests that a proxy seems to
+// have run again.
+//
+// When a replica dies, the proxy restarts all its requests at one instant. They
+// began at different times, yet they end together, one service time later. The
+// detector learns each class's usual latency (baseline.go), looks for instants
+// at which a restart explains the latencies far better than chance does
+// (burst.go), and drops those that a pause or a queue explains as well
+// (hold.go).
+package suspect
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// MaxListed is where Findings.Suspects and Findings.Bursts stop.
+	MaxListed = 1000
+
+	// A request quicker than this was neither held nor visibly restarted. It is
+	// only counted, which is what keeps a fast run cheap.
+	quick = 20 * time.Millisecond
+	// All classes' windows together hold about this many requests.
+	budget = 1 << 18
+	// Bursts and holds that are kept until the end, the largest first.
+	maxKept = 1 << 13
+)
+
+// Request is a request that was started.
+type Request struct {
+	ID           string
+	Class        int           // an index, from 0
+	Due, Latency time.Duration // Latency runs from Due
+	Lag          time.Duration // negative if unknown
+	OK           bool
+}
+
+// Findings are what a whole run's latencies suggest.
+type Findings struct {
+	Classes  []Class   // by index
+	Bursts   []Burst   // in order of time
+	Suspects []Request // in order of Due
+}
+
+// Class says how many of a class's requests look retried. If its latency cannot
+// tell, Note says why and Count means nothing.
+type Class struct {
+	Count int64
+	Note  string
+}
+
+// Burst is a set of one class's requests that look restarted together.
+type Burst struct {
+	Class          int
+	At             time.Duration // when they seem to have been restarted
+	Count          int64
+	Usual, Longest time.Duration
+}
+
+// Detector takes a run's requests in order of Due, or nearly. The zero value is
+// ready.
+type Detector struct {
+	classes     []class
+	latestStart time.Duration
+	bursts      []burst
+	listed      int // requests that the bursts name
+	holds       []hold
+}
+
+// Add takes the next request.
+func (d *Detector) Add(r Request) {
+	lag := max(r.Lag, 0)
+	start := r.Due + lag
+	if idle := min(lag, start-d.latestStart); idle >= quick {
+		d.addHold(hold{kind: frozen, from: start.Seconds(), to: start.Seconds(), span: idle.Seconds()})
+	}
+	d.latestStart = max(d.latestStart, start)
+	if !r.OK {
+		return
+	}
+	d.grow(r.Class + 1)
+	c := &d.classes[r.Class]
+	c.seen++
+	if r.Latency-lag < quick {
+		c.quick++
+		return
+	}
+	c.add(sample{id: r.ID, nth: c.seen, lag: r.Lag, start: start.Seconds(), took: (r.Latency - lag).Seconds()})
+	if c.full(budget / len(d.classes)) {
+		d.examine(r.Class, false)
+	}
+}
+
+func (d *Detector) grow(classes int) {
+	for len(d.classes) < classes {
+		d.classes = append(d.classes, class{})
+	}
+}
+
+// Finish ends the run, which had this many classes.
+func (d *Detector) Finish(classes int) Findings {
+	d.grow(classes)
+	for i := range d.classes {
+		d.examine(i, true)
+	}
+	slices.SortFunc(d.bursts, func(a, b burst) int { return cmp.Compare(a.at, b.at) })
+	found := Findings{Classes: make([]Class, len(d.classes))}
+	for _, b := range d.bursts {
+		if d.explained(b) {
+			continue
+		}
+		found.Classes[b.class].Count += int64(b.count)
+		found.Suspects = append(found.Suspects, b.members...)
+		found.Bursts = append(found.Bursts, Burst{
+			Class: b.class, At: duration(b.at), Count: int64(b.count),
+			Usual: duration(b.usual), Longest: duration(b.longest),
+		})
+	}
+	for i := range found.Classes {
+		if found.Classes[i].Count == 0 {
+			found.Classes[i].Note = d.classes[i].note()
+		}
+	}
+	slices.SortStableFunc(found.Suspects, func(a, b Request) int { return cmp.Compare(a.Due, b.Due) })
+	found.Suspects = found.Suspects[:min(len(found.Suspects), MaxListed)]
+	found.Bursts = found.Bursts[:min(len(found.Bursts), MaxListed)]
+	return found
+}
+
+func (d *Detector) addBurst(b burst) {
+	// More are named than are listed, since some bursts will be explained away.
+	if d.listed >= 32*MaxListed {
+		b.members = nil
+	}
+	d.listed += len(b.members)
+	d.bursts = keepLargest(append(d.bursts, b), func(b burst) float64 { return float64(b.count) })
+}
+
+func (d *Detector) addHold(h hold) {
+	d.holds = keepLargest(append(d.holds, h), func(h hold) float64 { return h.span })
+}
+
+func keepLargest[T any](items []T, size func(T) float64) []T {
+	if len(items) < 2*maxKept {
+		return items
+	}
+	slices.SortFunc(items, func(a, b T) int { return cmp.Compare(size(b), size(a)) })
+	return slices.Delete(items, maxKept, len(items))
+}
+
+func duration(seconds float64) time.Duration {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Microsecond)
+}
