@@ -31,6 +31,7 @@ type Plan struct {
 // Deploy is a command to run under load.
 type Deploy struct {
 	Command string // for the shell; empty for none
+	Dir     string // where Command runs; empty for here
 	// Func, if set, is run in place of a command. It writes its output to w.
 	Func    func(ctx context.Context, w io.Writer) error
 	At      time.Duration

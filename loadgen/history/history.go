@@ -27,6 +27,7 @@ type Start struct {
 	Time     time.Time // the wall-clock time at which request 0 is due
 	Tool     string    // the version of loadcheck
 	Shard    Shard
+	Merged   int // how many shards the run had, if this history joins theirs; Shard is then zero
 	Load     Load
 	Criteria Criteria
 	Warnings []string
@@ -88,6 +89,7 @@ type Mark struct {
 	// it was killed or could not be started.
 	ExitCode int
 	TimedOut bool
+	Shard    int // for a mark about one shard of a merged history, its index
 }
 
 // MarkKind says what a Mark marks.

@@ -1,0 +1,151 @@
+// Package schedule says when each request is due and of which kind it is. It
+// is a pure function of its Spec, so every shard derives the same schedule.
+package schedule
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+)
+
+// Never is the due time of a request that no rate will ever reach.
+const Never = time.Duration(math.MaxInt64)
+
+// Stage is a stretch in which the rate moves linearly.
+type Stage struct {
+	From, To float64
+	Duration time.Duration
+}
+
+// Kind is one kind of request in the mix.
+type Kind struct {
+	Weight int
+	Class  int // from 0, and less than the number of kinds
+}
+
+// Spec is a whole schedule: its stages, and then RPS without end.
+type Spec struct {
+	Stages  []Stage
+	RPS     float64
+	Poisson bool
+	Kinds   []Kind
+	Seed    uint64
+}
+
+// Slot is one scheduled request.
+type Slot struct {
+	Seq  int64
+	Due  time.Duration
+	Kind int
+	Nth  int64 // how many of its kind came before
+	// Heads is true for one request, at random, of each two in a class. Strict
+	// turns would fall in step with a round-robin proxy.
+	Heads bool
+}
+
+// Cursor walks through every stride-th slot of a schedule.
+type Cursor struct {
+	spec         Spec
+	next, stride int64 // the Seq to return next, and the step after it
+	seq          int64 // the Seq to draw next
+
+	// Each purpose has its own generator, so that one setting changes one thing.
+	order, gaps, coins *rand.Rand
+
+	deck  []int32 // each kind as often as its weight
+	dealt int
+	nth   []int64
+	pairs []pair
+
+	// position counts requests, fractionally for Poisson arrivals. The stages
+	// already passed hold `passed` of them and took `elapsed`.
+	position, passed float64
+	elapsed          time.Duration
+}
+
+type pair struct{ open, heads bool }
+
+// NewCursor returns a Cursor over the slots first, first+stride, and so on.
+func NewCursor(spec Spec, first, stride int64) *Cursor {
+	generator := func(purpose uint64) *rand.Rand { return rand.New(rand.NewPCG(spec.Seed, purpose)) }
+	c := &Cursor{
+		spec: spec, next: first, stride: stride,
+		order: generator(1), gaps: generator(2), coins: generator(3),
+		nth: make([]int64, len(spec.Kinds)), pairs: make([]pair, len(spec.Kinds)),
+	}
+	for i, kind := range spec.Kinds {
+		for range kind.Weight {
+			c.deck = append(c.deck, int32(i))
+		}
+	}
+	return c
+}
+
+// Next returns the next slot. Due times never fall.
+func (c *Cursor) Next() Slot {
+	for {
+		slot, position := c.draw(), c.position
+		if c.spec.Poisson {
+			c.position += c.gaps.ExpFloat64()
+		} else {
+			c.position++
+		}
+		if slot.Seq == c.next {
+			c.next += c.stride
+			slot.Due = c.due(position)
+			return slot
+		}
+	}
+}
+
+// draw deals one card of a Fisher-Yates shuffle, so shares are exact over each
+// pass through the deck and no request waits for a whole shuffle.
+func (c *Cursor) draw() Slot {
+	rest := c.deck[c.dealt:]
+	pick := c.order.IntN(len(rest))
+	rest[0], rest[pick] = rest[pick], rest[0]
+	if c.dealt++; c.dealt == len(c.deck) {
+		c.dealt = 0
+	}
+	kind := int(rest[0])
+	p := &c.pairs[c.spec.Kinds[kind].Class]
+	if p.open = !p.open; p.open {
+		p.heads = c.coins.Uint64()&1 == 0
+	}
+	slot := Slot{Seq: c.seq, Kind: kind, Nth: c.nth[kind], Heads: p.heads == p.open}
+	c.seq++
+	c.nth[kind]++
+	return slot
+}
+
+// due finds the time by which the rate adds up to position requests.
+func (c *Cursor) due(position float64) time.Duration {
+	for ; len(c.spec.Stages) > 0; c.spec.Stages = c.spec.Stages[1:] {
+		stage := c.spec.Stages[0]
+		seconds := stage.Duration.Seconds()
+		holds := (stage.From + stage.To) / 2 * seconds
+		// The margin keeps rounding from pulling the next stage's first request in.
+		if n := max(position-c.passed, 0); n < holds*(1-1e-12) {
+			if n == 0 {
+				return c.at(0)
+			}
+			// The root of From·t + slope·t²/2 = n, in a form that holds for no slope.
+			slope := (stage.To - stage.From) / seconds
+			return c.at(2 * n / (stage.From + math.Sqrt(max(stage.From*stage.From+2*slope*n, 0))))
+		}
+		c.passed += holds
+		c.elapsed += stage.Duration
+	}
+	if c.spec.RPS == 0 {
+		return Never
+	}
+	return c.at(max(position-c.passed, 0) / c.spec.RPS)
+}
+
+func (c *Cursor) at(seconds float64) time.Duration {
+	nanos := math.Round(seconds * 1e9)
+	if nanos >= float64(Never/2) {
+		return Never
+	}
+	return (c.elapsed + time.Duration(nanos)).Truncate(time.Microsecond)
+}
