@@ -44,6 +44,9 @@ type Conn struct {
 	Socket   *socket.Socket // what lies beneath
 }
 
+// Plain reports whether bytes go to the socket as they are.
+func (c *Conn) Plain() bool { return c.Conn == net.Conn(c.Socket) }
+
 // Close does not wait to send a TLS goodbye, which a stuck peer could hold up.
 func (c *Conn) Close() error { return c.Socket.Close() }
 

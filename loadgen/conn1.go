@@ -1,0 +1,205 @@
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/http1"
+	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const (
+	// A request up to this size is copied together and written in one call.
+	smallRequest = 16 << 10
+	// How long a response may be ahead of the request's last write.
+	writeGrace = 50 * time.Millisecond
+)
+
+// conn1 is an HTTP/1 connection. The lane's goroutine writes each request. The
+// connection's own goroutine is always reading, so that it also sees what the
+// server does between requests.
+type conn1 struct {
+	*kit
+	pool  *pool1
+	route int
+	conn  *dial.Conn
+	trace *httptrace.ClientTrace
+	armed time.Duration // the read deadline
+
+	mu        sync.Mutex
+	state     connState
+	x         exchange // the reader's alone while the state is busy
+	held      bool     // x has ended, and its record waits for excess bytes
+	idleSince time.Duration
+	closedAt  time.Duration // when the server ended it while idle, if it did
+	claimed   chan struct{} // wakes the reader of such a connection
+
+	writing   sync.Mutex // locked from a claim until the request is written
+	out, body []byte     // the head with a small body, and a large one
+	writeErr  error
+}
+
+type connState uint8
+
+const (
+	busy      connState = iota + 1
+	idle                // in the pool
+	lingering           // not to be used again, but watched for excess bytes
+)
+
+// live is the connection's goroutine, from dial to close.
+func (c *conn1) live() {
+	if !c.open() {
+		return
+	}
+	defer c.conn.Close()
+	defer context.AfterFunc(c.pool.ctx, func() { c.conn.Close() })()
+	c.kit = c.pool.kits.Get().(*kit)
+	defer c.pool.kits.Put(c.kit)
+	c.reader.Reset(c)
+
+	c.arm(c.x.start + c.pool.cfg.Timeout)
+	c.writing.Lock()
+	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn})
+	c.write()
+	for {
+		_, err := c.reader.Peek(1)
+		if !c.wanted(err) || !c.receive(err) {
+			return
+		}
+	}
+}
+
+func (c *conn1) open() bool {
+	p := c.pool
+	c.trace = p.newTrace(&c.x)
+	ctx, cancel := context.WithDeadline(p.ctx, p.origin.Add(c.x.start+p.cfg.Timeout))
+	defer cancel()
+	conn, failure := p.cfg.routes[c.route].Dial(httptrace.WithClientTrace(ctx, c.trace))
+	if failure != nil {
+		if failure.Connected {
+			c.x.Conn = history.NewConn
+		}
+		p.loseToDial(&c.x, failure)
+		p.finish(&c.x)
+		return false
+	}
+	c.conn = conn
+	return true
+}
+
+// compose prepares the bytes of x. It runs before the reader can touch x.
+func (c *conn1) compose(info httptrace.GotConnInfo) {
+	c.trace.GotConn(info)
+	c.out, c.body = c.x.request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh), c.x.request.Body
+	if len(c.body) <= smallRequest {
+		c.out, c.body = append(c.out, c.body...), nil
+	}
+}
+
+// write never blocks: what the socket does not take at once goes on in a
+// goroutine, while the reader waits for a server that may answer early.
+func (c *conn1) write() {
+	rest := c.out
+	if c.conn.Plain() {
+		n, err := c.conn.Socket.TryWrite(rest)
+		if rest = rest[n:]; err != nil || len(rest)+len(c.body) == 0 {
+			c.wrote(err)
+			return
+		}
+	}
+	c.pool.workers.Go(func() {
+		_, err := c.conn.Write(rest)
+		if err == nil && len(c.body) > 0 {
+			_, err = c.conn.Write(c.body)
+		}
+		c.wrote(err)
+	})
+}
+
+func (c *conn1) wrote(err error) {
+	c.writeErr = err
+	c.writing.Unlock()
+	if c.trace.WroteRequest != nil {
+		c.trace.WroteRequest(httptrace.WroteRequestInfo{Err: err})
+	}
+}
+
+// endWrite returns the write's error. It cuts short a write that the server is
+// no longer reading.
+func (c *conn1) endWrite() error {
+	if !c.writing.TryLock() {
+		_ = c.conn.SetWriteDeadline(time.Now().Add(writeGrace))
+		c.writing.Lock()
+		_ = c.conn.SetWriteDeadline(time.Time{})
+	}
+	defer c.writing.Unlock()
+	return c.writeErr
+}
+
+// receive ends the exchange, whose wait for a first byte ended with err. It
+// reports whether the connection is still to be read.
+func (c *conn1) receive(err error) bool {
+	x, p := &c.x, c.pool
+	c.inspector.Begin(x.ID, &x.target.Expect)
+	var resp http1.Response
+	if err == nil {
+		c.trace.GotFirstResponseByte()
+		resp, err = c.reader.ReadResponse(x.request.Method == http.MethodHead, c.inspector)
+		x.Status, x.Declared = resp.Status, resp.Declared
+		if resp.Framing != 0 {
+			x.Read = resp.Read
+		}
+	}
+	if err != nil {
+		x.note(c.inspector.Abandon())
+		x.Checked = framingCheck(resp.Framing)
+		c.fail(err)
+		p.finish(x)
+		return false
+	}
+	p.judge(x, c.inspector, framingCheck(resp.Framing))
+	reusable := c.endWrite() == nil && !resp.Close && !x.request.Close && x.Mode == history.Reuse
+	if extra := c.reader.Buffered(); extra > 0 || resp.Framing == http1.UntilClose {
+		if extra > 0 && !c.idleTimeoutNotice() {
+			x.overran(int64(extra))
+		}
+		p.finish(x)
+		return false
+	}
+	c.rest(reusable)
+	return true
+}
+
+func framingCheck(framing http1.Framing) validate.Checks {
+	switch framing {
+	case http1.ByLength:
+		return validate.CheckLength
+	case http1.Chunked:
+		return validate.CheckChunks
+	default:
+		return 0
+	}
+}
+
+func (c *conn1) fail(err error) {
+	switch {
+	case errors.Is(err, errTimeout):
+		c.pool.loseToTimeout(&c.x)
+	case errors.Is(err, http1.ErrMalformed):
+		c.pool.lose(&c.x, validate.Protocol, err.Error())
+	default:
+		// A reset is reported once, to whichever call comes first.
+		if writeErr := c.endWrite(); socket.IsReset(writeErr) {
+			err = writeErr
+		}
+		c.pool.loseToHangUp(&c.x, err, c.closedAt)
+	}
+}

@@ -1,0 +1,88 @@
+package loadgen
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/loadcheck/loadcheck/internal/buildinfo"
+	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// A closed connection can hold its port for a minute, and Linux has this many
+// ports for each remote address unless it is told otherwise.
+const (
+	ephemeralPorts = 28_232
+	portHeldFor    = time.Minute
+)
+
+// describe opens the run's history.
+func (w *workload) describe(origin time.Time) history.Start {
+	first := w.targets[0].url
+	target := first.Scheme + "://" + first.Host
+	if len(w.targets) == 1 {
+		target += first.EscapedPath()
+	}
+	return history.Start{
+		RunID: cmp.Or(w.RunID, uuid.NewString()), Time: origin.UTC().Truncate(time.Microsecond), Tool: buildinfo.Version(),
+		Shard: w.Shard, Criteria: w.Criteria, Warnings: w.warnings(),
+		Load: history.Load{
+			Target: cmp.Or(w.Label, target), Demo: w.Demo,
+			RPS: w.peakRPS(), Shape: w.shape(), Duration: w.Duration, Warmup: w.Warmup, Classes: w.classes, Seed: w.Seed,
+			Concurrency: w.Concurrency, MaxLag: w.MaxLag, Timeout: w.Timeout, IdleTimeout: w.IdleTimeout,
+			Conn: w.Conn, Stale: w.Stale, HTTP2: w.Network.HTTP2, AttemptsHeader: w.Rules.AttemptsHeader,
+		},
+	}
+}
+
+func (w *workload) shape() string {
+	var parts []string
+	for _, stage := range w.Stages {
+		if stage.From == stage.To {
+			parts = append(parts, fmt.Sprintf("%s/s for %s", human.Number(stage.To), human.Duration(stage.Duration)))
+		} else {
+			parts = append(parts, fmt.Sprintf("%s to %s/s over %s", human.Number(stage.From), human.Number(stage.To), human.Duration(stage.Duration)))
+		}
+	}
+	if w.Poisson {
+		parts = append(parts, "Poisson arrivals")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (w *workload) warnings() []string {
+	warnings := slices.Clone(w.Warnings)
+	if rate := w.freshRate(); rate*min(cmp.Or(w.Duration, portHeldFor), portHeldFor).Seconds() > ephemeralPorts {
+		warnings = append(warnings, fmt.Sprintf(
+			"%s new connections a second may use up this machine's ports (about %d a second per address); "+
+				"requests without a port are unsent. Lower the rate, or spread it over machines with --shard",
+			human.Number(rate), ephemeralPorts/int(portHeldFor.Seconds())))
+	}
+	if slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.Header.Values(t.idHeader)) > 0 }) {
+		warnings = append(warnings, fmt.Sprintf(
+			"the given %s header is replaced by each request's own id; name another with --id-header to keep it", w.Rules.IDHeader))
+	}
+	return warnings
+}
+
+// freshRate is how many connections a second the run opens on purpose to each
+// remote address. Linux reuses loopback ports at once.
+func (w *workload) freshRate() float64 {
+	host := w.targets[0].url.Hostname()
+	ip, _ := netip.ParseAddr(host)
+	if w.Conn == history.Reuse || w.Network.UnixSocket != "" || runtime.GOOS == "linux" && (host == "localhost" || ip.IsLoopback()) {
+		return 0
+	}
+	rate := w.shardRPS() / float64(len(w.routes))
+	if w.Conn == history.Both {
+		return rate / 2
+	}
+	return rate
+}

@@ -1,0 +1,106 @@
+// Package loadgen sends open-loop HTTP load and emits its history. Each request
+// is due at a time fixed in advance, is sent at most once, and has exactly one
+// outcome.
+package loadgen
+
+import (
+	"context"
+	"errors"
+	"net/http/httptrace"
+	"sync"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// interruptGrace is how long an interrupted run waits for requests in flight.
+const interruptGrace = 2 * time.Second
+
+// Run sends the load and passes its history to sink.
+//
+// The target's failures are data in that history; an error is the Config's, the
+// sink's or this machine's. Cancelling ctx interrupts the run: the history is
+// still whole, and its end says so. A httptrace.ClientTrace in ctx fires for
+// every request, from many goroutines.
+func Run(ctx context.Context, cfg Config, sink history.Sink) error {
+	if cfg.Duration == 0 && cfg.Alongside == nil {
+		return errors.New("the run has no duration and nothing to stop it")
+	}
+	w, err := compile(&cfg)
+	if err != nil {
+		return err
+	}
+	// A sink's failure stops the run as an interrupt does, so that the other
+	// outputs still get a whole history.
+	ctx, fail := context.WithCancel(ctx)
+	defer fail()
+	s, err := newSession(w, httptrace.ContextClientTrace(ctx), fail)
+	if err != nil {
+		return err
+	}
+	defer s.wakeLanes()
+
+	s.setOrigin(cfg.StartAt)
+	if err := sink.Start(w.describe(s.origin)); err != nil {
+		return err
+	}
+	if cfg.StartAt.IsZero() {
+		s.origin = time.Now() // a slow first write is no lag of request 0
+	}
+
+	var helpers sync.WaitGroup
+	done := make(chan struct{})
+	helpers.Go(func() { s.deliverUntil(done, sink) })
+	helpers.Go(func() { s.watchInterrupt(ctx, done) })
+	s.load(ctx)
+	close(done)
+	helpers.Wait()
+
+	end := history.End{At: max(s.until(), 0), Scheduled: s.delivered, Interrupted: s.interrupted.Load()}
+	s.fail(sink.End(end))
+	return s.err
+}
+
+func (s *Session) setOrigin(startAt time.Time) {
+	s.origin = time.Now()
+	if !startAt.IsZero() {
+		s.origin = s.origin.Add(startAt.Sub(s.origin)) // keeps the monotonic clock
+	}
+}
+
+// load returns when every request has its record and Alongside has returned.
+func (s *Session) load(ctx context.Context) {
+	if ctx.Err() != nil {
+		s.interrupt()
+	}
+	var running sync.WaitGroup
+	for _, l := range s.lanes {
+		running.Go(l.run)
+	}
+	if s.cfg.Alongside != nil {
+		running.Go(func() {
+			s.cfg.Alongside(ctx, s)
+			if ctx.Err() != nil {
+				s.interrupt() // it may have seen this before watchInterrupt has
+			}
+		})
+	}
+	running.Wait()
+}
+
+func (s *Session) watchInterrupt(ctx context.Context, done <-chan struct{}) {
+	select {
+	case <-done:
+		return
+	case <-ctx.Done():
+		s.interrupt()
+	}
+	select {
+	case <-done:
+	case <-s.cfg.Abort:
+	case <-time.After(interruptGrace):
+	}
+	for _, l := range s.lanes {
+		l.hangUp()
+	}
+}
