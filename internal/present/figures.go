@@ -8,7 +8,8 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-func figure(m *verdict.Millis) Cell {
+// Figure writes a latency that may not be known.
+func Figure(m *verdict.Millis) Cell {
 	if m == nil {
 		return Cell{"–", Quiet}
 	}
@@ -16,11 +17,11 @@ func figure(m *verdict.Millis) Cell {
 }
 
 func percentiles(p verdict.Percentiles) []Cell {
-	return []Cell{figure(p.P50), figure(p.P90), figure(p.P99), figure(p.P999), figure(p.Max)}
+	return []Cell{Figure(p.P50), Figure(p.P90), Figure(p.P99), Figure(p.P999), Figure(p.Max)}
 }
 
 func groupRow(name string, g verdict.Group) []Cell {
-	row := []Cell{{Text: name}, {Text: human.Count(g.Counts.Started())}, tally(g.Counts.Errors(), "", Bad)}
+	row := []Cell{{Text: name}, {Text: human.Count(g.Counts.Started())}, Tally(g.Counts.Errors(), "", Bad)}
 	return append(row, percentiles(g.Latency)...)
 }
 
@@ -63,9 +64,9 @@ func Phases(s *verdict.Summary) Table {
 
 func phase(g verdict.Group) Cell {
 	if g.Latency.P50 == nil {
-		return figure(nil)
+		return Figure(nil)
 	}
-	return Cell{Text: figure(g.Latency.P50).Text + " / " + figure(g.Latency.P99).Text}
+	return Cell{Text: Figure(g.Latency.P50).Text + " / " + Figure(g.Latency.P99).Text}
 }
 
 // Shards returns a row for each shard of a merged run.
@@ -81,9 +82,29 @@ func Shards(s *verdict.Summary) Table {
 		}
 		t.Rows = append(t.Rows, []Cell{
 			{Text: strconv.Itoa(shard.Index)}, {Text: human.Count(shard.Counts.Started())},
-			tally(shard.Counts.Errors(), "", Bad), tally(shard.Counts.Unsent, "", Warn),
-			figure(shard.Latency.P50), figure(shard.Latency.P99), figure(shard.Lag.P99), state,
+			Tally(shard.Counts.Errors(), "", Bad), Tally(shard.Counts.Unsent, "", Warn),
+			Figure(shard.Latency.P50), Figure(shard.Latency.P99), Figure(shard.Lag.P99), state,
 		})
+	}
+	return t
+}
+
+// Carriers returns the requests and failures by the kind of connection that
+// carried them.
+func Carriers(s *verdict.Summary) Table {
+	t := Table{Columns: []Column{{Name: "Sent on", Words: true}, {Name: "requests"}, {Name: "failed"}, {Name: "share"}}}
+	add := func(name string, requests, failed int64) {
+		share := Figure(nil)
+		if requests > 0 {
+			share = Cell{Text: human.Percent(float64(failed) / float64(requests))}
+		}
+		t.Rows = append(t.Rows, []Cell{{Text: name}, {Text: human.Count(requests)}, Tally(failed, "", Bad), share})
+	}
+	c := s.Connections
+	add("a reused connection", c.Reused, c.FailedOnReused)
+	add("a fresh connection", c.Opened, c.FailedOnNew)
+	if rest := s.Counts.Errors() - c.FailedOnReused - c.FailedOnNew; rest > 0 {
+		add("none could be made", rest, rest)
 	}
 	return t
 }

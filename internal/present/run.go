@@ -79,16 +79,16 @@ func Facts(s *verdict.Summary) []Fact {
 func outcomes(c verdict.Counts) []Cell {
 	return []Cell{
 		{Text: human.Count(c.Scheduled) + " scheduled"},
-		tally(c.OK, " ok", Good),
-		tally(c.HTTP, " http", Bad),
-		tally(c.Transport, " transport", Bad),
-		tally(c.Invalid, " invalid", Bad),
-		tally(c.Unsent, " unsent", Warn),
+		Tally(c.OK, " ok", Good),
+		Tally(c.HTTP, " http", Bad),
+		Tally(c.Transport, " transport", Bad),
+		Tally(c.Invalid, " invalid", Bad),
+		Tally(c.Unsent, " unsent", Warn),
 	}
 }
 
-// tally writes a count that has its tone only if it is not zero.
-func tally(n int64, suffix string, tone Tone) Cell {
+// Tally writes a count that has its tone only if it is not zero.
+func Tally(n int64, suffix string, tone Tone) Cell {
 	if n == 0 {
 		tone = Quiet
 	}
@@ -133,6 +133,7 @@ func checks(s *verdict.Summary) []Cell {
 // Grade is one grade of evidence for hidden retries.
 type Grade struct {
 	Name  string
+	Known bool
 	Count Cell
 	Basis string // what the evidence is, or why there is none
 	IDs   []string
@@ -141,9 +142,9 @@ type Grade struct {
 // Grades returns the three grades of evidence for hidden retries, weakest first.
 func Grades(r verdict.Retries) []Grade {
 	grade := func(name string, n *int64, basis, note string, ids []string) Grade {
-		g := Grade{Name: name, Count: Cell{"not checked", Quiet}, Basis: basis, IDs: ids}
+		g := Grade{Name: name, Known: n != nil, Count: Cell{"not checked", Quiet}, Basis: basis, IDs: ids}
 		if n != nil {
-			g.Count = tally(*n, "", Warn)
+			g.Count = Tally(*n, "", Warn)
 		}
 		if note != "" {
 			g.Basis = note
@@ -179,3 +180,13 @@ func (g Grade) Named(limit int) string {
 
 // Classes returns the names of the run's classes in order.
 func Classes(s *verdict.Summary) []string { return slices.Sorted(maps.Keys(s.Classes)) }
+
+// Usual returns the latency that a class's suspected retries are measured against.
+func Usual(s *verdict.Summary, class string) verdict.Millis {
+	for _, burst := range s.Retries.Bursts {
+		if burst.Class == class {
+			return burst.Usual
+		}
+	}
+	return *s.Classes[class].Latency.P50
+}

@@ -1,0 +1,195 @@
+package export
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/page"
+	"github.com/loadcheck/loadcheck/internal/present"
+	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+const (
+	maxChartName    = 24
+	maxVersionLanes = 4
+	// More dots than this with different tips get only their outcome's name.
+	maxTips = 2000
+)
+
+func shortName(name string) string { return safetext.Line(safetext.Clip(name, maxChartName)) }
+
+func chartMillis[D time.Duration | verdict.Millis](d D) float64 {
+	return float64(time.Duration(d).Microseconds()) / 1000
+}
+
+// timeAxis counts seconds from the same instant as the story does.
+type timeAxis struct{ zero verdict.Millis }
+
+func (a timeAxis) at(t verdict.Millis) float64 {
+	return float64(time.Duration(t-a.zero).Microseconds()) / 1e6
+}
+
+// timeCharts returns the charts that run along the time axis.
+func timeCharts(s *verdict.Summary, plot *verdict.Plot) []page.Chart {
+	if len(s.Overview) == 0 {
+		return nil
+	}
+	var axis timeAxis
+	base := page.Chart{XTitle: "when requests were due, from the run's start"}
+	if s.Deploy != nil {
+		axis.zero, base.Signed, base.XTitle = s.Deploy.Start, true, "when requests were due, from the deploy's start"
+	}
+	last := s.Overview[len(s.Overview)-1]
+	end := verdict.Millis(last.Start + last.Width)
+	base.Span = &[2]float64{axis.at(verdict.Millis(s.Overview[0].Start)), axis.at(end)}
+	base.Bands = chartBands(s, axis, end)
+
+	outcomes := outcomeChart(base, s, axis)
+	if plot == nil {
+		return []page.Chart{outcomes}
+	}
+	requests := requestChart(base, s, plot.Dots(), axis)
+	requests.XTitle = ""
+	if s.Change != nil {
+		from, to := axis.at(s.Change.Start), axis.at(s.Change.End)
+		margin := max((to-from)/3, 1)
+		if focus := [2]float64{max(from-margin, base.Span[0]), min(to+margin, base.Span[1])}; focus[0] < focus[1] && focus != *base.Span {
+			requests.Focus = &focus
+		}
+	}
+	return []page.Chart{requests, outcomes}
+}
+
+func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []page.Band {
+	var bands []page.Band
+	add := func(kind page.BandKind, lane string, from, to verdict.Millis, label string) {
+		bands = append(bands, page.Band{Kind: kind, Lane: string(kind) + lane, From: axis.at(from), To: axis.at(to), Label: label})
+	}
+	// Versions that answered side by side need a lane each.
+	var laneEnds []verdict.Millis
+	for _, v := range s.Versions {
+		lane := slices.IndexFunc(laneEnds, func(end verdict.Millis) bool { return end < v.First })
+		if lane < 0 && len(laneEnds) < maxVersionLanes {
+			lane, laneEnds = len(laneEnds), append(laneEnds, 0)
+		}
+		if lane >= 0 {
+			laneEnds[lane] = v.Last
+			add(page.VersionBand, fmt.Sprint(lane), v.First, v.Last, "version "+shortName(v.Version))
+		}
+	}
+	if d := s.Deploy; d != nil && d.End != nil {
+		add(page.DeployBand, "", d.Start, *d.End, "deploy, "+present.Duration(*d.End-d.Start))
+	} else if d != nil {
+		add(page.DeployBand, "", d.Start, end, "deploy, unfinished")
+	}
+	for _, o := range s.Outages {
+		add(page.OutageBand, "", o.Start, o.End, "outage, "+present.Duration(o.End-o.Start)+", "+human.Count(o.Failed)+" failed")
+	}
+	for _, stall := range s.Stalls {
+		add(page.StallBand, "", stall.Start, stall.End, "stall, "+human.Count(stall.Held)+" held")
+	}
+	for _, burst := range s.Retries.Bursts {
+		// The longest of them was due this long before the restart.
+		add(page.RetryBand, "", burst.At-(burst.Longest-burst.Usual), burst.At, human.Count(burst.Count)+" suspected of a retry")
+	}
+	return bands
+}
+
+func outcomeChart(chart page.Chart, s *verdict.Summary, axis timeAxis) page.Chart {
+	chart.Kind, chart.Title = page.Outcomes, "Outcomes per second"
+	of := func(c verdict.Counts, outcome validate.Outcome) int64 {
+		return [...]int64{validate.OK: c.OK, validate.HTTP: c.HTTP, validate.Transport: c.Transport, validate.Invalid: c.Invalid, validate.Unsent: c.Unsent}[outcome]
+	}
+	for outcome := validate.OK; outcome <= validate.Unsent; outcome++ {
+		if of(s.Counts, outcome) == 0 {
+			continue
+		}
+		series := page.Series{Name: outcome.String(), Style: page.Style(outcome.String())}
+		for _, bin := range s.Overview {
+			width := max(bin.Width, time.Second).Seconds()
+			series.Points = append(series.Points, []float64{axis.at(verdict.Millis(bin.Start)), float64(of(bin.Counts, outcome)) / width, width})
+		}
+		chart.Series = append(chart.Series, series)
+	}
+	return chart
+}
+
+func requestChart(chart page.Chart, s *verdict.Summary, dots []verdict.Dot, axis timeAxis) page.Chart {
+	chart.Kind, chart.Title = page.Requests, "Every request, by time and latency"
+	if int64(len(dots)) < s.Counts.Scheduled {
+		chart.Title = "Requests by time and latency; each mark is the slowest of its like"
+	}
+	points, tips := map[page.Style][][]float64{}, map[string]int{}
+	add := func(style page.Style, due, latency verdict.Millis, count int64, tip string) {
+		if _, known := tips[tip]; !known && len(tips) >= maxTips {
+			tip = string(style)
+		}
+		if _, known := tips[tip]; !known {
+			tips[tip], chart.Labels = len(tips), append(chart.Labels, safetext.Line(tip))
+		}
+		points[style] = append(points[style], []float64{axis.at(due), chartMillis(latency), float64(count), float64(tips[tip])})
+	}
+	legend, commonest := requestLegend(s)
+	for _, dot := range dots {
+		style, kind := page.Style(dot.Outcome.String()), present.Kind(dot.Outcome, dot.Reason, dot.Status)
+		if dot.Outcome == validate.OK && dot.Retried {
+			style, kind = page.Retried, "ok after a retry"
+		} else if dot.Outcome != validate.OK && kind != commonest[dot.Outcome] {
+			style += page.Variant
+		}
+		add(style, verdict.Millis(dot.Due), verdict.Millis(dot.Latency), dot.Count, shortName(dot.Class)+": "+safetext.Clip(kind, 2*maxChartName))
+	}
+	for _, suspect := range s.Retries.Suspects {
+		add(page.Suspected, suspect.Due, suspect.Latency, 1, "suspected retry: "+safetext.Clip(suspect.ID, 2*maxChartName))
+	}
+	for _, series := range legend {
+		if series.Points = points[series.Style]; len(series.Points) > 0 {
+			chart.Series = append(chart.Series, series)
+		}
+	}
+	return chart
+}
+
+// requestLegend returns the series that there may be, the most telling last.
+// Each outcome has one for its commonest kind of failure and one for the rest.
+func requestLegend(s *verdict.Summary) (legend []page.Series, commonest map[validate.Outcome]string) {
+	legend = []page.Series{
+		{Name: "ok (" + human.Count(s.Counts.OK) + ")", Style: page.Style(validate.OK.String())},
+		{Name: "ok after a confirmed retry", Style: page.Retried},
+		{Name: "suspected retry", Style: page.Suspected},
+	}
+	commonest = map[validate.Outcome]string{}
+	for _, outcome := range []validate.Outcome{validate.Unsent, validate.HTTP, validate.Invalid, validate.Transport} {
+		kinds, counts := []string{}, map[string]int64{}
+		var total int64
+		for _, f := range s.Failures {
+			if kind := present.Kind(f.Outcome, f.Reason, f.Status); f.Outcome == outcome {
+				if counts[kind] == 0 {
+					kinds = append(kinds, kind)
+				}
+				counts[kind], total = counts[kind]+f.Count, total+f.Count
+			}
+		}
+		slices.SortStableFunc(kinds, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
+		style, rest := page.Style(outcome.String()), outcome.String()
+		if len(kinds) > 0 {
+			commonest[outcome] = kinds[0]
+			legend = append(legend, page.Series{Name: counted(kinds[0], counts[kinds[0]]), Style: style})
+			rest = counted("other "+rest, total-counts[kinds[0]])
+		}
+		if len(kinds) == 2 {
+			rest = counted(kinds[1], counts[kinds[1]])
+		}
+		legend = append(legend, page.Series{Name: rest, Style: style + page.Variant})
+	}
+	return legend, commonest
+}
+
+func counted(name string, n int64) string {
+	return safetext.Line(safetext.Clip(name, 2*maxChartName)) + " (" + human.Count(n) + ")"
+}

@@ -1,0 +1,82 @@
+package page
+
+// Chart is the data of one picture, which charts.js draws. Times along a run
+// are in seconds and latencies in milliseconds.
+type Chart struct {
+	Kind ChartKind `json:"kind"`
+	// Title also stands in for the picture where that cannot be seen.
+	Title  string   `json:"title"`
+	XTitle string   `json:"xTitle,omitempty"`
+	Series []Series `json:"series"`
+	// Labels are what points refer to: the rows of Ranges, the tips of Requests.
+	Labels []string `json:"labels,omitempty"`
+	Bands  []Band   `json:"bands,omitempty"`
+	Rules  []Rule   `json:"rules,omitempty"`
+	// Span is the extent of a time axis, and Focus a part worth a closer look.
+	Span   *[2]float64 `json:"span,omitempty"`
+	Focus  *[2]float64 `json:"focus,omitempty"`
+	Signed bool        `json:"signed,omitempty"` // write x with its sign
+	Unit   string      `json:"unit,omitempty"`   // of x in Ranges
+}
+
+// ChartKind says how a Chart is drawn, and what its points hold.
+type ChartKind string
+
+// The kinds of Chart.
+const (
+	Requests    ChartKind = "requests"    // due, latency, count, label
+	Outcomes    ChartKind = "outcomes"    // start, requests a second, width
+	Percentiles ChartKind = "percentiles" // nines (2 is p99), latency
+	Ranges      ChartKind = "ranges"      // value, label, low, high
+)
+
+// Series is a set of points that are drawn alike.
+type Series struct {
+	Name   string      `json:"name"`
+	Style  Style       `json:"style"`
+	Points [][]float64 `json:"points"`
+}
+
+// Style names a colour together with a shape or pattern, so that either is
+// enough to tell series apart. Each outcome's name is one too, and with
+// Variant after it, a second shape in the same colour.
+type Style string
+
+// The styles other than the outcomes.
+const (
+	Suspected Style = "suspected"
+	Retried   Style = "retried"
+	Primary   Style = "primary"
+	Secondary Style = "secondary"
+	Worse     Style = "worse"
+	Better    Style = "better"
+
+	Variant Style = "2"
+)
+
+// Band is a stretch of time, drawn as a labelled bar above the chart.
+type Band struct {
+	Kind  BandKind `json:"kind"`
+	Lane  string   `json:"lane"` // bands that name the same lane share a row
+	From  float64  `json:"from"`
+	To    float64  `json:"to"`
+	Label string   `json:"label"`
+}
+
+// BandKind says how a Band looks. All but versions also shade the chart.
+type BandKind string
+
+// The kinds of Band.
+const (
+	DeployBand  BandKind = "deploy"
+	VersionBand BandKind = "version"
+	OutageBand  BandKind = "outage"
+	StallBand   BandKind = "stall"
+	RetryBand   BandKind = "retry"
+)
+
+// Rule is a labelled line across a chart: at a latency, or in Ranges a value.
+type Rule struct {
+	At    float64 `json:"at"`
+	Label string  `json:"label"`
+}

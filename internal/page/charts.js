@@ -1,0 +1,290 @@
+// Draws each <figure> from the JSON in it, which is a Chart of chart.go. Text
+// from that JSON only ever reaches a canvas.
+"use strict";
+
+const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
+const faded = (colour, alpha) => Chart.helpers.color(colour).alpha(alpha).rgbString();
+const font = (weight) => `${weight} 12px ${Chart.defaults.font.family}`;
+const number = (v) => (Math.abs(v) >= 999.5 ? Math.round(v) : +v.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 6 });
+const signed = (v, text) => (v > 0 ? "+" : v < 0 ? "−" : "") + text;
+const isNarrow = (chart) => chart.width < 560;
+
+function latency(ms) {
+  if (ms === 0) return "0";
+  if (ms < 0.9995) return number(ms * 1000) + " µs";
+  return ms < 999.5 ? number(ms) + " ms" : number(ms / 1000) + " s";
+}
+
+function seconds(spec, s) {
+  const text = +Math.abs(s).toFixed(2) + " s";
+  return spec.signed || s < 0 ? signed(s, text) : text;
+}
+
+const styles = {
+  ok: { colour: "ok", shape: "circle", radius: 2.2 },
+  http: { colour: "http", shape: "triangle", radius: 4.5, hatch: [[0, 8, 8, 0]] },
+  http2: { colour: "http", shape: "triangle", radius: 4.5, rotation: 180, hollow: true },
+  transport: { colour: "transport", shape: "crossRot", radius: 5.5, hollow: true, hatch: [[0, 8, 8, 0], [0, 0, 8, 8]] },
+  transport2: { colour: "transport", shape: "cross", radius: 5.5, hollow: true },
+  invalid: { colour: "invalid", shape: "rect", radius: 4.5, hatch: [[0, 4, 8, 4]] },
+  invalid2: { colour: "invalid", shape: "rect", radius: 4.5, hollow: true },
+  unsent: { colour: "unsent", shape: "line", radius: 5, rotation: 90, hollow: true, hatch: [[4, 0, 4, 8]] },
+  unsent2: { colour: "unsent", shape: "star", radius: 5, hollow: true },
+  suspected: { colour: "retry", shape: "rectRot", radius: 5.5, hollow: true },
+  retried: { colour: "deploy", shape: "circle", radius: 3.5, hollow: true },
+  primary: { colour: "ok", shape: "circle", radius: 5 },
+  secondary: { colour: "unsent", shape: "rectRot", radius: 6, hollow: true, dash: [6, 4] },
+  worse: { colour: "http", shape: "triangle", radius: 7 },
+  better: { colour: "good", shape: "rect", radius: 6 },
+};
+
+// dataset gives a series its look. Later series are drawn over earlier ones.
+function dataset(series, index) {
+  const style = styles[series.style], colour = theme(style.colour);
+  return {
+    label: series.name, order: -index, clip: 7,
+    data: (series.points ?? []).map(([x, y, ...more]) => ({ x, y, more })),
+    pointStyle: style.shape, pointRadius: style.radius, pointHoverRadius: style.radius + 2, pointRotation: style.rotation ?? 0,
+    borderColor: colour, borderWidth: style.hollow ? 1.5 : 0, backgroundColor: style.hollow ? "transparent" : colour,
+  };
+}
+
+function axis(title, more) {
+  return {
+    type: "linear", grid: { tickLength: 4 }, border: { display: false },
+    title: { display: !!title, text: title }, ...more, ticks: { maxRotation: 0, padding: 4, ...more.ticks },
+  };
+}
+
+// Charts of one run share a left edge, so that their time axes line up.
+const sharedEdge = (scale) => { scale.width = 56; };
+
+function timeAxis(spec) {
+  return axis(spec.xTitle, {
+    min: spec.span[0], max: spec.span[1], offset: false, grid: { offset: false, tickLength: 4 },
+    ticks: { includeBounds: false, maxTicksLimit: 13, autoSkipPadding: 16, align: "inner", callback: (s) => seconds(spec, s) },
+  });
+}
+
+// latencyAxis is linear, where a doubling is plainest, unless the latencies
+// lie too far apart for that.
+function latencyAxis(values) {
+  const low = values.reduce((a, b) => Math.min(a, b), Infinity), high = values.reduce((a, b) => Math.max(a, b), 0);
+  if (!(high > low * 20)) return axis("", { beginAtZero: true, grace: "5%", ticks: { maxTicksLimit: 8, callback: latency } });
+  const ticks = [];
+  for (let power = Math.ceil(Math.log10(low / 1.6)); 10 ** power <= high * 1.6; power++) ticks.push({ value: 10 ** power });
+  return axis("", {
+    type: "logarithmic", min: low / 1.6, max: high * 1.6, ticks: { callback: latency },
+    afterBuildTicks: (scale) => { scale.ticks = ticks.slice(); },
+  });
+}
+
+const laneHeight = 21;
+const bandColours = { deploy: "deploy", version: "version", outage: "bad", stall: "warn", retry: "warn" };
+
+// bands shades stretches of time, and labels them in lanes above the chart.
+function bands(spec, labelled) {
+  const all = spec.bands ?? [], lanes = labelled ? [...new Set(all.map((band) => band.lane))] : [];
+  const place = ({ scales: { x }, chartArea: area }) => all.filter((band) => band.to >= x.min && band.from <= x.max).map((band) => {
+    const left = Math.max(x.getPixelForValue(band.from), area.left);
+    const right = Math.max(Math.min(x.getPixelForValue(band.to), area.right), left + 2);
+    return { ...band, left, right, colour: theme(bandColours[band.kind]) };
+  }).sort((a, b) => a.left - b.left);
+  return {
+    id: "bands", height: lanes.length * laneHeight + 8,
+    beforeDatasetsDraw(chart) {
+      const { ctx, chartArea: area } = chart, placed = place(chart);
+      ctx.save();
+      for (const band of placed.filter((band) => band.kind !== "version")) {
+        ctx.fillStyle = faded(band.colour, band.kind === "deploy" ? 0.06 : 0.11);
+        ctx.fillRect(band.left, area.top, band.right - band.left, area.height);
+        if (band.kind !== "deploy") continue;
+        ctx.fillStyle = faded(band.colour, 0.6);
+        for (const edge of [band.left, band.right - 1]) ctx.fillRect(edge, area.top, 1, area.height);
+      }
+      lanes.forEach((lane, i) => drawLane(chart, placed.filter((band) => band.lane === lane), area.top - (lanes.length - i) * laneHeight));
+      ctx.restore();
+    },
+  };
+}
+
+// drawLane writes each label in its bar, or else beside it, or else not at all.
+function drawLane({ ctx, chartArea: area }, lane, top) {
+  ctx.font = font(600);
+  ctx.textBaseline = "middle";
+  let free = 0;
+  lane.forEach((band, i) => {
+    const solid = band.kind !== "version", width = ctx.measureText(band.label).width + 10;
+    ctx.fillStyle = solid ? band.colour : faded(band.colour, 0.18);
+    ctx.fillRect(band.left, top, band.right - band.left, laneHeight - 3);
+    const inside = band.right - band.left >= width;
+    let left = band.left;
+    if (!inside) left = band.right + width <= (lane[i + 1]?.left ?? area.right) ? band.right : band.left - width;
+    if (inside || left >= free) {
+      ctx.fillStyle = inside && solid ? theme("card") : band.colour;
+      ctx.fillText(band.label, left + 5, top + laneHeight / 2 - 1);
+      free = left + width;
+    }
+    free = Math.max(free, band.right);
+  });
+}
+
+// rules draws labelled lines across the chart, at values of one axis.
+function rules(spec, along) {
+  return {
+    id: "rules",
+    beforeDatasetsDraw({ ctx, scales, chartArea: area }) {
+      ctx.save();
+      ctx.strokeStyle = ctx.fillStyle = theme("quiet");
+      ctx.font = font(400);
+      for (const rule of spec.rules ?? []) {
+        const at = scales[along].getPixelForValue(rule.at), level = along === "y";
+        ctx.setLineDash(rule.at === 0 ? [] : [3, 3]);
+        ctx.stroke(new Path2D(level ? `M${area.left} ${at}H${area.right}` : `M${at} ${area.top}V${area.bottom}`));
+        ctx.textAlign = level ? "left" : "center";
+        ctx.fillText(rule.label, level ? area.left + 4 : at, (level ? at : area.top) - 5);
+      }
+      ctx.restore();
+    },
+  };
+}
+
+function requests(spec) {
+  const datasets = spec.series.map(dataset), lanes = bands(spec, true);
+  const points = datasets.flatMap((set) => set.data);
+  const y = { ...latencyAxis(points.map((p) => p.y).filter((ms) => ms > 0)), afterFit: sharedEdge };
+  for (const point of points) {
+    point.timed = point.y > 0;
+    point.y ||= y.min ?? 0; // unsent requests lie on the floor
+  }
+  const tip = ({ raw: { x, y, timed, more: [count, label] } }) => [
+    spec.labels[label], `due at ${seconds(spec, x)}` + (timed ? `, took ${latency(y)}` : ""),
+    ...(count > 1 ? [`and ${number(count - 1)} more like it`] : []),
+  ];
+  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes], tip };
+}
+
+function hatched(style) {
+  const colour = theme(style.colour);
+  if (!style.hatch) return faded(colour, 0.45);
+  const tile = Object.assign(document.createElement("canvas"), { width: 8, height: 8 }), ctx = tile.getContext("2d");
+  ctx.fillStyle = colour;
+  ctx.fillRect(0, 0, 8, 8);
+  ctx.strokeStyle = theme("card");
+  for (const [x1, y1, x2, y2] of style.hatch) ctx.stroke(new Path2D(`M${x1} ${y1}L${x2} ${y2}`));
+  return ctx.createPattern(tile, "repeat");
+}
+
+// outcomes stacks bars, failures lowest. A bar that is not empty is never too
+// short to see.
+function outcomes(spec) {
+  const datasets = spec.series.map((series, index) => ({
+    type: "bar", label: series.name, order: -index, backgroundColor: hatched(styles[series.style]),
+    data: series.points.map(([start, rate, width]) => ({ x: start + width / 2, y: rate || null, start, width })),
+    barPercentage: series.points.length > 150 ? 1 : 0.9, categoryPercentage: 1, minBarLength: series.style === "ok" ? 0 : 4,
+  }));
+  const y = axis("", { stacked: true, afterFit: sharedEdge, ticks: { maxTicksLimit: 4, callback: number } });
+  const tip = ({ dataset, raw }) => `${dataset.label}: ${number(raw.y)} a second from ${seconds(spec, raw.start)}`;
+  return { datasets, scales: { x: { ...timeAxis(spec), stacked: true }, y }, plugins: [bands(spec, false)], tip, boxes: true };
+}
+
+function percentiles(spec) {
+  const name = (nines) => "p" + +(100 - 100 / 10 ** nines).toFixed(Math.max(0, Math.ceil(nines) - 1));
+  const datasets = spec.series.map((series, index) => {
+    const set = dataset(series, index);
+    return series.style === "suspected" ? set : {
+      ...set, showLine: true, pointRadius: 0, borderWidth: 2, borderDash: styles[series.style].dash ?? [], pointStyle: "line",
+    };
+  });
+  const points = datasets.flatMap((set) => set.data), last = Math.max(1, ...points.map((p) => p.x));
+  const ticks = [0, Math.log10(2), 1, 2, 3, 4, 5, 6, 7, 8].filter((nines) => nines <= last && (nines > 0 || last < 2.5));
+  const x = axis("", {
+    min: 0, max: last, ticks: { autoSkipPadding: 6, callback: name },
+    afterBuildTicks: (scale) => { scale.ticks = ticks.map((value) => ({ value })); },
+  });
+  const y = latencyAxis([...points.map((p) => p.y), ...(spec.rules ?? []).map((rule) => rule.at)].filter((ms) => ms > 0));
+  y.suggestedMax = Math.max(0, ...(spec.rules ?? []).map((rule) => rule.at * 1.1));
+  const tip = ({ dataset, raw }) => `${dataset.label}: ${name(raw.x)} is ${latency(raw.y)}`;
+  return { datasets, scales: { x, y }, plugins: [rules(spec, "y")], tip, legend: datasets.length > 1 };
+}
+
+// ranges gives each label a row, with a mark for a value and a line for its range.
+function ranges(spec) {
+  const value = (v) => (spec.signed ? signed(v, number(Math.abs(v))) : number(v)) + (spec.unit ?? "");
+  const datasets = spec.series.map(dataset);
+  const ends = [0, ...(spec.rules ?? []).map((rule) => rule.at), ...datasets.flatMap((set) => set.data.flatMap((p) => [p.x, ...p.more]))];
+  const low = Math.min(...ends), high = Math.max(...ends), slack = (high - low || 10) * 0.08;
+  const x = axis(spec.xTitle, {
+    min: low < 0 || spec.signed ? low - slack : 0, max: high + slack, ticks: { maxTicksLimit: 7, includeBounds: false, callback: value },
+  });
+  const y = axis("", {
+    min: -0.5, max: spec.labels.length - 0.5, reverse: true, grid: { tickLength: 0 },
+    afterBuildTicks: (scale) => { scale.ticks = spec.labels.map((_, value) => ({ value })); },
+    ticks: { autoSkip: false, padding: 10, color: theme("ink"), callback(row) { return isNarrow(this.chart) ? spec.labels[row].split(", ") : spec.labels[row]; } },
+  });
+  const whiskers = {
+    id: "whiskers",
+    beforeDatasetDraw({ ctx, scales }, { index }) {
+      ctx.save();
+      ctx.fillStyle = faded(datasets[index].borderColor, 0.45);
+      for (const { y: row, more: [from, to] } of datasets[index].data.filter((p) => p.more.length)) {
+        const left = scales.x.getPixelForValue(from);
+        ctx.fillRect(left, scales.y.getPixelForValue(row) - 2, scales.x.getPixelForValue(to) - left, 4);
+      }
+      ctx.restore();
+    },
+  };
+  const tip = ({ dataset, raw }) => `${dataset.label}: ${value(raw.x)}` + (raw.more.length ? ` (${raw.more.map(value).join(" to ")})` : "");
+  const rowHeight = innerWidth < 640 ? 18 * Math.max(2, ...spec.labels.map((label) => label.split(", ").length)) : 28;
+  return { datasets, scales: { x, y }, top: 20, plugins: [rules(spec, "x"), whiskers], tip, height: 110 + rowHeight * spec.labels.length };
+}
+
+function draw(figure, spec) {
+  const parts = { requests, outcomes, percentiles, ranges }[spec.kind](spec);
+  figure.hidden = false;
+  if (parts.height) figure.querySelector(".frame").style.height = parts.height + "px";
+  const labels = { usePointStyle: !parts.boxes, boxWidth: 14, boxHeight: parts.boxes ? 12 : 8, padding: 12, sort: (a, b) => a.datasetIndex - b.datasetIndex };
+  const chart = new Chart(figure.querySelector("canvas"), {
+    type: "scatter", data: { datasets: parts.datasets }, plugins: parts.plugins,
+    options: {
+      animation: false, maintainAspectRatio: false, scales: parts.scales,
+      layout: { autoPadding: false, padding: { top: parts.top ?? 10, right: 8 } },
+      interaction: { mode: "nearest", intersect: false },
+      plugins: {
+        legend: { display: parts.legend ?? true, position: "bottom", align: "start", labels },
+        tooltip: { displayColors: false, filter: (_, i) => i < 3, callbacks: { title: () => "", label: parts.tip } },
+      },
+    },
+  });
+  figure.dataset.drawn = chart.data.datasets.reduce((sum, _, i) => sum + chart.getDatasetMeta(i).data.length, 0);
+  return chart;
+}
+
+const figures = [...document.querySelectorAll("figure")].map((figure) => ({ figure, spec: JSON.parse(figure.querySelector("script").textContent) }));
+
+function drawAll() {
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  Chart.defaults.color = theme("quiet");
+  Chart.defaults.borderColor = theme("line");
+  for (const entry of figures) {
+    entry.chart?.destroy();
+    entry.chart = draw(entry.figure, entry.spec);
+  }
+}
+
+// offerZoom adds a button that swaps every time axis between the whole run and its focus.
+function offerZoom({ figure, spec }) {
+  const button = figure.querySelector("figcaption").appendChild(document.createElement("button"));
+  const views = [{ span: spec.span, offer: "Zoom in on the change" }, { span: spec.focus, offer: "Show the whole run" }];
+  button.textContent = views[0].offer;
+  button.addEventListener("click", () => {
+    views.reverse();
+    button.textContent = views[0].offer;
+    for (const entry of figures.filter((entry) => entry.spec.span)) entry.spec.span = views[0].span;
+    drawAll();
+  });
+}
+
+figures.filter((entry) => entry.spec.focus).forEach(offerZoom);
+matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", drawAll);
+drawAll();
