@@ -63,8 +63,8 @@ func (c *Comparison) noteSettings() {
 	}{
 		{"rate", func(l history.Load) string { return fmt.Sprint(l.RPS) }},
 		{"load shape", func(l history.Load) string { return fmt.Sprintf("%q", l.Shape) }},
-		{"--conn", func(l history.Load) string { return fmt.Sprint(l.Conn) }},
-		{"--stale", func(l history.Load) string { return fmt.Sprint(l.Stale) }},
+		{"--conn", func(l history.Load) string { return string(l.Conn) }},
+		{"--stale", func(l history.Load) string { return string(l.Stale) }},
 		{"--http2", func(l history.Load) string { return fmt.Sprint(l.HTTP2) }},
 		{"--timeout", func(l history.Load) string { return l.Timeout.String() }},
 		{"--warmup", func(l history.Load) string { return l.Warmup.String() }},

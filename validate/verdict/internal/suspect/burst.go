@@ -16,6 +16,10 @@ const (
 	// least minLoss seconds.
 	minReach = 0.2
 	minLoss  = 0.05
+	// A hiccup of the machine can be as long as a service time below briefService
+	// seconds. It takes a crowd of requests for its other signs to show.
+	briefService = 0.25
+	briefCrowd   = 8
 	// HAProxy waits this many seconds before it tries the same server again.
 	retryDelay = 1
 	// How many times over one window's samples may be visited, which keeps time
@@ -176,13 +180,13 @@ func (s *search) restartDensity(r *restart, took float64) float64 {
 }
 
 func (s *search) convincing(r restart) bool {
-	if len(r.members) < 2 {
+	if len(r.members) < 2 || r.mode.centre < briefService && len(r.members) < briefCrowd {
 		return false
 	}
 	instants := max(s.samples[len(s.samples)-1].start/(2.5*r.spread()), 1)
 	first, last := r.members[0], r.members[len(r.members)-1]
 	if r.evidence < minEvidence+math.Log(instants) || r.at-first.start < max(minReach*r.mode.centre, minLoss) ||
-		last.start-first.start < 2*r.spread() {
+		last.start-first.start < 2*r.spread() || r.evidence < s.slowdownEvidence(r)+2 {
 		return false
 	}
 	// In a slow spell or a draining queue, late requests end just before and just
@@ -194,6 +198,21 @@ func (s *search) convincing(r restart) bool {
 		}
 	}
 	return 2*flanks <= len(r.members)
+}
+
+// slowdownEvidence weighs a rival explanation: that everything which started
+// among the restart's requests was slower by one factor.
+func (s *search) slowdownEvidence(r restart) float64 {
+	among := between(s.samples, startOf, r.members[0].start, math.Nextafter(r.members[len(r.members)-1].start, math.Inf(1)))
+	mean := 0.0
+	for _, x := range among {
+		mean += math.Log(x.took) / float64(len(among))
+	}
+	slower, evidence := mode{centre: math.Exp(mean), share: 1}, 0.0
+	for _, x := range among {
+		evidence += math.Log(slower.density(x.took, r.sigma(r.mode)) / s.density(x.took))
+	}
+	return evidence
 }
 
 // settle records a convincing restart, as a burst or as the hold that its shape

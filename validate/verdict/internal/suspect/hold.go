@@ -1,6 +1,9 @@
 package suspect
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Ends within this many seconds of each other count as simultaneous.
 const together = 0.015
@@ -90,7 +93,10 @@ func (s *search) misshapen(r restart) bool {
 	shortest, longest := s.serviceTimes()
 	first, last := r.members[0], r.members[len(r.members)-1]
 	if _, high := longest.bounds(); last.start-first.start > longest.centre+high {
-		return true
+		// A queue holds as many old requests as new ones, while only a few are
+		// restarted again and again.
+		older := slices.IndexFunc(r.members, func(x *sample) bool { return x.start > (first.start+last.start)/2 })
+		return 5*older >= 2*len(r.members)
 	}
 	if r.at-first.start > 0.6*shortest.centre {
 		return false

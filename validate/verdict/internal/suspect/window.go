@@ -85,7 +85,7 @@ func (c *class) note() string {
 	}
 	return [obstacles]string{
 		tooFew:   "too few successful requests to tell",
-		tooFast:  "too fast to tell: under 100 ms, a retry looks like jitter",
+		tooFast:  "too fast to tell: a retry would look like jitter",
 		tooNoisy: "too noisy to tell: its latency varies as much as a retry would add",
 		tooMany:  "too many requests in flight at once to tell",
 	}[worst]
@@ -109,6 +109,13 @@ func (d *Detector) examine(index int, last bool) {
 		s.to = c.window[len(c.window)*3/4].start
 		if s.obstacle == none && s.to-c.window[0].start < 3*s.usual().centre {
 			s.obstacle = tooMany
+		}
+	}
+	if s.obstacle == none {
+		_, longest := s.serviceTimes()
+		inFlight := float64(len(c.window)) * longest.centre / (c.window[len(c.window)-1].start - c.window[0].start)
+		if longest.centre < briefService && inFlight < briefCrowd {
+			s.obstacle = tooFast
 		}
 	}
 	c.met[s.obstacle] += c.seen - c.before
