@@ -22,7 +22,7 @@ const (
 // if it is nil, the chart of single requests is left out.
 func WriteHTML(w io.Writer, s *verdict.Summary, plot *verdict.Plot) error {
 	p := page.Page{
-		Verdict:  present.Cell{Text: strings.ToUpper(string(s.Verdict)), Tone: present.ToneOf(s.Verdict)},
+		Verdict:  present.Verdict(s.Verdict),
 		Subject:  present.Subject(s),
 		Reasons:  present.Why(s),
 		Warnings: present.Warnings(s),
@@ -32,27 +32,22 @@ func WriteHTML(w io.Writer, s *verdict.Summary, plot *verdict.Plot) error {
 	if s.Start.Load.Demo {
 		p.Warnings = slices.Insert(p.Warnings, 0, present.DemoNotice)
 	}
-	add := func(shown bool, section page.Section) {
-		if shown {
-			p.Sections = append(p.Sections, section)
-		}
-	}
-	add(true, storySection(s, plot))
-	add(len(s.Failures) > 0, page.Section{Title: "Failures", Failures: present.Failures(s)})
-	add(s.Latency.Max != nil, page.Section{
+	p.Add(true, storySection(s, plot))
+	p.Add(len(s.Failures) > 0, page.Section{Title: "Failures", Failures: present.Failures(s)})
+	p.Add(s.Latency.Max != nil, page.Section{
 		Title:  "Latency",
 		Note:   "From when a request was due to its last byte or its failure. Own lag is the part of that before loadcheck started it.",
 		Charts: classCharts(s), Tables: []present.Table{present.Latency(s), present.Phases(s)},
 	})
-	add(true, retrySection(s))
-	add(s.Connections.Opened+s.Connections.Reused > 0, page.Section{
+	p.Add(true, retrySection(s))
+	p.Add(s.Connections.Opened+s.Connections.Reused > 0, page.Section{
 		Title: "Reused against fresh connections", Note: "Failures on reused connections alone mean that the server closed them unannounced.",
 		Charts: connectionCharts(s), Tables: []present.Table{present.Carriers(s)},
 	})
-	add(true, page.Section{Title: "Gates and checks", Facts: present.Facts(s), Tables: []present.Table{present.Gates(s), present.Shards(s)}})
-	add(len(s.Caveats) > 0, page.Section{Title: "What this run could not have seen", List: s.Caveats})
+	p.Add(true, page.Section{Title: "Gates and checks", Facts: present.Facts(s), Tables: []present.Table{present.Gates(s), present.Shards(s)}})
+	p.Add(len(s.Caveats) > 0, page.Section{Title: "What this run could not have seen", List: s.Caveats})
 	settings := present.Settings(s.Start)
-	add(len(settings) > 0, page.Section{Title: "Settings", Facts: settings})
+	p.Add(len(settings) > 0, page.Section{Title: "Settings", Facts: settings})
 	return p.Write(w)
 }
 

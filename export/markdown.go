@@ -3,7 +3,6 @@ package export
 import (
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/human"
 	"github.com/loadcheck/loadcheck/internal/markdown"
@@ -22,7 +21,7 @@ const (
 // WriteMarkdown writes the summary for a CI job's page or a pull request.
 func WriteMarkdown(w io.Writer, s *verdict.Summary) error {
 	var d markdown.Document
-	d.Title(present.Cell{Text: "loadcheck: " + strings.ToUpper(string(s.Verdict)), Tone: present.ToneOf(s.Verdict)})
+	d.Title("loadcheck", present.Verdict(s.Verdict))
 	d.Paragraph("Target: " + present.Subject(s))
 	lead := markdown.Items("", present.Why(s))
 	if s.Start.Load.Demo {
@@ -32,10 +31,7 @@ func WriteMarkdown(w io.Writer, s *verdict.Summary) error {
 	markdownEvents(&d, s)
 
 	d.Heading("Figures")
-	var facts []markdown.Item
-	for _, fact := range present.Facts(s) {
-		facts = append(facts, markdown.Item{Lead: fact.Label + ":", Text: fact.String()})
-	}
+	facts := markdown.Facts(present.Facts(s))
 	if note := s.Retries.SuspectedNote; note != "" {
 		facts = append(facts, markdown.Item{Text: note})
 	}
@@ -81,4 +77,20 @@ func markdownEvents(d *markdown.Document, s *verdict.Summary) {
 		d.Heading("The deploy command's last output")
 		d.Code(output)
 	}
+}
+
+// WriteComparisonMarkdown writes what changed between two sets of runs, for a
+// CI job's page or a pull request.
+func WriteComparisonMarkdown(w io.Writer, c *verdict.Comparison) error {
+	var d markdown.Document
+	d.Title("loadcheck compare", present.Verdict(c.Verdict))
+	d.List(slices.Concat(markdown.Items("", present.ComparisonWhy(c)), markdown.Items("Warning:", c.Warnings))...)
+	d.Table(present.Changes(c))
+	d.List(markdown.Facts(present.ComparisonFacts(c))...)
+	if len(c.Caveats) > 0 {
+		d.Heading("What these runs cannot show")
+		d.List(markdown.Items("", c.Caveats)...)
+	}
+	_, err := d.WriteTo(w)
+	return err
 }

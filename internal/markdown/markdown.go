@@ -32,10 +32,10 @@ func (d *Document) block(lines ...string) {
 	}
 }
 
-// Title writes the top heading, with a sign for its tone.
-func (d *Document) Title(title present.Cell) {
-	sign := map[present.Tone]string{present.Good: "✅ ", present.Bad: "❌ ", present.Warn: "⚠️ "}[title.Tone]
-	d.block("## " + sign + escape(title.Text))
+// Title writes the top heading, which holds the verdict.
+func (d *Document) Title(subject string, verdict present.Cell) {
+	sign := map[present.Tone]string{present.Good: "✅ ", present.Bad: "❌ ", present.Warn: "⚠️ "}[verdict.Tone]
+	d.block("## " + sign + escape(subject+": "+verdict.Text))
 }
 
 // Heading starts a section.
@@ -60,6 +60,15 @@ func Items(lead string, texts []string) []Item {
 	items := make([]Item, len(texts))
 	for i, text := range texts {
 		items[i] = Item{Lead: lead, Text: text}
+	}
+	return items
+}
+
+// Facts makes an Item of each fact.
+func Facts(facts []present.Fact) []Item {
+	items := make([]Item, len(facts))
+	for i, fact := range facts {
+		items[i] = Item{Lead: fact.Label + ":", Text: fact.String()}
 	}
 	return items
 }

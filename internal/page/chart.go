@@ -1,5 +1,10 @@
 package page
 
+import (
+	"math"
+	"slices"
+)
+
 // Chart is the data of one picture, which charts.js draws. Times along a run
 // are in seconds and latencies in milliseconds.
 type Chart struct {
@@ -19,6 +24,28 @@ type Chart struct {
 	Unit   string      `json:"unit,omitempty"`   // of x in Ranges
 }
 
+// Range is a value within bounds. A nil bound is infinite.
+type Range struct {
+	Value     float64
+	Low, High *float64
+}
+
+// AddRange adds a row to a chart of Ranges, in the series of that name.
+func (c *Chart) AddRange(label, series string, style Style, r Range) {
+	i := slices.IndexFunc(c.Series, func(s Series) bool { return s.Name == series })
+	if i < 0 {
+		i, c.Series = len(c.Series), append(c.Series, Series{Name: series, Style: style})
+	}
+	point := []float64{r.Value, float64(len(c.Labels)), -math.MaxFloat64, math.MaxFloat64} // JSON has no infinity
+	if r.Low != nil {
+		point[2] = *r.Low
+	}
+	if r.High != nil {
+		point[3] = *r.High
+	}
+	c.Series[i].Points, c.Labels = append(c.Series[i].Points, point), append(c.Labels, label)
+}
+
 // ChartKind says how a Chart is drawn, and what its points hold.
 type ChartKind string
 
@@ -27,7 +54,7 @@ const (
 	Requests    ChartKind = "requests"    // due, latency, count, label
 	Outcomes    ChartKind = "outcomes"    // start, requests a second, width
 	Percentiles ChartKind = "percentiles" // nines (2 is p99), latency
-	Ranges      ChartKind = "ranges"      // value, label, low, high
+	Ranges      ChartKind = "ranges"      // value, label, low, high; see AddRange
 )
 
 // Series is a set of points that are drawn alike.

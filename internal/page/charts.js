@@ -211,8 +211,8 @@ function percentiles(spec) {
 // ranges gives each label a row, with a mark for a value and a line for its range.
 function ranges(spec) {
   const value = (v) => (spec.signed ? signed(v, number(Math.abs(v))) : number(v)) + (spec.unit ?? "");
-  const datasets = spec.series.map(dataset);
-  const ends = [0, ...(spec.rules ?? []).map((rule) => rule.at), ...datasets.flatMap((set) => set.data.flatMap((p) => [p.x, ...p.more]))];
+  const datasets = spec.series.map(dataset), bounded = (v) => Math.abs(v) < Number.MAX_VALUE;
+  const ends = [0, ...(spec.rules ?? []).map((rule) => rule.at), ...datasets.flatMap((set) => set.data.flatMap((p) => [p.x, ...p.more]))].filter(bounded);
   const low = Math.min(...ends), high = Math.max(...ends), slack = (high - low || 10) * 0.08;
   const x = axis(spec.xTitle, {
     min: low < 0 || spec.signed ? low - slack : 0, max: high + slack, ticks: { maxTicksLimit: 7, includeBounds: false, callback: value },
@@ -227,19 +227,21 @@ function ranges(spec) {
     beforeDatasetDraw({ ctx, scales }, { index }) {
       ctx.save();
       ctx.fillStyle = faded(datasets[index].borderColor, 0.45);
-      for (const { y: row, more: [from, to] } of datasets[index].data.filter((p) => p.more.length)) {
-        const left = scales.x.getPixelForValue(from);
-        ctx.fillRect(left, scales.y.getPixelForValue(row) - 2, scales.x.getPixelForValue(to) - left, 4);
+      for (const { y: row, more: [from, to] } of datasets[index].data) {
+        const left = scales.x.getPixelForValue(Math.max(from, x.min)), right = scales.x.getPixelForValue(Math.min(to, x.max));
+        ctx.fillRect(left, scales.y.getPixelForValue(row) - 2, right - left, 4);
       }
       ctx.restore();
     },
   };
-  const tip = ({ dataset, raw }) => `${dataset.label}: ${value(raw.x)}` + (raw.more.length ? ` (${raw.more.map(value).join(" to ")})` : "");
+  const tip = ({ dataset, raw }) => `${dataset.label}: ${value(raw.x)} (${raw.more.map((v) => (bounded(v) ? value(v) : "any")).join(" to ")})`;
   const rowHeight = innerWidth < 640 ? 18 * Math.max(2, ...spec.labels.map((label) => label.split(", ").length)) : 28;
   return { datasets, scales: { x, y }, top: 20, plugins: [rules(spec, "x"), whiskers], tip, height: 110 + rowHeight * spec.labels.length };
 }
 
 function draw(figure, spec) {
+  spec.series ??= [];
+  spec.labels ??= [];
   const parts = { requests, outcomes, percentiles, ranges }[spec.kind](spec);
   figure.hidden = false;
   if (parts.height) figure.querySelector(".frame").style.height = parts.height + "px";

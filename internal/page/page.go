@@ -63,16 +63,23 @@ type Fold struct {
 	Open  bool
 }
 
+// Add appends a section, if it has anything to show.
+func (p *Page) Add(shown bool, section Section) {
+	if shown {
+		p.Sections = append(p.Sections, section)
+	}
+}
+
 // Write writes the page. Its Content-Security-Policy allows the embedded
 // script and style and nothing else.
-func (p Page) Write(w io.Writer) error {
+func (p *Page) Write(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{"text": safetext.Line}).Parse(layout)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)
 	err = t.Execute(out, struct {
-		Page
+		*Page
 		Policy          string
 		Style           template.CSS
 		Library, Script template.JS

@@ -20,6 +20,13 @@ func percentiles(p verdict.Percentiles) []Cell {
 	return []Cell{Figure(p.P50), Figure(p.P90), Figure(p.P99), Figure(p.P999), Figure(p.Max)}
 }
 
+func latencyColumns(name string) []Column {
+	return []Column{
+		{Name: name, Words: true}, {Name: "started", Optional: true}, {Name: "errors"},
+		{Name: "p50"}, {Name: "p90", Optional: true}, {Name: "p99"}, {Name: "p99.9", Optional: true}, {Name: "max"},
+	}
+}
+
 func groupRow(name string, g verdict.Group) []Cell {
 	row := []Cell{{Text: name}, {Text: human.Count(g.Counts.Started())}, Tally(g.Counts.Errors(), "", Bad)}
 	return append(row, percentiles(g.Latency)...)
@@ -28,10 +35,7 @@ func groupRow(name string, g verdict.Group) []Cell {
 // Latency returns the percentiles of the run, of each class and of each
 // connection mode, above the generator's own lag.
 func Latency(s *verdict.Summary) Table {
-	t := Table{Columns: []Column{
-		{Name: "Latency", Words: true}, {Name: "started", Optional: true}, {Name: "errors"},
-		{Name: "p50"}, {Name: "p90", Optional: true}, {Name: "p99"}, {Name: "p99.9", Optional: true}, {Name: "max"},
-	}}
+	t := Table{Columns: latencyColumns("Latency")}
 	if len(s.Classes) != 1 {
 		t.Rows = append(t.Rows, groupRow("all", s.Group))
 	}
@@ -113,7 +117,7 @@ func Carriers(s *verdict.Summary) Table {
 func Gates(s *verdict.Summary) Table {
 	t := Table{Columns: []Column{{Name: "Gate", Words: true}, {Name: "result", Words: true}, {Name: "found", Words: true}}}
 	for _, gate := range s.Asserts {
-		t.Rows = append(t.Rows, []Cell{{Text: GateName(gate)}, {string(gate.Result), ToneOf(gate.Result)}, {Text: gate.Detail}})
+		t.Rows = append(t.Rows, []Cell{{Text: GateName(gate)}, {string(gate.Result), toneOf(gate.Result)}, {Text: gate.Detail}})
 	}
 	return t
 }

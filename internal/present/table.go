@@ -24,8 +24,12 @@ const (
 	Quiet Tone = "quiet"
 )
 
-// ToneOf returns the tone of a verdict.
-func ToneOf(result verdict.Result) Tone {
+// Verdict writes the verdict of a whole report.
+func Verdict(result verdict.Result) Cell {
+	return Cell{strings.ToUpper(string(result)), toneOf(result)}
+}
+
+func toneOf(result verdict.Result) Tone {
 	switch result {
 	case verdict.Pass:
 		return Good

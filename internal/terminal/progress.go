@@ -30,20 +30,20 @@ type Progress struct {
 	stopped chan struct{}
 	drawing sync.WaitGroup
 
-	mu       sync.Mutex // never held across a write
-	start    history.Start
-	inFlight func() int
-	started  int64
-	errors   int64
-	unsent   int64
-	latency  histogram.Histogram
-	news     news
+	mu      sync.Mutex // never held across a write
+	start   history.Start
+	session *loadgen.Session
+	started int64
+	errors  int64
+	unsent  int64
+	latency histogram.Histogram
+	news    news
 }
 
 // NewProgress returns a Progress that writes to w from the history's start
 // until its end, or until Close.
 func NewProgress(w io.Writer) *Progress {
-	p := &Progress{w: w, stopped: make(chan struct{}), inFlight: func() int { return 0 }}
+	p := &Progress{w: w, stopped: make(chan struct{})}
 	p.stop = sync.OnceFunc(func() { close(p.stopped) })
 	return p
 }
@@ -52,7 +52,7 @@ func NewProgress(w io.Writer) *Progress {
 func (p *Progress) Attach(session *loadgen.Session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_ = session
+	p.session = session
 }
 
 // Close removes the status line, and waits until all is written.
@@ -115,7 +115,10 @@ type status struct {
 func (p *Progress) look() (status, []event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := status{at: time.Since(p.start.Time), errors: p.errors, unsent: p.unsent, inFlight: p.inFlight(), p99: p.latency.Quantile(0.99)}
+	now := status{at: time.Since(p.start.Time), errors: p.errors, unsent: p.unsent, p99: p.latency.Quantile(0.99)}
+	if p.session != nil {
+		now.at, now.inFlight = p.session.Now(), p.session.InFlight()
+	}
 	now.sent = p.started + int64(now.inFlight)
 	return now, p.news.take(now.at)
 }

@@ -3,7 +3,6 @@ package terminal
 import (
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/present"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -31,9 +30,7 @@ func label(text string) present.Cell { return toned(pad(text, gutter), strong) }
 
 func (s *screen) summary(run *verdict.Summary) {
 	s.say(label("Target"), plain(present.Subject(run)))
-	for _, fact := range present.Facts(run) {
-		s.flow(label(fact.Label), dot, fact.Parts...)
-	}
+	s.facts(present.Facts(run))
 	s.retryEvidence(run)
 	s.gap()
 	s.table(present.Latency(run))
@@ -49,9 +46,15 @@ func (s *screen) summary(run *verdict.Summary) {
 	s.list("Limits", present.Quiet, run.Caveats)
 	s.list("Warning", present.Warn, present.Warnings(run))
 	s.gap()
-	s.verdict(strings.ToUpper(string(run.Verdict)), present.ToneOf(run.Verdict), present.Why(run))
+	s.verdict(present.Verdict(run.Verdict), present.Why(run))
 	if run.Start.Load.Demo {
 		s.say(spaces(len(run.Verdict)+3), toned(present.DemoNotice, present.Warn))
+	}
+}
+
+func (s *screen) facts(facts []present.Fact) {
+	for _, fact := range facts {
+		s.flow(label(fact.Label), dot, fact.Parts...)
 	}
 }
 
@@ -62,10 +65,10 @@ func (s *screen) list(name string, tone present.Tone, items []string) {
 	}
 }
 
-func (s *screen) verdict(word string, tone present.Tone, why []string) {
-	lead := toned(" "+word+" ", badge+tone)
+func (s *screen) verdict(word present.Cell, why []string) {
+	lead := toned(" "+word.Text+" ", badge+word.Tone)
 	if !s.colour {
-		lead.Text = word + ": "
+		lead.Text = word.Text + ": "
 	}
 	if len(why) == 0 {
 		s.line(lead)
