@@ -1,4 +1,4 @@
-package export
+package page
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/human"
-	"github.com/loadcheck/loadcheck/internal/page"
 	"github.com/loadcheck/loadcheck/internal/present"
 	"github.com/loadcheck/loadcheck/internal/safetext"
 	"github.com/loadcheck/loadcheck/validate"
@@ -34,13 +33,14 @@ func (a timeAxis) at(t verdict.Millis) float64 {
 	return float64(time.Duration(t-a.zero).Microseconds()) / 1e6
 }
 
-// timeCharts returns the charts that run along the time axis.
-func timeCharts(s *verdict.Summary, plot *verdict.Plot) []page.Chart {
+// TimeCharts returns the charts along a run's time axis: its requests, if there
+// is a plot, and its outcomes per second.
+func TimeCharts(s *verdict.Summary, plot *verdict.Plot) []Chart {
 	if len(s.Overview) == 0 {
 		return nil
 	}
 	var axis timeAxis
-	base := page.Chart{XTitle: "when requests were due, from the run's start"}
+	base := Chart{XTitle: "when requests were due, from the run's start"}
 	if s.Deploy != nil {
 		axis.zero, base.Signed, base.XTitle = s.Deploy.Start, true, "when requests were due, from the deploy's start"
 	}
@@ -51,7 +51,7 @@ func timeCharts(s *verdict.Summary, plot *verdict.Plot) []page.Chart {
 
 	outcomes := outcomeChart(base, s, axis)
 	if plot == nil {
-		return []page.Chart{outcomes}
+		return []Chart{outcomes}
 	}
 	requests := requestChart(base, s, plot.Dots(), axis)
 	requests.XTitle = ""
@@ -62,13 +62,13 @@ func timeCharts(s *verdict.Summary, plot *verdict.Plot) []page.Chart {
 			requests.Focus = &focus
 		}
 	}
-	return []page.Chart{requests, outcomes}
+	return []Chart{requests, outcomes}
 }
 
-func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []page.Band {
-	var bands []page.Band
-	add := func(kind page.BandKind, lane string, from, to verdict.Millis, label string) {
-		bands = append(bands, page.Band{Kind: kind, Lane: string(kind) + lane, From: axis.at(from), To: axis.at(to), Label: label})
+func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
+	var bands []Band
+	add := func(kind BandKind, lane string, from, to verdict.Millis, label string) {
+		bands = append(bands, Band{Kind: kind, Lane: string(kind) + lane, From: axis.at(from), To: axis.at(to), Label: label})
 	}
 	// Versions that answered side by side need a lane each.
 	var laneEnds []verdict.Millis
@@ -79,29 +79,29 @@ func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []page.Ba
 		}
 		if lane >= 0 {
 			laneEnds[lane] = v.Last
-			add(page.VersionBand, fmt.Sprint(lane), v.First, v.Last, "version "+shortName(v.Version))
+			add(VersionBand, fmt.Sprint(lane), v.First, v.Last, "version "+shortName(v.Version))
 		}
 	}
 	if d := s.Deploy; d != nil && d.End != nil {
-		add(page.DeployBand, "", d.Start, *d.End, "deploy, "+present.Duration(*d.End-d.Start))
+		add(DeployBand, "", d.Start, *d.End, "deploy, "+present.Duration(*d.End-d.Start))
 	} else if d != nil {
-		add(page.DeployBand, "", d.Start, end, "deploy, unfinished")
+		add(DeployBand, "", d.Start, end, "deploy, unfinished")
 	}
 	for _, o := range s.Outages {
-		add(page.OutageBand, "", o.Start, o.End, "outage, "+present.Duration(o.End-o.Start)+", "+human.Count(o.Failed)+" failed")
+		add(OutageBand, "", o.Start, o.End, "outage, "+present.Duration(o.End-o.Start)+", "+human.Count(o.Failed)+" failed")
 	}
 	for _, stall := range s.Stalls {
-		add(page.StallBand, "", stall.Start, stall.End, "stall, "+human.Count(stall.Held)+" held")
+		add(StallBand, "", stall.Start, stall.End, "stall, "+human.Count(stall.Held)+" held")
 	}
 	for _, burst := range s.Retries.Bursts {
 		// The longest of them was due this long before the restart.
-		add(page.RetryBand, "", burst.At-(burst.Longest-burst.Usual), burst.At, human.Count(burst.Count)+" suspected of a retry")
+		add(RetryBand, "", burst.At-(burst.Longest-burst.Usual), burst.At, human.Count(burst.Count)+" suspected of a retry")
 	}
 	return bands
 }
 
-func outcomeChart(chart page.Chart, s *verdict.Summary, axis timeAxis) page.Chart {
-	chart.Kind, chart.Title = page.Outcomes, "Outcomes per second"
+func outcomeChart(chart Chart, s *verdict.Summary, axis timeAxis) Chart {
+	chart.Kind, chart.Title = Outcomes, "Outcomes per second"
 	of := func(c verdict.Counts, outcome validate.Outcome) int64 {
 		return [...]int64{validate.OK: c.OK, validate.HTTP: c.HTTP, validate.Transport: c.Transport, validate.Invalid: c.Invalid, validate.Unsent: c.Unsent}[outcome]
 	}
@@ -109,7 +109,7 @@ func outcomeChart(chart page.Chart, s *verdict.Summary, axis timeAxis) page.Char
 		if of(s.Counts, outcome) == 0 {
 			continue
 		}
-		series := page.Series{Name: outcome.String(), Style: page.Style(outcome.String())}
+		series := Series{Name: outcome.String(), Style: Style(outcome.String())}
 		for _, bin := range s.Overview {
 			width := max(bin.Width, time.Second).Seconds()
 			series.Points = append(series.Points, []float64{axis.at(verdict.Millis(bin.Start)), float64(of(bin.Counts, outcome)) / width, width})
@@ -119,13 +119,13 @@ func outcomeChart(chart page.Chart, s *verdict.Summary, axis timeAxis) page.Char
 	return chart
 }
 
-func requestChart(chart page.Chart, s *verdict.Summary, dots []verdict.Dot, axis timeAxis) page.Chart {
-	chart.Kind, chart.Title = page.Requests, "Every request, by time and latency"
+func requestChart(chart Chart, s *verdict.Summary, dots []verdict.Dot, axis timeAxis) Chart {
+	chart.Kind, chart.Title = Requests, "Every request, by time and latency"
 	if int64(len(dots)) < s.Counts.Scheduled {
 		chart.Title = "Requests by time and latency; each mark is the slowest of its like"
 	}
-	points, tips := map[page.Style][][]float64{}, map[string]int{}
-	add := func(style page.Style, due, latency verdict.Millis, count int64, tip string) {
+	points, tips := map[Style][][]float64{}, map[string]int{}
+	add := func(style Style, due, latency verdict.Millis, count int64, tip string) {
 		if _, known := tips[tip]; !known && len(tips) >= maxTips {
 			tip = string(style)
 		}
@@ -136,16 +136,16 @@ func requestChart(chart page.Chart, s *verdict.Summary, dots []verdict.Dot, axis
 	}
 	legend, commonest := requestLegend(s)
 	for _, dot := range dots {
-		style, kind := page.Style(dot.Outcome.String()), present.Kind(dot.Outcome, dot.Reason, dot.Status)
+		style, kind := Style(dot.Outcome.String()), present.Kind(dot.Outcome, dot.Reason, dot.Status)
 		if dot.Outcome == validate.OK && dot.Retried {
-			style, kind = page.Retried, "ok after a retry"
+			style, kind = Retried, "ok after a retry"
 		} else if dot.Outcome != validate.OK && kind != commonest[dot.Outcome] {
-			style += page.Variant
+			style += Variant
 		}
 		add(style, verdict.Millis(dot.Due), verdict.Millis(dot.Latency), dot.Count, shortName(dot.Class)+": "+safetext.Clip(kind, 2*maxChartName))
 	}
 	for _, suspect := range s.Retries.Suspects {
-		add(page.Suspected, suspect.Due, suspect.Latency, 1, "suspected retry: "+safetext.Clip(suspect.ID, 2*maxChartName))
+		add(Suspected, suspect.Due, suspect.Latency, 1, "suspected retry: "+safetext.Clip(suspect.ID, 2*maxChartName))
 	}
 	for _, series := range legend {
 		if series.Points = points[series.Style]; len(series.Points) > 0 {
@@ -157,11 +157,11 @@ func requestChart(chart page.Chart, s *verdict.Summary, dots []verdict.Dot, axis
 
 // requestLegend returns the series that there may be, the most telling last.
 // Each outcome has one for its commonest kind of failure and one for the rest.
-func requestLegend(s *verdict.Summary) (legend []page.Series, commonest map[validate.Outcome]string) {
-	legend = []page.Series{
-		{Name: "ok (" + human.Count(s.Counts.OK) + ")", Style: page.Style(validate.OK.String())},
-		{Name: "ok after a confirmed retry", Style: page.Retried},
-		{Name: "suspected retry", Style: page.Suspected},
+func requestLegend(s *verdict.Summary) (legend []Series, commonest map[validate.Outcome]string) {
+	legend = []Series{
+		{Name: "ok (" + human.Count(s.Counts.OK) + ")", Style: Style(validate.OK.String())},
+		{Name: "ok after a confirmed retry", Style: Retried},
+		{Name: "suspected retry", Style: Suspected},
 	}
 	commonest = map[validate.Outcome]string{}
 	for _, outcome := range []validate.Outcome{validate.Unsent, validate.HTTP, validate.Invalid, validate.Transport} {
@@ -176,16 +176,16 @@ func requestLegend(s *verdict.Summary) (legend []page.Series, commonest map[vali
 			}
 		}
 		slices.SortStableFunc(kinds, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
-		style, rest := page.Style(outcome.String()), outcome.String()
+		style, rest := Style(outcome.String()), outcome.String()
 		if len(kinds) > 0 {
 			commonest[outcome] = kinds[0]
-			legend = append(legend, page.Series{Name: counted(kinds[0], counts[kinds[0]]), Style: style})
+			legend = append(legend, Series{Name: counted(kinds[0], counts[kinds[0]]), Style: style})
 			rest = counted("other "+rest, total-counts[kinds[0]])
 		}
 		if len(kinds) == 2 {
 			rest = counted(kinds[1], counts[kinds[1]])
 		}
-		legend = append(legend, page.Series{Name: rest, Style: style + page.Variant})
+		legend = append(legend, Series{Name: rest, Style: style + Variant})
 	}
 	return legend, commonest
 }

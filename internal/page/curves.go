@@ -1,4 +1,4 @@
-package export
+package page
 
 import (
 	"math"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/human"
-	"github.com/loadcheck/loadcheck/internal/page"
 	"github.com/loadcheck/loadcheck/internal/present"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -32,35 +31,35 @@ func curve(h *histogram.Histogram) [][]float64 {
 	return points
 }
 
-func classCharts(s *verdict.Summary) []page.Chart {
-	var charts []page.Chart
+func classCharts(s *verdict.Summary) []Chart {
+	var charts []Chart
 	for _, name := range present.Classes(s) {
 		class := s.Classes[name]
 		suspected := class.Suspected != nil && *class.Suspected > 0
 		if class.Latency.Max == nil || len(charts) >= maxClassCharts && !suspected {
 			continue
 		}
-		chart := page.Chart{
-			Kind: page.Percentiles, Title: name + ", by percentile",
-			Series: []page.Series{{Name: shortName(name), Style: page.Primary, Points: curve(class.Latency.Histogram)}},
+		chart := Chart{
+			Kind: Percentiles, Title: name + ", by percentile",
+			Series: []Series{{Name: shortName(name), Style: Primary, Points: curve(class.Latency.Histogram)}},
 		}
 		if suspected {
 			chart.Title += ": " + human.Count(*class.Suspected) + " suspected of a retry"
 			usual := present.Usual(s, name)
-			chart.Rules = []page.Rule{{At: chartMillis(2 * usual), Label: "twice the usual " + human.Duration(time.Duration(usual))}}
+			chart.Rules = []Rule{{At: chartMillis(2 * usual), Label: "twice the usual " + human.Duration(time.Duration(usual))}}
 		}
 		charts = append(charts, chart)
 	}
 	return charts
 }
 
-func connectionCharts(s *verdict.Summary) []page.Chart {
+func connectionCharts(s *verdict.Summary) []Chart {
 	reuse, fresh := s.ConnModes[history.Reuse], s.ConnModes[history.Fresh]
 	if reuse == nil || fresh == nil {
 		return nil
 	}
-	return []page.Chart{{Kind: page.Percentiles, Title: "Latency by percentile", Series: []page.Series{
-		{Name: "reuse", Style: page.Primary, Points: curve(reuse.Latency.Histogram)},
-		{Name: "fresh", Style: page.Secondary, Points: curve(fresh.Latency.Histogram)},
+	return []Chart{{Kind: Percentiles, Title: "Latency by percentile", Series: []Series{
+		{Name: "reuse", Style: Primary, Points: curve(reuse.Latency.Histogram)},
+		{Name: "fresh", Style: Secondary, Points: curve(fresh.Latency.Histogram)},
 	}}}
 }

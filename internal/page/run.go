@@ -1,0 +1,143 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/present"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+const (
+	maxStory       = 60
+	maxOutputLines = 100
+)
+
+// Run returns the page of one run. The plot may be nil.
+func Run(s *verdict.Summary, plot *verdict.Plot) *Page {
+	p := &Page{
+		Verdict:  present.Verdict(s.Verdict),
+		Subject:  present.Subject(s),
+		Reasons:  present.Why(s),
+		Warnings: present.Warnings(s),
+		Tiles:    runTiles(s),
+		Footer:   strings.TrimSpace("Made by loadcheck " + s.Start.Tool),
+	}
+	if s.Start.Load.Demo {
+		p.Warnings = slices.Insert(p.Warnings, 0, present.DemoNotice)
+	}
+	p.Add(true, storySection(s, plot))
+	p.Add(len(s.Failures) > 0, Section{Title: "Failures", Failures: present.Failures(s)})
+	p.Add(s.Latency.Max != nil, Section{
+		Title:  "Latency",
+		Note:   "From when a request was due to its last byte or its failure. Own lag is the part of that before loadcheck started it.",
+		Charts: classCharts(s), Tables: []present.Table{present.Latency(s), present.Phases(s)},
+	})
+	p.Add(true, retrySection(s))
+	p.Add(s.Connections.Opened+s.Connections.Reused > 0, Section{
+		Title: "Reused against fresh connections", Note: "Failures on reused connections alone mean that the server closed them unannounced.",
+		Charts: connectionCharts(s), Tables: []present.Table{present.Carriers(s)},
+	})
+	p.Add(true, Section{Title: "Gates and checks", Facts: present.Facts(s), Tables: []present.Table{present.Gates(s), present.Shards(s)}})
+	p.Add(len(s.Caveats) > 0, Section{Title: "What this run could not have seen", List: s.Caveats})
+	settings := present.Settings(s.Start)
+	p.Add(len(settings) > 0, Section{Title: "Settings", Facts: settings})
+	return p
+}
+
+func runTiles(s *verdict.Summary) []Tile {
+	c := s.Counts
+	failed := Tile{Label: "Failed requests", Value: present.Tally(c.Errors(), "", present.Bad), Note: "of " + human.Count(c.Started())}
+	if c.Errors() > 0 {
+		failed.Note += " (" + human.Percent(float64(c.Errors())/float64(c.Started())) + ")"
+	} else if c.OK > 0 {
+		failed.Value.Tone = present.Good
+	}
+	tiles := []Tile{failed}
+	if c.Unsent > 0 {
+		tiles = append(tiles, Tile{Label: "Unsent", Value: present.Tally(c.Unsent, "", present.Warn), Note: "of " + human.Count(c.Scheduled) + " scheduled"})
+	}
+	outage := Tile{Label: "Longest outage", Value: present.Cell{Text: "none"}}
+	if len(s.Outages) > 0 {
+		longest := slices.MaxFunc(s.Outages, func(a, b verdict.Outage) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
+		outage.Value = present.Cell{Text: present.Duration(longest.End - longest.Start), Tone: present.Bad}
+		outage.Note = "from " + present.Clock(s, longest.Start)
+	}
+	tiles = append(tiles, outage)
+	if len(s.Stalls) > 0 {
+		longest := slices.MaxFunc(s.Stalls, func(a, b verdict.Stall) int { return cmp.Compare(a.Longest, b.Longest) })
+		tiles = append(tiles, Tile{
+			Label: "Longest stall", Value: present.Cell{Text: present.Duration(longest.Longest), Tone: present.Warn},
+			Note: human.Plural(longest.Held, "request") + " held",
+		})
+	}
+	tiles = append(tiles, retryTile(s.Retries),
+		Tile{Label: "Latency p99", Value: present.Figure(s.Latency.P99), Note: "p50 " + present.Figure(s.Latency.P50).Text})
+	if len(s.Versions) > 0 {
+		tiles = append(tiles, versionTile(s))
+	}
+	return tiles
+}
+
+// retryTile shows the strongest grade of evidence that found anything, or else
+// the strongest that was checked.
+func retryTile(r verdict.Retries) Tile {
+	grades := present.Grades(r)
+	shown := grades[0]
+	for _, grade := range grades[1:] {
+		if grade.Count.Tone == present.Warn || grade.Known && shown.Count.Tone != present.Warn {
+			shown = grade
+		}
+	}
+	if shown.Known && shown.Count.Tone == present.Quiet {
+		shown.Count.Tone = present.Plain
+	}
+	tile := Tile{Label: "Hidden retries", Value: shown.Count, Note: shown.Name}
+	if shown.Name == grades[0].Name {
+		tile.Note = "from latency alone"
+		if shown.Known {
+			tile.Note = "suspected, " + tile.Note
+		}
+	}
+	return tile
+}
+
+func versionTile(s *verdict.Summary) Tile {
+	tile := Tile{Label: "Version", Value: present.Cell{Text: shortName(s.Versions[0].Version)}}
+	last := slices.MaxFunc(s.Versions, func(a, b verdict.Version) int { return cmp.Compare(a.Last, b.Last) })
+	if last != s.Versions[0] {
+		tile.Value.Text += " → " + shortName(last.Version)
+	} else if len(s.Versions) > 1 {
+		tile.Value.Text += " and " + human.Plural(len(s.Versions)-1, "other")
+	}
+	if s.Stability != nil {
+		tile.Note = "the run's end was " + string(*s.Stability)
+	}
+	return tile
+}
+
+func storySection(s *verdict.Summary, plot *verdict.Plot) Section {
+	section := Section{Title: "What happened", Story: present.Story(s, maxStory), Charts: TimeCharts(s, plot)}
+	if s.Deploy != nil && s.Deploy.Output != "" {
+		section.Folds = []Fold{{
+			Title: "The deploy command's last output", Lines: present.Tail(s.Deploy.Output, maxOutputLines),
+			Open: len(present.DeployOutput(s, 1)) > 0,
+		}}
+	}
+	return section
+}
+
+func retrySection(s *verdict.Summary) Section {
+	section := Section{Title: "Hidden retries", Note: "A proxy that reruns a request on another replica shows no error, but the work may be done twice."}
+	table := present.Table{Columns: []present.Column{{Name: "Grade", Words: true}, {Name: "requests"}, {Name: "evidence", Words: true}}}
+	for _, grade := range present.Grades(s.Retries) {
+		table.Rows = append(table.Rows, []present.Cell{{Text: grade.Name}, grade.Count, {Text: grade.Basis, Tone: present.Quiet}})
+		if len(grade.IDs) > 0 {
+			section.Folds = append(section.Folds, Fold{Title: human.Plural(len(grade.IDs), "request id") + ", " + grade.Name, Lines: grade.IDs})
+		}
+	}
+	section.Tables = []present.Table{table}
+	return section
+}
