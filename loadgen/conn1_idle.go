@@ -24,7 +24,7 @@ var errTimeout = errors.New("the time is up")
 func (c *conn1) rest(reusable bool) {
 	p, now := c.pool, c.x.Due+c.x.Latency
 	c.mu.Lock()
-	c.state, c.held, c.idleSince = lingering, true, now
+	c.state, c.held, c.idleSince, c.closedAt = lingering, true, now, 0
 	if reusable {
 		c.state = idle
 	}
@@ -64,7 +64,7 @@ func (c *conn1) claim(x *exchange) bool {
 	c.writing.Lock()
 	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn, Reused: true, WasIdle: true, IdleTime: idleFor})
 	if c.claimed != nil {
-		close(c.claimed)
+		notify(c.claimed)
 	}
 	return true
 }
@@ -128,7 +128,7 @@ func (c *conn1) idleTimeoutNotice() bool {
 func (c *conn1) awaitVictim() bool {
 	p := c.pool
 	c.letGo()
-	c.closedAt, c.claimed = p.Now(), make(chan struct{})
+	c.closedAt, c.claimed = p.Now(), make(chan struct{}, 1)
 	expired := time.After(c.idleSince + p.cfg.IdleTimeout - c.closedAt)
 	c.mu.Unlock()
 	select {

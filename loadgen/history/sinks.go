@@ -25,3 +25,18 @@ func (t Tee) Mark(mark Mark) error { return tee(t, Sink.Mark, mark) }
 
 // End implements Sink.
 func (t Tee) End(end End) error { return tee(t, Sink.End, end) }
+
+// Discard is a Sink that does nothing. Embed it to write only some methods.
+type Discard struct{}
+
+// Start implements Sink.
+func (Discard) Start(Start) error { return nil }
+
+// Records implements Sink.
+func (Discard) Records([]Record) error { return nil }
+
+// Mark implements Sink.
+func (Discard) Mark(Mark) error { return nil }
+
+// End implements Sink.
+func (Discard) End(End) error { return nil }
