@@ -34,6 +34,15 @@ func (c *Counts) Add(outcome validate.Outcome) {
 	}
 }
 
+func (c *Counts) merge(other Counts) {
+	c.Scheduled += other.Scheduled
+	c.OK += other.OK
+	c.HTTP += other.HTTP
+	c.Transport += other.Transport
+	c.Invalid += other.Invalid
+	c.Unsent += other.Unsent
+}
+
 // Errors returns how many requests failed.
 func (c Counts) Errors() int64 { return c.HTTP + c.Transport + c.Invalid }
 

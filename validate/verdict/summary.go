@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -26,6 +27,9 @@ type Millis time.Duration
 func (m Millis) MarshalJSON() ([]byte, error) {
 	return strconv.AppendFloat(nil, float64(time.Duration(m).Microseconds())/1000, 'f', -1, 64), nil
 }
+
+// String writes the duration as people read it.
+func (m Millis) String() string { return human.Duration(time.Duration(m)) }
 
 // Summary is everything that the analysis found. Its JSON form is the --json
 // output. A nil pointer is a figure that is not known. Text in it may come
@@ -67,6 +71,9 @@ type Summary struct {
 	Versions  []Version  `json:"versions"`
 	Stability *Stability `json:"stability"`
 	Retries   Retries    `json:"retries"`
+	// OutageCount is how many outages there were. Outages stops at 1,000, and
+	// always holds the longest.
+	OutageCount int64 `json:"outage_count"`
 
 	// Overview is the whole run in at most 600 bins of whole seconds.
 	Overview []Bin `json:"-"`
@@ -113,6 +120,8 @@ type Failure struct {
 	Count   int64            `json:"count"`
 	First   Example          `json:"first"`
 	Advice  string           `json:"advice"`
+
+	inFlight int64 // how many of them had been under way for a while
 }
 
 // Example is one request that was not OK.

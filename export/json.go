@@ -1,0 +1,21 @@
+package export
+
+import (
+	"io"
+
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// WriteJSON writes the summary as one JSON object.
+func WriteJSON(w io.Writer, s *verdict.Summary) error {
+	document := struct {
+		*verdict.Summary
+		Run *runSettings `json:"run"` // a CSV has none
+	}{Summary: s}
+	if !s.Start.Time.IsZero() {
+		document.Run = new(runOf(s.Start))
+	}
+	encoder := plainJSON(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}

@@ -1,0 +1,193 @@
+package verdict
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// A request is held if it takes longer than its class's median by both of
+	// these: a time, and so many median absolute deviations.
+	heldAtLeast    = 500 * time.Millisecond
+	heldDeviations = 10
+	// A stall holds some request at least this much longer than usual.
+	stallAtLeast = 900 * time.Millisecond
+	// A stretch of held requests goes on while more than one in stallDensity is
+	// held, with no lull longer than stallJoin.
+	stallDensity = 10
+	stallJoin    = time.Second
+	// A class that is slow now and then at random shows a stall in about one
+	// run in this many.
+	stallOdds = 2000
+
+	maxStretches = 100 // for each class
+)
+
+// baseline follows a class's usual latency. It samples by time, so that it
+// remembers a few seconds at any rate and costs next to nothing at a high one.
+type baseline struct {
+	samples      [128]time.Duration
+	taken        int
+	next         time.Duration
+	usual, limit time.Duration // limit is zero until enough is known
+}
+
+func (b *baseline) add(due, took time.Duration) {
+	const first, apart, refresh = 5, 40 * time.Millisecond, 16
+	if due < b.next {
+		return
+	}
+	b.samples[b.taken%len(b.samples)] = took
+	b.taken, b.next = b.taken+1, due+apart
+	if b.taken < first || b.taken > 2*refresh && b.taken%refresh != 0 {
+		return
+	}
+	scratch := b.samples
+	window := scratch[:min(b.taken, len(scratch))]
+	slices.Sort(window)
+	b.usual = window[len(window)/2]
+	for i, sample := range window {
+		window[i] = (sample - b.usual).Abs()
+	}
+	slices.Sort(window)
+	b.limit = b.usual + max(heldAtLeast, heldDeviations*min(window[len(window)/2], time.Hour))
+}
+
+// stretch is a run of one class's requests in which many were held.
+type stretch struct {
+	first, last    time.Duration // due times of held requests
+	released       time.Duration // when the last of them got moving again
+	usual, longest time.Duration
+	held, all      int64
+}
+
+// stallWatch finds one class's stalls. It collects stretches as they pass and
+// judges them at the end, when it knows how often the class is slow anyway.
+type stallWatch struct {
+	baseline
+	held, judged int64
+
+	open        stretch
+	seen        int64 // requests since the open stretch began
+	score, peak int64 // the open stretch ends where its score peaked
+	pending     stretch
+
+	stretches []stretch
+	tried     int64
+}
+
+// add takes an OK request. The generator's own lag is not the server's doing.
+func (w *stallWatch) add(p *point) {
+	took := p.latency - p.lag
+	if w.limit == 0 {
+		w.baseline.add(p.due, took)
+		return
+	}
+	w.judged++
+	if w.score > 0 && p.due-w.open.last > stallJoin && w.seen > w.open.all {
+		w.close()
+	}
+	if took > w.limit {
+		w.addHeld(p)
+		return
+	}
+	w.baseline.add(p.due, took)
+	if w.score > 0 {
+		w.seen++
+		if w.score--; w.score == 0 {
+			w.close()
+		}
+	}
+}
+
+func (w *stallWatch) addHeld(p *point) {
+	if w.score == 0 {
+		w.pending, w.seen, w.peak = stretch{first: p.due, usual: w.usual}, 0, 0
+	}
+	w.held++
+	w.seen++
+	w.score += stallDensity - 1
+	s := &w.pending
+	s.last, s.held, s.all = p.due, s.held+1, w.seen
+	s.longest, s.released = max(s.longest, p.latency), max(s.released, p.due+p.latency-s.usual)
+	if w.score > w.peak {
+		w.open, w.peak = *s, w.score
+	}
+}
+
+func (w *stallWatch) close() {
+	s := w.open
+	w.open, w.score = stretch{}, 0
+	w.tried++
+	if s.held < 2 || s.longest-s.usual < stallAtLeast {
+		return
+	}
+	if len(w.stretches) == maxStretches {
+		least := slices.MinFunc(w.stretches, func(a, b stretch) int { return cmp.Compare(a.held, b.held) })
+		if s.held <= least.held {
+			return
+		}
+		w.stretches = slices.DeleteFunc(w.stretches, func(other stretch) bool { return other == least })
+	}
+	w.stretches = append(w.stretches, s)
+}
+
+// finish returns the class's stalls, and apart from them a slowdown that
+// lasted to the run's end, if there was one.
+func (w *stallWatch) finish() (stalls []stretch, slowdown *stretch) {
+	last, unbroken := w.open, w.seen-w.open.all <= w.seen/50
+	if w.score > 0 {
+		w.close()
+	}
+	for _, s := range w.stretches {
+		switch {
+		case !w.standsOut(s):
+		// Requests that a stall holds are let go together, so their due times
+		// span no more than their wait.
+		case s == last && unbroken && 10*s.held >= 9*s.all && s.last-s.first > (s.longest-s.usual)*5/4:
+			slowdown = &s
+		default:
+			stalls = append(stalls, s)
+		}
+	}
+	return stalls, slowdown
+}
+
+// standsOut reports whether requests were held more often in s than in the rest
+// of the run, by more than chance explains in the best of all stretches tried.
+// It is a likelihood-ratio test.
+func (w *stallWatch) standsOut(s stretch) bool {
+	held, all := w.held-s.held, w.judged-s.all
+	if float64(s.held)*float64(all) <= float64(held)*float64(s.all) {
+		return false
+	}
+	ratio := logLikelihood(s.held, s.all) + logLikelihood(held, all) - logLikelihood(w.held, w.judged)
+	return ratio > math.Log(stallOdds*float64(w.tried))
+}
+
+// logLikelihood is that of k hits in n tries, at the rate that fits them best.
+func logLikelihood(k, n int64) float64 {
+	if k == 0 || k == n {
+		return 0
+	}
+	rate := float64(k) / float64(n)
+	return float64(k)*math.Log(rate) + float64(n-k)*math.Log1p(-rate)
+}
+
+// joinStalls makes one stall of those that overlap, as several classes' do.
+func joinStalls(stretches []stretch) []Stall {
+	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
+	stalls := []Stall{}
+	for _, s := range stretches {
+		if n := len(stalls); n == 0 || Millis(s.first) > stalls[n-1].End {
+			stalls = append(stalls, Stall{Span: Span{Start: Millis(s.first)}})
+		}
+		stall := &stalls[len(stalls)-1]
+		stall.End = max(stall.End, Millis(s.released))
+		stall.Held += s.held
+		stall.Longest = max(stall.Longest, Millis(s.longest))
+	}
+	return stalls
+}
