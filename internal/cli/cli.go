@@ -77,8 +77,9 @@ func findCommand(name string) (command, bool) {
 }
 
 // flags returns the command's flags, not yet parsed, and its action.
-func (c command) flags() (*flagSet, action) {
+func (c command) flags(stdin io.Reader) (*flagSet, action) {
 	fs := newFlagSet()
+	fs.stdin = stdin
 	return fs, c.define(fs)
 }
 
@@ -105,7 +106,7 @@ func dispatch(ctx context.Context, in invocation) (int, error) {
 			cmd, in.argv = named, in.argv[1:]
 		}
 	}
-	fs, act := cmd.flags()
+	fs, act := cmd.flags(in.stdin)
 	switch err := fs.parse(in.argv); {
 	case errors.Is(err, pflag.ErrHelp):
 		_, err := io.WriteString(in.stdout, cmd.help(fs))

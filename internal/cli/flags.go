@@ -18,6 +18,7 @@ import (
 type flagSet struct {
 	*pflag.FlagSet
 	titles map[int]string // by the position of the group's first flag
+	stdin  io.Reader      // for a flag that reads the file "-"
 }
 
 func newFlagSet() *flagSet {
@@ -78,6 +79,11 @@ func (fs *flagSet) unknownFlag(unknown *pflag.NotExistError, args []string) erro
 				break
 			}
 		}
+	}
+	otherTools := map[string]string{"rate": "rps", "qps": "rps", "connections": "concurrency", "workers": "concurrency",
+		"method": "request", "data": "body", "data-binary": "body"}
+	if ours, ok := otherTools[meant]; ok {
+		meant = ours
 	}
 	var names []string
 	for _, f := range fs.all() {

@@ -59,9 +59,9 @@ func Nearest(word string, names []string) (nearest string, slip bool) {
 	least := math.MaxInt
 	for _, name := range names {
 		lower := strings.ToLower(name)
-		// Half steps rank an abbreviation between one wrong letter and two.
+		// Half steps rank a part of a name between one wrong letter and two.
 		cost := 2 * levenshtein.ComputeDistance(word, lower)
-		if min(len(word), len(lower)) >= 3 && (strings.HasPrefix(lower, word) || strings.HasPrefix(word, lower)) {
+		if min(len(word), len(lower)) >= 3 && (strings.Contains(lower, word) || strings.Contains(word, lower)) {
 			cost = min(cost, 3)
 		}
 		if cost < least {

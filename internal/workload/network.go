@@ -1,0 +1,101 @@
+package workload
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/parse"
+)
+
+// parseProxy has curl's defaults: http, and port 1080 (443 for https).
+func parseProxy(text string) (*url.URL, error) {
+	if text = strings.TrimSpace(text); !hasScheme(text) {
+		text = "http://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.Port() != "" && !isPort(u.Port()) {
+		return nil, errors.New("write the proxy as [SCHEME://][USER:PASSWORD@]HOST[:PORT]")
+	}
+	if !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
+		return nil, fmt.Errorf("the proxy's scheme is %s: it must be http, https, socks5 or socks5h", u.Scheme)
+	}
+	port := "1080"
+	if u.Scheme == "https" {
+		port = "443"
+	}
+	u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	return u, nil
+}
+
+func resolveValue(p *map[string][]string) *parse.Value {
+	return &parse.Value{Repeats: true, Read: func(text string) error {
+		m := regexp.MustCompile(`^\+?(\[[^]]+\]|[^:]+):(\d+):(.+)$`).FindStringSubmatch(strings.TrimSpace(text))
+		if m == nil || !isPort(m[2]) {
+			return fmt.Errorf("%q is not HOST:PORT:IP, such as example.com:443:127.0.0.1", text)
+		}
+		if *p == nil {
+			*p = map[string][]string{}
+		}
+		key := strings.ToLower(m[1]) + ":" + m[2]
+		for address := range strings.SplitSeq(m[3], ",") {
+			ip, err := netip.ParseAddr(strings.Trim(address, "[] "))
+			if err != nil {
+				return fmt.Errorf("%q is not an IP address", address)
+			}
+			(*p)[key] = append((*p)[key], ip.String())
+		}
+		return nil
+	}}
+}
+
+// tlsFiles holds the PEM text of the TLS options.
+type tlsFiles struct {
+	ca, cert, key []byte
+	insecure      bool
+}
+
+func (s *Settings) pemValue(option string, p *[]byte) *parse.Value {
+	return &parse.Value{File: true, Read: func(path string) (err error) {
+		if _, err := parse.Path(path); err != nil {
+			return err
+		}
+		flag := option
+		if s.given[option] != byFlag {
+			flag = ""
+		}
+		*p, err = s.Files.text(flag, path, maxSettingsFile)
+		return err
+	}}
+}
+
+func (f tlsFiles) config() (*tls.Config, error) {
+	if f.ca == nil && f.cert == nil && !f.insecure {
+		return nil, nil
+	}
+	config := &tls.Config{InsecureSkipVerify: f.insecure}
+	if f.ca != nil {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(f.ca) {
+			return nil, errors.New("--cacert: the file holds no PEM certificate")
+		}
+	}
+	if f.cert != nil {
+		if f.key == nil {
+			f.key = f.cert
+		}
+		pair, err := tls.X509KeyPair(f.cert, f.key)
+		if err != nil {
+			return nil, fmt.Errorf("--cert and --key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}

@@ -1,0 +1,114 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/loadgen"
+)
+
+// recipe is a request whose variables are filled in, and whose other values are
+// ready to be.
+type recipe struct {
+	request
+	seed         uint64
+	target, body template
+	header       map[string][]template
+	rows         *table
+}
+
+func (s *Settings) compile(r request) (*recipe, error) {
+	c := &recipe{request: r, seed: s.Load.Seed, header: map[string][]template{}, body: template{{literal: r.body}}}
+	var err error
+	if c.target, err = s.template(r.path, inTarget); err != nil {
+		return nil, err
+	}
+	if _, named := r.header.get("Content-Type"); !named && r.bodyType != "" {
+		r.header["Content-Type"] = []text{{value: r.bodyType}}
+	}
+	// In order, because random values are numbered as they are met.
+	for _, name := range slices.Sorted(maps.Keys(r.header)) {
+		for _, value := range r.header[name] {
+			t, err := s.template(value, asIs)
+			if err != nil {
+				return nil, err
+			}
+			if err := checkHeader(name, string(t.render(draw{}))); err != nil {
+				return nil, onLine(value.line, err)
+			}
+			c.header[name] = append(c.header[name], t)
+		}
+		if r.header[name] == nil && (name == "User-Agent" || name == "Accept") {
+			c.header[name] = []template{{}} // loadgen's way to leave out a default
+		}
+	}
+	if r.bodyText != nil {
+		c.body, err = s.template(*r.bodyText, inBody(c.contentType(), r.bodyText.value))
+	}
+	return c, err
+}
+
+func (c *recipe) contentType() string {
+	for name, values := range c.header {
+		if strings.EqualFold(name, "Content-Type") {
+			return strings.ToLower(string(values[0].render(draw{})))
+		}
+	}
+	return ""
+}
+
+func (c *recipe) headerTemplates() template {
+	return slices.Concat(slices.Concat(slices.Collect(maps.Values(c.header))...)...)
+}
+
+// build returns the request, filled in as for its first sending.
+func (c *recipe) build() (loadgen.Request, error) {
+	first := c.draw(loadgen.Turn{ID: "00000000-0000-4000-8000-000000000000"})
+	r := loadgen.Request{
+		Class: c.name, Weight: c.weight, Method: c.method, Expect: c.expect,
+		URL:    origin(c.base).String() + c.renderTarget(first),
+		Header: c.renderHeader(first), Body: c.body.render(first),
+	}
+	if _, err := url.Parse(r.URL); err != nil {
+		return r, onLine(c.path.line, fmt.Errorf("the path of %s holds a %% that escapes nothing: write %%25", cmp.Or(c.name, "the URL")))
+	}
+	target, header, body := c.target.varies(), c.headerTemplates().varies(), c.body.varies()
+	if !target && !header && !body {
+		return r, nil
+	}
+	r.Vary = func(turn loadgen.Turn) (v loadgen.Variation) {
+		d := c.draw(turn)
+		if target {
+			v.Target = c.renderTarget(d)
+		}
+		if header {
+			v.Header = c.renderHeader(d)
+		}
+		if body {
+			v.Body = c.body.render(d)
+		}
+		return v
+	}
+	return r, nil
+}
+
+func (c *recipe) draw(turn loadgen.Turn) draw { return draw{Turn: turn, seed: c.seed, rows: c.rows} }
+
+func (c *recipe) renderTarget(d draw) string {
+	return joinTarget(c.base, escapeLoose(string(c.target.render(d))))
+}
+
+func (c *recipe) renderHeader(d draw) http.Header {
+	header := make(http.Header, len(c.header))
+	for name, values := range c.header {
+		for _, value := range values {
+			header[name] = append(header[name], string(value.render(d)))
+		}
+	}
+	return header
+}

@@ -1,0 +1,82 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// parseURL reads a target. Its errors quote nothing that may be a credential,
+// which those of url.Parse would.
+func parseURL(text string) (*url.URL, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return nil, errors.New("the URL is empty: is a variable unset?")
+	}
+	if !hasScheme(text) {
+		if strings.HasPrefix(text, "/") {
+			return nil, errors.New("the URL is only a path: is the variable for its host unset?")
+		}
+		return nil, errors.New("the URL has no scheme: put http:// or https:// before it")
+	}
+	u, err := url.Parse(text)
+	switch {
+	case err != nil:
+		return nil, errors.New("the URL is not valid: check its host and port, and percent-encode any special character in a password or path")
+	case u.Scheme != "http" && u.Scheme != "https":
+		return nil, fmt.Errorf("the URL's scheme is %s: it must be http or https", u.Scheme)
+	case u.Hostname() == "":
+		return nil, errors.New("the URL has no host: is a variable unset?")
+	case u.Port() != "" && !isPort(u.Port()):
+		return nil, errors.New("the URL's port is not between 1 and 65535")
+	}
+	u.Fragment, u.RawFragment, u.RawQuery = "", "", escapeLoose(u.RawQuery)
+	return u, nil
+}
+
+func hasScheme(text string) bool {
+	scheme, _, ok := strings.Cut(text, "://")
+	return ok && !strings.ContainsAny(scheme, "/?@:")
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
+}
+
+// escapeLoose percent-encodes what cannot stand in a request line, and leaves
+// the rest as the user wrote it.
+func escapeLoose(text string) string {
+	var b strings.Builder
+	for _, c := range []byte(text) {
+		if c <= ' ' || c >= 0x7f || strings.IndexByte("\"#<>\\^`{|}", c) >= 0 {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
+
+// origin returns a URL up to its path.
+func origin(u *url.URL) *url.URL {
+	return &url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host}
+}
+
+// joinTarget puts a path and query under those of base.
+func joinTarget(base *url.URL, target string) string {
+	path, query, _ := strings.Cut(target, "?")
+	joined := base.EscapedPath()
+	if path != "" || joined == "" {
+		joined = strings.TrimSuffix(joined, "/") + "/" + strings.TrimPrefix(path, "/")
+	}
+	if base.RawQuery != "" && query != "" {
+		query = "&" + query
+	}
+	if query = base.RawQuery + query; query != "" {
+		joined += "?" + query
+	}
+	return joined
+}

@@ -1,0 +1,196 @@
+package workload
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/loadcheck/loadcheck/internal/human"
+)
+
+// Limits on a YAML document with its aliases written out.
+const (
+	maxDepth     = 64
+	maxNodes     = 1_000_000
+	maxTextBytes = 64 << 20
+)
+
+// parseYAML returns a file's one document, with no alias left in it.
+func parseYAML(content []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("the file is empty")
+		case errors.Is(err, io.EOF):
+			return root, new(expansion).walk(root, 0)
+		case err != nil:
+			return nil, fmt.Errorf("%s: indent with spaces, and quote a value that holds {{ or ${ or ': '", strings.TrimPrefix(err.Error(), "yaml: "))
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, onLine(document.Line, errors.New("a second YAML document begins here: a file holds one scenario"))
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// expansion measures a document as it resolves the aliases in it.
+type expansion struct{ nodes, bytes int }
+
+func (e *expansion) walk(n *yaml.Node, depth int) error {
+	e.nodes, e.bytes = e.nodes+1, e.bytes+len(n.Value)
+	switch {
+	case depth > maxDepth:
+		return onLine(n.Line, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth))
+	case e.nodes > maxNodes || e.bytes > maxTextBytes:
+		return fmt.Errorf("with its aliases written out, the file is over the limit of %s values or %d MiB", human.Count(maxNodes), maxTextBytes>>20)
+	}
+	for i, child := range n.Content {
+		if child.Kind == yaml.AliasNode {
+			n.Content[i] = child.Alias
+		}
+		if err := e.walk(n.Content[i], depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+// entry is a key and its value.
+type entry struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+func (e entry) fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return onLine(e.line, fmt.Errorf("%s: %w", e.key, err))
+}
+
+// entries returns a mapping's pairs in order, and then those merged in by "<<".
+// Keys that fold alike are the same key.
+func (e entry) entries(fold func(string) string) ([]entry, error) {
+	if isNull(e.value) {
+		return nil, nil
+	}
+	if e.value.Kind != yaml.MappingNode {
+		return nil, e.fail(errors.New("want keys with values, each as 'key: value'"))
+	}
+	var own, merged []entry
+	lines := map[string]int{}
+	for pair := range slices.Chunk(e.value.Content, 2) {
+		next := entry{pair[0].Value, pair[0].Line, pair[1]}
+		switch first, repeated := lines[fold(next.key)]; {
+		case pair[0].Kind != yaml.ScalarNode:
+			return nil, onLine(next.line, errors.New("put a value that begins with {{ in quotes"))
+		case pair[0].ShortTag() == "!!merge":
+			for _, other := range next.items() {
+				more, err := other.entries(fold)
+				if err != nil {
+					return nil, err
+				}
+				merged = append(merged, more...)
+			}
+		case repeated:
+			return nil, next.fail(fmt.Errorf("already given on line %d", first))
+		default:
+			own, lines[fold(next.key)] = append(own, next), next.line
+		}
+	}
+	for _, next := range merged {
+		if _, hidden := lines[fold(next.key)]; !hidden {
+			own, lines[fold(next.key)] = append(own, next), next.line
+		}
+	}
+	return own, nil
+}
+
+// items returns the items of a list, or any other value as a list of one.
+func (e entry) items() []entry {
+	if e.value.Kind != yaml.SequenceNode {
+		return []entry{e}
+	}
+	var items []entry
+	for _, item := range e.value.Content {
+		items = append(items, entry{e.key, item.Line, item})
+	}
+	return items
+}
+
+// text returns a single value as it was written: 1.10 stays 1.10.
+func (e entry) text() (text, error) {
+	switch n := e.value; {
+	case n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle:
+		return text{}, e.fail(errors.New("put a value that begins with { in quotes"))
+	case n.Kind != yaml.ScalarNode:
+		return text{}, e.fail(errors.New("want a single value"))
+	case isNull(n) && n.Value == "":
+		return text{}, e.fail(errors.New("the value is missing"))
+	case n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
+		return text{}, e.fail(errors.New("put a value that begins with ! in quotes"))
+	}
+	return text{e.value.Value, e.line}, nil
+}
+
+var numericValue = regexp.MustCompile(`^\{\{\s*(seq|random\b[^{}]*)\s*\}\}$`)
+
+// writeJSON writes a value as JSON, keeping the order of its keys.
+func (e entry) writeJSON(b *strings.Builder) (err error) {
+	var children []entry
+	brackets := "[]"
+	switch e.value.Kind {
+	case yaml.SequenceNode:
+		children = e.items()
+	case yaml.MappingNode:
+		brackets = "{}"
+		children, err = e.entries(unchanged)
+	default:
+		return e.writeJSONScalar(b)
+	}
+	b.WriteByte(brackets[0])
+	for i, child := range children {
+		if i > 0 {
+			b.WriteByte(',')
+		}
+		if e.value.Kind == yaml.MappingNode {
+			b.WriteString(quoteJSON(child.key) + ":")
+		}
+		if err := child.writeJSON(b); err != nil {
+			return err
+		}
+	}
+	b.WriteByte(brackets[1])
+	return err
+}
+
+func (e entry) writeJSONScalar(b *strings.Builder) error {
+	switch value, tag := e.value.Value, e.value.ShortTag(); {
+	case tag == "!!null":
+		b.WriteString("null")
+	case tag == "!!bool":
+		b.WriteString(strings.ToLower(value))
+	case numericValue.MatchString(value):
+		b.WriteString(value)
+	case tag != "!!int" && tag != "!!float":
+		b.WriteString(quoteJSON(value))
+	case json.Valid([]byte(value)):
+		b.WriteString(value)
+	default:
+		return e.fail(fmt.Errorf("%s is not a JSON number: quote it if it is text", value))
+	}
+	return nil
+}
