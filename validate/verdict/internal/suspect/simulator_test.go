@@ -111,12 +111,13 @@ func (w *world) jitter() float64 {
 
 func (w *world) serve(at float64, class int, turn *int) (end float64, executions int) {
 	for {
-		*turn++
-		replica := *turn % w.replicas
+		replica := w.random.IntN(w.replicas)
+		if executions == 0 {
+			*turn++
+			replica = *turn % w.replicas
+		}
 		if slices.ContainsFunc(w.kills, func(k event) bool { k.from -= w.drain; return k.covers(replica, at) }) {
-			if *turn%w.replicas == 0 {
-				at += 0.001 // all may be down
-			}
+			at += 0.0005
 			continue
 		}
 		executions++

@@ -1,0 +1,175 @@
+package verdict_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/histogram"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// simulatedSystem has lognormal latency around 100 ms.
+type simulatedSystem struct {
+	classes, requests int
+	slower            float64 // a factor on every latency, less one
+	tail              float64 // the share of requests that take ten times as long
+	errors            float64
+	drift             float64 // how much latency and the error rate vary between runs
+}
+
+func (s simulatedSystem) side(random *rand.Rand, name string, runs int) verdict.Side {
+	side := verdict.Side{Name: name}
+	for i := range runs {
+		summary := &verdict.Summary{Complete: true, Classes: map[string]*verdict.Class{}}
+		for class := range s.classes {
+			usual := 100e6 * (1 + s.slower) * math.Exp(s.drift*random.NormFloat64())
+			errorRate := s.errors * math.Exp(5*s.drift*random.NormFloat64())
+			g := verdict.Group{Latency: verdict.Percentiles{Histogram: &histogram.Histogram{}}}
+			for range s.requests {
+				latency, outcome := usual*math.Exp(0.3*random.NormFloat64()), validate.OK
+				if random.Float64() < s.tail {
+					latency *= 10
+				}
+				if random.Float64() < errorRate {
+					outcome = validate.HTTP
+				}
+				g.Counts.Add(outcome)
+				g.Latency.Histogram.Record(time.Duration(latency))
+			}
+			summary.Classes[fmt.Sprint("c", class)] = &verdict.Class{Group: g}
+		}
+		side.Runs = append(side.Runs, verdict.Run{Name: fmt.Sprint(name, i), Summary: summary})
+	}
+	return side
+}
+
+func calledDifferent(c *verdict.Comparison) bool {
+	return slices.ContainsFunc(c.Classes, func(class verdict.ClassComparison) bool {
+		return slices.ContainsFunc(class.Changes, func(change verdict.Change) bool {
+			return change.Finding != verdict.NoClearDifference && change.Finding != verdict.TooFewSamples
+		})
+	})
+}
+
+func TestCompareRarelyTellsEqualSystemsApart(t *testing.T) {
+	const trials = 400
+	for name, c := range map[string]struct {
+		system     simulatedSystem
+		olds, news int
+	}{
+		"single runs":               {simulatedSystem{classes: 1, requests: 1200, errors: 0.02}, 1, 1},
+		"single runs, five classes": {simulatedSystem{classes: 5, requests: 120, errors: 0.1}, 1, 1},
+		"p99 between two modes":     {simulatedSystem{classes: 1, requests: 1200, tail: 0.01}, 1, 1},
+		"3 and 3 that drift":        {simulatedSystem{classes: 1, requests: 300, errors: 0.05, drift: 0.15}, 3, 3},
+		"5 and 2 that drift":        {simulatedSystem{classes: 2, requests: 100, errors: 0.05, drift: 0.15}, 5, 2},
+		"1 and 4 that drift":        {simulatedSystem{classes: 1, requests: 300, errors: 0.05, drift: 0.15}, 1, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			random, different := rand.New(rand.NewPCG(1, 2)), 0
+			for range trials {
+				if calledDifferent(verdict.Compare(c.system.side(random, "old", c.olds), c.system.side(random, "new", c.news), verdict.Margin{})) {
+					different++
+				}
+			}
+			t.Logf("called different in %d of %d trials", different, trials)
+			if different > trials/20 {
+				t.Error("want at most 5%")
+			}
+		})
+	}
+}
+
+func TestCompareFindsRegressions(t *testing.T) {
+	const trials = 50
+	for name, c := range map[string]struct {
+		after  simulatedSystem
+		runs   int
+		metric string
+	}{
+		"20% slower":             {simulatedSystem{slower: 0.2}, 1, "p50"},
+		"a slow tail":            {simulatedSystem{tail: 0.03}, 1, "p99"},
+		"2% errors":              {simulatedSystem{errors: 0.02}, 1, "errors"},
+		"50% slower, with drift": {simulatedSystem{slower: 0.5, drift: 0.05}, 3, "p50"},
+		"2% errors, with drift":  {simulatedSystem{errors: 0.02, drift: 0.05}, 3, "errors"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			before := simulatedSystem{classes: 1, requests: 1200, drift: c.after.drift}
+			c.after.classes, c.after.requests = before.classes, before.requests
+			random, found := rand.New(rand.NewPCG(3, 4)), 0
+			for range trials {
+				got := verdict.Compare(before.side(random, "old", c.runs), c.after.side(random, "new", c.runs), verdict.Margin{LatencyPercent: 10})
+				if got.Verdict == verdict.Fail && strings.Contains(strings.Join(got.Why, "\n"), "c0: "+c.metric+" rose") {
+					found++
+				}
+			}
+			t.Logf("found in %d of %d trials", found, trials)
+			if found < trials*9/10 {
+				t.Error("want at least 90%")
+			}
+		})
+	}
+}
+
+func TestCompareMargins(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	before := simulatedSystem{classes: 1, requests: 5000}.side(random, "old", 1)
+	after := simulatedSystem{classes: 1, requests: 5000, slower: 0.3, errors: 0.02}.side(random, "new", 1)
+	for margin, want := range map[verdict.Margin][2]verdict.Finding{
+		{LatencyPercent: 10}:                 {verdict.Regression, verdict.Regression},
+		{LatencyPercent: 50, ErrorPoints: 1}: {verdict.Regression, verdict.Worse},
+		{LatencyPercent: 10, Latency: verdict.Millis(time.Second), ErrorPoints: 3}: {verdict.Worse, verdict.Worse},
+	} {
+		c := verdict.Compare(before, after, margin)
+		changes := c.Classes[0].Changes
+		if got := [2]verdict.Finding{changes[0].Finding, changes[1].Finding}; got != want || (c.Verdict == verdict.Fail) != (want[0] == verdict.Regression) {
+			t.Errorf("%+v: got %s with %q, want %q", margin, c.Verdict, got, want)
+		}
+		if *changes[0].Low > 2 || *changes[0].High < 2 || *changes[1].Low > 30 || *changes[1].High < 30 {
+			t.Errorf("the intervals miss 2 points or 30 ms: %+v", changes)
+		}
+	}
+	if c := verdict.Compare(after, before, verdict.Margin{}); c.Verdict != verdict.Pass || c.Classes[0].Changes[1].Finding != verdict.Better {
+		t.Errorf("the other way round: got %+v", c)
+	}
+}
+
+func TestCompareCannotPassOnGaps(t *testing.T) {
+	for want, spoil := range map[string]func(*verdict.Summary){
+		"new0 is incomplete":                func(s *verdict.Summary) { s.Complete = false },
+		"new0 left 3 requests unsent":       func(s *verdict.Summary) { s.Counts.Unsent = 3 },
+		"class c1 was measured only in old": func(s *verdict.Summary) { s.Classes["c1"].Latency.Histogram.Reset() },
+		"class c9 was measured only in new": func(s *verdict.Summary) { s.Classes["c9"] = s.Classes["c1"] },
+		"no class has enough requests":      func(s *verdict.Summary) { clear(s.Classes) },
+	} {
+		side := func(name string) verdict.Side {
+			return simulatedSystem{classes: 2, requests: 50}.side(rand.New(rand.NewPCG(7, 8)), name, 1)
+		}
+		after := side("new")
+		spoil(after.Runs[0].Summary)
+		c := verdict.Compare(side("old"), after, verdict.Margin{})
+		if c.Verdict != verdict.Inconclusive || !strings.Contains(strings.Join(c.Why, "\n"), want) {
+			t.Errorf("got %s, %q; want inconclusive, %q", c.Verdict, c.Why, want)
+		}
+	}
+}
+
+func TestCompareSaysWhatItCannotKnow(t *testing.T) {
+	random, system := rand.New(rand.NewPCG(9, 10)), simulatedSystem{classes: 1, requests: 120}
+	before, after := system.side(random, "old", 1), system.side(random, "new", 1)
+	before.Runs[0].Summary.Start.Load.RPS, after.Runs[0].Summary.Start.Load.RPS = 20, 50
+	text, err := json.Marshal(verdict.Compare(before, after, verdict.Margin{}))
+	for _, want := range []string{`"low":null,"high":null,"finding":"too few samples"`, "One run a side", "differ in rate (20 in old0, 50 in new0)"} {
+		if !strings.Contains(string(text), want) {
+			t.Errorf("%q is not in %s (%v)", want, text, err)
+		}
+	}
+}
