@@ -97,8 +97,9 @@ func Compare(before, after Side, margin Margin) *Comparison {
 	olds, news := before.classes(), after.classes()
 	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(olds)), func(name string) bool { return news[name] == nil })
 	for _, name := range shared {
-		// Bonferroni's correction: three figures a class share the chance.
-		c.compareClass(name, olds[name], news[name], compareAlpha/float64(3*len(shared)))
+		// Bonferroni's correction: three figures a class share the chance. A fifth
+		// is held back, since the spread between real runs is not quite normal.
+		c.compareClass(name, olds[name], news[name], 0.8*compareAlpha/float64(3*len(shared)))
 	}
 	regressions := len(c.Why)
 	c.noteGaps(olds, news)

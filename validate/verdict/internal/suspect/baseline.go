@@ -16,7 +16,7 @@ const (
 	// Below this many seconds, scheduling delays are as long as a service time.
 	minService = 0.095
 	// Above this spread, twice the usual latency is within three deviations.
-	maxSigma = 0.25
+	maxSigma = 0.23
 	// A sample this many deviations from a mode's centre is not part of it.
 	modeWidth  = 3
 	madToSigma = 1.4826
@@ -64,7 +64,7 @@ func learn(samples []sample, total int64) baseline {
 		inside := len(rest) - len(outside)
 		// The slow tail of a quick class is jitter, unless it is far off and sharp.
 		if inside < minMode || mostlyQuick && (m.centre < 2.5*minService || m.sigma > maxSigma/2) ||
-			len(b.modes) > 0 && m.sigma > 2*maxSigma || isRamp(rest, low, high, m.centre) {
+			len(b.modes) > 0 && m.sigma > 2*maxSigma || isRamp(rest, m) {
 			break
 		}
 		m.share = float64(inside) / float64(total)
@@ -78,7 +78,7 @@ func learn(samples []sample, total int64) baseline {
 			b.excesses = append(b.excesses, b.excess(s.took))
 		}
 		slices.Sort(b.excesses)
-		if len(b.late) >= minMode && isRamp(b.late, 0, math.Inf(1), 1.5*b.usual().centre) {
+		if len(b.late) >= minMode && falling(b.late, 0, math.Inf(1), b.usual().centre/4) > 0.5 {
 			b.stray /= 5 // few of them are accidents
 		}
 	}
@@ -198,30 +198,43 @@ func densest(samples []sample) mode {
 	return mode{centre: math.Exp(centre), sigma: sigma}
 }
 
-// isRamp reports whether, of the samples that took between low and high, one
-// that starts later mostly takes that much less. Those are waiting for one
-// instant, and must not be learnt as usual.
-func isRamp(samples []sample, low, high, scale float64) bool {
+// isRamp reports whether the samples in a mode are waiting for one instant,
+// and so must not be learnt as usual.
+func isRamp(samples []sample, m mode) bool {
+	low, high := m.bounds()
+	// A narrow ramp shows only in pairs that are close, and away from its edges.
+	width := m.sigma * m.centre
+	return falling(samples, low, high, 0.15*m.centre) > 0.5 ||
+		falling(samples, m.centre-1.2*width, m.centre+1.2*width, width) > 0.8
+}
+
+// falling looks at pairs of samples that took between low and high and started
+// about this far apart. It returns the share in which the later one made up
+// most of the gap.
+func falling(samples []sample, low, high, apart float64) float64 {
 	inside := func(i int) bool { return samples[i].took >= low && samples[i].took <= high }
-	pairs, falling := 0, 0
+	pairs, fell := 0.0, 0.0
 	for i, j := 0, 0; i < len(samples); i += 1 + len(samples)/fitSamples {
 		if !inside(i) {
 			continue
 		}
-		for j < len(samples) && (samples[j].start < samples[i].start+0.15*scale || !inside(j)) {
+		for j < len(samples) && (samples[j].start < samples[i].start+apart || !inside(j)) {
 			j++
 		}
 		if j == len(samples) {
 			break
 		}
-		if gap := samples[j].start - samples[i].start; gap < 0.5*scale {
+		if gap := samples[j].start - samples[i].start; gap < 3*apart {
 			pairs++
 			if samples[i].took-samples[j].took > gap/2 {
-				falling++
+				fell++
 			}
 		}
 	}
-	return pairs >= 2 && 2*falling > pairs
+	if pairs < 2 {
+		return 0
+	}
+	return fell / pairs
 }
 
 func filter(samples []sample, keep func(*sample) bool) []sample {

@@ -63,8 +63,7 @@ func (r *restart) spread() float64 { return r.sigma(r.mode) * r.mode.centre }
 
 func (s *search) run(d *Detector) {
 	slices.SortFunc(s.late, func(a, b sample) int { return cmp.Compare(a.end(), b.end()) })
-	releases := s.releases()
-	for _, h := range releases {
+	for _, h := range s.releases() {
 		if h.from >= s.from && h.from < s.to {
 			d.addHold(h)
 		}
@@ -77,7 +76,7 @@ func (s *search) run(d *Detector) {
 			return
 		}
 		if r := s.best(guess); s.convincing(r) {
-			s.settle(d, r, releases)
+			s.settle(d, r)
 		}
 	}
 }
@@ -217,7 +216,7 @@ func (s *search) slowdownEvidence(r restart) float64 {
 
 // settle records a convincing restart, as a burst or as the hold that its shape
 // shows it to be.
-func (s *search) settle(d *Detector, r restart, releases []hold) {
+func (s *search) settle(d *Detector, r restart) {
 	n := len(r.members)
 	b := burst{
 		class: s.class, at: r.at, count: n, usual: r.mode.centre,
@@ -232,8 +231,9 @@ func (s *search) settle(d *Detector, r restart, releases []hold) {
 			b.members = append(b.members, request)
 		}
 	}
-	switch {
-	case releasedTogether(r, releases):
+	switch at, released := releasedAt(r); {
+	case released:
+		d.addHold(hold{kind: queued, from: at, to: at, span: b.span})
 	case s.misshapen(r):
 		d.addHold(hold{kind: queued, from: b.at - b.doubt, to: b.at + b.doubt, span: b.span})
 	default:

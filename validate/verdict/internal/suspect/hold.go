@@ -3,6 +3,8 @@ package suspect
 import (
 	"math"
 	"slices"
+
+	"github.com/montanaflynn/stats"
 )
 
 // Ends within this many seconds of each other count as simultaneous.
@@ -15,7 +17,6 @@ type hold struct {
 	kind     holdKind
 	from, to float64
 	span     float64 // how long it lasted, at least
-	count    int     // of an ended hold
 }
 
 type holdKind int
@@ -26,6 +27,8 @@ const (
 	// ended: late requests of a slow class ended at once. They were either
 	// finished during a pause, or restarted a service time before.
 	ended
+	// lone: one quick request was late. That is all a short queue may show.
+	lone
 	// frozen: the generator itself stood still.
 	frozen
 )
@@ -49,6 +52,8 @@ func (s *search) releases() []hold {
 		from := s.late[first].end()
 		if span := stagger(s.late[first : i+1]); span > max(2*(x.end()-from), 2*min(service, minService)) {
 			found = append(found, hold{kind: queued, from: from - min(service, minService), to: x.end(), span: span})
+		} else if s.obstacle == tooFast && i == first && x.took > minLoss+service {
+			found = append(found, hold{kind: lone, from: from - service, to: from, span: x.took})
 		}
 		first = i + 1
 	}
@@ -66,24 +71,23 @@ func (s *search) simultaneous() []hold {
 		if len(group) < 2 || noise > together && (len(group) < 3 || 2*len(group) < len(around)) {
 			continue
 		}
-		found = append(found, hold{kind: ended, from: from, to: group[len(group)-1].end(), span: stagger(group), count: len(group)})
+		found = append(found, hold{kind: ended, from: from, to: group[len(group)-1].end(), span: stagger(group)})
 		i += len(group) - 1
 	}
 	return found
 }
 
-// releasedTogether reports whether the requests ended closer together than
-// their class's noise lets second attempts end.
-func releasedTogether(r restart, releases []hold) bool {
-	if r.mode.sigma*r.mode.centre < 2*together {
-		return false
+// releasedAt returns the instant at which most of the requests ended, if they
+// did so closer together than their class's noise lets second attempts end.
+func releasedAt(r restart) (at float64, released bool) {
+	noise := r.mode.sigma * r.mode.centre
+	var ends []float64
+	for _, x := range r.members {
+		ends = append(ends, x.end())
 	}
-	for _, h := range releases {
-		if math.Abs(h.from-r.at-r.mode.centre) < 2*r.spread() && 3*h.count >= 2*len(r.members) {
-			return true
-		}
-	}
-	return false
+	at, _ = stats.Median(ends) // fails only on an empty input
+	near := len(slices.DeleteFunc(ends, func(end float64) bool { return math.Abs(end-at) > min(together, noise/5) }))
+	return at, noise > together && near >= 3 && 5*near >= 3*len(r.members)
 }
 
 // misshapen reports whether the requests are not those that a dying replica
@@ -120,6 +124,7 @@ func (d *Detector) explained(b burst) bool {
 		switch {
 		case h.kind == queued && h.span > 0.3*b.span && (atStart || atEnd),
 			h.kind == ended && h.span > 0.3*min(b.span, b.usual) && atStart && pairs,
+			h.kind == lone && h.span > 0.2*b.span && h.span < b.usual && (atStart || atEnd) && b.count <= briefCrowd,
 			h.kind == frozen && h.span > 0.7*b.span && atEnd:
 			return true
 		}

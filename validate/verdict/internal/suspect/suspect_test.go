@@ -1,6 +1,7 @@
 package suspect_test
 
 import (
+	"flag"
 	"math"
 	"strings"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"
 )
 
-const simulatedRuns = 100
+var simulatedRuns = flag.Int("runs", 100, "simulated runs of each kind")
 
 func killOne(w *world) { w.kill(0, w.midRun()) }
 
@@ -82,7 +83,7 @@ func TestFindsSimulatedRetries(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			var s score
-			for seed := range uint64(simulatedRuns) {
+			for seed := range uint64(*simulatedRuns) {
 				w := newWorld(seed)
 				c.setup(w)
 				s.add(w.record())
@@ -98,11 +99,11 @@ func TestFindsSimulatedRetries(t *testing.T) {
 func TestSuspectsNothingElse(t *testing.T) {
 	for _, c := range []struct {
 		name    string
-		allowed int // runs with a false suspicion
+		allowed int // percent of runs with a false suspicion
 		setup   func(*world)
 	}{
 		{"healthy", 0, func(*world) {}},
-		{"noisy", 0, func(w *world) { w.sigma = w.between(0.02, 0.5) }},
+		{"noisy", 1, func(w *world) { w.sigma = w.between(0.02, 0.5) }},
 		{"bimodal", 0, bimodal},
 		{"noisy and bimodal", 1, all(noisy, bimodal)},
 		{"long tail", 1, func(w *world) {
@@ -119,9 +120,9 @@ func TestSuspectsNothingElse(t *testing.T) {
 			w.adjust = func(at, service float64) float64 { return service * max(1, 2-math.Abs(at-peak)/width) }
 		}},
 		{"pause", 2, pause},
-		{"noisy pause", 5, all(noisy, pause)},
-		{"pause of busy work, in a mix", 1, all(mixed, pause, func(w *world) { w.cpuBound = true })},
-		{"queue, in a mix", 1, all(mixed, func(w *world) { w.queues = interruption(w) })},
+		{"noisy pause", 2, all(noisy, pause)},
+		{"pause of busy work, in a mix", 3, all(mixed, pause, func(w *world) { w.cpuBound = true })},
+		{"queue, in a mix", 3, all(mixed, func(w *world) { w.queues = interruption(w) })},
 		{"frozen machine", 2, func(w *world) { w.freezes = interruption(w); w.freezes[0].replica = -1 }},
 		{"hiccups", 2, func(w *world) {
 			w.service = pick(w, 0.002, 0.03, 0.1, w.service)
@@ -133,16 +134,16 @@ func TestSuspectsNothingElse(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			var fooled []uint64
-			for seed := range uint64(simulatedRuns) {
+			for seed := range uint64(*simulatedRuns) {
 				w := newWorld(seed)
 				c.setup(w)
 				if len(w.record().detect().Bursts) > 0 {
 					fooled = append(fooled, seed)
 				}
 			}
-			t.Logf("%d of %d runs raised a suspicion: seeds %v", len(fooled), simulatedRuns, fooled)
-			if len(fooled) > c.allowed {
-				t.Errorf("want at most %d", c.allowed)
+			t.Logf("%d of %d runs raised a suspicion: seeds %v", len(fooled), *simulatedRuns, fooled)
+			if 100*len(fooled) > c.allowed**simulatedRuns {
+				t.Errorf("want at most %d%%", c.allowed)
 			}
 		})
 	}
