@@ -3,6 +3,7 @@ package loadgen
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"sync"
@@ -56,7 +57,8 @@ const (
 
 // live is the connection's goroutine, from dial to close.
 func (c *conn1) live() {
-	if !c.open() {
+	c.trace = c.pool.newTrace(&c.x)
+	if c.conn = c.pool.dial(&c.x, c.trace); c.conn == nil {
 		return
 	}
 	defer c.conn.Close()
@@ -75,24 +77,6 @@ func (c *conn1) live() {
 			return
 		}
 	}
-}
-
-func (c *conn1) open() bool {
-	p := c.pool
-	c.trace = p.newTrace(&c.x)
-	ctx, cancel := context.WithDeadline(p.ctx, p.origin.Add(c.x.start+p.cfg.Timeout))
-	defer cancel()
-	conn, failure := p.cfg.routes[c.route].Dial(httptrace.WithClientTrace(ctx, c.trace))
-	if failure != nil {
-		if failure.Connected {
-			c.x.Conn = history.NewConn
-		}
-		p.loseToDial(&c.x, failure)
-		p.finish(&c.x)
-		return false
-	}
-	c.conn = conn
-	return true
 }
 
 // compose prepares the bytes of x. It runs before the reader can touch x.
@@ -161,7 +145,11 @@ func (c *conn1) receive(err error) bool {
 	if err != nil {
 		x.note(c.inspector.Abandon())
 		x.Checked = framingCheck(resp.Framing)
-		c.fail(err)
+		// A reset is reported once, to whichever call comes first.
+		if errors.Is(err, io.EOF) && socket.IsReset(c.endWrite()) {
+			err = c.writeErr
+		}
+		p.loseTo(x, err, c.closedAt)
 		p.finish(x)
 		return false
 	}
@@ -186,20 +174,5 @@ func framingCheck(framing http1.Framing) validate.Checks {
 		return validate.CheckChunks
 	default:
 		return 0
-	}
-}
-
-func (c *conn1) fail(err error) {
-	switch {
-	case errors.Is(err, errTimeout):
-		c.pool.loseToTimeout(&c.x)
-	case errors.Is(err, http1.ErrMalformed):
-		c.pool.lose(&c.x, validate.Protocol, err.Error())
-	default:
-		// A reset is reported once, to whichever call comes first.
-		if writeErr := c.endWrite(); socket.IsReset(writeErr) {
-			err = writeErr
-		}
-		c.pool.loseToHangUp(&c.x, err, c.closedAt)
 	}
 }

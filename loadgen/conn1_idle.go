@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
 const (
@@ -17,8 +18,6 @@ const (
 
 	strayBytes warning = "the server sent bytes on an idle connection, too long after its last response to count against that"
 )
-
-var errTimeout = errors.New("the time is up")
 
 // rest follows a whole response.
 func (c *conn1) rest(reusable bool) {
@@ -87,7 +86,7 @@ func (c *conn1) wanted(err error) bool {
 	}
 	p := c.pool
 	switch {
-	case errors.Is(err, errTimeout) || p.ctx.Err() != nil && err != nil:
+	case errors.Is(err, wire.ErrTimeout) || p.ctx.Err() != nil && err != nil:
 	case err == nil && c.idleTimeoutNotice():
 		c.countIdleClose()
 	case err == nil && c.held:
@@ -153,7 +152,7 @@ func (c *conn1) Read(p []byte) (int, error) {
 			return n, nil
 		}
 		if !c.look() {
-			return 0, errTimeout
+			return 0, wire.ErrTimeout
 		}
 	}
 }

@@ -3,17 +3,13 @@ package loadgen
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http/httptrace"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
-	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -81,68 +77,24 @@ func (x *exchange) overran(extra int64) {
 	x.Read += extra
 }
 
-// lose gives its outcome to an exchange that got no whole response.
-func (l *lane) lose(x *exchange, reason validate.Reason, detail string) {
-	x.Latency = l.Now() - x.Due
-	x.Outcome, x.Reason, x.Detail = validate.Transport, reason, l.scrub(detail)
-	if l.ctx.Err() != nil {
-		x.Reason, x.Detail = validate.Interrupted, "it was abandoned in flight"
+// dial connects for x. If it cannot, it finishes x and returns nil.
+func (l *lane) dial(x *exchange, trace *httptrace.ClientTrace) *dial.Conn {
+	ctx, cancel := context.WithDeadline(l.ctx, l.deadline(x))
+	defer cancel()
+	conn, failure := l.cfg.routes[x.target.route].Dial(httptrace.WithClientTrace(ctx, trace))
+	if failure == nil {
+		return conn
 	}
-	if x.Reason == validate.Interrupted || x.Reason == validate.Local {
-		x.Outcome, x.Latency, x.Lag = validate.Unsent, 0, 0
+	if failure.Connected {
+		x.Conn = history.NewConn
 	}
-}
-
-func (l *lane) loseToDial(x *exchange, failure *dial.Error) {
 	detail := failure.Error()
 	if failure.Reason == validate.Timeout {
-		detail = "no connection after " + human.Duration(l.Now()-x.start)
+		detail = "no usable connection after " + human.Duration(l.Now()-x.start)
 	}
 	l.lose(x, failure.Reason, detail)
+	l.finish(x)
+	return nil
 }
 
-func (l *lane) loseToTimeout(x *exchange) {
-	l.lose(x, validate.Timeout, fmt.Sprintf("expected a whole response within %s, got %s", human.Duration(l.cfg.Timeout), x.progress()))
-}
-
-// loseToHangUp is for a connection that ended with err. If that was seen while
-// it lay in the pool, closedAt says when.
-func (l *lane) loseToHangUp(x *exchange, err error, closedAt time.Duration) {
-	how, reason := "closed", validate.Closed
-	var op *net.OpError
-	switch {
-	case socket.IsReset(err):
-		how, reason = "reset", validate.Reset
-	case errors.As(err, &op) && (op.Op == "remote error" || op.Op == "local error"), errors.As(err, new(tls.RecordHeaderError)):
-		// These are TLS alerts. In TLS 1.3 a refused client certificate comes
-		// only now, after the handshake.
-		l.lose(x, validate.TLS, err.Error())
-		return
-	case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
-		how = "lost (" + err.Error() + ")"
-	}
-	switch {
-	case x.answered:
-		l.lose(x, validate.Truncated, fmt.Sprintf("the connection was %s after %s", how, x.progress()))
-	case x.Conn == history.NewConn:
-		l.lose(x, reason, fmt.Sprintf("a new connection was %s with no response, after %s", how, human.Duration(l.Now()-x.start)))
-	case closedAt > 0:
-		l.lose(x, validate.StaleConn, fmt.Sprintf("the server had %s the idle connection %s before we wrote", how, human.Duration(max(x.start-closedAt, 0))))
-	default:
-		l.lose(x, validate.StaleConn, fmt.Sprintf("the server raced us: the connection was open when we wrote, and %s %s later", how, human.Duration(l.Now()-x.start)))
-	}
-}
-
-// progress says how much of the response has come.
-func (x *exchange) progress() string {
-	switch {
-	case !x.answered:
-		return "nothing"
-	case x.Read == history.Unknown:
-		return "part of the headers"
-	case x.Declared != history.Unknown:
-		return fmt.Sprintf("%s of %s declared", human.Count(x.Read), human.Plural(x.Declared, "byte"))
-	default:
-		return human.Plural(x.Read, "byte") + " of a body with no end"
-	}
-}
+func (l *lane) deadline(x *exchange) time.Time { return l.origin.Add(x.start + l.cfg.Timeout) }

@@ -78,7 +78,11 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	if s.cfg.shardRPS() > batchRPS {
 		l.minNap = batchEvery
 	}
-	l.pool = newPool1(l)
+	if s.cfg.Network.HTTP2 {
+		l.pool = newPool2(l)
+	} else {
+		l.pool = newPool1(l)
+	}
 	return l, nil
 }
 

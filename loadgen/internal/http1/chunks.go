@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"io"
 	"strconv"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
 func (r *Reader) readChunks(resp *Response, w io.Writer) error {
 	forTrailers := r.budget
 	for {
-		r.budget = MaxHead
+		r.budget = wire.MaxHead
 		size, err := r.chunkSize()
 		if err != nil {
 			return err
@@ -24,7 +26,7 @@ func (r *Reader) readChunks(resp *Response, w io.Writer) error {
 			if got, err := r.ReadByte(); err != nil {
 				return err
 			} else if got != want {
-				return malformed("a chunk runs past its size of %d", size)
+				return wire.Malformed("a chunk runs past its size of %d", size)
 			}
 		}
 	}
@@ -48,5 +50,5 @@ func (r *Reader) chunkSize() (int64, error) {
 			return int64(size), nil
 		}
 	}
-	return 0, malformed(`expected a chunk size and CRLF, got "%s"`, trim(line))
+	return 0, wire.Malformed(`expected a chunk size and CRLF, got "%s"`, trim(line))
 }

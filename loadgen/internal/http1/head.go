@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"net/http"
 	"strconv"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
 // framingFields is what a head says about where its body ends.
@@ -56,7 +58,7 @@ func (r *Reader) statusLine(fields *framingFields) (int, error) {
 		start, _ := r.Peek(r.Buffered())
 		if seen = min(len(start), len(prefix)); string(start[:seen]) != prefix[:seen] {
 			first, _, _ := bytes.Cut(start, []byte("\r\n"))
-			return 0, malformed(`expected HTTP/1.x, got "%s"`, first)
+			return 0, wire.Malformed(`expected HTTP/1.x, got "%s"`, first)
 		}
 	}
 	line, err := r.line()
@@ -70,7 +72,7 @@ func (r *Reader) statusLine(fields *framingFields) (int, error) {
 			return int(status), nil
 		}
 	}
-	return 0, malformed(`expected a status line, got "%s"`, trim(line))
+	return 0, wire.Malformed(`expected a status line, got "%s"`, trim(line))
 }
 
 func is(text []byte, want string) bool {
@@ -84,14 +86,17 @@ func (f *framingFields) note(rawName, value []byte, h Handler) {
 		return
 	}
 	if len(name) != len(rawName) && (isLength || isCoding) {
-		f.problem = malformed("white space around the name %s", name)
+		f.problem = wire.Malformed("white space around the name %s", name)
 	}
 	for more := true; more; {
 		var item []byte
 		item, value, more = bytes.Cut(value, []byte(","))
 		switch item = trim(item); {
 		case isLength:
-			f.noteLength(item)
+			var err error
+			if f.length, err = wire.ContentLength(f.length, string(item)); err != nil {
+				f.problem = err
+			}
 		case isCoding:
 			f.noteCoding(item, more, h)
 		default:
@@ -101,22 +106,10 @@ func (f *framingFields) note(rawName, value []byte, h Handler) {
 	}
 }
 
-func (f *framingFields) noteLength(item []byte) {
-	length, err := strconv.ParseUint(string(item), 10, 63)
-	switch {
-	case err != nil:
-		f.problem = malformed(`Content-Length is "%s"`, item)
-	case f.length >= 0 && f.length != int64(length):
-		f.problem = malformed("Content-Length is both %d and %d", f.length, length)
-	default:
-		f.length = int64(length)
-	}
-}
-
 func (f *framingFields) noteCoding(item []byte, more bool, h Handler) {
 	switch {
 	case f.chunked || !more && !is(item, "chunked"):
-		f.problem = malformed(`Transfer-Encoding ends in "%s", not in one "chunked"`, item)
+		f.problem = wire.Malformed(`Transfer-Encoding ends in "%s", not in one "chunked"`, item)
 	case is(item, "chunked"):
 		f.chunked = true
 	default:
@@ -133,9 +126,9 @@ func (f *framingFields) frame(resp *Response, toHead bool) error {
 	case f.problem != nil:
 		return f.problem
 	case f.chunked && f.length >= 0:
-		return malformed("both chunked and Content-Length")
+		return wire.Malformed("both chunked and Content-Length")
 	case f.chunked && f.http10:
-		return malformed("chunked in HTTP/1.0")
+		return wire.Malformed("chunked in HTTP/1.0")
 	case f.chunked:
 		resp.Framing = Chunked
 	case f.length >= 0:

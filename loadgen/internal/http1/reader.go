@@ -7,27 +7,16 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
 const (
-	// MaxHead bounds a response's interim heads, head and trailers together,
-	// and each chunk's size line.
-	MaxHead = 256 << 10
-
 	bufferSize     = 4 << 10
 	bulkBufferSize = 128 << 10
 )
-
-// ErrMalformed is wrapped by every error that is about the bytes themselves.
-// Other errors are the connection's, with io.EOF for one that ended early.
-var ErrMalformed = errors.New("malformed response")
-
-func malformed(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
-}
 
 // Handler receives the final response's fields and its body, without chunk
 // framing. The slices are valid only during the call.
@@ -66,9 +55,10 @@ type Reader struct {
 // NewReader returns a Reader of src.
 func NewReader(src io.Reader) *Reader { return &Reader{Reader: bufio.NewReaderSize(src, bufferSize)} }
 
-// ReadResponse reads one final response, passing over interim ones.
+// ReadResponse reads one final response, passing over interim ones. An error
+// is wire.ErrMalformed or the connection's, with io.EOF if it ended early.
 func (r *Reader) ReadResponse(toHead bool, h Handler) (Response, error) {
-	r.budget = MaxHead
+	r.budget = wire.MaxHead
 	resp, err := r.readHead(toHead, h)
 	if err == nil {
 		switch resp.Framing {
@@ -92,7 +82,7 @@ func (r *Reader) line() ([]byte, error) {
 	for {
 		part, err := r.ReadSlice('\n')
 		if r.budget -= len(part); r.budget < 0 {
-			return nil, malformed("more than %d KiB of headers", MaxHead>>10)
+			return nil, wire.Malformed("more than %d KiB of headers", wire.MaxHead>>10)
 		}
 		if err == nil && len(r.joined) == 0 {
 			return part, nil
@@ -140,7 +130,7 @@ func (r *Reader) field() (name, value []byte, err error) {
 	}
 	colon := bytes.IndexByte(line, ':')
 	if colon <= 0 {
-		return nil, nil, malformed(`expected a header, got "%s"`, trim(line))
+		return nil, nil, wire.Malformed(`expected a header, got "%s"`, trim(line))
 	}
 	return line[:colon], trim(line[colon+1:]), nil
 }

@@ -1,4 +1,5 @@
-// Package wire holds a request in the form that both protocols send it from.
+// Package wire holds what HTTP/1 and HTTP/2 have in common: the request that
+// they send, and the ways in which a response goes wrong.
 package wire
 
 import (

@@ -1,0 +1,255 @@
+// Package http2 is an HTTP/2 client connection that never sends a request
+// twice and says exactly how each stream ended. Frames and header compression
+// are x/net's; its own client retries, and keeps the reasons to itself.
+package http2
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+)
+
+const (
+	// Bodies are consumed as they come, so a large window costs no memory.
+	receiveWindow = 16 << 20
+	maxFrame      = 64 << 10
+	// More streams than this go to another connection, whatever the server allows.
+	maxStreams = 1000
+
+	// The protocol's values until the server's SETTINGS say otherwise.
+	defaultWindow    = 65_535
+	defaultFrame     = 16 << 10
+	defaultTableSize = 4 << 10
+)
+
+// The ways for a stream to end early, besides wire.ErrMalformed,
+// wire.ErrTimeout and the connection's own errors.
+var (
+	ErrGoAway  = errors.New("GOAWAY")
+	ErrRefused = errors.New("the server refused the stream without processing it")
+	ErrReset   = errors.New("the server reset the stream")
+)
+
+// Events follow one stream. Accepted is called by Send, and the rest by Serve.
+type Events interface {
+	// Accepted comes before anything is written.
+	Accepted(conn net.Conn, reused bool, idle time.Duration)
+	Answered()
+	// Header, Head and Write give the final response; Head follows its fields.
+	Header(name, value string)
+	Head(status int, declared int64)
+	io.Writer
+	// End comes once, with nil if the server marked the response's end.
+	End(error)
+}
+
+// Stream is one request.
+type Stream struct {
+	Request   *wire.Request
+	RequestID string
+	Deadline  time.Time
+	Events    Events
+
+	id       uint32
+	unsent   []byte // of the body
+	window   int64  // for sending
+	consumed uint32 // of the receive window
+	hasHead  bool
+}
+
+// Conn is a client connection.
+type Conn struct {
+	conn        net.Conn
+	framer      *http2.Framer
+	idleTimeout time.Duration
+	consumed    uint32 // of the receive window
+	settled     bool   // the server's first SETTINGS have come
+	flush       chan struct{}
+
+	mu        sync.Mutex
+	out       *bytes.Buffer // frames waiting for the writer
+	block     bytes.Buffer
+	encoder   *hpack.Encoder
+	streams   map[uint32]*Stream
+	uploads   []*Stream // those with body left to send, oldest first
+	nextID    uint32
+	last      bool  // no more streams are to be opened
+	goAway    error // the server's, if it sent one
+	lost      bool  // a stream was lost to the connection's end
+	idleSince time.Time
+	armed     time.Time // the read deadline
+
+	// The server's limits.
+	streamLimit, frameSize int
+	window, streamWindow   int64
+}
+
+// Open exchanges prefaces on conn. It waits for the server's, so that no stream
+// is ever lost to a limit that we had not heard yet.
+func Open(conn net.Conn, deadline time.Time, idleTimeout time.Duration) (*Conn, error) {
+	c := &Conn{
+		conn: conn, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
+		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{}, nextID: 1,
+		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
+	}
+	in := bufio.NewReaderSize(source{c}, defaultFrame)
+	c.encoder, c.framer = hpack.NewEncoder(&c.block), http2.NewFramer(queue{c}, in)
+	c.framer.ReadMetaHeaders, c.framer.MaxHeaderListSize = hpack.NewDecoder(defaultTableSize, nil), wire.MaxHead
+	c.framer.SetMaxReadFrameSize(maxFrame)
+	c.framer.SetReuseFrames()
+
+	_ = c.framer.WriteSettings(
+		http2.Setting{ID: http2.SettingEnablePush},
+		http2.Setting{ID: http2.SettingInitialWindowSize, Val: receiveWindow},
+		http2.Setting{ID: http2.SettingMaxFrameSize, Val: maxFrame},
+	)
+	_ = c.framer.WriteWindowUpdate(0, receiveWindow-defaultWindow)
+	c.arm(deadline)
+	if _, err := c.out.WriteTo(conn); err != nil {
+		return nil, err
+	}
+	const typeOffset = 3
+	if start, err := in.Peek(typeOffset + 1); err != nil {
+		return nil, err
+	} else if http2.FrameType(start[typeOffset]) != http2.FrameSettings {
+		text, _ := in.Peek(in.Buffered())
+		text, _, _ = bytes.Cut(text, []byte("\r\n"))
+		return nil, wire.Malformed(`expected HTTP/2, got "%s"`, text)
+	}
+	if err := c.readFrame(); err != nil {
+		return nil, err
+	}
+	if c.streamLimit == 0 {
+		return nil, fmt.Errorf("%w: it allows none at all", ErrRefused)
+	}
+	c.settled = true
+	return c, nil
+}
+
+// Send opens a stream without blocking. It reports false, having written
+// nothing, if the connection cannot take another. With last set, the connection
+// ends with this stream.
+func (c *Conn) Send(s *Stream, last bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.last || len(c.streams) >= c.streamLimit {
+		return false
+	}
+	var idle time.Duration
+	if len(c.streams) == 0 && c.nextID > 1 {
+		if idle = time.Since(c.idleSince); idle >= c.idleTimeout {
+			return false
+		}
+	}
+	s.Events.Accepted(c.conn, c.nextID > 1, idle)
+	s.id, s.unsent, s.window = c.nextID, s.Request.Body, c.streamWindow
+	c.streams[s.id] = s
+	c.nextID += 2
+	c.last = last || c.nextID > math.MaxInt32
+	if s.Deadline.Before(c.armed) {
+		c.arm(s.Deadline)
+	}
+	c.writeHeaders(s)
+	if len(s.unsent) > 0 {
+		c.uploads = append(c.uploads, s)
+	}
+	return true
+}
+
+// Ending is how a connection ended.
+type Ending struct {
+	// Err is the connection's error or ErrGoAway; nil if we were done with it.
+	Err error
+	// Harmless says that no stream was lost with it.
+	Harmless  bool
+	IdleSince time.Time
+}
+
+// Serve reads until the connection ends, and ends every stream. It calls
+// hangUp, which must close the connection.
+func (c *Conn) Serve(hangUp func()) Ending {
+	var writer sync.WaitGroup
+	done := make(chan struct{})
+	writer.Go(func() { c.writeUntil(done) })
+	var err error
+	for err == nil {
+		if err = c.readFrame(); err == nil && c.spent() {
+			err = errSpent
+		}
+	}
+	c.mu.Lock()
+	c.last = true
+	goAway := c.goAway
+	c.mu.Unlock()
+	hangUp()
+	close(done)
+	writer.Wait()
+
+	cause := err
+	if goAway != nil && !errors.Is(err, wire.ErrMalformed) {
+		cause = fmt.Errorf("%w, and the connection ended before the response", goAway)
+	}
+	if c.endAll(cause, func(*Stream) bool { return true }) > 0 {
+		c.lost = true
+	}
+	if errors.Is(err, errSpent) {
+		err = nil
+	}
+	return Ending{Err: cmp.Or(goAway, err), Harmless: !c.lost, IdleSince: c.idleSince}
+}
+
+var errSpent = errors.New("the connection is no longer needed")
+
+func (c *Conn) spent() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.last && len(c.streams) == 0
+}
+
+// end ends a stream. Only Serve's goroutine does, so events never overlap.
+func (c *Conn) end(s *Stream, err error) {
+	c.mu.Lock()
+	delete(c.streams, s.id)
+	if len(s.unsent) > 0 && err == nil || errors.Is(err, wire.ErrTimeout) || errors.Is(err, wire.ErrMalformed) {
+		_ = c.framer.WriteRSTStream(s.id, http2.ErrCodeCancel)
+	}
+	if len(s.unsent) > 0 {
+		c.uploads = slices.DeleteFunc(c.uploads, func(other *Stream) bool { return other == s })
+	}
+	if len(c.streams) == 0 {
+		c.idleSince = time.Now()
+		if expiry := c.idleSince.Add(c.idleTimeout); expiry.Before(c.armed) {
+			c.arm(expiry)
+		}
+	}
+	c.mu.Unlock()
+	s.Events.End(err)
+}
+
+func (c *Conn) endAll(err error, which func(*Stream) bool) int {
+	var chosen []*Stream
+	c.mu.Lock()
+	for _, s := range c.streams {
+		if which(s) {
+			chosen = append(chosen, s)
+		}
+	}
+	c.mu.Unlock()
+	for _, s := range chosen {
+		c.end(s, err)
+	}
+	return len(chosen)
+}

@@ -1,0 +1,63 @@
+package http2
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+)
+
+// source reads the connection. One read deadline serves all its streams and its
+// idle timeout, and passes unseen by the framer.
+type source struct{ *Conn }
+
+func (c source) Read(p []byte) (int, error) {
+	for {
+		n, err := c.conn.Read(p)
+		switch {
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return n, err
+		case n > 0:
+			return n, nil
+		case !c.settled:
+			return 0, wire.ErrTimeout
+		case !c.expire():
+			return 0, errSpent
+		}
+	}
+}
+
+// expire ends the streams whose time is up, and reports whether the connection
+// has any left.
+func (c *Conn) expire() bool {
+	now := time.Now()
+	c.endAll(wire.ErrTimeout, func(s *Stream) bool {
+		late := !s.Deadline.After(now)
+		// The connection may be dead, and would take every later request with it.
+		c.last = c.last || late
+		return late
+	})
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := now.Add(c.idleTimeout)
+	if len(c.streams) == 0 {
+		if next = c.idleSince.Add(c.idleTimeout); c.last || !next.After(now) {
+			c.last = true
+			return false
+		}
+	}
+	for _, s := range c.streams {
+		if s.Deadline.Before(next) {
+			next = s.Deadline
+		}
+	}
+	c.arm(next)
+	return true
+}
+
+func (c *Conn) arm(at time.Time) {
+	c.armed = at
+	_ = c.conn.SetReadDeadline(at)
+}

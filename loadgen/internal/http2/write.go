@@ -1,0 +1,101 @@
+package http2
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
+)
+
+const (
+	// Request bodies are framed only this far ahead of the socket.
+	uploadAhead = 256 << 10
+	// A server that makes us owe it this much without reading is given up on.
+	maxQueued = 16 << 20
+)
+
+// queue is where the framer writes, with the lock held. It cannot fail, so
+// neither can the framer's writes.
+type queue struct{ *Conn }
+
+func (c queue) Write(p []byte) (int, error) {
+	if c.out.Len() == 0 {
+		c.wakeWriter()
+	}
+	return c.out.Write(p)
+}
+
+func (c *Conn) wakeWriter() {
+	select {
+	case c.flush <- struct{}{}:
+	default:
+	}
+}
+
+// writeUntil is the only goroutine that can block on the socket's buffer. It
+// leaves a broken connection for the reader to find.
+func (c *Conn) writeUntil(done <-chan struct{}) {
+	batch := new(bytes.Buffer)
+	for {
+		c.mu.Lock()
+		c.frameUploads()
+		batch, c.out = c.out, batch
+		c.mu.Unlock()
+		if batch.Len() > 0 {
+			if _, err := batch.WriteTo(c.conn); err != nil {
+				return
+			}
+			continue
+		}
+		select {
+		case <-c.flush:
+		case <-done:
+			return
+		}
+	}
+}
+
+func (c *Conn) writeHeaders(s *Stream) {
+	r := s.Request
+	c.block.Reset()
+	put := func(name, value string) { _ = c.encoder.WriteField(hpack.HeaderField{Name: name, Value: value}) }
+	put(":method", r.Method)
+	put(":scheme", r.Scheme)
+	put(":authority", r.Host)
+	put(":path", r.Target)
+	for _, field := range r.Fields {
+		switch name := strings.ToLower(field.Name); name {
+		case "connection", "keep-alive", "proxy-connection", "upgrade": // RFC 9113, section 8.2.2
+		default:
+			put(name, field.Value)
+		}
+	}
+	if r.IDHeader != "" {
+		// Unindexed, or ids would push the fields that do repeat out of the table.
+		_ = c.encoder.WriteField(hpack.HeaderField{Name: strings.ToLower(r.IDHeader), Value: s.RequestID, Sensitive: true})
+	}
+	first := c.block.Next(c.frameSize)
+	_ = c.framer.WriteHeaders(http2.HeadersFrameParam{
+		StreamID: s.id, BlockFragment: first, EndStream: len(r.Body) == 0, EndHeaders: c.block.Len() == 0,
+	})
+	for c.block.Len() > 0 {
+		next := c.block.Next(c.frameSize)
+		_ = c.framer.WriteContinuation(s.id, c.block.Len() == 0, next)
+	}
+}
+
+func (c *Conn) frameUploads() {
+	for _, s := range c.uploads {
+		for c.out.Len() < uploadAhead {
+			n := min(int64(len(s.unsent)), int64(c.frameSize), s.window, c.window)
+			if n <= 0 {
+				break
+			}
+			_ = c.framer.WriteData(s.id, n == int64(len(s.unsent)), s.unsent[:n])
+			s.unsent, s.window, c.window = s.unsent[n:], s.window-n, c.window-n
+		}
+	}
+	c.uploads = slices.DeleteFunc(c.uploads, func(s *Stream) bool { return len(s.unsent) == 0 })
+}
