@@ -16,6 +16,10 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
+// A close that comes later than this after the write did not cross it on the
+// way: the server had the request.
+const raceWindow = 250 * time.Millisecond
+
 // lose gives its outcome to an exchange that got no whole response.
 func (l *lane) lose(x *exchange, reason validate.Reason, detail string) {
 	x.Latency = l.Now() - x.Due
@@ -81,6 +85,8 @@ func (x *exchange) explainHangUp(err error, now, closedAt time.Duration) (valida
 		return reason, fmt.Sprintf("a new connection was %s with no response, after %s", how, after)
 	case closedAt > 0:
 		return validate.StaleConn, fmt.Sprintf("the server had %s the idle connection %s before we wrote", how, human.Duration(max(x.start-closedAt, 0)))
+	case now-x.start > raceWindow:
+		return validate.StaleConn, fmt.Sprintf("the connection was %s with no response %s after we wrote; the request may have been executed", how, after)
 	default:
 		return validate.StaleConn, fmt.Sprintf("the server raced us: the connection was open when we wrote, and %s %s later", how, after)
 	}
