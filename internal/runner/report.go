@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// Report judges a saved run again: one log, one CSV, or the logs of its shards.
+// The name "-" is standard input. If adjust is not nil it may change the saved
+// criteria. Errors are as Run's.
+func Report(ctx context.Context, files []string, adjust func(*history.Criteria), outputs Outputs) (*verdict.Summary, error) {
+	if adjust == nil {
+		adjust = func(*history.Criteria) {}
+	}
+	var given history.Criteria
+	adjust(&given)
+	var sources []export.Source
+	for _, name := range files {
+		if name == "-" {
+			sources = append(sources, export.Source{Name: "standard input", Reader: os.Stdin})
+			continue
+		}
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		sources = append(sources, export.Source{Name: name, Reader: file})
+	}
+	// Logs that the saved run names may be long gone, and that is only a warning.
+	for _, name := range given.BackendLogs {
+		if _, err := os.Stat(name); err != nil {
+			return nil, fmt.Errorf("--backend-log: %w", err)
+		}
+	}
+	a, err := newAnalysis(outputs, slices.Concat(files, given.BackendLogs), true)
+	if err != nil {
+		return nil, err
+	}
+	return a.conclude(export.Read(ctx, rejudged{a, adjust}, sources...))
+}
+
+// rejudged passes on a history with changed criteria.
+type rejudged struct {
+	history.Sink
+	adjust func(*history.Criteria)
+}
+
+// Start implements history.Sink.
+func (r rejudged) Start(start history.Start) error {
+	r.adjust(&start.Criteria)
+	return r.Sink.Start(start)
+}

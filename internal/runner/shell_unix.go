@@ -1,0 +1,27 @@
+//go:build !windows
+
+package runner
+
+import (
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// shell gives the command a session of its own, and so a process group and no
+// terminal: a password prompt fails at once instead of hanging unseen.
+func shell(command string) *exec.Cmd {
+	cmd := exec.Command("/bin/sh", "-c", command)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+func endGroup(leader int, grace time.Duration) {
+	_ = syscall.Kill(-leader, syscall.SIGTERM)
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if syscall.Kill(-leader, 0) != nil {
+			return
+		}
+	}
+	_ = syscall.Kill(-leader, syscall.SIGKILL)
+}
