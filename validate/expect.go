@@ -21,6 +21,9 @@ type Expect struct {
 	MinSize  int64
 	MaxSize  *int64
 	SHA256   *[32]byte
+	// Private keeps the values expected, and those that came, out of a
+	// failure's detail.
+	Private bool
 }
 
 // HeaderValue expects a header to have a value, or just to be there if Value
@@ -30,6 +33,13 @@ type HeaderValue struct{ Name, Value string }
 // JSONValue expects the value at a dotted path to equal Value, which is JSON
 // text: `"ok"`, `3`, `null`.
 type JSONValue struct{ Path, Value string }
+
+func (e *Expect) show(value string) string {
+	if e.Private {
+		return "***"
+	}
+	return value
+}
 
 func (e *Expect) readsBody() bool { return len(e.Contains)+len(e.Matches)+len(e.JSON) > 0 }
 
@@ -70,7 +80,7 @@ func (in *Inspector) unmetHeader() string {
 			if strings.EqualFold(want.Name, "Set-Cookie") {
 				return "header Set-Cookie has another value than expected" // either may be a credential
 			}
-			return fmt.Sprintf(`expected header %s to be "%s", got "%s"`, want.Name, want.Value, all)
+			return fmt.Sprintf(`expected header %s to be "%s", got "%s"`, want.Name, in.expect.show(want.Value), in.expect.show(all))
 		}
 	}
 	return ""
@@ -94,12 +104,12 @@ func (e *Expect) unmetMeasure(b *body) string {
 func (e *Expect) unmetContent(content []byte, doc document) string {
 	for _, want := range e.Contains {
 		if !strings.Contains(view(content), want) {
-			return fmt.Sprintf(`expected "%s" in the body, got %d bytes without it`, want, len(content))
+			return fmt.Sprintf(`expected "%s" in the body, got %d bytes without it`, e.show(want), len(content))
 		}
 	}
 	for _, want := range e.Matches {
 		if !want.Match(content) {
-			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not", want, len(content))
+			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not", e.show(want.String()), len(content))
 		}
 	}
 	for _, want := range e.JSON {
@@ -107,9 +117,9 @@ func (e *Expect) unmetContent(content []byte, doc document) string {
 		case !doc.valid:
 			return fmt.Sprintf("expected JSON with %s, but %s", want.Path, doc.problem())
 		case !got.Exists():
-			return fmt.Sprintf("expected %s to be %s, got no such field", want.Path, want.Value)
+			return fmt.Sprintf("expected %s to be %s, got no such field", want.Path, e.show(want.Value))
 		case !equalJSON(got, gjson.Parse(want.Value)):
-			return fmt.Sprintf("expected %s to be %s, got %s", want.Path, want.Value, got.Raw)
+			return fmt.Sprintf("expected %s to be %s, got %s", want.Path, e.show(want.Value), e.show(got.Raw))
 		}
 	}
 	return ""
