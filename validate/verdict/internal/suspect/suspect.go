@@ -49,6 +49,7 @@ type Findings struct {
 type Class struct {
 	Count int64
 	Note  string
+	Fast  bool // Note is that the class is too fast, as most mixes have one that is
 }
 
 // Burst is a set of one class's requests that look restarted together.
@@ -120,7 +121,8 @@ func (d *Detector) Finish(classes int) Findings {
 	}
 	for i := range found.Classes {
 		if found.Classes[i].Count == 0 {
-			found.Classes[i].Note = d.classes[i].note()
+			why := d.classes[i].obstacle()
+			found.Classes[i] = Class{Note: why.note(), Fast: why == tooFast}
 		}
 	}
 	slices.SortStableFunc(found.Suspects, func(a, b Request) int { return cmp.Compare(a.Due, b.Due) })

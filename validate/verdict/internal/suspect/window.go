@@ -74,21 +74,24 @@ func (c *class) slide() {
 	}
 }
 
-// note says why the class's latency cannot tell, if it mostly could not.
-func (c *class) note() string {
-	worst := obstacle(slices.Index(c.met[:], slices.Max(c.met[:])))
+// obstacle returns what was in the way for most of the class's requests.
+func (c *class) obstacle() obstacle {
 	switch {
-	case c.seen < minSamples:
-		worst = tooFew
+	case c.seen < minSamples && c.quick == 0:
+		return tooFew
 	case 2*c.quick > c.seen:
-		worst = tooFast
+		return tooFast
 	}
+	return obstacle(slices.Index(c.met[:], slices.Max(c.met[:])))
+}
+
+func (o obstacle) note() string {
 	return [obstacles]string{
 		tooFew:   "too few successful requests to tell",
 		tooFast:  "too fast to tell: a retry would look like jitter",
 		tooNoisy: "too noisy to tell: its latency varies as much as a retry would add",
 		tooMany:  "too many requests in flight at once to tell",
-	}[worst]
+	}[o]
 }
 
 // examine looks for bursts and holds in a class's window.
