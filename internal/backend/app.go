@@ -38,17 +38,17 @@ func newApp(cfg Config, fail func(error)) *app {
 func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	delay, status, problem := a.admit(r)
 	if status != http.StatusOK {
-		a.log.write(rejected, r, status)
+		a.log.write(Rejected, r, status)
 		a.answer(w, r, status, problem)
 		return
 	}
 	defer a.work.leave()
-	a.log.write(started, r, 0)
+	a.log.write(Started, r, 0)
 	if _, err := io.Copy(io.Discard, r.Body); err != nil || !wait(r, delay) {
-		a.log.write(abandoned, r, 0)
+		a.log.write(Abandoned, r, 0)
 		panic(http.ErrAbortHandler) // returning would send an empty 200
 	}
-	a.log.write(ended, r, status)
+	a.log.write(Ended, r, status)
 	a.answer(w, r, status, "ok")
 }
 

@@ -13,14 +13,29 @@ import (
 // request was executed.
 const ExecutionMatch = `"event":"start"`
 
-type event string
+// Event is what a line of the log says of a request.
+type Event string
 
+// The events. A request is rejected, or it starts and then, unless the backend
+// dies first, it ends or is abandoned.
 const (
-	started   event = "start"   // written before the work, so that a crash cannot hide it
-	ended     event = "end"     // written before the answer, so that whoever has the answer finds it
-	rejected  event = "reject"  // answered with no work done
-	abandoned event = "abandon" // the connection ended during the work
+	Started   Event = "start"   // written before the work, so that a crash cannot hide it
+	Ended     Event = "end"     // written before the answer, so that whoever has the answer finds it
+	Rejected  Event = "reject"  // answered with no work done
+	Abandoned Event = "abandon" // the connection ended during the work
 )
+
+// Entry is one line of the log.
+type Entry struct {
+	Time      time.Time `json:"time"`
+	Event     Event     `json:"event"`
+	RequestID string    `json:"request_id,omitempty"`
+	Method    string    `json:"method"`
+	Path      string    `json:"path"`
+	Status    int       `json:"status,omitempty"`
+	Version   string    `json:"version"`
+	Instance  string    `json:"instance_id"`
+}
 
 // journal writes the request log as JSON lines, unbuffered.
 type journal struct {
@@ -32,7 +47,7 @@ type journal struct {
 	closed bool
 }
 
-func (j *journal) write(what event, r *http.Request, status int) {
+func (j *journal) write(what Event, r *http.Request, status int) {
 	if j.out == nil {
 		return
 	}
@@ -41,16 +56,10 @@ func (j *journal) write(what event, r *http.Request, status int) {
 	if j.closed {
 		return
 	}
-	err := json.NewEncoder(j.out).Encode(struct {
-		Time      time.Time `json:"time"`
-		Event     event     `json:"event"`
-		RequestID string    `json:"request_id,omitempty"`
-		Method    string    `json:"method"`
-		Path      string    `json:"path"`
-		Status    int       `json:"status,omitempty"`
-		Version   string    `json:"version"`
-		Instance  string    `json:"instance_id"`
-	}{time.Now().UTC(), what, r.Header.Get(idHeader), r.Method, r.URL.Path, status, j.version, j.instance})
+	err := json.NewEncoder(j.out).Encode(Entry{
+		Time: time.Now().UTC(), Event: what, RequestID: r.Header.Get(idHeader),
+		Method: r.Method, Path: r.URL.Path, Status: status, Version: j.version, Instance: j.instance,
+	})
 	if err != nil {
 		j.fail(fmt.Errorf("writing the log: %w", err))
 	}

@@ -1,0 +1,221 @@
+package lab
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// Experiment is an experiment file, read and checked.
+type Experiment struct {
+	Name string `yaml:"-"`
+	// Like names an experiment whose settings this one starts from.
+	Like    string `yaml:"like"`
+	Title   string `yaml:"title"`
+	Finding string `yaml:"finding"`
+	Proxy   string `yaml:"proxy"`
+
+	Timing timing `yaml:"timing"`
+	Quick  timing `yaml:"quick"`
+	Setup  setup  `yaml:",inline"`
+	// Cases each change the setup in their own way. There is at least one.
+	Cases    []variant `yaml:"cases"`
+	Rollback *rollback `yaml:"rollback"`
+
+	Columns   []Figure    `yaml:"columns"`
+	Expect    []condition `yaml:"expect"` // of all cases together
+	Published *published  `yaml:"published"`
+
+	proxy proxyKind
+}
+
+// timing holds the run flags of the same names.
+type timing struct {
+	Dur           time.Duration `yaml:"dur"`
+	DeployAt      time.Duration `yaml:"deploy-at"`
+	StableFor     time.Duration `yaml:"stable-for"`
+	SettleTimeout time.Duration `yaml:"settle-timeout"`
+}
+
+// setup is what one run does.
+type setup struct {
+	Replicas []string          `yaml:"replicas"` // they run v1, and are routed to, at the start
+	Serve    []string          `yaml:"serve"`    // flags for every backend
+	Config   map[string]string `yaml:"config"`   // parts of the proxy's config, by name
+
+	RPS         float64          `yaml:"rps"`
+	Concurrency int              `yaml:"concurrency"`
+	Conn        history.ConnMode `yaml:"conn"`
+	Mix         []request        `yaml:"mix"`
+
+	Deploy        []step `yaml:"deploy"`
+	ExpectVersion string `yaml:"expect-version"`
+}
+
+type request struct {
+	Class  string `yaml:"class"`
+	Method string `yaml:"method"`
+	Path   string `yaml:"path"`
+	Weight int    `yaml:"weight"`
+}
+
+type variant struct {
+	Name   string      `yaml:"name"`
+	Setup  setup       `yaml:",inline"`
+	Expect []condition `yaml:"expect"`
+}
+
+// rollback is a second deploy, which follows a run that failed.
+type rollback struct {
+	Deploy        []step      `yaml:"deploy"`
+	ExpectVersion string      `yaml:"expect-version"`
+	Expect        []condition `yaml:"expect"`
+}
+
+type published struct {
+	Note    string             `yaml:"note"`
+	Figures map[Figure]float64 `yaml:"figures"`
+}
+
+// with returns s, changed wherever change has a value.
+func (s setup) with(change setup) setup {
+	config := map[string]string{}
+	maps.Copy(config, s.Config)
+	maps.Copy(config, change.Config)
+	return setup{
+		Replicas: listOr(change.Replicas, s.Replicas), Serve: listOr(change.Serve, s.Serve), Config: config,
+		RPS: cmp.Or(change.RPS, s.RPS), Concurrency: cmp.Or(change.Concurrency, s.Concurrency),
+		Conn: cmp.Or(change.Conn, s.Conn), Mix: listOr(change.Mix, s.Mix),
+		Deploy: listOr(change.Deploy, s.Deploy), ExpectVersion: cmp.Or(change.ExpectVersion, s.ExpectVersion),
+	}
+}
+
+func listOr[T any](list, otherwise []T) []T {
+	if list == nil {
+		return otherwise
+	}
+	return list
+}
+
+// load returns the default client's configuration for this setup.
+func (s setup) load(url string) loadgen.Config {
+	cfg := loadgen.DefaultConfig()
+	cfg.RPS, cfg.Concurrency, cfg.Conn = cmp.Or(s.RPS, cfg.RPS), cmp.Or(s.Concurrency, cfg.Concurrency), cmp.Or(s.Conn, cfg.Conn)
+	for _, r := range s.Mix {
+		cfg.Requests = append(cfg.Requests, loadgen.Request{Class: r.Class, Method: r.Method, URL: url + r.Path, Weight: r.Weight})
+	}
+	return cfg
+}
+
+// slots names every replica that a run of s can have.
+func (e *Experiment) slots(s setup) []string {
+	names := slices.Clone(s.Replicas)
+	for _, step := range e.steps(s) {
+		if step.Start != "" {
+			names = append(names, step.Start)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (e *Experiment) steps(s setup) []step {
+	if e.Rollback == nil {
+		return s.Deploy
+	}
+	return slices.Concat(s.Deploy, e.Rollback.Deploy)
+}
+
+func (e *Experiment) check() error {
+	switch {
+	case e.Title == "":
+		return errors.New("it has no title")
+	case e.Rollback != nil && len(e.Rollback.Deploy) == 0:
+		return errors.New("its rollback has no deploy steps")
+	}
+	for _, t := range []timing{e.Timing, e.Quick} {
+		if t.DeployAt <= 0 || min(t.Dur, t.StableFor, t.SettleTimeout) < 0 || t.Dur != 0 && t.DeployAt >= t.Dur {
+			return errors.New("deploy-at must be above zero and before dur, and no time may be negative")
+		}
+	}
+	seen := map[string]bool{}
+	for _, c := range e.Cases {
+		if err := checkName(c.Name); err != nil {
+			return fmt.Errorf("cases: %w", err)
+		}
+		if seen[c.Name] {
+			return fmt.Errorf("two cases are named %s", c.Name)
+		}
+		seen[c.Name] = true
+		if err := e.checkSetup(c.Setup); err != nil {
+			return fmt.Errorf("case %s: %w", c.Name, err)
+		}
+	}
+	return e.checkClasses()
+}
+
+// checkClasses finds a figure of a class that no case has.
+func (e *Experiment) checkClasses() error {
+	figures, conditions, classes := slices.Clone(e.Columns), slices.Clone(e.Expect), map[string]bool{}
+	if e.Rollback != nil {
+		conditions = append(conditions, e.Rollback.Expect...)
+	}
+	for _, c := range e.Cases {
+		conditions = append(conditions, c.Expect...)
+		for _, r := range c.Setup.Mix {
+			classes[cmp.Or(r.Class, "default")] = true
+		}
+	}
+	for _, c := range conditions {
+		figures = append(figures, c.figure)
+	}
+	for _, f := range figures {
+		if class, _, ok := strings.Cut(string(f), "."); ok && !classes[class] {
+			return fmt.Errorf("%s: the mix has no class %q", f, class)
+		}
+	}
+	return nil
+}
+
+func (e *Experiment) checkSetup(s setup) error {
+	if len(s.Replicas) == 0 || len(s.Deploy) == 0 || len(s.Mix) == 0 {
+		return errors.New("replicas, mix and deploy must each have an entry")
+	}
+	// A path that did not begin with a slash could name another host.
+	if slices.ContainsFunc(s.Mix, func(r request) bool { return r.Path == "" || r.Path[0] != '/' }) {
+		return errors.New("each path in the mix must begin with /")
+	}
+	slots := e.slots(s)
+	sample := site{Replica: map[string]string{}, Routed: map[string]string{}}
+	for _, name := range slots {
+		sample.Replica[name], sample.Routed[name] = "", ""
+		if err := checkName(name); err != nil {
+			return fmt.Errorf("replicas: %w", err)
+		}
+	}
+	for i, step := range e.steps(s) {
+		if err := step.check(slots); err != nil {
+			return fmt.Errorf("step %d: %w", i+1, err)
+		}
+	}
+	if _, err := e.proxy.render(s.Config, sample); err != nil {
+		return err
+	}
+	return s.load("http://127.0.0.1").Validate()
+}
+
+// checkName admits the names that are safe in paths and in proxy configs.
+func checkName(name string) error {
+	if ok, _ := regexp.MatchString(`^[a-zA-Z0-9][a-zA-Z0-9_-]{0,63}$`, name); !ok {
+		return fmt.Errorf("%q is not a name: use up to 64 letters, digits, - and _", name)
+	}
+	return nil
+}

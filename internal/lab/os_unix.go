@@ -1,0 +1,15 @@
+//go:build unix
+
+package lab
+
+import (
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func signalNamed(name string) os.Signal { return unix.SignalNum(name) }
+
+// killGroup ends any workers that a child left behind.
+func killGroup(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) }

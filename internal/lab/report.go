@@ -1,0 +1,168 @@
+package lab
+
+import (
+	"slices"
+
+	"github.com/montanaflynn/stats"
+
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// Report is all that the lab measured. Its JSON form is the --json output.
+// Text in it may come from an experiment file or a proxy, so whoever shows it
+// must escape it.
+type Report struct {
+	Schema int    `json:"schema"`
+	Tool   string `json:"tool"` // the version of loadcheck
+	Quick  bool   `json:"quick"`
+	Repeat int    `json:"repeat"`
+	// Verdict is about the findings, not about the deploys, many of which are
+	// meant to fail.
+	Verdict verdict.Result `json:"verdict"`
+	Results []*Result      `json:"experiments"`
+}
+
+// Result is what one experiment measured.
+type Result struct {
+	Name         string `json:"name"`
+	Title        string `json:"title"`
+	Proxy        string `json:"proxy"`
+	ProxyVersion string `json:"proxy_version"`
+
+	Finding string `json:"finding"` // what the experiment is there to show
+	// Verdict is inconclusive if a run has an error or did not take place, and
+	// otherwise says whether every check held.
+	Verdict verdict.Result `json:"verdict"`
+	Checks  []Check        `json:"checks"`
+
+	Columns []Figure `json:"columns"`
+	Rows    []Row    `json:"rows"`  // one for each case, and for each case's rollback
+	Total   Row      `json:"total"` // every run but the rollbacks
+	// Published holds others' figures, to be read beside Total's Overall.
+	Published     map[Figure]float64 `json:"published,omitempty"`
+	PublishedNote string             `json:"published_note,omitempty"`
+
+	Trials []*Trial `json:"runs"`
+}
+
+// Row sums up the runs that proved their intervention.
+type Row struct {
+	Case     string                 `json:"case"`
+	Runs     int                    `json:"runs"`
+	Verdicts map[verdict.Result]int `json:"verdicts"`
+	Cells    map[Figure]*Cell       `json:"figures"` // nil where no run could tell
+}
+
+// Cell is one figure over repeats. Times are in seconds.
+type Cell struct {
+	Runs    int     `json:"runs"` // that could tell
+	Median  float64 `json:"median"`
+	Min     float64 `json:"min"`
+	Max     float64 `json:"max"`
+	Overall float64 `json:"overall"` // the sum of counts, or the median of times
+}
+
+// Check is one condition of a finding, judged on the runs' Overall.
+type Check struct {
+	Case  string   `json:"case"` // empty for all cases together
+	Expr  string   `json:"expr"`
+	Value *float64 `json:"value"`
+	Held  bool     `json:"held"`
+}
+
+// Trial is one run under load.
+type Trial struct {
+	Experiment string `json:"-"`
+	Case       string `json:"case"`
+	Repeat     int    `json:"repeat"` // from 1; also the seed
+	Rollback   bool   `json:"rollback"`
+	// Error says why the run proves nothing. It is then left out of all figures.
+	Error string `json:"error,omitempty"`
+	Log   string `json:"log,omitempty"` // the path of its log, if that was kept
+	// RanTwice counts, by method, the requests that the backends started more
+	// than once. It comes from their log alone, not from the analysis.
+	RanTwice map[string]int64 `json:"ran_twice"`
+
+	Summary *verdict.Summary `json:"summary"` // may be nil if there is an Error
+	Plot    *verdict.Plot    `json:"-"`       // nil if Summary is
+}
+
+// Label names the trial's row.
+func (t *Trial) Label() string {
+	if t.Rollback {
+		return t.Case + ", rollback"
+	}
+	return t.Case
+}
+
+func measure(f Figure, trials []*Trial) *Cell {
+	var values stats.Float64Data
+	for _, t := range trials {
+		if value, _ := f.read(t); value != nil {
+			values = append(values, *value)
+		}
+	}
+	median, err := values.Median()
+	if err != nil {
+		return nil
+	}
+	cell := &Cell{Runs: len(values), Median: median, Min: slices.Min(values), Max: slices.Max(values), Overall: median}
+	if !f.IsTime() {
+		cell.Overall, _ = values.Sum() // there are values
+	}
+	return cell
+}
+
+// tally fills in the figures and the verdict from r.Trials.
+func (r *Result) tally(e *Experiment, repeat int) {
+	var deploys []*Trial
+	for _, c := range e.Cases {
+		runs := r.proven(c.Name, false)
+		deploys = append(deploys, runs...)
+		r.addRow(runs, c.Expect)
+		if e.Rollback != nil {
+			r.addRow(r.proven(c.Name, true), e.Rollback.Expect)
+		}
+	}
+	r.Total = r.row("all runs", deploys)
+
+	r.Verdict = verdict.Pass
+	if len(deploys) < repeat*len(e.Cases) || slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" }) {
+		// The missing runs might have been the ones to meet a condition.
+		r.Verdict, r.Checks = verdict.Inconclusive, []Check{}
+		return
+	}
+	for _, c := range e.Expect {
+		r.Checks = append(r.Checks, c.check("", deploys))
+	}
+	if slices.ContainsFunc(r.Checks, func(c Check) bool { return !c.Held }) {
+		r.Verdict = verdict.Fail
+	}
+}
+
+func (r *Result) proven(name string, rollback bool) []*Trial {
+	return slices.DeleteFunc(slices.Clone(r.Trials), func(t *Trial) bool {
+		return t.Error != "" || t.Case != name || t.Rollback != rollback
+	})
+}
+
+func (r *Result) addRow(trials []*Trial, expect []condition) {
+	if len(trials) == 0 {
+		return
+	}
+	r.Rows = append(r.Rows, r.row(trials[0].Label(), trials))
+	for _, c := range expect {
+		r.Checks = append(r.Checks, c.check(trials[0].Label(), trials))
+	}
+}
+
+func (r *Result) row(label string, trials []*Trial) Row {
+	row := Row{Case: label, Runs: len(trials), Verdicts: map[verdict.Result]int{}, Cells: map[Figure]*Cell{}}
+	for _, t := range trials {
+		row.Verdicts[t.Summary.Verdict]++
+	}
+	for _, f := range r.Columns {
+		row.Cells[f] = measure(f, trials)
+	}
+	return row
+}

@@ -1,0 +1,104 @@
+package lab
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// Table returns the result as text cells: a heading, each case's median and
+// range, the total where there is more than one run, and the published figures.
+func (r *Result) Table() [][]string {
+	var table [][]string
+	add := func(label, verdicts string, cell func(Figure) string) {
+		line := []string{label}
+		for _, f := range r.Columns {
+			line = append(line, cell(f))
+		}
+		table = append(table, append(line, verdicts))
+	}
+	add("case", "verdict", func(f Figure) string { return strings.NewReplacer("_", " ", ".", " ").Replace(string(f)) })
+	for _, row := range r.Rows {
+		add(row.Case, row.verdicts(), func(f Figure) string { return row.show(f, (*Cell).spread) })
+	}
+	if r.Total.Runs > 1 {
+		add(fmt.Sprintf("all %d runs", r.Total.Runs), "", func(f Figure) string {
+			return r.Total.show(f, func(c *Cell, f Figure) string { return f.Format(c.Overall) })
+		})
+	}
+	if len(r.Published) > 0 {
+		add("published", "", func(f Figure) string {
+			if value, ok := r.Published[f]; ok {
+				return f.Format(value)
+			}
+			return ""
+		})
+	}
+	return table
+}
+
+func (row Row) show(f Figure, text func(*Cell, Figure) string) string {
+	switch cell := row.Cells[f]; {
+	case cell == nil:
+		return "unknown"
+	case cell.Runs < row.Runs:
+		return fmt.Sprintf("%s in %d of %d", text(cell, f), cell.Runs, row.Runs)
+	default:
+		return text(cell, f)
+	}
+}
+
+func (c *Cell) spread(f Figure) string {
+	median, low, high := f.Format(c.Median), f.Format(c.Min), f.Format(c.Max)
+	if low == high {
+		return median
+	}
+	if _, unit, ok := strings.Cut(median, " "); ok {
+		low, high = strings.TrimSuffix(low, " "+unit), strings.TrimSuffix(high, " "+unit)
+	}
+	return fmt.Sprintf("%s (%s–%s)", median, low, high)
+}
+
+func (row Row) verdicts() string {
+	var parts []string
+	for _, result := range []verdict.Result{verdict.Fail, verdict.Inconclusive, verdict.Pass} {
+		if n := row.Verdicts[result]; n == row.Runs {
+			return string(result)
+		} else if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", result))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Conclusion says in a sentence or two whether the finding held.
+func (r *Result) Conclusion() string {
+	var missed []string
+	for _, c := range r.Checks {
+		if !c.Held {
+			missed = append(missed, c.miss())
+		}
+	}
+	switch {
+	case r.Verdict == verdict.Inconclusive:
+		return "No conclusion: not every run took place and proved its intervention."
+	case len(missed) > 0:
+		return "NOT as expected: " + strings.Join(missed, "; ") + ". The expected finding was: " + r.Finding
+	case len(r.Checks) == 0:
+		return "The experiment has no conditions to check. " + r.Finding
+	default:
+		return "As expected: " + r.Finding
+	}
+}
+
+func (c Check) miss() string {
+	text := c.Expr + ", but it is unknown"
+	if c.Value != nil {
+		text = fmt.Sprintf("%s, but it is %g", c.Expr, *c.Value)
+	}
+	if c.Case != "" {
+		return c.Case + " should have " + text
+	}
+	return "all runs together should have " + text
+}
