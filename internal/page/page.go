@@ -47,6 +47,7 @@ type Tile struct {
 // Section is a titled part of a page. It shows those of its fields that are set.
 type Section struct {
 	Title, Note string
+	Lead        present.Cell
 	Charts      []Chart
 	Story       []present.Moment
 	Failures    []present.Failure
@@ -54,6 +55,7 @@ type Section struct {
 	Tables      []present.Table
 	List        []string
 	Folds       []Fold
+	Gallery     []Chart // smaller, after all else
 }
 
 // Fold is preformatted text behind a title.

@@ -119,7 +119,7 @@ func versionTile(s *verdict.Summary) Tile {
 }
 
 func storySection(s *verdict.Summary, plot *verdict.Plot) Section {
-	section := Section{Title: "What happened", Story: present.Story(s, maxStory), Charts: TimeCharts(s, plot)}
+	section := Section{Title: "What happened", Story: present.Story(s, maxStory), Charts: timeCharts(s, plot)}
 	if s.Deploy != nil && s.Deploy.Output != "" {
 		section.Folds = []Fold{{
 			Title: "The deploy command's last output", Lines: present.Tail(s.Deploy.Output, maxOutputLines),

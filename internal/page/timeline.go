@@ -33,36 +33,43 @@ func (a timeAxis) at(t verdict.Millis) float64 {
 	return float64(time.Duration(t-a.zero).Microseconds()) / 1e6
 }
 
-// TimeCharts returns the charts along a run's time axis: its requests, if there
-// is a plot, and its outcomes per second.
-func TimeCharts(s *verdict.Summary, plot *verdict.Plot) []Chart {
-	if len(s.Overview) == 0 {
-		return nil
-	}
+// timeChart returns what the charts along a run's time axis have in common.
+func timeChart(s *verdict.Summary) (Chart, timeAxis) {
 	var axis timeAxis
-	base := Chart{XTitle: "when requests were due, from the run's start"}
+	chart := Chart{XTitle: "when requests were due, from the run's start"}
 	if s.Deploy != nil {
-		axis.zero, base.Signed, base.XTitle = s.Deploy.Start, true, "when requests were due, from the deploy's start"
+		axis.zero, chart.Signed, chart.XTitle = s.Deploy.Start, true, "when requests were due, from the deploy's start"
 	}
 	last := s.Overview[len(s.Overview)-1]
 	end := verdict.Millis(last.Start + last.Width)
-	base.Span = &[2]float64{axis.at(verdict.Millis(s.Overview[0].Start)), axis.at(end)}
-	base.Bands = chartBands(s, axis, end)
+	chart.Span = &[2]float64{axis.at(verdict.Millis(s.Overview[0].Start)), axis.at(end)}
+	chart.Bands = chartBands(s, axis, end)
+	return chart, axis
+}
 
-	outcomes := outcomeChart(base, s, axis)
-	if plot == nil {
-		return []Chart{outcomes}
+func timeCharts(s *verdict.Summary, plot *verdict.Plot) []Chart {
+	if len(s.Overview) == 0 {
+		return nil
 	}
-	requests := requestChart(base, s, plot.Dots(), axis)
-	requests.XTitle = ""
-	if s.Change != nil {
-		from, to := axis.at(s.Change.Start), axis.at(s.Change.End)
-		margin := max((to-from)/3, 1)
-		if focus := [2]float64{max(from-margin, base.Span[0]), min(to+margin, base.Span[1])}; focus[0] < focus[1] && focus != *base.Span {
-			requests.Focus = &focus
-		}
+	requests, ok := RequestChart(s, plot)
+	if !ok {
+		return []Chart{outcomeChart(s)}
 	}
-	return []Chart{requests, outcomes}
+	requests.XTitle = "" // the chart below has it
+	return []Chart{requests, outcomeChart(s)}
+}
+
+// focus returns the run's change with a margin, if that is less than the whole run.
+func focus(s *verdict.Summary, axis timeAxis, whole [2]float64) *[2]float64 {
+	if s.Change == nil {
+		return nil
+	}
+	from, to := axis.at(s.Change.Start), axis.at(s.Change.End)
+	margin := max((to-from)/3, 1)
+	if part := [2]float64{max(from-margin, whole[0]), min(to+margin, whole[1])}; part[0] < part[1] && part != whole {
+		return &part
+	}
+	return nil
 }
 
 func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
@@ -100,7 +107,8 @@ func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
 	return bands
 }
 
-func outcomeChart(chart Chart, s *verdict.Summary, axis timeAxis) Chart {
+func outcomeChart(s *verdict.Summary) Chart {
+	chart, axis := timeChart(s)
 	chart.Kind, chart.Title = Outcomes, "Outcomes per second"
 	of := func(c verdict.Counts, outcome validate.Outcome) int64 {
 		return [...]int64{validate.OK: c.OK, validate.HTTP: c.HTTP, validate.Transport: c.Transport, validate.Invalid: c.Invalid, validate.Unsent: c.Unsent}[outcome]
@@ -119,7 +127,15 @@ func outcomeChart(chart Chart, s *verdict.Summary, axis timeAxis) Chart {
 	return chart
 }
 
-func requestChart(chart Chart, s *verdict.Summary, dots []verdict.Dot, axis timeAxis) Chart {
+// RequestChart returns the picture of a run's requests by time and latency, if
+// it has any.
+func RequestChart(s *verdict.Summary, plot *verdict.Plot) (Chart, bool) {
+	if plot == nil || len(s.Overview) == 0 {
+		return Chart{}, false
+	}
+	dots := plot.Dots()
+	chart, axis := timeChart(s)
+	chart.Focus = focus(s, axis, *chart.Span)
 	chart.Kind, chart.Title = Requests, "Every request, by time and latency"
 	if int64(len(dots)) < s.Counts.Scheduled {
 		chart.Title = "Requests by time and latency; each mark is the slowest of its like"
@@ -152,7 +168,7 @@ func requestChart(chart Chart, s *verdict.Summary, dots []verdict.Dot, axis time
 			chart.Series = append(chart.Series, series)
 		}
 	}
-	return chart
+	return chart, true
 }
 
 // requestLegend returns the series that there may be, the most telling last.
