@@ -34,6 +34,8 @@ const (
 
 // Server serves a run's metrics at /metrics. It is a history.Sink.
 type Server struct {
+	history.Discard
+
 	listener net.Listener
 	http     *http.Server
 	serving  sync.WaitGroup
@@ -183,6 +185,3 @@ func (s *Server) Mark(mark history.Mark) error {
 	}
 	return nil
 }
-
-// End implements history.Sink.
-func (s *Server) End(history.End) error { return nil }

@@ -2,7 +2,6 @@ package page
 
 import (
 	"math"
-	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/human"
@@ -46,7 +45,7 @@ func classCharts(s *verdict.Summary) []Chart {
 		if suspected {
 			chart.Title += ": " + human.Count(*class.Suspected) + " suspected of a retry"
 			usual := present.Usual(s, name)
-			chart.Rules = []Rule{{At: chartMillis(2 * usual), Label: "twice the usual " + human.Duration(time.Duration(usual))}}
+			chart.Rules = []Rule{{At: chartMillis(2 * usual), Label: "twice the usual " + usual.String()}}
 		}
 		charts = append(charts, chart)
 	}

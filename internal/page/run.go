@@ -62,14 +62,14 @@ func runTiles(s *verdict.Summary) []Tile {
 	outage := Tile{Label: "Longest outage", Value: present.Cell{Text: "none"}}
 	if len(s.Outages) > 0 {
 		longest := slices.MaxFunc(s.Outages, func(a, b verdict.Outage) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
-		outage.Value = present.Cell{Text: present.Duration(longest.End - longest.Start), Tone: present.Bad}
+		outage.Value = present.Cell{Text: (longest.End - longest.Start).String(), Tone: present.Bad}
 		outage.Note = "from " + present.Clock(s, longest.Start)
 	}
 	tiles = append(tiles, outage)
-	if len(s.Stalls) > 0 {
-		longest := slices.MaxFunc(s.Stalls, func(a, b verdict.Stall) int { return cmp.Compare(a.Longest, b.Longest) })
+	if stalls := present.Stalls(s); len(stalls) > 0 {
+		longest := slices.MaxFunc(stalls, func(a, b verdict.Stall) int { return cmp.Compare(a.Longest, b.Longest) })
 		tiles = append(tiles, Tile{
-			Label: "Longest stall", Value: present.Cell{Text: present.Duration(longest.Longest), Tone: present.Warn},
+			Label: "Longest stall", Value: present.Cell{Text: longest.Longest.String(), Tone: present.Warn},
 			Note: human.Plural(longest.Held, "request") + " held",
 		})
 	}

@@ -90,14 +90,14 @@ func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
 		}
 	}
 	if d := s.Deploy; d != nil && d.End != nil {
-		add(DeployBand, "", d.Start, *d.End, "deploy, "+present.Duration(*d.End-d.Start))
+		add(DeployBand, "", d.Start, *d.End, "deploy, "+(*d.End-d.Start).String())
 	} else if d != nil {
 		add(DeployBand, "", d.Start, end, "deploy, unfinished")
 	}
 	for _, o := range s.Outages {
-		add(OutageBand, "", o.Start, o.End, "outage, "+present.Duration(o.End-o.Start)+", "+human.Count(o.Failed)+" failed")
+		add(OutageBand, "", o.Start, o.End, "outage, "+(o.End-o.Start).String()+", "+human.Count(o.Failed)+" failed")
 	}
-	for _, stall := range s.Stalls {
+	for _, stall := range present.Stalls(s) {
 		add(StallBand, "", stall.Start, stall.End, "stall, "+human.Count(stall.Held)+" held")
 	}
 	for _, burst := range s.Retries.Bursts {

@@ -25,7 +25,7 @@ func ComparisonFacts(c *verdict.Comparison) []Fact {
 		{"Old", side(c.Old)},
 		{"New", side(c.New)},
 		{"Margin", []Cell{
-			{Text: fmt.Sprintf("latency +%s%% and +%s", human.Number(c.Margin.LatencyPercent), Duration(c.Margin.Latency))},
+			{Text: fmt.Sprintf("latency +%s%% and +%s", human.Number(c.Margin.LatencyPercent), c.Margin.Latency.String())},
 			{Text: "errors +" + human.Number(c.Margin.ErrorPoints) + " percentage points (pt)"},
 		}},
 		{"Interval", []Cell{{Text: "of new minus old; " + human.Percent(c.Confidence) + " for all intervals together"}}},

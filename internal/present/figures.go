@@ -13,7 +13,7 @@ func Figure(m *verdict.Millis) Cell {
 	if m == nil {
 		return Cell{"–", Quiet}
 	}
-	return Cell{Text: Duration(*m)}
+	return Cell{Text: m.String()}
 }
 
 func percentiles(p verdict.Percentiles) []Cell {

@@ -16,13 +16,10 @@ import (
 // DemoNotice stands beside the verdict of a run against the built-in backend.
 const DemoNotice = "This was the built-in demo backend, not your service."
 
-// Duration writes a span of time.
-func Duration(m verdict.Millis) string { return human.Duration(time.Duration(m)) }
-
 // Subject says what was loaded, and how hard.
 func Subject(s *verdict.Summary) string {
 	if s.Start.Load.Target == "" {
-		return "saved requests over " + Duration(s.Duration)
+		return "saved requests over " + s.Duration.String()
 	}
 	load := s.Start.Load
 	load.Duration = time.Duration(s.Duration)
@@ -77,14 +74,17 @@ func Facts(s *verdict.Summary) []Fact {
 }
 
 func outcomes(c verdict.Counts) []Cell {
-	return []Cell{
+	parts := []Cell{
 		{Text: human.Count(c.Scheduled) + " scheduled"},
 		Tally(c.OK, " ok", Good),
 		Tally(c.HTTP, " http", Bad),
 		Tally(c.Transport, " transport", Bad),
 		Tally(c.Invalid, " invalid", Bad),
-		Tally(c.Unsent, " unsent", Warn),
 	}
+	if c.Unsent > 0 {
+		parts = append(parts, Tally(c.Unsent, " unsent", Warn))
+	}
+	return parts
 }
 
 // Tally writes a count that has its tone only if it is not zero.

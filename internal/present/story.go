@@ -1,7 +1,9 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/human"
@@ -23,7 +25,7 @@ func ClockNote(s *verdict.Summary) string {
 	if s.Deploy == nil {
 		return "times count from the run's start"
 	}
-	return "times count from the deploy's start, " + Duration(s.Deploy.Start) + " into the run"
+	return "times count from the deploy's start, " + s.Deploy.Start.String() + " into the run"
 }
 
 // Moment is a line of the story.
@@ -70,9 +72,9 @@ type Failure struct {
 func Failures(s *verdict.Summary) []Failure {
 	var failures []Failure
 	advised := map[string]bool{}
-	for _, f := range s.Failures {
+	for _, f := range failureGroups(s.Failures) {
 		shown := Failure{
-			Title:   Cell{human.Count(f.Count) + " " + Kind(f.Outcome, f.Reason, f.Status) + carrier(f), Bad},
+			Title:   Cell{human.Count(f.Count) + " " + Kind(f.Outcome, f.Reason, f.Status) + f.carriers(), Bad},
 			Example: fmt.Sprintf("first at %s, %s, id %s", Clock(s, f.First.Due), f.First.Class, f.First.ID),
 			Detail:  f.First.Detail,
 		}
@@ -87,6 +89,34 @@ func Failures(s *verdict.Summary) []Failure {
 	return failures
 }
 
+type failureGroup struct {
+	verdict.Failure
+	onReused, onNew int64
+}
+
+// failureGroups joins the groups of one status, to which the kind of connection
+// makes no difference.
+func failureGroups(failures []verdict.Failure) []failureGroup {
+	var groups []failureGroup
+	for _, f := range failures {
+		i := slices.IndexFunc(groups, func(g failureGroup) bool {
+			return f.Outcome == validate.HTTP && g.Outcome == f.Outcome && g.Status == f.Status
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, failureGroup{Failure: f})
+		} else if groups[i].Count += f.Count; f.First.Due < groups[i].First.Due {
+			groups[i].First = f.First
+		}
+		if f.Reused != nil && *f.Reused {
+			groups[i].onReused += f.Count
+		} else if f.Reused != nil {
+			groups[i].onNew += f.Count
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b failureGroup) int { return cmp.Compare(b.Count, a.Count) })
+	return groups
+}
+
 // Kind names a way to fail: "http 502", "transport refused".
 func Kind(outcome validate.Outcome, reason validate.Reason, status int) string {
 	switch {
@@ -99,18 +129,30 @@ func Kind(outcome validate.Outcome, reason validate.Reason, status int) string {
 	}
 }
 
-func carrier(f verdict.Failure) string {
-	if f.Reused == nil {
-		return ""
-	}
+func (g failureGroup) carriers() string {
 	kind := "new"
-	if *f.Reused {
+	switch g.Count {
+	case g.onNew:
+	case g.onReused:
 		kind = "reused"
+	default:
+		if g.onNew+g.onReused == 0 {
+			return ""
+		}
+		return fmt.Sprintf(" (%s on reused connections, %s on new)", human.Count(g.onReused), human.Count(g.onNew))
 	}
-	if f.Count == 1 {
+	if g.Count == 1 {
 		return " on a " + kind + " connection"
 	}
 	return " on " + kind + " connections"
+}
+
+// Stalls returns the stalls, less those that the story tells as suspected retries.
+func Stalls(s *verdict.Summary) []verdict.Stall {
+	return slices.DeleteFunc(slices.Clone(s.Stalls), func(stall verdict.Stall) bool {
+		told := slices.ContainsFunc(s.Story, func(e verdict.Event) bool { return e.Kind == verdict.EventStall && e.At == stall.Start })
+		return !told && slices.ContainsFunc(s.Retries.Bursts, func(b verdict.RetryBurst) bool { return b.At >= stall.Start && b.At-b.Usual <= stall.End })
+	})
 }
 
 // DeployOutput returns the last lines of a deploy command that did not succeed.

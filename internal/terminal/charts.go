@@ -79,11 +79,11 @@ func (s *screen) timeline(run *verdict.Summary) {
 			failed[i] = toned("?", present.Warn)
 		}
 	}
-	s.chart(label("Slowest"), slowest, quiet("≤ "+human.Duration(longest)))
+	s.chart(label("Timeline"), timeAxis(run, width), plain(""))
+	s.chart(plain(pad("slowest", gutter)), slowest, quiet("≤ "+human.Duration(longest)))
 	if run.Counts.OK < run.Counts.Scheduled {
-		s.chart(label("Failed"), failed, plain(""))
+		s.chart(plain(pad("failed", gutter)), failed, plain(""))
 	}
-	s.chart(label(""), timeAxis(run, width), plain(""))
 }
 
 // spread gives each column every bin that overlaps it, so that none is lost.
@@ -175,6 +175,7 @@ func (s *screen) histograms(run *verdict.Summary) {
 		return
 	}
 	scale := newLogScale(all.AtRank(1), all.Max(), min(chartWidth, s.width-gutter))
+	s.chart(label("Histogram"), scale.axis(), plain(""))
 	drawn := 0
 	for _, name := range present.Classes(run) {
 		class := run.Classes[name]
@@ -196,7 +197,6 @@ func (s *screen) histograms(run *verdict.Summary) {
 		s.chart(plain(pad(name, gutter)), row, plain(""))
 		s.pointAt(scale.column(time.Duration(*class.Latency.Max)), doubling(run, name))
 	}
-	s.chart(label("Spread"), scale.axis(), plain(""))
 }
 
 func histogramStrip(latency verdict.Percentiles, scale logScale) strip {

@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"io"
-	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/present"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -34,7 +33,9 @@ func (s *screen) summary(run *verdict.Summary) {
 	s.retryEvidence(run)
 	s.gap()
 	s.table(present.Latency(run))
+	s.gap()
 	s.table(present.Phases(run))
+	s.gap()
 	s.table(present.Shards(run))
 	s.gap()
 	s.histograms(run)
@@ -48,7 +49,7 @@ func (s *screen) summary(run *verdict.Summary) {
 	s.gap()
 	s.verdict(present.Verdict(run.Verdict), present.Why(run))
 	if run.Start.Load.Demo {
-		s.say(spaces(len(run.Verdict)+3), toned(present.DemoNotice, present.Warn))
+		s.say(plain(""), toned(present.DemoNotice, present.Warn))
 	}
 }
 
@@ -68,7 +69,7 @@ func (s *screen) list(name string, tone present.Tone, items []string) {
 func (s *screen) verdict(word present.Cell, why []string) {
 	lead := toned(" "+word.Text+" ", badge+word.Tone)
 	if !s.colour {
-		lead.Text = word.Text + ": "
+		lead.Text = word.Text + ":"
 	}
 	if len(why) == 0 {
 		s.line(lead)
@@ -113,9 +114,8 @@ func (s *screen) failures(run *verdict.Summary) {
 	failures := present.Failures(run)
 	name := "Failures"
 	for _, f := range failures[:min(len(failures), maxExplained)] {
-		head := []present.Cell{f.Title, plain(f.Detail)}
-		s.flow(label(name), dot, slices.DeleteFunc(head, func(c present.Cell) bool { return c.Text == "" })...)
-		s.say(spaces(gutter+2), quiet(f.Example))
+		s.flow(label(name), dot, f.Title, plain(f.Detail))
+		s.say(spaces(gutter), quiet(f.Example))
 		if f.Advice != "" {
 			s.say(plain(spaces(gutter).Text+"→ "), plain(f.Advice))
 		}

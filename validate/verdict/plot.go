@@ -36,6 +36,8 @@ type Dot struct {
 // latency and outcome, and each cell keeps its slowest request, so no failure
 // or slow request is lost among the ordinary ones. The zero value is ready.
 type Plot struct {
+	history.Discard
+
 	dots []Dot
 	// grid holds an index into dots, plus one. It is nil until thinning begins.
 	// Columns wrap around, so the run may begin at any time.
@@ -50,15 +52,6 @@ const plotLayers = validate.Unsent + 1
 
 // Dots returns the requests that were kept, in no order.
 func (p *Plot) Dots() []Dot { return p.dots }
-
-// Start implements history.Sink.
-func (p *Plot) Start(history.Start) error { return nil }
-
-// Mark implements history.Sink.
-func (p *Plot) Mark(history.Mark) error { return nil }
-
-// End implements history.Sink.
-func (p *Plot) End(history.End) error { return nil }
 
 // Records implements history.Sink.
 func (p *Plot) Records(records []history.Record) error {

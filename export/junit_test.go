@@ -1,0 +1,72 @@
+package export_test
+
+import (
+	"encoding/xml"
+	"strings"
+	"testing"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+type junitFile struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+	Cases    []struct {
+		Name    string  `xml:"name,attr"`
+		Failure *string `xml:"failure"`
+		Error   *string `xml:"error"`
+	} `xml:"testsuite>testcase"`
+}
+
+func junitOf(t *testing.T, summary *verdict.Summary) (file junitFile, text string) {
+	t.Helper()
+	var out strings.Builder
+	if err := export.WriteJUnit(&out, summary); err != nil {
+		t.Fatal(err)
+	}
+	if err := xml.Unmarshal([]byte(out.String()), &file); err != nil {
+		t.Fatal(err)
+	}
+	return file, out.String()
+}
+
+func TestJUnitHasACaseForEachGate(t *testing.T) {
+	t.Parallel()
+	run := presenttest.Tainted()
+	run.Start.Criteria.Asserts = []string{"transport==0", "errors<1%"}
+	summary, _ := run.Analyze(t)
+	file, text := junitOf(t, summary)
+	if file.Tests != len(summary.Asserts) || len(file.Cases) != file.Tests {
+		t.Fatalf("%d gates gave:\n%s", len(summary.Asserts), text)
+	}
+	results := map[verdict.Result]int{}
+	for i, gate := range summary.Asserts {
+		results[gate.Result]++
+		if got := file.Cases[i]; (got.Failure != nil) != (gate.Result == verdict.Fail) || (got.Error != nil) != (gate.Result == verdict.Inconclusive) {
+			t.Errorf("%+v became %+v", gate, got)
+		}
+	}
+	if file.Failures != results[verdict.Fail] || file.Errors != results[verdict.Inconclusive] || file.Failures == 0 {
+		t.Errorf("%v became %d failures and %d errors", results, file.Failures, file.Errors)
+	}
+	for _, live := range []string{"<img", "[[ATTACHMENT|", "##[", "\x1b"} {
+		if strings.Contains(text, live) {
+			t.Errorf("the report holds %q", live)
+		}
+	}
+}
+
+func TestJUnitIsNotGreenForAnInconclusiveRun(t *testing.T) {
+	t.Parallel()
+	summary, _ := presenttest.Clean().Analyze(t)
+	if file, text := junitOf(t, summary); file.Failures+file.Errors > 0 {
+		t.Errorf("a clean run gave:\n%s", text)
+	}
+	summary.Verdict, summary.Why = verdict.Inconclusive, []string{"the log was cut short"}
+	if file, text := junitOf(t, summary); file.Errors != 1 || !strings.Contains(text, `message="the log was cut short"`) {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -1,0 +1,63 @@
+package export_test
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+)
+
+func TestMarkdownTellsTheRun(t *testing.T) {
+	t.Parallel()
+	summary, _ := presenttest.Recreate().Analyze(t)
+	comparison := presenttest.Compare(t, presenttest.Clean(), presenttest.Recreate())
+	var out strings.Builder
+	if err := errors.Join(export.WriteMarkdown(&out, summary), export.WriteComparisonMarkdown(&out, comparison)); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"## ❌ loadcheck: FAIL\n", "| +4.00 s |", "- **60 http 503", "confirmed not checked", "| slow | 120 | **8** | 3 s |",
+		"## ❌ loadcheck compare: FAIL\n", "| fast errors | 0% | 6.67% |", "**regression**",
+	} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in:\n%s", want, &out)
+		}
+	}
+}
+
+func TestMarkdownKeepsHostileTextAsText(t *testing.T) {
+	t.Parallel()
+	summary, _ := presenttest.Tainted().Analyze(t)
+	var source, rendered strings.Builder
+	err := errors.Join(export.WriteMarkdown(&source, summary),
+		goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(source.String()), &rendered))
+	if err != nil {
+		t.Fatal(err)
+	}
+	page := presenttest.Parse(t, []byte(rendered.String()))
+	mentions, quoted := strings.Count(source.String(), "@octocat"), strings.Count(strings.Join(page.Texts("code"), " "), "@octocat")
+	if mentions == 0 || quoted != mentions || len(page.Texts("a")) > 0 || strings.Contains(rendered.String(), "raw HTML") {
+		t.Errorf("%d of %d mentions are quoted in:\n%s", quoted, mentions, &rendered)
+	}
+}
+
+func TestReportsPassOnAWriteError(t *testing.T) {
+	t.Parallel()
+	summary, plot := presenttest.Clean().Analyze(t)
+	reader, closed := io.Pipe()
+	reader.Close()
+	for i, err := range []error{
+		export.WriteMarkdown(closed, summary), export.WriteJUnit(closed, summary),
+		export.WriteHTML(closed, summary, plot), export.NewHLog(closed).Start(summary.Start),
+	} {
+		if !errors.Is(err, io.ErrClosedPipe) {
+			t.Errorf("writer %d gave %v", i, err)
+		}
+	}
+}

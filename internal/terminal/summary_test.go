@@ -1,0 +1,140 @@
+package terminal
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/rivo/uniseg"
+
+	"github.com/loadcheck/loadcheck/internal/present"
+	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+func render(summary *verdict.Summary, width int) string {
+	s := &screen{width: width}
+	s.summary(summary)
+	return s.out.String()
+}
+
+func shown(t *testing.T, run *presenttest.Run) string {
+	t.Helper()
+	summary, _ := run.Analyze(t)
+	return render(summary, defaultWidth)
+}
+
+// wantInOrder matches patterns one after another, however the lines wrapped.
+func wantInOrder(t *testing.T, text string, patterns ...string) {
+	t.Helper()
+	rest := strings.Join(strings.Fields(text), " ")
+	for _, pattern := range patterns {
+		match := regexp.MustCompile(pattern).FindStringIndex(rest)
+		if match == nil {
+			t.Fatalf("no %q at its place in:\n%s", pattern, text)
+		}
+		rest = rest[match[1]:]
+	}
+}
+
+func wantInert(t *testing.T, text string) {
+	t.Helper()
+	for line := range strings.SplitSeq(text, "\n") {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") || strings.Contains(line, "##[") ||
+			strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
+			t.Errorf("a terminal or a CI runner would obey %q", line)
+		}
+	}
+}
+
+func TestCleanRunFitsAScreen(t *testing.T) {
+	t.Parallel()
+	text := shown(t, presenttest.Clean())
+	wantInOrder(t, text, "1,200 scheduled · 1,200 ok", "id 1,200", "confirmed not checked", "executed twice not checked",
+		"fast 1,080 0", "slow 120 0 3 s", "own lag 90 µs", "PASS: 1,200 of 1,200 requests ok, and every gate held$")
+	if lines := strings.Count(text, "\n"); lines > 25 {
+		t.Errorf("%d lines:\n%s", lines, text)
+	}
+}
+
+func TestDeployIsToldInOrder(t *testing.T) {
+	t.Parallel()
+	wantInOrder(t, shown(t, presenttest.Recreate()), "80 http", "before during after", "═ deploy", "failed ·{20}█{4}·{36}",
+		`\+0.00 s`, `\+4.00 s .*v2`, `60 http 503 \(59 on reused connections, 1 on new\)`, `first at \+1.00 s, fast, id 0{8}-\S+420`, "20 http 502", "FAIL: ")
+}
+
+func TestDoublingIsFlaggedAndNamed(t *testing.T) {
+	t.Parallel()
+	wantInOrder(t, shown(t, presenttest.HiddenRetry()), `suspected \d\d ·`, "suspected: 0{8}-", `\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS")
+}
+
+func TestToleratedAndLoneFailuresShow(t *testing.T) {
+	t.Parallel()
+	run := presenttest.Clean()
+	run.Start.Criteria.Asserts, run.Start.Load.Demo = []string{"errors<1%"}, true
+	run.Records[601].Outcome, run.Records[601].Reason = validate.Transport, validate.StaleConn
+	for i := 0; i < len(run.Records); i += 2 {
+		run.Records[i].Mode = history.Fresh
+	}
+	wantInOrder(t, shown(t, run), "conn reuse 600 1", "conn fresh 600 0", "failed ·{30}▃·{29}", "1 transport stale_conn on a reused connection",
+		"PASS: .*tolerate", regexp.QuoteMeta(present.DemoNotice)+"$")
+}
+
+func TestEveryKindOfFailureIsCounted(t *testing.T) {
+	t.Parallel()
+	run := presenttest.Clean()
+	for i := range 30 {
+		r := &run.Records[i*40]
+		r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 500+i
+	}
+	text := shown(t, run)
+	for i := range 30 {
+		wantInOrder(t, text, fmt.Sprint("1 http ", 500+i))
+	}
+}
+
+func TestLongStoryKeepsItsEnds(t *testing.T) {
+	t.Parallel()
+	summary, _ := presenttest.Clean().Analyze(t)
+	for i := range 30 {
+		summary.Story = append(summary.Story, verdict.Event{Text: fmt.Sprint("note ", i)})
+	}
+	wantInOrder(t, render(summary, defaultWidth), "note 0 ", `note 7 … 19 more events \(see --json\) 0.00 s note 27 `, "note 29")
+}
+
+func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {
+	t.Parallel()
+	empty, wide := presenttest.Clean(), presenttest.Recreate()
+	empty.Records = nil
+	for i := range wide.Records {
+		wide.Records[i].Class = strings.Repeat("購入", 30)
+	}
+	for _, run := range []*presenttest.Run{presenttest.Clean(), presenttest.HiddenRetry(), presenttest.Tainted(), empty, wide} {
+		summary, _ := run.Analyze(t)
+		for width := minWidth; width <= maxWidth; width += 5 {
+			text := render(summary, width)
+			wantInert(t, text)
+			for line := range strings.SplitSeq(text, "\n") {
+				// The backslashes that disarm a runner's command may stick out.
+				if uniseg.StringWidth(line)-strings.Count(line, `#\#`)-strings.Count(line, `:\:`) > width {
+					t.Errorf("wider than %d: %q", width, line)
+				}
+			}
+		}
+	}
+}
+
+func TestComparison(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	Comparison(&out, presenttest.Compare(t, presenttest.Clean(), presenttest.Recreate()))
+	wantInOrder(t, out.String(), "95% for all intervals", `fast errors 0% 6.67% \+\S+ pt to \+\S+ pt regression`, "slow p50 3 s 3 s .* no clear difference", "FAIL: fast: errors rose")
+
+	out.Reset()
+	Comparison(&out, presenttest.Compare(t, presenttest.Tainted(), presenttest.Tainted()))
+	wantInert(t, out.String())
+}
