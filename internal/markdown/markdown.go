@@ -142,7 +142,7 @@ var (
 	harmless = regexp.MustCompile(`^(?:[+-]\d)?(?:[\pL\pN.,;'"()?→×…·–±≤≥]|\d%|\b[-/+]\b)*$|^/$`)
 	// Some such words still become links, or lists or commands at a line's start.
 	linked  = regexp.MustCompile(`(?i)www\.|gh-\d`)
-	opening = regexp.MustCompile(`^(?:\d+[.)]|/)(?: |$)`)
+	opening = regexp.MustCompile(`^(\d+)([.)](?: |$))|^(/)`)
 	ticks   = regexp.MustCompile("`+")
 )
 
@@ -150,9 +150,6 @@ var (
 // Backslashes would not do: forges find mentions and links after rendering.
 func escape(text string) string {
 	text = strings.TrimSpace(safetext.Line(text))
-	if marker := strings.TrimSpace(opening.FindString(text)); marker != "" {
-		return strings.TrimSpace(codeSpan(marker) + " " + escape(text[len(marker):]))
-	}
 	text = word.ReplaceAllStringFunc(text, func(w string) string {
 		core := strings.TrimRight(w, ".,;:)")
 		if harmless.MatchString(core) && !linked.MatchString(w) {
@@ -160,6 +157,7 @@ func escape(text string) string {
 		}
 		return codeSpan(core) + w[len(core):]
 	})
+	text = opening.ReplaceAllString(text, `$1\$2$3`)
 	// A pipe ends a table's cell even inside a code span, so it is in none.
 	return strings.ReplaceAll(text, "|", "&#124;")
 }
