@@ -92,7 +92,7 @@ func (s *Settings) buildRequests() ([]loadgen.Request, error) {
 			return nil, s.inScenario(err)
 		}
 	}
-	s.label(written[0])
+	s.Load.Label = s.label(written)
 	return requests, nil
 }
 
@@ -127,22 +127,18 @@ func (s *Settings) writtenRequests() (requests []request, err error) {
 }
 
 // label shows a scenario's target as it was written, so that what its variables
-// and data hold stays out of the outputs.
-func (s *Settings) label(first request) {
-	base := s.urlText
-	if base == "" && first.path.line != 0 {
-		base = s.url.String()
+// and data hold stays out of the outputs. It is empty if there are none.
+func (s *Settings) label(requests []request) string {
+	shown, _, _ := strings.Cut(cmp.Or(s.urlText, requests[0].base.String()), "?")
+	if at := strings.LastIndex(shown, "@"); at >= 0 {
+		scheme, _, _ := strings.Cut(shown, "://")
+		shown = scheme + "://" + shown[at+1:]
 	}
-	base, _, _ = strings.Cut(base, "?")
-	path, _, _ := strings.Cut(first.path.value, "?")
-	if at := strings.LastIndex(base, "@"); at >= 0 {
-		scheme, _, _ := strings.Cut(base, "://")
-		base = scheme + "://" + base[at+1:]
+	if path, _, _ := strings.Cut(requests[0].path.value, "?"); path != "" && len(requests) == 1 {
+		shown = strings.TrimSuffix(shown, "/") + "/" + strings.TrimPrefix(path, "/")
 	}
-	if first.path.line != 0 && path != "" {
-		base = strings.TrimSuffix(base, "/") + "/" + strings.TrimPrefix(path, "/")
+	if strings.Contains(shown, "${") || strings.Contains(shown, "{{") {
+		return shown
 	}
-	if strings.Contains(base, "${") || strings.Contains(base, "{{") {
-		s.Load.Label = base
-	}
+	return ""
 }
