@@ -14,7 +14,7 @@ import (
 const (
 	markdownStory    = 30
 	markdownFailures = 20
-	markdownIDs      = 5
+	markdownIDBytes  = 200
 	markdownOutput   = 20
 )
 
@@ -37,7 +37,7 @@ func WriteMarkdown(w io.Writer, s *verdict.Summary) error {
 	}
 	for _, grade := range present.Grades(s.Retries) {
 		if len(grade.IDs) > 0 {
-			facts = append(facts, markdown.Item{Lead: "Ids " + grade.Name + ":", Text: grade.Named(markdownIDs)})
+			facts = append(facts, markdown.Item{Lead: "Ids " + grade.Name + ":", Text: grade.Named(markdownIDBytes)})
 		}
 	}
 	d.List(facts...)

@@ -52,7 +52,7 @@ type ChartKind string
 // The kinds of Chart.
 const (
 	Requests    ChartKind = "requests"    // due, latency, count, label
-	Outcomes    ChartKind = "outcomes"    // start, requests a second, width
+	Outcomes    ChartKind = "outcomes"    // middle of a bin, requests a second
 	Percentiles ChartKind = "percentiles" // nines (2 is p99), latency
 	Ranges      ChartKind = "ranges"      // value, label, low, high; see AddRange
 )
@@ -83,14 +83,15 @@ const (
 
 // Band is a stretch of time, drawn as a labelled bar above the chart.
 type Band struct {
-	Kind  BandKind `json:"kind"`
-	Lane  string   `json:"lane"` // bands that name the same lane share a row
-	From  float64  `json:"from"`
-	To    float64  `json:"to"`
-	Label string   `json:"label"`
+	Kind BandKind `json:"kind"`
+	Lane string   `json:"lane"` // bands that name the same lane share a row
+	From float64  `json:"from"`
+	To   float64  `json:"to"`
+	// Labels are longest first; the first that fits is shown.
+	Labels []string `json:"labels"`
 }
 
-// BandKind says how a Band looks. All but versions also shade the chart.
+// BandKind says how a Band looks.
 type BandKind string
 
 // The kinds of Band.

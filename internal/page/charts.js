@@ -62,7 +62,7 @@ const sharedEdge = (scale) => { scale.width = 56; };
 function timeAxis(spec) {
   return axis(spec.xTitle, {
     min: spec.span[0], max: spec.span[1], offset: false, grid: { offset: false, tickLength: 4 },
-    ticks: { includeBounds: false, maxTicksLimit: 13, autoSkipPadding: 16, align: "inner", callback: (s) => seconds(spec, s) },
+    ticks: { includeBounds: false, maxTicksLimit: 13, autoSkipPadding: 16, callback: (s) => seconds(spec, s) },
   });
 }
 
@@ -82,7 +82,8 @@ function latencyAxis(values) {
 const laneHeight = 21;
 const bandColours = { deploy: "deploy", version: "version", outage: "bad", stall: "warn", retry: "warn" };
 
-// bands shades stretches of time, and labels them in lanes above the chart.
+// bands marks the deploy's edges. If labelled, it also shades trouble and draws
+// every band in lanes above the chart.
 function bands(spec, labelled) {
   const all = spec.bands ?? [], lanes = labelled ? [...new Set(all.map((band) => band.lane))] : [];
   const place = ({ scales: { x }, chartArea: area }) => all.filter((band) => band.to >= x.min && band.from <= x.max).map((band) => {
@@ -95,12 +96,14 @@ function bands(spec, labelled) {
     beforeDatasetsDraw(chart) {
       const { ctx, chartArea: area } = chart, placed = place(chart);
       ctx.save();
-      for (const band of placed.filter((band) => band.kind !== "version")) {
-        ctx.fillStyle = faded(band.colour, band.kind === "deploy" ? 0.06 : 0.11);
-        ctx.fillRect(band.left, area.top, band.right - band.left, area.height);
-        if (band.kind !== "deploy") continue;
-        ctx.fillStyle = faded(band.colour, 0.6);
-        for (const edge of [band.left, band.right - 1]) ctx.fillRect(edge, area.top, 1, area.height);
+      for (const band of placed) {
+        if (band.kind === "deploy") {
+          ctx.fillStyle = faded(band.colour, 0.7);
+          for (const edge of [band.left, band.right - 1]) ctx.fillRect(edge, area.top, 1, area.height);
+        } else if (labelled && (band.kind === "outage" || band.kind === "stall")) {
+          ctx.fillStyle = faded(band.colour, 0.1);
+          ctx.fillRect(band.left, area.top, band.right - band.left, area.height);
+        }
       }
       lanes.forEach((lane, i) => drawLane(chart, placed.filter((band) => band.lane === lane), area.top - (lanes.length - i) * laneHeight));
       ctx.restore();
@@ -108,24 +111,29 @@ function bands(spec, labelled) {
   };
 }
 
-// drawLane writes each label in its bar, or else beside it, or else not at all.
+// drawLane writes the longest label that fits in each bar, or else beside it.
 function drawLane({ ctx, chartArea: area }, lane, top) {
   ctx.font = font(600);
   ctx.textBaseline = "middle";
-  let free = 0;
+  let free = area.left;
   lane.forEach((band, i) => {
-    const solid = band.kind !== "version", width = ctx.measureText(band.label).width + 10;
+    const solid = band.kind !== "version";
     ctx.fillStyle = solid ? band.colour : faded(band.colour, 0.18);
     ctx.fillRect(band.left, top, band.right - band.left, laneHeight - 3);
-    const inside = band.right - band.left >= width;
-    let left = band.left;
-    if (!inside) left = band.right + width <= (lane[i + 1]?.left ?? area.right) ? band.right : band.left - width;
-    if (inside || left >= free) {
-      ctx.fillStyle = inside && solid ? theme("card") : band.colour;
-      ctx.fillText(band.label, left + 5, top + laneHeight / 2 - 1);
-      free = left + width;
+    const places = band.labels.flatMap((label) => {
+      const width = ctx.measureText(label).width + 10;
+      return [
+        { label, width, left: band.left, room: band.right - band.left, inside: true },
+        { label, width, left: band.right, room: (lane[i + 1]?.left ?? area.right) - band.right },
+        { label, width, left: band.left - width, room: band.left - free },
+      ];
+    });
+    const place = places.find(({ width, room }) => width <= room);
+    if (place) {
+      ctx.fillStyle = place.inside && solid ? theme("card") : band.colour;
+      ctx.fillText(place.label, place.left + 5, top + laneHeight / 2 - 1);
     }
-    free = Math.max(free, band.right);
+    free = Math.max(free, band.right, place ? place.left + place.width : 0);
   });
 }
 
@@ -161,7 +169,7 @@ function requests(spec) {
     spec.labels[label], `due at ${seconds(spec, x)}` + (timed ? `, took ${latency(y)}` : ""),
     ...(count > 1 ? [`and ${number(count - 1)} more like it`] : []),
   ];
-  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes], tip };
+  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes], tip, height: (spec.xTitle ? 280 : 330) + lanes.height + (innerWidth < 640 ? 16 * datasets.length : 0) };
 }
 
 function hatched(style) {
@@ -180,11 +188,11 @@ function hatched(style) {
 function outcomes(spec) {
   const datasets = spec.series.map((series, index) => ({
     type: "bar", label: series.name, order: -index, backgroundColor: hatched(styles[series.style]),
-    data: series.points.map(([start, rate, width]) => ({ x: start + width / 2, y: rate || null, start, width })),
+    data: series.points.map(([x, rate]) => ({ x, y: rate || null })),
     barPercentage: series.points.length > 150 ? 1 : 0.9, categoryPercentage: 1, minBarLength: series.style === "ok" ? 0 : 4,
   }));
   const y = axis("", { stacked: true, afterFit: sharedEdge, ticks: { maxTicksLimit: 4, callback: number } });
-  const tip = ({ dataset, raw }) => `${dataset.label}: ${number(raw.y)} a second from ${seconds(spec, raw.start)}`;
+  const tip = ({ dataset, raw }) => `${dataset.label}: ${number(raw.y)} a second around ${seconds(spec, raw.x)}`;
   return { datasets, scales: { x: { ...timeAxis(spec), stacked: true }, y }, plugins: [bands(spec, false)], tip, boxes: true };
 }
 

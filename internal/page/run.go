@@ -37,7 +37,7 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Page {
 	})
 	p.Add(true, retrySection(s))
 	p.Add(s.Connections.Opened+s.Connections.Reused > 0, Section{
-		Title: "Reused against fresh connections", Note: "Failures on reused connections alone mean that the server closed them unannounced.",
+		Title:  "Reused against fresh connections",
 		Charts: connectionCharts(s), Tables: []present.Table{present.Carriers(s)},
 	})
 	p.Add(true, Section{Title: "Gates and checks", Facts: present.Facts(s), Tables: []present.Table{present.Gates(s), present.Shards(s)}})
@@ -66,11 +66,10 @@ func runTiles(s *verdict.Summary) []Tile {
 		outage.Note = "from " + present.Clock(s, longest.Start)
 	}
 	tiles = append(tiles, outage)
-	if stalls := present.Stalls(s); len(stalls) > 0 {
-		longest := slices.MaxFunc(stalls, func(a, b verdict.Stall) int { return cmp.Compare(a.Longest, b.Longest) })
+	if longest, ok := present.LongestStall(s); ok {
 		tiles = append(tiles, Tile{
-			Label: "Longest stall", Value: present.Cell{Text: longest.Longest.String(), Tone: present.Warn},
-			Note: human.Plural(longest.Held, "request") + " held",
+			Label: "Longest stall", Value: present.Cell{Text: (longest.End - longest.Start).String(), Tone: present.Warn},
+			Note: human.Count(longest.Held) + " took up to " + longest.Longest.String(),
 		})
 	}
 	tiles = append(tiles, retryTile(s.Retries),
@@ -81,27 +80,15 @@ func runTiles(s *verdict.Summary) []Tile {
 	return tiles
 }
 
-// retryTile shows the strongest grade of evidence that found anything, or else
-// the strongest that was checked.
 func retryTile(r verdict.Retries) Tile {
-	grades := present.Grades(r)
-	shown := grades[0]
-	for _, grade := range grades[1:] {
-		if grade.Count.Tone == present.Warn || grade.Known && shown.Count.Tone != present.Warn {
-			shown = grade
-		}
+	grade := present.Gravest(r)
+	if !grade.Known {
+		return Tile{Label: "Hidden retries", Value: present.Cell{Text: "not checked", Tone: present.Quiet}, Note: "and latency cannot tell"}
 	}
-	if shown.Known && shown.Count.Tone == present.Quiet {
-		shown.Count.Tone = present.Plain
+	if grade.Found == 0 {
+		grade.Count.Tone = present.Plain
 	}
-	tile := Tile{Label: "Hidden retries", Value: shown.Count, Note: shown.Name}
-	if shown.Name == grades[0].Name {
-		tile.Note = "from latency alone"
-		if shown.Known {
-			tile.Note = "suspected, " + tile.Note
-		}
-	}
-	return tile
+	return Tile{Label: "Hidden retries", Value: grade.Count, Note: grade.Name}
 }
 
 func versionTile(s *verdict.Summary) Tile {
@@ -120,6 +107,9 @@ func versionTile(s *verdict.Summary) Tile {
 
 func storySection(s *verdict.Summary, plot *verdict.Plot) Section {
 	section := Section{Title: "What happened", Story: present.Story(s, maxStory), Charts: timeCharts(s, plot)}
+	if s.Deploy != nil && len(s.Story) > 0 && s.Story[0].At < s.Deploy.Start {
+		section.Note = "Requests are dated by when they were due, so those that the deploy caught in flight stand before its start."
+	}
 	if s.Deploy != nil && s.Deploy.Output != "" {
 		section.Folds = []Fold{{
 			Title: "The deploy command's last output", Lines: present.Tail(s.Deploy.Output, maxOutputLines),

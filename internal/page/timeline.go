@@ -40,10 +40,9 @@ func timeChart(s *verdict.Summary) (Chart, timeAxis) {
 	if s.Deploy != nil {
 		axis.zero, chart.Signed, chart.XTitle = s.Deploy.Start, true, "when requests were due, from the deploy's start"
 	}
-	last := s.Overview[len(s.Overview)-1]
-	end := verdict.Millis(last.Start + last.Width)
-	chart.Span = &[2]float64{axis.at(verdict.Millis(s.Overview[0].Start)), axis.at(end)}
-	chart.Bands = chartBands(s, axis, end)
+	begin, end := present.Extent(s)
+	chart.Span = &[2]float64{axis.at(verdict.Millis(begin)), axis.at(verdict.Millis(end))}
+	chart.Bands = chartBands(s, axis, verdict.Millis(end))
 	return chart, axis
 }
 
@@ -74,8 +73,8 @@ func focus(s *verdict.Summary, axis timeAxis, whole [2]float64) *[2]float64 {
 
 func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
 	var bands []Band
-	add := func(kind BandKind, lane string, from, to verdict.Millis, label string) {
-		bands = append(bands, Band{Kind: kind, Lane: string(kind) + lane, From: axis.at(from), To: axis.at(to), Label: label})
+	add := func(kind BandKind, lane string, from, to verdict.Millis, labels ...string) {
+		bands = append(bands, Band{Kind: kind, Lane: string(kind) + lane, From: axis.at(from), To: axis.at(to), Labels: labels})
 	}
 	// Versions that answered side by side need a lane each.
 	var laneEnds []verdict.Millis
@@ -86,23 +85,24 @@ func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
 		}
 		if lane >= 0 {
 			laneEnds[lane] = v.Last
-			add(VersionBand, fmt.Sprint(lane), v.First, v.Last, "version "+shortName(v.Version))
+			add(VersionBand, fmt.Sprint(lane), v.First, v.Last, "version "+shortName(v.Version), shortName(v.Version))
 		}
 	}
 	if d := s.Deploy; d != nil && d.End != nil {
-		add(DeployBand, "", d.Start, *d.End, "deploy, "+(*d.End-d.Start).String())
+		add(DeployBand, "", d.Start, *d.End, "deploy, "+(*d.End-d.Start).String(), "deploy")
 	} else if d != nil {
-		add(DeployBand, "", d.Start, end, "deploy, unfinished")
+		add(DeployBand, "", d.Start, end, "deploy, unfinished", "deploy")
 	}
 	for _, o := range s.Outages {
-		add(OutageBand, "", o.Start, o.End, "outage, "+(o.End-o.Start).String()+", "+human.Count(o.Failed)+" failed")
+		label := "outage, " + (o.End - o.Start).String()
+		add(OutageBand, "", o.Start, o.End, label+", "+human.Count(o.Failed)+" failed", label, "outage")
 	}
 	for _, stall := range present.Stalls(s) {
-		add(StallBand, "", stall.Start, stall.End, "stall, "+human.Count(stall.Held)+" held")
+		add(StallBand, "", stall.Start, stall.End, "stall, "+human.Count(stall.Held)+" held", "stall")
 	}
 	for _, burst := range s.Retries.Bursts {
 		// The longest of them was due this long before the restart.
-		add(RetryBand, "", burst.At-(burst.Longest-burst.Usual), burst.At, human.Count(burst.Count)+" suspected of a retry")
+		add(RetryBand, "", burst.At-(burst.Longest-burst.Usual), burst.At, human.Count(burst.Count)+" suspected of a retry", "retries?")
 	}
 	return bands
 }
@@ -110,6 +110,7 @@ func chartBands(s *verdict.Summary, axis timeAxis, end verdict.Millis) []Band {
 func outcomeChart(s *verdict.Summary) Chart {
 	chart, axis := timeChart(s)
 	chart.Kind, chart.Title = Outcomes, "Outcomes per second"
+	_, end := present.Extent(s)
 	of := func(c verdict.Counts, outcome validate.Outcome) int64 {
 		return [...]int64{validate.OK: c.OK, validate.HTTP: c.HTTP, validate.Transport: c.Transport, validate.Invalid: c.Invalid, validate.Unsent: c.Unsent}[outcome]
 	}
@@ -119,8 +120,9 @@ func outcomeChart(s *verdict.Summary) Chart {
 		}
 		series := Series{Name: outcome.String(), Style: Style(outcome.String())}
 		for _, bin := range s.Overview {
-			width := max(bin.Width, time.Second).Seconds()
-			series.Points = append(series.Points, []float64{axis.at(verdict.Millis(bin.Start)), float64(of(bin.Counts, outcome)) / width, width})
+			// The last bin may be cut short, and a sliver of one would give a wild rate.
+			rate := float64(of(bin.Counts, outcome)) / min(bin.Width, max(end-bin.Start, bin.Width/4)).Seconds()
+			series.Points = append(series.Points, []float64{axis.at(verdict.Millis(bin.Start + bin.Width/2)), rate})
 		}
 		chart.Series = append(chart.Series, series)
 	}

@@ -43,18 +43,24 @@ func Load(load history.Load) string {
 	return text + " for " + human.Duration(load.Duration)
 }
 
-// Why returns the reasons for the verdict, for a pass too.
+// Why returns the reasons for the verdict. For a pass it adds the harm that no
+// gate asked about.
 func Why(s *verdict.Summary) []string {
-	switch counts := s.Counts; {
-	case len(s.Why) > 0 || s.Verdict != verdict.Pass:
+	if s.Verdict != verdict.Pass {
 		return s.Why
-	case counts.Errors() > 0:
-		return []string{fmt.Sprintf("every gate held; they tolerate the %s of %s that failed",
-			human.Count(counts.Errors()), human.Plural(counts.Scheduled, "request"))}
-	default:
-		return []string{fmt.Sprintf("%s of %s ok, and every gate held",
-			human.Count(counts.OK), human.Plural(counts.Scheduled, "request"))}
 	}
+	requests := human.Plural(s.Counts.Scheduled, "request")
+	why := []string{fmt.Sprintf("%s of %s ok, and every gate held", human.Count(s.Counts.OK), requests)}
+	if errors := s.Counts.Errors(); errors > 0 {
+		why[0] = fmt.Sprintf("every gate held; they tolerate the %s of %s that failed", human.Count(errors), requests)
+	}
+	if grade := Gravest(s.Retries); grade.Found > 0 {
+		why = append(why, "but note the hidden retries: "+grade.Count.Text+" "+grade.Name)
+	}
+	if stall, ok := LongestStall(s); ok {
+		why = append(why, fmt.Sprintf("but note the stall: %s took up to %s", human.Plural(stall.Held, "request"), stall.Longest))
+	}
+	return why
 }
 
 // Warnings returns the warnings, less the one that DemoNotice repeats.
@@ -130,63 +136,5 @@ func checks(s *verdict.Summary) []Cell {
 	return parts
 }
 
-// Grade is one grade of evidence for hidden retries.
-type Grade struct {
-	Name  string
-	Known bool
-	Count Cell
-	Basis string // what the evidence is, or why there is none
-	IDs   []string
-}
-
-// Grades returns the three grades of evidence for hidden retries, weakest first.
-func Grades(r verdict.Retries) []Grade {
-	grade := func(name string, n *int64, basis, note string, ids []string) Grade {
-		g := Grade{Name: name, Known: n != nil, Count: Cell{"not checked", Quiet}, Basis: basis, IDs: ids}
-		if n != nil {
-			g.Count = Tally(*n, "", Warn)
-		}
-		if note != "" {
-			g.Basis = note
-		}
-		return g
-	}
-	suspected := grade("suspected", r.Suspected, "from latency alone", r.SuspectedNote, r.SuspectedIDs)
-	if r.Suspected == nil {
-		suspected.Count.Text = "cannot tell"
-	}
-	return []Grade{
-		suspected,
-		grade("confirmed", r.Confirmed, "from the proxy's header, with --attempts-header", r.ConfirmedNote, r.ConfirmedIDs),
-		grade("executed twice", r.ExecutedTwice, "from the backends' logs, with --backend-log", r.ExecutedTwiceNote, r.ExecutedTwiceIDs),
-	}
-}
-
-func retries(r verdict.Retries) []Cell {
-	var parts []Cell
-	for _, g := range Grades(r) {
-		parts = append(parts, Cell{g.Name + " " + g.Count.Text, g.Count.Tone})
-	}
-	return parts
-}
-
-// Named lists the first ids of a grade, and says how many more there are.
-func (g Grade) Named(limit int) string {
-	if len(g.IDs) <= limit {
-		return strings.Join(g.IDs, ", ")
-	}
-	return strings.Join(g.IDs[:limit], ", ") + " and more (see --json)"
-}
-
 // Classes returns the names of the run's classes in order.
 func Classes(s *verdict.Summary) []string { return slices.Sorted(maps.Keys(s.Classes)) }
-
-// Usual returns the latency that a class's suspected retries are measured against.
-func Usual(s *verdict.Summary, class string) verdict.Millis {
-	for _, burst := range s.Retries.Bursts {
-		if burst.Class == class {
-			return burst.Usual
-		}
-	}
-	return *s.Classes[class].Latency.P50
-}

@@ -25,6 +25,9 @@ func ClockNote(s *verdict.Summary) string {
 	if s.Deploy == nil {
 		return "times count from the run's start"
 	}
+	if len(s.Story) > 0 && s.Story[0].At < s.Deploy.Start {
+		return "times count from the deploy's start to when a request was due"
+	}
 	return "times count from the deploy's start, " + s.Deploy.Start.String() + " into the run"
 }
 
@@ -34,19 +37,23 @@ type Moment struct {
 	Cell
 }
 
-// Story returns what happened, in order. Past the limit it keeps the beginning
-// and the end, and says how much lies between.
+// Story returns what happened, in order. To keep to the limit it leaves out
+// notes, the last first, but never a finding.
 func Story(s *verdict.Summary, limit int) []Moment {
 	var story []Moment
-	for _, event := range s.Story {
+	left := 0
+	for _, event := range slices.Backward(s.Story) {
+		if event.Kind == verdict.EventNote && len(s.Story) > limit && len(s.Story)-left >= limit {
+			left++
+			continue
+		}
 		story = append(story, Moment{Clock(s, event.At), Cell{event.Text, eventTone(event.Kind)}})
 	}
-	if len(story) <= limit {
-		return story
+	slices.Reverse(story)
+	if left > 0 {
+		story = append(story, Moment{"", Cell{"and " + human.Plural(left, "more note") + " (see --json)", Quiet}})
 	}
-	head, tail := story[:limit*2/3], story[len(story)-limit/3+1:]
-	gap := Moment{"…", Cell{human.Plural(len(story)-len(head)-len(tail), "more event") + " (see --json)", Quiet}}
-	return append(append(head, gap), tail...)
+	return story
 }
 
 func eventTone(kind verdict.EventKind) Tone {
@@ -153,6 +160,22 @@ func Stalls(s *verdict.Summary) []verdict.Stall {
 		told := slices.ContainsFunc(s.Story, func(e verdict.Event) bool { return e.Kind == verdict.EventStall && e.At == stall.Start })
 		return !told && slices.ContainsFunc(s.Retries.Bursts, func(b verdict.RetryBurst) bool { return b.At >= stall.Start && b.At-b.Usual <= stall.End })
 	})
+}
+
+// LongestStall returns the one of Stalls that held a request longest.
+func LongestStall(s *verdict.Summary) (verdict.Stall, bool) {
+	stalls := Stalls(s)
+	if len(stalls) == 0 {
+		return verdict.Stall{}, false
+	}
+	return slices.MaxFunc(stalls, func(a, b verdict.Stall) int { return cmp.Compare(a.Longest, b.Longest) }), true
+}
+
+// Extent returns the stretch of time that a timeline covers. The summary must
+// have an Overview, whose last bin may reach past the run's end.
+func Extent(s *verdict.Summary) (begin, end time.Duration) {
+	last := s.Overview[len(s.Overview)-1]
+	return s.Overview[0].Start, min(last.Start+last.Width, max(time.Duration(s.Duration), last.Start+time.Millisecond))
 }
 
 // DeployOutput returns the last lines of a deploy command that did not succeed.

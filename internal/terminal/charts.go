@@ -65,7 +65,7 @@ func (s *screen) timeline(run *verdict.Summary) {
 	if narrower := s.width - 2*gutter; narrower >= minWidth {
 		width = min(width, narrower)
 	}
-	columns := spread(run.Overview, width)
+	columns := spread(run, width)
 	longest := slices.MaxFunc(columns, func(a, b verdict.Bin) int { return cmp.Compare(a.Max, b.Max) }).Max
 	slowest, failed := newStrip(width, spaces(1)), newStrip(width, quiet("·"))
 	for i, column := range columns {
@@ -86,24 +86,27 @@ func (s *screen) timeline(run *verdict.Summary) {
 	}
 }
 
-// spread gives each column every bin that overlaps it, so that none is lost.
-func spread(bins []verdict.Bin, width int) []verdict.Bin {
+// spread shares the bins out among the columns, so that none is lost.
+func spread(run *verdict.Summary, width int) []verdict.Bin {
+	begin, end := present.Extent(run)
+	column := func(at time.Duration) int {
+		return min(int(math.Round(float64(at-begin)/float64(end-begin)*float64(width))), width)
+	}
 	columns := make([]verdict.Bin, width)
-	for i := range columns {
-		first, column := i*len(bins)/width, &columns[i]
-		for _, bin := range bins[first:max((i+1)*len(bins)/width, first+1)] {
-			column.Max = max(column.Max, bin.Max)
-			column.Counts.OK += bin.Counts.OK
-			column.Counts.HTTP += bin.Counts.Errors()
-			column.Counts.Unsent += bin.Counts.Unsent
+	for _, bin := range run.Overview {
+		first := min(column(bin.Start), width-1)
+		for i := first; i < max(column(bin.Start+bin.Width), first+1); i++ {
+			columns[i].Max = max(columns[i].Max, bin.Max)
+			columns[i].Counts.OK += bin.Counts.OK
+			columns[i].Counts.HTTP += bin.Counts.Errors()
+			columns[i].Counts.Unsent += bin.Counts.Unsent
 		}
 	}
 	return columns
 }
 
 func timeAxis(run *verdict.Summary, width int) strip {
-	last := run.Overview[len(run.Overview)-1]
-	begin, end := run.Overview[0].Start, last.Start+last.Width
+	begin, end := present.Extent(run)
 	column := func(at verdict.Millis) int {
 		return min(max(int(float64(time.Duration(at)-begin)/float64(max(end-begin, 1))*float64(width)), 0), width-1)
 	}
@@ -156,12 +159,18 @@ func (l logScale) column(d time.Duration) int {
 
 func (l logScale) axis() strip {
 	axis, free := newStrip(l.width, spaces(1)), 0
+	steps := []float64{1}
+	if float64(l.width)/(l.high-l.low) >= 30 {
+		steps = append(steps, 2, 5)
+	}
 	for power := l.low; power <= l.high; power++ {
-		d := time.Duration(math.Round(math.Pow(10, power)))
-		text := human.Duration(d)
-		if column := min(l.column(d), l.width-widthOf(text)); column >= free {
-			axis.write(column, text, present.Quiet)
-			free = column + widthOf(text) + 1
+		for _, step := range steps {
+			d := time.Duration(math.Round(step * math.Pow(10, power)))
+			text := human.Duration(d)
+			if column := min(l.column(d), l.width-widthOf(text)); column >= free {
+				axis.write(column, text, present.Quiet)
+				free = column + widthOf(text) + 1
+			}
 		}
 	}
 	return axis

@@ -15,7 +15,7 @@ const (
 	maxStory       = 12
 	maxExplained   = 5
 	maxOutputLines = 5
-	maxNamed       = 1
+	namedBytes     = 40
 )
 
 // Summary writes a run's result. The verdict comes last, where the eye ends.
@@ -89,7 +89,7 @@ func (s *screen) retryEvidence(run *verdict.Summary) {
 	}
 	for _, grade := range present.Grades(run.Retries) {
 		if len(grade.IDs) > 0 {
-			s.say(label(""), quiet(grade.Name+": "+grade.Named(maxNamed)))
+			s.say(label(""), quiet(grade.Name+": "+grade.Named(namedBytes)))
 		}
 	}
 }

@@ -69,7 +69,7 @@ func TestDeployIsToldInOrder(t *testing.T) {
 
 func TestDoublingIsFlaggedAndNamed(t *testing.T) {
 	t.Parallel()
-	wantInOrder(t, shown(t, presenttest.HiddenRetry()), `suspected \d\d ·`, "suspected: 0{8}-", `\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS")
+	wantInOrder(t, shown(t, presenttest.HiddenRetry()), `suspected \d\d ·`, "suspected: 0{8}-", `\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS: .* but note the hidden retries")
 }
 
 func TestToleratedAndLoneFailuresShow(t *testing.T) {
@@ -97,13 +97,14 @@ func TestEveryKindOfFailureIsCounted(t *testing.T) {
 	}
 }
 
-func TestLongStoryKeepsItsEnds(t *testing.T) {
+func TestLongStoryKeepsItsFindings(t *testing.T) {
 	t.Parallel()
 	summary, _ := presenttest.Clean().Analyze(t)
 	for i := range 30 {
-		summary.Story = append(summary.Story, verdict.Event{Text: fmt.Sprint("note ", i)})
+		summary.Story = append(summary.Story, verdict.Event{Kind: verdict.EventNote, Text: fmt.Sprint("note ", i)})
 	}
-	wantInOrder(t, render(summary, defaultWidth), "note 0 ", `note 7 … 19 more events \(see --json\) 0.00 s note 27 `, "note 29")
+	summary.Story[20].Kind = verdict.EventOutage
+	wantInOrder(t, render(summary, defaultWidth), "note 0 ", "note 9 0.00 s note 20 and 19 more notes")
 }
 
 func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {
