@@ -67,7 +67,7 @@ type invocation struct {
 
 // commands lists the run first, then the commands that have names.
 func commands() []command {
-	return []command{runCommand(), compareCommand(), serveCommand(), labCommand(), jobCommand(), completionCommand()}
+	return []command{runCommand(), reportCommand(), compareCommand(), serveCommand(), labCommand(), jobCommand(), completionCommand()}
 }
 
 func findCommand(name string) (command, bool) {

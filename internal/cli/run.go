@@ -2,26 +2,81 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/loadcheck/loadcheck/internal/backend"
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
+	"github.com/loadcheck/loadcheck/internal/metrics"
+	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/terminal"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func runCommand() command {
 	return command{
 		args:    "[flags] [URL]",
 		summary: "Send HTTP load on a fixed schedule, check every response, and give a verdict",
-		define: func(fs *flagSet) action {
-			var version bool
-			fs.toggle(&version, "version", "print the version")
-			return func(_ context.Context, in invocation) (int, error) {
-				if version {
-					_, err := fmt.Fprintln(in.stdout, "loadcheck", buildinfo.Version())
-					return exitPass, err
-				}
-				return exitError, errors.ErrUnsupported
-			}
+		about:   "Nothing is ever sent twice, so no failure is hidden. With no URL, the built-in demo backend is the target.",
+		examples: []string{
+			`loadcheck --dur 10s --mix fast:90,slow:10`,
+			`loadcheck "$URL" --rps 200 --assert 'p99<300ms' --html report.html`,
+			`loadcheck "$URL" --deploy ./deploy.sh --expect-version v2`,
+			`loadcheck --scenario checkout.yaml --log run.jsonl`,
 		},
+		define: func(fs *flagSet) action { return declareRun(fs).run },
 	}
+}
+
+func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
+	if r.version {
+		_, err := fmt.Fprintln(in.stdout, "loadcheck", buildinfo.Version())
+		return exitPass, err
+	}
+	if err := r.readTarget(); err != nil {
+		return exitError, err
+	}
+	var demoURL string
+	if r.demo {
+		url, stop, err := backend.Demo()
+		if err != nil {
+			return exitError, err
+		}
+		defer stop()
+		if err := r.SetURL(url); err != nil {
+			return exitError, err
+		}
+		demoURL = url
+	}
+	plan, err := r.plan()
+	if err != nil {
+		return exitError, err
+	}
+	if r.demo {
+		fmt.Fprintf(in.stderr, "No URL was given, so this run tests the built-in demo backend at %s\n", demoURL)
+	}
+	plan.Load.Abort, r.outputs.Stdout = in.abort, in.stdout
+	summary, err := r.watch(ctx, in, plan)
+	return conclude(in, &r.outputs, summary, err)
+}
+
+// watch carries out the plan in view of the terminal and of Prometheus.
+func (r *runFlags) watch(ctx context.Context, in invocation, plan runner.Plan) (*verdict.Summary, error) {
+	var watchers history.Tee
+	if r.prometheus != "" {
+		server, err := metrics.Serve(r.prometheus)
+		if err != nil {
+			return nil, fmt.Errorf("--prometheus: %w", err)
+		}
+		defer server.Close()
+		fmt.Fprintf(in.stderr, "Metrics are at http://%s/metrics\n", server.Addr())
+		watchers = append(watchers, server)
+	}
+	if !r.quiet {
+		progress := terminal.NewProgress(in.stderr)
+		defer progress.Close()
+		watchers, plan.Started = append(watchers, progress), progress.Attach
+	}
+	plan.Watch = watchers
+	return runner.Run(ctx, plan, r.outputs)
 }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/workload"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+func reportCommand() command {
+	return command{
+		name:    "report",
+		args:    "[flags] FILE...",
+		summary: "Judge a saved run again",
+		about: "FILE is a --log, the logs of one run's shards, or a CSV with the columns id, class, due_ms, latency_ms and outcome. " +
+			"The gates and settings saved in a log apply; a flag that is given replaces the saved value.",
+		examples: []string{
+			`loadcheck report run.jsonl --html report.html`,
+			`loadcheck report run.jsonl --assert 'slow.p99<3.5s'`,
+			`loadcheck report shard*.jsonl`,
+		},
+		files:  true,
+		define: func(fs *flagSet) action { return declareReport(fs).run },
+	}
+}
+
+type reportFlags struct {
+	flags    *flagSet
+	criteria history.Criteria
+	outputs  runner.Outputs
+}
+
+func declareReport(fs *flagSet) *reportFlags {
+	r := &reportFlags{flags: fs}
+	fs.group("Gates and analysis")
+	fs.options(slices.Concat(workload.AssertOptions(&r.criteria), workload.AnalysisOptions(&r.criteria)))
+	declareOutputs(fs, &r.outputs)
+	return r
+}
+
+func (r *reportFlags) run(ctx context.Context, in invocation) (int, error) {
+	if len(in.args) == 0 || slices.Contains(in.args, "") {
+		return exitError, errors.New("report needs a saved run: loadcheck report run.jsonl")
+	}
+	if err := spareInputs(&r.outputs, slices.Concat(in.args, r.criteria.BackendLogs)); err != nil {
+		return exitError, err
+	}
+	r.outputs.Stdout = in.stdout
+	summary, err := runner.Report(ctx, in.args, r.adjust, r.outputs)
+	return conclude(in, &r.outputs, summary, err)
+}
+
+func (r *reportFlags) adjust(saved *history.Criteria) {
+	if r.flags.Changed("assert") {
+		saved.Asserts = r.criteria.Asserts
+	}
+	if r.flags.Changed("expect-version") {
+		saved.ExpectVersion = r.criteria.ExpectVersion
+	}
+	if r.flags.Changed("stable-for") {
+		saved.StableFor, saved.StableImplied = r.criteria.StableFor, false
+	}
+	if r.flags.Changed("backend-log") {
+		saved.BackendLogs = r.criteria.BackendLogs
+	}
+	if r.flags.Changed("backend-log-match") {
+		saved.BackendLogMatches = r.criteria.BackendLogMatches
+	}
+}

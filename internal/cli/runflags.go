@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/workload"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// runFlags is the command line of a run.
+type runFlags struct {
+	*workload.Settings
+	flags   *flagSet
+	judging []string // the names of the gate and deploy flags
+
+	outputs              runner.Outputs
+	prometheus           string
+	demo, quiet, version bool
+}
+
+func declareRun(fs *flagSet) *runFlags {
+	r := &runFlags{Settings: workload.New(fs.stdin), flags: fs}
+	for _, group := range r.Flags() {
+		fs.group(group.Title)
+		fs.options(group.Options)
+		for _, o := range group.Options {
+			if group.Judges {
+				r.judging = append(r.judging, o.Name)
+			}
+		}
+	}
+	declareOutputs(fs, &r.outputs)
+	fs.group("Other")
+	fs.text(&r.prometheus, "prometheus", "serve /metrics during the run at `[HOST:]PORT`; on loopback unless a host is given")
+	fs.toggle(&r.quiet, "quiet,q", "show no progress, only the summary")
+	fs.toggle(&r.demo, "demo", "use the built-in backend, even with gates, a deploy or a file")
+	fs.toggle(&r.version, "version", "print loadcheck's version")
+	return r
+}
+
+func (fs *flagSet) options(options []workload.Option) {
+	for _, o := range options {
+		fs.add(o.Name, o.Usage, o.Value)
+	}
+}
+
+// parseRun reads the flags and the URL of a run that is to happen elsewhere.
+func parseRun(args []string, stdin io.Reader) (*runFlags, error) {
+	return parseRunWith(args, stdin, os.LookupEnv)
+}
+
+// parseRunWith is parseRun with another source of a scenario's variables.
+func parseRunWith(args []string, stdin io.Reader, lookupEnv func(string) (string, bool)) (*runFlags, error) {
+	fs := newFlagSet()
+	fs.stdin = stdin
+	r := declareRun(fs)
+	r.LookupEnv = lookupEnv
+	if err := fs.parse(args); err != nil {
+		return nil, err
+	}
+	return r, r.readTarget()
+}
+
+// readTarget takes the URL, or else decides on the demo backend.
+func (r *runFlags) readTarget() error {
+	args := r.flags.Args()
+	if len(args) > 0 {
+		if err := mistypedCommand(args[0]); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(args) > 1:
+		return fmt.Errorf("a run takes one URL, but there are %d arguments: put quotes around a value that holds spaces", len(args))
+	case len(args) == 1 && r.demo:
+		return errors.New("give a URL or --demo, not both")
+	case len(args) == 1:
+		return r.SetURL(args[0])
+	case r.demo || r.flags.Changed("scenario") || r.flags.Changed("targets"):
+		return nil
+	}
+	for _, name := range r.judging {
+		if r.flags.Changed(name) {
+			return fmt.Errorf("there is no URL for --%s to judge: is $URL unset? To use the built-in backend, add --demo", name)
+		}
+	}
+	for _, name := range []string{"unix-socket", "proxy", "resolve"} {
+		if r.flags.Changed(name) {
+			return fmt.Errorf("--%s needs a URL, such as http://localhost/", name)
+		}
+	}
+	r.demo = true
+	return nil
+}
+
+// mistypedCommand explains a word that stands where the URL should.
+func mistypedCommand(word string) error {
+	if !regexp.MustCompile(`^[A-Za-z]+$`).MatchString(word) {
+		return nil
+	}
+	switch nearest, slip := parse.Nearest(word, append(commandNames(), "help")); {
+	case word == nearest:
+		return fmt.Errorf("the command goes before its flags: loadcheck %s [flags]", word)
+	case word == "version":
+		return errors.New("unknown command version: did you mean --version?")
+	case slip:
+		return fmt.Errorf("unknown command %s: did you mean %s?", word, nearest)
+	}
+	return nil
+}
+
+// plan reads the files that the flags name, and checks the whole.
+func (r *runFlags) plan() (runner.Plan, error) {
+	load, err := r.Config()
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	load.Demo = r.demo
+	if err := load.Validate(); err != nil {
+		return runner.Plan{}, err
+	}
+	var classes []string
+	for _, request := range load.Requests {
+		if class := cmp.Or(request.Class, "default"); !slices.Contains(classes, class) {
+			classes = append(classes, class)
+		}
+	}
+	inputs := slices.Clone(load.Criteria.BackendLogs)
+	for _, file := range r.Files.Read {
+		inputs = append(inputs, file.Path)
+	}
+	deploy := r.Deploy
+	return runner.Plan{
+		Load: load, WaitReady: r.WaitReady, FailFast: r.FailFast,
+		Deploy: runner.Deploy{Command: deploy.Command, Dir: deploy.Dir, At: deploy.At, Timeout: deploy.Timeout, SettleTimeout: deploy.SettleTimeout},
+	}, cmp.Or(verdict.Check(load.Criteria, classes), spareInputs(&r.outputs, inputs))
+}
