@@ -82,7 +82,7 @@ type classState struct {
 
 	// These are known at the end.
 	suspected, executedTwice int64
-	suspectedNote            string // why latency cannot tell
+	inscrutable              bool // slow enough for a retry to show, yet its latency cannot tell
 }
 
 // classTable finds classes by name and by index.

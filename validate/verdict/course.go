@@ -45,14 +45,19 @@ func (a *Analyzer) follow(p *point) {
 	}
 
 	deployed, deploying := a.marks.deployAt(p.due)
+	touched, _ := a.marks.deployAt(p.ended())
 	changed := false
 	if p.outcome != validate.Unsent {
-		changed = c.followStarted(p, class, reason, deployed)
+		changed = c.followStarted(p, class, reason, touched)
 		a.retries.follow(p)
 	}
-	// What goes wrong before a deploy is not the deploy's doing.
+	// What goes wrong before a deploy is not the deploy's doing, unless it was
+	// still in flight when the deploy began.
 	isSign := deploying || changed && (deployed || !a.start.Criteria.Deploy)
-	c.change.add(p, class, reason, isSign)
+	if isSign {
+		c.change.signs.add(p.due)
+	}
+	c.change.add(p, class, reason, isSign || touched && !deployed)
 }
 
 // followStarted reports whether p is a sign of change.
@@ -101,7 +106,7 @@ func (c *course) finish(s *Summary, classes []*classState) (slowdowns []slowdown
 		if s.Change != nil {
 			s.Classes[class.name].Phases = c.change.figures(class)
 		}
-		found, lasting := class.stalls.finish()
+		found, lasting := class.stalls.finish(&class.latency)
 		stalls = append(stalls, found...)
 		if lasting != nil {
 			slowdowns = append(slowdowns, slowdown{class.name, *lasting})

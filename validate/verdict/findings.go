@@ -24,6 +24,8 @@ type Outage struct {
 	Failed   int64                     `json:"failed"`
 	Reasons  map[validate.Reason]int64 `json:"reasons"`
 	Statuses map[int]int64             `json:"statuses"` // of its http failures
+
+	noticed Millis // when the first of its failures came
 }
 
 // Stall is a stretch in which requests succeeded, but were held far longer

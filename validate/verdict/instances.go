@@ -17,8 +17,9 @@ const (
 
 // instanceLog notices restarts: instance ids that the run had not seen.
 type instanceLog struct {
-	seen     sighting // of any id
-	restarts sighting // of new ones
+	seen     sighting      // of any id
+	restarts sighting      // of new ones
+	answered time.Duration // the earliest answer of a new one
 
 	recent, older map[uint64]*sighting // non-nil values are the opening's
 
@@ -45,6 +46,8 @@ func (l *instanceLog) add(p *point, deployed bool) (isNew bool) {
 	}
 	if known != nil {
 		known.add(p.due)
+	} else if l.restarts.count == 0 || p.ended() < l.answered {
+		l.answered = p.ended()
 	}
 	if !ok {
 		l.restarts.add(p.due)
@@ -71,7 +74,7 @@ func (l *instanceLog) finish() {
 	for _, instance := range l.opening[1:] {
 		if instance.first > firstGone {
 			if l.restarts.count == 0 || instance.first < l.restarts.first {
-				l.restarts.first = instance.first
+				l.restarts.first, l.answered = instance.first, instance.first
 			}
 			l.restarts.count++
 			l.restarts.last = max(l.restarts.last, instance.first)

@@ -68,8 +68,8 @@ func (l *markLog) endDeploy(m history.Mark) {
 func (d *Deploy) succeeded() bool { return d.ExitCode != nil && *d.ExitCode == 0 && !d.TimedOut }
 
 // deployAt reports whether the deploy command had begun by t, and whether it
-// was still running. A mark comes before any record that was due after it, but
-// perhaps after one due at the same instant, so the answer for that is "not yet".
+// was still running. A mark may come after a record of the same instant, so the
+// answer for that instant is "not yet".
 func (l *markLog) deployAt(t time.Duration) (begun, running bool) {
 	if l.deploy == nil || Millis(t) <= l.deploy.Start {
 		return false, false

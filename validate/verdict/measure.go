@@ -190,6 +190,9 @@ func (a *Analyzer) doubt(g *gate) string {
 		if g.metric == metricRetries && class.attemptsKnown < class.counts.OK {
 			return "some responses lacked the attempts header"
 		}
+		if g.metric == metricSuspected && class.inscrutable {
+			return "latency cannot tell for " + class.name
+		}
 	}
 	return ""
 }

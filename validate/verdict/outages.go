@@ -59,12 +59,12 @@ func (l *outageLog) add(p *point, reason validate.Reason) {
 	ended := Span{Millis(l.start), Millis(l.end)}
 	if l.outageClock.add(p) {
 		l.file(ended)
-		l.current = Outage{Reasons: map[validate.Reason]int64{}, Statuses: map[int]int64{}}
+		l.current = Outage{Reasons: map[validate.Reason]int64{}, Statuses: map[int]int64{}, noticed: Millis(p.ended())}
 	}
 	if !p.outcome.Failed() {
 		return
 	}
-	l.lastFailure = p.due
+	l.lastFailure, l.current.noticed = p.due, min(l.current.noticed, Millis(p.ended()))
 	l.current.Failed++
 	l.current.Reasons[reason]++
 	if p.outcome == validate.HTTP && p.status != 0 {

@@ -30,11 +30,8 @@ type changeWindow struct {
 	phased int
 }
 
-// add files p, which is itself a sign of change or is not.
-func (w *changeWindow) add(p *point, class *classState, reason validate.Reason, isSign bool) {
-	if isSign {
-		w.signs.add(p.due)
-	}
+// add files p, which may be known already to belong to the change.
+func (w *changeWindow) add(p *point, class *classState, reason validate.Reason, during bool) {
 	if class.phases == nil {
 		if w.phased == maxPhasedClasses {
 			return
@@ -44,7 +41,7 @@ func (w *changeWindow) add(p *point, class *classState, reason validate.Reason, 
 	g := class.phases
 	g.catchUp(w.signs.count)
 	switch {
-	case isSign:
+	case during:
 		g.during.add(p, reason)
 	case w.signs.count == 0:
 		g.before.add(p, reason)

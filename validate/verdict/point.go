@@ -22,6 +22,9 @@ type point struct {
 // sampled reports whether the point counts in latency figures.
 func (p *point) sampled() bool { return p.outcome != validate.Unsent && !p.warmup }
 
+// ended is when the response or the failure came.
+func (p *point) ended() time.Duration { return p.due + p.latency }
+
 // appendTo encodes p so that bytes sort by due time, then sequence. The rest
 // only keeps the order of ties from depending on the order of arrival: OK
 // comes first, so that it does not end an outage at the instant that it began.

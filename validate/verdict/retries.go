@@ -68,7 +68,8 @@ func (e *retryEvidence) suspect(s *Summary, classes *classTable) {
 	var untold, notes []string
 	for _, class := range classes.listed() {
 		finding, figures := found.Classes[class.index], s.Classes[class.name]
-		if class.suspectedNote, figures.SuspectedNote = finding.Note, finding.Note; finding.Note != "" {
+		if figures.SuspectedNote = finding.Note; finding.Note != "" {
+			class.inscrutable = !finding.Fast && class.counts.OK > 0
 			untold, notes = append(untold, class.name), append(notes, finding.Note)
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/loadcheck/loadcheck/histogram"
 )
 
 const (
@@ -18,8 +20,8 @@ const (
 	// held, with no lull longer than stallJoin.
 	stallDensity = 10
 	stallJoin    = time.Second
-	// A class that is slow now and then at random shows a stall in about one
-	// run in this many.
+	// A stall must be this many times likelier than a chance cluster, in a class
+	// that is slow now and then.
 	stallOdds = 2000
 
 	maxStretches = 100 // for each class
@@ -59,7 +61,8 @@ func (b *baseline) add(due, took time.Duration) {
 type stretch struct {
 	first, last    time.Duration // due times of held requests
 	released       time.Duration // when the last of them got moving again
-	usual, longest time.Duration
+	usual          time.Duration
+	least, longest time.Duration // latencies of held requests
 	held, all      int64
 }
 
@@ -67,7 +70,6 @@ type stretch struct {
 // judges them at the end, when it knows how often the class is slow anyway.
 type stallWatch struct {
 	baseline
-	held, judged int64
 
 	open        stretch
 	seen        int64 // requests since the open stretch began
@@ -75,7 +77,6 @@ type stallWatch struct {
 	pending     stretch
 
 	stretches []stretch
-	tried     int64
 }
 
 // add takes an OK request. The generator's own lag is not the server's doing.
@@ -85,7 +86,6 @@ func (w *stallWatch) add(p *point) {
 		w.baseline.add(p.due, took)
 		return
 	}
-	w.judged++
 	if w.score > 0 && p.due-w.open.last > stallJoin && w.seen > w.open.all {
 		w.close()
 	}
@@ -104,14 +104,14 @@ func (w *stallWatch) add(p *point) {
 
 func (w *stallWatch) addHeld(p *point) {
 	if w.score == 0 {
-		w.pending, w.seen, w.peak = stretch{first: p.due, usual: w.usual}, 0, 0
+		w.pending, w.seen, w.peak = stretch{first: p.due, usual: w.usual, least: p.latency}, 0, 0
 	}
-	w.held++
 	w.seen++
 	w.score += stallDensity - 1
 	s := &w.pending
 	s.last, s.held, s.all = p.due, s.held+1, w.seen
-	s.longest, s.released = max(s.longest, p.latency), max(s.released, p.due+p.latency-s.usual)
+	s.least, s.longest = min(s.least, p.latency), max(s.longest, p.latency)
+	s.released = max(s.released, p.ended()-s.usual)
 	if w.score > w.peak {
 		w.open, w.peak = *s, w.score
 	}
@@ -120,7 +120,6 @@ func (w *stallWatch) addHeld(p *point) {
 func (w *stallWatch) close() {
 	s := w.open
 	w.open, w.score = stretch{}, 0
-	w.tried++
 	if s.held < 2 || s.longest-s.usual < stallAtLeast {
 		return
 	}
@@ -135,18 +134,28 @@ func (w *stallWatch) close() {
 }
 
 // finish returns the class's stalls, and apart from them a slowdown that
-// lasted to the run's end, if there was one.
-func (w *stallWatch) finish() (stalls []stretch, slowdown *stretch) {
-	last, unbroken := w.open, w.seen-w.open.all <= w.seen/50
+// lasted to the run's end, if there was one. It needs all the class's latencies.
+func (w *stallWatch) finish(latencies *histogram.Histogram) (stalls []stretch, slowdown *stretch) {
+	last := w.open
 	if w.score > 0 {
 		w.close()
 	}
-	for _, s := range w.stretches {
+	asSlow := make([]int64, len(w.stretches))
+	if len(asSlow) > 0 {
+		for latency, n := range latencies.All() {
+			for i, s := range w.stretches {
+				if latency >= s.least {
+					asSlow[i] += n
+				}
+			}
+		}
+	}
+	for i, s := range w.stretches {
 		switch {
-		case !w.standsOut(s):
+		case !s.standsOut(asSlow[i], latencies.Count()):
 		// Requests that a stall holds are let go together, so their due times
 		// span no more than their wait.
-		case s == last && unbroken && 10*s.held >= 9*s.all && s.last-s.first > (s.longest-s.usual)*5/4:
+		case s == last && s.last-s.first > (s.longest-s.usual)*5/4:
 			slowdown = &s
 		default:
 			stalls = append(stalls, s)
@@ -155,21 +164,22 @@ func (w *stallWatch) finish() (stalls []stretch, slowdown *stretch) {
 	return stalls, slowdown
 }
 
-// standsOut reports whether requests were held more often in s than in the rest
-// of the run, by more than chance explains in the best of all stretches tried.
-// It is a likelihood-ratio test.
-func (w *stallWatch) standsOut(s stretch) bool {
-	held, all := w.held-s.held, w.judged-s.all
-	if float64(s.held)*float64(all) <= float64(held)*float64(s.all) {
+// standsOut reports whether requests were that slow more often in s than in the
+// rest of the run, by more than chance explains anywhere in a run of this
+// length. It is a likelihood-ratio test. The whole run had asSlow among total.
+func (s stretch) standsOut(asSlow, total int64) bool {
+	rest := total - s.all
+	slowInRest := min(rest, asSlow-s.held)
+	if float64(s.held)*float64(rest) <= float64(slowInRest)*float64(s.all) {
 		return false
 	}
-	ratio := logLikelihood(s.held, s.all) + logLikelihood(held, all) - logLikelihood(w.held, w.judged)
-	return ratio > math.Log(stallOdds*float64(w.tried))
+	ratio := logLikelihood(s.held, s.all) + logLikelihood(slowInRest, rest) - logLikelihood(s.held+slowInRest, total)
+	return ratio > math.Log(stallOdds*float64(total)/float64(s.all))
 }
 
 // logLikelihood is that of k hits in n tries, at the rate that fits them best.
 func logLikelihood(k, n int64) float64 {
-	if k == 0 || k == n {
+	if k <= 0 || k >= n {
 		return 0
 	}
 	rate := float64(k) / float64(n)

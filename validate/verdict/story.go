@@ -32,13 +32,10 @@ func (a *Analyzer) story(s *Summary, slowdowns []slowdown) []Event {
 	t.tellStalls()
 	t.tellBursts()
 	t.tellVersions(&a.course.versions)
-	if r := a.course.instances.restarts; r.count == 1 {
-		t.tell(Millis(r.first), EventInstance, "a new instance answered")
-	} else if r.count > 1 {
-		t.tell(Millis(r.first), EventInstance, "%s new instances appeared, the last at %s", human.Count(r.count), Millis(r.last))
-	}
+	t.tellInstances(&a.course.instances)
 	for _, slow := range slowdowns[:min(len(slowdowns), toldOfEach)] {
-		t.tell(Millis(slow.first), EventNote, "%s slowed from %s to as much as %s, and stayed slow", slow.class, Millis(slow.usual), Millis(slow.longest))
+		t.tell(Millis(slow.first), EventNote, "slower to the end: %s of %s took up to %s, usually %s",
+			human.Plural(slow.held, "request"), slow.class, Millis(slow.longest), Millis(slow.usual))
 	}
 	t.events = append(t.events, a.marks.notes[:min(len(a.marks.notes), 4*toldOfEach)]...)
 	if m := a.marks.failFast; m != nil {
@@ -99,7 +96,12 @@ func (t *teller) tellOutages() {
 		if o.End == t.Duration {
 			length = "outage to the end (" + o.length().String() + ")"
 		}
-		t.tell(o.Start, EventOutage, "%s: %s", length, describeOutage(o))
+		// A deploy that cuts off requests in flight must not follow its effect.
+		at := o.Start
+		if d := t.Deploy; d != nil && o.Start < d.Start && d.Start <= o.noticed {
+			at, length = o.noticed, fmt.Sprintf("%s, for requests due from %s", length, o.Start)
+		}
+		t.tell(at, EventOutage, "%s: %s", length, describeOutage(o))
 		untold -= o.Failed
 	}
 	if len(rest) > 0 {
@@ -181,20 +183,34 @@ func (t *teller) tellVersions(l *versionLog) {
 	told, rest := gravest(changes, func(v *versionState) int64 { return v.Count })
 	for _, v := range told {
 		old, overlap := v.replaced, ""
-		until := old.Last
+		// A request that was held or retried may be due long before the version
+		// that answers it exists.
+		at, until := max(v.arrived, v.answered), old.Last
 		if old.comebacks > 0 {
 			until = old.gone
 		}
-		if both := min(until, v.Last) - v.arrived; both > 0 {
+		if both := min(until, v.Last) - at; both > 0 {
 			overlap = "; both answered for " + both.String()
 		}
-		t.tell(v.arrived, EventVersion, "%s → %s%s", old.Version.Version, v.Version.Version, overlap)
+		t.tell(at, EventVersion, "%s → %s%s", old.Version.Version, v.Version.Version, overlap)
 	}
 	if len(rest) > 0 {
 		t.tell(rest[0].arrived, EventVersion, "the first of %s or more further versions", human.Count(len(rest)))
 	}
 	for _, v := range l.cameBack() {
 		t.tell(v.back, EventVersion, "%s came back after %s away", v.Version.Version, v.back-v.gone)
+	}
+}
+
+func (t *teller) tellInstances(l *instanceLog) {
+	at, count, last := Millis(max(l.restarts.first, l.answered)), l.restarts.count, Millis(l.restarts.last)
+	switch {
+	case count == 1:
+		t.tell(at, EventInstance, "a new instance answered")
+	case count > 1 && last > at:
+		t.tell(at, EventInstance, "%s new instances answered, the last from %s", human.Count(count), last)
+	case count > 1:
+		t.tell(at, EventInstance, "%s new instances answered", human.Count(count))
 	}
 }
 

@@ -21,6 +21,7 @@ type versionState struct {
 
 	replaced  *versionState // the version that it first took over from
 	arrived   Millis        // when it did
+	answered  Millis        // its earliest answer
 	gone      Millis        // its last answer before it first came back
 	back      Millis        // when it first came back
 	comebacks int
@@ -70,13 +71,14 @@ func (l *versionLog) add(p *point, class *classState) (changed bool) {
 	}
 	l.responses++
 	switched := was != "" && was != name
-	if v := l.find(name, p.due); v != nil {
+	if v := l.find(p); v != nil {
 		if switched {
 			l.noteSwitch(v, l.byName[was], Millis(p.due))
 		}
 		if v.Count > 0 {
 			v.widest = max(v.widest, l.responses-v.position)
 		}
+		v.answered = min(v.answered, Millis(p.ended()))
 		v.Last, v.Count, v.position = Millis(p.due), v.Count+1, l.responses
 	}
 	// A rare class learns late of a change that the others have long shown.
@@ -88,7 +90,8 @@ func (l *versionLog) add(p *point, class *classState) (changed bool) {
 	return changed
 }
 
-func (l *versionLog) find(name string, due time.Duration) *versionState {
+func (l *versionLog) find(p *point) *versionState {
+	name := p.version
 	if l.latest != nil && l.latest.Version.Version == name {
 		return l.latest
 	}
@@ -96,7 +99,7 @@ func (l *versionLog) find(name string, due time.Duration) *versionState {
 	switch {
 	case v != nil:
 	case len(l.list) < maxVersions || name == l.expect:
-		v = &versionState{Version: Version{Version: name, First: Millis(due)}, rank: len(l.list), widest: 1}
+		v = &versionState{Version: Version{Version: name, First: Millis(p.due)}, answered: Millis(p.ended()), rank: len(l.list), widest: 1}
 		l.list, l.byName[name] = append(l.list, v), v
 	default:
 		l.overflow = true

@@ -28,6 +28,9 @@ func (a *Analyzer) warnings(s *Summary) []string {
 		len(s.Versions) == 1 && a.course.instances.restarts.count == 0 && s.Counts.Errors() == 0 && !a.endedEarly() {
 		warn("%s answered throughout, so the deploy may have done nothing; see --expect-version", s.Versions[0].Version)
 	}
+	if n := s.Retries.ExecutedTwice; n != nil && *n > 0 {
+		warn("the backend logs show that %s ran more than once", human.Plural(*n, "request"))
+	}
 	if r := s.Retries; r.ConfirmedNote != "" && (r.Confirmed != nil || a.start.Load.AttemptsHeader != "") {
 		warn("confirmed retries: %s", r.ConfirmedNote)
 	}

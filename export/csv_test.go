@@ -1,0 +1,181 @@
+package export_test
+
+import (
+	"encoding/csv"
+	"io"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/synthetic"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+func TestCSVAndTimelineColumns(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(2, time.Second).Change(time.Millisecond, time.Second, synthetic.Fail(validate.Unsent, validate.Local, 0))
+	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,read_bytes,version,instance,` +
+		`conn_mode,warmup,retries,checks,checks_too_large,idle_closes,idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end
+0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,
+1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2
+`
+	if got := saved(t, export.NewCSV, run.Play); got != want {
+		t.Errorf("got\n%s", got)
+	}
+
+	var out strings.Builder
+	timeline := export.NewTimeline(&out)
+	a := verdict.New(verdict.Options{OnSecond: timeline.Second})
+	run.Start.Load.Classes[1].Name = "=slow"
+	_, _ = timeline.Start(run.Start), run.Play(a)
+	want = `second,class,scheduled,ok,http,transport,invalid,unsent,p50_ms,p90_ms,p99_ms,max_ms
+0,"'=slow",0,0,0,0,0,0,,,,
+0,fast,2,1,0,0,0,1,0.9,0.9,0.9,0.9
+`
+	if _, err := a.Summary(); err != nil || out.String() != want {
+		t.Errorf("%v, got\n%s", err, &out)
+	}
+}
+
+func TestACSVGivesTheSameAnalysisInAnyOrder(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(20) {
+		run := synthetic.Eventful(seed)
+		rows := strings.SplitAfter(saved(t, export.NewCSV, run.Play), "\n")
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(rows)-1, reflect.Swapper(rows[1:]))
+		live, read := analysisOf(t, run.Play), analysisOf(t, reading(strings.Join(rows, "")))
+		if live.Start = (history.Start{}); live.Classes["slow"].Counts.Scheduled == 0 {
+			continue // a CSV cannot know of a class that had no request
+		}
+		if got, want := jsonOf(t, read), jsonOf(t, live); got != want {
+			t.Fatalf("seed %d: got %s\nwant %s", seed, got, want)
+		}
+	}
+}
+
+func FuzzServerTextStaysText(f *testing.F) {
+	for _, text := range []string{
+		"=cmd|' /C calc'!A0", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1", "'=1", "'", "''", "a;=1", `a; "+1`, "a,=1", "\x1b[2Jred\u009b",
+		"line\nbreak\r\n", "\u202eevil", `C:\new\u0041\`, `"`, "trailing\u00a0", "日本語", "NA", "\x00", "\ufffd", "\U000e0001",
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if !utf8.ValidString(text) || len(text) > 500 {
+			t.Skip()
+		}
+		run := synthetic.Steady(1, time.Second).Change(0, time.Second, func(r *history.Record) { r.Version, r.Instance, r.Detail = text, text, text })
+		file := saved(t, export.NewCSV, run.Play)
+		if strings.Count(file, "\n") != 2 || strings.ContainsFunc(file, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+			t.Errorf("a terminal would act on %q", file)
+		}
+		rows, err := csv.NewReader(strings.NewReader(file)).ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, cell := range strings.Split(strings.Join(rows[1], ";"), ";") {
+			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 {
+				t.Errorf("a spreadsheet would act on %q", cell)
+			}
+		}
+		for _, format := range []func(io.Writer) history.Sink{export.NewCSV, export.NewLog} {
+			if got := kept(t, reading(saved(t, format, run.Play))).Records; !reflect.DeepEqual(got, run.Records) {
+				t.Errorf("read back %+v", got)
+			}
+		}
+	})
+}
+
+func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
+	t.Parallel()
+	const clean = "id,class,due_ms,latency_ms,outcome,status,reused\nr0,slow,0,3.125,ok,200,false\nr1,slow,1250,3002.5,http,502,true\nr2,slow,2500,,unsent,,\n"
+	want := kept(t, reading(clean))
+	if r := want.Records; r[0].Latency != 3125*time.Microsecond || r[1].Due != 1250*time.Millisecond || r[1].Seq != history.Unknown ||
+		r[1].Retries != history.Unknown || r[1].Lag != history.Unknown || *want.End != (history.End{At: 3750 * time.Millisecond, Scheduled: 3}) {
+		t.Fatalf("%+v %+v", r, want.End)
+	}
+	for name, variant := range map[string]string{
+		"UTF-16 with tabs": asUTF16(strings.NewReplacer(",", "\t", "\n", "\r\n").Replace(clean)),
+		"title and blanks": "\ufeffLoad test\n,,\n" + strings.ReplaceAll(clean, "\n", "\n,,,,\n"),
+		"gzip":             gzipped(clean),
+		"semicolons":       strings.ReplaceAll(clean, ",", ";"),
+		"decimal commas":   strings.NewReplacer(",", ";", ".", ",", "1250", "1.250", "3002", "3.002", "2500", "2\u00a0500").Replace(clean),
+		"thousands":        strings.NewReplacer("1250", `"1,250"`, "3002.5", `"3,002.50"`).Replace(clean),
+		"pandas":           strings.NewReplacer("200", "200.0", "true", "True", "1250", "1.25e3", "3.125", "3.1249999999", ",,u", ",NaN,u").Replace(clean),
+		"reordered": "Outcome,note,Latency MS,ID,Reused,Due_ms,STATUS,Class\nOK,x,3.125,r0,FALSE,0,200,slow\n" +
+			" HTTP ,y,3002.5,r1,TRUE,1250,502,slow\nUnsent,z,,r2,,2500,,slow",
+	} {
+		var got keptRun
+		if err := reading(variant)(&got); err != nil || !reflect.DeepEqual(got.run, want) {
+			t.Errorf("%s: %v, %+v", name, err, got.run)
+		}
+	}
+}
+
+func TestABadCSVNamesLineAndValue(t *testing.T) {
+	t.Parallel()
+	const header = "id,class,due_ms,latency_ms,outcome,status\nr0,a,0,1,ok,200\n"
+	for row, want := range map[string]string{
+		`r1,a,"1,250",1,ok,200`:   `line 3: due_ms is "1,250": its mark may be`,
+		`r1,a,0.5,"2,5",ok,200`:   `line 3: latency_ms is "2,5": other numbers`,
+		`r1,a,1,2,5,ok,200`:       "line 3 has 7 cells",
+		`r1,a,-1,1,ok,200`:        `due_ms is "-1": it is not a number`,
+		`r1,a,1,5ms,ok,200`:       `latency_ms is "5ms"`,
+		`r1,a,1,Inf,ok,200`:       `latency_ms is "Inf"`,
+		`r1,a,1e300,1,ok,200`:     "too large",
+		`r1,a,9000000000000,1,ok`: "over a century",
+		`r1,a,,1,ok,200`:          "needs a due time",
+		`r1,a,1,,transport,`:      "only an unsent request",
+		`r1,a,1,1,failed,`:        `outcome is "failed": want ok`,
+		`r1,a,1,1`:                `line 3: outcome is ""`,
+		`r1,a,1,1,ok,200.5`:       "not a whole number",
+		`r1,a,1,1,ok,2000`:        "not an HTTP status",
+	} {
+		wantReadError(t, want, header+row+"\n")
+	}
+	wantReadError(t, `line 2: latency_ms is "1.250"`, "id;class;due_ms;latency_ms;outcome\nr0;a;0;1.250;ok\n")
+	wantReadError(t, "latency_ms", "id,class,due_ms,outcome\n")
+	wantReadError(t, "file0 is not a log", header, sampleLog(t))
+
+	rows := strings.SplitAfter(saved(t, export.NewCSV, synthetic.Steady(4, time.Second).Play), "\n")
+	rows[2] = rows[2][:50] + "\n"
+	wantReadError(t, "line 3", strings.Join(rows[:4], ""))
+}
+
+func TestConvertingCannotMakeAPass(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, time.Second)
+	log, rows := saved(t, export.NewLog, run.Play), saved(t, export.NewCSV, run.Play)
+	interrupted := synthetic.Steady(20, time.Second)
+	interrupted.End.Interrupted = true
+	lines := strings.SplitAfter(rows, "\n")
+	for name, c := range map[string]struct {
+		file string
+		want verdict.Result
+	}{
+		"a whole log":       {log, verdict.Pass},
+		"a whole CSV":       {rows, verdict.Pass},
+		"a foreign CSV":     {"id,class,due_ms,latency_ms,outcome\nr0,a,5,1,ok\nr1,a,0,1,ok\n", verdict.Pass},
+		"a cut log":         {log[:len(log)/2], verdict.Inconclusive},
+		"a cut CSV":         {strings.Join(lines[:10], ""), verdict.Inconclusive},
+		"a filtered CSV":    {lines[0] + strings.Join(lines[10:], ""), verdict.Inconclusive},
+		"an interrupted":    {saved(t, export.NewLog, interrupted.Play), verdict.Inconclusive},
+		"one shard's log":   {saved(t, export.NewLog, run.Shard(0, 2).Play), verdict.Inconclusive},
+		"one shard's CSV":   {saved(t, export.NewCSV, run.Shard(0, 2).Play), verdict.Inconclusive},
+		"a header, no rows": {lines[0], verdict.Inconclusive},
+	} {
+		for _, format := range []func(io.Writer) history.Sink{export.NewLog, export.NewCSV, export.NewCSV, export.NewLog, export.NewLog} {
+			if s := analysisOf(t, reading(c.file)); s.Verdict != c.want {
+				t.Errorf("%s: %s, %q, from\n%s", name, s.Verdict, s.Why, c.file)
+			}
+			c.file = saved(t, format, reading(c.file))
+		}
+	}
+}

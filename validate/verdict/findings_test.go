@@ -1,0 +1,326 @@
+package verdict_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/synthetic"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+func version(name string) func(*history.Record) {
+	return func(r *history.Record) { r.Version = name }
+}
+
+func instance(name string) func(*history.Record) {
+	return func(r *history.Record) { r.Instance = name }
+}
+
+func TestTheStoryOfADeploy(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 30*sec).Deploy(10*sec, 10500*ms, 0).
+		Change(2*sec, 2050*ms, badGateway).
+		Change(10200*ms, 10300*ms, synthetic.Fail(validate.Transport, validate.StaleConn, 0)).
+		Change(11100*ms, 30*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
+	run.Start.Criteria.ExpectVersion, run.Start.Criteria.StableFor = "v2", 15*sec
+	s := judged(t, run, "errors<1%")
+	want := []string{
+		"2 s: outage of 50 ms: 1 request failed (502)",
+		"10 s: the deploy began",
+		"10.2 s: outage of 100 ms: 2 reused connections were closed",
+		"10.5 s: the deploy command succeeded after 500 ms",
+		"11.1 s: v1 → v2",
+		"11.1 s: a new instance answered",
+		"30 s: stable for 15 s",
+	}
+	if got := storyOf(s); !slices.Equal(got, want) || s.Verdict != verdict.Pass || len(s.Warnings) > 0 {
+		t.Errorf("story %q, why %q, warnings %q", got, s.Why, s.Warnings)
+	}
+	if got := asJSON(t, s.Change); got != `{"start_ms":10000,"end_ms":11100}` {
+		t.Errorf("the change was %s", got)
+	}
+	if p := s.Classes["fast"].Phases; p.Before.Counts.HTTP != 1 || p.During.Counts.Transport != 2 || p.During.Counts.Scheduled != 21 {
+		t.Error(asJSON(t, p))
+	}
+	if got := asJSON(t, s.Versions[0]); got != `{"version":"v1","first_ms":0,"last_ms":11050,"count":219}` {
+		t.Error(got)
+	}
+}
+
+func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 10*sec).Deploy(6*sec, 7*sec, 0).
+		Change(4*sec, 4100*ms, func(r *history.Record) { r.Version, r.Instance, r.Latency = "v2", "b", 9*sec-r.Due }).
+		Change(5*sec, 5100*ms, func(r *history.Record) { badGateway(r); r.Latency = 6100*ms - r.Due }).
+		Change(6500*ms, 10*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
+	s := judged(t, run)
+	s.Story = slices.DeleteFunc(s.Story, func(e verdict.Event) bool { return e.Kind == verdict.EventStall })
+	want := []string{
+		"6 s: the deploy began",
+		"6.1 s: outage of 100 ms, for requests due from 5 s: 2 requests failed (502)",
+		"6.5 s: v1 → v2",
+		"6.5 s: a new instance answered",
+		"7 s: the deploy command succeeded after 1 s",
+	}
+	if got, p := storyOf(s), s.Classes["fast"].Phases; !slices.Equal(got, want) || p.Before.Counts.Errors() != 0 || p.During.Counts.HTTP != 2 {
+		t.Errorf("story %q, phases %s", got, asJSON(t, p))
+	}
+}
+
+func TestOutagesJoin(t *testing.T) {
+	t.Parallel()
+	everySecond := func(r *history.Record) {
+		if r.Seq%2 == 0 {
+			badGateway(r)
+		}
+	}
+	unsent := synthetic.Fail(validate.Unsent, validate.Saturated, 0)
+	for want, run := range map[string]*synthetic.Run{
+		"2 s-4.95 s":          synthetic.Steady(20, 10*sec).Change(2*sec, 5*sec, everySecond),
+		"2 s-7 s":             synthetic.Steady(1, 10*sec).Change(2*sec, 7*sec, everySecond),
+		"1 s-2 s 5 s-10 s":    synthetic.Steady(20, 10*sec).Change(sec, 2*sec, badGateway).Change(5*sec, 10*sec, badGateway),
+		"1 s-2 s 3.05 s-4 s":  synthetic.Steady(20, 10*sec).Change(sec, 2*sec, badGateway).Change(3050*ms, 4*sec, badGateway),
+		"2 s-6 s":             synthetic.Steady(20, 10*sec).Change(sec, 6*sec, unsent).Change(2*sec, 2050*ms, badGateway),
+		"unsent is no outage": synthetic.Steady(20, 10*sec).Change(sec, 6*sec, unsent),
+	} {
+		var spans []string
+		for _, o := range judged(t, run).Outages {
+			spans = append(spans, fmt.Sprint(o.Start, "-", o.End))
+		}
+		if got := strings.Join(spans, " "); got != strings.TrimPrefix(want, "unsent is no outage") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func heldUntil(release time.Duration, oneIn int64) func(*history.Record) {
+	return func(r *history.Record) {
+		if r.Seq%oneIn == 0 {
+			r.Latency += release - r.Due
+		}
+	}
+}
+
+func TestStallsAreFound(t *testing.T) {
+	t.Parallel()
+	for _, rps := range []float64{5, 20, 1000} {
+		for _, oneIn := range []int64{1, 2} {
+			run := synthetic.Steady(rps, 40*sec).Change(10*sec, 14*sec, heldUntil(14*sec, oneIn)).Change(20*sec, 24*sec, heldUntil(24*sec, oneIn))
+			s := judged(t, run)
+			if len(s.Stalls) != 2 || s.Verdict != verdict.Pass {
+				t.Errorf("%v rps, 1 in %d held: %v", rps, oneIn, s.Stalls)
+				continue
+			}
+			if first := s.Stalls[0]; first.Start != verdict.Millis(10*sec) || (time.Duration(first.End)-14*sec).Abs() > 10*ms {
+				t.Errorf("%v rps, 1 in %d held: %v", rps, oneIn, first)
+			}
+			wantText(t, "story", storyOf(s), "10 s: stall of 4 s")
+		}
+	}
+	if s := judged(t, synthetic.Steady(20, 10*sec).Change(8*sec, 10*sec, heldUntil(10*sec, 1))); len(s.Stalls) != 1 {
+		t.Errorf("a stall at the very end: %v", s.Stalls)
+	}
+}
+
+func TestWhatIsNoStall(t *testing.T) {
+	t.Parallel()
+	slower := judged(t, synthetic.Steady(20, 30*sec).Change(10*sec, 30*sec, func(r *history.Record) { r.Latency += 2 * sec }))
+	wantText(t, "story", storyOf(slower), "10 s: slower to the end")
+	lagging := judged(t, synthetic.Steady(20, 30*sec).Change(10*sec, 12*sec, func(r *history.Record) {
+		r.Lag, r.Latency = r.Lag+12*sec-r.Due, r.Latency+12*sec-r.Due
+	}))
+	wantText(t, "warnings", lagging.Warnings, "started late")
+	if len(slower.Stalls)+len(lagging.Stalls) > 0 {
+		t.Error(slower.Stalls, lagging.Stalls)
+	}
+
+	random := rand.New(rand.NewPCG(1, 2))
+	lognormal := func(median time.Duration, sigma float64) func() time.Duration {
+		return func() time.Duration { return time.Duration(float64(median) * math.Exp(sigma*random.NormFloat64())) }
+	}
+	sometimes := func(share float64) func() time.Duration {
+		return func() time.Duration { return 5*ms + time.Duration(min(1, math.Floor(share/random.Float64())))*2*sec }
+	}
+	for name, latency := range map[string]func() time.Duration{
+		"3 s, σ 0.4": lognormal(3*sec, 0.4), "200 ms, σ 1": lognormal(200*ms, 1), "50 ms, σ 2": lognormal(50*ms, 2),
+		"1% slow": sometimes(0.01), "10% slow": sometimes(0.1), "30% slow": sometimes(0.3),
+	} {
+		for i := range 12 {
+			run := synthetic.Steady([]float64{5, 20, 100}[i%3], 30*sec).Change(0, 30*sec, func(r *history.Record) { r.Latency = latency().Round(ms) })
+			if s := judged(t, run); len(s.Stalls) > 0 || strings.Contains(fmt.Sprint(s.Story), "slower") {
+				t.Errorf("%s, run %d: %q", name, i, storyOf(s))
+			}
+		}
+	}
+}
+
+func TestExpectVersion(t *testing.T) {
+	t.Parallel()
+	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
+	for _, c := range []struct {
+		name string
+		run  *synthetic.Run
+		want verdict.Result
+	}{
+		{"it arrived", steady().Deploy(5*sec, 6*sec, 0).Change(6*sec, 20*sec, version("v2")), verdict.Pass},
+		{"it arrived just in time", steady().Change(19*sec, 20*sec, version("v2")), verdict.Pass},
+		{"it arrived too late", steady().Change(19050*ms, 20*sec, version("v2")), verdict.Fail},
+		{"it never came", steady().Deploy(5*sec, 6*sec, 0), verdict.Fail},
+		{"it was there, with no deploy", steady().Change(0, 20*sec, version("v2")), verdict.Pass},
+		{"it was there before the deploy", steady().Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, version("v2")), verdict.Inconclusive},
+		{"it was there before a deploy at 0", steady().Deploy(0, sec, 0).Change(0, 20*sec, version("v2")), verdict.Inconclusive},
+		{"it was one of two before", steady().Deploy(5*sec, 6*sec, 0).Change(0, 3*sec, version("v2")).Change(4*sec, 20*sec, version("v2")), verdict.Pass},
+		{"the old one had no name", steady().Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, version("v2")).Change(0, 6*sec, version("")), verdict.Pass},
+		{"none is named at the end", steady().Change(5*sec, 20*sec, version("v2")).Change(18*sec, 20*sec, version("")), verdict.Inconclusive},
+		{"a failure named the old one", steady().Change(5*sec, 20*sec, version("v2")).Change(19500*ms, 19550*ms, func(r *history.Record) {
+			badGateway(r)
+			r.Version = "v1"
+		}), verdict.Fail},
+		{"the list is full", steady().Change(0, 20*sec, version("v2")).Change(0, 15*sec, func(r *history.Record) { r.Version = r.ID }), verdict.Pass},
+		{"the list is full of others", steady().Change(sec, 20*sec, func(r *history.Record) { r.Version = r.ID }).Change(0, sec, version("v2")), verdict.Fail},
+	} {
+		c.run.Start.Criteria.ExpectVersion = "v2"
+		if s := judged(t, c.run, "errors<=100%"); s.Verdict != c.want || len(s.Versions) > 101 {
+			t.Errorf("%s: %s, %q", c.name, s.Verdict, s.Why)
+		}
+	}
+	interrupted := steady().Deploy(5*sec, 6*sec, 0)
+	interrupted.Start.Criteria.ExpectVersion, interrupted.End.Interrupted = "v2", true
+	if s := judged(t, interrupted); s.Verdict != verdict.Inconclusive {
+		t.Errorf("interrupted while the old version answered: %s", s.Verdict)
+	}
+}
+
+func TestOnlyARealComebackIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	s := judged(t, synthetic.Steady(20, 20*sec).Change(5*sec, 7*sec, version("v2")))
+	wantText(t, "warnings", s.Warnings, "v1 came back at 7 s")
+
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 20 {
+		rollout := synthetic.Steady(20, 40*sec).Change(0, 40*sec, func(r *history.Record) {
+			if replica := random.IntN(10); r.Due > time.Duration(replica+1)*3*sec {
+				r.Version = "v2"
+			}
+		})
+		if s := judged(t, rollout); len(s.Warnings) > 0 {
+			t.Errorf("a rolling deploy: %q", s.Warnings)
+		}
+	}
+	twoServices := synthetic.Steady(5, 20*sec).Change(0, 20*sec, func(r *history.Record) { r.Version = r.Class })
+	if s := judged(t, twoServices); len(s.Warnings)+len(s.Story) > 0 || s.Change != nil {
+		t.Errorf("two services behind one address: %q %q %v", s.Warnings, storyOf(s), s.Change)
+	}
+}
+
+func TestStability(t *testing.T) {
+	t.Parallel()
+	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
+	random := rand.New(rand.NewPCG(5, 6))
+	crashLoop := func(r *history.Record) { r.Instance = fmt.Sprint(r.Due / (2500 * ms)) }
+	with := func(run *synthetic.Run, change func(*synthetic.Run)) *synthetic.Run { change(run); return run }
+	for _, c := range []struct {
+		name string
+		run  *synthetic.Run
+		want string
+	}{
+		{"quiet", steady(), "stable pass"},
+		{"an early restart", steady().Change(9950*ms, 20*sec, instance("b")), "stable pass"},
+		{"a late restart", steady().Change(10*sec, 20*sec, instance("b")), "unstable fail"},
+		{"a late extra replica", steady().Change(15*sec, 15050*ms, instance("b")), "unstable fail"},
+		{"a known replica again", steady().Change(sec, 15*sec, instance("b")), "stable pass"},
+		{"a tolerated error", steady().Change(15*sec, 15050*ms, badGateway), "unstable fail"},
+		{"a crash loop", steady().Change(0, 20*sec, crashLoop), "unstable fail"},
+		{"a crash loop at a low rate", synthetic.Steady(1, 12*sec).Change(0, 20*sec, crashLoop), "unstable fail"},
+		{"a crash loop beside a healthy replica", steady().Change(0, 20*sec, func(r *history.Record) {
+			if r.Seq%2 == 0 {
+				crashLoop(r)
+			}
+		}), "unstable fail"},
+		{"a restart after more instances than are remembered", synthetic.Steady(2000, 40*sec).
+			Change(0, 20*sec, func(r *history.Record) { r.Instance = r.ID }).Change(39*sec, 40*sec, instance("z")), "unstable fail"},
+		{"quiet after more instances than are remembered", synthetic.Steady(2000, 40*sec).
+			Change(0, 20*sec, func(r *history.Record) { r.Instance = r.ID }), "stable pass"},
+		{"the first replicas are no restarts", synthetic.Steady(20, 10*sec).
+			Change(0, 20*sec, func(r *history.Record) { r.Instance = fmt.Sprint(random.IntN(12)) }), "stable pass"},
+		{"too short", synthetic.Steady(20, 9*sec), "unverified inconclusive"},
+		{"no ids", steady().Change(0, 20*sec, instance("")), "unverified inconclusive"},
+		{"no ids any more", steady().Change(5*sec, 20*sec, instance("")), "unverified inconclusive"},
+		{"no ids and an error", steady().Change(0, 20*sec, instance("")).Change(15*sec, 16*sec, badGateway), "unstable fail"},
+		{"no ids, and nobody asked", with(steady().Change(0, 20*sec, instance("")), func(r *synthetic.Run) { r.Start.Criteria.StableImplied = true }), "unverified pass"},
+		{"gave up", with(steady(), func(r *synthetic.Run) { r.Marks = []history.Mark{{At: 20 * sec, Kind: history.GaveUp}} }), "unstable fail"},
+		{"cut short", with(steady(), func(r *synthetic.Run) { r.End = nil }), "unverified inconclusive"},
+	} {
+		c.run.Start.Criteria.StableFor = 10 * sec
+		s := judged(t, c.run, "errors<=100%")
+		if got := fmt.Sprint(*s.Stability, " ", s.Verdict); got != c.want {
+			t.Errorf("%s: %s, want %s: %q", c.name, got, c.want, s.Why)
+		}
+		if c.want == "unverified pass" {
+			wantText(t, "warnings", s.Warnings, "unverified")
+		}
+	}
+}
+
+func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 5*sec).Change(sec, 2*sec, badGateway).Change(sec, 1200*ms, func(r *history.Record) {
+		r.Conn, r.Latency = history.NewConn, 3*sec-r.Due*2
+	})
+	s := judged(t, run)
+	if len(s.Failures) != 2 || s.Failures[0].Count != 16 || *s.Failures[1].Reused || s.Failures[1].First.ID != run.Records[20].ID {
+		t.Error(asJSON(t, s.Failures))
+	}
+	if want := (verdict.Connections{Opened: 4, Reused: 96, FailedOnNew: 4, FailedOnReused: 16}); s.Connections != want {
+		t.Errorf("connections: %+v", s.Connections)
+	}
+
+	adviceFor := func(to time.Duration, change func(*history.Record)) string {
+		return judged(t, synthetic.Steady(20, sec).Change(0, to, change)).Failures[0].Advice
+	}
+	seen := map[string]string{adviceFor(ms, synthetic.Fail(validate.Transport, "", 0)): "no reason"}
+	for _, reason := range strings.Fields(`saturated local interrupted dns refused unreachable tls timeout stale_conn closed reset truncated protocol
+		proxy goaway refused_stream stream_reset excess_bytes bad_encoding bad_json id_mismatch version_mismatch missing unexpected`) {
+		advice := adviceFor(ms, synthetic.Fail(validate.Transport, validate.Reason(reason), 0))
+		if other, taken := seen[advice]; taken || len(advice) > 140 {
+			t.Errorf("%s: advice %q is long, or that of %q", reason, advice, other)
+		}
+		seen[advice] = reason
+	}
+	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(validate.Invalid, validate.IDMismatch, 200))}, "--skip id")
+	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(validate.HTTP, validate.Status, 301))}, "not followed")
+	wantText(t, "advice", []string{adviceFor(sec, func(r *history.Record) {
+		synthetic.Fail(validate.Transport, validate.StaleConn, 0)(r)
+		r.Latency = sec
+	})}, "in flight")
+}
+
+func TestWarningsAndCaveats(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 60*sec).Change(0, 150*ms, func(r *history.Record) { r.TooLarge = validate.CheckJSON | validate.CheckID })
+	run.Start.Load.Demo, run.Start.Warnings = true, []string{"from the start"}
+	run.Marks = []history.Mark{{Kind: history.Warning, Text: "from a mark"}, {Kind: history.Warning, Text: "from a mark"}}
+	s := judged(t, run)
+	if len(s.Warnings) != 4 {
+		t.Fatalf("warnings: %q", s.Warnings)
+	}
+	for i, part := range []string{"demo backend", "from the start", "from a mark", "3 responses had a body over 4 MiB"} {
+		wantText(t, "warning", s.Warnings[i:i+1], part)
+	}
+	want := []string{
+		"an outage shorter than 50 ms could fall between two requests",
+		"the true error rate could be up to 0.249% (95% confidence)", // 1 - 0.05^(1/1200)
+		"slow has 120 samples, so its p99.9 is just the slowest",
+	}
+	if !slices.Equal(s.Caveats, want) {
+		t.Errorf("caveats: %q", s.Caveats)
+	}
+	wantText(t, "warnings", judged(t, synthetic.Steady(20, 5*sec).Deploy(sec, 2*sec, 0)).Warnings, "may have done nothing")
+}

@@ -1,0 +1,222 @@
+package verdict_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/synthetic"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+func TestBadGatesNameTheirFault(t *testing.T) {
+	t.Parallel()
+	for expr, want := range map[string]string{
+		"":                "METRIC OP VALUE",
+		"p99":             "in quotes",
+		"p99<":            "METRIC OP VALUE",
+		"p99=<1s":         "not a comparison",
+		"latency<1s":      "not a metric",
+		"p999<1s":         "p99.9",
+		"p0<1s":           "not a percentile",
+		"p99<500":         "with its unit",
+		"outage<-1s":      "with its unit",
+		"max<5%":          "with its unit",
+		"errors<1s":       "count or a percentage",
+		"errors<NaN":      "count or a percentage",
+		"errors<Inf":      "count or a percentage",
+		"errors<-1":       "count or a percentage",
+		"errors<0.01":     "such as 1%",
+		"errors<101%":     "more than all",
+		"0<errors<5":      "not a metric",
+		"slw.p99<1s":      `no class "slw"; the run has slow and a.b`,
+		"a.b.c.errors==0": `no class "a.b.c"`,
+	} {
+		if err := verdict.Check(history.Criteria{Asserts: []string{expr}}, []string{"slow", "a.b"}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", expr, err, want)
+		}
+	}
+	good := []string{"a.b.p99.9<1s", " slow.P50 <= 3.5 s ", "p99.99<1m", "errors = 0", "errors<0.1 %", "outage==0", "p100>=1ms", "http!=3"}
+	if err := verdict.Check(history.Criteria{Asserts: good}, []string{"slow", "a.b"}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestGates(t *testing.T) {
+	t.Parallel()
+	// Of 1,000 requests, two fast ones get a 502 and one slow one is reset.
+	run := synthetic.Steady(100, 10*sec).Change(sec, 1020*ms, badGateway).
+		Change(5090*ms, 5100*ms, synthetic.Fail(validate.Transport, validate.Reset, 0))
+	for asserts, want := range map[string]verdict.Result{
+		"":                                verdict.Fail,
+		"transport<=1":                    verdict.Fail,
+		"transport<=1 http<=100%":         verdict.Pass,
+		"errors<=3":                       verdict.Pass,
+		"errors<3":                        verdict.Fail,
+		"errors<=0.3%":                    verdict.Pass,
+		"errors<0.3%":                     verdict.Fail,
+		"errors==3 errors>2 errors!=4":    verdict.Pass,
+		"errors>=4":                       verdict.Fail,
+		"fast.errors<=2":                  verdict.Fail,
+		"fast.http<=2 slow.transport<=1%": verdict.Pass,
+		"slow.http<=2 fast.transport<=1":  verdict.Fail,
+		"outage<=20ms":                    verdict.Pass,
+		"outage<20ms":                     verdict.Fail,
+		"errors<9 slow.outage<=100ms":     verdict.Pass,
+		"errors<9 slow.outage<100ms":      verdict.Fail,
+		"p99<1s":                          verdict.Fail,
+		"errors<9 p90<2ms fast.max<2ms":   verdict.Pass,
+		"errors<9 p90.1<2ms":              verdict.Fail,
+		"errors<9 max<300ms":              verdict.Fail,
+		"errors<9 retries==0":             verdict.Inconclusive,
+		"errors<9 executed_twice==0":      verdict.Inconclusive,
+		"errors<9 suspected_retries==0":   verdict.Pass,
+		"retries==0":                      verdict.Fail,
+
+		"errors<9 fast.suspected_retries==0": verdict.Inconclusive,
+	} {
+		if s := judged(t, run, strings.Fields(asserts)...); s.Verdict != want {
+			t.Errorf("%q: %s, want %s: %q", asserts, s.Verdict, want, s.Why)
+		}
+	}
+}
+
+func TestAGateWithNoSamplesIsInconclusive(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(5, sec) // too short for a slow request
+	if s := judged(t, run, "fast.errors==0"); s.Verdict != verdict.Pass {
+		t.Errorf("an empty class that no gate names: %q", s.Why)
+	}
+	run.Change(0, sec, func(r *history.Record) { r.Warmup = true })
+	for _, expr := range []string{"slow.p99<1s", "slow.errors==0", "p50<1s", "max<1s"} {
+		if s := judged(t, run, expr); s.Verdict != verdict.Inconclusive || s.Asserts[0].Value != nil {
+			t.Errorf("%s: %s", expr, asJSON(t, s.Asserts[0]))
+		}
+	}
+	run.Start.Load.Classes = nil
+	wantText(t, "why", judged(t, run, "other.errors==0").Why, "no request has the class other")
+}
+
+func TestBrokenOnlyForGood(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 3*sec).Change(sec, 3*sec, badGateway)
+	run.End = nil
+	for asserts, want := range map[string]bool{
+		"": true, "http<=39": true, "http<=40": false, "http==50": false, "http>50": false, "errors<1%": false, "errors==0%": true,
+		"outage<1s": true, "outage<5s": false, "fast.errors<99": true, "errors<99 p50<1us": false, "errors<99 max<1ms": true,
+		"errors<99 retries==0 suspected_retries==0": false,
+	} {
+		a := verdict.New(verdict.Options{})
+		run.Start.Criteria.Asserts = strings.Fields(asserts)
+		if err := run.Play(a); err != nil || a.Broken() != want {
+			t.Errorf("%q: broken is %v, error %v", asserts, a.Broken(), err)
+		}
+		if s, _ := a.Summary(); want && s.Verdict != verdict.Fail {
+			t.Errorf("%q was broken for good, yet the verdict is %s", asserts, s.Verdict)
+		}
+	}
+}
+
+func TestConfirmedRetries(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 5*sec)
+	run.Start.Load.AttemptsHeader = "X-Upstream"
+	wantText(t, "warnings", judged(t, run).Warnings, "no response had a readable X-Upstream header")
+
+	run.Change(0, 4*sec, func(r *history.Record) { r.Retries = 0 })
+	if s := judged(t, run, "retries==0"); s.Verdict != verdict.Inconclusive || *s.Retries.Confirmed != 0 {
+		t.Errorf("with the header on some responses: %s", asJSON(t, s.Asserts[0]))
+	}
+	run.Change(4*sec, 5*sec, func(r *history.Record) { r.Retries = 0 }).Change(sec, 1100*ms, func(r *history.Record) { r.Retries = 2 })
+	s := judged(t, run, "slow.retries==0")
+	if s.Verdict != verdict.Pass || *s.Retries.Confirmed != 2 || s.Retries.ConfirmedIDs[1] != run.Records[21].ID {
+		t.Error(s.Why, asJSON(t, s.Retries))
+	}
+	wantText(t, "why", judged(t, run, "retries==0").Why, "2 of 100 requests had a retry confirmed")
+}
+
+func TestExecutedTwice(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 5*sec)
+	logOf := func(records ...history.Record) (text string) {
+		for _, r := range records {
+			text += "start " + r.ID + "\n"
+		}
+		return text
+	}
+	logs := map[string]string{"all": logOf(run.Records...), "half": logOf(run.Records[:50]...), "again": logOf(run.Records[9])}
+	options := verdict.Options{OpenLog: func(name string) (io.ReadCloser, error) {
+		if logs[name] == "" {
+			return nil, os.ErrNotExist
+		}
+		return io.NopCloser(strings.NewReader(logs[name])), nil
+	}}
+	for _, c := range []struct {
+		logs, gate string
+		want       verdict.Result
+	}{
+		{"all", "executed_twice==0", verdict.Pass},
+		{"all again", "executed_twice==0", verdict.Fail},
+		{"all again", "fast.executed_twice==0", verdict.Pass},
+		{"all again", "slow.executed_twice==0", verdict.Fail},
+		{"half", "executed_twice==0", verdict.Inconclusive},
+		{"half again", "executed_twice==0", verdict.Fail},
+		{"all all", "executed_twice==0", verdict.Inconclusive},
+		{"all gone", "executed_twice==0", verdict.Inconclusive},
+	} {
+		run.Start.Criteria = history.Criteria{BackendLogs: strings.Fields(c.logs), Asserts: []string{c.gate}}
+		s := summarize(t, options, run.Play)
+		if s.Verdict != c.want || c.want == verdict.Inconclusive && len(s.Warnings) == 0 {
+			t.Errorf("%+v: %s, %q, %q", c, s.Verdict, s.Why, s.Warnings)
+		}
+	}
+}
+
+func TestSuspicionFailsOnlyAGateThatAsks(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 20*sec).Change(0, 20*sec, func(r *history.Record) {
+		r.Class, r.Latency = "slow", 3*sec+r.Latency%ms
+		if killed := 10 * sec; r.Seq%2 == 0 && r.Due < killed && r.Due+r.Latency > killed {
+			r.Latency += killed - r.Due
+		}
+	})
+	s := judged(t, run)
+	if n := s.Retries.Suspected; s.Verdict != verdict.Pass || n == nil || *n < 28 || *n > 30 || len(s.Retries.SuspectedIDs) != int(*n) {
+		t.Fatal(s.Why, asJSON(t, s.Retries))
+	}
+	if story := storyOf(s); len(story) != 1 || !strings.Contains(story[0], "retries suspected in slow") {
+		t.Errorf("story: %q", story)
+	}
+	if s := judged(t, run, "suspected_retries==0"); s.Verdict != verdict.Fail {
+		t.Error(s.Verdict)
+	}
+}
+
+func TestANoisyClassLeavesSuspicionOpen(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(100, 20*sec).Change(0, 20*sec, func(r *history.Record) {
+		if r.Class == "fast" {
+			r.Latency = time.Duration(300+r.Seq*r.Seq*7919%4001) * ms
+		}
+	})
+	s := judged(t, run, "suspected_retries==0", "slow.suspected_retries==0")
+	if s.Asserts[0].Result != verdict.Inconclusive || s.Asserts[1].Result != verdict.Pass {
+		t.Error(asJSON(t, s.Asserts), asJSON(t, s.Retries))
+	}
+}
+
+func TestMisuseIsAnError(t *testing.T) {
+	t.Parallel()
+	a := verdict.New(verdict.Options{})
+	if s, err := a.Summary(); s != nil || err == nil {
+		t.Error("a summary of nothing")
+	}
+	if err := errors.Join(a.Start(history.Start{}), a.Records(make([]history.Record, 1))); err == nil {
+		t.Error("a record with no outcome was taken")
+	}
+}
