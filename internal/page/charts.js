@@ -160,6 +160,9 @@ function rules(spec, along) {
 function requests(spec) {
   const datasets = spec.series.map(dataset), lanes = bands(spec, true);
   const points = datasets.flatMap((set) => set.data);
+  // The bulk of a long run recedes, so that what is rare stands out.
+  const ok = datasets.find((_, i) => spec.series[i].style === "ok"), pale = faded(theme("ok"), 0.16);
+  if (ok) ok.pointBackgroundColor = ok.data.map(({ more: [count] }) => (count > 1 ? pale : ok.backgroundColor));
   const y = { ...latencyAxis(points.map((p) => p.y).filter((ms) => ms > 0)), afterFit: sharedEdge };
   for (const point of points) {
     point.timed = point.y > 0;
@@ -172,9 +175,10 @@ function requests(spec) {
   return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes], tip, height: (spec.xTitle ? 280 : 330) + lanes.height + (innerWidth < 640 ? 16 * datasets.length : 0) };
 }
 
-function hatched(style) {
+function barFill(style, thin) {
   const colour = theme(style.colour);
   if (!style.hatch) return faded(colour, 0.45);
+  if (thin) return colour;
   const tile = Object.assign(document.createElement("canvas"), { width: 8, height: 8 }), ctx = tile.getContext("2d");
   ctx.fillStyle = colour;
   ctx.fillRect(0, 0, 8, 8);
@@ -186,10 +190,11 @@ function hatched(style) {
 // outcomes stacks bars, failures lowest. A bar that is not empty is never too
 // short to see.
 function outcomes(spec) {
+  const thin = spec.series[0]?.points.length > 150;
   const datasets = spec.series.map((series, index) => ({
-    type: "bar", label: series.name, order: -index, backgroundColor: hatched(styles[series.style]),
+    type: "bar", label: series.name, order: -index, backgroundColor: barFill(styles[series.style], thin),
     data: series.points.map(([x, rate]) => ({ x, y: rate || null })),
-    barPercentage: series.points.length > 150 ? 1 : 0.9, categoryPercentage: 1, minBarLength: series.style === "ok" ? 0 : 4,
+    barPercentage: thin ? 1 : 0.9, categoryPercentage: 1, minBarLength: series.style === "ok" ? 0 : 6,
   }));
   const y = axis("", { stacked: true, afterFit: sharedEdge, ticks: { maxTicksLimit: 4, callback: number } });
   const tip = ({ dataset, raw }) => `${dataset.label}: ${number(raw.y)} a second around ${seconds(spec, raw.x)}`;
@@ -254,6 +259,8 @@ function draw(figure, spec) {
   figure.hidden = false;
   if (parts.height) figure.querySelector(".frame").style.height = parts.height + "px";
   const labels = { usePointStyle: !parts.boxes, boxWidth: 14, boxHeight: parts.boxes ? 12 : 8, padding: 12, sort: (a, b) => a.datasetIndex - b.datasetIndex };
+  labels.generateLabels = (chart) => Chart.defaults.plugins.legend.labels.generateLabels(chart)
+    .map((item) => ({ ...item, fillStyle: parts.datasets[item.datasetIndex].backgroundColor }));
   const chart = new Chart(figure.querySelector("canvas"), {
     type: "scatter", data: { datasets: parts.datasets }, plugins: parts.plugins,
     options: {

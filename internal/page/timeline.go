@@ -140,7 +140,7 @@ func RequestChart(s *verdict.Summary, plot *verdict.Plot) (Chart, bool) {
 	chart.Focus = focus(s, axis, *chart.Span)
 	chart.Kind, chart.Title = Requests, "Every request, by time and latency"
 	if int64(len(dots)) < s.Counts.Scheduled {
-		chart.Title = "Requests by time and latency; each mark is the slowest of its like"
+		chart.Title = "Requests by time and latency; a pale dot stands for many"
 	}
 	points, tips := map[Style][][]float64{}, map[string]int{}
 	add := func(style Style, due, latency verdict.Millis, count int64, tip string) {

@@ -115,7 +115,7 @@ func connections(c verdict.Connections) []Cell {
 func checks(s *verdict.Summary) []Cell {
 	const always = validate.CheckLength | validate.CheckID | validate.CheckVersion | validate.CheckJSON
 	var parts []Cell
-	applied := false
+	var idle []string
 	for check := range (^validate.Checks(0)).All() {
 		switch covered, tooLarge := s.Checks[check], s.TooLarge[check]; {
 		case tooLarge > 0:
@@ -123,15 +123,14 @@ func checks(s *verdict.Summary) []Cell {
 		case covered > 0:
 			parts = append(parts, Cell{Text: check.String() + " " + human.Count(covered)})
 		case check&always != 0:
-			parts = append(parts, Cell{check.String() + " never applied", Quiet})
-			continue
-		default:
-			continue
+			idle = append(idle, check.String())
 		}
-		applied = true
 	}
-	if !applied && s.Start.Load.Target == "" {
+	if len(parts) == 0 && s.Start.Load.Target == "" {
 		return []Cell{{"not recorded", Quiet}}
+	}
+	if len(idle) > 0 {
+		parts = append(parts, Cell{human.List(idle) + " never applied", Quiet})
 	}
 	return parts
 }
