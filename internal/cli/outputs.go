@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -70,6 +71,6 @@ func conclude(in invocation, o *runner.Outputs, summary *verdict.Summary, err er
 			w = in.stderr
 		}
 	}
-	terminal.Summary(w, summary)
+	err = errors.Join(err, terminal.Summary(w, summary))
 	return exitCode(summary.Verdict), err
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Comparison writes what changed between two sets of runs.
-func Comparison(w io.Writer, c *verdict.Comparison) {
+func Comparison(w io.Writer, c *verdict.Comparison) error {
 	s := newScreen(w)
 	s.facts(present.ComparisonFacts(c))
 	s.gap()
@@ -18,5 +18,5 @@ func Comparison(w io.Writer, c *verdict.Comparison) {
 	s.list("Warning", present.Warn, c.Warnings)
 	s.gap()
 	s.verdict(present.Verdict(c.Verdict), present.ComparisonWhy(c))
-	s.flush(w)
+	return s.flush(w)
 }

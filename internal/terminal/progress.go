@@ -127,7 +127,7 @@ func (p *Progress) draw() {
 	opening := newScreen(p.w)
 	opening.say(label("Loading"), plain(present.Load(p.start.Load)))
 	opening.list("Warning", present.Warn, p.start.Warnings)
-	opening.flush(p.w)
+	_ = opening.flush(p.w) // the run does not depend on its progress being seen
 
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
@@ -155,7 +155,7 @@ func (p *Progress) draw() {
 			s.line(p.statusLine(now, past[0], maxWidth)...)
 			lastLine = now.at.Truncate(plainLineEvery)
 		}
-		s.flush(p.w)
+		_ = s.flush(p.w)
 		if now.at > 0 {
 			past = append(past[max(0, len(past)+1-rateWindow):], now)
 		}

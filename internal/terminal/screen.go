@@ -46,13 +46,12 @@ func newScreen(w io.Writer) *screen {
 	return s
 }
 
-// flush writes what was built. The exit status carries the verdict, so a
-// reader that has gone away is no error.
-func (s *screen) flush(w io.Writer) {
-	if s.out.Len() > 0 {
-		_, _ = io.WriteString(w, s.out.String())
+func (s *screen) flush(w io.Writer) error {
+	if s.out.Len() == 0 {
+		return nil
 	}
-	s.out.Reset()
+	_, err := io.WriteString(w, s.out.String())
+	return err
 }
 
 // Tones that only a terminal has.
@@ -142,33 +141,30 @@ func (s *screen) flow(label present.Cell, separator string, parts ...present.Cel
 	indent := widthOf(label.Text)
 	room := max(s.width-indent, 1)
 	line, used := []present.Cell{label}, 0
-	for _, part := range breakUp(parts, room) {
-		width := widthOf(part.Text)
-		if used > 0 && used+widthOf(separator)+width > room {
-			s.line(line...)
-			line, used = []present.Cell{spaces(indent)}, 0
+	for _, part := range parts {
+		for i, piece := range wrap(part.Text, room) {
+			if i > 0 || used > 0 && used+widthOf(separator+piece) > room {
+				s.line(line...)
+				line, used = []present.Cell{spaces(indent)}, 0
+			}
+			if used > 0 {
+				line, used = append(line, quiet(separator)), used+widthOf(separator)
+			}
+			line, used = append(line, toned(piece, part.Tone)), used+widthOf(piece)
 		}
-		if used > 0 {
-			line, used = append(line, quiet(separator)), used+widthOf(separator)
-		}
-		line, used = append(line, part), used+width
 	}
 	s.line(line...)
 }
 
-// breakUp wraps each part that is wider than room into parts that are not.
-func breakUp(parts []present.Cell, room int) []present.Cell {
-	var pieces []present.Cell
-	for _, part := range parts {
-		for text := part.Text; text != ""; {
-			head, rest := cut(text, room)
-			if space := lastBreak(head); rest != "" && rest[0] != ' ' && space > 0 {
-				head, rest = head[:space], head[space:]+rest
-			}
-			pieces, text = append(pieces, toned(head, part.Tone)), strings.TrimLeft(rest, " ")
+func wrap(text string, room int) (lines []string) {
+	for text != "" {
+		head, rest := cut(text, room)
+		if space := lastBreak(head); rest != "" && rest[0] != ' ' && space > 0 {
+			head, rest = head[:space], head[space:]+rest
 		}
+		lines, text = append(lines, head), strings.TrimLeft(rest, " ")
 	}
-	return pieces
+	return lines
 }
 
 // lastBreak finds the last space that does not follow a digit, so that a

@@ -19,10 +19,10 @@ const (
 )
 
 // Summary writes a run's result. The verdict comes last, where the eye ends.
-func Summary(w io.Writer, summary *verdict.Summary) {
+func Summary(w io.Writer, summary *verdict.Summary) error {
 	s := newScreen(w)
 	s.summary(summary)
-	s.flush(w)
+	return s.flush(w)
 }
 
 func label(text string) present.Cell { return toned(pad(text, gutter), strong) }
@@ -76,8 +76,8 @@ func (s *screen) verdict(word present.Cell, why []string) {
 	}
 	indent := widthOf(lead.Text) + 1
 	for _, reason := range why {
-		for _, piece := range breakUp([]present.Cell{toned(reason, strong)}, max(s.width-indent, 1)) {
-			s.line(lead, spaces(indent-widthOf(lead.Text)), piece)
+		for _, piece := range wrap(reason, max(s.width-indent, 1)) {
+			s.line(lead, spaces(indent-widthOf(lead.Text)), toned(piece, strong))
 			lead = plain("")
 		}
 	}

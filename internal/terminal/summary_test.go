@@ -1,7 +1,9 @@
 package terminal
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"testing"
@@ -129,13 +131,32 @@ func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {
 	}
 }
 
+func TestWrappingAddsNothingToAText(t *testing.T) {
+	t.Parallel()
+	s := &screen{width: 20}
+	s.flow(plain(""), dot, plain("a 1 "+strings.Repeat("x", 30)))
+	if got := s.out.String(); strings.Contains(got, dot) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSummaryPassesOnAWriteError(t *testing.T) {
+	t.Parallel()
+	summary, _ := presenttest.Clean().Analyze(t)
+	reader, closed := io.Pipe()
+	reader.Close()
+	if err := Summary(closed, summary); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestComparison(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
-	Comparison(&out, presenttest.Compare(t, presenttest.Clean(), presenttest.Recreate()))
+	_ = Comparison(&out, presenttest.Compare(t, presenttest.Clean(), presenttest.Recreate()))
 	wantInOrder(t, out.String(), "95% for all intervals", `fast errors 0% 6.67% \+\S+ pt to \+\S+ pt regression`, "slow p50 3 s 3 s .* no clear difference", "FAIL: fast: errors rose")
 
 	out.Reset()
-	Comparison(&out, presenttest.Compare(t, presenttest.Tainted(), presenttest.Tainted()))
+	_ = Comparison(&out, presenttest.Compare(t, presenttest.Tainted(), presenttest.Tainted()))
 	wantInert(t, out.String())
 }
