@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// savedRuns is one side of a comparison.
+type savedRuns struct {
+	name     string
+	runs     [][]string // each is one file, or the logs of one run's shards
+	warnings []string
+}
+
+// findRuns goes by what a folder's files hold, since their names are the
+// user's. A run's other outputs often lie beside its log, so CSV files count
+// only where there is no log.
+func findRuns(ctx context.Context, path string) (savedRuns, error) {
+	saved := savedRuns{name: path}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		saved.runs = [][]string{{path}}
+		return saved, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return saved, err
+	}
+	var starts []history.Start
+	var sheets [][]string
+	var others []string
+	for _, entry := range entries {
+		file := filepath.Join(path, entry.Name())
+		if info, err := os.Stat(file); strings.HasPrefix(entry.Name(), ".") || err == nil && !info.Mode().IsRegular() {
+			continue
+		}
+		start, err := readStart(ctx, file)
+		same := slices.IndexFunc(starts, func(other history.Start) bool { return sameRun(start, other) })
+		switch namedLog := strings.Contains(entry.Name(), ".jsonl"); {
+		case err != nil && namedLog:
+			return saved, err
+		case err != nil, start.Time.IsZero() && !namedLog && !strings.Contains(strings.ToLower(entry.Name()), ".csv"):
+			others = append(others, entry.Name())
+		case start.Time.IsZero() && !namedLog:
+			sheets, others = append(sheets, []string{file}), append(others, entry.Name())
+		case same >= 0:
+			saved.runs[same] = append(saved.runs[same], file)
+		default:
+			starts, saved.runs = append(starts, start), append(saved.runs, []string{file})
+		}
+	}
+	return saved, saved.settle(sheets, others)
+}
+
+func (s *savedRuns) settle(sheets [][]string, others []string) error {
+	if len(s.runs) == 0 {
+		s.runs = sheets
+		others = slices.DeleteFunc(others, func(name string) bool {
+			return slices.ContainsFunc(sheets, func(run []string) bool { return filepath.Base(run[0]) == name })
+		})
+	}
+	if len(s.runs) == 0 {
+		return fmt.Errorf("%s holds no saved run: save each with --log", s.name)
+	}
+	if more := len(others) - 3; more > 1 {
+		others = append(others[:3], human.Count(more)+" more")
+	}
+	if len(others) > 0 {
+		s.warnings = append(s.warnings, fmt.Sprintf("in %s, not read as runs: %s", s.name, human.List(others)))
+	}
+	return nil
+}
+
+// sameRun holds for a run's shards, and for a copy of a log, which must not
+// count as a repeat that agrees perfectly.
+func sameRun(a, b history.Start) bool {
+	// Repeats may have been given one --run-id, but they do not overlap in time.
+	return !a.Time.IsZero() && a.RunID == b.RunID && a.Time.Sub(b.Time).Abs() <= a.Load.Duration/2
+}
+
+// startOnly is a history.Sink that stops at the start.
+type startOnly struct {
+	history.Sink
+	start history.Start
+}
+
+// Error makes it the error by which it stops the reading.
+func (*startOnly) Error() string { return "the start has been read" }
+
+// Start implements history.Sink.
+func (s *startOnly) Start(start history.Start) error {
+	s.start = start
+	return s
+}
+
+func readStart(ctx context.Context, path string) (history.Start, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return history.Start{}, err
+	}
+	defer file.Close()
+	var sink startOnly
+	if err := export.Read(ctx, &sink, export.Source{Name: path, Reader: file}); !errors.Is(err, &sink) {
+		return history.Start{}, err
+	}
+	return sink.start, nil
+}
+
+func (s *savedRuns) judge(ctx context.Context) (verdict.Side, error) {
+	side := verdict.Side{Name: s.name}
+	for _, files := range s.runs {
+		// Gates play no part, and backend logs may be long gone.
+		summary, err := runner.Report(ctx, files, func(c *history.Criteria) { *c = history.Criteria{} }, runner.Outputs{})
+		if err != nil {
+			return side, err
+		}
+		name := files[0]
+		if len(files) > 1 {
+			name += " with " + human.Plural(len(files)-1, "more file")
+		}
+		side.Runs = append(side.Runs, verdict.Run{Name: name, Summary: summary})
+	}
+	return side, nil
+}
