@@ -4,6 +4,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http/httptrace"
@@ -40,12 +41,13 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	}
 	defer s.wakeLanes()
 
-	s.setOrigin(cfg.StartAt)
-	if err := sink.Start(w.describe(s.origin)); err != nil {
+	if err := sink.Start(w.describe(cmp.Or(cfg.StartAt, time.Now()))); err != nil {
 		return err
 	}
-	if cfg.StartAt.IsZero() {
-		s.origin = time.Now() // a slow first write is no lag of request 0
+	// Only now, so that a slow first write is no lag of request 0. Adding to the
+	// present keeps the monotonic clock.
+	if s.origin = time.Now(); !cfg.StartAt.IsZero() {
+		s.origin = s.origin.Add(cfg.StartAt.Sub(s.origin))
 	}
 
 	var helpers sync.WaitGroup
@@ -59,13 +61,6 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	end := history.End{At: max(s.until(), 0), Scheduled: s.delivered, Interrupted: s.interrupted.Load()}
 	s.fail(sink.End(end))
 	return s.err
-}
-
-func (s *Session) setOrigin(startAt time.Time) {
-	s.origin = time.Now()
-	if !startAt.IsZero() {
-		s.origin = s.origin.Add(startAt.Sub(s.origin)) // keeps the monotonic clock
-	}
 }
 
 // load returns when every request has its record and Alongside has returned.

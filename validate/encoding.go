@@ -43,7 +43,11 @@ func (b *body) decode(encodings []string) (known bool, err error) {
 			break
 		}
 		var plain bytes.Buffer
-		if err := decoder(name)(&plain, &b.kept); err != nil {
+		err := decoder(name)(&plain, &b.kept)
+		if err == nil && plain.Len() <= MaxBody && b.kept.Len() > 0 {
+			err = fmt.Errorf("%d bytes follow its end", b.kept.Len())
+		}
+		if err != nil {
 			return true, fmt.Errorf("declared as %s, but it does not decode: %w", name, err)
 		}
 		b.kept, b.tooLarge = plain, plain.Len() > MaxBody

@@ -6,11 +6,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -46,11 +50,23 @@ func Main(m *testing.M, bin *Binary) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	if out, err := exec.Command("go", "build", "-o", path, "github.com/loadcheck/loadcheck/cmd/loadcheck").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", path, "-race="+strconv.FormatBool(Race()), "github.com/loadcheck/loadcheck/cmd/loadcheck")
+	if out, err := build.CombinedOutput(); err != nil {
 		panic("building loadcheck: " + err.Error() + "\n" + string(out))
 	}
 	*bin = Binary(path)
+	// These tests spend their time waiting for a schedule, not computing. The
+	// command line is parsed after this, so -parallel still counts.
+	_ = flag.Set("test.parallel", "8")
+	os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
 	m.Run()
+}
+
+// Race reports whether the test was built with the race detector, as the binary
+// then is.
+func Race() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // Result is how a command ended.

@@ -1,0 +1,109 @@
+package schedule
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+)
+
+func slots(spec Spec, first, stride int64, until time.Duration) (all []Slot) {
+	if spec.Kinds == nil {
+		spec.Kinds = []Kind{{Weight: 1}}
+	}
+	c := NewCursor(spec, first, stride)
+	for slot := c.Next(); slot.Due < until; slot = c.Next() {
+		all = append(all, slot)
+	}
+	return all
+}
+
+func TestCountsAreExact(t *testing.T) {
+	for _, c := range []struct {
+		spec Spec
+		dur  time.Duration
+		want int
+	}{
+		{Spec{RPS: 20}, time.Minute, 1200},
+		{Spec{RPS: 0.1}, 30 * time.Second, 3},
+		{Spec{RPS: 2.5}, time.Second, 3},
+		{Spec{RPS: 0.7}, 100 * time.Second, 70},
+		{Spec{RPS: 30_000}, 1100 * time.Millisecond, 33_000},
+		{Spec{RPS: 1e-15}, time.Hour, 1},
+		{Spec{Stages: []Stage{{0, 100, 10 * time.Second}}, RPS: 100}, 20 * time.Second, 1500},
+		{Spec{Stages: []Stage{{0.1, 0.1, 30 * time.Second}, {0, 0, time.Second}, {50, 0, 2 * time.Second}}}, time.Hour, 53},
+	} {
+		if got := len(slots(c.spec, 0, 1, c.dur)); got != c.want {
+			t.Errorf("%+v for %v: %d requests, want %d", c.spec, c.dur, got, c.want)
+		}
+	}
+}
+
+func TestARampIsLinear(t *testing.T) {
+	for _, slot := range slots(Spec{Stages: []Stage{{10, 110, 10 * time.Second}}}, 0, 1, time.Hour) {
+		if s := slot.Due.Seconds(); math.Abs(10*s+5*s*s-float64(slot.Seq)) > 0.001 {
+			t.Fatalf("request %d is due at %v", slot.Seq, slot.Due)
+		}
+	}
+}
+
+func TestPoissonGapsAreExponential(t *testing.T) {
+	all := slots(Spec{RPS: 1000, Poisson: true, Seed: 3}, 0, 1, 50*time.Second)
+	long := 0
+	for i := 1; i < len(all); i++ {
+		if all[i].Due-all[i-1].Due > time.Millisecond {
+			long++
+		}
+	}
+	if share := float64(long) / float64(len(all)); math.Abs(float64(len(all))-50_000) > 900 || math.Abs(share-1/math.E) > 0.01 {
+		t.Errorf("%d requests, %.3f of the gaps above the mean", len(all), share)
+	}
+}
+
+func TestSharesAreExactAndShuffled(t *testing.T) {
+	spec := Spec{RPS: 100, Kinds: []Kind{{90, 0}, {10, 1}}, Seed: 1}
+	all := slots(spec, 0, 1, 100*time.Second)
+	var slowOnOdd, headsOnOdd int
+	for block := range slices.Chunk(all, 100) {
+		var count, heads [2]int
+		for _, slot := range block {
+			count[slot.Kind]++
+			slowOnOdd += slot.Kind * int(slot.Seq%2)
+			if slot.Heads {
+				heads[slot.Kind]++
+				headsOnOdd += int(slot.Seq % 2)
+			}
+		}
+		if count != [2]int{90, 10} || heads != [2]int{45, 5} {
+			t.Fatalf("a block holds %v, of them heads %v", count, heads)
+		}
+	}
+	// A round-robin pair of replicas must get about half of each.
+	if slowOnOdd < 440 || slowOnOdd > 560 || headsOnOdd < 2350 || headsOnOdd > 2650 {
+		t.Errorf("odd turns got %d of 1,000 slow requests and %d of 5,000 heads", slowOnOdd, headsOnOdd)
+	}
+	if spec.Seed = 2; slices.Equal(all, slots(spec, 0, 1, 100*time.Second)) {
+		t.Error("the seed does not change the order")
+	}
+}
+
+func TestShardsMakeUpTheWhole(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	for range 50 {
+		spec := Spec{RPS: 1 + 200*rng.Float64(), Poisson: rng.IntN(2) == 0, Seed: rng.Uint64(), Kinds: []Kind{{1 + rng.IntN(9), 0}, {1 + rng.IntN(9), rng.IntN(2)}}}
+		for range rng.IntN(3) {
+			spec.Stages = append(spec.Stages, Stage{float64(rng.IntN(3) * 70), float64(rng.IntN(3) * 50), time.Second})
+		}
+		whole, shards := slots(spec, 0, 1, 4*time.Second), 2+rng.Int64N(7)
+		joined := make([]Slot, len(whole))
+		for i := range shards {
+			for _, slot := range slots(spec, i, shards, 4*time.Second) {
+				joined[slot.Seq] = slot
+			}
+		}
+		if !slices.Equal(whole, joined) || !slices.IsSortedFunc(whole, func(a, b Slot) int { return int(a.Due - b.Due) }) {
+			t.Fatalf("%+v in %d shards differs, or is out of order", spec, shards)
+		}
+	}
+}

@@ -1,0 +1,245 @@
+package loadgen_test
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httptrace"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/loadcheck/loadcheck/internal/testkit"
+	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+func okServer(t *testing.T) *testkit.RawServer {
+	return testkit.NewRawServer(t, func(x *testkit.Exchange) { x.Respond(200, "") })
+}
+
+func TestAUsersTraceFiresBesideOurs(t *testing.T) {
+	t.Parallel()
+	for _, h2 := range []bool{false, true} {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+		server.EnableHTTP2 = h2
+		server.StartTLS()
+		defer server.Close()
+		var mu sync.Mutex
+		var events []string
+		note := func(event string) {
+			mu.Lock()
+			defer mu.Unlock()
+			events = append(events, event)
+		}
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
+			GetConn:              func(string) { note("get") },
+			DNSDone:              func(httptrace.DNSDoneInfo) { note("dns") },
+			ConnectDone:          func(_, _ string, err error) { note(fmt.Sprint("connect ", err == nil)) },
+			TLSHandshakeDone:     func(tls.ConnectionState, error) { note("tls") },
+			GotConn:              func(info httptrace.GotConnInfo) { note(fmt.Sprint("reused ", info.Reused)) },
+			GotFirstResponseByte: func() { note("byte") },
+		})
+		cfg := few(2, strings.Replace(server.URL, "127.0.0.1", "localhost", 1))
+		cfg.Network = loadgen.Network{HTTP2: h2, TLS: &tls.Config{InsecureSkipVerify: true}}
+		r := record(ctx, t, cfg).want(t, tally{"ok": 2})
+
+		events = slices.DeleteFunc(events, func(event string) bool { return event == "connect false" }) // ::1
+		if got := strings.Join(events, ", "); got != "get, dns, connect true, tls, reused false, byte, get, reused true, byte" {
+			t.Errorf("HTTP/2 %v: %s", h2, got)
+		}
+		first, second := r.records[0], r.records[1]
+		if first.Connect <= 0 || first.TLS <= 0 || first.FirstByte < first.TLS || second.Conn != history.ReusedConn || second.Connect+second.TLS != 0 {
+			t.Errorf("HTTP/2 %v:\n%+v\n%+v", h2, first, second)
+		}
+	}
+}
+
+// The rate is high enough to need a lane on each core.
+func TestEveryRequestHasOneRecordAndOneUUID(t *testing.T) {
+	t.Parallel()
+	server := okServer(t)
+	cfg := few(0, server.URL)
+	cfg.RPS, cfg.Duration, cfg.Concurrency, cfg.Shard = 300_000, 30*time.Millisecond, 64, history.Shard{Index: 1, Count: 3}
+	r, seen := record(t.Context(), t, cfg).want(t, tally{"ok": 3000}), server.IDs()
+	slices.SortFunc(r.records, func(a, b history.Record) int { return int(a.Seq - b.Seq) })
+	for i, record := range r.records {
+		id, err := uuid.Parse(record.ID)
+		if err != nil || id.Version() != 4 || id.Variant() != uuid.RFC4122 || seen[record.ID] != 1 || record.Seq != int64(1+3*i) {
+			t.Fatalf("record %d, seen %d times: %+v", i, seen[record.ID], record)
+		}
+	}
+}
+
+func TestALateStartReportsWhatItMissed(t *testing.T) {
+	t.Parallel()
+	cfg := few(0, okServer(t).URL)
+	cfg.RPS, cfg.Duration, cfg.MaxLag, cfg.StartAt = 0.01, 250*time.Second, 50*time.Second, time.Now().Add(-200*time.Second)
+	if r := record(t.Context(), t, cfg).want(t, tally{"saturated": 2, "ok": 1}); !r.start.Time.Equal(cfg.StartAt.Truncate(time.Microsecond)) {
+		t.Errorf("the run starts at %v, not %v", r.start.Time, cfg.StartAt)
+	}
+}
+
+func TestACallerCanMarkAndStop(t *testing.T) {
+	t.Parallel()
+	cfg := few(0, okServer(t).URL)
+	cfg.Alongside = func(_ context.Context, s *loadgen.Session) {
+		time.Sleep(100 * time.Millisecond)
+		s.Mark(history.Mark{Kind: history.Note, Text: "enough"})
+		s.Stop()
+	}
+	r := record(t.Context(), t, cfg)
+	r.want(t, tally{"ok": int((r.end.At-1)/(20*time.Millisecond)) + 1})
+	if len(r.marks) != 1 || r.marks[0].At < 100*time.Millisecond || r.end.At < r.marks[0].At || r.end.Interrupted {
+		t.Errorf("%+v, %+v", r.marks, r.end)
+	}
+}
+
+type stuckSink struct {
+	recording
+	stuck func()
+}
+
+func (s *stuckSink) Records(batch []history.Record) error {
+	s.stuck()
+	return s.recording.Records(batch)
+}
+
+func TestASlowSinkDoesNotHoldRequestsBack(t *testing.T) {
+	t.Parallel()
+	server := okServer(t)
+	sink := &stuckSink{stuck: func() {
+		for deadline := time.Now().Add(30 * time.Second); len(server.IDs()) < 25 && time.Now().Before(deadline); {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}}
+	cfg := few(25, server.URL)
+	cfg.MaxLag = 20 * time.Second
+	if err := loadgen.Run(t.Context(), cfg, sink); err != nil {
+		t.Fatal(err)
+	}
+	sink.want(t, tally{"ok": 25})
+}
+
+func TestAFullBacklogIsSaid(t *testing.T) {
+	t.Parallel()
+	cfg := few(0, okServer(t).URL)
+	cfg.RPS, cfg.Duration, cfg.StartAt = 1000, 100*time.Second, time.Now().Add(-time.Hour)
+	sink := &stuckSink{stuck: sync.OnceFunc(func() { time.Sleep(2 * time.Second) })}
+	if err := loadgen.Run(t.Context(), cfg, sink); err != nil {
+		t.Fatal(err)
+	}
+	if sink.want(t, tally{"saturated": 100_000}); len(sink.marks) != 1 || !strings.Contains(sink.marks[0].Text, "could not keep up") {
+		t.Errorf("marks: %+v", sink.marks)
+	}
+}
+
+type failingSink struct{ history.Discard }
+
+func (failingSink) Records([]history.Record) error { return errors.ErrUnsupported }
+
+func TestASinksErrorEndsTheRun(t *testing.T) {
+	t.Parallel()
+	r := &recording{}
+	if err := loadgen.Run(t.Context(), few(5000, okServer(t).URL), history.Tee{failingSink{}, r}); !errors.Is(err, errors.ErrUnsupported) || !r.end.Interrupted {
+		t.Errorf("%v, %+v", err, r.end)
+	}
+}
+
+func TestCredentialsThatAServerEchoesAreBlanked(t *testing.T) {
+	t.Parallel()
+	server := testkit.NewRawServer(t, func(x *testkit.Exchange) {
+		user, password, _ := x.Request.BasicAuth()
+		x.Respond(200, "", "X-Request-ID: "+strings.Join([]string{
+			user, password, x.Request.Header.Get("Authorization"), x.Request.Header.Get("X-Api-Key"), x.Request.URL.RawQuery,
+		}, " "))
+	})
+	cfg := few(1, strings.Replace(server.URL, "//", "//ann:p%40ssword@", 1)+"/a?token=hunter2&page=10")
+	cfg.Requests[0].Header = http.Header{"X-Api-Key": {strings.Repeat("k", 500)}}
+	r := record(t.Context(), t, cfg)
+	if !strings.HasSuffix(r.records[0].Detail, `"ann *** *** *** token=***&page=10"`) || r.start.Load.Target != server.URL+"/a" {
+		t.Errorf("%s\n%s", r.records[0].Detail, r.start.Load.Target)
+	}
+}
+
+func TestAVariationCannotSplitARequest(t *testing.T) {
+	t.Parallel()
+	server := okServer(t)
+	for _, v := range []loadgen.Variation{{Target: "/a HTTP/1.1\r\n"}, {Header: http.Header{"A": {"b\r\nC: d"}}}, {Header: http.Header{"Host": {"a b"}}}} {
+		cfg := few(100, server.URL)
+		cfg.Requests[0].Vary = func(loadgen.Turn) loadgen.Variation { return v }
+		if err := loadgen.Run(t.Context(), cfg, &recording{}); err == nil || server.Conns() > 0 {
+			t.Errorf("%+v: %v, with %d connections", v, err, server.Conns())
+		}
+	}
+}
+
+func TestAWarningComesBeforePortsRunOut(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for rps, want := range map[float64]int{470: 0, 480: 1} {
+		cfg := few(0, "http://service.test/")
+		cfg.Network.Resolve = map[string][]string{"*:80": {"127.0.0.1"}}
+		cfg.RPS, cfg.Duration, cfg.Conn, cfg.StartAt = rps, time.Hour, history.Fresh, time.Now().Add(time.Hour)
+		if r := record(ctx, t, cfg).want(t, tally{}); len(r.start.Warnings) != want {
+			t.Errorf("%v a second: %q", rps, r.start.Warnings)
+		}
+	}
+}
+
+type counter struct {
+	history.Discard
+	checked int
+}
+
+func (c *counter) Records(batch []history.Record) error {
+	for i := range batch {
+		if batch[i].Outcome == validate.OK && batch[i].Checked == validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON {
+			c.checked++
+		}
+	}
+	return nil
+}
+
+// Not parallel: it counts the whole process's allocations.
+func TestAHealthyRequestAllocatesNextToNothing(t *testing.T) {
+	if runtime.GOOS != "linux" || testkit.Race() {
+		t.Skip("the count is pinned for the Linux fast path, uninstrumented")
+	}
+	ln := testkit.Listen(t)
+	testkit.Serve(t, ln, func(conn net.Conn) {
+		const body = `{"version":"v1","request_id":"                                    "}`
+		in := make([]byte, 1024)
+		out := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nX-App-Version: v1\r\nX-Instance-ID: a\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+		for {
+			n, err := conn.Read(in)
+			if err != nil {
+				return
+			}
+			copy(out[len(out)-38:], in[n-40:n-4])
+			_, _ = conn.Write(out)
+		}
+	})
+	const requests = 20_000
+	cfg := few(0, "http://"+ln.Addr().String())
+	cfg.RPS, cfg.Duration, cfg.Concurrency = requests*2, 500*time.Millisecond, 4
+	var before, after runtime.MemStats
+	sink := &counter{}
+	runtime.ReadMemStats(&before)
+	err := loadgen.Run(t.Context(), cfg, sink)
+	runtime.ReadMemStats(&after)
+	if each := float64(after.Mallocs-before.Mallocs) / requests; err != nil || sink.checked != requests || each > 0.1 {
+		t.Errorf("%.2f allocations for each of %d checked responses; %v", each, sink.checked, err)
+	}
+}
