@@ -36,7 +36,6 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 	if err := r.readTarget(); err != nil {
 		return exitError, err
 	}
-	var demoURL string
 	if r.demo {
 		url, stop, err := backend.Demo()
 		if err != nil {
@@ -46,14 +45,13 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 		if err := r.SetURL(url); err != nil {
 			return exitError, err
 		}
-		demoURL = url
 	}
 	plan, err := r.plan()
 	if err != nil {
 		return exitError, err
 	}
-	if r.demo {
-		fmt.Fprintf(in.stderr, "No URL was given, so this run tests the built-in demo backend at %s\n", demoURL)
+	if r.demo && (r.quiet || r.prometheus != "") { // otherwise the progress says it first
+		fmt.Fprintln(in.stderr, "This run tests the built-in demo backend.")
 	}
 	plan.Load.Abort, r.outputs.Stdout = in.abort, in.stdout
 	summary, err := r.watch(ctx, in, plan)

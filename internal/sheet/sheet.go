@@ -35,6 +35,7 @@ type Reader struct {
 	csv    *csv.Reader
 	header []string
 	row    []string
+	cells  int
 }
 
 // NewReader reads up to the header: the first row that names all the needed
@@ -149,6 +150,9 @@ func (r *Reader) Line() int {
 	return line
 }
 
+// Cells returns how many cells the row last read had before it was padded.
+func (r *Reader) Cells() int { return r.cells }
+
 // Read returns the next row, or io.EOF. It skips empty rows and repeats of the
 // header. The row is as wide as the header, its cells are trimmed, and the
 // slice is reused by the next call.
@@ -159,6 +163,7 @@ func (r *Reader) Read() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
+		r.cells = len(cells)
 		switch width := trim(cells); {
 		case width == 0 || slices.Equal(cells, r.header):
 			continue

@@ -26,7 +26,7 @@ type table struct {
 
 // cell starts over after the last row.
 func (t *table) cell(nth int64, column string) string {
-	if t == nil { // a template is being checked before its data is read
+	if t == nil { // a sample, made before the data is read
 		return ""
 	}
 	rows := int64(len(t.cells) / len(t.columns))
@@ -89,6 +89,9 @@ func (t *table) read(content []byte) error {
 			return fmt.Errorf("there are more rows than the limit of %s", human.Count(maxDataRows))
 		}
 		for i, column := range t.columns {
+			if positions[i] >= rows.Cells() {
+				return onLine(rows.Line(), fmt.Errorf("the row ends before the column %s", column))
+			}
 			if err := t.add(column, row[positions[i]]); err != nil {
 				return onLine(rows.Line(), err)
 			}

@@ -72,6 +72,15 @@ func quoteJSON(value string) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
+// jsonSpellings returns the ways in which common encoders write a value inside
+// a JSON string, as a server that echoes it would.
+func jsonSpellings(value string) []string {
+	plain := quoteJSON(value)
+	forHTML, _ := json.Marshal(value)
+	plain = plain[1 : len(plain)-1]
+	return []string{plain, strings.ReplaceAll(plain, "/", `\/`), string(forHTML[1 : len(forHTML)-1])}
+}
+
 var looksLikeJSON = regexp.MustCompile(`^\s*(\[|\{\s*")`)
 
 // inBody goes by the body's type, or by its looks if it declares none.

@@ -23,7 +23,7 @@ func expectOptions(e *validate.Expect) []Option {
 		{"expect-contains", "require this `TEXT` in the body; repeatable", parse.Many(&e.Contains, parse.Text)},
 		{"expect-matches", "require a match of this `REGEXP` in the body; repeatable", parse.Many(&e.Matches, parseRegexp)},
 		{"expect-json", "require `PATH=VALUE` of a JSON body, such as data.ok=true; repeatable", parse.Many(&e.JSON, parseExpectedJSON)},
-		{"expect-size", "require a body of this many `BYTES`: 512, 100-2000, or 100- for no most", sizeValue(e)},
+		{"expect-size", "require a body of this many `BYTES`: 512, 100-2000, or 100- for at least 100", sizeValue(e)},
 		{"expect-sha256", "require a body with this SHA-256, in `HEX`", parse.One(&e.SHA256, parseSHA256)},
 	}
 }

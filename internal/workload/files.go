@@ -13,7 +13,8 @@ import (
 
 // Limits on what is read into memory.
 const (
-	maxSettingsFile = 4 << 20  // a scenario, headers, certificates
+	maxScenarioFile = 1 << 20  // parsed, YAML can take a hundred times its size
+	maxSettingsFile = 4 << 20  // a template, headers, certificates
 	maxContentFile  = 64 << 20 // a body, data rows, targets
 	maxAllFiles     = 512 << 20
 )
@@ -36,6 +37,9 @@ type Files struct {
 // bytes returns a file as it is.
 func (f *Files) bytes(flag, path string, limit int64) ([]byte, error) {
 	if content, ok := f.contents[path]; ok {
+		if flag != "" {
+			f.Read = append(f.Read, File{flag, path})
+		}
 		return content, nil
 	}
 	source := f.stdin

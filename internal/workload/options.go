@@ -111,7 +111,7 @@ func (s *Settings) connectionOptions() []Option {
 func (s *Settings) ruleOptions() []Option {
 	rules := &s.Load.Rules
 	return []Option{
-		{"id-header", "the header `NAME` that carries each request's id, and must echo it if present", nameValue(&rules.IDHeader)},
+		{"id-header", "the header `NAME` that carries each request's id; a response that has it must agree", nameValue(&rules.IDHeader)},
 		{"id-field", "the JSON field `PATH` that must echo the id if present", nameValue(&rules.IDField)},
 		{"version-header", "the header `NAME` that holds the service's version", nameValue(&rules.VersionHeader)},
 		{"version-field", "the JSON field `PATH` that must agree with it if present", nameValue(&rules.VersionField)},

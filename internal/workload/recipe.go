@@ -41,6 +41,9 @@ func (s *Settings) compile(r request) (*recipe, error) {
 			if err := checkHeader(name, string(t.render(draw{}))); err != nil {
 				return nil, onLine(value.line, err)
 			}
+			if strings.ContainsRune(value.value, '\u00a0') {
+				s.Load.Warnings = appendNew(s.Load.Warnings, "the header "+name+" holds a no-break space, as pasted text may; it is sent as it is")
+			}
 			c.header[name] = append(c.header[name], t)
 		}
 		if r.header[name] == nil && (name == "User-Agent" || name == "Accept") {
@@ -66,13 +69,13 @@ func (c *recipe) headerTemplates() template {
 	return slices.Concat(slices.Concat(slices.Collect(maps.Values(c.header))...)...)
 }
 
-// build returns the request, filled in as for its first sending.
+// build returns the request. Where it varies, its fixed parts are only a sample.
 func (c *recipe) build() (loadgen.Request, error) {
-	first := c.draw(loadgen.Turn{ID: "00000000-0000-4000-8000-000000000000"})
+	sample := c.draw(loadgen.Turn{})
 	r := loadgen.Request{
 		Class: c.name, Weight: c.weight, Method: c.method, Expect: c.expect,
-		URL:    origin(c.base).String() + c.renderTarget(first),
-		Header: c.renderHeader(first), Body: c.body.render(first),
+		URL:    origin(c.base).String() + c.renderTarget(sample),
+		Header: c.renderHeader(sample), Body: c.body.render(sample),
 	}
 	if _, err := url.Parse(r.URL); err != nil {
 		return r, onLine(c.path.line, fmt.Errorf("the path of %s holds a %% that escapes nothing: write %%25", cmp.Or(c.name, "the URL")))

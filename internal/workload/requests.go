@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,25 +76,25 @@ func (s *Settings) buildRequests() ([]loadgen.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiled := make([]*recipe, len(written))
+	s.Load.Label = s.label(written)
+	requests := make([]loadgen.Request, len(written))
+	var varying []*recipe
 	for i, r := range written {
+		written[i] = request{} // a long list of targets need not be held twice
 		r.header, r.expect = s.shared.header.with(r.header), overlay(s.shared.expect, r.expect)
 		r.data = cmp.Or(r.data, s.shared.data)
-		if compiled[i], err = s.compile(s.override.apply(r)); err != nil {
+		c, err := s.compile(s.override.apply(r))
+		if err == nil {
+			requests[i], err = c.build()
+		}
+		if err != nil {
 			return nil, s.inScenario(err)
 		}
-	}
-	if err := s.loadData(compiled); err != nil {
-		return nil, err
-	}
-	requests := make([]loadgen.Request, len(compiled))
-	for i, c := range compiled {
-		if requests[i], err = c.build(); err != nil {
-			return nil, s.inScenario(err)
+		if requests[i].Vary != nil {
+			varying = append(varying, c)
 		}
 	}
-	s.Load.Label = s.label(written)
-	return requests, nil
+	return requests, s.loadData(varying)
 }
 
 func (s *Settings) inScenario(err error) error {
@@ -130,10 +131,7 @@ func (s *Settings) writtenRequests() (requests []request, err error) {
 // and data hold stays out of the outputs. It is empty if there are none.
 func (s *Settings) label(requests []request) string {
 	shown, _, _ := strings.Cut(cmp.Or(s.urlText, requests[0].base.String()), "?")
-	if at := strings.LastIndex(shown, "@"); at >= 0 {
-		scheme, _, _ := strings.Cut(shown, "://")
-		shown = scheme + "://" + shown[at+1:]
-	}
+	shown = regexp.MustCompile(`://[^/]*@`).ReplaceAllString(shown, "://")
 	if path, _, _ := strings.Cut(requests[0].path.value, "?"); path != "" && len(requests) == 1 {
 		shown = strings.TrimSuffix(shown, "/") + "/" + strings.TrimPrefix(path, "/")
 	}

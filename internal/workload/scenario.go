@@ -41,7 +41,7 @@ func (known readers) read(mapping entry) error {
 }
 
 func (s *Settings) readScenario() error {
-	content, err := s.Files.text("scenario", s.scenario, maxSettingsFile)
+	content, err := s.Files.text("scenario", s.scenario, maxScenarioFile)
 	if err != nil {
 		return err
 	}

@@ -129,8 +129,8 @@ func TestScenarioLimits(t *testing.T) {
 	scenario("x-a: &a "+strings.Repeat("a", 1<<17)+"\nx-b: ["+strings.Repeat("*a,", 1000)+"]").refuses(t, "aliases written out")
 	scenario("x-a: &a [*a]").refuses(t, "nested deeper")
 	scenario("x-a: "+strings.Repeat("[", 100)+strings.Repeat("]", 100)).refuses(t, "nested deeper")
-	scenario("x-a: "+strings.Repeat("[", 1<<20)).refuses(t, "depth")
-	scenario(strings.Repeat("#", 4<<20+1)).refuses(t, "over the limit of 4 MiB")
+	scenario("x-a: "+strings.Repeat("[", 1<<19)).refuses(t, "depth")
+	scenario(strings.Repeat("#", 1<<20+1)).refuses(t, "over the limit of 1 MiB")
 	scenario("requests:\n"+strings.Repeat("- path: /\n", 101)).refuses(t, "the limit is 100")
 }
 

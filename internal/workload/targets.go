@@ -34,6 +34,8 @@ func (s *Settings) readTargets() ([]request, error) {
 	read := s.textTargets
 	if bytes.HasPrefix(bytes.TrimSpace(content), []byte("{")) {
 		read = jsonTargets
+	} else if bytes.HasPrefix(bytes.TrimSpace(content), []byte("[")) {
+		return nil, fmt.Errorf("%s is a JSON array, but targets are one object after another: jq -c '.[]' converts it", s.targets)
 	}
 	targets, err := read(content)
 	switch {

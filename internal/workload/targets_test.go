@@ -54,16 +54,17 @@ func TestManyTargetsMakeFewClasses(t *testing.T) {
 
 func TestTargetErrorsNameLineAndCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"# nothing\n":                                           "holds no targets",
-		"A: hunter2\n":                                          "line 1: a target begins with METHOD URL",
-		"GET http://a\nhttp://u:hunter2@b\n":                    "line 2: a target begins with METHOD URL",
-		"\nGET u:hunter2@a/\n":                                  "line 2: the URL has no scheme",
-		"GET http://a\nBearer hunter2\n":                        "line 2: want 'METHOD URL'",
-		"GET http://a\n@none\n":                                 "line 2: open",
-		"GET http://a\n@body\n@body":                            "line 3: the target on line 1 already has a body",
-		`{"url":"http://a"}`:                                    "line 1: a target needs a method",
-		"\n\n{\"method\":\"GET\",\"ulr\":\"\"}":                 `line 3: json: unknown field "ulr"`,
-		`{"method":"GET","url":"http://a","body":"not base64"}`: "BASE64",
+		"[{}]":                                  "is a JSON array",
+		"# nothing\n":                           "holds no targets",
+		"A: hunter2\n":                          "line 1: a target begins with METHOD URL",
+		"GET http://a\nhttp://u:hunter2@b\n":    "line 2: a target begins with METHOD URL",
+		"\nGET u:hunter2@a/\n":                  "line 2: the URL has no scheme",
+		"GET http://a\nBearer hunter2\n":        "line 2: want 'METHOD URL'",
+		"GET http://a\n@none\n":                 "line 2: open",
+		"GET http://a\n@body\n@body":            "line 3: the target on line 1 already has a body",
+		`{"url":"http://a"}`:                    "line 1: a target needs a method",
+		"\n\n{\"method\":\"GET\",\"ulr\":\"\"}": `line 3: json: unknown field "ulr"`,
+		`{"method":"GET","url":"http://a","body":"not base64"}`:              "BASE64",
 		`{"method":"GET","url":"http://a","header":{"A":["hunter2\nB: c"]}}`: "line break",
 		strings.Repeat("GET /\n", 100_001):                                   "limit of 100,000",
 	} {

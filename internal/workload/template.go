@@ -131,7 +131,9 @@ func (s *Settings) variable(written string, escape escaper) (string, error) {
 	}
 	s.filled++
 	s.Env = appendNew(s.Env, name)
-	s.Load.Secrets = appendNew(appendNew(s.Load.Secrets, value), escape(value))
+	for _, spelling := range append(jsonSpellings(value), value, escape(value)) {
+		s.Load.Secrets = appendNew(s.Load.Secrets, spelling)
+	}
 	return escape(value), nil
 }
 

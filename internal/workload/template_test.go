@@ -35,6 +35,13 @@ requests:
   - {body: "a=HOLE&b=1", headers: {Content-Type: application/x-www-form-urlencoded}}
   - {body: "<a>HOLE</a>", headers: {Content-Type: text/xml}}
 `, "HOLE", []string{"${V}", "{{data.v}}"}[i%2])}}.config(t).Requests
+		for i, r := range requests {
+			if r.Vary != nil {
+				v := r.Vary(loadgen.Turn{})
+				u, _ := url.Parse(r.URL)
+				requests[i] = loadgen.Request{URL: "http://" + u.User.String() + "@h" + v.Target, Header: v.Header, Body: v.Body}
+			}
+		}
 
 		u, _ := url.Parse(requests[0].URL)
 		password, _ := u.User.Password()
@@ -99,6 +106,7 @@ func TestDataFiles(t *testing.T) {
 	}
 	for data, want := range map[string]string{
 		"user,name\n1,a":                    "d.csv: no header row names user_id",
+		"user_id,name\n1,a\nTotal":          "line 3: the row ends before the column name",
 		"user_id,name\n":                    "no rows",
 		"user_id,name\n1,a\n2,Zo\xeb":       "line 3: name is not UTF-8",
 		"user_id,name\n1,\"hunter2\nB: c\"": "line 2: name goes into a header",

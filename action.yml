@@ -1,0 +1,82 @@
+name: loadcheck
+description: Send HTTP load, check every response, and fail the job unless the service stayed up
+branding:
+  icon: activity
+  color: green
+
+inputs:
+  url:
+    description: The service to check. Needed unless a scenario names it.
+  scenario:
+    description: A scenario file.
+  rps:
+    description: Requests per second.
+  dur:
+    description: How long to send for, such as 60s.
+  mix:
+    description: Classes and their weights, such as fast:90,slow:10.
+  assert:
+    description: Gates, one on each line. Without any, every error fails the step.
+  deploy:
+    description: A shell command to run under load.
+  expect-version:
+    description: The version that the run must end on.
+  args:
+    description: More arguments, one on each line, such as --conn=both. No shell reads them, so quotes stay as they are.
+
+outputs:
+  verdict:
+    description: pass, fail, inconclusive, or error if loadcheck could not run.
+    value: ${{ steps.run.outputs.verdict }}
+  results:
+    description: The folder that holds summary.json, report.html, junit.xml, summary.md and run.jsonl.
+    value: ${{ steps.run.outputs.results }}
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v6
+      with:
+        go-version: "1.26"
+        cache: false
+    - name: Build loadcheck
+      shell: bash
+      run: go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/loadcheck-bin/" ./cmd/loadcheck
+    - name: Run loadcheck
+      id: run
+      shell: bash
+      # Inputs reach the script only as variables, so none can become a command.
+      env:
+        LOADCHECK_URL: ${{ inputs.url }}
+        LOADCHECK_SCENARIO: ${{ inputs.scenario }}
+        LOADCHECK_RPS: ${{ inputs.rps }}
+        LOADCHECK_DUR: ${{ inputs.dur }}
+        LOADCHECK_MIX: ${{ inputs.mix }}
+        LOADCHECK_ASSERT: ${{ inputs.assert }}
+        LOADCHECK_DEPLOY: ${{ inputs.deploy }}
+        LOADCHECK_EXPECT_VERSION: ${{ inputs.expect-version }}
+        LOADCHECK_ARGS: ${{ inputs.args }}
+      run: |
+        results=$(mktemp -d "$RUNNER_TEMP/loadcheck.XXXXXX")
+        args=(--json "$results/summary.json" --html "$results/report.html" --junit "$results/junit.xml"
+          --markdown "$results/summary.md" --log "$results/run.jsonl")
+        flag() { if [[ $2 == *[![:space:]]* ]]; then args+=("$1$2"); fi; }
+        flag --scenario= "$LOADCHECK_SCENARIO"
+        flag --rps= "$LOADCHECK_RPS"
+        flag --dur= "$LOADCHECK_DUR"
+        flag --mix= "$LOADCHECK_MIX"
+        flag --deploy= "$LOADCHECK_DEPLOY"
+        flag --expect-version= "$LOADCHECK_EXPECT_VERSION"
+        while read -r line; do flag --assert= "${line%$'\r'}"; done <<<"$LOADCHECK_ASSERT"
+        while read -r line; do flag '' "${line%$'\r'}"; done <<<"$LOADCHECK_ARGS"
+        # An empty URL is passed on to be refused: the demo backend must not pass in its place.
+        if [[ $LOADCHECK_URL || ! $LOADCHECK_SCENARIO && $LOADCHECK_ARGS != *--targets* ]]; then
+          args+=(-- "$LOADCHECK_URL")
+        fi
+
+        code=0
+        "$RUNNER_TEMP/loadcheck-bin/loadcheck" "${args[@]}" || code=$?
+        verdicts=(pass fail error inconclusive)
+        printf 'verdict=%s\nresults=%s\n' "${verdicts[code]:-error}" "$results" >>"$GITHUB_OUTPUT"
+        if [[ -s $results/summary.md ]]; then cat "$results/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
+        exit "$code"

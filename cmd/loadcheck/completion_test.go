@@ -1,0 +1,61 @@
+package main_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/loadcheck/loadcheck/internal/testkit"
+)
+
+// Each driver loads the script, and prints a line for each completion of $LINE.
+const (
+	bashDriver = `source ./script
+read -ra COMP_WORDS <<<"$LINE"; [[ $LINE == *' ' ]] && COMP_WORDS+=('')
+COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _loadcheck; printf '%s\n' "${COMPREPLY[@]}"`
+
+	fishDriver = `source ./script; complete -C "$LINE" | cut -f1`
+
+	// Zsh completes only on a terminal. The bound key inserts all the matches, and
+	// the line then prints itself.
+	zshDriver = `zmodload zsh/zpty; zpty shell zsh -f -i
+zpty -w shell 'autoload compinit; compinit -C; source ./script; loadcheck() { print -l -- "$@" >matches; exit }'
+zpty -w shell 'zle -C all complete-word _all; _all() { _main_complete; compstate[insert]=all }; bindkey "^T" all; print REA""DY'
+zpty -r shell seen '*READY*'; zpty -w shell "$LINE"$'\C-t'
+while zpty -r shell seen; do :; done; LINE+=x; typed=(${=LINE}); tail -n +$(( $#typed - 1 )) matches`
+)
+
+func TestCompletionInRealShells(t *testing.T) {
+	t.Parallel()
+	for shell, driver := range map[string]string{"bash": bashDriver, "zsh": zshDriver, "fish": fishDriver} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			path, dir := testkit.Need(t, shell, "install "+shell), t.TempDir()
+			for name, content := range map[string]string{"script": bin.Run(t, "completion", shell).Stdout, "run.jsonl": ""} {
+				if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			for line, want := range map[string]string{
+				"loadcheck comp":           "compare completion",
+				"loadcheck --deploy-":      "--deploy-at --deploy-timeout",
+				"loadcheck -k --conn ":     "both fresh reuse",
+				"loadcheck --scenario ru":  "run.jsonl",
+				"loadcheck report ru":      "run.jsonl",
+				"loadcheck serve --crash-": "--crash-after",
+				"loadcheck completion ":    "bash fish zsh",
+			} {
+				cmd := exec.CommandContext(t.Context(), path, "-c", driver)
+				cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LINE=" + line}
+				out, err := cmd.CombinedOutput()
+				got := strings.Fields(strings.ReplaceAll(string(out), "=", ""))
+				if slices.Sort(got); err != nil || strings.Join(got, " ") != want {
+					t.Errorf("%q: got %q, %v; want %s", line, out, err, want)
+				}
+			}
+		})
+	}
+}
