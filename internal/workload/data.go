@@ -27,7 +27,7 @@ type table struct {
 // cell starts over after the last row.
 func (t *table) cell(nth int64, column string) string {
 	if t == nil { // a sample, made before the data is read
-		return ""
+		return "0"
 	}
 	rows := int64(len(t.cells) / len(t.columns))
 	return t.cells[int(nth%rows)*len(t.columns)+slices.Index(t.columns, column)]

@@ -71,7 +71,7 @@ func (c *recipe) headerTemplates() template {
 
 // build returns the request. Where it varies, its fixed parts are only a sample.
 func (c *recipe) build() (loadgen.Request, error) {
-	sample := c.draw(loadgen.Turn{})
+	sample := c.draw(loadgen.Turn{ID: "0"})
 	r := loadgen.Request{
 		Class: c.name, Weight: c.weight, Method: c.method, Expect: c.expect,
 		URL:    origin(c.base).String() + c.renderTarget(sample),
@@ -84,6 +84,8 @@ func (c *recipe) build() (loadgen.Request, error) {
 	if !target && !header && !body {
 		return r, nil
 	}
+	// Data in a header is mostly a token, and too many to blank one by one.
+	r.Expect.Private = r.Expect.Private || slices.ContainsFunc(c.headerTemplates(), func(p part) bool { return p.column != "" })
 	r.Vary = func(turn loadgen.Turn) (v loadgen.Variation) {
 		d := c.draw(turn)
 		if target {

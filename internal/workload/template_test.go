@@ -95,13 +95,14 @@ func TestRandomValuesDependOnSeedAndPositionAlone(t *testing.T) {
 
 func TestDataFiles(t *testing.T) {
 	with := func(data string) setup {
-		in := scenario("data: d.csv\nrequests: [{path: '/{{data.user_id}}', headers: {A: '{{data.name}}'}}]")
+		in := scenario("data: d.csv\nrequests: [{path: '/{{data.user_id}}', headers: {A: '{{data.name}}', Host: '{{data.user_id}}'}}]")
 		in.files["d.csv"] = data
 		return in
 	}
-	vary := with("\ufeffOur users;\r\nName;User ID\r\na,b;007\r\n;\r\nc;8\r\n").config(t).Requests[0].Vary
+	request := with("\ufeffOur users;\r\nName;User ID\r\na,b;007\r\n;\r\nc;8\r\n").config(t).Requests[0]
+	equal(t, "failures keep the response to themselves", request.Expect.Private, true)
 	for nth, want := range []string{"/007 a,b", "/8 c", "/007 a,b"} {
-		v := vary(loadgen.Turn{Nth: int64(nth)})
+		v := request.Vary(loadgen.Turn{Nth: int64(nth)})
 		equal(t, "row", v.Target+" "+v.Header.Get("A"), want)
 	}
 	for data, want := range map[string]string{
