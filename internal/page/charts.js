@@ -72,9 +72,9 @@ function latencyAxis(values) {
   const low = values.reduce((a, b) => Math.min(a, b), Infinity), high = values.reduce((a, b) => Math.max(a, b), 0);
   if (!(high > low * 20)) return axis("", { beginAtZero: true, grace: "5%", ticks: { maxTicksLimit: 8, callback: latency } });
   const ticks = [];
-  for (let power = Math.ceil(Math.log10(low / 1.6)); 10 ** power <= high * 1.6; power++) ticks.push({ value: 10 ** power });
+  for (let power = Math.ceil(Math.log10(low / 1.6)); 10 ** power <= high * 2.5; power++) ticks.push({ value: 10 ** power });
   return axis("", {
-    type: "logarithmic", min: low / 1.6, max: high * 1.6, ticks: { callback: latency },
+    type: "logarithmic", min: low / 1.6, max: high * 2.5, ticks: { callback: latency },
     afterBuildTicks: (scale) => { scale.ticks = ticks.slice(); },
   });
 }
@@ -141,16 +141,20 @@ function drawLane({ ctx, chartArea: area }, lane, top) {
 function rules(spec, along) {
   return {
     id: "rules",
-    beforeDatasetsDraw({ ctx, scales, chartArea: area }) {
+    afterDatasetsDraw({ ctx, scales, chartArea: area }) {
       ctx.save();
-      ctx.strokeStyle = ctx.fillStyle = theme("quiet");
+      ctx.fillStyle = theme("ink");
       ctx.font = font(400);
       for (const rule of spec.rules ?? []) {
         const at = scales[along].getPixelForValue(rule.at), level = along === "y";
+        Object.assign(ctx, { strokeStyle: theme("quiet"), lineWidth: 1 });
         ctx.setLineDash(rule.at === 0 ? [] : [3, 3]);
         ctx.stroke(new Path2D(level ? `M${area.left} ${at}H${area.right}` : `M${at} ${area.top}V${area.bottom}`));
-        ctx.textAlign = level ? "left" : "center";
-        ctx.fillText(rule.label, level ? area.left + 4 : at, (level ? at : area.top) - 5);
+        const label = [rule.label, level ? area.left + 4 : at, (level ? at : area.top) - 6];
+        ctx.setLineDash([]);
+        Object.assign(ctx, { strokeStyle: theme("card"), lineWidth: 6, lineJoin: "round", textAlign: level ? "left" : "center", textBaseline: "alphabetic" });
+        ctx.strokeText(...label);
+        ctx.fillText(...label);
       }
       ctx.restore();
     },
@@ -172,7 +176,7 @@ function requests(spec) {
     spec.labels[label], `due at ${seconds(spec, x)}` + (timed ? `, took ${latency(y)}` : ""),
     ...(count > 1 ? [`and ${number(count - 1)} more like it`] : []),
   ];
-  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes], tip, height: (spec.xTitle ? 280 : 330) + lanes.height + (innerWidth < 640 ? 16 * datasets.length : 0) };
+  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes, rules(spec, "y")], tip, height: (spec.xTitle ? 280 : 330) + lanes.height + (innerWidth < 640 ? 16 * datasets.length : 0) };
 }
 
 function barFill(style, thin) {

@@ -137,7 +137,7 @@ func RequestChart(s *verdict.Summary, plot *verdict.Plot) (Chart, bool) {
 	}
 	dots := plot.Dots()
 	chart, axis := timeChart(s)
-	chart.Focus = focus(s, axis, *chart.Span)
+	chart.Focus, chart.Rules = focus(s, axis, *chart.Span), classRules(s)
 	chart.Kind, chart.Title = Requests, "Every request, by time and latency"
 	if int64(len(dots)) < s.Counts.Scheduled {
 		chart.Title = "Requests by time and latency; a pale dot stands for many"
@@ -171,6 +171,23 @@ func RequestChart(s *verdict.Summary, plot *verdict.Plot) (Chart, bool) {
 		}
 	}
 	return chart, true
+}
+
+// classRules names the levels at which classes lie, so that a slow one is not
+// taken for a fault. Classes that lie close together get none.
+func classRules(s *verdict.Summary) []Rule {
+	var rules []Rule
+	for _, name := range present.Classes(s) {
+		if median := s.Classes[name].Latency.P50; median != nil && *median > 0 {
+			rules = append(rules, Rule{At: chartMillis(*median), Label: shortName(name) + ", p50 " + median.String()})
+		}
+	}
+	if len(rules) < 2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
+		return slices.ContainsFunc(rules, func(other Rule) bool { return other != r && max(r.At, other.At) < 4*min(r.At, other.At) })
+	})
 }
 
 // requestLegend returns the series that there may be, the most telling last.

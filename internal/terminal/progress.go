@@ -3,6 +3,7 @@ package terminal
 import (
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ const (
 	redrawEvery    = 500 * time.Millisecond
 	plainLineEvery = 5 * time.Second
 	// The rate is taken over this many redraws, as records arrive in batches.
-	rateWindow = 6
+	rateWindow = 10
 )
 
 // Progress shows a run as it happens: a status line, and events above it. It
@@ -125,7 +126,7 @@ func (p *Progress) look() (status, []event) {
 
 func (p *Progress) draw() {
 	opening := newScreen(p.w)
-	opening.say(label("Loading"), plain(present.Load(p.start.Load)))
+	opening.say(label("Running"), plain(present.Load(p.start.Load)))
 	opening.list("Warning", present.Warn, p.start.Warnings)
 	_ = opening.flush(p.w) // the run does not depend on its progress being seen
 
@@ -180,6 +181,9 @@ func (p *Progress) statusLine(now, before status, width int) []present.Cell {
 		parts = append(parts, toned(human.Count(now.unsent)+" unsent", present.Warn))
 	}
 	rate := float64(max(now.sent-before.sent, 0)) / max(now.at-before.at, redrawEvery).Seconds()
+	if rate >= 10 {
+		rate = math.Round(rate)
+	}
 	parts = append(parts, plain(human.Number(rate)+" rps"), plain(human.Count(now.inFlight)+" in flight"))
 	if now.p99 > 0 {
 		parts = append(parts, plain("p99 "+human.Duration(now.p99)))

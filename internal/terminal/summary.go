@@ -44,13 +44,21 @@ func (s *screen) summary(run *verdict.Summary) {
 	s.story(run)
 	s.failures(run)
 	s.list("Output", present.Quiet, present.DeployOutput(run, maxOutputLines))
-	s.list("Limits", present.Quiet, run.Caveats)
+	if !caughtErrors(run) {
+		s.list("Limits", present.Quiet, run.Caveats)
+	}
 	s.list("Warning", present.Warn, present.Warnings(run))
 	s.gap()
 	s.verdict(present.Verdict(run.Verdict), present.Why(run))
 	if run.Start.Load.Demo {
 		s.say(plain(""), toned(present.DemoNotice, present.Warn))
 	}
+}
+
+// caughtErrors reports whether the run failed with errors to show. What else it
+// might have missed then gives up its room on the screen to them.
+func caughtErrors(run *verdict.Summary) bool {
+	return run.Verdict == verdict.Fail && run.Counts.Errors() > 0
 }
 
 func (s *screen) facts(facts []present.Fact) {
@@ -84,7 +92,7 @@ func (s *screen) verdict(word present.Cell, why []string) {
 }
 
 func (s *screen) retryEvidence(run *verdict.Summary) {
-	if note := run.Retries.SuspectedNote; note != "" {
+	if note := run.Retries.SuspectedNote; note != "" && !caughtErrors(run) {
 		s.say(label(""), quiet(note))
 	}
 	for _, grade := range present.Grades(run.Retries) {
@@ -99,7 +107,7 @@ func (s *screen) story(run *verdict.Summary) {
 	if len(story) == 0 {
 		return
 	}
-	if run.Deploy != nil {
+	if run.Deploy != nil && run.Story[0].At < run.Deploy.Start {
 		s.say(label("Story"), quiet(present.ClockNote(run)))
 	}
 	for _, moment := range story {
