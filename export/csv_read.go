@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/sheet"
@@ -16,8 +15,7 @@ import (
 type csvReader struct {
 	*input
 	rowParser
-	sheet *sheet.Reader
-	ahead []csvRow // read in search of the decimal mark, and not yet parsed
+	rowsAhead readAhead
 
 	rows        int64
 	first, last time.Duration // due times
@@ -25,23 +23,19 @@ type csvReader struct {
 	partial     bool
 }
 
-type csvRow struct {
-	cells []string
-	line  int
-	err   error
-}
-
 func readCSV(ctx context.Context, sink history.Sink, in *input) error {
 	rows, err := sheet.NewReader(in.lines, "id", "class", "due_ms", "latency_ms", "outcome")
 	if err != nil {
 		return fmt.Errorf("%s is neither a log nor a CSV of requests: %w", in.name, err)
 	}
-	c := &csvReader{input: in, sheet: rows, first: maxTime}
+	c := &csvReader{input: in, rowsAhead: readAhead{sheet: rows}, first: maxTime}
 	for col := range columnCount {
 		c.places[col] = rows.Column(col.String())
 	}
 	c.escaped, c.numbers.pointLikely = c.places[colMode] >= 0, rows.Comma() == ','
-	c.lookAhead()
+	c.rowsAhead.start()
+	defer c.rowsAhead.reading.Wait()
+	c.learnDecimalMark()
 	if err := sink.Start(history.Start{}); err != nil {
 		return err
 	}
@@ -62,44 +56,22 @@ func readCSV(ctx context.Context, sink history.Sink, in *input) error {
 	return c.finish(sink)
 }
 
-// lookAhead reads rows until one shows the decimal mark, or enough have not.
-func (c *csvReader) lookAhead() {
-	for size := 0; c.numbers.decimal == 0 && size < 1<<20; {
-		row := c.readRow()
-		row.cells = slices.Clone(row.cells)
-		if c.ahead = append(c.ahead, row); row.err != nil {
-			return
-		}
-		c.cells = row.cells
-		for _, col := range []column{colDue, colLatency, colLag, colFirstByte} {
-			c.numbers.learn(c.cell(col))
-		}
-		for _, cell := range row.cells {
-			size += len(cell) + 16
+// learnDecimalMark looks at the first rows, so that an ambiguous number among
+// them need not be an error.
+func (c *csvReader) learnDecimalMark() {
+	for _, row := range c.rowsAhead.peek() {
+		if c.cells = row.cells; row.err == nil && c.numbers.decimal == 0 {
+			for _, col := range []column{colDue, colLatency, colLag, colFirstByte} {
+				c.numbers.learn(c.cell(col))
+			}
 		}
 	}
-}
-
-func (c *csvReader) readRow() csvRow {
-	cells, err := c.sheet.Read()
-	if err != nil {
-		return csvRow{err: err}
-	}
-	return csvRow{cells: cells, line: c.sheet.Line()}
-}
-
-func (c *csvReader) nextRow() (row csvRow) {
-	if len(c.ahead) == 0 {
-		return c.readRow()
-	}
-	row, c.ahead = c.ahead[0], c.ahead[1:]
-	return row
 }
 
 // fill returns fewer records than batch holds only at the file's end.
 func (c *csvReader) fill(batch []history.Record) (n int, _ error) {
 	for ; n < len(batch); n++ {
-		row := c.nextRow()
+		row := c.rowsAhead.next()
 		if errors.Is(row.err, io.EOF) {
 			break
 		}
@@ -110,7 +82,7 @@ func (c *csvReader) fill(batch []history.Record) (n int, _ error) {
 		}
 		if row.err != nil {
 			// A file that is known to be cut may end in half a row.
-			if errors.Is(c.nextRow().err, io.EOF) && c.isCut() {
+			if errors.Is(c.rowsAhead.next().err, io.EOF) && c.isCut() {
 				break
 			}
 			return n, row.err

@@ -63,7 +63,7 @@ type rowParser struct {
 func (p *rowParser) parse(cells []string, r *history.Record) error {
 	p.cells, p.err = cells, nil
 	*r = history.Record{
-		Seq: p.count(colSeq), ID: strings.Clone(clipName(p.text(colID))), Class: cmp.Or(p.name(colClass), "default"),
+		Seq: p.count(colSeq), ID: strings.Clone(clipName(p.text(colID))), Class: cmp.Or(p.name(colClass), defaultClass),
 		Warmup: p.flag(colWarmup), Due: p.time(colDue), Lag: p.time(colLag), Latency: p.time(colLatency),
 		Outcome: p.outcome(), Reason: validate.Reason(strings.ToLower(p.name(colReason))), Detail: strings.Clone(clipDetail(p.text(colDetail))),
 		Status: int(max(0, p.count(colStatus))), Mode: p.mode(), IdleCloses: int(max(0, p.count(colIdleCloses))),

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -248,7 +249,7 @@ func (l *recordLine) record(r *history.Record) error {
 		return fmt.Errorf("%d is not an HTTP status", l.Status)
 	}
 	*r = history.Record{
-		Seq: l.Seq, ID: clipName(l.ID), Class: clipName(l.Class), Warmup: l.Warmup,
+		Seq: l.Seq, ID: clipName(l.ID), Class: cmp.Or(clipName(l.Class), defaultClass), Warmup: l.Warmup,
 		Due: micros(l.Due), Lag: history.Unknown, Latency: micros(l.Latency),
 		Outcome: l.Outcome, Reason: validate.Reason(clipName(l.Reason)), Detail: clipDetail(l.Detail), Status: int(l.Status),
 		Mode: l.Mode, Conn: history.ConnUse(l.Reused), IdleCloses: int(l.IdleCloses),

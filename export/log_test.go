@@ -261,7 +261,7 @@ func TestABadLogNamesItsFault(t *testing.T) {
 		{"line 3: it is not JSON", third(lines[2][:25] + "\n")},
 		{"line 3: it is not JSON", third(lines[2][:40])},
 		{"line 3: it is longer than 4 MiB", third(strings.Repeat("x", 5<<20))},
-		{`line 3: "recrod" is not a type`, edited("record", "recrod")},
+		{`line 3: "result" is not a type`, edited("record", "result")},
 		{`line 3: "fine" is not an outcome`, edited(`"ok"`, `"fine"`)},
 		{"line 3: the record has no outcome", edited("outcome", "result")},
 		{"line 3: the record's due_us", edited(`"due_us":`, `"due_us":999999999999`)},

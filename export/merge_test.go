@@ -104,7 +104,7 @@ var reportRecords = flag.Int64("records", 10_000_000, "how many records Benchmar
 // BenchmarkMerge reads and judges the 64 logs of a run of a million requests a
 // second. It writes about 3 GB of temporary files.
 func BenchmarkMerge(b *testing.B) {
-	benchmarkReading(b, export.NewLog, 64, 1e6, func(r *history.Record) { r.Latency %= 3 * time.Millisecond })
+	benchmarkReading(b, export.NewLog, 64, 1e6, func(*history.Record) {})
 }
 
 // BenchmarkReport reads and judges one file. In the hostile ones every request

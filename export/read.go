@@ -17,7 +17,10 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
-const batchSize = 256
+const (
+	batchSize    = 256
+	defaultClass = "default" // of a request that names none
+)
 
 // Source is a saved run, or one shard of one: a log or a CSV, plain or
 // compressed with gzip or zstd. Messages call it by its Name.

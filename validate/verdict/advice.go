@@ -13,6 +13,9 @@ func advise(f *Failure, s *Summary) string {
 	switch {
 	case f.Outcome == validate.HTTP:
 		return adviseStatus(f.Status)
+	// A process's first request finds every slot free.
+	case f.Reason == validate.Saturated && 0 <= f.firstSeq && f.firstSeq < int64(max(1, s.Start.Shard.Count, s.Start.Merged)):
+		return "The process started after these were due. Start it sooner, or give a later --start-at."
 	case f.Reason == validate.IDMismatch && all >= s.Checks[validate.CheckID]:
 		return "Every id differed, so the service probably makes its own: use --skip id."
 	case f.Reason == validate.VersionMismatch && all >= s.Checks[validate.CheckVersion]:

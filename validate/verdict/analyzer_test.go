@@ -189,7 +189,9 @@ func TestOrderOfArrivalDoesNotMatter(t *testing.T) {
 			t.Fatalf("seed %d: shuffling changed the result", seed)
 		}
 		for i := range shuffled {
-			shuffled[i].Seq = history.Unknown
+			if shuffled[i].Seq > 0 { // advice on unsent requests asks for the first
+				shuffled[i].Seq = history.Unknown
+			}
 		}
 		if everything(t, run, shuffled) != want {
 			t.Fatalf("seed %d: losing the sequence numbers changed the result", seed)
@@ -229,7 +231,7 @@ func TestWhatCannotPass(t *testing.T) {
 		change   func(*synthetic.Run)
 	}{
 		{"cut short", false, func(r *synthetic.Run) { r.End = nil }},
-		{"interrupted at 5 s", false, func(r *synthetic.Run) { r.End.Interrupted = true }},
+		{"interrupted after 5 s", false, func(r *synthetic.Run) { r.End.Interrupted = true }},
 		{"scheduled 100 requests, but its history holds 99", false, func(r *synthetic.Run) { r.Records = r.Records[1:] }},
 		{"twice", false, func(r *synthetic.Run) { r.Records[50] = r.Records[10] }},
 		{"--fail-fast", false, func(r *synthetic.Run) { r.Marks = []history.Mark{{At: 5 * sec, Kind: history.FailFast}} }},

@@ -91,7 +91,7 @@ type slowdown struct {
 func (c *course) finish(s *Summary, classes []*classState) (slowdowns []slowdown) {
 	end := time.Duration(s.Duration)
 	c.outages.finish(end)
-	c.instances.finish()
+	s.Restarts = c.instances.finish()
 	s.Outages, s.OutageCount = append([]Outage{}, c.outages.list...), c.outages.count
 	s.Versions = c.versions.figures()
 	s.Change = c.change.span(s.Deploy, end)

@@ -29,7 +29,7 @@ func (t *tally) addFailure(r *history.Record, p *point) {
 	example := Example{Due: Millis(p.due), ID: r.ID, Class: r.Class, Detail: r.Detail}
 	f := t.failures[key]
 	if f == nil {
-		f = &Failure{Outcome: r.Outcome, Reason: t.reasons[p.reason], Status: int(key.status), First: example}
+		f = &Failure{Outcome: r.Outcome, Reason: t.reasons[p.reason], Status: int(key.status), First: example, firstSeq: r.Seq}
 		if r.Conn != history.NoConn {
 			f.Reused = new(r.Conn == history.ReusedConn)
 		}
@@ -40,7 +40,7 @@ func (t *tally) addFailure(r *history.Record, p *point) {
 		f.inFlight++
 	}
 	if example.Due < f.First.Due || example.Due == f.First.Due && example.ID < f.First.ID {
-		f.First = example
+		f.First, f.firstSeq = example, r.Seq
 	}
 }
 

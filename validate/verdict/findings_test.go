@@ -64,7 +64,7 @@ func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 	s.Story = slices.DeleteFunc(s.Story, func(e verdict.Event) bool { return e.Kind == verdict.EventStall })
 	want := []string{
 		"6 s: the deploy began",
-		"6.1 s: outage of 100 ms, for requests due from 5 s: 2 requests failed (502)",
+		"6.1 s: outage of 100 ms, of requests in flight for up to 1.1 s: 2 requests failed (502)",
 		"6.5 s: v1 → v2",
 		"6.5 s: a new instance answered",
 		"7 s: the deploy command succeeded after 1 s",
@@ -201,7 +201,7 @@ func TestExpectVersion(t *testing.T) {
 func TestOnlyARealComebackIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	s := judged(t, synthetic.Steady(20, 20*sec).Change(5*sec, 7*sec, version("v2")))
-	wantText(t, "warnings", s.Warnings, "v1 came back at 7 s")
+	wantText(t, "warnings", s.Warnings, "v1 came back 7 s into the run")
 
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20 {
@@ -263,6 +263,9 @@ func TestStability(t *testing.T) {
 		if got := fmt.Sprint(*s.Stability, " ", s.Verdict); got != c.want {
 			t.Errorf("%s: %s, want %s: %q", c.name, got, c.want, s.Why)
 		}
+		if got := fmt.Sprint(s.Restarts); c.name == "a crash loop" && got != "[2.5 s 5 s 7.5 s 10 s 12.5 s 15 s 17.5 s]" || len(s.Restarts) > 100 {
+			t.Errorf("%s: restarts %s", c.name, got)
+		}
 		if c.want == "unverified pass" {
 			wantText(t, "warnings", s.Warnings, "unverified")
 		}
@@ -295,6 +298,9 @@ func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 		seen[advice] = reason
 	}
 	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(validate.Invalid, validate.IDMismatch, 200))}, "--skip id")
+	saturated := synthetic.Fail(validate.Unsent, validate.Saturated, 0)
+	wantText(t, "advice", []string{adviceFor(sec, saturated)}, "--start-at")
+	wantText(t, "advice", []string{judged(t, synthetic.Steady(20, sec).Change(ms, sec, saturated)).Failures[0].Advice}, "--concurrency")
 	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(validate.HTTP, validate.Status, 301))}, "not followed")
 	wantText(t, "advice", []string{adviceFor(sec, func(r *history.Record) {
 		synthetic.Fail(validate.Transport, validate.StaleConn, 0)(r)

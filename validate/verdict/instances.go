@@ -1,6 +1,9 @@
 package verdict
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// At least this many instances are remembered, the most recently seen. One
@@ -13,6 +16,8 @@ const (
 	openingAtLeast = time.Second
 	openingRounds  = 10
 	maxOpening     = 1024
+
+	maxRestarts = 100 // listed
 )
 
 // instanceLog notices restarts: instance ids that the run had not seen.
@@ -20,6 +25,7 @@ type instanceLog struct {
 	seen     sighting      // of any id
 	restarts sighting      // of new ones
 	answered time.Duration // the earliest answer of a new one
+	newest   []Millis      // the latest restarts, and up to as many again
 
 	recent, older map[uint64]*sighting // non-nil values are the opening's
 
@@ -50,7 +56,10 @@ func (l *instanceLog) add(p *point, deployed bool) (isNew bool) {
 		l.answered = p.ended()
 	}
 	if !ok {
-		l.restarts.add(p.due)
+		if l.restarts.add(p.due); len(l.newest) == 2*maxRestarts {
+			l.newest = slices.Delete(l.newest, 0, maxRestarts)
+		}
+		l.newest = append(l.newest, Millis(p.due))
 	}
 	return !ok
 }
@@ -65,20 +74,25 @@ func (l *instanceLog) remember(id uint64, opening *sighting) {
 
 // finish finds the restarts among the opening's instances: those that came
 // after another had gone for good. A crash loop at a low rate never lets the
-// opening end.
-func (l *instanceLog) finish() {
-	if len(l.opening) == 0 {
-		return
-	}
-	firstGone := l.opening[0].last
-	for _, instance := range l.opening[1:] {
+// opening end. It returns the newest restarts.
+func (l *instanceLog) finish() []Millis {
+	firstGone := l.seen.last
+	for _, instance := range l.opening {
 		if instance.first > firstGone {
 			if l.restarts.count == 0 || instance.first < l.restarts.first {
 				l.restarts.first, l.answered = instance.first, instance.first
 			}
 			l.restarts.count++
+			l.newest = append(l.newest, Millis(instance.first))
 			l.restarts.last = max(l.restarts.last, instance.first)
 		}
 		firstGone = min(firstGone, instance.last)
 	}
+	slices.Sort(l.newest)
+	// As in the story, none is dated before a new instance had answered.
+	restarts := []Millis{}
+	for _, at := range l.newest[max(0, len(l.newest)-maxRestarts):] {
+		restarts = append(restarts, max(at, Millis(l.answered)))
+	}
+	return restarts
 }

@@ -56,9 +56,9 @@ func (a *Analyzer) gaps() []string {
 		gaps = append(gaps, "the history is cut short after "+human.Plural(seen, "request")+": the run's end is missing")
 	case a.end == nil:
 	case a.end.Interrupted:
-		gaps = append(gaps, "the run was interrupted at "+Millis(a.end.At).String())
+		gaps = append(gaps, "the run was interrupted after "+Millis(a.end.At).String())
 	case a.marks.failFast != nil:
-		gaps = append(gaps, "--fail-fast ended the run at "+Millis(a.end.At).String())
+		gaps = append(gaps, "--fail-fast ended the run after "+Millis(a.end.At).String())
 	}
 	if a.end != nil && a.end.Scheduled != seen {
 		gaps = append(gaps, fmt.Sprintf("the run scheduled %s, but its history holds %s",

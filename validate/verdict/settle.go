@@ -56,7 +56,7 @@ func (a *Analyzer) judgeVersion(s *Summary) (Result, string) {
 	case v.other.since(from) && v.expected.count == 0:
 		return Fail, fmt.Sprintf("%s never answered; %s did to the end", v.expect, v.lastOther)
 	case v.other.since(from):
-		return Fail, fmt.Sprintf("%s still answered at %s, in the last %s", v.lastOther, Millis(v.other.last), Millis(window))
+		return Fail, fmt.Sprintf("%s still answered %s before the end", v.lastOther, s.Duration-Millis(v.other.last))
 	case v.responses == 0:
 		return Inconclusive, "no response named a version; see --version-header"
 	case !v.expected.since(from):
@@ -90,9 +90,9 @@ func (a *Analyzer) judgeStability(s *Summary) (Stability, Result, string) {
 	failed := c.outages.count > 0 && c.outages.lastFailure >= from
 	switch restarted := c.instances.restarts.since(from); {
 	case restarted && (!failed || c.instances.restarts.last >= c.outages.lastFailure):
-		unrest = fmt.Sprintf("a new instance appeared at %s, %s", Millis(c.instances.restarts.last), last)
+		unrest = fmt.Sprintf("a new instance appeared %s before the end", s.Duration-Millis(c.instances.restarts.last))
 	case failed:
-		unrest = fmt.Sprintf("a request failed at %s, %s", Millis(c.outages.lastFailure), last)
+		unrest = fmt.Sprintf("a request failed %s before the end", s.Duration-Millis(c.outages.lastFailure))
 	}
 	// The clock of a CSV may have been running before its first request.
 	var begin time.Duration

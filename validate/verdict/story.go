@@ -99,7 +99,7 @@ func (t *teller) tellOutages() {
 		// A deploy that cuts off requests in flight must not follow its effect.
 		at := o.Start
 		if d := t.Deploy; d != nil && o.Start < d.Start && d.Start <= o.noticed {
-			at, length = o.noticed, fmt.Sprintf("%s, for requests due from %s", length, o.Start)
+			at, length = o.noticed, fmt.Sprintf("%s, of requests in flight for up to %s", length, o.noticed-o.Start)
 		}
 		t.tell(at, EventOutage, "%s: %s", length, describeOutage(o))
 		untold -= o.Failed
@@ -129,7 +129,10 @@ func describeOutage(o Outage) string {
 		for i, name := range names {
 			names[i] = human.Count(causes[name]) + " × " + name
 		}
-		return failed + " (" + abridge(names, 2) + ")"
+		if len(names) > 3 {
+			names = append(names[:2], human.Plural(len(names)-2, "other kind"))
+		}
+		return failed + " (" + human.List(names) + ")"
 	case names[0] == string(validate.StaleConn) && o.Failed == 1:
 		return "1 reused connection was closed"
 	case names[0] == string(validate.StaleConn):
@@ -208,7 +211,7 @@ func (t *teller) tellInstances(l *instanceLog) {
 	case count == 1:
 		t.tell(at, EventInstance, "a new instance answered")
 	case count > 1 && last > at:
-		t.tell(at, EventInstance, "%s new instances answered, the last from %s", human.Count(count), last)
+		t.tell(at, EventInstance, "%s new instances answered, the last %s later", human.Count(count), last-at)
 	case count > 1:
 		t.tell(at, EventInstance, "%s new instances answered", human.Count(count))
 	}

@@ -74,6 +74,8 @@ type Summary struct {
 	// OutageCount is how many outages there were. Outages stops at 1,000, and
 	// always holds the longest.
 	OutageCount int64 `json:"outage_count"`
+	// Restarts are when each new instance was first seen, for the newest 100.
+	Restarts []Millis `json:"restarts_ms"`
 
 	// Overview is the whole run in at most 600 bins of whole seconds.
 	Overview []Bin `json:"-"`
@@ -121,6 +123,7 @@ type Failure struct {
 	First   Example          `json:"first"`
 	Advice  string           `json:"advice"`
 
+	firstSeq int64 // of First
 	inFlight int64 // how many of them had been under way for a while
 }
 

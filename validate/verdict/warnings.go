@@ -19,7 +19,7 @@ func (a *Analyzer) warnings(s *Summary) []string {
 		warn("no target was given, so this run tested the built-in demo backend, not your service")
 	}
 	for _, v := range a.course.versions.cameBack() {
-		warn("the old version %s came back at %s: a rollback, or a replica that was left behind", v.Version.Version, v.back)
+		warn("the old version %s came back %s into the run: a rollback, or a replica that was left behind", v.Version.Version, v.back)
 	}
 	if s.Stability != nil && *s.Stability == Unverified && a.start.Criteria.StableImplied && !a.endedEarly() {
 		warn("stability is unverified: without instance ids a crash loop can hide; see --instance-header")
