@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
@@ -48,8 +47,9 @@ type conductor struct {
 	halted   chan struct{} // closed when the run fails fast
 	halt     sync.Once
 
-	instances instanceSet
-	disturbed atomic.Int64 // when the last sign of an unsettled service ended
+	mu          sync.Mutex
+	instances   instanceSet
+	disturbance disturbance // the latest
 }
 
 func (c *conductor) conduct(ctx context.Context, session *loadgen.Session) {

@@ -13,12 +13,12 @@ import (
 func (c *conductor) settle(ctx context.Context) {
 	deployed, quiet := c.session.Now(), c.Load.Criteria.StableFor
 	giveUp := deployed + c.Deploy.SettleTimeout
-	settled := func() time.Duration { return max(deployed, time.Duration(c.disturbed.Load())) + quiet }
+	settled := func() time.Duration { return max(deployed, c.lastDisturbance().ended) + quiet }
 	for c.waitUntil(ctx, min(settled(), giveUp)) {
 		switch now := c.session.Now(); {
 		case now >= settled():
 		case now >= giveUp:
-			c.session.Mark(history.Mark{Kind: history.GaveUp})
+			c.session.Mark(history.Mark{Kind: history.GaveUp, Text: c.lastDisturbance().what})
 		default:
 			continue
 		}
@@ -27,16 +27,36 @@ func (c *conductor) settle(ctx context.Context) {
 	}
 }
 
+// disturbance is a sign that the service has not settled.
+type disturbance struct {
+	ended time.Duration
+	what  string
+}
+
+func (c *conductor) lastDisturbance() disturbance {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.disturbance
+}
+
 func (c *conductor) noteDisturbances(records []history.Record) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	expected := c.Load.Criteria.ExpectVersion
 	for i := range records {
 		r := &records[i]
-		if r.Outcome == validate.Unsent {
-			continue
+		var what string
+		switch {
+		case r.Outcome == validate.Unsent:
+		case r.Instance != "" && c.instances.add(r.Instance):
+			what = "new instances kept appearing"
+		case r.Outcome.Failed():
+			what = "requests kept failing"
+		case expected != "" && r.Version != "" && r.Version != expected:
+			what = "an unexpected version kept answering"
 		}
-		newcomer := r.Instance != "" && c.instances.add(r.Instance)
-		if newcomer || r.Outcome.Failed() || expected != "" && r.Version != "" && r.Version != expected {
-			c.disturbed.Store(max(c.disturbed.Load(), int64(r.Due+r.Latency+time.Microsecond)))
+		if ended := r.Due + r.Latency + time.Microsecond; what != "" && ended > c.disturbance.ended {
+			c.disturbance = disturbance{ended, what}
 		}
 	}
 }
