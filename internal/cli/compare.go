@@ -110,7 +110,7 @@ func (c *compareFlags) run(ctx context.Context, in invocation) (int, error) {
 	if slices.ContainsFunc(c.outputs, func(o *comparisonOutput) bool { return o.path == "-" || o.path == "/dev/stdout" }) {
 		table = in.stderr
 	}
-	terminal.Comparison(table, comparison)
+	err = errors.Join(err, terminal.Comparison(table, comparison))
 	return exitCode(comparison.Verdict), err
 }
 

@@ -27,11 +27,8 @@ type mode struct {
 	centre float64 // seconds
 	sigma  float64 // of the logarithm
 	share  float64 // of the class's requests
-}
-
-func (m mode) bounds() (low, high float64) {
-	factor := math.Exp(modeWidth * m.sigma)
-	return m.centre / factor, m.centre * factor
+	// The samples between these belong to it.
+	low, high float64
 }
 
 func (m mode) density(took, sigma float64) float64 {
@@ -57,22 +54,21 @@ func learn(samples []sample, total int64) baseline {
 	b := baseline{stray: 1 / float64(total)}
 	mostlyQuick := int64(2*len(samples)) < total
 	rest := samples
-	for len(b.modes) < maxModes && len(rest) >= minMode {
+	for round := 0; round < maxModes && len(rest) >= minMode; round++ {
 		m := densest(rest)
-		low, high := m.bounds()
-		outside := filter(rest, func(s *sample) bool { return s.took < low || s.took > high })
+		outside := filter(rest, func(s *sample) bool { return s.took < m.low || s.took > m.high })
 		inside := len(rest) - len(outside)
 		// The slow tail of a quick class is jitter, unless it is far off and sharp.
-		if inside < minMode || mostlyQuick && (m.centre < 2.5*minService || m.sigma > maxSigma/2) ||
-			len(b.modes) > 0 && m.sigma > 2*maxSigma || isRamp(rest, m) {
-			break
+		jitter := mostlyQuick && (m.centre < briefService || m.sigma > maxSigma/2)
+		if !jitter && b.plausible(m, inside, len(samples)) && !isRamp(rest, m) {
+			m.share = float64(inside) / float64(total)
+			b.modes = append(b.modes, m)
 		}
-		m.share = float64(inside) / float64(total)
-		b.modes, rest = append(b.modes, m), outside
+		rest = outside
 	}
 	sort.SliceStable(b.modes, func(i, j int) bool { return b.modes[i].share > b.modes[j].share })
 	b.obstacle = b.judge(total, mostlyQuick)
-	b.late = filter(rest, func(s *sample) bool { return b.excess(s.took) > 0 })
+	b.late = filter(samples, b.isLate)
 	if b.obstacle == none {
 		for _, s := range b.late {
 			b.excesses = append(b.excesses, b.excess(s.took))
@@ -83,6 +79,25 @@ func learn(samples []sample, total int64) baseline {
 		}
 	}
 	return b
+}
+
+// plausible reports whether a mode with this many of all the samples is more
+// than a few bursts or stragglers, which also lie close together.
+func (b *baseline) plausible(m mode, inside, all int) bool {
+	if len(b.modes) == 0 || m.centre < b.modes[0].centre {
+		return inside >= minMode
+	}
+	asSharp := m.sigma < 1.5*b.modes[0].sigma+0.002
+	return asSharp && inside >= 2*minMode || 3*inside >= all && inside >= minMode
+}
+
+func (b *baseline) isLate(s *sample) bool {
+	for _, m := range b.modes {
+		if s.took >= m.low && s.took <= m.high {
+			return false
+		}
+	}
+	return b.excess(s.took) > 0
 }
 
 func (b *baseline) judge(total int64, mostlyQuick bool) obstacle {
@@ -141,7 +156,7 @@ func (b *baseline) density(took float64) float64 {
 	sum := b.stray / 2 / b.usual().centre
 	if x := b.excess(took); x > 0 {
 		alike := sort.SearchFloat64s(b.excesses, 2*x) - sort.SearchFloat64s(b.excesses, x/2)
-		sum += b.stray * float64(alike) / (1.5 * x)
+		sum += b.stray * float64(max(alike-1, 0)) / (1.5 * x) // a sample is no witness for itself
 	}
 	for _, m := range b.modes {
 		sum += m.density(took, m.sigma)
@@ -195,16 +210,15 @@ func densest(samples []sample) mode {
 	if quicker := logs[sort.SearchFloat64s(logs, centre-modeWidth*sigma):sort.SearchFloat64s(logs, centre)]; len(quicker) >= 4*minMode {
 		sigma = min(sigma, max(madToSigma*(centre-quicker[len(quicker)/2]), 0.7*sigma))
 	}
-	return mode{centre: math.Exp(centre), sigma: sigma}
+	return mode{centre: math.Exp(centre), sigma: sigma, low: math.Exp(centre - modeWidth*sigma), high: math.Exp(centre + modeWidth*sigma)}
 }
 
 // isRamp reports whether the samples in a mode are waiting for one instant,
 // and so must not be learnt as usual.
 func isRamp(samples []sample, m mode) bool {
-	low, high := m.bounds()
 	// A narrow ramp shows only in pairs that are close, and away from its edges.
 	width := m.sigma * m.centre
-	return falling(samples, low, high, 0.15*m.centre) > 0.5 ||
+	return falling(samples, m.low, m.high, 0.15*m.centre) > 0.5 ||
 		falling(samples, m.centre-1.2*width, m.centre+1.2*width, width) > 0.8
 }
 

@@ -156,7 +156,8 @@ func (s *search) step(r *restart) {
 			near += posterior
 			shift += posterior * off
 		}
-		if posterior >= minPosterior && age > r.spread() {
+		// What arrives while the proxy is busy restarting is delayed, but runs once.
+		if posterior >= minPosterior && age > max(r.spread(), 2*r.slack) {
 			r.members = append(r.members, x)
 		}
 	}

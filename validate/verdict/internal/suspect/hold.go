@@ -87,7 +87,7 @@ func releasedAt(r restart) (at float64, released bool) {
 	}
 	at, _ = stats.Median(ends) // fails only on an empty input
 	near := len(slices.DeleteFunc(ends, func(end float64) bool { return math.Abs(end-at) > min(together, noise/5) }))
-	return at, noise > together && near >= 3 && 5*near >= 3*len(r.members)
+	return at, noise > 3*together && near >= 3 && 10*near >= 7*len(r.members)
 }
 
 // misshapen reports whether the requests are not those that a dying replica
@@ -96,7 +96,7 @@ func releasedAt(r restart) (at float64, released bool) {
 func (s *search) misshapen(r restart) bool {
 	shortest, longest := s.serviceTimes()
 	first, last := r.members[0], r.members[len(r.members)-1]
-	if _, high := longest.bounds(); last.start-first.start > longest.centre+high {
+	if last.start-first.start > longest.centre+longest.high {
 		// A queue holds as many old requests as new ones, while only a few are
 		// restarted again and again.
 		older := slices.IndexFunc(r.members, func(x *sample) bool { return x.start > (first.start+last.start)/2 })

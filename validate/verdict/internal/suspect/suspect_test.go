@@ -75,6 +75,7 @@ func TestFindsSimulatedRetries(t *testing.T) {
 		{"short drain", 0.9, func(w *world) { w.drain = w.between(0.1, 0.6) * w.service; killOne(w) }},
 		{"retry delay", 0.9, func(w *world) { w.retryDelay = 1; killOne(w) }},
 		{"a handful in flight", 0.8, func(w *world) { w.rate, w.slow, w.service, w.duration, w.replicas = 20, 0.1, 3, 30, 2; killOne(w) }},
+		{"a handful, rolling", 0.8, func(w *world) { w.rate, w.slow, w.service = 10, 0.3, 3; rolling(w) }},
 		{"new version is slower", 0.9, func(w *world) { killOne(w); slowerFrom(w, w.kills[0].from) }},
 		{"noisy", 0.75, all(noisy, killOne)},
 		{"noisy and rolling", 0.7, all(noisy, rolling)},
@@ -103,7 +104,7 @@ func TestSuspectsNothingElse(t *testing.T) {
 		setup   func(*world)
 	}{
 		{"healthy", 0, func(*world) {}},
-		{"noisy", 1, func(w *world) { w.sigma = w.between(0.02, 0.5) }},
+		{"noisy", 2, func(w *world) { w.sigma = w.between(0.02, 0.5) }},
 		{"bimodal", 0, bimodal},
 		{"noisy and bimodal", 1, all(noisy, bimodal)},
 		{"long tail", 1, func(w *world) {

@@ -111,6 +111,15 @@ func TestRecordedRuns(t *testing.T) {
 	}
 }
 
+func TestRetriesAreNotLearntAsUsual(t *testing.T) {
+	for _, name := range []string{"haproxy-killed-late-mix", "haproxy-rolling", "nginx-rolling-sparse"} {
+		var s score
+		if s.add(readRecording(t, "testdata/more/"+name+".csv")); !(s.precision() >= 0.95 && s.recall() >= 0.85) {
+			t.Errorf("%s: got %v", name, s)
+		}
+	}
+}
+
 func TestBurstDatesTheKill(t *testing.T) {
 	found := readRecording(t, "testdata/nginx-killed.csv").detect()
 	if len(found.Bursts) != 1 {
