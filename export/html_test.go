@@ -2,6 +2,9 @@ package export_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -9,6 +12,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/page"
 	"github.com/loadcheck/loadcheck/internal/present/presenttest"
 	"github.com/loadcheck/loadcheck/internal/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -16,7 +20,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-func htmlOf(t *testing.T, summary *verdict.Summary, plot *verdict.Plot) []byte {
+func htmlOf(t testing.TB, summary *verdict.Summary, plot *verdict.Plot) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	if err := export.WriteHTML(&out, summary, plot); err != nil {
@@ -76,6 +80,37 @@ func TestPagePolicyStopsAScriptThatGotIn(t *testing.T) {
 	}
 }
 
+func TestPageMarksWhatHappened(t *testing.T) {
+	t.Parallel()
+	crashing, stalled := presenttest.Recreate(), presenttest.Clean()
+	for i := 600; i < 1200; i++ {
+		crashing.Records[i].Instance = fmt.Sprint(i / 50)
+	}
+	for i := 600; i < 660; i++ {
+		stalled.Records[i].Latency += 33*time.Second - stalled.Records[i].Due
+	}
+	for run, want := range map[*presenttest.Run][]string{
+		crashing:                  {"version -20 -0.05", "version 4 39.95", "deploy 0 2", "outage 0 4", "restart 37.5 37.5"},
+		stalled:                   {"stall 30 3"},
+		presenttest.HiddenRetry(): {"retry 2"},
+	} {
+		summary, plot := run.Analyze(t)
+		var chart page.Chart
+		if err := json.Unmarshal([]byte(presenttest.Parse(t, htmlOf(t, summary, plot)).Texts("script")[0]), &chart); err != nil {
+			t.Fatal(err)
+		}
+		var bands string
+		for _, band := range chart.Bands {
+			bands += fmt.Sprintln(band.Kind, band.From, band.To)
+		}
+		for _, band := range want {
+			if !strings.Contains(bands, band) || run != stalled && strings.Contains(bands, "stall") {
+				t.Errorf("want %q in:\n%s", band, bands)
+			}
+		}
+	}
+}
+
 func TestComparisonPageDraws(t *testing.T) {
 	t.Parallel()
 	after := presenttest.Recreate()
@@ -122,4 +157,30 @@ func TestPageOfAChaoticRunStaysSmall(t *testing.T) {
 	if size := len(htmlOf(t, summary, plot)); size > 2<<20 {
 		t.Errorf("the page has %d bytes", size)
 	}
+}
+
+func BenchmarkPageOfTenMillion(b *testing.B) {
+	const requests, gap = 10_000_000, 100 * time.Microsecond
+	run, random := presenttest.Recreate(), rand.New(rand.NewPCG(1, 1))
+	analyzer, plot := verdict.New(verdict.Options{}), &verdict.Plot{}
+	defer analyzer.Close()
+	sink, batch := history.Tee{analyzer, plot}, run.Records[:1000]
+	err := sink.Start(run.Start)
+	for seq := int64(0); seq < requests; err = errors.Join(err, sink.Records(batch)) {
+		for i := range batch {
+			batch[i].Seq, batch[i].Due = seq, time.Duration(seq)*gap
+			batch[i].Latency = time.Duration(300+1000*random.ExpFloat64()*random.ExpFloat64()) * time.Microsecond
+			seq++
+		}
+	}
+	err = errors.Join(err, sink.End(history.End{At: requests * gap, Scheduled: requests}))
+	summary, summaryErr := analyzer.Summary()
+	if err := errors.Join(err, summaryErr); err != nil {
+		b.Fatal(err)
+	}
+	var size int
+	for b.Loop() {
+		size = len(htmlOf(b, summary, plot))
+	}
+	b.ReportMetric(float64(size)/1000, "kB")
 }

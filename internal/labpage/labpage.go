@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/montanaflynn/stats"
 
@@ -22,9 +21,13 @@ import (
 func Write(w io.Writer, report *lab.Report) error {
 	p := page.Page{
 		Verdict: present.Verdict(report.Verdict),
-		Subject: "The verdict is about each experiment's finding. Many of the deploys are meant to fail.",
+		Subject: "Deploy experiments against real proxies. Many of the deploys are meant to fail.",
 		Reasons: reasons(report),
 		Footer:  "Made by loadcheck " + report.Tool,
+	}
+	// "Pass" would read as praise for the deploys.
+	if word, ok := map[verdict.Result]string{verdict.Pass: "AS EXPECTED", verdict.Fail: "UNEXPECTED"}[report.Verdict]; ok {
+		p.Verdict.Text = word
 	}
 	if report.Quick {
 		p.Warnings = []string{"These are quick runs, whose counts cannot be compared with the published ones."}
@@ -74,7 +77,7 @@ func overview(report *lab.Report) []page.Chart {
 					}
 				}
 				if len(counts) > 0 {
-					harmed = addSpread(&chart, result.Name+", "+row.Case, counts) || harmed
+					harmed = addSpread(&chart, label(result, row), counts) || harmed
 				}
 			}
 		}
@@ -83,6 +86,13 @@ func overview(report *lab.Report) []page.Chart {
 		}
 	}
 	return charts
+}
+
+func label(result *lab.Result, row lab.Row) string {
+	if len(result.Rows) == 1 {
+		return result.Name
+	}
+	return result.Name + "\n" + row.Case
 }
 
 func addSpread(chart *page.Chart, label string, counts []float64) (harmed bool) {
@@ -104,8 +114,11 @@ func proven(result *lab.Result, row lab.Row) []*lab.Trial {
 func section(result *lab.Result) page.Section {
 	s := page.Section{
 		Title: result.Name + ": " + result.Title,
-		Note:  strings.TrimSpace(result.ProxyVersion + ". " + result.PublishedNote),
+		Note:  result.Proxy + " " + result.ProxyVersion + ".",
 		Lead:  present.Cell{Text: result.Conclusion()},
+	}
+	if result.PublishedNote != "" {
+		s.Note += " Published: " + result.PublishedNote
 	}
 	if result.Verdict != verdict.Pass {
 		s.Lead.Tone = present.Verdict(result.Verdict).Tone

@@ -101,6 +101,7 @@ const (
 	OutageBand  BandKind = "outage"
 	StallBand   BandKind = "stall"
 	RetryBand   BandKind = "retry"
+	RestartBand BandKind = "restart"
 )
 
 // Rule is a labelled line across a chart: at a latency, or in Ranges a value.

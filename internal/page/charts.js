@@ -5,9 +5,9 @@
 const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
 const faded = (colour, alpha) => Chart.helpers.color(colour).alpha(alpha).rgbString();
 const font = (weight) => `${weight} 12px ${Chart.defaults.font.family}`;
-const number = (v) => (Math.abs(v) >= 999.5 ? Math.round(v) : +v.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 6 });
+const digits = new Intl.NumberFormat("en", { maximumFractionDigits: 6 });
+const number = (v) => digits.format(Math.abs(v) >= 999.5 ? Math.round(v) : +v.toPrecision(3));
 const signed = (v, text) => (v > 0 ? "+" : v < 0 ? "−" : "") + text;
-const isNarrow = (chart) => chart.width < 560;
 
 function latency(ms) {
   if (ms === 0) return "0";
@@ -80,7 +80,7 @@ function latencyAxis(values) {
 }
 
 const laneHeight = 21;
-const bandColours = { deploy: "deploy", version: "version", outage: "bad", stall: "warn", retry: "warn" };
+const bandColours = { deploy: "deploy", version: "version", outage: "bad", stall: "warn", retry: "warn", restart: "ink" };
 
 // bands marks the deploy's edges. If labelled, it also shades trouble and draws
 // every band in lanes above the chart.
@@ -137,29 +137,25 @@ function drawLane({ ctx, chartArea: area }, lane, top) {
   });
 }
 
-// rules draws labelled lines across the chart, at values of one axis.
-function rules(spec, along) {
-  return {
-    id: "rules",
-    afterDatasetsDraw({ ctx, scales, chartArea: area }) {
-      ctx.save();
-      ctx.fillStyle = theme("ink");
-      ctx.font = font(400);
-      for (const rule of spec.rules ?? []) {
-        const at = scales[along].getPixelForValue(rule.at), level = along === "y";
-        Object.assign(ctx, { strokeStyle: theme("quiet"), lineWidth: 1 });
-        ctx.setLineDash(rule.at === 0 ? [] : [3, 3]);
-        ctx.stroke(new Path2D(level ? `M${area.left} ${at}H${area.right}` : `M${at} ${area.top}V${area.bottom}`));
-        const label = [rule.label, level ? area.left + 4 : at, (level ? at : area.top) - 6];
-        ctx.setLineDash([]);
-        Object.assign(ctx, { strokeStyle: theme("card"), lineWidth: 6, lineJoin: "round", textAlign: level ? "left" : "center", textBaseline: "alphabetic" });
-        ctx.strokeText(...label);
-        ctx.fillText(...label);
-      }
-      ctx.restore();
-    },
-  };
+// drawRules draws labelled lines across the chart, at values of one axis.
+function drawRules({ ctx, scales, chartArea: area }, spec, along) {
+  const level = along === "y";
+  ctx.save();
+  Object.assign(ctx, { strokeStyle: theme("quiet"), lineWidth: 1, font: font(400), textAlign: "left", textBaseline: "alphabetic" });
+  for (const rule of spec.rules ?? []) {
+    const at = scales[along].getPixelForValue(rule.at), { width } = ctx.measureText(rule.label);
+    const [x, y] = level ? [area.left + 4, at - 7] : [at - width / 2, area.top - 6];
+    ctx.setLineDash(rule.at === 0 ? [] : [3, 3]);
+    ctx.stroke(new Path2D(level ? `M${area.left} ${at}H${area.right}` : `M${at} ${area.top}V${area.bottom}`));
+    ctx.fillStyle = faded(theme("card"), 0.85);
+    if (width) ctx.fillRect(x - 3, y - 12, width + 6, 16);
+    ctx.fillStyle = theme("ink");
+    ctx.fillText(rule.label, x, y);
+  }
+  ctx.restore();
 }
+
+const rules = (spec, along) => ({ id: "rules", beforeDatasetsDraw: (chart) => drawRules(chart, spec, along) });
 
 function requests(spec) {
   const datasets = spec.series.map(dataset), lanes = bands(spec, true);
@@ -176,7 +172,10 @@ function requests(spec) {
     spec.labels[label], `due at ${seconds(spec, x)}` + (timed ? `, took ${latency(y)}` : ""),
     ...(count > 1 ? [`and ${number(count - 1)} more like it`] : []),
   ];
-  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes, rules(spec, "y")], tip, height: (spec.xTitle ? 280 : 330) + lanes.height + (innerWidth < 640 ? 16 * datasets.length : 0) };
+  // Over the ok requests, where they can be read, but never over a failure.
+  const levels = { id: "levels", afterDatasetDraw(chart, { index }) { if (datasets[index] === ok) drawRules(chart, spec, "y"); } };
+  const height = (spec.xTitle ? 280 : 330) + lanes.height + (innerWidth < 640 ? 16 * datasets.length : 0);
+  return { datasets, scales: { x: timeAxis(spec), y }, top: lanes.height, plugins: [lanes, levels], tip, height };
 }
 
 function barFill(style, thin) {
@@ -207,20 +206,17 @@ function outcomes(spec) {
 
 function percentiles(spec) {
   const name = (nines) => "p" + +(100 - 100 / 10 ** nines).toFixed(Math.max(0, Math.ceil(nines) - 1));
-  const datasets = spec.series.map((series, index) => {
-    const set = dataset(series, index);
-    return series.style === "suspected" ? set : {
-      ...set, showLine: true, pointRadius: 0, borderWidth: 2, borderDash: styles[series.style].dash ?? [], pointStyle: "line",
-    };
-  });
+  const datasets = spec.series.map((series, index) => ({
+    ...dataset(series, index), showLine: true, pointRadius: 0, borderWidth: 2, borderDash: styles[series.style].dash ?? [], pointStyle: "line",
+  }));
   const points = datasets.flatMap((set) => set.data), last = Math.max(1, ...points.map((p) => p.x));
   const ticks = [0, Math.log10(2), 1, 2, 3, 4, 5, 6, 7, 8].filter((nines) => nines <= last && (nines > 0 || last < 2.5));
   const x = axis("", {
     min: 0, max: last, ticks: { autoSkipPadding: 6, callback: name },
     afterBuildTicks: (scale) => { scale.ticks = ticks.map((value) => ({ value })); },
   });
-  const y = latencyAxis([...points.map((p) => p.y), ...(spec.rules ?? []).map((rule) => rule.at)].filter((ms) => ms > 0));
-  y.suggestedMax = Math.max(0, ...(spec.rules ?? []).map((rule) => rule.at * 1.1));
+  // A rule here marks a doubling, which a log scale would flatten.
+  const y = spec.rules ? { ...latencyAxis([]), suggestedMax: spec.rules[0].at * 1.1 } : latencyAxis(points.map((p) => p.y).filter((ms) => ms > 0));
   const tip = ({ dataset, raw }) => `${dataset.label}: ${name(raw.x)} is ${latency(raw.y)}`;
   return { datasets, scales: { x, y }, plugins: [rules(spec, "y")], tip, legend: datasets.length > 1 };
 }
@@ -237,7 +233,7 @@ function ranges(spec) {
   const y = axis("", {
     min: -0.5, max: spec.labels.length - 0.5, reverse: true, grid: { tickLength: 0 },
     afterBuildTicks: (scale) => { scale.ticks = spec.labels.map((_, value) => ({ value })); },
-    ticks: { autoSkip: false, padding: 10, color: theme("ink"), callback(row) { return isNarrow(this.chart) ? spec.labels[row].split(", ") : spec.labels[row]; } },
+    ticks: { autoSkip: false, padding: 10, color: theme("ink"), callback: (row) => spec.labels[row].split("\n") },
   });
   const whiskers = {
     id: "whiskers",
@@ -252,7 +248,7 @@ function ranges(spec) {
     },
   };
   const tip = ({ dataset, raw }) => `${dataset.label}: ${value(raw.x)} (${raw.more.map((v) => (bounded(v) ? value(v) : "any")).join(" to ")})`;
-  const rowHeight = innerWidth < 640 ? 18 * Math.max(2, ...spec.labels.map((label) => label.split(", ").length)) : 28;
+  const rowHeight = spec.labels.some((label) => label.includes("\n")) ? 36 : 28;
   return { datasets, scales: { x, y }, top: 20, plugins: [rules(spec, "x"), whiskers], tip, height: 110 + rowHeight * spec.labels.length };
 }
 
@@ -260,7 +256,6 @@ function draw(figure, spec) {
   spec.series ??= [];
   spec.labels ??= [];
   const parts = { requests, outcomes, percentiles, ranges }[spec.kind](spec);
-  figure.hidden = false;
   if (parts.height) figure.querySelector(".frame").style.height = parts.height + "px";
   const labels = { usePointStyle: !parts.boxes, boxWidth: 14, boxHeight: parts.boxes ? 12 : 8, padding: 12, sort: (a, b) => a.datasetIndex - b.datasetIndex };
   labels.generateLabels = (chart) => Chart.defaults.plugins.legend.labels.generateLabels(chart)
@@ -287,6 +282,7 @@ function drawAll() {
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   Chart.defaults.color = theme("quiet");
   Chart.defaults.borderColor = theme("line");
+  for (const { figure } of figures) figure.hidden = false; // first, so that each is drawn at its final width
   for (const entry of figures) {
     entry.chart?.destroy();
     entry.chart = draw(entry.figure, entry.spec);

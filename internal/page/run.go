@@ -77,6 +77,13 @@ func runTiles(s *verdict.Summary) []Tile {
 	if len(s.Versions) > 0 {
 		tiles = append(tiles, versionTile(s))
 	}
+	if s.Stability != nil {
+		tone := map[verdict.Stability]present.Tone{verdict.Unstable: present.Bad, verdict.Unverified: present.Warn}[*s.Stability]
+		tiles = append(tiles, Tile{
+			Label: "Stability", Value: present.Cell{Text: string(*s.Stability), Tone: tone},
+			Note: "in the last " + human.Duration(s.Start.Criteria.StableFor),
+		})
+	}
 	return tiles
 }
 
@@ -98,9 +105,6 @@ func versionTile(s *verdict.Summary) Tile {
 		tile.Value.Text += " → " + shortName(last.Version)
 	} else if len(s.Versions) > 1 {
 		tile.Value.Text += " and " + human.Plural(len(s.Versions)-1, "other")
-	}
-	if s.Stability != nil {
-		tile.Note = "the run's end was " + string(*s.Stability)
 	}
 	return tile
 }

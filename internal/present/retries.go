@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/human"
@@ -21,11 +22,13 @@ type Grade struct {
 func Grades(r verdict.Retries) []Grade {
 	grade := func(name string, n *int64, basis, note string, ids []string) Grade {
 		g := Grade{Name: name, Known: n != nil, Count: Cell{"not checked", Quiet}, Basis: basis, IDs: ids}
-		if n != nil {
-			g.Found, g.Count = *n, Tally(*n, "", Warn)
+		if n == nil {
+			g.Basis = cmp.Or(strings.TrimPrefix(note, "not checked: "), basis)
+			return g
 		}
+		g.Found, g.Count = *n, Tally(*n, "", Warn)
 		if note != "" {
-			g.Basis = strings.TrimPrefix(note, "not checked: ")
+			g.Basis += " (" + note + ")"
 		}
 		return g
 	}
