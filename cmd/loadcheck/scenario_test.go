@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -163,6 +164,23 @@ func TestTLSFlagsReachTheConnection(t *testing.T) {
 	}
 }
 
+func TestTheSocketAndHeadersOfFlagsReachTheServer(t *testing.T) {
+	t.Parallel()
+	server, dir := unstartedRecorder(t, nil), folderWith(t, nil)
+	socket, err := net.Listen("unix", filepath.Join(dir, "s"))
+	if err != nil {
+		t.Skipf("no Unix socket here: %v", err)
+	}
+	server.Listener.Close()
+	server.Listener = socket
+	server.Start()
+	got := typedIn(t, dir, "printf a=1 | "+patientRun+"--dur 1ms --unix-socket s --body @- -H User-Agent: --id-header '' http://u:p@localhost/x")
+	const want = "[{POST /x a=1 map[Accept:[*/*] Authorization:[Basic dTpw] Content-Length:[3] Content-Type:[application/x-www-form-urlencoded] Host:[localhost]]}]"
+	if seen := fmt.Sprint(server.seen()); got.Code != 0 || seen != want {
+		t.Errorf("the server saw %s\n%+v", seen, got)
+	}
+}
+
 func TestProxyVariablesAreIgnored(t *testing.T) {
 	t.Parallel()
 	server, proxy := newRecorder(t, nil), newRecorder(t, nil)
@@ -225,10 +243,11 @@ requests:
 		for _, path := range written {
 			texts[filepath.Base(path)] = contentOf(t, path)
 		}
-		leak := regexp.MustCompile(`.{0,80}(hunter2|` + base64.StdEncoding.EncodeToString([]byte("user:hunter2")) + `).{0,20}`)
 		for where, text := range texts {
-			if found := leak.FindString(text); found != "" {
-				t.Errorf("%s: %s holds %s", name, where, found)
+			for _, leak := range []string{"hunter2", base64.StdEncoding.EncodeToString([]byte("user:hunter2"))} {
+				if before, _, found := strings.Cut(text, leak); found {
+					t.Errorf("%s: %s holds %s after %q", name, where, leak, before[max(0, len(before)-80):])
+				}
 			}
 		}
 	}

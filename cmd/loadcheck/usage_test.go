@@ -169,6 +169,15 @@ func TestUsageErrorsSendNothingAndLoseNothing(t *testing.T) {
 	}
 }
 
+func TestARunFlagOnAnotherCommandIsExplained(t *testing.T) {
+	t.Parallel()
+	for command, want := range map[string]string{"job": "goes after --", "report": "which this command does not take"} {
+		if got := bin.Run(t, command, "--rps", "5"); got.Code != 2 || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%s: got %+v, want %q", command, got, want)
+		}
+	}
+}
+
 func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{

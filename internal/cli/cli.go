@@ -79,7 +79,9 @@ func findCommand(name string) (command, bool) {
 // flags returns the command's flags, not yet parsed, and its action.
 func (c command) flags(stdin io.Reader) (*flagSet, action) {
 	fs := newFlagSet()
-	fs.stdin = stdin
+	if fs.stdin = stdin; strings.Contains(c.args, " -- ") {
+		fs.runFlagsGo = "so it goes after --"
+	}
 	return fs, c.define(fs)
 }
 

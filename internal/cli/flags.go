@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,8 +18,9 @@ import (
 // default.
 type flagSet struct {
 	*pflag.FlagSet
-	titles map[int]string // by the position of the group's first flag
-	stdin  io.Reader      // for a flag that reads the file "-"
+	titles     map[int]string // by the position of the group's first flag
+	stdin      io.Reader      // for a flag that reads the file "-"
+	runFlagsGo string         // where, if the command takes a run's flags too
 }
 
 func newFlagSet() *flagSet {
@@ -79,6 +81,9 @@ func (fs *flagSet) unknownFlag(unknown *pflag.NotExistError, args []string) erro
 				break
 			}
 		}
+	}
+	if run, _ := runCommand().flags(nil); run.Lookup(meant) != nil && fs.Lookup(meant) == nil {
+		return fmt.Errorf("--%s is a flag of a run, %s", meant, cmp.Or(fs.runFlagsGo, "which this command does not take"))
 	}
 	otherTools := map[string]string{"rate": "rps", "qps": "rps", "connections": "concurrency", "workers": "concurrency",
 		"method": "request", "data": "body", "data-binary": "body"}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 
@@ -52,12 +51,8 @@ func (fs *flagSet) options(options []workload.Option) {
 	}
 }
 
-// parseRun reads the flags and the URL of a run that is to happen elsewhere.
-func parseRun(args []string, stdin io.Reader) (*runFlags, error) {
-	return parseRunWith(args, stdin, os.LookupEnv)
-}
-
-// parseRunWith is parseRun with another source of a scenario's variables.
+// parseRunWith reads the flags and the URL of a run that is to happen
+// elsewhere, where lookupEnv says what a scenario's variables hold.
 func parseRunWith(args []string, stdin io.Reader, lookupEnv func(string) (string, bool)) (*runFlags, error) {
 	fs := newFlagSet()
 	fs.stdin = stdin

@@ -22,11 +22,6 @@ func (fs *flagSet) duration(p *time.Duration, name, usage string) {
 	fs.add(name, usage, parse.One(p, parse.Duration))
 }
 
-// number declares a finite number that is not negative.
-func (fs *flagSet) number(p *float64, name, usage string) {
-	fs.add(name, usage, parse.One(p, parse.Number))
-}
-
 // whole declares a whole number that is not negative.
 func (fs *flagSet) whole(p *int, name, usage string) {
 	fs.add(name, usage, parse.One(p, parse.Whole[int]))
@@ -38,11 +33,6 @@ func (fs *flagSet) text(p *string, name, usage string, choices ...string) {
 	v := parse.One(p, parse.Text)
 	v.Choices = choices
 	fs.add(name, usage, v)
-}
-
-// texts declares a repeatable text.
-func (fs *flagSet) texts(p *[]string, name, usage string) {
-	fs.add(name, usage, parse.Many(p, parse.Text))
 }
 
 // path declares the name of a file or folder, or "-".

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/term"
+
 	"github.com/loadcheck/loadcheck/internal/sheet"
 )
 
@@ -52,6 +54,8 @@ func (f *Files) bytes(flag, path string, limit int64) ([]byte, error) {
 		source = file
 	} else if f.stdin = nil; source == nil {
 		return nil, errors.New("standard input can be read only once")
+	} else if file, ok := source.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return nil, errors.New("- is standard input, but nothing is piped to it")
 	}
 	content, err := io.ReadAll(io.LimitReader(source, limit+1))
 	switch f.total += int64(len(content)); {
