@@ -218,6 +218,10 @@ func (s *search) slowdownEvidence(r restart) float64 {
 // settle records a convincing restart, as a burst or as the hold that its shape
 // shows it to be.
 func (s *search) settle(d *Detector, r restart) {
+	for _, x := range r.members {
+		x.taken = true
+	}
+	r.members = withoutBystanders(r.members)
 	n := len(r.members)
 	b := burst{
 		class: s.class, at: r.at, count: n, usual: r.mode.centre,
@@ -225,7 +229,6 @@ func (s *search) settle(d *Detector, r restart) {
 		span:  r.members[n-1].start - r.members[0].start,
 	}
 	for _, x := range r.members {
-		x.taken = true
 		request := x.request(s.class)
 		b.longest = max(b.longest, request.Latency.Seconds())
 		if len(b.members) < MaxListed {

@@ -149,3 +149,21 @@ func (d *Detector) quickWitnesses(seconds float64) bool {
 	}
 	return float64(total)*seconds >= 20*d.latestStart.Seconds()
 }
+
+// withoutBystanders drops the newest of a burst's requests if they are an
+// unbroken run while the older ones are only one replica's share. A proxy that
+// stalls over the restart holds every new request, and those run once.
+func withoutBystanders(members []*sample) []*sample {
+	older := len(members) - 1
+	for older > 0 && members[older].nth-members[older-1].nth == 1 {
+		older--
+	}
+	if older < 3 {
+		return members
+	}
+	share := float64(older) / float64(members[older].nth-members[0].nth)
+	if share > 0 && math.Pow(share, float64(len(members)-older-1)) < 0.01 {
+		return members[:older]
+	}
+	return members
+}
