@@ -102,6 +102,7 @@ requests:
 
 	k.kubectl(printJob(t, "--shards=3", "--name=good", "--merge", "--", "--json", "/logs/good.json"), "create", "-f", "-")
 	k.endPod(k.startPod(k.pods("good-merge", 1)[0]), 0)
+	k.waitForJob("good-merge")
 	var summary mergedSummary
 	text, err := os.ReadFile(filepath.Join(k.dir, "good.json"))
 	k.must(err)

@@ -174,7 +174,7 @@ func (f *Files) configMap(s Settings) ([]byte, error) {
 	c.Metadata.Name, c.Metadata.Namespace = s.Name, s.Namespace
 	c.Metadata.Labels = map[string]string{"app.kubernetes.io/name": "loadcheck", "app.kubernetes.io/instance": s.Name}
 	// A literal block reads best, but keeps only plain lines byte for byte.
-	plainLines := regexp.MustCompile(`^[!-~][ -~\n]*[!-~]\n$`)
+	plainLines := regexp.MustCompile(`^[!-~][ \n\pL\pN\pP\pS]*[!-~]\n$`)
 	for _, file := range f.Plain {
 		text := yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: string(file.data)}
 		if plainLines.Match(file.data) {

@@ -85,7 +85,7 @@ const (
 	Worse             Finding = "worse"      // clearly worse, but perhaps within the margin
 	Better            Finding = "better"
 	NoClearDifference Finding = "no clear difference"
-	TooFewSamples     Finding = "too few samples" // no regression could have shown
+	TooFewSamples     Finding = "too few samples" // the interval has no lower end
 )
 
 // Compare says, class by class, how the error rate, p50 and p99 changed.

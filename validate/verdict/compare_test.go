@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -94,15 +95,16 @@ func TestCompareFindsRegressions(t *testing.T) {
 		runs   int
 		metric string
 	}{
-		"20% slower":             {simulatedSystem{slower: 0.2}, 1, "p50"},
-		"a slow tail":            {simulatedSystem{tail: 0.03}, 1, "p99"},
-		"2% errors":              {simulatedSystem{errors: 0.02}, 1, "errors"},
-		"50% slower, with drift": {simulatedSystem{slower: 0.5, drift: 0.05}, 3, "p50"},
-		"2% errors, with drift":  {simulatedSystem{errors: 0.02, drift: 0.05}, 3, "errors"},
+		"20% slower":               {simulatedSystem{slower: 0.2}, 1, "p50"},
+		"a slow tail":              {simulatedSystem{tail: 0.03}, 1, "p99"},
+		"a slow tail, few samples": {simulatedSystem{tail: 0.15, requests: 120}, 1, "p99"},
+		"2% errors":                {simulatedSystem{errors: 0.02}, 1, "errors"},
+		"50% slower, with drift":   {simulatedSystem{slower: 0.5, drift: 0.05}, 3, "p50"},
+		"2% errors, with drift":    {simulatedSystem{errors: 0.02, drift: 0.05}, 3, "errors"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			before := simulatedSystem{classes: 1, requests: 1200, drift: c.after.drift}
+			before := simulatedSystem{classes: 1, requests: cmp.Or(c.after.requests, 1200), drift: c.after.drift}
 			c.after.classes, c.after.requests = before.classes, before.requests
 			random, found := rand.New(rand.NewPCG(3, 4)), 0
 			for range trials {

@@ -17,6 +17,8 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 )
 
+const resolution = 1.001 // of a histogram
+
 // Difference is a figure on each side, and bounds on New minus Old, which may
 // be infinite.
 type Difference struct{ Old, New, Low, High float64 }
@@ -74,9 +76,13 @@ func rateOf(runs []Rate, alpha float64) (all estimate, each []float64) {
 // Quantiles compares the quantile q, in milliseconds, of histograms that are
 // not empty. The interval misses with chance alpha at most.
 func Quantiles(before, after []*histogram.Histogram, q, alpha float64) Difference {
-	a, runsA := quantileOf(before, q, alpha)
-	b, runsB := quantileOf(after, q, alpha)
+	allA, runsA := pool(before, q)
+	allB, runsB := pool(after, q)
+	a, b := quantileOf(allA, q, alpha), quantileOf(allB, q, alpha)
 	low, high := subtract(b.log(), a.log())
+	if beyond := min(b.low, surelyReached(allB, allA, alpha)); math.IsInf(low, 0) && beyond > millis(allA.Max()) {
+		low = math.Log(beyond / millis(allA.Max()))
+	}
 	if from, to, ok := betweenRuns(runsA, runsB, alpha); ok {
 		low, high = min(low, from), max(high, to)
 	}
@@ -87,30 +93,46 @@ func Quantiles(before, after []*histogram.Histogram, q, alpha float64) Differenc
 	return d
 }
 
-// quantileOf returns the two samples, of all the runs together, between which
-// the true quantile lies whatever the distribution, and the logarithm of each
-// run's quantile.
-func quantileOf(runs []*histogram.Histogram, q, alpha float64) (all estimate, each []float64) {
-	var merged histogram.Histogram
+// pool returns the runs' samples together, and the logarithm of each run's
+// quantile.
+func pool(runs []*histogram.Histogram, q float64) (merged *histogram.Histogram, each []float64) {
+	merged = &histogram.Histogram{}
 	for _, h := range runs {
 		merged.Merge(h)
 		each = append(each, math.Log(millis(h.Quantile(q))))
 	}
+	return merged, each
+}
+
+// surelyReached returns a latency that so many of h's samples reach that, if
+// none of other's does, the two cannot be alike. That shows a slower tail even
+// where other has too few samples to bound its quantile.
+func surelyReached(h, other *histogram.Histogram, alpha float64) float64 {
+	share := float64(h.Count()) / float64(h.Count()+other.Count())
+	needed := int64(math.Ceil(math.Log(alpha/2) / math.Log(share)))
+	if needed > h.Count() {
+		return 0
+	}
+	return millis(h.AtRank(h.Count()-needed+1)) / resolution
+}
+
+// quantileOf returns the two samples between which the true quantile lies,
+// whatever the distribution.
+func quantileOf(merged *histogram.Histogram, q, alpha float64) estimate {
 	n := int(merged.Count())
 	// The chance that the sample of this rank, from 1, is below the true quantile.
 	below := func(rank int) float64 { return mathext.RegIncBeta(float64(rank), float64(n-rank+1), q) }
 	lowRank := sort.Search(n, func(i int) bool { return below(i+1) < 1-alpha/2 })
 	highRank := 1 + sort.Search(n, func(i int) bool { return below(i+1) <= alpha/2 })
 
-	const resolution = 1.001 // of a histogram
-	all = estimate{value: millis(merged.Quantile(q)), high: math.Inf(1)}
+	all := estimate{value: millis(merged.Quantile(q)), high: math.Inf(1)}
 	if lowRank >= 1 {
 		all.low = millis(merged.AtRank(int64(lowRank))-time.Microsecond) / resolution
 	}
 	if highRank <= n {
 		all.high = millis(merged.AtRank(int64(highRank))+time.Microsecond) * resolution
 	}
-	return all, each
+	return all
 }
 
 // millis is never zero, so that it has a logarithm.
