@@ -34,7 +34,7 @@ func TestRequestFlagsAreCurls(t *testing.T) {
 	files := map[string]string{"body": "a\x00b", "headers": "\ufeff# keys\r\nx-key: 1\r\n\r\nX-Key: 2\r\n"}
 	for want, flags := range map[string][]string{
 		"http://h/ Accept: a, b":      {"header=accept: a, b"},
-		"http://h/ User-Agent:":       {"header=User-Agent:", "header=X-None:"},
+		"http://h/":                   {"header=User-Agent:", "header=X-None:"},
 		"http://h/ X-Empty:":          {"header=X-Empty;"},
 		"http://h/ X-Key: 1 X-Key: 2": {"header=@DIR/headers"},
 		"POST http://h/ Content-Type: application/x-www-form-urlencoded {{id}}${X}": {"body={{id}}${X}"},

@@ -33,6 +33,7 @@ func (s *Settings) compile(r request) (*recipe, error) {
 	}
 	// In order, because random values are numbered as they are met.
 	for _, name := range slices.Sorted(maps.Keys(r.header)) {
+		c.header[name] = nil
 		for _, value := range r.header[name] {
 			t, err := s.template(value, asIs)
 			if err != nil {
@@ -46,9 +47,6 @@ func (s *Settings) compile(r request) (*recipe, error) {
 			}
 			c.header[name] = append(c.header[name], t)
 		}
-		if r.header[name] == nil && (name == "User-Agent" || name == "Accept") {
-			c.header[name] = []template{{}} // loadgen's way to leave out a default
-		}
 	}
 	if r.bodyText != nil {
 		c.body, err = s.template(*r.bodyText, inBody(c.contentType(), r.bodyText.value))
@@ -58,7 +56,7 @@ func (s *Settings) compile(r request) (*recipe, error) {
 
 func (c *recipe) contentType() string {
 	for name, values := range c.header {
-		if strings.EqualFold(name, "Content-Type") {
+		if strings.EqualFold(name, "Content-Type") && len(values) > 0 {
 			return strings.ToLower(string(values[0].render(draw{})))
 		}
 	}
@@ -111,6 +109,7 @@ func (c *recipe) renderTarget(d draw) string {
 func (c *recipe) renderHeader(d draw) http.Header {
 	header := make(http.Header, len(c.header))
 	for name, values := range c.header {
+		header[name] = nil // even with no values, it keeps loadgen's default from being sent
 		for _, value := range values {
 			header[name] = append(header[name], string(value.render(d)))
 		}
