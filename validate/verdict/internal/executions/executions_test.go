@@ -66,6 +66,7 @@ func TestFindsWhatRanTwice(t *testing.T) {
 		"prefix of another": {[]string{"r1", "r17", "r2"}, logsOf([]string{"r1\nr17 user1\nid=r17,\nr2 r1x\nerr2"}), []string{"r17"}},
 		"with punctuation":  {[]string{"a-1", "a-1-2", "b/=x"}, logsOf([]string{"a-1\na-1-2\n[b/=x]\nb/=x."}), []string{"b/=x"}},
 		"matches":           {[]string{a, b}, logsOf([]string{"start " + a + "\nend " + a + "\n" + b + " begin\nstart " + b}, "start", "begin"), []string{b}},
+		"lines end in CR":   {[]string{a, b}, logsOf([]string{a + "\r" + b + "\r" + a + "\r"}), []string{a}},
 		"gzip":              {[]string{a, b}, logsOf([]string{gzipped(a+"\n") + gzipped(b+"\n"+b)}), []string{b}},
 		"UTF-16":            {[]string{"x", "y"}, logsOf([]string{"\xff\xfex\x00\n\x00y\x00\n\x00y\x00"}), []string{"y"}},
 		"an id used twice":  {[]string{a, a, b}, logsOf([]string{a + "\n" + a + "\n" + b}), nil},

@@ -72,7 +72,7 @@ func (s *scanner) scanFile(logs Logs, name string) error {
 }
 
 func (s *scanner) split(data []byte, atEOF bool) (advance int, piece []byte, err error) {
-	end := bytes.IndexByte(data, '\n')
+	end := bytes.IndexAny(data, "\r\n")
 	switch {
 	case end >= 0:
 		advance, piece = end+1, data[:end]

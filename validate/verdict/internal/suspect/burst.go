@@ -221,7 +221,7 @@ func (s *search) settle(d *Detector, r restart) {
 	for _, x := range r.members {
 		x.taken = true
 	}
-	r.members = withoutBystanders(r.members)
+	r.members = withoutBystanders(r)
 	n := len(r.members)
 	b := burst{
 		class: s.class, at: r.at, count: n, usual: r.mode.centre,

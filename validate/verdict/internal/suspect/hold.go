@@ -150,15 +150,16 @@ func (d *Detector) quickWitnesses(seconds float64) bool {
 	return float64(total)*seconds >= 20*d.latestStart.Seconds()
 }
 
-// withoutBystanders drops the newest of a burst's requests if they are an
+// withoutBystanders drops the newest of a burst's requests if they are a short
 // unbroken run while the older ones are only one replica's share. A proxy that
 // stalls over the restart holds every new request, and those run once.
-func withoutBystanders(members []*sample) []*sample {
+func withoutBystanders(r restart) []*sample {
+	members := r.members
 	older := len(members) - 1
 	for older > 0 && members[older].nth-members[older-1].nth == 1 {
 		older--
 	}
-	if older < 3 {
+	if older < 3 || r.at-members[older].start > r.mode.centre/3 {
 		return members
 	}
 	share := float64(older) / float64(members[older].nth-members[0].nth)

@@ -164,6 +164,15 @@ func TestLongRunCountsEachBurstOnce(t *testing.T) {
 	}
 }
 
+func TestALongTailIsNoPlainZero(t *testing.T) {
+	w := newWorld(1)
+	w.rate, w.slow, w.service = 20, 1, 1
+	w.adjust = func(_, service float64) float64 { return service * pick(w, 1, 1, 1, 1, w.between(1, 4)) }
+	if got := w.record().detect().Classes[0]; !strings.HasPrefix(got.Note, "too noisy") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func steady(n int, latency time.Duration) suspect.Request {
 	return suspect.Request{
 		ID: "id", Due: time.Duration(n) * time.Second / 80_000, OK: true,

@@ -144,7 +144,9 @@ func TestSaysWhenItCannotTell(t *testing.T) {
 			t.Errorf("got the note %q, want %q", got, want)
 		}
 	}
-	if got := readRecording(t, "testdata/slower-version.csv").detect().Classes[0]; got != (suspect.Class{}) {
-		t.Errorf("a slower version: got %+v, want a plain zero", got)
+	for _, name := range []string{"slower-version", "paused-replica", "nginx-graceful"} {
+		if got := readRecording(t, "testdata/"+name+".csv").detect().Classes[0]; got != (suspect.Class{}) {
+			t.Errorf("%s: got %+v, want a plain zero", name, got)
+		}
 	}
 }

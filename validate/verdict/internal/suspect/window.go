@@ -121,12 +121,27 @@ func (d *Detector) examine(index int, last bool) {
 			s.obstacle = tooFast
 		}
 	}
-	c.met[s.obstacle] += c.seen - c.before
 	s.run(d)
+	if s.obstacle == none && s.littered() {
+		s.obstacle = tooNoisy
+	}
+	c.met[s.obstacle] += c.seen - c.before
 	if !last {
 		c.doneUntil = s.to
 		c.slide()
 	}
+}
+
+// littered reports whether so many requests are late for no known reason that
+// finding no burst among them proves little.
+func (s *search) littered() bool {
+	if len(s.late) == 0 {
+		return false
+	}
+	unexplained := filter(s.samples, func(x *sample) bool {
+		return !x.taken && s.isLate(x) && s.excess(x.took) > 2*minReach*s.usual().centre
+	})
+	return len(unexplained) >= max(minMode, len(s.samples)/25)
 }
 
 // between returns the samples whose key, by which they are sorted, is in
