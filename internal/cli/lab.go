@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/human"
 	"github.com/loadcheck/loadcheck/internal/lab"
+	"github.com/loadcheck/loadcheck/internal/labpage"
 	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/internal/safetext"
 )
@@ -109,6 +110,7 @@ func (f *labFlags) open(files *outfile.Set) (outputs []func(*lab.Report) error, 
 		write      func(*lab.Report, io.Writer) error
 	}{
 		{"json", f.json, (*lab.Report).WriteJSON},
+		{"html", f.html, func(report *lab.Report, w io.Writer) error { return labpage.Write(w, report) }},
 	} {
 		if output.path == "" {
 			continue

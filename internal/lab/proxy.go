@@ -29,13 +29,27 @@ type proxyKind struct {
 	program, template string
 }
 
+// command runs the proxy with dir as its home, so that whatever it saves goes
+// there. Caddy saves things even when asked only for its version.
+func (k proxyKind) command(ctx context.Context, dir string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, k.program, args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "HOME="+dir, "XDG_CONFIG_HOME="+dir, "XDG_DATA_HOME="+dir, "STEPPATH="+dir)
+	return cmd
+}
+
 func (k proxyKind) version(ctx context.Context) (string, error) {
 	if _, err := exec.LookPath(k.program); err != nil {
 		return "", fmt.Errorf("%s is not on PATH: %s", k.program, k.Install)
 	}
+	dir, err := tempDir()
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, k.program, k.Version...).CombinedOutput()
+	out, err := k.command(ctx, dir, k.Version).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("asking %s for its version: %w: %s", k.program, err, tail(out))
 	}
@@ -53,14 +67,6 @@ type proxy struct {
 
 func (p *proxy) url() string { return "http://" + p.site.Addr }
 
-func (p *proxy) command(ctx context.Context, args []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, p.kind.program, args...)
-	cmd.Dir = p.site.Dir
-	// Whatever it saves then goes to the temporary folder.
-	cmd.Env = append(cmd.Environ(), "HOME="+cmd.Dir, "XDG_CONFIG_HOME="+cmd.Dir, "XDG_DATA_HOME="+cmd.Dir)
-	return cmd
-}
-
 func (p *proxy) start(ctx context.Context, routed []string) (err error) {
 	if err := p.configure(routed); err != nil {
 		return err
@@ -71,7 +77,7 @@ func (p *proxy) start(ctx context.Context, routed []string) (err error) {
 			return err
 		}
 	}
-	cmd := p.command(context.WithoutCancel(ctx), args)
+	cmd := p.kind.command(context.WithoutCancel(ctx), p.site.Dir, args)
 	if p.process, err = startProcess(p.kind.program, cmd, filepath.Join(p.records, "proxy.log")); err != nil {
 		return err
 	}
@@ -89,7 +95,7 @@ func (p *proxy) route(ctx context.Context, routed []string) error {
 	if args := p.kind.ReloadCommand; args != nil {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		if out, err := p.command(ctx, args).CombinedOutput(); err != nil {
+		if out, err := p.kind.command(ctx, p.site.Dir, args).CombinedOutput(); err != nil {
 			return fmt.Errorf("reloading %s: %w: %s", p.kind.program, err, tail(out))
 		}
 	}
@@ -127,8 +133,8 @@ func (p *proxy) see(ctx context.Context, version string) error {
 }
 
 func (p *proxy) awaitAnswer(ctx context.Context, what string, wanted func(int, http.Header) bool) error {
-	// A beat of its own, or probes and load could take turns in a round robin
-	// and the probes never meet one of the replicas.
+	// Off the load's beat, or the two could take turns in a round robin and the
+	// probes never meet one of the replicas.
 	err := await(ctx, p.kind.program+" to answer with "+what, 37*time.Millisecond, func() (bool, error) {
 		return wanted(probe(ctx, p.site.Addr)), p.process.stillRunning()
 	})

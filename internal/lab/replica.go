@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,15 +20,16 @@ type replica struct {
 	flags       []string
 	log         workLog
 
+	boots   atomic.Int64
 	version string
 	termed  time.Time // zero until the backend is told to stop
-	// While unsupervise is set, only the supervisor touches the fields below.
+	// While unsupervise is set, only the supervisor touches the process.
 	unsupervise func()
 	process     *process // nil when stopped
-	boots       int
 }
 
-func instancePrefix(replica string) string { return replica + "." }
+// instance is the id of the latest boot: "a.2".
+func (r *replica) instance() string { return fmt.Sprint(r.name, ".", r.boots.Load()) }
 
 // start returns once the backend answers, ready or not.
 func (r *replica) start(ctx context.Context, version string, flags []string, restart bool) error {
@@ -52,11 +53,10 @@ func (r *replica) start(ctx context.Context, version string, flags []string, res
 func (r *replica) running() bool { return r.unsupervise != nil || r.process != nil }
 
 func (r *replica) boot(flags []string) error {
-	r.boots++
+	r.boots.Add(1)
 	// Ours come last, so that no experiment can move a backend off its address.
 	cmd := exec.Command(r.binary, slices.Concat([]string{"serve"}, r.flags, flags, []string{
-		"--listen", r.addr, "--log", string(r.log), "--app-version", r.version,
-		"--instance", fmt.Sprint(instancePrefix(r.name), r.boots),
+		"--listen", r.addr, "--log", string(r.log), "--app-version", r.version, "--instance", r.instance(),
 	})...)
 	cmd.Dir = r.dir
 	process, err := startProcess("backend "+r.name, cmd, filepath.Join(r.dir, r.name+".out"))
@@ -90,26 +90,6 @@ func (r *replica) endSupervision() {
 		r.unsupervise()
 		r.unsupervise = nil
 	}
-}
-
-func (r *replica) term() error {
-	if !r.running() {
-		return fmt.Errorf("%s is not running", r.name)
-	}
-	if err := r.intact(); err != nil {
-		return err
-	}
-	r.endSupervision()
-	r.termed = time.Now()
-	r.process.signal(syscall.SIGTERM)
-	return nil
-}
-
-// wait returns once a backend that was told to stop has ended.
-func (r *replica) wait(ctx context.Context) (killed bool, err error) {
-	killed = r.process.endWithin(ctx, killAfter-time.Since(r.termed))
-	r.process = nil
-	return killed, ctx.Err()
 }
 
 func (r *replica) intact() error {

@@ -26,11 +26,7 @@ type rig struct {
 // and configs go to the folder kept, if one is given.
 func openRig(ctx context.Context, binary string, e *Experiment, s setup, kept string) (_ *rig, err error) {
 	r := &rig{replicas: map[string]*replica{}}
-	temp, err := filepath.Abs(os.TempDir()) // the processes run elsewhere
-	if err != nil {
-		return nil, err
-	}
-	if r.state, err = os.MkdirTemp(temp, "loadcheck-lab-"); err != nil {
+	if r.state, err = tempDir(); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -67,6 +63,15 @@ func openRig(ctx context.Context, binary string, e *Experiment, s setup, kept st
 		return nil, err
 	}
 	return r, r.proxy.see(ctx, "v1")
+}
+
+// tempDir makes a folder whose path holds for processes that work elsewhere.
+func tempDir() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "loadcheck-lab-")
 }
 
 func (r *rig) reserve(n int) ([]string, error) {

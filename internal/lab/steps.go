@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/human"
@@ -97,11 +98,11 @@ func (r *rig) step(ctx context.Context, s step, tell teller) (did string, err er
 	case s.Ready != "":
 		return r.replicas[s.Ready].awaitReady(ctx, cmp.Or(s.Every, 100*time.Millisecond), cmp.Or(s.Passes, 1))
 	case s.Drain != "":
-		return s.Drain + " has no work left", r.drain(ctx, s.Drain, cmp.Or(s.Quiet, 500*time.Millisecond))
+		return s.Drain + " has no work left", r.replicas[s.Drain].drain(ctx, cmp.Or(s.Quiet, 500*time.Millisecond))
 	case s.Term != "":
-		return "", r.term(r.replicas[s.Term], tell)
+		return "", r.replicas[s.Term].term(tell)
 	case s.Stop != "":
-		return r.stop(ctx, r.replicas[s.Stop], tell)
+		return r.replicas[s.Stop].stop(ctx, tell)
 	case s.Route != nil:
 		return fmt.Sprintf("%s, still the same process, loaded a config that routes to %s", r.proxy.kind.program, human.List(s.Route)),
 			r.proxy.route(ctx, s.Route)
@@ -126,37 +127,40 @@ func (r *replica) awaitReady(ctx context.Context, every time.Duration, passes in
 		})
 }
 
-func (r *rig) drain(ctx context.Context, name string, quiet time.Duration) error {
-	return await(ctx, name+" to run out of work", 200*time.Millisecond, func() (bool, error) {
-		a, err := r.log.activity(name)
+func (r *replica) drain(ctx context.Context, quiet time.Duration) error {
+	return await(ctx, r.name+" to run out of work", 200*time.Millisecond, func() (bool, error) {
+		a, err := r.activity()
 		return a.inFlight == 0 && time.Since(a.last) >= quiet, err
 	})
 }
 
-func (r *rig) term(replica *replica, tell teller) error {
-	a, err := r.log.activity(replica.name)
-	if err != nil {
+func (r *replica) term(tell teller) error {
+	a, err := r.activity()
+	switch err = errors.Join(err, r.intact()); {
+	case err != nil:
 		return err
+	case !r.running() || !r.termed.IsZero():
+		return fmt.Errorf("%s is not running, or is stopping already", r.name)
+	case a.last.IsZero():
+		return fmt.Errorf("none of the load has reached %s, so stopping it would show nothing", r.name)
 	}
-	if a.last.IsZero() {
-		return fmt.Errorf("none of the load has reached %s, so stopping it would show nothing", replica.name)
-	}
-	if err := replica.term(); err != nil {
-		return err
-	}
-	tell(fmt.Sprintf("%s on %s got SIGTERM with %s in flight", replica.version, replica.name, human.Plural(a.inFlight, "request")))
+	r.endSupervision()
+	r.termed = time.Now()
+	r.process.signal(syscall.SIGTERM)
+	tell(fmt.Sprintf("%s on %s got SIGTERM with %s in flight", r.version, r.name, human.Plural(a.inFlight, "request")))
 	return nil
 }
 
-func (r *rig) stop(ctx context.Context, replica *replica, tell teller) (string, error) {
-	if replica.termed.IsZero() || !replica.running() {
-		if err := r.term(replica, tell); err != nil {
+func (r *replica) stop(ctx context.Context, tell teller) (string, error) {
+	if r.termed.IsZero() || !r.running() {
+		if err := r.term(tell); err != nil {
 			return "", err
 		}
 	}
-	killed, err := replica.wait(ctx)
-	if killed {
-		return fmt.Sprintf("%s on %s was killed", replica.version, replica.name), err
+	how := "has ended"
+	if r.process.endWithin(ctx, killAfter-time.Since(r.termed)) {
+		how = "was killed"
 	}
-	return fmt.Sprintf("%s on %s has ended", replica.version, replica.name), err
+	r.process = nil
+	return fmt.Sprintf("%s on %s %s", r.version, r.name, how), ctx.Err()
 }

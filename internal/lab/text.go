@@ -45,7 +45,7 @@ func (r *Result) writeText(out *strings.Builder, quick bool) {
 		out.WriteString("\n")
 		if note := r.PublishedNote; note != "" {
 			if quick {
-				note += " Quick runs are too short to compare counts with it."
+				note += " Ours were shortened by --quick."
 			}
 			paragraph(out, "  ", "Published: "+note)
 		}

@@ -39,22 +39,19 @@ type activity struct {
 	last     time.Time // zero if it has seen no request
 }
 
-func (l workLog) activity(replica string) (activity, error) {
-	entries, err := l.entries()
+func (r *replica) activity() (activity, error) {
+	entries, err := r.log.entries()
 	var a activity
-	instance := ""
+	current := r.instance()
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Instance, instancePrefix(replica)) {
-			continue
+		if strings.HasPrefix(entry.Instance, r.name+".") {
+			a.last = entry.Time
 		}
-		if entry.Instance != instance { // an earlier boot's work died with it
-			instance, a.inFlight = entry.Instance, 0
-		}
-		a.last = entry.Time
-		switch entry.Event {
-		case backend.Started:
+		switch {
+		case entry.Instance != current: // an earlier boot's work died with it
+		case entry.Event == backend.Started:
 			a.inFlight++
-		case backend.Ended, backend.Abandoned:
+		case entry.Event != backend.Rejected:
 			a.inFlight--
 		}
 	}

@@ -1,0 +1,85 @@
+//go:build unix
+
+package lab
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+func TestListAndDocsNameEveryExperiment(t *testing.T) {
+	t.Parallel()
+	docs, err := os.ReadFile("../../docs/lab.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	list := bin.Run(t, "lab", "--list")
+	for _, name := range Names() {
+		if !strings.Contains(list.Stdout, name+"  ") || !strings.Contains(string(docs), "`"+name+"`") {
+			t.Errorf("%s is missing from docs/lab.md, or from the list: %+v", name, list)
+		}
+	}
+}
+
+func TestLikeTakesOverTheSetupButNotTheClaims(t *testing.T) {
+	t.Parallel()
+	e, err := read(writeExperiment(t, "mine.yaml", "like: haproxy-rolling\ntitle: Mine\nrps: 50\nconfig: {backend: option abortonclose}\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, second := e.Cases[0], e.Cases[1]
+	if e.Name != "mine" || e.Finding != "" || e.Published != nil || first.Expect != nil {
+		t.Errorf("claims were passed on: %+v", e)
+	}
+	if first.Setup.RPS != 50 || !strings.Contains(first.Setup.Config["defaults"], "retries 3") ||
+		first.Setup.Config["backend"] != "option abortonclose" || !strings.Contains(second.Setup.Config["backend"], "disable-l7-retry") {
+		t.Errorf("the setups are %+v and %+v", first.Setup, second.Setup)
+	}
+}
+
+func TestAFileFromAWindowsEditorReadsTheSame(t *testing.T) {
+	t.Parallel()
+	text, err := readSource("haproxy-rolling")
+	if err != nil {
+		t.Fatal(err)
+	}
+	clean, _ := read("haproxy-rolling")
+	saved, err := read(writeExperiment(t, "haproxy-rolling.yml", "\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n")))
+	if err != nil || !reflect.DeepEqual(clean, saved) {
+		t.Errorf("got %+v, %v", saved, err)
+	}
+}
+
+func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
+	t.Parallel()
+	const like = "like: nginx-killed\ntitle: Mine\n"
+	for text, want := range map[string]string{
+		"":                                      "is empty",
+		strings.Repeat("#", maxFileSize+1):      "1 MiB",
+		"like: nginx-killed":                    "no title",
+		"like: ./mine.yaml":                     "not a built-in experiment",
+		like + "replica: [a]":                   `line 3: unknown key "replica"`,
+		like + "proxy: apache":                  "caddy, haproxy, nginx and traefik",
+		like + "deploy: []":                     "must each have an entry",
+		like + "deploy: [stop: c]":              `step 1: there is no replica "c", only a and b`,
+		like + "deploy: [{stop: a, see: v2}]":   "exactly one of",
+		like + "deploy: [start: c]":             "start and version",
+		like + "deploy: [{stop: a, quiet: 1s}]": "quiet goes with drain",
+		like + "deploy: [touch: ../x]":          "not a name",
+		like + "cases: [name: ../x]":            "not a name",
+		like + "cases: [name: x, name: x]":      "two cases",
+		like + "timing: {deploy-at: 1m}":        "before dur",
+		like + "mix: [path: '@elsewhere/']":     "begin with /",
+		like + "config: {locaton: x}":           "only http and location",
+		like + "config: {http: '{{.Port}}'}":    "Port",
+		like + "columns: [p42]":                 `"p42" is not a figure`,
+		like + "expect: [errors=0]":             "not a condition",
+		like + "expect: [slwo.errors==0]":       `no class "slwo"`,
+	} {
+		if _, err := Select([]string{writeExperiment(t, "mine.yaml", text)}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.80q: got %v, want %q", text, err, want)
+		}
+	}
+}
