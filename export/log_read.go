@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -32,8 +33,13 @@ type logReader struct {
 	reached time.Duration // the latest due time so far
 }
 
+// errorf says where in the log something is wrong, in the log's own terms.
 func (l *logReader) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: line %d: %w", l.name, l.begins, fmt.Errorf(format, args...))
+	err := fmt.Errorf(format, args...)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		err = fmt.Errorf("%s has a value of the wrong type (%s)", wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], wrong.Value)
+	}
+	return fmt.Errorf("%s: line %d: %w", l.name, l.begins, err)
 }
 
 // readStart reads the first line.
@@ -200,7 +206,8 @@ func (l *logReader) wholeValue(text []byte) (_ []byte, err error) {
 	if json.Valid(text) {
 		return text, nil
 	}
-	if l.line == l.begins && !bytes.HasSuffix(text, []byte("\n")) {
+	// After a power cut, a file may end in zeros.
+	if len(bytes.Trim(text, "\x00")) == 0 {
 		return nil, errLogEnded
 	}
 	return nil, l.errorf("it is not JSON: %w", json.Unmarshal(text, new(struct{})))

@@ -240,6 +240,16 @@ func TestAFileCutAnywhereCannotPass(t *testing.T) {
 	}
 }
 
+func TestALogThatEndsInZerosIsCut(t *testing.T) {
+	t.Parallel()
+	log := saved(t, export.NewLog, synthetic.Steady(3, time.Second).Play)
+	for _, size := range []int{strings.LastIndex(log, "{"), len(log) - 10} {
+		if s := analysisOf(t, reading(log[:size]+strings.Repeat("\x00", 50))); s.Complete || s.Counts.OK != 3 {
+			t.Errorf("cut at %d: %+v, %q", size, s.Counts, s.Why)
+		}
+	}
+}
+
 func TestABadLogNamesItsFault(t *testing.T) {
 	t.Parallel()
 	log := saved(t, export.NewLog, synthetic.Steady(4, time.Second).Play)
@@ -266,6 +276,8 @@ func TestABadLogNamesItsFault(t *testing.T) {
 		{"line 3: the record has no outcome", edited("outcome", "result")},
 		{"line 3: the record's due_us", edited(`"due_us":`, `"due_us":999999999999`)},
 		{"line 3: the record's latency_us", edited(`"latency_us":`, `"latency_us":-`)},
+		{"line 3: status has a value of the wrong type (string)", edited(`:200`, `:"200"`)},
+		{"line 1: it is not JSON", strings.ReplaceAll(log, "\n", "\r")},
 		{"line 3: another run starts", third(lines[0])},
 		{"line 7: there is more after the run's end", log + log},
 		{"checksum", string(corrupt)},

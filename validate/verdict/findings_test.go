@@ -328,5 +328,8 @@ func TestWarningsAndCaveats(t *testing.T) {
 	if !slices.Equal(s.Caveats, want) {
 		t.Errorf("caveats: %q", s.Caveats)
 	}
+	misspelt := synthetic.Steady(20, sec).Change(0, ms, func(r *history.Record) { r.Class = "Slow" })
+	misspelt.Start = history.Start{}
+	wantText(t, "warnings", judged(t, misspelt).Warnings, `"Slow" and "slow" look alike`)
 	wantText(t, "warnings", judged(t, synthetic.Steady(20, 5*sec).Deploy(sec, 2*sec, 0)).Warnings, "may have done nothing")
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/loadcheck/loadcheck/internal/human"
@@ -37,7 +39,7 @@ func (a *Analyzer) warnings(s *Summary) []string {
 	if note := s.Retries.ExecutedTwiceNote; note != "" && len(a.start.Criteria.BackendLogs) > 0 {
 		warn("backend log: %s", note)
 	}
-	for _, text := range slices.Concat(a.start.Warnings, a.marks.warnings, lagWarning(s), a.limitWarnings(s)) {
+	for _, text := range slices.Concat(a.start.Warnings, a.marks.warnings, lagWarning(s), a.limitWarnings(s), lookalikeWarning(s)) {
 		warn("%s", text)
 	}
 	return warnings
@@ -54,6 +56,23 @@ func lagWarning(s *Summary) []string {
 		return []string{fmt.Sprintf(format, "p50", *s.Lag.P50)}
 	case distorts(s.Lag.P99, s.Latency.P99, 25*time.Millisecond):
 		return []string{fmt.Sprintf(format, "p99", *s.Lag.P99)}
+	}
+	return nil
+}
+
+// lookalikeWarning speaks when a CSV seems to spell one class in two ways, so
+// that a gate on it would miss some of its requests.
+func lookalikeWarning(s *Summary) []string {
+	if len(s.Start.Load.Classes) > 0 {
+		return nil
+	}
+	spellings := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Classes)) {
+		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(name), "."))
+		if other, ok := spellings[key]; ok {
+			return []string{fmt.Sprintf("the classes %+q and %+q look alike, but are judged apart", other, name)}
+		}
+		spellings[key] = name
 	}
 	return nil
 }
