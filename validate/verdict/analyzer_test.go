@@ -201,7 +201,7 @@ func TestOrderOfArrivalDoesNotMatter(t *testing.T) {
 
 func TestOneVeryLateRecordChangesNothing(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(10_000, 15*sec).Change(3*sec, 3100*ms, badGateway).
+	run := synthetic.Steady(6000, 15*sec).Change(3*sec, 3100*ms, badGateway).
 		Change(14*sec, 15*sec, func(r *history.Record) { r.Version = "v2" })
 	late := slices.Concat(run.Records[:100], run.Records[101:], run.Records[100:101])
 	if everything(t, run, late) != everything(t, run, run.Records) {

@@ -57,6 +57,8 @@ func (a *Analyzer) follow(p *point) {
 	if isSign {
 		c.change.signs.add(p.due)
 	}
+	// A quick command may fall between two requests.
+	c.change.begun = c.change.begun || isSign || deployed
 	c.change.add(p, class, reason, isSign || touched && !deployed)
 }
 

@@ -74,6 +74,14 @@ func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 	}
 }
 
+func TestADeployBetweenTwoRequestsStillSplitsTheRun(t *testing.T) {
+	t.Parallel()
+	s := judged(t, synthetic.Steady(20, 4*sec).Deploy(1010*ms, 1012*ms, 3))
+	if p := s.Classes["fast"].Phases; p.Before.Counts.OK != 19 || p.During.Counts.OK != 0 || p.After.Counts.OK != 53 {
+		t.Error(asJSON(t, p))
+	}
+}
+
 func TestOutagesJoin(t *testing.T) {
 	t.Parallel()
 	everySecond := func(r *history.Record) {

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// A full ring takes about 16 MiB with its ids, which is as much as a live
-	// run can spare.
-	maxRing    = 1 << 17
+	// A full ring takes about 8 MiB with its ids, and as much again as the
+	// collector's headroom, which is all that a live run can spare.
+	maxRing    = 1 << 16
 	sortBudget = 4 << 20
 )
 

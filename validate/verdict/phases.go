@@ -26,6 +26,7 @@ func (g *phaseGroups) catchUp(signs int64) {
 
 // changeWindow finds the part of the run in which something changed.
 type changeWindow struct {
+	begun  bool
 	signs  sighting
 	phased int
 }
@@ -43,7 +44,7 @@ func (w *changeWindow) add(p *point, class *classState, reason validate.Reason, 
 	switch {
 	case during:
 		g.during.add(p, reason)
-	case w.signs.count == 0:
+	case !w.begun:
 		g.before.add(p, reason)
 	default:
 		g.after.add(p, reason)
