@@ -6,7 +6,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     # The Go toolchain stamps the version itself, from the commit's tag.
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
@@ -16,7 +16,15 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs, scenarios/*.yaml, scenarios/*.csv, scenarios/*.txt]
+    files:
+      - LICENSE
+      - README.md
+      - docs
+      - scenarios/*.yaml
+      - scenarios/*.csv
+      - scenarios/*.txt
+      - src: internal/page/third_party/chart.js/LICENSE*
+        dst: licenses/chart.js
 
 checksum:
   name_template: checksums.txt
