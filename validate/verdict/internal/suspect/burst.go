@@ -237,7 +237,7 @@ func (s *search) settle(d *Detector, r restart) {
 	}
 	switch at, released := releasedAt(r); {
 	case released:
-		d.addHold(hold{kind: queued, from: at, to: at, span: b.span})
+		d.addHold(hold{kind: queued, from: at - b.doubt/2, to: at + b.doubt/2, span: b.span})
 	case s.misshapen(r):
 		d.addHold(hold{kind: queued, from: b.at - b.doubt, to: b.at + b.doubt, span: b.span})
 	default:

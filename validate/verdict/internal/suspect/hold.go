@@ -86,7 +86,12 @@ func releasedAt(r restart) (at float64, released bool) {
 		ends = append(ends, x.end())
 	}
 	at, _ = stats.Median(ends) // fails only on an empty input
-	near := len(slices.DeleteFunc(ends, func(end float64) bool { return math.Abs(end-at) > min(together, noise/5) }))
+	// Many responses take a while to go out, and many cannot be close by chance.
+	width := noise / 3
+	if len(ends) < 2*briefCrowd {
+		width = min(together, noise/5)
+	}
+	near := len(slices.DeleteFunc(ends, func(end float64) bool { return math.Abs(end-at) > width }))
 	return at, noise > 3*together && near >= 3 && 10*near >= 7*len(r.members)
 }
 
