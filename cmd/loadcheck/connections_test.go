@@ -3,6 +3,7 @@ package main_test
 import (
 	"io"
 	"log"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -164,7 +165,7 @@ func TestLargeRequestBodies(t *testing.T) {
 	}
 	runBehaviours(t, map[string]behaviour{
 		"reads": {"ok", func(x *exchange) {
-			if n, _ := io.Copy(io.Discard, x.Request.Body); n == size && x.Request.Method == "PUT" {
+			if n, _ := io.Copy(io.Discard, x.Request.Body); n == size && x.Request.Method == http.MethodPut {
 				x.Respond(200, "")
 			}
 		}},

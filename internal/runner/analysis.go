@@ -27,10 +27,11 @@ type analysis struct {
 // newAnalysis opens the outputs, none of which may be one of the inputs.
 func newAnalysis(outputs Outputs, inputs []string, staged bool) (*analysis, error) {
 	a := &analysis{files: outfile.Set{Stdout: outputs.Stdout, Inputs: inputs}, staged: staged}
-	a.analyzer = verdict.New(verdict.Options{
-		OpenLog:  func(name string) (io.ReadCloser, error) { return os.Open(name) },
-		OnSecond: a.onSecond,
-	})
+	options := verdict.Options{OpenLog: func(name string) (io.ReadCloser, error) { return os.Open(name) }}
+	if outputs.Timeline != "" || outputs.HLog != "" {
+		options.OnSecond = a.onSecond // it costs a histogram for each class
+	}
+	a.analyzer = verdict.New(options)
 	a.Tee = history.Tee{a.analyzer}
 	for _, format := range outputs.formats() {
 		if format.path == "" {

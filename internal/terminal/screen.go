@@ -24,10 +24,12 @@ const (
 // screen builds output for one writer. All text goes through its line method,
 // which keeps it from acting on a terminal or a CI runner.
 type screen struct {
-	width  int
-	live   bool // the cursor can be moved
-	colour bool
-	out    strings.Builder
+	width   int
+	height  int // zero if there is no limit
+	cutback cutback
+	live    bool // the cursor can be moved
+	colour  bool
+	out     strings.Builder
 }
 
 func newScreen(w io.Writer) *screen {
@@ -38,8 +40,8 @@ func newScreen(w io.Writer) *screen {
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		s.live = os.Getenv("TERM") != "dumb" && obeysEscapes(file)
 		s.colour = s.live && os.Getenv("NO_COLOR") == ""
-		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-			s.width = columns
+		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			s.width, s.height = columns, rows
 		}
 	}
 	s.width = min(max(s.width, minWidth), maxWidth)
@@ -102,7 +104,7 @@ func (s *screen) line(cells ...present.Cell) { s.out.WriteString(s.paint(cells..
 
 // gap leaves one blank line between blocks.
 func (s *screen) gap() {
-	if text := s.out.String(); text != "" && !strings.HasSuffix(text, "\n\n") {
+	if text := s.out.String(); s.cutback < noGaps && text != "" && !strings.HasSuffix(text, "\n\n") {
 		s.line()
 	}
 }

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"io"
+	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/present"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -18,11 +19,33 @@ const (
 	namedBytes     = 40
 )
 
+// A cutback is what the summary gives up to fit a short terminal. Each includes
+// those before it. Counts, checks, events, warnings and the verdict always stay.
+type cutback int
+
+const (
+	noGaps cutback = iota + 1
+	noHistograms
+	noPhases
+	oneExplained
+	noTimeline
+)
+
 // Summary writes a run's result. The verdict comes last, where the eye ends.
 func Summary(w io.Writer, summary *verdict.Summary) error {
 	s := newScreen(w)
-	s.summary(summary)
+	s.summaryThatFits(summary)
 	return s.flush(w)
+}
+
+// summaryThatFits leaves a line for the prompt.
+func (s *screen) summaryThatFits(run *verdict.Summary) {
+	s.summary(run)
+	for s.height > 0 && strings.Count(s.out.String(), "\n") >= s.height && s.cutback < noTimeline {
+		s.cutback++
+		s.out.Reset()
+		s.summary(run)
+	}
 }
 
 func label(text string) present.Cell { return toned(pad(text, gutter), strong) }
@@ -34,18 +57,27 @@ func (s *screen) summary(run *verdict.Summary) {
 	s.gap()
 	s.table(present.Latency(run))
 	s.gap()
-	s.table(present.Phases(run))
+	if s.cutback < noPhases {
+		s.table(present.Phases(run))
+	}
 	s.gap()
 	s.table(present.Shards(run))
 	s.gap()
-	s.histograms(run)
-	s.timeline(run)
+	if s.cutback < noHistograms || len(run.Retries.Suspects) > 0 {
+		s.histograms(run)
+	}
+	if s.cutback < noTimeline {
+		s.timeline(run)
+	}
 	s.gap()
 	s.story(run)
 	s.failures(run)
 	s.list("Output", present.Quiet, present.DeployOutput(run, maxOutputLines))
 	if !caughtErrors(run) {
 		s.list("Limits", present.Quiet, run.Caveats)
+	}
+	if s.cutback > noGaps {
+		s.say(label(""), quiet("(shortened to fit this window; a pipe or --html shows all)"))
 	}
 	s.list("Warning", present.Warn, present.Warnings(run))
 	s.gap()
@@ -120,8 +152,11 @@ func stamp(when string) string { return spaces(gutter-1-widthOf(when)).Text + wh
 
 func (s *screen) failures(run *verdict.Summary) {
 	failures := present.Failures(run)
-	name := "Failures"
-	for _, f := range failures[:min(len(failures), maxExplained)] {
+	name, explained := "Failures", maxExplained
+	if s.cutback >= oneExplained {
+		explained = 1
+	}
+	for _, f := range failures[:min(len(failures), explained)] {
 		s.flow(label(name), dot, f.Title, plain(f.Detail))
 		s.say(spaces(gutter), quiet(f.Example))
 		if f.Advice != "" {
@@ -129,9 +164,9 @@ func (s *screen) failures(run *verdict.Summary) {
 		}
 		name = ""
 	}
-	if len(failures) > maxExplained {
+	if len(failures) > explained {
 		var rest []present.Cell
-		for _, f := range failures[maxExplained:] {
+		for _, f := range failures[explained:] {
 			rest = append(rest, f.Title)
 		}
 		s.flow(label(""), dot, rest...)

@@ -63,6 +63,26 @@ func TestCleanRunFitsAScreen(t *testing.T) {
 	}
 }
 
+func TestTheSummaryIsShortenedToFitTheWindow(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		run  *presenttest.Run
+		kept []string
+	}{
+		{presenttest.Clean(), []string{"Histogram", "Timeline", "Limits", "PASS"}},
+		{presenttest.Recreate(), []string{"80 http", "outage", "60 http 503", "→", "20 http 502", "shortened", "FAIL"}},
+		{presenttest.HiddenRetry(), []string{"suspected of a retry", "PASS"}},
+	} {
+		summary, _ := c.run.Analyze(t)
+		s := &screen{width: 80, height: 24}
+		s.summaryThatFits(summary)
+		wantInOrder(t, s.out.String(), c.kept...)
+		if lines := strings.Count(s.out.String(), "\n"); lines >= s.height {
+			t.Errorf("%d lines:\n%s", lines, &s.out)
+		}
+	}
+}
+
 func TestDeployIsToldInOrder(t *testing.T) {
 	t.Parallel()
 	wantInOrder(t, shown(t, presenttest.Recreate()), "80 http", "before during after", "═ deploy", "failed ·{20}█{4}·{36}",

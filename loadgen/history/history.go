@@ -16,7 +16,7 @@ type Sink interface {
 	// Records delivers requests roughly in the order that they ended. The
 	// slice is reused after the call; the strings in it are not.
 	Records([]Record) error
-	// Mark is called before any record that was due after the mark.
+	// Mark is called before any record that ended after the mark.
 	Mark(Mark) error
 	End(End) error
 }
