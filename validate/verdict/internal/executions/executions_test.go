@@ -80,7 +80,7 @@ func TestFindsWhatRanTwice(t *testing.T) {
 func TestLongLinesAreCutNowhere(t *testing.T) {
 	for _, cut := range []int{pieceSize, pieceSize + maxID + 2*context} {
 		for at := cut - 6; at < cut+3; at++ {
-			long := strings.Repeat(" ", at) + "r17" + strings.Repeat(" ", 2*pieceSize) + "start\n"
+			long := strings.Repeat(" ", at) + "r17" + strings.Repeat(" ", pieceSize) + "start\n"
 			r := count(t, []string{"r1", "r17"}, logsOf([]string{long + "start r1\nstart r17"}, "start"))
 			if !slices.Equal(r.IDs, []string{"r17"}) {
 				t.Errorf("id at byte %d: got %+v", at, r)

@@ -251,9 +251,19 @@ func falling(samples []sample, low, high, apart float64) float64 {
 	return fell / pairs
 }
 
-func filter(samples []sample, keep func(*sample) bool) []sample {
-	var kept []sample
+func count(samples []sample, holds func(*sample) bool) (n int) {
 	for i := range samples {
+		if holds(&samples[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+// filter counts first, because growing a large result would triple its cost in memory.
+func filter(samples []sample, keep func(*sample) bool) []sample {
+	kept := make([]sample, 0, count(samples, keep))
+	for i := 0; len(kept) < cap(kept); i++ {
 		if keep(&samples[i]) {
 			kept = append(kept, samples[i])
 		}

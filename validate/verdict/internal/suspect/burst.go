@@ -24,7 +24,9 @@ const (
 	retryDelay = 1
 	// How many times over one window's samples may be visited, which keeps time
 	// linear however strange the latencies.
-	maxVisits = 400
+	maxVisits = 30
+	// Small windows, where that would be too few, may have this many visits.
+	minVisits = 200_000
 )
 
 // burst is a restart that fits one class's latencies. Times are seconds.
@@ -72,7 +74,7 @@ func (s *search) run(d *Detector) {
 		return
 	}
 	for _, guess := range s.guesses() {
-		if s.visits > maxVisits*len(s.samples) {
+		if s.visits > max(minVisits, maxVisits*len(s.samples)) {
 			return
 		}
 		if r := s.best(guess); s.convincing(r) {
@@ -97,7 +99,7 @@ func (s *search) guesses() []restart {
 			}
 			next = r.at + r.spread()
 			// Until it is fitted, a guess's evidence is its attendance.
-			r.evidence = float64(len(between(s.late, sample.end, late.end()-4*r.spread(), late.end()+4*r.spread())))
+			r.evidence = s.attendance(late.end(), 4*r.spread())
 			if r.evidence >= 2 && r.at >= s.from-4*r.spread() && r.at < s.to {
 				all = append(all, r)
 			}
@@ -105,6 +107,17 @@ func (s *search) guesses() []restart {
 	}
 	slices.SortStableFunc(all, func(a, b restart) int { return cmp.Compare(b.evidence, a.evidence) })
 	return all
+}
+
+// attendance counts the late requests that ended within reach of an instant.
+// It is zero where a long tail puts as many on both sides.
+func (s *search) attendance(at, reach float64) float64 {
+	around := func(at float64) float64 { return float64(len(between(s.late, sample.end, at-reach, at+reach))) }
+	here, beside := around(at), min(around(at-2*reach), around(at+2*reach))
+	if beside >= briefCrowd && here < beside+5*math.Sqrt(beside) {
+		return 0
+	}
+	return here
 }
 
 // best fits a guess, allowing more slack for as long as that fits better: a

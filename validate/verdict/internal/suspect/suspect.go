@@ -23,7 +23,7 @@ const (
 	// only counted, which is what keeps a fast run cheap.
 	quick = 20 * time.Millisecond
 	// All classes' windows together hold about this many requests.
-	budget = 1 << 18
+	budget = 1 << 17
 	// Bursts and holds that are kept until the end, the largest first.
 	maxKept = 1 << 13
 )

@@ -182,7 +182,7 @@ func steady(n int, latency time.Duration) suspect.Request {
 
 func TestTooManyInFlight(t *testing.T) {
 	var d suspect.Detector
-	for n := range 600_000 {
+	for n := range 300_000 {
 		d.Add(steady(n, 3*time.Second))
 	}
 	if note := d.Finish(1).Classes[0].Note; !strings.HasPrefix(note, "too many") {
@@ -199,6 +199,14 @@ func TestQuickRequestsAllocateNothing(t *testing.T) {
 		}
 	}); allocs != 0 {
 		t.Errorf("got %v allocations for 10,000 requests", allocs)
+	}
+}
+
+func BenchmarkLongTail(b *testing.B) {
+	var d suspect.Detector
+	w := newWorld(1)
+	for n := 0; b.Loop(); n++ {
+		d.Add(steady(n, seconds(0.3*pick(w, 1, 1, 1, 1, w.between(1, 4)))))
 	}
 }
 

@@ -138,10 +138,10 @@ func (s *search) littered() bool {
 	if len(s.late) == 0 {
 		return false
 	}
-	unexplained := filter(s.samples, func(x *sample) bool {
+	unexplained := count(s.samples, func(x *sample) bool {
 		return !x.taken && s.isLate(x) && s.excess(x.took) > 2*minReach*s.usual().centre
 	})
-	return len(unexplained) >= max(minMode, len(s.samples)/25)
+	return unexplained >= max(minMode, len(s.samples)/25)
 }
 
 // between returns the samples whose key, by which they are sorted, is in
