@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http1"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -44,6 +45,7 @@ type conn1 struct {
 
 	writing   sync.Mutex // locked from a claim until the request is written
 	out, body []byte     // the head with a small body, and a large one
+	deadline  time.Time
 	writeErr  error
 }
 
@@ -82,6 +84,7 @@ func (c *conn1) live() {
 // compose prepares the bytes of x. It runs before the reader can touch x.
 func (c *conn1) compose(info httptrace.GotConnInfo) {
 	c.trace.GotConn(info)
+	c.deadline = c.pool.deadline(&c.x)
 	c.out, c.body = c.x.request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh), c.x.request.Body
 	if len(c.body) <= smallRequest {
 		c.out, c.body = append(c.out, c.body...), nil
@@ -99,11 +102,14 @@ func (c *conn1) write() {
 			return
 		}
 	}
+	// A stuck write holds a lock of crypto/tls that a read may need.
+	_ = c.conn.SetWriteDeadline(c.deadline)
 	c.pool.workers.Go(func() {
 		_, err := c.conn.Write(rest)
 		if err == nil && len(c.body) > 0 {
 			_, err = c.conn.Write(c.body)
 		}
+		_ = c.conn.SetWriteDeadline(time.Time{})
 		c.wrote(err)
 	})
 }
@@ -134,6 +140,9 @@ func (c *conn1) receive(err error) bool {
 	x, p := &c.x, c.pool
 	c.inspector.Begin(x.ID, &x.target.Expect)
 	var resp http1.Response
+	if err == nil && c.closedAt > 0 {
+		err = wire.Malformed("bytes that answer no request were waiting on the idle connection")
+	}
 	if err == nil {
 		c.trace.GotFirstResponseByte()
 		resp, err = c.reader.ReadResponse(x.request.Method == http.MethodHead, c.inspector)
@@ -142,13 +151,13 @@ func (c *conn1) receive(err error) bool {
 			x.Read = resp.Read
 		}
 	}
+	// A reset is reported once, to whichever call comes first.
+	if (errors.Is(err, io.EOF) || err == nil && resp.Framing == http1.UntilClose) && socket.IsReset(c.endWrite()) {
+		err = c.writeErr
+	}
 	if err != nil {
 		x.note(c.inspector.Abandon())
 		x.Checked = framingCheck(resp.Framing)
-		// A reset is reported once, to whichever call comes first.
-		if errors.Is(err, io.EOF) && socket.IsReset(c.endWrite()) {
-			err = c.writeErr
-		}
 		p.loseTo(x, err, c.closedAt)
 		p.finish(x)
 		return false

@@ -16,14 +16,14 @@ const (
 	// waits this long for them, or until the connection is used again.
 	holdRecord = 300 * time.Millisecond
 
-	strayBytes warning = "the server sent bytes on an idle connection, too long after its last response to count against that"
+	strayBytes warning = "the server sent bytes that belong to no response, too late to count against the last one"
 )
 
 // rest follows a whole response.
 func (c *conn1) rest(reusable bool) {
 	p, now := c.pool, c.x.Due+c.x.Latency
 	c.mu.Lock()
-	c.state, c.held, c.idleSince, c.closedAt = lingering, true, now, 0
+	c.state, c.held, c.idleSince = lingering, true, now
 	if reusable {
 		c.state = idle
 	}

@@ -42,23 +42,29 @@ func (f frames) data(end bool, text string) { _ = f.WriteData(f.stream, end, []b
 // hangUp closes without the reset that unread frames would cause.
 func (f frames) hangUp() { _ = f.conn.(*net.TCPConn).CloseWrite() }
 
+func serveFrames(conn net.Conn, answer func(frames), settings ...http2.Setting) {
+	_, _ = io.ReadFull(conn, make([]byte, len(http2.ClientPreface)))
+	framer := http2.NewFramer(conn, conn)
+	_ = framer.WriteSettings(settings...)
+	for {
+		frame, err := framer.ReadFrame()
+		if err != nil {
+			return
+		}
+		if frame.Header().Type == http2.FrameHeaders {
+			answer(frames{framer, conn, frame.Header().StreamID})
+		}
+	}
+}
+
 // frameServer returns a Config for n requests, and a count of those that came.
 func frameServer(t *testing.T, n int, answer func(frames)) (loadgen.Config, *atomic.Int32) {
 	ln, requests := testkit.Listen(t), new(atomic.Int32)
 	testkit.Serve(t, ln, func(conn net.Conn) {
-		_, _ = io.ReadFull(conn, make([]byte, len(http2.ClientPreface)))
-		framer := http2.NewFramer(conn, conn)
-		_ = framer.WriteSettings()
-		for {
-			frame, err := framer.ReadFrame()
-			if err != nil {
-				return
-			}
-			if frame.Header().Type == http2.FrameHeaders {
-				requests.Add(1)
-				answer(frames{framer, conn, frame.Header().StreamID})
-			}
-		}
+		serveFrames(conn, func(f frames) {
+			requests.Add(1)
+			answer(f)
+		})
 	})
 	cfg := few(n, "http://"+ln.Addr().String())
 	cfg.Network.HTTP2 = true

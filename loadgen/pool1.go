@@ -27,7 +27,7 @@ type kit struct {
 
 func newPool1(l *lane) *pool1 {
 	p := &pool1{lane: l, idle: make([][]*conn1, len(l.cfg.routes))}
-	p.kits.New = func() any { return &kit{http1.NewReader(nil), validate.NewInspector(l.cfg.Rules)} }
+	p.kits.New = func() any { return &kit{http1.NewReader(nil), l.checker.NewInspector()} }
 	return p
 }
 

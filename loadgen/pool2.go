@@ -3,6 +3,7 @@ package loadgen
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -27,15 +28,22 @@ type pool2 struct {
 
 type origin2 struct {
 	conns   []*http2.Conn
-	opening chan struct{} // if a connection is on its way; closed when that is over
+	opening *opening // the latest, if it is not over
 	// Idle connections that the server ended without GOAWAY, and that a client
 	// that does not look would write to.
 	dead []deadConn
 }
 
+// opening is a connection on its way into the pool.
+type opening struct {
+	done   chan struct{}
+	worked bool
+}
+
 type deadConn struct {
 	http2.Ending
-	at time.Duration
+	conn net.Conn
+	at   time.Duration
 }
 
 func newPool2(l *lane) *pool2 {
@@ -54,45 +62,52 @@ func (p *pool2) send(x exchange) {
 	}
 }
 
+// place finds s a connection. Unless patient, it does not wait for one that
+// another request is opening.
 func (p *pool2) place(s *stream2, patient bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	origin := &p.origins[s.x.target.route]
-	for len(origin.dead) > 0 {
-		dead := origin.dead[0]
-		origin.dead = origin.dead[1:]
-		if idle := time.Since(dead.IdleSince); idle < p.cfg.IdleTimeout {
-			s.Accepted(nil, true, idle)
-			s.closedAt = dead.at
-			s.End(dead.Err)
-			return
-		}
-		p.idleCloses.Add(1)
-	}
 	for _, conn := range origin.conns {
 		if conn.Send(&s.Stream, false) {
 			return
 		}
 	}
-	opening := origin.opening
-	if opening == nil || !patient {
-		opening = make(chan struct{})
-		origin.opening = opening
-		p.workers.Go(func() { p.connect(s, opening) })
+	if p.expireDead(origin); len(origin.dead) > 0 {
+		dead := origin.dead[0]
+		origin.dead = origin.dead[1:]
+		s.Accepted(dead.conn, true, time.Since(dead.IdleSince))
+		s.closedAt = dead.at
+		s.End(dead.Err)
 		return
 	}
+	if origin.opening == nil || !patient {
+		own := &opening{done: make(chan struct{})}
+		origin.opening = own
+		p.workers.Go(func() { p.connect(s, own) })
+		return
+	}
+	other := origin.opening
 	p.workers.Go(func() {
 		select {
-		case <-opening:
-		case <-time.After(min(sharedDialPatience, p.cfg.Timeout/2)):
+		case <-other.done:
+			p.place(s, other.worked)
+		case <-time.After(s.x.start + min(sharedDialPatience, p.cfg.Timeout/2) - p.Now()):
+			p.place(s, false)
 		}
-		p.place(s, false)
 	})
+}
+
+// expireDead forgets the dead connections that we would have closed by now.
+func (p *pool2) expireDead(origin *origin2) {
+	before := len(origin.dead)
+	origin.dead = slices.DeleteFunc(origin.dead, func(dead deadConn) bool { return time.Since(dead.IdleSince) >= p.cfg.IdleTimeout })
+	p.idleCloses.Add(int64(before - len(origin.dead)))
 }
 
 // connect opens a connection for s and serves it to its end. With opening, the
 // connection joins the pool.
-func (p *pool2) connect(s *stream2, opening chan struct{}) {
+func (p *pool2) connect(s *stream2, opening *opening) {
 	route := s.x.target.route
 	raw := p.dial(&s.x, s.trace)
 	if raw == nil {
@@ -103,7 +118,7 @@ func (p *pool2) connect(s *stream2, opening chan struct{}) {
 	defer hangUp()
 	defer context.AfterFunc(p.ctx, hangUp)()
 
-	conn, err := http2.Open(raw.Conn, s.Deadline, p.cfg.IdleTimeout)
+	conn, err := http2.Open(raw.Conn, s.Deadline, p.cfg.Timeout, p.cfg.IdleTimeout)
 	if err != nil {
 		p.admit(route, nil, opening)
 		s.x.Conn = history.NewConn
@@ -113,13 +128,16 @@ func (p *pool2) connect(s *stream2, opening chan struct{}) {
 	conn.Send(&s.Stream, opening == nil) // the first stream is always taken
 	p.admit(route, conn, opening)
 	ending := conn.Serve(hangUp)
+	if ending.Stray || ending.Harmless && errors.Is(ending.Err, wire.ErrMalformed) {
+		p.warn(strayBytes)
+	}
 	if opening != nil {
-		p.retire(route, conn, ending)
+		p.retire(route, conn, deadConn{ending, raw.Conn, p.Now()})
 	}
 }
 
 // admit ends an opening, with the connection if there is one.
-func (p *pool2) admit(route int, conn *http2.Conn, opening chan struct{}) {
+func (p *pool2) admit(route int, conn *http2.Conn, opening *opening) {
 	if opening == nil {
 		return
 	}
@@ -132,20 +150,20 @@ func (p *pool2) admit(route int, conn *http2.Conn, opening chan struct{}) {
 	if origin.opening == opening {
 		origin.opening = nil
 	}
-	close(opening)
+	opening.worked = conn != nil
+	close(opening.done)
 }
 
-func (p *pool2) retire(route int, conn *http2.Conn, ending http2.Ending) {
+func (p *pool2) retire(route int, conn *http2.Conn, ending deadConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	origin := &p.origins[route]
 	origin.conns = slices.DeleteFunc(origin.conns, func(c *http2.Conn) bool { return c == conn })
 	switch {
 	case ending.Err == nil || !ending.Harmless:
-	case errors.Is(ending.Err, wire.ErrMalformed):
-		p.warn(strayBytes)
 	case p.cfg.Stale == history.StaleFail && !errors.Is(ending.Err, http2.ErrGoAway):
-		origin.dead = append(origin.dead, deadConn{ending, p.Now()})
+		p.expireDead(origin)
+		origin.dead = append(origin.dead, ending)
 	default:
 		p.idleCloses.Add(1)
 	}

@@ -160,15 +160,16 @@ func TestCredentialsThatAServerEchoesAreBlanked(t *testing.T) {
 	t.Parallel()
 	server := testkit.NewRawServer(t, func(x *testkit.Exchange) {
 		user, password, _ := x.Request.BasicAuth()
-		x.Respond(200, "", "X-Request-ID: "+strings.Join([]string{
+		x.Respond(200, "", "X-App-Version: "+x.Request.Header.Get("X-Api-Key"), "X-Instance-ID: a-"+password, "X-Request-ID: "+strings.Join([]string{
 			user, password, x.Request.Header.Get("Authorization"), x.Request.Header.Get("X-Api-Key"), x.Request.URL.RawQuery,
 		}, " "))
 	})
 	cfg := few(1, strings.Replace(server.URL, "//", "//ann:p%40ssword@", 1)+"/a?token=hunter2&page=10")
 	cfg.Requests[0].Header = http.Header{"X-Api-Key": {strings.Repeat("k", 500)}}
 	r := record(t.Context(), t, cfg)
-	if !strings.HasSuffix(r.records[0].Detail, `"ann *** *** *** token=***&page=10"`) || r.start.Load.Target != server.URL+"/a" {
-		t.Errorf("%s\n%s", r.records[0].Detail, r.start.Load.Target)
+	if !strings.HasSuffix(r.records[0].Detail, `"ann *** *** *** token=***&page=10"`) || r.start.Load.Target != server.URL+"/a" ||
+		r.records[0].Version != "***" || r.records[0].Instance != "a-***" {
+		t.Errorf("%+v\n%s", r.records[0], r.start.Load.Target)
 	}
 }
 

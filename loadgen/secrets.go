@@ -40,7 +40,10 @@ func (w *workload) redactor() *strings.Replacer {
 	var pairs []string
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	for _, secret := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
-		pairs = append(pairs, secret, "***")
+		// The expected version is shown anyway, and blanked it could never match.
+		if !strings.Contains(w.Criteria.ExpectVersion, secret) {
+			pairs = append(pairs, secret, "***")
+		}
 	}
 	return strings.NewReplacer(pairs...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
+	"github.com/loadcheck/loadcheck/validate"
 )
 
 const (
@@ -31,6 +32,7 @@ type Session struct {
 	origin    time.Time
 	userTrace *httptrace.ClientTrace
 	redactor  *strings.Replacer
+	checker   *validate.Checker
 	lanes     []*lane
 
 	horizon     atomic.Int64 // requests due before this time are scheduled
@@ -51,6 +53,7 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		cfg: w, userTrace: userTrace, redactor: w.redactor(), cancel: cancel,
 		ready: make(chan struct{}, 1), warned: map[warning]bool{},
 	}
+	s.checker = validate.NewChecker(w.Rules, s.redactor.Replace)
 	s.horizon.Store(int64(cmp.Or(w.Duration, schedule.Never)))
 	count := max(1, min(int(math.Ceil(w.shardRPS()/laneRPS)), runtime.GOMAXPROCS(0), w.Concurrency/minLaneSlots))
 	for i := range count {

@@ -23,7 +23,7 @@ type stream2 struct {
 }
 
 func newStream2(p *pool2) *stream2 {
-	s := &stream2{pool: p, inspector: validate.NewInspector(p.cfg.Rules)}
+	s := &stream2{pool: p, inspector: p.checker.NewInspector()}
 	s.trace = p.newTrace(&s.x)
 	return s
 }

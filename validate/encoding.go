@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,9 +18,9 @@ import (
 const (
 	// More layers than this are not decoded: each can cost MaxBody of work.
 	maxEncodings = 4
-	// RFC 9659 caps the window of the zstd content coding at 8 MiB. Encoders
-	// overstep that, so accept what the reference decoder does.
-	maxZstdWindow = 128 << 20
+	// RFC 9659's limit. A decoder allocates the window that a frame declares, so
+	// a larger one counts as too large to check.
+	maxZstdWindow = 8 << 20
 )
 
 func appendEncodings(list []string, header string) []string {
@@ -38,12 +39,16 @@ func (b *body) decode(encodings []string) (known bool, err error) {
 	if len(encodings) > maxEncodings || slices.ContainsFunc(encodings, func(name string) bool { return decoder(name) == nil }) {
 		return false, nil
 	}
-	for _, name := range slices.Backward(encodings) {
+	for i, name := range slices.Backward(encodings) {
 		if b.tooLarge {
 			break
 		}
 		var plain bytes.Buffer
 		err := decoder(name)(&plain, &b.kept)
+		if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			b.tooLarge = true
+			break
+		}
 		if err == nil && plain.Len() <= MaxBody && b.kept.Len() > 0 {
 			err = fmt.Errorf("%d bytes follow its end", b.kept.Len())
 		}
@@ -51,6 +56,9 @@ func (b *body) decode(encodings []string) (known bool, err error) {
 			return true, fmt.Errorf("declared as %s, but it does not decode: %w", name, err)
 		}
 		b.kept, b.tooLarge = plain, plain.Len() > MaxBody
+		if i == 0 {
+			b.atLeast = int64(plain.Len())
+		}
 	}
 	if !b.tooLarge {
 		b.size, b.encoded = int64(b.kept.Len()), false
@@ -83,7 +91,7 @@ func drain(dst *bytes.Buffer, src io.Reader) error {
 	return err
 }
 
-// A gzip reader is some 40 KB to set up, and gzip is the common case.
+// A reader costs more to set up than a small body does to decode.
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
 func gunzip(dst *bytes.Buffer, src io.Reader) error {
@@ -104,12 +112,18 @@ func inflate(dst *bytes.Buffer, src io.Reader) error {
 	return drain(dst, r)
 }
 
+// With no concurrency a decoder starts no goroutine, and so needs no Close.
+// Given a bytes.Buffer it would otherwise decode all of it at once, unbounded.
+var zstdReaders = sync.Pool{New: func() any {
+	r, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeBuffersBelow(0), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	return r
+}}
+
 func unzstd(dst *bytes.Buffer, src io.Reader) error {
-	// Given a bytes.Buffer the library would decode it all at once, unbounded.
-	r, err := zstd.NewReader(src, zstd.WithDecoderConcurrency(1), zstd.WithDecodeBuffersBelow(0), zstd.WithDecoderMaxWindow(maxZstdWindow))
-	if err != nil {
+	r := zstdReaders.Get().(*zstd.Decoder)
+	defer zstdReaders.Put(r)
+	if err := r.Reset(src); err != nil {
 		return err
 	}
-	defer r.Close()
 	return drain(dst, r)
 }

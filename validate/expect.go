@@ -57,6 +57,8 @@ func (in *Inspector) checkExpectations(result *Result, doc document) {
 	problem := in.unmetHeader()
 	if problem == "" && canMeasure {
 		problem = expect.unmetMeasure(b)
+	} else if problem == "" && expect.MaxSize != nil && b.atLeast > *expect.MaxSize {
+		problem = fmt.Sprintf("expected a body of at most %d bytes, got %d or more", *expect.MaxSize, b.atLeast)
 	}
 	if problem == "" && canRead {
 		problem = expect.unmetContent(b.kept.Bytes(), doc)

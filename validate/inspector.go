@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 // Result is the judgement of one response.
@@ -31,15 +31,33 @@ func (r *Result) fail(reason Reason, detail string) {
 	}
 }
 
+// A Checker holds what the Inspectors of one run share. It is safe for
+// concurrent use.
+type Checker struct {
+	rules                 Rules
+	idField, versionField jsonPath
+	redact                func(string) string
+	kept                  atomic.Int64 // bytes of large bodies
+}
+
+// NewChecker returns a Checker for rules that are valid. Versions and instance
+// ids pass through redact, unless it is nil, before they are cut short.
+func NewChecker(rules Rules, redact func(string) string) *Checker {
+	if rules.IDHeader == "" {
+		rules.Skip |= CheckID // no id was sent, so none can come back
+	}
+	return &Checker{rules: rules, idField: parsePath(rules.IDField), versionField: parsePath(rules.VersionField), redact: redact}
+}
+
 // An Inspector judges responses one after another, each as it streams in: call
 // Begin, Header for each field, Write for the body, then Finish or Abandon.
 // Framing is the caller's to judge. A healthy response costs no allocation.
 type Inspector struct {
-	rules                 Rules
-	idField, versionField jsonPath
-	labels                labels
-	body                  body
-	version               []byte // the version header in full
+	checker *Checker
+	rules   *Rules
+	labels  labels
+	body    body
+	version []byte // the version header in full
 	response
 }
 
@@ -51,22 +69,19 @@ type response struct {
 	hasID, hasVersion, isJSON bool
 	wrongID                   *string
 	instance                  string
-	retries                   int
+	attempts                  attempts
 	encodings                 []string
 	header                    http.Header // only the fields that expect names
 }
 
-// NewInspector returns an Inspector for rules that are valid.
-func NewInspector(rules Rules) *Inspector {
-	if rules.IDHeader == "" {
-		rules.Skip |= CheckID // no id was sent, so none can come back
-	}
-	return &Inspector{rules: rules, idField: parsePath(rules.IDField), versionField: parsePath(rules.VersionField)}
+// NewInspector returns an Inspector, for one goroutine at a time.
+func (c *Checker) NewInspector() *Inspector {
+	return &Inspector{checker: c, rules: &c.rules, labels: labels{redact: c.redact}, body: body{shared: &c.kept}}
 }
 
 // Begin starts on the response to the request with this id.
 func (in *Inspector) Begin(id string, expect *Expect) {
-	in.response = response{id: id, expect: expect, retries: -1}
+	in.response = response{id: id, expect: expect}
 	in.body.reset(expect.SHA256 != nil)
 }
 
@@ -95,7 +110,7 @@ func (in *Inspector) Header(name, value []byte) {
 		in.instance = in.labels.get(view(value))
 	}
 	if named(name, in.rules.AttemptsHeader) && len(value) > 0 {
-		in.retries = max(in.retries, 0) + retriesIn(view(value), in.rules.AttemptsBase)
+		in.attempts.add(view(value), in.rules.AttemptsBase)
 	}
 	for _, want := range in.expect.Headers {
 		if named(name, want.Name) {
@@ -114,17 +129,6 @@ func isJSONType(contentType []byte) bool {
 	return named(media, "application/json") || named(media, "text/json") || named(media[max(len(media)-5, 0):], "+json")
 }
 
-// retriesIn reads a count or a list of upstreams. A number of three digits is
-// a list of one status, as nginx's $upstream_status gives.
-func retriesIn(value string, base int) int {
-	if len(strings.TrimPrefix(value, "+")) <= 2 {
-		if count, err := strconv.Atoi(value); err == nil {
-			return max(count-base, 0)
-		}
-	}
-	return strings.Count(value, ",")
-}
-
 // Write takes the next part of the body, as sent. It never fails.
 func (in *Inspector) Write(p []byte) (int, error) {
 	in.body.add(p, in.isJSON || len(in.encodings) > 0 || in.expect.readsBody())
@@ -139,7 +143,7 @@ func (in *Inspector) Abandon() Result {
 }
 
 func (in *Inspector) fromHeaders() Result {
-	result := Result{Instance: in.instance, Retries: in.retries}
+	result := Result{Instance: in.instance, Retries: in.attempts.retries()}
 	if in.hasVersion {
 		result.Version = in.labels.get(view(in.version))
 	}
@@ -157,7 +161,7 @@ func (in *Inspector) Finish(status int) Result {
 	if status != http.StatusPartialContent {
 		doc = in.open(&result)
 	}
-	id, version := doc.scalar(in.idField), doc.scalar(in.versionField)
+	id, version := doc.scalar(in.checker.idField), doc.scalar(in.checker.versionField)
 	if !in.hasVersion && version.found {
 		result.Version = in.labels.get(version.text)
 	}

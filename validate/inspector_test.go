@@ -20,7 +20,7 @@ import (
 const isJSON = "Content-Type: application/json"
 
 func inspect(rules v.Rules, expect v.Expect, status int, body string, headers ...string) v.Result {
-	in := v.NewInspector(rules)
+	in := v.NewChecker(rules, nil).NewInspector()
 	in.Begin("id-1", &expect)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
@@ -97,10 +97,10 @@ func TestAttempts(t *testing.T) {
 		base, want int
 	}{
 		{"10.0.0.1:80", 0, 0}, {"10.0.0.1:80, 10.0.0.2:80", 0, 1}, {"a:1, b:1 : c:1", 0, 1}, {"200", 0, 0}, {"502, 200", 0, 1},
-		{"0", 0, 0}, {"+1", 0, 1}, {"1", 1, 0}, {"3", 1, 2}, {"", 0, -1},
+		{"0", 0, 0}, {"+1", 0, 1}, {"1", 1, 0}, {"3", 1, 2}, {"", 0, -1}, {"0", 1, -1}, {"0, +1", 0, 1}, {"a:1\nb:2", 0, 1}, {"0\n0", 0, 0},
 	} {
 		rules := v.Rules{AttemptsHeader: "X-Tries", AttemptsBase: c.base}
-		if got := inspect(rules, v.Expect{}, 200, "", "X-Tries: "+c.value); got.Retries != c.want {
+		if got := inspect(rules, v.Expect{}, 200, "", strings.Split("X-Tries: "+strings.ReplaceAll(c.value, "\n", "\nX-Tries: "), "\n")...); got.Retries != c.want {
 			t.Errorf("%+v: got %d", c, got.Retries)
 		}
 	}
@@ -150,6 +150,37 @@ func TestEncodings(t *testing.T) {
 	}
 	if got := inspect(v.DefaultRules(), expect, 200, encode("br", encode("gzip", doc)), isJSON, "Content-Encoding: GZIP, br"); got.Version != "v3" {
 		t.Errorf("two layers: got %+v", got)
+	}
+}
+
+func TestWhatACompressedBodyMayCost(t *testing.T) {
+	const hugeWindow = "\x28\xb5\x2f\xfd\x00\x88\x11\x00\x00hi" // declares 128 MiB
+	if got := inspect(v.Rules{}, v.Expect{}, 200, hugeWindow, "Content-Encoding: zstd"); got.Outcome != v.OK || got.TooLarge != v.CheckEncoding {
+		t.Errorf("a huge window: got %+v", got)
+	}
+	bomb := encode("gzip", strings.Repeat(" ", 2*v.MaxBody))
+	if got := inspect(v.Rules{}, v.Expect{MaxSize: new(int64(1 << 20))}, 200, bomb, "Content-Encoding: gzip"); got.Reason != v.Unexpected {
+		t.Errorf("a body known to be over its size: got %+v", got)
+	}
+}
+
+func TestLargeBodiesShareALimit(t *testing.T) {
+	checker, body := v.NewChecker(v.Rules{}, nil), []byte(strings.Repeat(" ", v.MaxBody-1)+"1")
+	for range 2 { // the second round shows that the first gave its room back
+		var open []*v.Inspector
+		for range 34 {
+			in := checker.NewInspector()
+			in.Begin("", &v.Expect{})
+			in.Header([]byte("Content-Type"), []byte("application/json"))
+			_, _ = in.Write(body)
+			open = append(open, in)
+		}
+		open[0].Abandon()
+		for i, in := range open[1:] {
+			if got := in.Finish(200); got.Outcome != v.OK || (got.TooLarge == v.CheckJSON) != (i >= 31) {
+				t.Fatalf("body %d: got %+v", i+1, got)
+			}
+		}
 	}
 }
 

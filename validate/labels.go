@@ -16,18 +16,26 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // labels remembers the last few versions and instance ids, which most
 // responses repeat, so that keeping one seldom allocates.
 type labels struct {
-	recent [8]string
+	redact func(string) string
+	recent [8]struct{ text, label string }
 	next   int
 }
 
 func (l *labels) get(text string) string {
-	for _, label := range &l.recent {
-		if label == text {
-			return label
+	for i := range l.recent {
+		if l.recent[i].text == text {
+			return l.recent[i].label
 		}
 	}
-	label := strings.Clone(safetext.Clip(text, maxLabel))
-	l.recent[l.next] = label
-	l.next = (l.next + 1) % len(l.recent)
+	text = strings.Clone(text)
+	label := text
+	if l.redact != nil {
+		label = l.redact(text)
+	}
+	label = safetext.Clip(label, maxLabel)
+	if len(text) <= maxLabel {
+		l.recent[l.next].text, l.recent[l.next].label = text, label
+		l.next = (l.next + 1) % len(l.recent)
+	}
 	return label
 }

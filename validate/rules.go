@@ -8,7 +8,8 @@ import (
 )
 
 // MaxBody is the most bytes of one body, as sent or decoded, that are kept for
-// inspection. A longer body is still read to its end and its length is checked.
+// inspection; all the responses in flight together keep 32 times that. A body
+// that does not fit is still read to its end, and its length is checked.
 const MaxBody = 4 << 20
 
 // Rules say where a service puts the values that every response is checked

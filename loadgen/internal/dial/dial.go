@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/http/httptrace"
+	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -61,7 +62,7 @@ func (e *Error) Error() string { return e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Dial connects, firing the hooks of the httptrace.ClientTrace in ctx.
+// Dial connects. The httptrace.ClientTrace in ctx must have the DNS and TLS hooks.
 func (r *Route) Dial(ctx context.Context) (*Conn, *Error) {
 	sock, failure := r.connect(ctx)
 	if failure != nil {
@@ -136,12 +137,29 @@ func (r *Route) resolve(ctx context.Context, address string) ([]string, error) {
 	if len(addresses) > 0 {
 		return addresses, nil
 	}
-	found, err := net.DefaultResolver.LookupIPAddr(ctx, host)
+	found, err := lookup(ctx, host)
 	for _, ip := range found {
 		addresses = append(addresses, net.JoinHostPort(ip.String(), port))
 	}
 	return addresses, err
 }
+
+// lookup fires the DNS hooks itself and hides the trace from the resolver, whose
+// own connections would fire the connect hooks, and concurrently.
+func lookup(ctx context.Context, host string) (found []net.IPAddr, err error) {
+	if _, notIP := netip.ParseAddr(host); notIP == nil {
+		return net.DefaultResolver.LookupIPAddr(context.Background(), host)
+	}
+	trace := httptrace.ContextClientTrace(ctx)
+	trace.DNSStart(httptrace.DNSStartInfo{Host: host})
+	found, err = net.DefaultResolver.LookupIPAddr(valueless{ctx}, host)
+	trace.DNSDone(httptrace.DNSDoneInfo{Addrs: found, Err: err})
+	return found, err
+}
+
+type valueless struct{ context.Context }
+
+func (valueless) Value(any) any { return nil }
 
 func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	if r.Proxy != nil {
@@ -153,15 +171,11 @@ func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 		return nil
 	}
 	trace := httptrace.ContextClientTrace(ctx)
-	if trace != nil && trace.TLSHandshakeStart != nil {
-		trace.TLSHandshakeStart()
-	}
+	trace.TLSHandshakeStart()
 	secure := tls.Client(conn.Conn, r.TLS)
 	err := secure.Handshake()
 	state := secure.ConnectionState()
-	if trace != nil && trace.TLSHandshakeDone != nil {
-		trace.TLSHandshakeDone(state, err)
-	}
+	trace.TLSHandshakeDone(state, err)
 	if err != nil {
 		return &Error{Reason: validate.TLS, Err: fmt.Errorf("TLS handshake: %w", err)}
 	}

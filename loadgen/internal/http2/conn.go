@@ -74,9 +74,12 @@ type Stream struct {
 type Conn struct {
 	conn        net.Conn
 	framer      *http2.Framer
+	timeout     time.Duration // of a whole request
 	idleTimeout time.Duration
 	consumed    uint32 // of the receive window
 	settled     bool   // the server's first SETTINGS have come
+	cancelled   bool   // a stream ended early, and its frames may still come
+	stray       bool   // DATA came for a stream that the server had ended
 	flush       chan struct{}
 
 	mu        sync.Mutex
@@ -99,9 +102,9 @@ type Conn struct {
 
 // Open exchanges prefaces on conn. It waits for the server's, so that no stream
 // is ever lost to a limit that we had not heard yet.
-func Open(conn net.Conn, deadline time.Time, idleTimeout time.Duration) (*Conn, error) {
+func Open(conn net.Conn, deadline time.Time, timeout, idleTimeout time.Duration) (*Conn, error) {
 	c := &Conn{
-		conn: conn, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
+		conn: conn, timeout: timeout, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
 		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{}, nextID: 1,
 		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
 	}
@@ -176,6 +179,8 @@ type Ending struct {
 	// Harmless says that no stream was lost with it.
 	Harmless  bool
 	IdleSince time.Time
+	// Stray says that DATA came after the end of a response.
+	Stray bool
 }
 
 // Serve reads until the connection ends, and ends every stream. It calls
@@ -208,7 +213,7 @@ func (c *Conn) Serve(hangUp func()) Ending {
 	if errors.Is(err, errSpent) {
 		err = nil
 	}
-	return Ending{Err: cmp.Or(goAway, err), Harmless: !c.lost, IdleSince: c.idleSince}
+	return Ending{Err: cmp.Or(goAway, err), Harmless: !c.lost, IdleSince: c.idleSince, Stray: c.stray}
 }
 
 var errSpent = errors.New("the connection is no longer needed")
@@ -226,6 +231,7 @@ func (c *Conn) end(s *Stream, err error) {
 	if len(s.unsent) > 0 && err == nil || errors.Is(err, wire.ErrTimeout) || errors.Is(err, wire.ErrMalformed) {
 		_ = c.framer.WriteRSTStream(s.id, http2.ErrCodeCancel)
 	}
+	c.cancelled = c.cancelled || err != nil
 	if len(s.unsent) > 0 {
 		c.uploads = slices.DeleteFunc(c.uploads, func(other *Stream) bool { return other == s })
 	}

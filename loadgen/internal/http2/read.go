@@ -104,6 +104,7 @@ func (c *Conn) onData(s *Stream, frame *http2.DataFrame) {
 	c.consume(0, &c.consumed, frame.Length)
 	switch {
 	case s == nil:
+		c.stray = c.stray || !c.cancelled && len(frame.Data()) > 0
 	case !s.hasHead:
 		c.end(s, wire.Malformed("DATA before HEADERS"))
 	default:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
@@ -35,7 +36,7 @@ func (c *Conn) wakeWriter() {
 }
 
 // writeUntil is the only goroutine that can block on the socket's buffer. It
-// leaves a broken connection for the reader to find.
+// leaves the streams of a broken connection for the reader to end.
 func (c *Conn) writeUntil(done <-chan struct{}) {
 	batch := new(bytes.Buffer)
 	for {
@@ -44,7 +45,12 @@ func (c *Conn) writeUntil(done <-chan struct{}) {
 		batch, c.out = c.out, batch
 		c.mu.Unlock()
 		if batch.Len() > 0 {
+			// A stuck write holds a lock of crypto/tls that a read may need.
+			_ = c.conn.SetWriteDeadline(time.Now().Add(c.timeout))
 			if _, err := batch.WriteTo(c.conn); err != nil {
+				c.mu.Lock()
+				c.last = true
+				c.mu.Unlock()
 				return
 			}
 			continue
