@@ -71,6 +71,7 @@ type loadJSON struct {
 	Stale          history.StaleMode `json:"stale,omitempty"`
 	HTTP2          bool              `json:"http2,omitempty"`
 	AttemptsHeader string            `json:"attempts_header,omitempty"`
+	Digest         string            `json:"digest,omitempty"`
 }
 
 type classJSON struct {
@@ -107,7 +108,7 @@ func runOf(s history.Start) runSettings {
 			Target: l.Target, Demo: l.Demo, RPS: l.RPS, Shape: l.Shape, Duration: durationText(l.Duration),
 			Warmup: durationText(l.Warmup), Seed: l.Seed, Concurrency: l.Concurrency, MaxLag: durationText(l.MaxLag),
 			Timeout: durationText(l.Timeout), IdleTimeout: durationText(l.IdleTimeout), Conn: l.Conn, Stale: l.Stale,
-			HTTP2: l.HTTP2, AttemptsHeader: l.AttemptsHeader,
+			HTTP2: l.HTTP2, AttemptsHeader: l.AttemptsHeader, Digest: l.Digest,
 		},
 		Criteria: criteriaJSON{
 			Asserts: c.Asserts, ExpectVersion: c.ExpectVersion, StableFor: durationText(c.StableFor), StableImplied: c.StableImplied,
@@ -128,7 +129,7 @@ func (r runSettings) start() (history.Start, error) {
 			Target: l.Target, Demo: l.Demo, RPS: l.RPS, Shape: l.Shape, Duration: time.Duration(l.Duration),
 			Warmup: time.Duration(l.Warmup), Seed: l.Seed, Concurrency: l.Concurrency, MaxLag: time.Duration(l.MaxLag),
 			Timeout: time.Duration(l.Timeout), IdleTimeout: time.Duration(l.IdleTimeout), Conn: l.Conn, Stale: l.Stale,
-			HTTP2: l.HTTP2, AttemptsHeader: l.AttemptsHeader,
+			HTTP2: l.HTTP2, AttemptsHeader: l.AttemptsHeader, Digest: l.Digest,
 		},
 		Criteria: history.Criteria{
 			Asserts: c.Asserts, ExpectVersion: c.ExpectVersion, StableFor: time.Duration(c.StableFor), StableImplied: c.StableImplied,

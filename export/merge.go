@@ -94,9 +94,11 @@ func differs(a, b history.Start) string {
 	case x.Demo != y.Demo || !x.Demo && x.Target != y.Target:
 		return "its target differs"
 	case x.RPS != y.RPS || x.Shape != y.Shape || x.Duration != y.Duration || x.Warmup != y.Warmup:
-		return "its rate or duration differs"
+		return "its rate, warm-up or duration differs"
 	case x.Seed != y.Seed || !slices.Equal(x.Classes, y.Classes):
 		return "its mix or seed differs"
+	case x.Digest != y.Digest:
+		return "its requests or checks differ"
 	}
 	return ""
 }

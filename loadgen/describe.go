@@ -3,6 +3,7 @@ package loadgen
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
 	"net/netip"
 	"runtime"
 	"slices"
@@ -37,9 +38,21 @@ func (w *workload) describe(origin time.Time) history.Start {
 			Target: cmp.Or(w.Label, target), Demo: w.Demo,
 			RPS: w.peakRPS(), Shape: w.shape(), Duration: w.Duration, Warmup: w.Warmup, Classes: w.classes, Seed: w.Seed,
 			Concurrency: w.Concurrency, MaxLag: w.MaxLag, Timeout: w.Timeout, IdleTimeout: w.IdleTimeout,
-			Conn: w.Conn, Stale: w.Stale, HTTP2: w.Network.HTTP2, AttemptsHeader: w.Rules.AttemptsHeader,
+			Conn: w.Conn, Stale: w.Stale, HTTP2: w.Network.HTTP2, AttemptsHeader: w.Rules.AttemptsHeader, Digest: w.digest(),
 		},
 	}
+}
+
+// digest takes the number of expectations but not their values, nor any path,
+// header or body: a short secret can be guessed from its hash.
+func (w *workload) digest() string {
+	sum := fnv.New32a()
+	fmt.Fprintln(sum, w.Rules)
+	for _, t := range w.targets {
+		e := &t.Expect
+		fmt.Fprintln(sum, t.class, t.fixed.Method, e.Status, len(e.Headers), len(e.Contains), len(e.Matches), len(e.JSON), e.MinSize, e.MaxSize != nil, e.SHA256 != nil)
+	}
+	return fmt.Sprintf("%08x", sum.Sum32())
 }
 
 func (w *workload) shape() string {

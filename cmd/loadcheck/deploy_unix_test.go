@@ -3,6 +3,7 @@
 package main_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,6 +58,34 @@ func TestAnOutageIsDatedByItsRequests(t *testing.T) {
 	run.want(t, 0, nil)
 	if len(run.Outages) != 1 || run.Outages[0].Failed != 8 || run.Outages[0].End-run.Outages[0].Start != 200 || run.Duration < run.Outages[0].End+975 {
 		t.Errorf("%+v, ended at %v", run.Outages, run.Duration)
+	}
+}
+
+func TestTheLoadGoesOnPastAHangingRequest(t *testing.T) {
+	t.Parallel()
+	url, command := deployed(t, func(x *exchange, since int) {
+		if since == 20 {
+			x.Hang()
+		}
+		x.Respond(200, "", "X-App-Version: v2", "X-Instance-ID: new")
+	})
+	run := judge(t, deployArgs(url, command, "--concurrency", "9", "--stable-for", "3s", "--timeout", "5s", "--assert", "errors<=1")...)
+	if run.want(t, 0, nil); run.Stability != "stable" || run.Reasons["timeout"] != 1 {
+		t.Errorf("%s, %v", run.Stability, run.Reasons)
+	}
+}
+
+func TestASavedGiveUpYieldsToOtherCriteria(t *testing.T) {
+	t.Parallel()
+	url, _ := deployed(t, nil)
+	log := filepath.Join(t.TempDir(), "run.jsonl")
+	judge(t, deployArgs(url, "true", "--stable-for", "500ms", "--expect-version", "v2", "--log", log)...).want(t, 1, nil)
+	for flag, stability := range map[string]string{"--assert=errors==0": "unstable", "--expect-version=v1": "stable", "--stable-for=0": ""} {
+		var again judged
+		report := bin.Run(t, "report", log, flag, "--json", "-")
+		if err := json.Unmarshal([]byte(report.Stdout), &again); err != nil || again.Stability != stability {
+			t.Errorf("%s: %v, %+v", flag, err, report)
+		}
 	}
 }
 

@@ -3,12 +3,18 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
+
+// With many classes or shards the analysis holds about half of this, and the
+// collector would otherwise let garbage pile up to as much again.
+const reportMemory = 80 << 20
 
 func reportCommand() command {
 	return command{
@@ -47,6 +53,9 @@ func (r *reportFlags) run(ctx context.Context, in invocation) (int, error) {
 	}
 	if err := spareInputs(&r.outputs, slices.Concat(in.args, r.criteria.BackendLogs)); err != nil {
 		return exitError, err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(reportMemory)
 	}
 	r.outputs.Stdout = in.stdout
 	summary, err := runner.Report(ctx, in.args, r.adjust, r.outputs)

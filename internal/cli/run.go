@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/loadcheck/loadcheck/internal/backend"
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
@@ -52,6 +53,11 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 	}
 	if r.demo && (r.quiet || r.prometheus != "") { // otherwise the progress says it first
 		fmt.Fprintln(in.stderr, "This run tests the built-in demo backend.")
+	}
+	for _, name := range plan.Load.Criteria.BackendLogs {
+		if _, err := os.Stat(name); err != nil { // the deploy may yet create it
+			fmt.Fprintf(in.stderr, "The backend log %q is not there yet; it is read when the run ends.\n", name)
+		}
 	}
 	plan.Load.Abort, r.outputs.Stdout = in.abort, in.stdout
 	summary, err := r.watch(ctx, in, plan)

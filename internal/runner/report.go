@@ -43,17 +43,30 @@ func Report(ctx context.Context, files []string, adjust func(*history.Criteria),
 	if err != nil {
 		return nil, err
 	}
-	return a.conclude(export.Read(ctx, rejudged{a, adjust}, sources...))
+	return a.conclude(export.Read(ctx, &rejudged{Sink: a, adjust: adjust}, sources...))
 }
 
 // rejudged passes on a history with changed criteria.
 type rejudged struct {
 	history.Sink
 	adjust func(*history.Criteria)
+	// otherGoal says that the run waited for something else than is now asked,
+	// so that its giving up means nothing.
+	otherGoal bool
 }
 
 // Start implements history.Sink.
-func (r rejudged) Start(start history.Start) error {
+func (r *rejudged) Start(start history.Start) error {
+	saved := start.Criteria
 	r.adjust(&start.Criteria)
+	r.otherGoal = saved.StableFor != start.Criteria.StableFor || saved.ExpectVersion != start.Criteria.ExpectVersion
 	return r.Sink.Start(start)
+}
+
+// Mark implements history.Sink.
+func (r *rejudged) Mark(mark history.Mark) error {
+	if mark.Kind == history.GaveUp && r.otherGoal {
+		mark.Kind, mark.Text = history.Note, "the run gave up waiting for what it was then asked"
+	}
+	return r.Sink.Mark(mark)
 }

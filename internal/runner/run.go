@@ -50,6 +50,8 @@ type conductor struct {
 	mu          sync.Mutex
 	instances   instanceSet
 	disturbance disturbance // the latest
+	pending     pending
+	slowestOK   time.Duration
 }
 
 func (c *conductor) conduct(ctx context.Context, session *loadgen.Session) {

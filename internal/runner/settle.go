@@ -13,30 +13,41 @@ import (
 func (c *conductor) settle(ctx context.Context) {
 	deployed, quiet := c.session.Now(), c.Load.Criteria.StableFor
 	giveUp := deployed + c.Deploy.SettleTimeout
-	settled := func() time.Duration { return max(deployed, c.lastDisturbance().ended) + quiet }
-	for c.waitUntil(ctx, min(settled(), giveUp)) {
-		switch now := c.session.Now(); {
-		case now >= settled():
-		case now >= giveUp:
-			c.session.Mark(history.Mark{Kind: history.GaveUp, Text: c.lastDisturbance().what})
-		default:
+	for next := deployed; c.waitUntil(ctx, next); {
+		now := c.session.Now()
+		last := c.lastDisturbance(now)
+		settled := max(deployed, last.at) + quiet
+		if now < settled && now < giveUp {
+			next = min(settled, giveUp, now+time.Second)
 			continue
+		}
+		if now < settled {
+			c.session.Mark(history.Mark{Kind: history.GaveUp, Text: last.what})
 		}
 		c.session.Stop()
 		return
 	}
 }
 
-// disturbance is a sign that the service has not settled.
+// disturbance is a sign that the service has not settled. As in the verdict, it
+// is dated by its request's due time, and the quiet begins just after.
 type disturbance struct {
-	ended time.Duration
-	what  string
+	at   time.Duration
+	what string
 }
 
-func (c *conductor) lastDisturbance() disturbance {
+// lastDisturbance counts a request that is long overdue as one, since it is
+// likely to time out after the load has ended.
+func (c *conductor) lastDisturbance(now time.Duration) disturbance {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.disturbance
+	last := c.disturbance
+	for _, due := range c.pending.dueBy {
+		if due > last.at && now-due > 2*c.slowestOK+time.Second {
+			last = disturbance{due, "requests kept hanging"}
+		}
+	}
+	return last
 }
 
 func (c *conductor) noteDisturbances(records []history.Record) {
@@ -55,10 +66,33 @@ func (c *conductor) noteDisturbances(records []history.Record) {
 		case expected != "" && r.Version != "" && r.Version != expected:
 			what = "an unexpected version kept answering"
 		}
-		if ended := r.Due + r.Latency + time.Microsecond; what != "" && ended > c.disturbance.ended {
-			c.disturbance = disturbance{ended, what}
+		if what != "" && r.Due >= c.disturbance.at {
+			c.disturbance = disturbance{r.Due + time.Microsecond, what}
+		}
+		if c.pending.arrived(r); r.Outcome == validate.OK {
+			c.slowestOK = max(c.slowestOK, r.Latency)
 		}
 	}
+}
+
+// pending finds requests in flight as the gaps among those that have ended.
+type pending struct {
+	next  int64
+	dueBy map[int64]time.Duration // by Seq: the due time of a later request
+}
+
+func (p *pending) arrived(r *history.Record) {
+	if r.Seq < p.next {
+		delete(p.dueBy, r.Seq)
+		return
+	}
+	if p.dueBy == nil {
+		p.dueBy = map[int64]time.Duration{}
+	}
+	for ; p.next < r.Seq; p.next++ {
+		p.dueBy[p.next] = r.Due
+	}
+	p.next++
 }
 
 const instanceGeneration = 8192

@@ -56,6 +56,9 @@ type Load struct {
 	HTTP2       bool
 	// AttemptsHeader is where the records' Retries came from, if anywhere.
 	AttemptsHeader string
+	// Digest differs between runs whose methods or checks do. It is made of
+	// nothing that could be a credential.
+	Digest string
 }
 
 // Class is a group of requests that is reported apart.

@@ -239,6 +239,7 @@ func TestWhatCannotPass(t *testing.T) {
 		{"2 of 100 requests went unsent", true, func(r *synthetic.Run) {
 			r.Change(sec, 1100*ms, synthetic.Fail(validate.Unsent, validate.Saturated, 0))
 		}},
+		{"your expectations could not be checked in 1 response", true, func(r *synthetic.Run) { r.Records[3].TooLarge = validate.CheckExpect }},
 		{"never began", true, func(r *synthetic.Run) { r.Start.Criteria.Deploy = true }},
 		{"did not finish", true, func(r *synthetic.Run) { r.Marks = r.Deploy(sec, 2*sec, 0).Marks[:1] }},
 		{"status 7", true, func(r *synthetic.Run) { r.Deploy(sec, 2*sec, 7) }},
@@ -380,4 +381,16 @@ func BenchmarkAnalyzer(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAnEndJudgedOnSomeResponsesSaysSo(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 5*sec).Change(0, 5*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "a" })
+	run.Start.Criteria = history.Criteria{ExpectVersion: "v2", StableFor: 2 * sec}
+	if s := judged(t, run); len(s.Warnings) != 0 {
+		t.Errorf("warnings: %q", s.Warnings)
+	}
+	s := judged(t, run.Change(4*sec, 4500*ms, func(r *history.Record) { r.Version, r.Instance = "", "" }))
+	wantText(t, "warnings", s.Warnings, "named no version")
+	wantText(t, "warnings", s.Warnings, "had no instance id")
 }

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -19,7 +20,8 @@ const compareAlpha = 0.05
 type Comparison struct {
 	Schema int `json:"schema"`
 	// Verdict is Fail on a regression, or else Inconclusive if a run is
-	// incomplete or a class could not be compared.
+	// incomplete, a class could not be compared, or every new run is far worse
+	// and yet the runs vary too much for an interval to show it.
 	Verdict  Result   `json:"verdict"`
 	Why      []string `json:"why"` // what kept it from passing, gravest first
 	Warnings []string `json:"warnings"`
@@ -31,6 +33,8 @@ type Comparison struct {
 	// Confidence is the chance that all intervals hold at once.
 	Confidence float64           `json:"confidence"`
 	Classes    []ClassComparison `json:"classes"` // those on both sides, by name
+
+	regressions int // the first of Why
 }
 
 // Side is one system's runs.
@@ -101,11 +105,10 @@ func Compare(before, after Side, margin Margin) *Comparison {
 		// is held back, since the spread between real runs is not quite normal.
 		c.compareClass(name, olds[name], news[name], 0.8*compareAlpha/float64(3*len(shared)))
 	}
-	regressions := len(c.Why)
 	c.noteGaps(olds, news)
 	c.noteLimits()
 	switch {
-	case regressions > 0:
+	case c.regressions > 0:
 		c.Verdict = Fail
 	case len(c.Why) > 0:
 		c.Verdict = Inconclusive
@@ -155,16 +158,30 @@ func (c *Comparison) compareClass(name string, before, after *classRuns, alpha f
 		Name: name, OldCounts: before.counts, NewCounts: after.counts,
 		OldLatency: &before.latency, NewLatency: &after.latency,
 	}
-	class.Changes = append(class.Changes, c.judgeChange(name, "errors", interval.Rates(before.errors, after.errors, alpha), c.Margin.ErrorPoints))
+	class.Changes = append(class.Changes, c.judgeChange(name, "errors", interval.Rates(before.errors, after.errors, alpha), c.Margin.ErrorPoints,
+		leastRise(before.errors, after.errors, func(a, b []interval.Rate) interval.Difference { return interval.Rates(a, b, alpha) })))
 	for _, percent := range []float64{50, 99} {
-		d := interval.Quantiles(before.latencies, after.latencies, percent/100, alpha)
+		between := func(a, b []*histogram.Histogram) interval.Difference {
+			return interval.Quantiles(a, b, percent/100, alpha)
+		}
+		d := between(before.latencies, after.latencies)
 		margin := max(d.Old*c.Margin.LatencyPercent/100, float64(c.Margin.Latency)/float64(time.Millisecond))
-		class.Changes = append(class.Changes, c.judgeChange(name, fmt.Sprint("p", percent), d, margin))
+		class.Changes = append(class.Changes, c.judgeChange(name, fmt.Sprint("p", percent), d, margin, leastRise(before.latencies, after.latencies, between)))
 	}
 	c.Classes = append(c.Classes, class)
 }
 
-func (c *Comparison) judgeChange(class, metric string, d interval.Difference, margin float64) Change {
+// leastRise returns how much worse each new run clearly is than each old one.
+// It stops at the first pair that shows no rise.
+func leastRise[Run any](before, after []Run, between func(before, after []Run) interval.Difference) float64 {
+	least := math.Inf(1)
+	for i := 0; i < len(before)*len(after) && least > 0; i++ {
+		least = min(least, between(before[i/len(after):][:1], after[i%len(after):][:1]).Low)
+	}
+	return least
+}
+
+func (c *Comparison) judgeChange(class, metric string, d interval.Difference, margin, leastRise float64) Change {
 	change := Change{Metric: metric, Old: d.Old, New: d.New, Finding: NoClearDifference}
 	change.Low, change.High = d.Bounds()
 	show := func(v float64) string {
@@ -177,7 +194,8 @@ func (c *Comparison) judgeChange(class, metric string, d interval.Difference, ma
 	switch {
 	case d.Low > margin:
 		change.Finding = Regression
-		c.Why = append(c.Why, rose)
+		c.Why = slices.Insert(c.Why, c.regressions, rose)
+		c.regressions++
 	case d.Low > 0:
 		change.Finding = Worse
 	case d.High < 0:
@@ -185,9 +203,14 @@ func (c *Comparison) judgeChange(class, metric string, d interval.Difference, ma
 	case change.Low == nil:
 		change.Finding = TooFewSamples
 	}
-	if change.Finding == TooFewSamples && metric == "p50" {
+	switch {
+	case change.Finding == Regression:
+	case leastRise > 2*margin:
+		// Bad runs that differ widely stretch the interval down past zero.
+		c.Why = append(c.Why, rose+": every new run is worse than every old one, but they vary too much to say how far")
+	case change.Finding == TooFewSamples && metric == "p50":
 		c.Warnings = append(c.Warnings, class+": too few requests to compare latency")
-	} else if d.Low <= margin && d.New-d.Old > 2*margin && change.Low != nil {
+	case d.New-d.Old > 2*margin && change.Low != nil:
 		c.Warnings = append(c.Warnings, rose+", but these runs cannot show that it is past the margin: longer runs or more repeats could")
 	}
 	return change

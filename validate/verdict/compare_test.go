@@ -175,3 +175,31 @@ func TestCompareSaysWhatItCannotKnow(t *testing.T) {
 		}
 	}
 }
+
+func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
+	random, margin := rand.New(rand.NewPCG(5, 6)), verdict.Margin{LatencyPercent: 10}
+	usual := simulatedSystem{classes: 1, requests: 1200}
+	for _, worse := range [][]simulatedSystem{{{slower: 1}, {slower: 4}, {slower: 9}}, {{errors: 0.02}, {errors: 0.2}, {errors: 0.5}}} {
+		var after verdict.Side
+		for _, system := range worse {
+			system.classes, system.requests = usual.classes, usual.requests
+			after.Runs = append(after.Runs, system.side(random, "new", 1).Runs...)
+		}
+		if got := verdict.Compare(usual.side(random, "old", 3), after, margin); got.Verdict == verdict.Pass {
+			t.Errorf("%+v passed", worse)
+		}
+	}
+	const trials = 200
+	drifting := simulatedSystem{classes: 1, requests: 300, errors: 0.05, drift: 0.15}
+	for _, runs := range [][2]int{{3, 3}, {1, 4}} {
+		held := 0
+		for range trials {
+			if verdict.Compare(drifting.side(random, "old", runs[0]), drifting.side(random, "new", runs[1]), margin).Verdict != verdict.Pass {
+				held++
+			}
+		}
+		if t.Logf("%v equal runs: %d of %d did not pass", runs, held, trials); held > trials/20 {
+			t.Error("want at most 5%")
+		}
+	}
+}

@@ -13,6 +13,8 @@ type course struct {
 	disordered      int64         // requests that came twice, or out of their place
 	widestGap       time.Duration // between started requests
 	firstOKVersion  *string
+	// OK responses with no version, and with no instance id.
+	unversioned, anonymous sighting
 
 	outages   outageLog
 	versions  versionLog
@@ -73,6 +75,12 @@ func (c *course) followStarted(p *point, class *classState, reason validate.Reas
 	if p.outcome == validate.OK {
 		if c.firstOKVersion == nil {
 			c.firstOKVersion = new(p.version)
+		}
+		if p.version == "" {
+			c.unversioned.add(p.due)
+		}
+		if p.instance == 0 {
+			c.anonymous.add(p.due)
 		}
 		if !p.warmup {
 			class.stalls.add(p)

@@ -325,7 +325,7 @@ func TestWarningsAndCaveats(t *testing.T) {
 	if len(s.Warnings) != 4 {
 		t.Fatalf("warnings: %q", s.Warnings)
 	}
-	for i, part := range []string{"demo backend", "from the start", "from a mark", "3 responses had a body over 4 MiB"} {
+	for i, part := range []string{"demo backend", "from the start", "from a mark", "3 responses had a body too large to check (id and json)"} {
 		wantText(t, "warning", s.Warnings[i:i+1], part)
 	}
 	want := []string{

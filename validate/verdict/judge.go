@@ -31,7 +31,7 @@ func (a *Analyzer) judge(s *Summary) {
 			unknown = append(unknown, line)
 		}
 	}
-	s.Why = slices.Concat(broken, gaps, a.unsent(s), unknown)
+	s.Why = slices.Concat(broken, gaps, a.unsent(s), unchecked(s), unknown)
 	switch {
 	case len(broken) > 0:
 		s.Verdict = Fail
@@ -96,8 +96,25 @@ func (a *Analyzer) unsent(s *Summary) []string {
 	case unsent > 0:
 		return []string{fmt.Sprintf("%s of %s went unsent, so the load was lighter than asked",
 			human.Count(s.Counts.Unsent), human.Plural(s.Counts.Scheduled, "request"))}
+	case s.Counts.Started() == 0 && s.Counts.Scheduled > 0:
+		return []string{"no request was seen to its end"}
 	case s.Counts.Started() == 0:
 		return []string{"no request was sent"}
 	}
 	return nil
+}
+
+// unchecked says where a check that the user asked for could not be made. The id
+// and the version are too large to check only when they were required.
+func unchecked(s *Summary) (why []string) {
+	for check := range (validate.CheckExpect | validate.CheckID | validate.CheckVersion).All() {
+		if n := s.TooLarge[check]; n > 0 {
+			what := "the required " + check.String()
+			if check == validate.CheckExpect {
+				what = "your expectations"
+			}
+			why = append(why, fmt.Sprintf("%s could not be checked in %s: the body was too large", what, human.Plural(n, "response")))
+		}
+	}
+	return why
 }

@@ -156,7 +156,7 @@ func (a *Analyzer) apply(g *gate, s *Summary) Assert {
 func (a *Analyzer) lacks(g *gate, figures *Group, s *Summary) string {
 	switch {
 	case figures.Counts.Started() == 0:
-		return "no request was sent"
+		return "no request was seen to its end"
 	case g.metric == metricPercentile || g.metric == metricMax:
 		if figures.Latency.Max == nil {
 			return "no request was sent after the warm-up"

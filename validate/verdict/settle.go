@@ -35,7 +35,7 @@ func judgeDeploy(s *Summary) (Result, string) {
 	case d.End == nil:
 		return Inconclusive, "the command did not finish"
 	case d.TimedOut:
-		return Inconclusive, "the command timed out after " + (*d.End - d.Start).String()
+		return Inconclusive, "the command timed out, and was ended after " + (*d.End - d.Start).String()
 	case d.ExitCode == nil:
 		return Inconclusive, "the command was killed, or could not be started"
 	case *d.ExitCode != 0:

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,8 +40,21 @@ func (a *Analyzer) warnings(s *Summary) []string {
 	if note := s.Retries.ExecutedTwiceNote; note != "" && len(a.start.Criteria.BackendLogs) > 0 {
 		warn("backend log: %s", note)
 	}
-	for _, text := range slices.Concat(a.start.Warnings, a.marks.warnings, lagWarning(s), a.limitWarnings(s), lookalikeWarning(s)) {
+	for _, text := range slices.Concat(a.start.Warnings, a.marks.warnings, a.blindSpots(s), lagWarning(s), a.limitWarnings(s), lookalikeWarning(s)) {
 		warn("%s", text)
+	}
+	return warnings
+}
+
+// blindSpots says where the run's end was judged on only some of its responses.
+func (a *Analyzer) blindSpots(s *Summary) (warnings []string) {
+	c, criteria := &a.course, a.start.Criteria
+	from := time.Duration(s.Duration) - cmp.Or(criteria.StableFor, time.Second)
+	if criteria.ExpectVersion != "" && c.versions.expected.since(from) && c.unversioned.since(from) {
+		warnings = append(warnings, "some responses at the end named no version, so an old one could hide among them")
+	}
+	if criteria.StableFor > 0 && c.instances.seen.since(from) && c.anonymous.since(from) {
+		warnings = append(warnings, "some responses at the end had no instance id, so a restart could hide among them")
 	}
 	return warnings
 }
@@ -84,8 +98,8 @@ func (a *Analyzer) limitWarnings(s *Summary) (warnings []string) {
 		for _, check := range slices.Sorted(maps.Keys(s.TooLarge)) {
 			checks = append(checks, check.String())
 		}
-		warnings = append(warnings, fmt.Sprintf("%s had a body over %d MiB, too large to check: %s",
-			human.Plural(a.tally.counts.Scheduled-a.tally.skipped[0], "response"), validate.MaxBody>>20, human.List(checks)))
+		warnings = append(warnings, fmt.Sprintf("%s had a body too large to check (%s); the main limit is %d MiB",
+			human.Plural(a.tally.counts.Scheduled-a.tally.skipped[0], "response"), human.List(checks), validate.MaxBody>>20))
 	}
 	if len(a.tally.classes.all) > maxClasses {
 		warnings = append(warnings, fmt.Sprintf("there are over %d classes; the rest are reported together as %s", maxClasses, otherClass))
