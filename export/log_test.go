@@ -124,6 +124,7 @@ func fullRun() *synthetic.Run {
 	s := &run.Start
 	s.Merged, s.Warnings = 2, []string{"a <warning>"}
 	s.Load.Demo, s.Load.Shape, s.Load.Warmup, s.Load.HTTP2, s.Load.AttemptsHeader = true, "Poisson", time.Millisecond, true, "X-Retries"
+	s.Load.Digest = "0a1b2c3d"
 	s.Criteria = history.Criteria{
 		Asserts: []string{"slow.p99<3.5s"}, ExpectVersion: "v2", StableFor: 15 * time.Second, StableImplied: true, Deploy: true,
 		BackendLogs: []string{"a.log"}, BackendLogMatches: []string{"start"},
