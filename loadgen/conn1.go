@@ -33,6 +33,7 @@ type conn1 struct {
 	route int
 	conn  *dial.Conn
 	trace *httptrace.ClientTrace
+	offer func()        // returnToPool, bound once
 	armed time.Duration // the read deadline
 
 	mu        sync.Mutex
@@ -68,6 +69,7 @@ func (c *conn1) live() {
 	c.kit = c.pool.kits.Get().(*kit)
 	defer c.pool.kits.Put(c.kit)
 	c.reader.Reset(c)
+	c.offer = c.returnToPool
 
 	c.arm(c.x.start + c.pool.cfg.Timeout)
 	c.writing.Lock()

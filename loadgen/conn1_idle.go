@@ -31,13 +31,23 @@ func (c *conn1) rest(reusable bool) {
 		c.arm(next)
 	}
 	c.mu.Unlock()
-	if reusable {
-		p.put(c)
-		if c.trace.PutIdleConn != nil {
-			c.trace.PutIdleConn(nil)
-		}
+	switch {
+	case !reusable:
+		p.release()
+	case p.batching && c.conn.Plain():
+		// A connection this busy has no idle time in which to miss a close.
+		c.conn.Socket.Prompt(c.offer)
+	default:
+		c.offer()
 	}
-	p.release()
+}
+
+func (c *conn1) returnToPool() {
+	c.pool.put(c)
+	if c.trace.PutIdleConn != nil {
+		c.trace.PutIdleConn(nil)
+	}
+	c.pool.release()
 }
 
 // claim gives an exchange to a connection just taken from the pool, unless the

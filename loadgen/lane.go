@@ -3,6 +3,7 @@ package loadgen
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,8 +30,9 @@ const (
 // records. Lanes share nothing per request, so each can use another core.
 type lane struct {
 	*Session
-	slots int64
-	pool  pool
+	slots    int64
+	pool     pool
+	batching bool
 	// Only run's goroutine uses these.
 	cursor   *schedule.Cursor
 	ids      idSource
@@ -75,7 +77,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 		wake: make(chan struct{}, 1), drained: make(chan struct{}, 1),
 	}
 	l.ctx, l.hangUp = context.WithCancel(context.Background())
-	if s.cfg.shardRPS() > batchRPS {
+	if l.batching = s.cfg.shardRPS() > batchRPS; l.batching {
 		l.minNap = batchEvery
 	}
 	if s.cfg.Network.HTTP2 {
@@ -108,6 +110,7 @@ func (l *lane) run() {
 			l.skip(slot, validate.Interrupted, "it was waiting to start")
 		case l.inFlight.Load() >= l.slots:
 			l.awaitFewer(l.slots, slot.Due+l.cfg.MaxLag-now+time.Microsecond)
+			runtime.Gosched() // so that the responses which came with that one free their slots too
 			burst = 0
 			continue
 		default:

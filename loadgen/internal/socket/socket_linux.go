@@ -17,6 +17,8 @@ type Socket struct {
 	net.Conn
 	raw        syscall.RawConn
 	in, out    transfer
+	drained    bool // the last read emptied the socket
+	prompt     func()
 	recv, send func(fd uintptr) bool // made once, so that a call allocates nothing
 }
 
@@ -47,15 +49,37 @@ func New(conn net.Conn) (*Socket, error) {
 		in:  transfer{trap: unix.SYS_RECVFROM, wait: true},
 		out: transfer{trap: unix.SYS_SENDTO, flags: unix.MSG_NOSIGNAL},
 	}
-	s.recv, s.send = s.in.call, s.out.call
+	s.recv, s.send = s.receive, s.out.call
 	return s, err
 }
+
+// Prompt says that nothing is expected until prompt has been called, which saves
+// the next Read its first, fruitless call: it calls prompt, and waits. That
+// order leaves no gap in which the poller's signal could be lost. Bytes or a
+// close that came just before, unprompted, show only with the next signal or
+// after a deadline.
+func (s *Socket) Prompt(prompt func()) {
+	if s.prompt = prompt; !s.drained {
+		s.firePrompt()
+	}
+}
+
+func (s *Socket) firePrompt() (fired bool) {
+	prompt := s.prompt
+	if s.prompt = nil; prompt != nil {
+		prompt()
+	}
+	return prompt != nil
+}
+
+func (s *Socket) receive(fd uintptr) (done bool) { return !s.firePrompt() && s.in.call(fd) }
 
 // Read is for one goroutine at a time.
 func (s *Socket) Read(p []byte) (int, error) {
 	s.in.buf = p
 	err := s.raw.Read(s.recv)
-	s.in.buf = nil
+	s.drained, s.in.buf = err == nil && s.in.n < len(p), nil
+	s.firePrompt() // if the read failed before it began
 	switch {
 	case err != nil:
 		return 0, err

@@ -15,3 +15,6 @@ func (*Socket) TryWrite([]byte) (int, error) { return 0, nil }
 
 // Readable reports false: only the connection's reader sees a close.
 func (*Socket) Readable() bool { return false }
+
+// Prompt calls prompt at once.
+func (*Socket) Prompt(prompt func()) { prompt() }
