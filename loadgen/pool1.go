@@ -13,7 +13,8 @@ import (
 // one that was used last.
 type pool1 struct {
 	*lane
-	kits sync.Pool // of *kit, from connections that have ended
+	kits  sync.Pool   // of *kit, from connections that have ended
+	spare chan *conn1 // to goroutines whose connection has ended
 
 	mu   sync.Mutex
 	idle [][]*conn1 // by route
@@ -26,7 +27,7 @@ type kit struct {
 }
 
 func newPool1(l *lane) *pool1 {
-	p := &pool1{lane: l, idle: make([][]*conn1, len(l.cfg.routes))}
+	p := &pool1{lane: l, spare: make(chan *conn1), idle: make([][]*conn1, len(l.cfg.routes))}
 	p.kits.New = func() any { return &kit{http1.NewReader(nil), l.checker.NewInspector()} }
 	return p
 }
@@ -43,7 +44,24 @@ func (p *pool1) send(x exchange) {
 		}
 	}
 	c := &conn1{pool: p, route: x.target.route, x: x, state: busy}
-	p.workers.Go(c.live)
+	select {
+	case p.spare <- c:
+	default:
+		p.workers.Go(func() { p.work(c) })
+	}
+}
+
+// work sees one connection after another through its life. Growing a new
+// goroutine's stack would add a tenth to the cost of a fresh connection.
+func (p *pool1) work(c *conn1) {
+	for {
+		c.live()
+		select {
+		case c = <-p.spare:
+		case <-p.ctx.Done():
+			return
+		}
+	}
 }
 
 func (p *pool1) take(route int) (c *conn1) {

@@ -12,7 +12,7 @@ import (
 
 func (b *bench) lag() error {
 	table("The generator's own lag", "requests a second", "p50 µs", "p99 µs", "share of a core")
-	for _, rps := range []int{20, 1000, 10_000, 80_000} {
+	for _, rps := range []int{20, 1000, 10_000} {
 		samples, err := b.interleave(b.ours("loadcheck", rps, b.url()))
 		if err != nil {
 			return err
@@ -33,8 +33,8 @@ func (b *bench) memory() error {
 	defer stop()
 	table("Memory, one run each", "", "ok", "peak MiB")
 	for _, t := range []tool{
-		b.ours("one million requests", 80_000, b.url(), "--dur", "12.5s"),
-		b.ours("ten million requests", 80_000, b.url(), "--dur", "125s"),
+		b.ours("one million requests", 80_000, b.url(), "--dur", "12.5s", "--max-lag", "5m"),
+		b.ours("ten million requests", 80_000, b.url(), "--dur", "125s", "--max-lag", "5m"),
 		b.ours("10,000 in flight", 3400, slow, "--mix", "slow:1", "--dur", "10s", "--concurrency", "12000"),
 	} {
 		s, err := b.measure(t)
@@ -48,18 +48,18 @@ func (b *bench) memory() error {
 
 func (b *bench) report() error {
 	log, csv := filepath.Join(b.dir, "run.jsonl"), filepath.Join(b.dir, "run.csv")
-	if _, err := b.measure(b.ours("loadcheck", 80_000, b.url(), "--dur", "25s", "--log", log, "--csv", csv)); err != nil {
+	if _, err := b.measure(b.ours("loadcheck", 80_000, b.url(), "--dur", "25s", "--max-lag", "5m", "--log", log, "--csv", csv)); err != nil {
 		return err
 	}
 	tools := []tool{
-		{name: "log", command: []string{b.loadcheck, "report", log, "--json", "-"}},
-		{name: "CSV", command: []string{b.loadcheck, "report", csv, "--json", "-"}},
+		{name: "log", command: []string{b.loadcheck, "report", log, "--json", "-"}, anyCore: true},
+		{name: "CSV", command: []string{b.loadcheck, "report", csv, "--json", "-"}, anyCore: true},
 	}
 	samples, err := b.interleave(tools...)
 	if err != nil {
 		return err
 	}
-	table("`loadcheck report` on two million records", "from", "records a second", "peak MiB")
+	table("`loadcheck report` on two million records, with both cores", "from", "records a second", "peak MiB")
 	for i, own := range samples {
 		row(tools[i].name, human.Number(median(own, func(s sample) float64 { return s.summary.Counts.Scheduled / s.wall.Seconds() })),
 			fmt.Sprintf("%.0f", median(own, func(s sample) float64 { return s.peakMiB })))

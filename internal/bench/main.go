@@ -3,7 +3,7 @@
 // Bench measures loadcheck beside other load generators, against one nginx, and
 // prints the tables of docs/performance.md. It needs two idle cores.
 //
-//	go run ./internal/bench [-repeat N] [-dur D] [SECTION...]
+//	go run ./internal/bench [-repeat N] [-dur D] [-rps N] [SECTION...]
 package main
 
 import (
@@ -26,6 +26,7 @@ const generatorCore, serverCore = "0", "1"
 type bench struct {
 	ctx       context.Context
 	repeat    int
+	highRPS   int
 	dur       time.Duration
 	dir       string
 	loadcheck string
@@ -40,7 +41,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"high", (*bench).high}, {"peak", (*bench).peak}, {"moderate", (*bench).moderate}, {"kinds", (*bench).kinds},
-		{"lag", (*bench).lag}, {"memory", (*bench).memory}, {"report", (*bench).report},
+		{"lag", (*bench).lag}, {"memory", (*bench).memory}, {"report", (*bench).report}, {"contention", (*bench).contention},
 	}
 }
 
@@ -57,6 +58,7 @@ func run() (err error) {
 	b := &bench{ctx: ctx}
 	flag.IntVar(&b.repeat, "repeat", 5, "how many times each tool takes its turn")
 	flag.DurationVar(&b.dur, "dur", 5*time.Second, "the length of one turn, in whole seconds")
+	flag.IntVar(&b.highRPS, "rps", 80_000, "the rate of the section high")
 	flag.Parse()
 	for _, name := range flag.Args() {
 		if !slices.ContainsFunc(sections(), func(s section) bool { return s.name == name }) {

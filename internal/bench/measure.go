@@ -22,6 +22,7 @@ type tool struct {
 	name    string
 	command []string
 	stdin   string
+	anyCore bool // nginx is idle, so it may use that core too
 }
 
 // sample is what one run of a tool cost, for the whole process.
@@ -51,7 +52,11 @@ func (b *bench) measure(t tool) (s sample, err error) {
 	ctx, cancel := context.WithTimeout(b.ctx, 10*time.Minute)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", generatorCore}, t.command...)...)
+	cores := generatorCore
+	if t.anyCore {
+		cores += "," + serverCore
+	}
+	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", cores}, t.command...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(t.stdin), &stdout, &stderr
 	start := time.Now()
 	if err := cmd.Start(); err != nil {

@@ -69,9 +69,9 @@ func (b *bench) versus(title string, tools ...tool) ([][]sample, error) {
 }
 
 func (b *bench) high() error {
-	const rps = 80_000
+	rps := b.highRPS
 	files := []string{"--csv", filepath.Join(b.dir, "run.csv"), "--log", filepath.Join(b.dir, "run.jsonl")}
-	samples, err := b.versus("80,000 requests a second asked", b.wrk(), b.ours("loadcheck", rps, b.url()),
+	samples, err := b.versus(human.Count(rps)+" requests a second asked", b.wrk(), b.ours("loadcheck", rps, b.url()),
 		b.ours("loadcheck `--csv --log`", rps, b.url(), files...), b.bombardier(rps), b.hey(rps), b.vegeta(rps, b.url()))
 	if err == nil {
 		fmt.Printf("\nCPU with `--csv --log` against without: %s\n", ratios(samples[2], samples[1], sample.cpuEach))
@@ -94,7 +94,7 @@ func (b *bench) moderate() error {
 }
 
 func (b *bench) kinds() error {
-	table("Other kinds of load", "", "asked", "loadcheck reached", "vegeta reached", "loadcheck CPU µs", "vegeta CPU µs", "CPU against vegeta")
+	table("Other kinds of load", "", "asked", "loadcheck sent", "vegeta sent", "loadcheck CPU µs", "vegeta CPU µs", "CPU against vegeta")
 	for _, kind := range []struct {
 		name, url    string
 		rps          int
@@ -110,7 +110,8 @@ func (b *bench) kinds() error {
 			return err
 		}
 		ours, theirs := samples[0], samples[1]
-		row(kind.name, human.Count(kind.rps), human.Number(median(ours, sample.rate)), human.Number(median(theirs, sample.rate)),
+		sent := func(s sample) float64 { return s.requests / float64(kind.rps) / b.dur.Seconds() }
+		row(kind.name, human.Count(kind.rps), human.Percent(median(ours, sent)), human.Percent(median(theirs, sent)),
 			human.Number(median(ours, sample.cpuEach)), human.Number(median(theirs, sample.cpuEach)), ratios(ours, theirs, sample.cpuEach))
 	}
 	return nil
