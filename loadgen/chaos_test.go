@@ -185,6 +185,9 @@ func TestChaos(t *testing.T) {
 				cfg.Requests[0].URL, cfg.Network.TLS = "https://"+ln.Addr().String(), trusting(certified)
 			}
 			cfg.Network.HTTP2, cfg.RPS, cfg.Duration, cfg.Poisson, cfg.Seed = two, 500, 200*time.Millisecond, true, seed
+			if seed&4 != 0 { // the same number of requests, at a rate that is sent in batches
+				cfg.RPS, cfg.Duration = 5000, 20*time.Millisecond
+			}
 			cfg.Requests[0].Body = make([]byte, oneOf(random, 0, 10, 100_000))
 			cfg.Concurrency = oneOf(random, 1, 4, 32)
 			cfg.MaxLag = oneOf(random, 5*time.Millisecond, time.Minute)

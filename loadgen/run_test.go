@@ -135,7 +135,12 @@ func TestAFullBacklogIsSaid(t *testing.T) {
 	t.Parallel()
 	cfg := few(0, okServer(t).URL)
 	cfg.RPS, cfg.Duration, cfg.StartAt = 1000, 100*time.Second, time.Now().Add(-time.Hour)
-	sink := &stuckSink{stuck: sync.OnceFunc(func() { time.Sleep(2 * time.Second) })}
+	sink := &stuckSink{stuck: sync.OnceFunc(func() {
+		for deadline := time.Now().Add(time.Minute); !running("awaitSink") && time.Now().Before(deadline); {
+			time.Sleep(100 * time.Millisecond)
+		}
+		time.Sleep(200 * time.Millisecond)
+	})}
 	if err := loadgen.Run(t.Context(), cfg, sink); err != nil {
 		t.Fatal(err)
 	}
@@ -197,6 +202,22 @@ func TestAWarningComesBeforePortsRunOut(t *testing.T) {
 			t.Errorf("%v a second: %q", rps, r.start.Warnings)
 		}
 	}
+}
+
+// Not parallel: it looks at the whole process's goroutines.
+func TestNoGoroutineOutlivesARun(t *testing.T) {
+	two, _ := frameServer(t, 3, func(f frames) { f.head(true, ":status=200") })
+	for _, cfg := range []loadgen.Config{few(3, okServer(t).URL), two} {
+		cfg.Conn = history.Both
+		record(t.Context(), t, cfg).want(t, tally{"ok": 3})
+	}
+	testkit.Eventually(t, "the run's goroutines to be gone", func() bool { return !running("loadcheck/loadgen.") })
+}
+
+// running reports whether any goroutine is in a function with this in its name.
+func running(function string) bool {
+	stacks := make([]byte, 4<<20)
+	return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), function)
 }
 
 type counter struct {
