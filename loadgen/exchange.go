@@ -59,12 +59,20 @@ func (l *lane) judge(x *exchange, inspector *validate.Inspector, framing validat
 	x.note(result)
 	x.Outcome, x.Reason, x.Checked, x.TooLarge = result.Outcome, result.Reason, result.Checked|framing, result.TooLarge
 	if result.Detail != "" {
-		x.Detail = l.scrub(result.Detail)
+		x.Detail = l.detail(x, result.Detail)
 	}
 }
 
 func (x *exchange) note(result validate.Result) {
 	x.Version, x.Instance, x.Retries = result.Version, result.Instance, result.Retries
+	if x.Version != "" || x.Instance != "" {
+		x.redact(&x.Version, &x.Instance)
+	}
+}
+
+func (l *lane) detail(x *exchange, text string) string {
+	x.redact(&text)
+	return l.scrub(text)
 }
 
 // overran notes bytes past a judged response's end. Only a wrong status comes

@@ -23,7 +23,7 @@ const raceWindow = 250 * time.Millisecond
 // lose gives its outcome to an exchange that got no whole response.
 func (l *lane) lose(x *exchange, reason validate.Reason, detail string) {
 	x.Latency = l.Now() - x.Due
-	x.Outcome, x.Reason, x.Detail = validate.Transport, reason, l.scrub(detail)
+	x.Outcome, x.Reason, x.Detail = validate.Transport, reason, l.detail(x, detail)
 	if l.ctx.Err() != nil {
 		x.Reason, x.Detail = validate.Interrupted, "it was abandoned in flight"
 	}

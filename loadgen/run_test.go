@@ -178,6 +178,22 @@ func TestCredentialsThatAServerEchoesAreBlanked(t *testing.T) {
 	}
 }
 
+func TestCredentialsThatVaryAreBlankedToo(t *testing.T) {
+	t.Parallel()
+	cfg := few(2, testkit.NewRawServer(t, func(x *testkit.Exchange) {
+		token := strings.TrimPrefix(x.Request.Header.Get("Authorization"), "Bearer ")
+		x.Respond(200, "", "X-Instance-ID: "+token, "X-Request-ID: "+token+" "+x.Request.URL.RawQuery)
+	}).URL)
+	cfg.Requests[0].Vary = func(turn loadgen.Turn) loadgen.Variation {
+		return loadgen.Variation{Target: fmt.Sprint("/?key=key-", turn.Seq), Header: http.Header{"Authorization": {fmt.Sprint("Bearer token-", turn.Seq)}}}
+	}
+	for _, r := range record(t.Context(), t, cfg).want(t, tally{"id_mismatch": 2}).records {
+		if r.Instance != "***" || !strings.HasSuffix(r.Detail, `"*** key=***"`) {
+			t.Errorf("%q, %q", r.Instance, r.Detail)
+		}
+	}
+}
+
 func TestAVariationCannotSplitARequest(t *testing.T) {
 	t.Parallel()
 	server := okServer(t)

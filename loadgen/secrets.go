@@ -8,10 +8,14 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
-// Blanking anything shorter would mangle text and protect nothing.
-const minSecret = 4
+const (
+	// Blanking anything shorter would mangle text and protect nothing.
+	minSecret = 4
+	blank     = "***"
+)
 
 // looksSecret reports whether a header or a query parameter, by its name,
 // carries a credential.
@@ -31,24 +35,49 @@ func (w *workload) redactor() *strings.Replacer {
 	}
 	for _, t := range w.targets {
 		secrets.addURL(t.url)
-		for _, field := range t.fixed.Fields {
-			if looksSecret(field.Name) {
-				secrets.addHeader(field.Value)
-			}
-		}
+		secrets.addFields(t.fixed.Fields)
 	}
+	// The expected version is shown anyway, and blanked it could never match.
+	maps.DeleteFunc(secrets, func(secret string, _ struct{}) bool { return strings.Contains(w.Criteria.ExpectVersion, secret) })
 	var pairs []string
-	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
-	for _, secret := range slices.SortedFunc(maps.Keys(secrets), longestFirst) {
-		// The expected version is shown anyway, and blanked it could never match.
-		if !strings.Contains(w.Criteria.ExpectVersion, secret) {
-			pairs = append(pairs, secret, "***")
-		}
+	for _, secret := range secrets.longestFirst() {
+		pairs = append(pairs, secret, blank)
 	}
 	return strings.NewReplacer(pairs...)
 }
 
+// redact blanks the credentials that only this request had, such as a token from
+// a data file, which the run's redactor cannot know.
+func (x *exchange) redact(texts ...*string) {
+	if x.target.Vary == nil {
+		return
+	}
+	secrets := secretSet{}
+	secrets.addFields(x.request.Fields)
+	if _, query, ok := strings.Cut(x.request.Target, "?"); ok {
+		secrets.addURL(&url.URL{RawQuery: query})
+	}
+	for _, secret := range secrets.longestFirst() {
+		for _, text := range texts {
+			*text = strings.ReplaceAll(*text, secret, blank)
+		}
+	}
+}
+
 type secretSet map[string]struct{}
+
+// longestFirst keeps a secret that is part of another from hiding that one.
+func (s secretSet) longestFirst() []string {
+	return slices.SortedFunc(maps.Keys(s), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+}
+
+func (s secretSet) addFields(fields []wire.Field) {
+	for _, field := range fields {
+		if looksSecret(field.Name) {
+			s.addHeader(field.Value)
+		}
+	}
+}
 
 func (s secretSet) add(secrets ...string) {
 	for _, secret := range secrets {
