@@ -37,7 +37,6 @@ type lane struct {
 	cursor   *schedule.Cursor
 	ids      idSource
 	alarm    *alarm.Alarm
-	minNap   time.Duration
 	patience *time.Timer
 	joined   time.Duration // when run began
 
@@ -71,15 +70,12 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	}
 	shards := max(s.cfg.Shard.Count, 1)
 	l := &lane{
-		Session: s, slots: int64((s.cfg.Concurrency + index) / count),
+		Session: s, slots: int64((s.cfg.Concurrency + index) / count), batching: s.cfg.shardRPS() > batchRPS,
 		cursor: schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
 		ids:    newIDSource(), alarm: timer, patience: time.NewTimer(time.Hour),
 		wake: make(chan struct{}, 1), drained: make(chan struct{}, 1),
 	}
 	l.ctx, l.hangUp = context.WithCancel(context.Background())
-	if l.batching = s.cfg.shardRPS() > batchRPS; l.batching {
-		l.minNap = batchEvery
-	}
 	if s.cfg.Network.HTTP2 {
 		l.pool = newPool2(l)
 	} else {
@@ -97,7 +93,11 @@ func (l *lane) run() {
 		}
 		switch now := l.Now(); {
 		case now < slot.Due:
-			l.alarm.Sleep(max(slot.Due, woke+l.minNap) - now)
+			wake := slot.Due
+			if l.batching {
+				wake = max(wake, woke+batchEvery)
+			}
+			l.alarm.Sleep(wake - now)
 			woke, burst = l.Now(), 0
 			continue
 		case burst == maxBurst:
