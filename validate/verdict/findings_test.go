@@ -149,7 +149,8 @@ func TestWhatIsNoStall(t *testing.T) {
 		t.Error(slower.Stalls, lagging.Stalls)
 	}
 
-	random := rand.New(rand.NewPCG(1, 2))
+	seed := rand.NewPCG(0, 0)
+	random := rand.New(seed)
 	lognormal := func(median time.Duration, sigma float64) func() time.Duration {
 		return func() time.Duration { return time.Duration(float64(median) * math.Exp(sigma*random.NormFloat64())) }
 	}
@@ -160,6 +161,7 @@ func TestWhatIsNoStall(t *testing.T) {
 		"3 s, σ 0.4": lognormal(3*sec, 0.4), "200 ms, σ 1": lognormal(200*ms, 1), "50 ms, σ 2": lognormal(50*ms, 2),
 		"1% slow": sometimes(0.01), "10% slow": sometimes(0.1), "30% slow": sometimes(0.3),
 	} {
+		seed.Seed(1, 2) // for each kind, since they come in any order
 		for i := range 12 {
 			run := synthetic.Steady([]float64{5, 20, 100}[i%3], 30*sec).Change(0, 30*sec, func(r *history.Record) { r.Latency = latency().Round(ms) })
 			if s := judged(t, run); len(s.Stalls) > 0 || strings.Contains(fmt.Sprint(s.Story), "slower") {
