@@ -143,11 +143,7 @@ func (s Side) classes() map[string]*classRuns {
 }
 
 func (r *classRuns) include(g Group) {
-	r.counts = Counts{
-		Scheduled: r.counts.Scheduled + g.Counts.Scheduled, OK: r.counts.OK + g.Counts.OK,
-		HTTP: r.counts.HTTP + g.Counts.HTTP, Transport: r.counts.Transport + g.Counts.Transport,
-		Invalid: r.counts.Invalid + g.Counts.Invalid, Unsent: r.counts.Unsent + g.Counts.Unsent,
-	}
+	r.counts.merge(g.Counts)
 	r.errors = append(r.errors, interval.Rate{Hits: g.Counts.Errors(), Of: g.Counts.Started()})
 	r.latencies = append(r.latencies, g.Latency.Histogram)
 	r.latency.Merge(g.Latency.Histogram)
