@@ -165,11 +165,11 @@ func (j *jobFlags) checkRun(args []string) (*runFlags, runner.Plan, error) {
 		plan, err = r.plan()
 	}
 	switch {
+	case plan.Deploy.Command != "": // first, since its timing is then beside the point
+		err = errors.New("the scenario has a deploy command, which every shard would run: start the deploy yourself during the run")
 	case err != nil && fromSecret:
 		err = fmt.Errorf("%w\nThe Secret is not read here: give a variable that is a URL or a setting with --env NAME=VALUE", err)
 	case err != nil:
-	case plan.Deploy.Command != "":
-		err = errors.New("the scenario has a deploy command, which every shard would run: start the deploy yourself during the run")
 	case len(plan.Load.Criteria.BackendLogs) > 0 || plan.Load.Network.UnixSocket != "":
 		err = errors.New("the scenario names a backend log or a Unix socket, which the pods will not have")
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
-	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 // runFlags is the command line of a run.
@@ -119,22 +118,14 @@ func (r *runFlags) plan() (runner.Plan, error) {
 		return runner.Plan{}, err
 	}
 	load.Demo = r.demo
-	if err := load.Validate(); err != nil {
-		return runner.Plan{}, err
-	}
-	var classes []string
-	for _, request := range load.Requests {
-		if class := cmp.Or(request.Class, "default"); !slices.Contains(classes, class) {
-			classes = append(classes, class)
-		}
-	}
 	inputs := slices.Clone(load.Criteria.BackendLogs)
 	for _, file := range r.Files.Read {
 		inputs = append(inputs, file.Path)
 	}
 	deploy := r.Deploy
-	return runner.Plan{
+	plan := runner.Plan{
 		Load: load, WaitReady: r.WaitReady, FailFast: r.FailFast,
 		Deploy: runner.Deploy{Command: deploy.Command, Dir: deploy.Dir, At: deploy.At, Timeout: deploy.Timeout, SettleTimeout: deploy.SettleTimeout},
-	}, cmp.Or(verdict.Check(load.Criteria, classes), spareInputs(&r.outputs, inputs))
+	}
+	return plan, cmp.Or(plan.Validate(), spareInputs(&r.outputs, inputs))
 }

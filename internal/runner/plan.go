@@ -59,10 +59,11 @@ func (p Plan) Validate() error {
 	}
 	var classes []string
 	for _, request := range p.Load.Requests {
-		classes = append(classes, cmp.Or(request.Class, "default"))
+		if class := cmp.Or(request.Class, "default"); !slices.Contains(classes, class) {
+			classes = append(classes, class)
+		}
 	}
-	slices.Sort(classes)
-	if err := verdict.Check(p.Load.Criteria, slices.Compact(classes)); err != nil {
+	if err := verdict.Check(p.Load.Criteria, classes); err != nil {
 		return err
 	}
 	return p.checkDeploy()
