@@ -23,7 +23,7 @@ archives:
       - scenarios/*.yaml
       - scenarios/*.csv
       - scenarios/*.txt
-      - src: internal/page/third_party/chart.js/LICENSE*
+      - src: internal/report/page/third_party/chart.js/LICENSE*
         dst: licenses/chart.js
 
 checksum:

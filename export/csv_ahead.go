@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/loadcheck/loadcheck/internal/sheet"
+	"github.com/loadcheck/loadcheck/internal/text/sheet"
 )
 
 // csvRow is a row, or the error that came in its place.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/sheet"
+	"github.com/loadcheck/loadcheck/internal/text/sheet"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 

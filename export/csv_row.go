@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )

@@ -10,13 +10,13 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func TestHLogIsReadBackByTheLibrary(t *testing.T) {
 	t.Parallel()
-	run := presenttest.Clean()
+	run := reporttest.Clean()
 	run.Records[9].Latency = 2 * time.Hour
 	var longest [60]time.Duration
 	for i := range run.Records {

@@ -3,7 +3,7 @@ package export
 import (
 	"io"
 
-	"github.com/loadcheck/loadcheck/internal/page"
+	"github.com/loadcheck/loadcheck/internal/report/page"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

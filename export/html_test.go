@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/page"
-	"github.com/loadcheck/loadcheck/internal/present/presenttest"
-	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/internal/report/page"
+	"github.com/loadcheck/loadcheck/internal/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -31,8 +31,8 @@ func htmlOf(t testing.TB, summary *verdict.Summary, plot *verdict.Plot) []byte {
 
 func TestPageReadsWithoutJavaScript(t *testing.T) {
 	t.Parallel()
-	summary, plot := presenttest.Recreate().Analyze(t)
-	page := presenttest.Parse(t, htmlOf(t, summary, plot))
+	summary, plot := reporttest.Recreate().Analyze(t)
+	page := reporttest.Parse(t, htmlOf(t, summary, plot))
 	if header := strings.Join(strings.Fields(page.Texts("header")[0]), " "); !strings.HasPrefix(header, "FAIL "+summary.Why[0]) {
 		t.Errorf("the page opens with %q", header)
 	}
@@ -46,16 +46,16 @@ func TestPageReadsWithoutJavaScript(t *testing.T) {
 
 func TestPageDrawsAndKeepsHostileTextAsText(t *testing.T) {
 	t.Parallel()
-	run := presenttest.Tainted()
+	run := reporttest.Tainted()
 	for i, outcome := range []validate.Outcome{validate.Transport, validate.Invalid, validate.Unsent} {
-		for j, reason := range []validate.Reason{validate.Reason(presenttest.Hostile), validate.Local} {
+		for j, reason := range []validate.Reason{validate.Reason(reporttest.Hostile), validate.Local} {
 			r := &run.Records[900+2*i+j]
 			r.Outcome, r.Reason, r.Mode = outcome, reason, history.Fresh
 		}
 	}
 	run.Records[0].Retries = 1
 	summary, plot := run.Analyze(t)
-	page := presenttest.Browse(t, htmlOf(t, summary, plot))
+	page := reporttest.Browse(t, htmlOf(t, summary, plot))
 	if drawn := page.Drawn(); len(drawn) != 4 || drawn[0] != 1200 || slices.Contains(drawn, 0) {
 		t.Errorf("the charts drew %v marks", drawn)
 	}
@@ -69,9 +69,9 @@ func TestPageDrawsAndKeepsHostileTextAsText(t *testing.T) {
 
 func TestPagePolicyStopsAScriptThatGotIn(t *testing.T) {
 	t.Parallel()
-	summary, plot := presenttest.HiddenRetry().Analyze(t)
+	summary, plot := reporttest.HiddenRetry().Analyze(t)
 	source := bytes.Replace(htmlOf(t, summary, plot), []byte("<main>"), []byte("<main><script>document.body.remove()</script>"), 1)
-	page, console := presenttest.Console(t, source)
+	page, console := reporttest.Console(t, source)
 	if len(console) != 1 || !strings.Contains(console[0], "Content Security Policy") {
 		t.Errorf("the console says %q", console)
 	}
@@ -82,21 +82,21 @@ func TestPagePolicyStopsAScriptThatGotIn(t *testing.T) {
 
 func TestPageMarksWhatHappened(t *testing.T) {
 	t.Parallel()
-	crashing, stalled := presenttest.Recreate(), presenttest.Clean()
+	crashing, stalled := reporttest.Recreate(), reporttest.Clean()
 	for i := 600; i < 1200; i++ {
 		crashing.Records[i].Instance = fmt.Sprint(i / 50)
 	}
 	for i := 600; i < 660; i++ {
 		stalled.Records[i].Latency += 33*time.Second - stalled.Records[i].Due
 	}
-	for run, want := range map[*presenttest.Run][]string{
-		crashing:                  {"version -20 -0.05", "version 4 39.95", "deploy 0 2", "outage 0 4", "restart 37.5 37.5"},
-		stalled:                   {"stall 30 3"},
-		presenttest.HiddenRetry(): {"retry 2"},
+	for run, want := range map[*reporttest.Run][]string{
+		crashing:                 {"version -20 -0.05", "version 4 39.95", "deploy 0 2", "outage 0 4", "restart 37.5 37.5"},
+		stalled:                  {"stall 30 3"},
+		reporttest.HiddenRetry(): {"retry 2"},
 	} {
 		summary, plot := run.Analyze(t)
 		var chart page.Chart
-		if err := json.Unmarshal([]byte(presenttest.Parse(t, htmlOf(t, summary, plot)).Texts("script")[0]), &chart); err != nil {
+		if err := json.Unmarshal([]byte(reporttest.Parse(t, htmlOf(t, summary, plot)).Texts("script")[0]), &chart); err != nil {
 			t.Fatal(err)
 		}
 		var bands string
@@ -113,13 +113,13 @@ func TestPageMarksWhatHappened(t *testing.T) {
 
 func TestComparisonPageDraws(t *testing.T) {
 	t.Parallel()
-	after := presenttest.Recreate()
-	after.Start.RunID = presenttest.Hostile
+	after := reporttest.Recreate()
+	after.Start.RunID = reporttest.Hostile
 	var out bytes.Buffer
-	if err := export.WriteComparisonHTML(&out, presenttest.Compare(t, presenttest.Clean(), after)); err != nil {
+	if err := export.WriteComparisonHTML(&out, reporttest.Compare(t, reporttest.Clean(), after)); err != nil {
 		t.Fatal(err)
 	}
-	page := presenttest.Browse(t, out.Bytes())
+	page := reporttest.Browse(t, out.Bytes())
 	if drawn := page.Drawn(); len(drawn) != 4 || drawn[0] != 4 || drawn[1] != 2 || slices.Contains(drawn, 0) {
 		t.Errorf("the charts drew %v marks", drawn)
 	}
@@ -130,10 +130,10 @@ func TestComparisonPageDraws(t *testing.T) {
 
 func TestPageOfARunWithoutRequests(t *testing.T) {
 	t.Parallel()
-	run := presenttest.Clean()
+	run := reporttest.Clean()
 	run.Records = nil
 	summary, _ := run.Analyze(t)
-	if got := presenttest.Parse(t, htmlOf(t, summary, nil)).Texts("h1")[0]; got != "INCONCLUSIVE" {
+	if got := reporttest.Parse(t, htmlOf(t, summary, nil)).Texts("h1")[0]; got != "INCONCLUSIVE" {
 		t.Errorf("the verdict is %q", got)
 	}
 }
@@ -142,7 +142,7 @@ func TestPageOfARunWithoutRequests(t *testing.T) {
 // fills as many as any longer one.
 func TestPageOfAChaoticRunStaysSmall(t *testing.T) {
 	t.Parallel()
-	run, random := presenttest.Clean(), rand.New(rand.NewPCG(1, 1))
+	run, random := reporttest.Clean(), rand.New(rand.NewPCG(1, 1))
 	template := run.Records[1]
 	run.Records, run.Start.Load.Duration = nil, 4000*time.Second
 	for seq := range int64(40_000) {
@@ -161,7 +161,7 @@ func TestPageOfAChaoticRunStaysSmall(t *testing.T) {
 
 func BenchmarkPageOfTenMillion(b *testing.B) {
 	const requests, gap = 10_000_000, 100 * time.Microsecond
-	run, random := presenttest.Recreate(), rand.New(rand.NewPCG(1, 1))
+	run, random := reporttest.Recreate(), rand.New(rand.NewPCG(1, 1))
 	analyzer, plot := verdict.New(verdict.Options{}), &verdict.Plot{}
 	defer analyzer.Close()
 	sink, batch := history.Tee{analyzer, plot}, run.Records[:1000]

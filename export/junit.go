@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/present"
-	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

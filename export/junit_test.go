@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -35,7 +35,7 @@ func junitOf(t *testing.T, summary *verdict.Summary) (file junitFile, text strin
 
 func TestJUnitHasACaseForEachGate(t *testing.T) {
 	t.Parallel()
-	run := presenttest.Tainted()
+	run := reporttest.Tainted()
 	run.Start.Criteria.Asserts = []string{"transport==0", "errors<1%"}
 	summary, _ := run.Analyze(t)
 	file, text := junitOf(t, summary)
@@ -61,7 +61,7 @@ func TestJUnitHasACaseForEachGate(t *testing.T) {
 
 func TestJUnitIsNotGreenForAnInconclusiveRun(t *testing.T) {
 	t.Parallel()
-	summary, _ := presenttest.Clean().Analyze(t)
+	summary, _ := reporttest.Clean().Analyze(t)
 	if file, text := junitOf(t, summary); file.Failures+file.Errors > 0 {
 		t.Errorf("a clean run gave:\n%s", text)
 	}

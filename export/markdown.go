@@ -4,9 +4,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/human"
-	"github.com/loadcheck/loadcheck/internal/markdown"
-	"github.com/loadcheck/loadcheck/internal/present"
+	"github.com/loadcheck/loadcheck/internal/report/markdown"
+	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

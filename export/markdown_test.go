@@ -10,13 +10,13 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 )
 
 func TestMarkdownTellsTheRun(t *testing.T) {
 	t.Parallel()
-	summary, _ := presenttest.Recreate().Analyze(t)
-	comparison := presenttest.Compare(t, presenttest.Clean(), presenttest.Recreate())
+	summary, _ := reporttest.Recreate().Analyze(t)
+	comparison := reporttest.Compare(t, reporttest.Clean(), reporttest.Recreate())
 	var out strings.Builder
 	if err := errors.Join(export.WriteMarkdown(&out, summary), export.WriteComparisonMarkdown(&out, comparison)); err != nil {
 		t.Fatal(err)
@@ -33,14 +33,14 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 
 func TestMarkdownKeepsHostileTextAsText(t *testing.T) {
 	t.Parallel()
-	summary, _ := presenttest.Tainted().Analyze(t)
+	summary, _ := reporttest.Tainted().Analyze(t)
 	var source, rendered strings.Builder
 	err := errors.Join(export.WriteMarkdown(&source, summary),
 		goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(source.String()), &rendered))
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := presenttest.Parse(t, []byte(rendered.String()))
+	page := reporttest.Parse(t, []byte(rendered.String()))
 	mentions, quoted := strings.Count(source.String(), "@octocat"), strings.Count(strings.Join(page.Texts("code"), " "), "@octocat")
 	if mentions == 0 || quoted != mentions || len(page.Texts("a")) > 0 || strings.Contains(rendered.String(), "raw HTML") {
 		t.Errorf("%d of %d mentions are quoted in:\n%s", quoted, mentions, &rendered)
@@ -49,7 +49,7 @@ func TestMarkdownKeepsHostileTextAsText(t *testing.T) {
 
 func TestReportsPassOnAWriteError(t *testing.T) {
 	t.Parallel()
-	summary, plot := presenttest.Clean().Analyze(t)
+	summary, plot := reporttest.Clean().Analyze(t)
 	reader, closed := io.Pipe()
 	reader.Close()
 	for i, err := range []error{

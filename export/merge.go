@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/present/presenttest"
+	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -26,7 +26,7 @@ func TestGnuplotRecipePlotsEveryRequest(t *testing.T) {
 	if recipe == nil {
 		t.Fatal("docs/reports.md has no gnuplot block")
 	}
-	run := presenttest.Recreate()
+	run := reporttest.Recreate()
 	run.Records[0].Outcome, run.Records[0].Reason = validate.Unsent, validate.Saturated
 	run.Records[1].Class = "GET /a,b"
 	var csv bytes.Buffer

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 

@@ -8,7 +8,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http2"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/internal/backend"
+	"github.com/loadcheck/loadcheck/internal/lab/backend"
 )
 
 // A busy machine must not turn requests into unsent ones.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 // flagSet is a command's flags, in groups. In a flag's usage, a `QUOTED` word

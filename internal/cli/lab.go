@@ -7,11 +7,11 @@ import (
 	"io"
 	"os"
 
-	"github.com/loadcheck/loadcheck/internal/human"
 	"github.com/loadcheck/loadcheck/internal/lab"
-	"github.com/loadcheck/loadcheck/internal/labpage"
-	"github.com/loadcheck/loadcheck/internal/outfile"
-	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/internal/report/labpage"
+	"github.com/loadcheck/loadcheck/internal/runner/outfile"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
 func labCommand() command {

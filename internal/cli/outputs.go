@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
-	"github.com/loadcheck/loadcheck/internal/terminal"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

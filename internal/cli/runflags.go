@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 // runFlags is the command line of a run.

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/loadcheck/loadcheck/internal/backend"
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 func serveCommand() command {

@@ -16,8 +16,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/loadcheck/loadcheck/internal/human"
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	files "github.com/loadcheck/loadcheck/scenarios/lab"
 )
 

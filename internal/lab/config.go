@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 // site is what a config template, and the parts that go into it, can refer to.

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
 // process is a child in a process group of its own, so that Ctrl-C reaches

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 // step is one verb of a deploy, with its options. Each returns only when it

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/backend"
+	"github.com/loadcheck/loadcheck/internal/lab/backend"
 )
 
 // workLog is the path of the log that all of a rig's backends append to.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/safetext"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
 const maxTargetClasses = 20

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadcheck/loadcheck/internal/human"
-	"github.com/loadcheck/loadcheck/internal/sheet"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/text/sheet"
 )
 
 const maxDataRows = 1_000_000

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/loadcheck/loadcheck/internal/sheet"
+	"github.com/loadcheck/loadcheck/internal/text/sheet"
 )
 
 // Limits on what is read into memory.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 // share is one entry of a mix.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 // parseProxy has curl's defaults: http, and port 1080 (443 for https).

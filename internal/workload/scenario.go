@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 const formatVersion = "1"

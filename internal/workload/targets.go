@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 const maxTargets = 100_000

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 

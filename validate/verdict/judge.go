@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 // failureKinds are the metrics that must be zero unless a gate says otherwise.

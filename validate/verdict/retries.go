@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/executions"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 	"gonum.org/v1/gonum/mathext"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate"
 )
 

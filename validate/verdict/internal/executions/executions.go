@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/human"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 const (

@@ -1,0 +1,117 @@
+package reporttest
+
+import (
+	"bytes"
+	"context"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/net/html"
+
+	"github.com/loadcheck/loadcheck/internal/testkit"
+)
+
+// Page is a parsed HTML document.
+type Page struct{ root *html.Node }
+
+// Parse reads a page as a browser without JavaScript would.
+func Parse(t testing.TB, source []byte) Page {
+	t.Helper()
+	root, err := html.Parse(bytes.NewReader(source))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Page{root}
+}
+
+// Browse returns the page after headless Chromium has run its scripts. Anything
+// on the console, where errors and breaches of the Content-Security-Policy go,
+// fails the test.
+func Browse(t testing.TB, source []byte) Page {
+	t.Helper()
+	page, console := Console(t, source)
+	for _, line := range console {
+		t.Errorf("the browser's console says: %s", line)
+	}
+	return page
+}
+
+// Console is like Browse, but returns what the console said.
+func Console(t testing.TB, source []byte) (page Page, console []string) {
+	t.Helper()
+	chromium := testkit.Need(t, "chromium", "apt-get install chromium")
+	dir := t.TempDir()
+	file := filepath.Join(dir, "page.html")
+	if err := os.WriteFile(file, source, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--user-data-dir=" + filepath.Join(dir, "profile"), "--enable-logging=stderr", "--dump-dom",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox") // Chromium does not start as root without it
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, chromium, append(args, (&url.URL{Scheme: "file", Path: filepath.ToSlash(file)}).String())...)
+	var log strings.Builder
+	cmd.Stderr, cmd.WaitDelay = &log, 10*time.Second
+	dom, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("chromium: %v\n%s", err, &log)
+	}
+	for line := range strings.Lines(log.String()) {
+		if strings.Contains(line, ":CONSOLE") {
+			console = append(console, line)
+		}
+	}
+	return Parse(t, dom), console
+}
+
+func (p Page) all(tag string) []*html.Node {
+	var found []*html.Node
+	for node := range p.root.Descendants() {
+		if node.Type == html.ElementNode && node.Data == tag {
+			found = append(found, node)
+		}
+	}
+	return found
+}
+
+// Texts returns the text of each element with a tag.
+func (p Page) Texts(tag string) []string {
+	var texts []string
+	for _, element := range p.all(tag) {
+		var text strings.Builder
+		for node := range element.Descendants() {
+			if node.Type == html.TextNode {
+				text.WriteString(node.Data)
+			}
+		}
+		texts = append(texts, text.String())
+	}
+	return texts
+}
+
+// Drawn returns how many marks each chart drew, zero for one that did not draw.
+func (p Page) Drawn() []int {
+	var marks []int
+	for _, figure := range p.all("figure") {
+		n := 0
+		for _, attribute := range figure.Attr {
+			if attribute.Key == "data-drawn" {
+				n, _ = strconv.Atoi(attribute.Val)
+			}
+		}
+		marks = append(marks, n)
+	}
+	return marks
+}

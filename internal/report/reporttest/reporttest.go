@@ -1,0 +1,144 @@
+// Package reporttest makes analyzed runs, and opens pages in a browser, for
+// the tests of what shows them.
+package reporttest
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// Hostile tries to be markup, a link, a mention, a terminal's command and a CI
+// runner's. It is not valid UTF-8.
+const Hostile = "::error::x</script><img src=x onerror=alert(1)> ##[error] \x1b[2J\n::warning::y \u202e @octocat #1 " +
+	"[a](http://x.test) www.x.test a\\|b `c` **d** ]]>&amp; [[ATTACHMENT|/x]] \x00\xff"
+
+// Run is a history.
+type Run struct {
+	Start   history.Start
+	Marks   []history.Mark
+	Records []history.Record
+}
+
+// Clean returns a minute at 20 requests a second, every tenth of them slow.
+func Clean() *Run {
+	run := &Run{Start: history.Start{
+		RunID: "run-1", Time: time.Date(2026, 3, 1, 12, 0, 0, 250e6, time.UTC), Tool: "test",
+		Load: history.Load{
+			Target: "http://shop.test/", RPS: 20, Duration: time.Minute, Concurrency: 1024, Conn: history.Reuse, Stale: history.StaleFail,
+			Classes: []history.Class{{Name: "fast", Weight: 90}, {Name: "slow", Weight: 10}},
+		},
+	}}
+	random := rand.New(rand.NewPCG(1, 1))
+	for seq := range int64(1200) {
+		r := history.Record{
+			Seq: seq, ID: fmt.Sprintf("00000000-0000-4000-8000-%012d", seq), Class: "fast",
+			Due: time.Duration(seq) * 50 * time.Millisecond, Lag: 90 * time.Microsecond,
+			Latency: time.Duration(800+300*random.ExpFloat64()) * time.Microsecond,
+			Outcome: validate.OK, Status: 200, Mode: history.Reuse, Conn: history.ReusedConn,
+			Version: "v1", Instance: "a", Retries: history.Unknown,
+			Checked: validate.CheckLength | validate.CheckID | validate.CheckVersion | validate.CheckJSON,
+		}
+		if seq%10 == 9 {
+			r.Class, r.Latency = "slow", r.Latency+3*time.Second
+		}
+		if seq%150 == 0 {
+			r.Conn = history.NewConn
+		}
+		run.Records = append(run.Records, r)
+	}
+	return run
+}
+
+// Recreate returns a run whose deploy at 20 s gives a second of 502 and three
+// of 503.
+func Recreate() *Run {
+	run := Clean()
+	run.Start.Criteria.Deploy = true
+	run.Marks = []history.Mark{{At: 20 * time.Second, Kind: history.DeployStart}, {At: 22 * time.Second, Kind: history.DeployEnd, Text: "started\n"}}
+	for i := 400; i < len(run.Records); i++ {
+		r := &run.Records[i]
+		r.Version, r.Instance = "v2", "b"
+		if i < 480 {
+			r.Outcome, r.Reason, r.Status, r.Latency, r.Version, r.Instance = validate.HTTP, validate.Status, 503, time.Millisecond, "", ""
+			if i < 420 {
+				r.Status = 502
+			}
+			r.Detail = fmt.Sprint("expected 2xx, got ", r.Status)
+		}
+	}
+	return run
+}
+
+// HiddenRetry returns a run of slow requests in which one of two replicas dies
+// at 30 s, and its 30 requests are rerun on the other.
+func HiddenRetry() *Run {
+	run := Clean()
+	for i := range run.Records {
+		r := &run.Records[i]
+		r.Class, r.Latency = "slow", 3*time.Second+r.Latency%time.Second
+		if i >= 540 && i < 600 && i%2 == 0 {
+			r.Latency += 30*time.Second - r.Due
+		}
+	}
+	return run
+}
+
+// Tainted returns a failed deploy with Hostile wherever others supply text.
+func Tainted() *Run {
+	run := Recreate()
+	run.Start.Load.Target, run.Start.RunID, run.Start.Warnings = Hostile, Hostile, []string{Hostile}
+	run.Start.Criteria.ExpectVersion = Hostile + "3"
+	run.Marks[1].Text, run.Marks[1].ExitCode = Hostile, 1
+	run.Marks = append(run.Marks, history.Mark{At: 23 * time.Second, Kind: history.Note, Text: Hostile})
+	for i := range run.Records {
+		r := &run.Records[i]
+		r.ID, r.Class, r.Version = Hostile+r.ID, Hostile, Hostile+r.Version
+		if r.Outcome != validate.OK {
+			r.Detail = Hostile
+		}
+	}
+	return run
+}
+
+// Play gives the history to a sink.
+func (r *Run) Play(t testing.TB, sink history.Sink) {
+	t.Helper()
+	err := sink.Start(r.Start)
+	for _, mark := range r.Marks {
+		err = errors.Join(err, sink.Mark(mark))
+	}
+	end := history.End{At: r.Start.Load.Duration, Scheduled: int64(len(r.Records))}
+	if err := errors.Join(err, sink.Records(r.Records), sink.End(end)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Analyze judges the run.
+func (r *Run) Analyze(t testing.TB) (*verdict.Summary, *verdict.Plot) {
+	t.Helper()
+	analyzer, plot := verdict.New(verdict.Options{}), &verdict.Plot{}
+	defer analyzer.Close()
+	r.Play(t, history.Tee{analyzer, plot})
+	summary, err := analyzer.Summary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return summary, plot
+}
+
+// Compare compares two runs.
+func Compare(t testing.TB, before, after *Run) *verdict.Comparison {
+	t.Helper()
+	side := func(run *Run) verdict.Side {
+		summary, _ := run.Analyze(t)
+		return verdict.Side{Name: run.Start.RunID, Runs: []verdict.Run{{Name: run.Start.RunID, Summary: summary}}}
+	}
+	return verdict.Compare(side(before), side(after), verdict.Margin{LatencyPercent: 10, ErrorPoints: 0.1})
+}

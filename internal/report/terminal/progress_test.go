@@ -1,0 +1,115 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/report/reporttest"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// watch plays a run at its own pace, on a test's clock.
+func watch(t *testing.T, run *reporttest.Run) string {
+	t.Helper()
+	var out strings.Builder
+	synctest.Test(t, func(*testing.T) {
+		p := NewProgress(&out)
+		defer p.Close()
+		run.Start.Time = time.Now()
+		_ = p.Start(run.Start)
+		marks := run.Marks
+		for i, r := range run.Records {
+			time.Sleep(time.Until(run.Start.Time.Add(r.Due + time.Millisecond)))
+			for ; len(marks) > 0 && marks[0].At <= r.Due; marks = marks[1:] {
+				_ = p.Mark(marks[0])
+			}
+			_ = p.Records(run.Records[i : i+1])
+		}
+	})
+	return out.String()
+}
+
+func TestProgressTellsEventsAsTheyHappen(t *testing.T) {
+	t.Parallel()
+	text := watch(t, reporttest.Recreate())
+	wantInOrder(t, text, "http://shop.test/ at 20 rps for 60 s", "5/60 s 0 errors · 20 rps · 0 in flight · p99 3 s · 100 sent",
+		"20.00 s deploy started", "20.00 s http 502", "21.00 s http 503", "22.00 s deploy ended", "24.00 s new version v2",
+		"ok again .* after 80 requests", "30/60 s 80 errors")
+	if lines := strings.Count(text, "\n"); lines > 20 {
+		t.Errorf("%d lines:\n%s", lines, text)
+	}
+	wantInert(t, text+watch(t, reporttest.Tainted()))
+}
+
+func TestProgressLimitsAFloodOfEvents(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Recreate()
+	for i := range run.Records {
+		r := &run.Records[i]
+		r.Outcome, r.Status, r.Version = validate.HTTP, 400+i%200, fmt.Sprint(i)
+	}
+	text := watch(t, run)
+	wantInOrder(t, text, "more events not shown", "deploy started")
+	if lines := strings.Count(text, "\n"); lines > 40 {
+		t.Errorf("%d lines:\n%s", lines, text)
+	}
+}
+
+func TestBlockedTerminalDoesNotBlockTheRun(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		reader, blocked := io.Pipe()
+		p := NewProgress(blocked)
+		reporttest.Recreate().Play(t, p) // the bubble fails the test on a deadlock
+		reader.Close()
+		p.Close()
+	})
+}
+
+func TestCloseWithoutStartWritesNothing(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	NewProgress(&out).Close()
+	if out.Len() > 0 {
+		t.Errorf("wrote %q", &out)
+	}
+}
+
+func TestStatusLineNeverWraps(t *testing.T) {
+	t.Parallel()
+	p := NewProgress(io.Discard)
+	for width := minWidth; width < maxWidth; width++ {
+		now := status{at: time.Hour, sent: 1e9, errors: 1e6, unsent: 5, inFlight: 1024, p99: time.Second}
+		if line := new(screen).paint(p.statusLine(now, status{}, width)...); widthOf(line) > width || !strings.Contains(line, "errors") {
+			t.Errorf("at width %d: %q", width, line)
+		}
+	}
+}
+
+func warmProgress() (*Progress, []history.Record) {
+	p, records := NewProgress(io.Discard), reporttest.Recreate().Records
+	for range 100 {
+		_ = p.Records(records)
+	}
+	return p, records
+}
+
+func TestRecordsDoNotAllocate(t *testing.T) {
+	p, records := warmProgress()
+	if n := testing.AllocsPerRun(100, func() { _ = p.Records(records) }); n > 0 {
+		t.Errorf("%v allocations a batch", n)
+	}
+}
+
+func BenchmarkProgress(b *testing.B) {
+	p, records := warmProgress()
+	for b.Loop() {
+		_ = p.Records(records)
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(records)), "ns/record")
+}
