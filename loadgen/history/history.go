@@ -93,6 +93,13 @@ type Mark struct {
 	ExitCode int
 	TimedOut bool
 	Shard    int // for a mark about one shard of a merged history, its index
+
+	// Event is the typed content of the mark, if it has any. Kind is then the
+	// event's.
+	Event Event
+	// Ignorable says that a reader which does not know Kind can still judge the
+	// run. Any other mark of an unknown kind keeps the run from passing.
+	Ignorable bool
 }
 
 // MarkKind says what a Mark marks.

@@ -1,0 +1,3 @@
+package history
+
+func streamEvents() []Event { return nil }

@@ -1,0 +1,3 @@
+package history
+
+func userEvents() []Event { return nil }
