@@ -56,6 +56,11 @@ type Load struct {
 	HTTP2       bool
 	// AttemptsHeader is where the records' Retries came from, if anywhere.
 	AttemptsHeader string
+	// VersionURL is the scheme, host and path that was polled for the version.
+	// If it is set, only VersionPoll events say which version answered.
+	VersionURL string
+	// NoInstanceID says that the user declared the service to have no instance id.
+	NoInstanceID bool
 	// Digest differs between runs whose methods or checks do. It is made of
 	// nothing that could be a credential.
 	Digest string
@@ -71,6 +76,8 @@ type Class struct {
 type Criteria struct {
 	Asserts       []string // as written: "slow.p99<3.5s"
 	ExpectVersion string
+	// ExpectChange asks that the run end on one version that it did not begin with.
+	ExpectChange bool
 	// StableFor is how long the run's end must be free of errors and new
 	// instances; zero is off. StableImplied says that nobody asked for it.
 	StableFor     time.Duration
@@ -81,6 +88,15 @@ type Criteria struct {
 	// lines that hold one of BackendLogMatches count, if any are given.
 	BackendLogs       []string
 	BackendLogMatches []string
+	// Follows are the commands whose output is dated in the history, with
+	// credentials blanked.
+	Follows []string
+}
+
+// JudgesDeploy reports whether the run is about a deploy. Such a run opens new
+// connections throughout, and a long stall fails it.
+func (c Criteria) JudgesDeploy() bool {
+	return c.Deploy || c.ExpectVersion != "" || c.ExpectChange || c.StableFor > 0
 }
 
 // Mark is an event of the run other than a request.

@@ -10,6 +10,10 @@ const (
 	Reuse ConnMode = "reuse"
 	Fresh ConnMode = "fresh" // a new connection for each request
 	Both  ConnMode = "both"  // half of each class each way
+	// Auto is Reuse, unless the run judges a deploy. Then half of the requests,
+	// and at most 50 a second, go on fresh connections. Only such a run has Auto
+	// in its history's start.
+	Auto ConnMode = "auto"
 )
 
 // MarshalText implements encoding.TextMarshaler.
@@ -18,11 +22,11 @@ func (m ConnMode) MarshalText() ([]byte, error) { return []byte(m), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (m *ConnMode) UnmarshalText(text []byte) error {
 	switch mode := ConnMode(text); mode {
-	case Reuse, Fresh, Both:
+	case Reuse, Fresh, Both, Auto:
 		*m = mode
 		return nil
 	default:
-		return fmt.Errorf("%q is not a connection mode: want reuse, fresh or both", mode)
+		return fmt.Errorf("%q is not a connection mode: want auto, reuse, fresh or both", mode)
 	}
 }
 

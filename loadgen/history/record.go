@@ -44,7 +44,35 @@ type Record struct {
 
 	Checked  validate.Checks // checks that applied, whether or not they held
 	TooLarge validate.Checks // checks that did not apply because of validate.MaxBody
+
+	// Cause says when the connection ended, for the reasons stale_conn, closed,
+	// reset and goaway. It is empty otherwise, and in logs of version 1.
+	Cause Cause
+	// Write says that the request failed and its method is not idempotent.
+	Write bool
+	// Resent says that an orderly GOAWAY declared the request unprocessed, and
+	// it was sent once more on another connection.
+	Resent bool
+	// Address is the ip:port that the request went to, if its name has several.
+	Address string
+	// Server is the Server header of a response with an unexpected status.
+	Server string
+
+	// Step is the request's position in its journey, from 0. All steps of a
+	// journey have its Seq. Continues says that the journey has a later record.
+	Step      int
+	Continues bool
 }
+
+// Cause says when a connection ended, relative to the request that it cost.
+type Cause string
+
+// The causes, from the mildest to the gravest.
+const (
+	IdleClose Cause = "idle_close" // closed before we wrote
+	Race      Cause = "race"       // closed within about a round trip of our write
+	InFlight  Cause = "in_flight"  // closed later, so the request may have been executed
+)
 
 // ConnUse says which kind of connection carried a request.
 type ConnUse uint8
