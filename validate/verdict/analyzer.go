@@ -7,8 +7,8 @@ package verdict
 import (
 	"errors"
 	"io"
-	"maps"
-	"slices"
+	"sync"
+	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
@@ -27,62 +27,65 @@ type Options struct {
 }
 
 // Analyzer is a history.Sink that makes a Summary. Its memory is bounded, and
-// its result does not depend on the order in which records arrive. It is not
-// safe for concurrent use.
+// its result does not depend on the order in which records arrive. It is safe
+// for concurrent use.
 type Analyzer struct {
-	start    history.Start
-	end      *history.End
+	mu       sync.Mutex
+	options  Options
 	finished bool
-	gates    []gate
 
-	tally   tally
-	marks   markLog
-	order   sequencer
-	course  course
-	retries retryEvidence
-	point   point // kept here so that no record costs an allocation
+	run      run
+	order    sequencer
+	checkers []checker // nil until Start
+	// recorders are the checkers that need every record's own text as it arrives.
+	recorders []recorder
+	timeline  timeline
+
+	arrived  request // kept here so that no record costs an allocation
+	previous request // the latest in order of due time
+}
+
+// recorder is a checker that also takes the record of each started request, in
+// the order of arrival.
+type recorder interface {
+	record(*history.Record, *class) error
 }
 
 // New returns an Analyzer. Close it when done.
 func New(options Options) *Analyzer {
-	return &Analyzer{
-		tally:   newTally(),
-		marks:   markLog{shardFaults: map[int]string{}},
-		course:  newCourse(options.OnSecond),
-		retries: retryEvidence{openLog: options.OpenLog},
-	}
+	return &Analyzer{options: options, run: run{tally: newTally()}}
 }
 
 // Start implements history.Sink. It fails if Check does.
 func (a *Analyzer) Start(start history.Start) (err error) {
-	if a.order.release != nil {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.checkers != nil {
 		return errors.New("the history has two starts")
 	}
 	var names []string
 	for _, class := range start.Load.Classes {
 		names = append(names, class.Name)
 	}
-	if a.gates, err = parseGates(start.Criteria, names); err != nil {
+	if a.run.gates, err = parseGates(start.Criteria, names); err != nil {
 		return err
 	}
-	// However many classes there are, those that gates name are kept apart.
-	for _, g := range a.gates {
-		if g.class != "" {
-			a.tally.classes.get(g.class)
+	a.run.Start = start
+	a.run.tally.declare(start, a.run.gates)
+	a.order = newSequencer(start, &a.run.tally.classes, a.follow)
+	a.timeline = newTimeline(&a.run, a.options.OnSecond)
+	a.checkers = newCheckers(&a.run, a.options)
+	for _, c := range a.checkers {
+		if r, ok := c.(recorder); ok {
+			a.recorders = append(a.recorders, r)
 		}
 	}
-	for _, name := range names {
-		a.tally.classes.get(name).listed = true
-	}
-	a.start, a.order = start, newSequencer(start, a.follow)
-	a.tally.merged = int64(start.Merged)
-	a.course.versions.expect = start.Criteria.ExpectVersion
 	return nil
 }
 
 func (a *Analyzer) ready() error {
 	switch {
-	case a.order.release == nil:
+	case a.checkers == nil:
 		return errors.New("the history has no start")
 	case a.finished:
 		return errors.New("the history has been summed up already")
@@ -92,43 +95,111 @@ func (a *Analyzer) ready() error {
 
 // Records implements history.Sink.
 func (a *Analyzer) Records(records []history.Record) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if err := a.ready(); err != nil {
 		return err
 	}
-	matchLogs := len(a.start.Criteria.BackendLogs) > 0
 	for i := range records {
-		r := &records[i]
-		if r.Outcome < validate.OK || r.Outcome > validate.Unsent {
-			return errors.New("a record has no outcome")
-		}
-		a.tally.add(r, &a.point)
-		if matchLogs && r.Outcome != validate.Unsent {
-			if err := a.retries.executions.Add(r.ID, int(a.point.class), r.Outcome == validate.OK); err != nil {
-				return err
-			}
-		}
-		if err := a.order.add(&a.point); err != nil {
+		if err := a.record(&records[i]); err != nil {
 			return err
 		}
 	}
-	return a.course.seconds.takeError()
+	return a.timeline.seconds.takeError()
+}
+
+func (a *Analyzer) record(record *history.Record) error {
+	if record.Outcome < validate.OK || record.Outcome > validate.Unsent {
+		return errors.New("a record has no outcome")
+	}
+	a.run.tally.add(record, &a.arrived)
+	if record.Outcome != validate.Unsent {
+		for _, r := range a.recorders {
+			if err := r.record(record, a.arrived.class); err != nil {
+				return err
+			}
+		}
+	}
+	return a.order.add(&a.arrived)
+}
+
+// follow passes on the next request in order of due time.
+func (a *Analyzer) follow(r *request) {
+	if a.run.scheduled.count > 0 && !r.canFollow(&a.previous) {
+		a.run.outOfPlace++
+		r.due = max(r.due, a.previous.due)
+	}
+	a.previous = *r
+	a.run.scheduled.add(r.due)
+	if r.outcome != validate.Unsent {
+		for _, c := range a.checkers {
+			c.request(r)
+		}
+		a.run.started.add(r.due)
+	}
+	a.timeline.add(r)
 }
 
 // Mark implements history.Sink.
 func (a *Analyzer) Mark(mark history.Mark) error {
-	a.marks.add(mark)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.ready(); err != nil {
+		return err
+	}
+	a.run.noteMark(&mark)
+	for _, c := range a.checkers {
+		c.mark(&mark)
+	}
 	return nil
 }
 
 // End implements history.Sink.
 func (a *Analyzer) End(end history.End) error {
-	a.end = &end
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.run.end = &end
 	return nil
+}
+
+// Settled reports whether a run that follows its deploy can end now, which is a
+// time on the run's clock. If it cannot, trouble says how the service is not at
+// rest. It is empty if the run only needs more time.
+func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ready() != nil {
+		return false, ""
+	}
+	// The checkers know the history only up to the oldest request in flight, so
+	// time that a request spends waiting never counts as quiet.
+	a.order.catchUp()
+	known := a.run.scheduled.last
+	if len(a.run.Load.Classes) == 0 {
+		known = now // no request is scheduled, so none is awaited
+	}
+	settled = true
+	for _, c := range a.checkers {
+		if c.waitsFor(known).reason != nil {
+			settled = false
+		}
+	}
+	if settled {
+		return true, ""
+	}
+	for _, c := range a.checkers {
+		if w := c.waitsFor(now); w.trouble {
+			return false, w.reason.String()
+		}
+	}
+	return false, ""
 }
 
 // Summary judges the history so far, which is cut short if it had no End. It
 // can be called once. If OnSecond fails, the summary comes with that error.
 func (a *Analyzer) Summary() (*Summary, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if err := a.ready(); err != nil {
 		return nil, err
 	}
@@ -136,39 +207,25 @@ func (a *Analyzer) Summary() (*Summary, error) {
 	if err := a.order.drain(); err != nil {
 		return nil, err
 	}
-	a.course.seconds.flush(&a.tally.classes)
-
-	s := &Summary{Schema: schema, Start: a.start, Deploy: a.marks.deploy, Duration: Millis(a.course.points.last)}
-	if a.end != nil {
-		s.Duration = max(s.Duration, Millis(a.end.At))
+	s := &Summary{Schema: schema, Start: a.run.Start, Deploy: a.run.deploy, Duration: Millis(a.run.scheduled.last)}
+	if a.run.end != nil {
+		s.Duration = max(s.Duration, Millis(a.run.end.At))
 	}
-	a.tally.fill(s)
-	s.Shards = a.shardRows()
-	slowdowns := a.course.finish(s, a.tally.classes.listed())
-	a.retries.finish(s, &a.tally)
-	a.judge(s)
-	for i := range s.Failures {
-		s.Failures[i].Advice = advise(&s.Failures[i], s)
-	}
-	s.Story, s.Warnings, s.Caveats = a.story(s, slowdowns), a.warnings(s), a.caveats(s)
-	return s, a.course.seconds.takeError()
-}
-
-func (a *Analyzer) shardRows() (rows []Shard) {
-	for index := range a.marks.shardFaults {
-		a.tally.shard(index)
-	}
-	for index := range a.start.Merged {
-		a.tally.shard(index)
-	}
-	for _, index := range slices.Sorted(maps.Keys(a.tally.shards)) {
-		shard := a.tally.shards[index]
-		rows = append(rows, Shard{index, shard.figures(), percentiles(&shard.lag), a.marks.shardFaults[index]})
-	}
-	return rows
+	a.run.tally.fill(s)
+	a.timeline.fill(s)
+	a.conclude(s)
+	return s, a.timeline.seconds.takeError()
 }
 
 // Close removes the temporary files.
 func (a *Analyzer) Close() error {
-	return errors.Join(a.order.sorter.Close(), a.retries.executions.Close())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	err := a.order.sorter.Close()
+	for _, c := range a.checkers {
+		if closer, ok := c.(io.Closer); ok {
+			err = errors.Join(err, closer.Close())
+		}
+	}
+	return err
 }

@@ -34,6 +34,8 @@ type Stall struct {
 	Span
 	Held    int64  `json:"held"`
 	Longest Millis `json:"longest_ms"` // the longest latency in it
+	// Retried says that suspected retries explain it, and the story tells those.
+	Retried bool `json:"-"`
 }
 
 // Version is one version that answered, dated by due times.

@@ -10,89 +10,102 @@ const (
 	// that was forgotten counts as new again, which errs towards unstable.
 	instanceMemory = 1 << 14
 
-	// The run is still meeting the replicas that it began with until it has
-	// gone on for openingAtLeast, and has had openingRounds responses for each
-	// known replica without finding another.
-	openingAtLeast = time.Second
-	openingRounds  = 10
-	maxOpening     = 1024
+	// A run first meets the replicas that were there before it began. It has met
+	// them all once it has lasted meetAtLeast, and has had meetRounds responses
+	// for each known replica without finding another.
+	meetAtLeast  = time.Second
+	meetRounds   = 10
+	maxOriginals = 1024
 
 	maxRestarts = 100 // listed
 )
 
 // instanceLog notices restarts: instance ids that the run had not seen.
 type instanceLog struct {
-	seen     sighting      // of any id
-	restarts sighting      // of new ones
-	answered time.Duration // the earliest answer of a new one
-	newest   []Millis      // the latest restarts, and up to as many again
+	seen        sightings     // of any id
+	restarts    sightings     // of new ids
+	firstAnswer time.Duration // of a new id
+	newest      []Millis      // the latest restarts, and up to as many again
 
-	recent, older map[uint64]*sighting // non-nil values are the opening's
+	// recent and older hold the known ids. An original's value is not nil.
+	recent, older map[uint64]*sightings
 
-	opening []*sighting
-	opened  bool // the opening is over
-	quiet   int  // responses since the opening last grew
+	originals     []*sightings // the instances that the run began with
+	metAll        bool
+	sinceOriginal int // responses since the latest original was found
 }
 
-// add reports whether p came from a new instance.
-func (l *instanceLog) add(p *point, deployed bool) (isNew bool) {
-	l.seen.add(p.due)
-	if !l.opened {
-		l.opened = deployed || len(l.opening) >= maxOpening ||
-			p.due-l.seen.first >= openingAtLeast && l.quiet >= openingRounds*len(l.opening)
-		l.quiet++
-	}
-	known, ok := l.recent[p.instance]
-	if !ok {
-		if known, ok = l.older[p.instance]; !ok && !l.opened {
-			known, ok = &sighting{}, true
-			l.opening, l.quiet = append(l.opening, known), 0
-		}
-		l.remember(p.instance, known)
-	}
-	if known != nil {
-		known.add(p.due)
-	} else if l.restarts.count == 0 || p.ended() < l.answered {
-		l.answered = p.ended()
-	}
-	if !ok {
-		if l.restarts.add(p.due); len(l.newest) == 2*maxRestarts {
-			l.newest = slices.Delete(l.newest, 0, maxRestarts)
-		}
-		l.newest = append(l.newest, Millis(p.due))
-	}
-	return !ok
+func newInstanceLog() instanceLog {
+	return instanceLog{recent: map[uint64]*sightings{}, older: map[uint64]*sightings{}}
 }
 
-func (l *instanceLog) remember(id uint64, opening *sighting) {
+// add takes an answer, and reports whether it came from a new instance.
+func (l *instanceLog) add(id uint64, due, answered time.Duration, deployBegun bool) (isNew bool) {
+	l.seen.add(due)
+	if !l.metAll {
+		metEnough := due-l.seen.first >= meetAtLeast && l.sinceOriginal >= meetRounds*len(l.originals)
+		l.metAll = metEnough || deployBegun || len(l.originals) >= maxOriginals
+		l.sinceOriginal++
+	}
+	original, known := l.find(id)
+	if original != nil {
+		original.add(due)
+	} else if l.restarts.count == 0 || answered < l.firstAnswer {
+		l.firstAnswer = answered
+	}
+	if known {
+		return false
+	}
+	l.restarts.add(due)
+	if len(l.newest) == 2*maxRestarts {
+		l.newest = slices.Delete(l.newest, 0, maxRestarts)
+	}
+	l.newest = append(l.newest, Millis(due))
+	return true
+}
+
+// find looks an id up, and remembers it. While the run is still meeting its
+// replicas, an unknown id is one more original.
+func (l *instanceLog) find(id uint64) (original *sightings, known bool) {
+	if original, known = l.recent[id]; known {
+		return original, true
+	}
+	if original, known = l.older[id]; !known && !l.metAll {
+		original, known = &sightings{}, true
+		l.originals = append(l.originals, original)
+		l.sinceOriginal = 0
+	}
 	if len(l.recent) >= instanceMemory {
 		clear(l.older)
 		l.recent, l.older = l.older, l.recent
 	}
-	l.recent[id] = opening
+	l.recent[id] = original
+	return original, known
 }
 
-// finish finds the restarts among the opening's instances: those that came
-// after another had gone for good. A crash loop at a low rate never lets the
-// opening end. It returns the newest restarts.
+// finish returns the newest restarts.
+//
+// At a low rate, a crash loop brings new ids faster than the run can finish
+// meeting its replicas, so all of them are taken for originals. An original
+// that first answered after another had gone for good is therefore a restart.
 func (l *instanceLog) finish() []Millis {
 	firstGone := l.seen.last
-	for _, instance := range l.opening {
-		if instance.first > firstGone {
-			if l.restarts.count == 0 || instance.first < l.restarts.first {
-				l.restarts.first, l.answered = instance.first, instance.first
+	for _, original := range l.originals {
+		if original.first > firstGone {
+			if l.restarts.count == 0 || original.first < l.restarts.first {
+				l.restarts.first, l.firstAnswer = original.first, original.first
 			}
 			l.restarts.count++
-			l.newest = append(l.newest, Millis(instance.first))
-			l.restarts.last = max(l.restarts.last, instance.first)
+			l.restarts.last = max(l.restarts.last, original.first)
+			l.newest = append(l.newest, Millis(original.first))
 		}
-		firstGone = min(firstGone, instance.last)
+		firstGone = min(firstGone, original.last)
 	}
 	slices.Sort(l.newest)
-	// As in the story, none is dated before a new instance had answered.
+	// A request that was held may be due long before the instance that answers it.
 	restarts := []Millis{}
 	for _, at := range l.newest[max(0, len(l.newest)-maxRestarts):] {
-		restarts = append(restarts, max(at, Millis(l.answered)))
+		restarts = append(restarts, max(at, Millis(l.firstAnswer)))
 	}
 	return restarts
 }

@@ -1,88 +1,145 @@
 package verdict
 
 import (
+	"container/heap"
+	"errors"
+
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/spill"
 )
 
 const (
-	// A full ring takes about 8 MiB with its ids, and as much again as the
+	// A full ring takes about 10 MiB with its ids, and as much again as the
 	// collector's headroom, which is all that a live run can spare.
 	maxRing    = 1 << 16
 	sortBudget = 4 << 20
 )
 
-// sequencer turns points in any order into points in order of due time.
+// sequencer turns requests in any order into requests in order of due time.
 //
 // A run's requests end nearly in order, so a ring indexed by sequence number
-// lets each go as soon as those before it have come. When one is too long in
-// coming, or the numbers cannot be trusted, all the rest are sorted at the end.
+// releases each as soon as those before it have come. When one is too long in
+// coming, or the numbers cannot be trusted, the rest go through a sorter.
+//
+// The later steps of a journey have no place in the schedule. They wait beside
+// the ring, and their journey holds it back until all of them have come.
 type sequencer struct {
-	release func(*point)
+	release func(*request)
+	classes *classTable
+	next    int64 // the sequence number that is waited for
+	stride  int64 // between the sequence numbers of this shard
 
-	ring []point // a power of two long; an empty slot has no outcome
-	head int     // the slot of next
-	next int64   // the sequence number that is waited for
-	step int64
+	ring     []request // a power of two long; an empty place has no outcome
+	head     int       // the place of next
+	steps    requestHeap
+	journeys map[int64]int // by sequence number: records that are known to be still to come
 
 	sorting bool
-	sorter  spill.Sorter
+	sorter  *spill.Sorter
+	sorted  int64 // how many requests the sorter holds
 	scratch []byte
+	// arrived lets a run that must know when to stop go on releasing requests
+	// from the sorter. It is nil in other runs.
+	arrived bitSet
+	err     error // of catchUp
 }
 
-func newSequencer(start history.Start, release func(*point)) sequencer {
-	return sequencer{
-		release: release,
-		ring:    make([]point, 64),
-		next:    int64(start.Shard.Index),
-		step:    int64(max(1, start.Shard.Count)),
+func newSequencer(start history.Start, classes *classTable, release func(*request)) sequencer {
+	s := sequencer{
+		release:  release,
+		classes:  classes,
+		next:     int64(start.Shard.Index),
+		stride:   int64(max(1, start.Shard.Count)),
+		ring:     make([]request, 64),
+		journeys: map[int64]int{},
 		// Only a run vouches that its numbers rise with its due times, and only
 		// a run has a start time.
 		sorting: start.Time.IsZero(),
-		sorter:  spill.Sorter{Budget: sortBudget},
+		sorter:  &spill.Sorter{Budget: sortBudget},
 	}
+	if !s.sorting && start.Load.Duration == 0 {
+		s.arrived = bitSet{}
+	}
+	return s
 }
 
-func (s *sequencer) add(p *point) error {
+func (s *sequencer) add(r *request) error {
+	if !s.sorting || s.arrived != nil {
+		s.countStep(r)
+	}
 	if !s.sorting {
-		if s.place(p) {
+		if s.place(r) {
+			s.releaseReady()
 			return nil
 		}
 		if err := s.giveUpRing(); err != nil {
 			return err
 		}
 	}
-	s.scratch = p.appendTo(s.scratch[:0])
-	return s.sorter.Add(s.scratch)
+	return errors.Join(s.err, s.sort(r))
 }
 
-// place reports whether the ring could take p.
-func (s *sequencer) place(p *point) bool {
-	ahead := p.seq - s.next
-	if ahead < 0 || s.step > 1 && ahead%s.step != 0 {
+// countStep keeps a journey open until all its records have come, in any order.
+// Each record counts one down, and the last step adds how many there are.
+func (s *sequencer) countStep(r *request) {
+	if r.step == 0 && !r.continues {
+		return
+	}
+	s.journeys[r.seq]--
+	if !r.continues {
+		s.journeys[r.seq] += int(r.step) + 1
+	}
+	if s.journeys[r.seq] == 0 {
+		delete(s.journeys, r.seq)
+	}
+}
+
+func (s *sequencer) journeyOpen(seq int64) bool {
+	_, open := s.journeys[seq]
+	return open
+}
+
+// place reports whether the ring could take r.
+func (s *sequencer) place(r *request) bool {
+	ahead := r.seq - s.next
+	if ahead < 0 || s.stride > 1 && ahead%s.stride != 0 || len(s.steps) >= maxRing {
 		return false
 	}
-	if s.step > 1 {
-		ahead /= s.step
+	if s.stride > 1 {
+		ahead /= s.stride
 	}
 	if ahead >= maxRing {
 		return false
 	}
+	if r.step > 0 {
+		heap.Push(&s.steps, new(*r))
+		return true
+	}
 	if int(ahead) >= len(s.ring) {
 		s.grow(int(ahead))
 	}
-	mask := len(s.ring) - 1
-	slot := &s.ring[(s.head+int(ahead))&mask]
-	if slot.outcome != 0 {
+	place := &s.ring[(s.head+int(ahead))&(len(s.ring)-1)]
+	if place.outcome != 0 {
 		return false
 	}
-	*slot = *p
-	for first := &s.ring[s.head]; first.outcome != 0; first = &s.ring[s.head] {
-		s.release(first)
-		*first = point{}
-		s.head, s.next = (s.head+1)&mask, s.next+s.step
-	}
+	*place = *r
 	return true
+}
+
+func (s *sequencer) releaseReady() {
+	for {
+		first := &s.ring[s.head]
+		if first.outcome == 0 || s.journeyOpen(first.seq) {
+			return
+		}
+		for len(s.steps) > 0 && s.steps[0].before(first) {
+			s.release(heap.Pop(&s.steps).(*request))
+		}
+		s.release(first)
+		*first = request{}
+		s.head = (s.head + 1) & (len(s.ring) - 1)
+		s.next += s.stride
+	}
 }
 
 func (s *sequencer) grow(ahead int) {
@@ -90,33 +147,81 @@ func (s *sequencer) grow(ahead int) {
 	for size <= ahead {
 		size *= 2
 	}
-	ring := make([]point, size)
-	copy(ring[copy(ring, s.ring[s.head:]):], s.ring[:s.head])
+	ring := make([]request, size)
+	copied := copy(ring, s.ring[s.head:])
+	copy(ring[copied:], s.ring[:s.head])
 	s.ring, s.head = ring, 0
 }
 
-func (s *sequencer) giveUpRing() error {
-	waiting := s.ring
-	s.ring, s.sorting = nil, true
-	for i := range waiting {
-		if waiting[i].outcome == 0 {
-			continue
-		}
-		if err := s.add(&waiting[i]); err != nil {
-			return err
+func (s *sequencer) giveUpRing() (err error) {
+	for i := range s.ring {
+		if err == nil && s.ring[i].outcome != 0 {
+			err = s.sort(&s.ring[i])
 		}
 	}
-	return nil
+	for _, step := range s.steps {
+		if err == nil {
+			err = s.sort(step)
+		}
+	}
+	s.ring, s.steps = nil, nil
+	s.sorting = true
+	return err
 }
 
-// drain releases every point that is still waiting.
+func (s *sequencer) sort(r *request) error {
+	if s.arrived != nil && r.step == 0 && r.seq >= s.next {
+		s.arrived.add(r.seq)
+	}
+	s.sorted++
+	s.scratch = r.encode(s.scratch[:0])
+	return s.sorter.Add(s.scratch)
+}
+
+// catchUp releases from the sorter what no request in flight can come before.
+// It waits until that is a fair share of what the sorter holds, since the rest
+// must be sorted again.
+func (s *sequencer) catchUp() {
+	if !s.sorting || s.arrived == nil || s.err != nil {
+		return
+	}
+	awaited := s.next
+	for s.arrived.has(awaited) && !s.journeyOpen(awaited) {
+		awaited += s.stride
+	}
+	if ready := (awaited - s.next) / s.stride; ready == 0 || ready < s.sorted/16 {
+		return
+	}
+	waiting := s.sorter
+	s.sorter, s.sorted = &spill.Sorter{Budget: sortBudget}, 0
+	var r request
+	var addErr error
+	drainErr := waiting.Drain(func(entry []byte) {
+		if s.next == awaited {
+			s.sorted++
+			if addErr == nil {
+				addErr = s.sorter.Add(entry)
+			}
+			return
+		}
+		r.decode(entry, s.classes)
+		if r.step == 0 && r.seq == s.next {
+			s.arrived.remove(s.next)
+			s.next += s.stride
+		}
+		s.release(&r)
+	})
+	s.err = errors.Join(drainErr, addErr, waiting.Close())
+}
+
+// drain releases every request that is still waiting.
 func (s *sequencer) drain() error {
-	if err := s.giveUpRing(); err != nil {
+	if err := errors.Join(s.err, s.giveUpRing()); err != nil {
 		return err
 	}
-	var p point
+	var r request
 	return s.sorter.Drain(func(entry []byte) {
-		p.decode(entry)
-		s.release(&p)
+		r.decode(entry, s.classes)
+		s.release(&r)
 	})
 }

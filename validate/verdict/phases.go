@@ -1,19 +1,24 @@
 package verdict
 
-import (
-	"time"
-
-	"github.com/loadcheck/loadcheck/validate"
-)
-
 // Three more histograms for each of a hundred classes would be too much memory.
 const maxPhasedClasses = 20
 
-// phaseGroups gathers a class's Phases. A request after the latest sign of
-// change counts as after, until another sign shows that it was during.
+// phaseLog finds the part of the run in which something changed, and splits each
+// class into before, during and after it. The signs of change are a running
+// deploy command, a failure, another version and a new instance.
+type phaseLog struct {
+	*run
+	begun   bool
+	signs   sightings
+	classes [maxClasses + 1]*phaseGroups // by index
+	phased  int                          // how many of them are not nil
+}
+
+// phaseGroups gathers a class's Phases. A request that follows the latest sign
+// of change counts as after, until another sign shows that it was during.
 type phaseGroups struct {
 	before, during, after group
-	signs                 int64 // how many there had been when it last caught up
+	signs                 int64 // how many there had been at the class's last request
 }
 
 func (g *phaseGroups) catchUp(signs int64) {
@@ -24,58 +29,65 @@ func (g *phaseGroups) catchUp(signs int64) {
 	g.signs = signs
 }
 
-// changeWindow finds the part of the run in which something changed.
-type changeWindow struct {
-	begun  bool
-	signs  sighting
-	phased int
-}
+func (l *phaseLog) add(r *request) {
+	deployBegun := l.deployBegun(r.due)
+	deploying := deployBegun && !l.deployEnded(r.due)
+	// What goes wrong before a deploy is not the deploy's doing.
+	isSign := deploying || r.showsChange && (deployBegun || !l.Criteria.Deploy)
+	if isSign {
+		l.signs.add(r.due)
+	}
+	// A quick command may fall between two requests.
+	l.begun = l.begun || isSign || deployBegun
 
-// add files p, which may be known already to belong to the change.
-func (w *changeWindow) add(p *point, class *classState, reason validate.Reason, during bool) {
-	if class.phases == nil {
-		if w.phased == maxPhasedClasses {
+	if l.classes[r.class.index] == nil {
+		if l.phased == maxPhasedClasses {
 			return
 		}
-		class.phases, w.phased = &phaseGroups{}, w.phased+1
+		l.classes[r.class.index] = &phaseGroups{}
+		l.phased++
 	}
-	g := class.phases
-	g.catchUp(w.signs.count)
+	groups := l.classes[r.class.index]
+	groups.catchUp(l.signs.count)
+	inFlightAtDeploy := !deployBegun && l.deployBegun(r.ended())
 	switch {
-	case during:
-		g.during.add(p, reason)
-	case !w.begun:
-		g.before.add(p, reason)
+	case isSign || inFlightAtDeploy:
+		groups.during.add(r)
+	case !l.begun:
+		groups.before.add(r)
 	default:
-		g.after.add(p, reason)
+		groups.after.add(r)
 	}
 }
 
-// span returns the change's extent, or nil if nothing changed.
-func (w *changeWindow) span(deploy *Deploy, runEnd time.Duration) *Span {
-	span := Span{Millis(w.signs.first), Millis(w.signs.last)}
-	if deploy == nil {
-		if w.signs.count == 0 {
+func (l *phaseLog) fill(s *Summary) {
+	if s.Change = l.span(s.Duration); s.Change == nil {
+		return
+	}
+	for _, class := range l.tally.classes.listed() {
+		if g := l.classes[class.index]; g != nil {
+			g.catchUp(l.signs.count)
+			s.Classes[class.name].Phases = &Phases{g.before.figures(), g.during.figures(), g.after.figures()}
+		}
+	}
+}
+
+// span returns the extent of the change, or nil if nothing changed.
+func (l *phaseLog) span(runEnd Millis) *Span {
+	span := Span{Millis(l.signs.first), Millis(l.signs.last)}
+	if l.deploy == nil {
+		if l.signs.count == 0 {
 			return nil
 		}
 		return &span
 	}
-	if w.signs.count == 0 || deploy.Start < span.Start {
-		span.Start = deploy.Start
+	if l.signs.count == 0 || l.deploy.Start < span.Start {
+		span.Start = l.deploy.Start
 	}
-	end := Millis(runEnd)
-	if deploy.End != nil {
-		end = min(end, *deploy.End)
+	deployEnd := runEnd
+	if l.deploy.End != nil {
+		deployEnd = min(runEnd, *l.deploy.End)
 	}
-	span.End = max(span.Start, span.End, end)
+	span.End = max(span.Start, span.End, deployEnd)
 	return &span
-}
-
-func (w *changeWindow) figures(class *classState) *Phases {
-	g := class.phases
-	if g == nil {
-		return nil
-	}
-	g.catchUp(w.signs.count)
-	return &Phases{Before: g.before.figures(), During: g.during.figures(), After: g.after.figures()}
 }

@@ -2,90 +2,48 @@ package verdict
 
 import "time"
 
-const maxBins = 600
-
-// overview gathers the run into bins, which double in width as it grows.
-type overview struct {
-	bins  []Bin
-	width time.Duration
-	end   time.Duration // of the last bin
-}
-
-func (o *overview) add(p *point) {
-	if p.due >= o.end {
-		o.reach(p.due)
-	}
-	bin := &o.bins[len(o.bins)-1]
-	bin.Counts.Add(p.outcome)
-	if p.sampled() {
-		bin.Max = max(bin.Max, p.latency)
-	}
-}
-
-// reach makes the last bin the one that holds t.
-func (o *overview) reach(t time.Duration) {
-	o.width = max(o.width, time.Second)
-	for t/o.width >= maxBins {
-		o.widen()
-	}
-	for int64(len(o.bins)) <= int64(t/o.width) {
-		o.bins = append(o.bins, Bin{Start: time.Duration(len(o.bins)) * o.width, Width: o.width})
-	}
-	o.end = time.Duration(len(o.bins)) * o.width
-}
-
-func (o *overview) widen() {
-	o.width *= 2
-	for i, bin := range o.bins {
-		into := &o.bins[i/2]
-		if i%2 == 0 {
-			*into = Bin{Start: bin.Start, Width: o.width}
-		}
-		into.Counts.merge(bin.Counts)
-		into.Max = max(into.Max, bin.Max)
-	}
-	o.bins = o.bins[:(len(o.bins)+1)/2]
-}
-
 // secondRows delivers a row for each class, for each second in which any
 // request was due.
 type secondRows struct {
-	deliver func(Second) error
+	deliver func(Second) error // nil if nobody wants them
+	classes *classTable
 	err     error
-	current int64
+
+	current int64 // the second that rows holds
 	filled  bool
+	rows    byClass[group]
 }
 
-func (r *secondRows) add(p *point, classes *classTable) {
-	if second := int64(p.due / time.Second); second != r.current {
-		r.flush(classes)
-		r.current = second
-	}
-	row := &classes.all[p.class].second
-	row.counts.Add(p.outcome)
-	if p.sampled() {
-		row.latency.Record(p.latency)
-	}
-	r.filled = true
-}
-
-func (r *secondRows) flush(classes *classTable) {
-	if !r.filled {
+func (s *secondRows) add(r *request) {
+	if s.deliver == nil {
 		return
 	}
-	r.filled = false
-	for _, class := range classes.listed() {
-		if r.deliver != nil {
-			if r.err = r.deliver(Second{r.current, class.name, class.second.counts, &class.second.latency}); r.err != nil {
-				r.deliver = nil
-			}
+	if second := int64(r.due / time.Second); second != s.current {
+		s.flush()
+		s.current = second
+	}
+	s.rows.of(r.class).add(r)
+	s.filled = true
+}
+
+func (s *secondRows) flush() {
+	if !s.filled || s.deliver == nil {
+		return
+	}
+	s.filled = false
+	for _, class := range s.classes.listed() {
+		row := s.rows.of(class)
+		if s.err = s.deliver(Second{s.current, class.name, row.counts, &row.latency}); s.err != nil {
+			s.deliver = nil
+			return
 		}
-		class.second.reset()
+		row.reset()
 	}
 }
 
 // takeError returns, once, the error that ended the delivery of rows.
-func (r *secondRows) takeError() (err error) {
-	err, r.err = r.err, nil
+func (s *secondRows) takeError() error {
+	err := s.err
+	s.err = nil
 	return err
 }

@@ -79,6 +79,8 @@ type Summary struct {
 
 	// Overview is the whole run in at most 600 bins of whole seconds.
 	Overview []Bin `json:"-"`
+
+	measured map[metricKey]int64 // for Measure
 }
 
 // Event is one sentence of the run's story.
@@ -122,9 +124,6 @@ type Failure struct {
 	Count   int64            `json:"count"`
 	First   Example          `json:"first"`
 	Advice  string           `json:"advice"`
-
-	firstSeq int64 // of First
-	inFlight int64 // how many of them had been under way for a while
 }
 
 // Example is one request that was not OK.

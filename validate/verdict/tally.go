@@ -2,27 +2,27 @@ package verdict
 
 import (
 	"cmp"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/loadcheck/loadcheck/histogram"
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
 const (
-	// Classes and reasons past these limits are counted together.
-	maxClasses = 100
-	maxReasons = 64
-
-	otherClass                    = "(other)"
-	otherReason   validate.Reason = "other"
-	unknownReason validate.Reason = "unknown"
+	// Reasons past this limit are counted together, as otherReason.
+	maxReasons                  = 64
+	otherReason validate.Reason = "other"
 )
 
-// shardState gathers a Shard.
-type shardState struct {
+// shardGroup gathers a Shard.
+type shardGroup struct {
 	group
 	lag histogram.Histogram
 }
@@ -30,116 +30,166 @@ type shardState struct {
 // tally holds the figures that do not depend on the order of requests.
 type tally struct {
 	classes classTable
-	reasons []validate.Reason // a point's reason is an index; 0 is none
+	reasons []validate.Reason // those seen so far
 
-	counts           Counts
-	lag              histogram.Histogram
-	reuse, fresh     group
-	statuses         [1000]int64
-	checked, skipped [256]int64 // by set of checks
-	unframed         int64      // OK responses that ran until the connection closed
-	connections      Connections
-	failures         map[failureKey]*Failure
+	counts            Counts
+	lag               histogram.Histogram
+	reuse, fresh      group
+	statuses          [1000]int64
+	checked, tooLarge [256]int64 // by set of checks
+	unframed          int64      // OK responses that ran until the connection closed
+	connections       Connections
+	failures          failureGroups
 
-	merged int64 // how many shards the history was merged from
-	shards map[int]*shardState
+	merged int // how many shards the history was merged from
+	shards map[int]*shardGroup
 }
 
 func newTally() tally {
 	return tally{
-		classes:  classTable{byName: map[string]*classState{}},
-		reasons:  []validate.Reason{"", validate.Status, unknownReason, otherReason},
-		failures: map[failureKey]*Failure{},
-		shards:   map[int]*shardState{},
+		classes:  classTable{byName: map[string]*class{}},
+		reasons:  []validate.Reason{"", validate.Status, finding.UnknownReason, otherReason},
+		failures: failureGroups{},
+		shards:   map[int]*shardGroup{},
 	}
 }
 
-// add counts r, and fills in p for the analyses that need order.
-func (t *tally) add(r *history.Record, p *point) {
-	class := t.classes.get(r.Class)
-	class.listed = true
-	*p = point{
-		seq: r.Seq, due: max(0, r.Due), id: r.ID, version: r.Version, class: class.index,
-		outcome: r.Outcome, warmup: r.Warmup, retried: r.Retries > 0,
-	}
-	if r.Instance != "" {
-		p.instance = xxhash.Sum64String(r.Instance) | 1
-	}
-	if 0 < r.Status && r.Status < len(t.statuses) {
-		p.status = uint16(r.Status)
-		t.statuses[r.Status]++
-	}
-	if r.Outcome != validate.Unsent {
-		p.lag, p.latency = max(0, r.Lag), max(0, r.Latency)
-		if r.Retries >= 0 {
-			class.attemptsKnown++
-			class.retried += int64(bit(p.retried))
+// declare adds the classes that are known from the start. Those that gates name
+// come first, so that they are kept apart however many classes there are.
+func (t *tally) declare(start history.Start, gates []gate.Gate) {
+	for _, g := range gates {
+		if g.Class != "" {
+			t.classes.get(g.Class)
 		}
 	}
-	if r.Outcome != validate.OK {
-		p.reason = t.reasonIndex(r)
-		t.addFailure(r, p)
+	for _, class := range start.Load.Classes {
+		t.classes.get(class.Name).listed = true
 	}
-	if r.Outcome == validate.OK && r.Read > 0 && r.Declared < 0 && r.Mode != "" && r.Checked&validate.CheckChunks == 0 {
+	t.merged = start.Merged
+}
+
+// add counts a record, and fills in r with what the checkers need of it.
+func (t *tally) add(record *history.Record, r *request) {
+	t.read(record, r)
+	r.class.listed = true
+	if r.status != 0 {
+		t.statuses[r.status]++
+	}
+	if r.outcome != validate.OK {
+		t.failures.add(record, r)
+	}
+	hasNoEnd := record.Declared < 0 && record.Checked&validate.CheckChunks == 0
+	if r.outcome == validate.OK && record.Read > 0 && record.Mode != "" && hasNoEnd {
 		t.unframed++
 	}
-	t.checked[r.Checked]++
-	t.skipped[r.TooLarge]++
-	t.addConnection(r)
-	t.addToGroups(r, p, class)
+	t.checked[record.Checked]++
+	t.tooLarge[record.TooLarge]++
+	t.addConnection(record)
+	t.addToGroups(record, r)
 }
 
-func (t *tally) addToGroups(r *history.Record, p *point, class *classState) {
-	reason, lagKnown := t.reasons[p.reason], p.sampled() && r.Lag >= 0
-	t.counts.Add(p.outcome)
-	class.add(p, reason)
+func (t *tally) read(record *history.Record, r *request) {
+	*r = request{
+		seq:       record.Seq,
+		due:       max(0, record.Due),
+		id:        record.ID,
+		version:   record.Version,
+		instance:  instanceHash(record.Instance),
+		class:     t.classes.get(record.Class),
+		step:      uint16(min(max(0, record.Step), math.MaxUint16)),
+		outcome:   record.Outcome,
+		conn:      record.Conn,
+		warmup:    record.Warmup,
+		retried:   record.Retries > 0,
+		fresh:     record.Mode == history.Fresh,
+		continues: record.Continues,
+	}
+	if 0 < record.Status && record.Status < len(t.statuses) {
+		r.status = uint16(record.Status)
+	}
+	if record.Outcome != validate.Unsent {
+		r.lag = max(0, record.Lag)
+		r.latency = max(0, record.Latency)
+		r.setUp = max(0, record.DNS+record.Connect+record.TLS)
+	}
+	if record.Outcome != validate.OK {
+		r.reason = t.reasonOf(record)
+	}
+}
+
+// instanceHash is zero only for no id.
+func instanceHash(id string) uint64 {
+	if id == "" {
+		return 0
+	}
+	return xxhash.Sum64String(id) | 1
+}
+
+func (t *tally) reasonOf(record *history.Record) validate.Reason {
+	reason := cmp.Or(record.Reason, finding.UnknownReason)
+	if record.Outcome == validate.HTTP {
+		reason = validate.Status
+	}
+	switch {
+	case slices.Contains(t.reasons, reason):
+		return reason
+	case len(t.reasons) < maxReasons:
+		t.reasons = append(t.reasons, reason)
+		return reason
+	default:
+		return otherReason
+	}
+}
+
+func (t *tally) addToGroups(record *history.Record, r *request) {
+	lagKnown := r.sampled() && record.Lag >= 0
+	t.counts.Add(r.outcome)
+	r.class.add(r)
 	if lagKnown {
-		t.lag.Record(p.lag)
+		t.lag.Record(r.lag)
 	}
-	switch r.Mode {
+	switch record.Mode {
 	case history.Reuse:
-		t.reuse.add(p, reason)
+		t.reuse.add(r)
 	case history.Fresh:
-		t.fresh.add(p, reason)
+		t.fresh.add(r)
 	}
-	if t.merged > 0 && p.seq >= 0 {
-		shard := t.shard(int(p.seq % t.merged))
-		shard.add(p, reason)
+	if t.merged > 0 && r.seq >= 0 {
+		shard := t.shard(int(r.seq % int64(t.merged)))
+		shard.add(r)
 		if lagKnown {
-			shard.lag.Record(p.lag)
+			shard.lag.Record(r.lag)
 		}
 	}
 }
 
-func (t *tally) shard(index int) *shardState {
-	shard := t.shards[index]
-	if shard == nil {
-		shard = &shardState{}
-		t.shards[index] = shard
+func (t *tally) shard(index int) *shardGroup {
+	if t.shards[index] == nil {
+		t.shards[index] = &shardGroup{}
 	}
-	return shard
+	return t.shards[index]
 }
 
-func (t *tally) reasonIndex(r *history.Record) uint8 {
-	reason := cmp.Or(r.Reason, unknownReason)
-	if r.Outcome == validate.HTTP {
-		reason = validate.Status
+// shardRows returns a row for each shard of a merged run.
+func (t *tally) shardRows(faults map[int]string) (rows []Shard) {
+	for index := range faults {
+		t.shard(index)
 	}
-	i := slices.Index(t.reasons, reason)
-	switch {
-	case i >= 0:
-	case len(t.reasons) < maxReasons:
-		i, t.reasons = len(t.reasons), append(t.reasons, reason)
-	default:
-		i = slices.Index(t.reasons, otherReason)
+	for index := range t.merged {
+		t.shard(index)
 	}
-	return uint8(i)
+	for _, index := range slices.Sorted(maps.Keys(t.shards)) {
+		shard := t.shards[index]
+		rows = append(rows, Shard{index, shard.figures(), percentiles(&shard.lag), faults[index]})
+	}
+	return rows
 }
 
-func (t *tally) addConnection(r *history.Record) {
-	c, failed := &t.connections, int64(bit(r.Outcome.Failed()))
-	c.IdleCloses += int64(max(0, r.IdleCloses))
-	switch r.Conn {
+func (t *tally) addConnection(record *history.Record) {
+	c := &t.connections
+	failed := int64(bit(record.Outcome.Failed()))
+	c.IdleCloses += int64(max(0, record.IdleCloses))
+	switch record.Conn {
 	case history.NewConn:
 		c.Opened++
 		c.FailedOnNew += failed
@@ -157,7 +207,9 @@ func (t *tally) fill(s *Summary) {
 		all.merge(&class.group)
 		s.Classes[class.name] = &Class{Group: class.figures()}
 	}
-	s.Group, s.Lag, s.Connections = all.figures(), percentiles(&t.lag), t.connections
+	s.Group = all.figures()
+	s.Lag = percentiles(&t.lag)
+	s.Connections = t.connections
 
 	s.ConnModes = map[history.ConnMode]*Group{}
 	for mode, g := range map[history.ConnMode]*group{history.Reuse: &t.reuse, history.Fresh: &t.fresh} {
@@ -174,8 +226,8 @@ func (t *tally) fill(s *Summary) {
 	// The checks that are on by default show their zero, so that one that never
 	// applied does not look passed.
 	s.Checks = byCheck(&t.checked, validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON)
-	s.TooLarge = byCheck(&t.skipped, 0)
-	s.Failures = t.sortedFailures()
+	s.TooLarge = byCheck(&t.tooLarge, 0)
+	s.Failures = t.failures.figures(s)
 }
 
 func byCheck(bySet *[256]int64, always validate.Checks) map[validate.Checks]int64 {

@@ -58,3 +58,11 @@ func List(items []string) string {
 	}
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
+
+// Abridge lists at most limit items, and counts the rest: "a, b and 5 more".
+func Abridge(items []string, limit int) string {
+	if len(items) > limit {
+		items = append(items[:limit:limit], Count(len(items)-limit)+" more")
+	}
+	return List(items)
+}

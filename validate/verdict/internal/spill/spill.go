@@ -132,7 +132,7 @@ func (s *Sorter) merge(visit func([]byte)) error {
 
 // Close removes the temporary file, if there is one.
 func (s *Sorter) Close() error {
-	if s.file == nil {
+	if s == nil || s.file == nil {
 		return nil
 	}
 	err := s.file.Close()

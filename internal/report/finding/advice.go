@@ -1,33 +1,42 @@
-package verdict
+package finding
 
 import (
 	"net/http"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-// advise gives the likely next step for a group of failures.
-func advise(f *Failure, s *Summary) string {
-	all := s.Reasons[f.Reason]
+// Advice is what a run knows about one group of failures. Its sentence is the
+// likely next step, with a capital and a full stop.
+type Advice struct {
+	Outcome validate.Outcome
+	Reason  validate.Reason
+	Status  int
+
+	Always         bool // every request that could fail this way did
+	BeforeProcess  bool // the first was due before the process had started
+	MostlyInFlight bool
+	Redials        bool // the run had --stale redial
+}
+
+func (a Advice) String() string {
 	switch {
-	case f.Outcome == validate.HTTP:
-		return adviseStatus(f.Status)
-	// A process's first request finds every slot free.
-	case f.Reason == validate.Saturated && 0 <= f.firstSeq && f.firstSeq < int64(max(1, s.Start.Shard.Count, s.Start.Merged)):
+	case a.Outcome == validate.HTTP:
+		return adviseStatus(a.Status)
+	case a.Reason == validate.Saturated && a.BeforeProcess:
 		return "The process started after these were due. Start it sooner, or give a later --start-at."
-	case f.Reason == validate.IDMismatch && all >= s.Checks[validate.CheckID]:
+	case a.Reason == validate.IDMismatch && a.Always:
 		return "Every id differed, so the service probably makes its own: use --skip id."
-	case f.Reason == validate.VersionMismatch && all >= s.Checks[validate.CheckVersion]:
+	case a.Reason == validate.VersionMismatch && a.Always:
 		return "They never agreed, so the field may mean something else: use --version-field or --skip version."
-	case f.Reason == validate.Refused && all == s.Counts.Started():
+	case a.Reason == validate.Refused && a.Always:
 		return "Nothing listens at that address. Check the URL and port, or use --wait-ready."
-	case f.Reason == validate.StaleConn && 2*f.inFlight > f.Count:
+	case a.Reason == validate.StaleConn && a.MostlyInFlight:
 		return "Most were cut off in flight, and may have been executed. Drain on SIGTERM, and stop routing to a replica first."
-	case f.Reason == validate.StaleConn && s.Start.Load.Stale == history.StaleRedial:
+	case a.Reason == validate.StaleConn && a.Redials:
 		return "The server closed a connection as the request went out. Have it send Connection: close while it drains."
 	}
-	if advice, ok := reasonAdvice()[f.Reason]; ok {
+	if advice, ok := reasonAdvice()[a.Reason]; ok {
 		return advice
 	}
 	return "The record gives no known reason. Look up the request's id in the proxy's and the server's logs."

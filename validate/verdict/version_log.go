@@ -27,22 +27,6 @@ type versionState struct {
 	comebacks int
 }
 
-// sighting is the first and last time that something was seen.
-type sighting struct {
-	count       int64
-	first, last time.Duration
-}
-
-func (s *sighting) add(due time.Duration) {
-	if s.count == 0 {
-		s.first = due
-	}
-	s.count, s.last = s.count+1, due
-}
-
-// since reports whether it was seen at or after t.
-func (s sighting) since(t time.Duration) bool { return s.count > 0 && s.last >= t }
-
 // versionLog follows which versions answer.
 type versionLog struct {
 	list      []*versionState
@@ -51,47 +35,48 @@ type versionLog struct {
 	responses int64
 	overflow  bool
 
+	classes              byClass[string]
 	previous, lastChange string
 
 	// The expected version is followed apart from the list, which may be full.
 	expect          string
-	expected, other sighting
+	expected, other sightings
 	lastOther       string
 }
 
 // add reports whether p shows a change of version. Classes may reach different
 // services, so each class's version is compared with its own last.
-func (l *versionLog) add(p *point, class *classState) (changed bool) {
-	name, was := p.version, class.version
+func (l *versionLog) add(r *request) (changed bool) {
+	name, was := r.version, *l.classes.of(r.class)
 	if name == l.expect {
-		l.expected.add(p.due)
+		l.expected.add(r.due)
 	} else {
-		l.other.add(p.due)
+		l.other.add(r.due)
 		l.lastOther = name
 	}
 	l.responses++
 	switched := was != "" && was != name
-	if v := l.find(p); v != nil {
+	if v := l.find(r); v != nil {
 		if switched {
-			l.noteSwitch(v, l.byName[was], Millis(p.due))
+			l.noteSwitch(v, l.byName[was], Millis(r.due))
 		}
 		if v.Count > 0 {
 			v.widest = max(v.widest, l.responses-v.position)
 		}
-		v.answered = min(v.answered, Millis(p.ended()))
-		v.Last, v.Count, v.position = Millis(p.due), v.Count+1, l.responses
+		v.answered = min(v.answered, Millis(r.ended()))
+		v.Last, v.Count, v.position = Millis(r.due), v.Count+1, l.responses
 	}
 	// A rare class learns late of a change that the others have long shown.
 	changed = switched && (name != l.previous || name != l.lastChange)
 	if changed {
 		l.lastChange = name
 	}
-	class.version, l.previous = name, name
+	*l.classes.of(r.class), l.previous = name, name
 	return changed
 }
 
-func (l *versionLog) find(p *point) *versionState {
-	name := p.version
+func (l *versionLog) find(r *request) *versionState {
+	name := r.version
 	if l.latest != nil && l.latest.Version.Version == name {
 		return l.latest
 	}
@@ -99,7 +84,7 @@ func (l *versionLog) find(p *point) *versionState {
 	switch {
 	case v != nil:
 	case len(l.list) < maxVersions || name == l.expect:
-		v = &versionState{Version: Version{Version: name, First: Millis(p.due)}, answered: Millis(p.ended()), rank: len(l.list), widest: 1}
+		v = &versionState{Version: Version{Version: name, First: Millis(r.due)}, answered: Millis(r.ended()), rank: len(l.list), widest: 1}
 		l.list, l.byName[name] = append(l.list, v), v
 	default:
 		l.overflow = true

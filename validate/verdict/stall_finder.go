@@ -66,9 +66,9 @@ type stretch struct {
 	held, all      int64
 }
 
-// stallWatch finds one class's stalls. It collects stretches as they pass and
+// stallFinder finds one class's stalls. It collects stretches as they pass and
 // judges them at the end, when it knows how often the class is slow anyway.
-type stallWatch struct {
+type stallFinder struct {
 	baseline
 
 	open        stretch
@@ -80,20 +80,20 @@ type stallWatch struct {
 }
 
 // add takes an OK request. The generator's own lag is not the server's doing.
-func (w *stallWatch) add(p *point) {
-	took := p.latency - p.lag
+func (w *stallFinder) add(r *request) {
+	took := r.took()
 	if w.limit == 0 {
-		w.baseline.add(p.due, took)
+		w.baseline.add(r.due, took)
 		return
 	}
-	if w.score > 0 && p.due-w.open.last > stallJoin && w.seen > w.open.all {
+	if w.score > 0 && r.due-w.open.last > stallJoin && w.seen > w.open.all {
 		w.close()
 	}
 	if took > w.limit {
-		w.addHeld(p)
+		w.addHeld(r)
 		return
 	}
-	w.baseline.add(p.due, took)
+	w.baseline.add(r.due, took)
 	if w.score > 0 {
 		w.seen++
 		if w.score--; w.score == 0 {
@@ -102,22 +102,22 @@ func (w *stallWatch) add(p *point) {
 	}
 }
 
-func (w *stallWatch) addHeld(p *point) {
+func (w *stallFinder) addHeld(r *request) {
 	if w.score == 0 {
-		w.pending, w.seen, w.peak = stretch{first: p.due, usual: w.usual, least: p.latency}, 0, 0
+		w.pending, w.seen, w.peak = stretch{first: r.due, usual: w.usual, least: r.latency}, 0, 0
 	}
 	w.seen++
 	w.score += stallDensity - 1
 	s := &w.pending
-	s.last, s.held, s.all = p.due, s.held+1, w.seen
-	s.least, s.longest = min(s.least, p.latency), max(s.longest, p.latency)
-	s.released = max(s.released, p.ended()-s.usual)
+	s.last, s.held, s.all = r.due, s.held+1, w.seen
+	s.least, s.longest = min(s.least, r.latency), max(s.longest, r.latency)
+	s.released = max(s.released, r.ended()-s.usual)
 	if w.score > w.peak {
 		w.open, w.peak = *s, w.score
 	}
 }
 
-func (w *stallWatch) close() {
+func (w *stallFinder) close() {
 	s := w.open
 	w.open, w.score = stretch{}, 0
 	if s.held < 2 || s.longest-s.usual < stallAtLeast {
@@ -135,7 +135,7 @@ func (w *stallWatch) close() {
 
 // finish returns the class's stalls, and apart from them a slowdown that
 // lasted to the run's end, if there was one. It needs all the class's latencies.
-func (w *stallWatch) finish(latencies *histogram.Histogram) (stalls []stretch, slowdown *stretch) {
+func (w *stallFinder) finish(latencies *histogram.Histogram) (stalls []stretch, slowdown *stretch) {
 	last := w.open
 	if w.score > 0 {
 		w.close()

@@ -1,0 +1,67 @@
+package gate
+
+import (
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Zero returns the implied gate that a count is zero.
+func Zero(metric Metric) Gate { return implied(metric, "", Equal, 0) }
+
+// Within returns the implied gate that a time is at most limit.
+func Within(metric Metric, limit time.Duration) Gate {
+	return implied(metric, "", AtMost, float64(limit))
+}
+
+func implied(metric Metric, class string, op Op, limit float64) Gate {
+	row, _ := Find(metric)
+	row.Metric = metric
+	value := strconv.FormatFloat(limit, 'f', -1, 64)
+	if row.IsTime {
+		value = time.Duration(limit).String()
+	}
+	expr := string(metric) + string(op) + value
+	if class != "" {
+		expr = class + "." + expr
+	}
+	subject := Subject{Row: row, Class: class, Name: string(metric)}
+	return Gate{Subject: subject, Expr: expr, Op: op, Limit: limit, Implied: true}
+}
+
+// Beside returns what remains of an implied gate beside the written ones. That
+// is one gate for the whole run where all classes are alike, or else one for
+// each class that no written gate covers.
+func (g Gate) Beside(written []Gate, classes []string) []Gate {
+	whole, remains := g.forClass("", written)
+	if !remains {
+		return nil
+	}
+	var each []Gate
+	alike := true
+	for _, class := range classes {
+		own, remains := g.forClass(class, written)
+		if remains {
+			each = append(each, own)
+		}
+		alike = alike && remains && own.Limit == whole.Limit
+	}
+	if alike {
+		return []Gate{whole}
+	}
+	return each
+}
+
+func (g Gate) forClass(class string, written []Gate) (own Gate, remains bool) {
+	limit := g.Limit
+	for _, other := range written {
+		switch {
+		case other.Class != "" && other.Class != class:
+		case other.Metric == g.Metric || slices.Contains(g.CoveredBy, other.Metric):
+			return Gate{}, false
+		case other.Metric == g.RaisedBy && other.Op.IsUpperBound():
+			limit = max(limit, other.Limit)
+		}
+	}
+	return implied(g.Metric, class, g.Op, limit), true
+}

@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+)
+
+// Metric names something that a gate can measure.
+type Metric string
+
+// The metrics.
+const (
+	Errors        Metric = "errors"
+	Transport     Metric = "transport"
+	HTTP          Metric = "http"
+	Invalid       Metric = "invalid"
+	Percentile    Metric = "pNN" // written with its rank: p99, p99.9
+	Max           Metric = "max"
+	Outage        Metric = "outage"
+	Retries       Metric = "retries"
+	Suspected     Metric = "suspected_retries"
+	ExecutedTwice Metric = "executed_twice"
+)
+
+// Row describes a metric. Its value comes from the checker that measures it.
+type Row struct {
+	Metric Metric
+	// IsTime says that the value is a duration. Otherwise it is a count.
+	IsTime bool
+	// WholeRun says that the metric cannot be asked of one class.
+	WholeRun bool
+	// CanFall says that the value may fall as the run goes on, so that a gate on
+	// it is never broken before the end.
+	CanFall bool
+
+	// For a count, "3 of 100 requests failed" has the Noun "request" and the
+	// Phrase "failed". For a time, the Phrase is what stands before the value.
+	Noun, Phrase string
+
+	// CoveredBy lists the other metrics whose written gates replace an implied
+	// gate on this one.
+	CoveredBy []Metric
+	// RaisedBy is a metric whose written limit, if higher, becomes the limit of
+	// an implied gate on this one.
+	RaisedBy Metric
+}
+
+// Table has a row for every metric.
+var Table = slices.Concat(requestRows, userRows, streamRows)
+
+var failureGates = []Metric{Errors, Outage}
+
+var requestRows = []Row{
+	{Metric: Errors, Noun: "request", Phrase: "failed"},
+	{Metric: Transport, Noun: "request", Phrase: "got no whole response", CoveredBy: failureGates},
+	{Metric: HTTP, Noun: "request", Phrase: "got an unexpected status", CoveredBy: failureGates},
+	{Metric: Invalid, Noun: "request", Phrase: "got a wrong response", CoveredBy: failureGates},
+	{Metric: Percentile, IsTime: true, CanFall: true},
+	{Metric: Max, IsTime: true},
+	{Metric: Outage, IsTime: true, Phrase: "the longest outage lasted"},
+	{Metric: Retries, Noun: "request", Phrase: "had a retry confirmed"},
+	{Metric: Suspected, Noun: "request", Phrase: "had the latency of a retry"},
+	{Metric: ExecutedTwice, Noun: "request", Phrase: "ran more than once"},
+}
+
+// Find returns a metric's row.
+func Find(metric Metric) (Row, bool) {
+	i := slices.IndexFunc(Table, func(row Row) bool { return row.Metric == metric })
+	if i < 0 {
+		return Row{}, false
+	}
+	return Table[i], true
+}
+
+// metricList names the metrics for an error message.
+func metricList() string {
+	var names []string
+	for _, row := range Table {
+		if row.Metric != Percentile {
+			names = append(names, string(row.Metric))
+		}
+	}
+	return strings.Join(names, ", ") + " or a percentile such as p99"
+}

@@ -1,0 +1,96 @@
+package finding
+
+import (
+	"fmt"
+	"time"
+)
+
+// Findings about responses without an instance id.
+const (
+	NoInstanceIDs       Fixed = "no instance ids, so restarts cannot be seen; see --instance-header"
+	StabilityUnverified Fixed = "stability is unverified: without instance ids a crash loop can hide; see --instance-header"
+	SomeAnonymous       Fixed = "some responses at the end had no instance id, so a restart could hide among them"
+	EndUnverified       Fixed = "no error at the end, but stability is unverified"
+)
+
+// NewInstances is the first answer of an instance that the run did not begin with.
+type NewInstances struct {
+	Count     int64
+	LastAfter time.Duration
+}
+
+func (f NewInstances) String() string {
+	switch {
+	case f.Count == 1:
+		return "a new instance answered"
+	case f.LastAfter > 0:
+		return fmt.Sprintf("%s new instances answered, the last %s later", count(f.Count), span(f.LastAfter))
+	default:
+		return count(f.Count) + " new instances answered"
+	}
+}
+
+// LateRestart is a new instance near the run's end.
+type LateRestart struct{ BeforeEnd time.Duration }
+
+func (f LateRestart) String() string {
+	return "a new instance appeared " + span(f.BeforeEnd) + " before the end"
+}
+
+// LateFailure is a failed request near the run's end.
+type LateFailure struct{ BeforeEnd time.Duration }
+
+func (f LateFailure) String() string {
+	return "a request failed " + span(f.BeforeEnd) + " before the end"
+}
+
+// NeverSettled is a run that gave up waiting. Because may be nil.
+type NeverSettled struct{ Because Finding }
+
+func (f NeverSettled) String() string {
+	if f.Because == nil {
+		return "it never settled"
+	}
+	return "it never settled: " + f.Because.String()
+}
+
+// TooShort is a run that was shorter than the quiet it had to show.
+type TooShort struct{ Lasted time.Duration }
+
+func (f TooShort) String() string { return "the run lasted only " + span(f.Lasted) }
+
+// NoRequestLately says that the run's last stretch was quiet for lack of load.
+type NoRequestLately struct{ For time.Duration }
+
+func (f NoRequestLately) String() string { return "no request was sent in the last " + span(f.For) }
+
+// Quiet is a last stretch without trouble.
+type Quiet struct {
+	For             time.Duration
+	RestartsVisible bool
+}
+
+func (f Quiet) String() string {
+	if f.RestartsVisible {
+		return "no error and no new instance in the last " + span(f.For)
+	}
+	return "no error in the last " + span(f.For) + "; restarts could not be seen"
+}
+
+// Stable is the story's last line, for a quiet end.
+type Stable struct{ For time.Duration }
+
+func (f Stable) String() string { return "stable for " + span(f.For) }
+
+// Unstable is the story's last line, for an end that was not quiet.
+type Unstable struct {
+	For    time.Duration
+	GaveUp bool
+}
+
+func (f Unstable) String() string {
+	if f.GaveUp {
+		return "gave up waiting for " + span(f.For) + " of quiet"
+	}
+	return "not stable in the last " + span(f.For)
+}

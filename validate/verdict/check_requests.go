@@ -1,0 +1,184 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/loadcheck/loadcheck/histogram"
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// requestChecker judges the counts and latencies of the scheduled requests.
+type requestChecker struct {
+	noChecks
+	*run
+	widestGap time.Duration // between started requests
+}
+
+func newRequestChecker(r *run) *requestChecker { return &requestChecker{run: r} }
+
+func (c *requestChecker) request(r *request) {
+	if c.started.count > 0 {
+		c.widestGap = max(c.widestGap, r.due-c.started.last)
+	}
+}
+
+func (c *requestChecker) implies() []gate.Gate {
+	return []gate.Gate{gate.Zero(gate.Transport), gate.Zero(gate.HTTP), gate.Zero(gate.Invalid)}
+}
+
+func (c *requestChecker) measure(subject gate.Subject) (measurement, bool) {
+	counts := c.countsOf(subject)
+	m := measurement{total: counts.Started()}
+	switch subject.Metric {
+	case gate.Errors:
+		m.value = counts.Errors()
+	case gate.Transport:
+		m.value = counts.Transport
+	case gate.HTTP:
+		m.value = counts.HTTP
+	case gate.Invalid:
+		m.value = counts.Invalid
+	case gate.Percentile, gate.Max:
+		m = c.measureLatency(subject)
+	default:
+		return m, false
+	}
+	return m, true
+}
+
+func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
+	var all histogram.Histogram
+	for _, class := range c.classesOf(subject) {
+		m.total += class.latency.Count()
+		m.value = max(m.value, int64(class.latency.Max()))
+		if subject.Metric == gate.Percentile {
+			all.Merge(&class.latency)
+		}
+	}
+	if subject.Metric == gate.Percentile {
+		m.value = int64(all.Quantile(subject.Quantile))
+	}
+	if m.total == 0 {
+		m.unknown = finding.OnlyWarmup
+	}
+	return m
+}
+
+func (c *requestChecker) judge(s *Summary) (j judgement) {
+	c.judgeUnsent(s, &j)
+	// The id and the version are too large to check only when they were required.
+	for check := range (validate.CheckExpect | validate.CheckID | validate.CheckVersion).All() {
+		if n := s.TooLarge[check]; n > 0 {
+			j.lack(finding.CheckImpossible{Check: check, Responses: n})
+		}
+	}
+	warnOfLag(s, &j)
+	c.warnOfLimits(s, &j)
+	warnOfLookalikes(s, &j)
+	if s.Counts.Started() > 0 {
+		j.caveats = c.caveats(s)
+	}
+	return j
+}
+
+func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
+	unsent := s.Counts.Unsent
+	if c.end != nil && c.end.Interrupted {
+		unsent -= s.Reasons[validate.Interrupted]
+	}
+	switch {
+	case unsent > 0:
+		j.lack(finding.Unsent{Requests: s.Counts.Unsent, Of: s.Counts.Scheduled})
+	case s.Counts.Scheduled == 0:
+		j.lack(finding.NoneSent)
+	case s.Counts.Started() == 0:
+		j.lack(finding.NoneEnded)
+	}
+}
+
+// warnOfLag speaks when a good part of the latency was spent on this side.
+func warnOfLag(s *Summary, j *judgement) {
+	distorts := func(lag, latency *Millis, least time.Duration) bool {
+		return lag != nil && *lag >= Millis(least) && *lag >= *latency/4
+	}
+	switch {
+	case distorts(s.Lag.P50, s.Latency.P50, 5*time.Millisecond):
+		j.warn(finding.StartedLate{Percentile: "p50", Lag: time.Duration(*s.Lag.P50)})
+	case distorts(s.Lag.P99, s.Latency.P99, 25*time.Millisecond):
+		j.warn(finding.StartedLate{Percentile: "p99", Lag: time.Duration(*s.Lag.P99)})
+	}
+}
+
+// warnOfLimits says where a limit kept the analysis from seeing everything.
+func (c *requestChecker) warnOfLimits(s *Summary, j *judgement) {
+	var checks validate.Checks
+	for check := range s.TooLarge {
+		checks |= check
+	}
+	if checks != 0 {
+		j.warn(finding.TooLarge{Checks: checks, Responses: s.Counts.Scheduled - c.tally.tooLarge[0]})
+	}
+	if len(c.tally.classes.all) > maxClasses {
+		j.warn(finding.TooManyClasses{Limit: maxClasses, Rest: otherClass})
+	}
+}
+
+// warnOfLookalikes speaks when a CSV seems to spell one class in two ways, so
+// that a gate on it would miss some of its requests.
+func warnOfLookalikes(s *Summary, j *judgement) {
+	if len(s.Start.Load.Classes) > 0 {
+		return
+	}
+	spellings := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Classes)) {
+		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(name), "."))
+		if other, ok := spellings[key]; ok {
+			j.warn(finding.Lookalikes{A: other, B: name})
+			return
+		}
+		spellings[key] = name
+	}
+}
+
+// caveats say how finely the run looked.
+func (c *requestChecker) caveats(s *Summary) (caveats []finding.Finding) {
+	if c.widestGap > 0 {
+		caveats = append(caveats, finding.WidestGap{Gap: c.widestGap})
+	}
+	if failed := s.Counts.Errors(); s.Counts.OK > 0 {
+		caveats = append(caveats, finding.ErrorBound{Share: highestShare(failed, s.Counts.Started())})
+	}
+	var fewest finding.FewSamples
+	for _, class := range c.tally.classes.listed() {
+		if n := class.latency.Count(); n > 0 && (fewest.Samples == 0 || n < fewest.Samples) {
+			fewest = finding.FewSamples{Class: class.name, Samples: n}
+		}
+	}
+	if len(s.Classes) == 1 {
+		fewest.Class = ""
+	}
+	if fewest.Samples > 0 && fewest.Samples < 1000 {
+		caveats = append(caveats, fewest)
+	}
+	if n := c.tally.unframed; n > 0 {
+		caveats = append(caveats, finding.Unframed{Responses: n})
+	}
+	return caveats
+}
+
+// highestShare is the highest true share of hits that fits a sample, with 95%
+// confidence. It is the one-sided Clopper-Pearson bound.
+func highestShare(hits, tries int64) float64 {
+	if hits >= tries {
+		return 1
+	}
+	return mathext.InvRegIncBeta(float64(hits+1), float64(tries-hits), 0.95)
+}

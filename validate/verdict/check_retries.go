@@ -1,0 +1,267 @@
+package verdict
+
+import (
+	"io"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/executions"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"
+)
+
+const maxListedIDs = 1000
+
+// retryChecker weighs the three grades of evidence that a proxy ran requests
+// again: the proxy's own header, their latency, and the backends' logs.
+type retryChecker struct {
+	noChecks
+	*run
+	classes      byClass[classRetries]
+	confirmedIDs []string
+	detector     suspect.Detector
+	executions   executions.Counter
+	openLog      func(name string) (io.ReadCloser, error)
+
+	// These say why a grade has no count, and are nil once it has one.
+	noSuspected, noExecutions finding.Finding
+	logsPartial               bool // answered requests are missing from the backend logs
+}
+
+type classRetries struct {
+	withHeader, confirmed    int64
+	suspected, executedTwice int64
+	cannotTell               finding.Finding // why its latency shows no retries, if it does not
+	// tooNoisy says that the class is slow enough for a retry to show, and yet
+	// its latency cannot tell.
+	tooNoisy bool
+}
+
+func newRetryChecker(r *run, openLog func(name string) (io.ReadCloser, error)) *retryChecker {
+	return &retryChecker{run: r, openLog: openLog, noSuspected: finding.EndedTooEarly, noExecutions: finding.EndedTooEarly}
+}
+
+func (c *retryChecker) record(r *history.Record, class *class) error {
+	if r.Retries >= 0 {
+		own := c.classes.of(class)
+		own.withHeader++
+		own.confirmed += int64(bit(r.Retries > 0))
+	}
+	if len(c.Criteria.BackendLogs) == 0 {
+		return nil
+	}
+	return c.executions.Add(r.ID, int(class.index), r.Outcome == validate.OK)
+}
+
+func (c *retryChecker) request(r *request) {
+	if r.retried && len(c.confirmedIDs) < maxListedIDs {
+		c.confirmedIDs = append(c.confirmedIDs, r.id)
+	}
+	if !r.warmup {
+		c.detector.Add(suspect.Request{
+			ID: r.id, Class: int(r.class.index), Due: r.due, Lag: r.lag, Latency: r.latency, OK: r.outcome == validate.OK,
+		})
+	}
+}
+
+// Close removes the temporary files.
+func (c *retryChecker) Close() error { return c.executions.Close() }
+
+func (c *retryChecker) measure(subject gate.Subject) (m measurement, measured bool) {
+	switch subject.Metric {
+	case gate.Retries:
+		m = c.measureConfirmed(subject)
+	case gate.Suspected:
+		m = c.measureSuspected(subject)
+	case gate.ExecutedTwice:
+		m.unknown = c.noExecutions
+		for _, class := range c.classesOf(subject) {
+			m.value += c.classes.of(class).executedTwice
+		}
+		if c.logsPartial {
+			m.doubt = finding.BackendLogsPartial
+		}
+	default:
+		return m, false
+	}
+	m.total = c.countsOf(subject).Started()
+	return m, true
+}
+
+func (c *retryChecker) withHeader(subject gate.Subject) (responses int64) {
+	for _, class := range c.classesOf(subject) {
+		responses += c.classes.of(class).withHeader
+	}
+	return responses
+}
+
+func (c *retryChecker) measureConfirmed(subject gate.Subject) (m measurement) {
+	for _, class := range c.classesOf(subject) {
+		own := c.classes.of(class)
+		m.value += own.confirmed
+		if own.withHeader < class.counts.OK {
+			m.doubt = finding.SomeLackAttempts
+		}
+	}
+	switch header := c.Load.AttemptsHeader; {
+	case c.withHeader(subject) > 0:
+	case c.withHeader(gate.Subject{}) > 0:
+		m.unknown = finding.ClassLacksAttempts
+	case header == "":
+		m.unknown = finding.NeedsAttemptsHeader
+	default:
+		m.unknown = finding.NoAttemptsHeader{Header: header}
+	}
+	return m
+}
+
+func (c *retryChecker) measureSuspected(subject gate.Subject) (m measurement) {
+	m.unknown = c.noSuspected
+	for _, class := range c.classesOf(subject) {
+		own := c.classes.of(class)
+		m.value += own.suspected
+		if own.tooNoisy && m.doubt == nil {
+			m.doubt = finding.LatencyCannotTell{Classes: []string{class.name}}
+		}
+		if subject.Class != "" && own.cannotTell != nil {
+			m.unknown = own.cannotTell
+		}
+	}
+	return m
+}
+
+func (c *retryChecker) judge(s *Summary) (j judgement) {
+	s.Retries = Retries{
+		ConfirmedIDs: append([]string{}, c.confirmedIDs...),
+		SuspectedIDs: []string{}, ExecutedTwiceIDs: []string{}, Bursts: []RetryBurst{},
+	}
+	c.judgeExecutions(&s.Retries, &j)
+	c.judgeConfirmed(s, &j)
+	c.judgeSuspected(s)
+
+	told, rest := gravest(s.Retries.Bursts, func(b RetryBurst) int64 { return b.Count })
+	for _, b := range told {
+		found := finding.RetryBurst{Class: b.Class, Count: b.Count, Longest: time.Duration(b.Longest), Usual: time.Duration(b.Usual)}
+		j.tell(time.Duration(b.At), EventRetry, found)
+	}
+	if len(rest) > 0 {
+		j.tell(time.Duration(rest[0].At), EventRetry, finding.More{Count: len(rest), Kind: "bursts of suspected retries"})
+	}
+	return j
+}
+
+func (c *retryChecker) judgeConfirmed(s *Summary, j *judgement) {
+	m := c.measureConfirmed(gate.Subject{})
+	note := m.unknown
+	if note == nil {
+		s.Retries.Confirmed = &m.value
+		if responses := c.withHeader(gate.Subject{}); responses < s.Counts.OK {
+			note = finding.FewAttemptsHeaders{Responses: responses, Of: s.Counts.Started()}
+		}
+	}
+	if note == nil {
+		return
+	}
+	s.Retries.ConfirmedNote = note.String()
+	if note != finding.NeedsAttemptsHeader {
+		j.warn(finding.About{Topic: "confirmed retries", Finding: note})
+	}
+}
+
+func (c *retryChecker) judgeSuspected(s *Summary) {
+	classes := &c.tally.classes
+	found := c.detector.Finish(len(classes.all))
+	var total int64
+	var untold []*class
+	for _, class := range classes.listed() {
+		own, result := c.classes.of(class), found.Classes[class.index]
+		if result.Note != "" {
+			own.cannotTell = finding.Quoted(result.Note)
+			own.tooNoisy = !result.Fast && class.counts.OK > 0
+			s.Classes[class.name].SuspectedNote = result.Note
+			untold = append(untold, class)
+			continue
+		}
+		own.suspected = result.Count
+		total += result.Count
+		s.Classes[class.name].Suspected = &result.Count
+		s.Retries.Suspected = &total
+	}
+	c.noSuspected = c.suspectedNote(untold, len(s.Classes))
+	if c.noSuspected != nil {
+		s.Retries.SuspectedNote = c.noSuspected.String()
+	}
+	if s.Retries.Suspected != nil {
+		c.noSuspected = nil
+	}
+	for _, b := range found.Bursts {
+		burst := RetryBurst{classes.all[b.Class].name, Millis(b.At), b.Count, Millis(b.Usual), Millis(b.Longest)}
+		s.Retries.Bursts = append(s.Retries.Bursts, burst)
+	}
+	for _, r := range found.Suspects {
+		s.Retries.SuspectedIDs = append(s.Retries.SuspectedIDs, r.ID)
+		s.Retries.Suspects = append(s.Retries.Suspects, Suspect{r.ID, classes.all[r.Class].name, Millis(r.Due), Millis(r.Latency)})
+	}
+}
+
+// suspectedNote speaks of the classes whose latency cannot tell, if there are any.
+func (c *retryChecker) suspectedNote(untold []*class, classes int) finding.Finding {
+	switch {
+	case classes == 0:
+		return finding.NoRequests
+	case len(untold) == 0:
+		return nil
+	case classes == 1:
+		return c.classes.of(untold[0]).cannotTell
+	case len(untold) == 1:
+		return finding.About{Topic: untold[0].name, Finding: c.classes.of(untold[0]).cannotTell}
+	}
+	var names []string
+	for _, class := range untold {
+		names = append(names, class.name)
+	}
+	return finding.LatencyCannotTell{Classes: names}
+}
+
+// judgeExecutions turns a log that cannot be read into a note, because the rest
+// of the run is still worth its summary.
+func (c *retryChecker) judgeExecutions(r *Retries, j *judgement) {
+	note := c.countExecutions(r)
+	if r.ExecutedTwice == nil {
+		c.noExecutions = note
+	} else {
+		c.noExecutions = nil
+		if *r.ExecutedTwice > 0 {
+			j.warn(finding.RanTwice{Requests: *r.ExecutedTwice})
+		}
+	}
+	r.ExecutedTwiceNote = note.String()
+	if r.ExecutedTwiceNote != "" && note != finding.NeedsBackendLog {
+		j.warn(finding.About{Topic: "backend log", Finding: note})
+	}
+}
+
+func (c *retryChecker) countExecutions(r *Retries) (note finding.Finding) {
+	if len(c.Criteria.BackendLogs) == 0 {
+		return finding.NeedsBackendLog
+	}
+	if c.openLog == nil {
+		return finding.BackendLogsUnread
+	}
+	logs := executions.Logs{Names: c.Criteria.BackendLogs, Matches: c.Criteria.BackendLogMatches, Open: c.openLog}
+	found, err := c.executions.Count(logs)
+	if err != nil {
+		return finding.BackendLogsFailed{Err: err}
+	}
+	c.logsPartial = found.Partial
+	if found.Known {
+		r.ExecutedTwice = &found.Total
+		r.ExecutedTwiceIDs = append(r.ExecutedTwiceIDs, found.IDs...)
+		for index, n := range found.ByClass {
+			c.classes.of(c.tally.classes.all[index]).executedTwice = n
+		}
+	}
+	return finding.Quoted(found.Note)
+}

@@ -1,0 +1,3 @@
+package verdict
+
+func streamCheckers(*run) []checker { return nil }

@@ -1,0 +1,3 @@
+package verdict
+
+func userCheckers(*run) []checker { return nil }

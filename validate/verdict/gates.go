@@ -1,0 +1,175 @@
+package verdict
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// Check reports why criteria cannot be applied to a run of these classes, if
+// they cannot. With no classes, any class may be named.
+func Check(criteria history.Criteria, classes []string) error {
+	_, err := parseGates(criteria, classes)
+	return err
+}
+
+func parseGates(criteria history.Criteria, classes []string) ([]gate.Gate, error) {
+	if criteria.StableFor < 0 {
+		return nil, errors.New("--stable-for cannot be negative")
+	}
+	var gates []gate.Gate
+	for _, expr := range criteria.Asserts {
+		g, err := gate.Parse(expr)
+		if err == nil && g.Class != "" && len(classes) > 0 && !slices.Contains(classes, g.Class) {
+			err = fmt.Errorf("there is no class %q; the run has %s", g.Class, human.Abridge(classes, 10))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("gate %q: %w", expr, err)
+		}
+		gates = append(gates, g)
+	}
+	return gates, nil
+}
+
+// allGates returns the written gates, and then the implied ones.
+func (a *Analyzer) allGates() []gate.Gate {
+	var classes []string
+	for _, class := range a.run.tally.classes.listed() {
+		classes = append(classes, class.name)
+	}
+	gates := slices.Clone(a.run.gates)
+	for _, c := range a.checkers {
+		for _, implied := range c.implies() {
+			gates = append(gates, implied.Beside(a.run.gates, classes)...)
+		}
+	}
+	return slices.DeleteFunc(gates, func(g gate.Gate) bool {
+		return g.Implied && g.Class != "" && a.run.countsOf(g.Subject).Started() == 0
+	})
+}
+
+// measure asks the checkers for a metric. One that none of them measures is
+// unknown, so its gate cannot pass.
+func (a *Analyzer) measure(subject gate.Subject) measurement {
+	if subject.Class != "" && !slices.ContainsFunc(a.run.classesOf(subject), func(c *class) bool { return c.listed }) {
+		return measurement{unknown: finding.NoSuchClass{Class: subject.Class}}
+	}
+	if !subject.WholeRun && a.run.countsOf(subject).Started() == 0 {
+		return measurement{unknown: finding.NoneEnded}
+	}
+	for _, c := range a.checkers {
+		if m, measured := c.measure(subject); measured {
+			return m
+		}
+	}
+	return measurement{unknown: finding.NotMeasured}
+}
+
+// Broken reports whether a gate is broken for good, whatever the rest of the
+// run brings. Percentages and percentiles never are.
+func (a *Analyzer) Broken() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.ContainsFunc(a.allGates(), func(g gate.Gate) bool {
+		if g.CanFall || g.Percent && g.Limit > 0 {
+			return false
+		}
+		m := a.measure(g.Subject)
+		return m.unknown == nil && m.value > 0 && g.Exceeded(float64(m.value))
+	})
+}
+
+// apply judges one gate at the run's end.
+func (a *Analyzer) apply(g gate.Gate) Assert {
+	assert := Assert{Expr: g.Expr, Result: Inconclusive, Implied: g.Implied}
+	m := a.measure(g.Subject)
+	if m.unknown != nil {
+		assert.Detail = m.unknown.String()
+		return assert
+	}
+	value := float64(m.value)
+	if g.Percent && m.value > 0 {
+		value = 100 * value / float64(max(m.total, 1))
+	}
+	assert.Value = new(value)
+	if g.IsTime {
+		assert.Value = new(milliseconds(m.value))
+	}
+
+	found := m.found
+	if found == nil {
+		found = finding.Measured{Gate: g, Value: m.value, Total: m.total}
+	}
+	switch {
+	case m.doubt != nil && !g.Exceeded(value):
+		found = finding.Doubted{Measured: found, Doubt: m.doubt}
+	case g.Holds(value):
+		assert.Result = Pass
+	default:
+		assert.Result = Fail
+	}
+	assert.Detail = found.String()
+	return assert
+}
+
+func milliseconds(nanoseconds int64) float64 {
+	return float64(time.Duration(nanoseconds).Microseconds()) / 1000
+}
+
+// metricKey is a metric of one class, or of the whole run.
+type metricKey struct {
+	class  string
+	metric gate.Metric
+}
+
+// measureAll returns every value that the run knows, but for the percentiles.
+func (a *Analyzer) measureAll() map[metricKey]int64 {
+	classes := []string{""}
+	for _, class := range a.run.tally.classes.listed() {
+		classes = append(classes, class.name)
+	}
+	values := map[metricKey]int64{}
+	for _, row := range gate.Table {
+		for _, class := range classes {
+			if row.Metric == gate.Percentile || row.WholeRun && class != "" {
+				continue
+			}
+			if m := a.measure(gate.Subject{Row: row, Class: class}); m.unknown == nil {
+				values[metricKey{class, row.Metric}] = m.value
+			}
+		}
+	}
+	return values
+}
+
+// Measure returns the value of a metric that is written as in a gate, such as
+// "errors" or "slow.p99". It is a count, or milliseconds.
+func (s *Summary) Measure(metric string) (value float64, known bool) {
+	subject, err := gate.ParseSubject(metric)
+	if err != nil {
+		return 0, false
+	}
+	raw, known := s.measured[metricKey{subject.Class, subject.Metric}]
+	if subject.Metric == gate.Percentile {
+		latency := s.Latency
+		if subject.Class != "" {
+			latency = Percentiles{}
+		}
+		if class := s.Classes[subject.Class]; class != nil {
+			latency = class.Latency
+		}
+		if known = latency.Max != nil; known {
+			raw = int64(latency.Histogram.Quantile(subject.Quantile))
+		}
+	}
+	if subject.IsTime {
+		return milliseconds(raw), known
+	}
+	return float64(raw), known
+}

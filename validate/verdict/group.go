@@ -1,0 +1,60 @@
+package verdict
+
+import (
+	"maps"
+
+	"github.com/loadcheck/loadcheck/histogram"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// group gathers a Group.
+type group struct {
+	counts  Counts
+	reasons map[validate.Reason]int64
+	latency histogram.Histogram
+}
+
+func (g *group) add(r *request) {
+	g.counts.Add(r.outcome)
+	if r.outcome != validate.OK {
+		g.addReason(r.reason, 1)
+	}
+	if r.sampled() {
+		g.latency.Record(r.latency)
+	}
+}
+
+func (g *group) addReason(reason validate.Reason, n int64) {
+	if g.reasons == nil {
+		g.reasons = map[validate.Reason]int64{}
+	}
+	g.reasons[reason] += n
+}
+
+func (g *group) merge(other *group) {
+	g.counts.merge(other.counts)
+	for reason, n := range other.reasons {
+		g.addReason(reason, n)
+	}
+	g.latency.Merge(&other.latency)
+}
+
+func (g *group) reset() {
+	g.counts = Counts{}
+	clear(g.reasons)
+	g.latency.Reset()
+}
+
+func (g *group) figures() Group {
+	reasons := map[validate.Reason]int64{}
+	maps.Copy(reasons, g.reasons)
+	return Group{Counts: g.counts, Reasons: reasons, Latency: percentiles(&g.latency)}
+}
+
+func percentiles(h *histogram.Histogram) Percentiles {
+	if h.Count() == 0 {
+		return Percentiles{Histogram: h}
+	}
+	at := func(q float64) *Millis { return new(Millis(h.Quantile(q))) }
+	return Percentiles{P50: at(0.5), P90: at(0.9), P99: at(0.99), P999: at(0.999), Max: at(1), Histogram: h}
+}

@@ -1,0 +1,48 @@
+package verdict
+
+import "time"
+
+const maxBins = 600
+
+// overview gathers the run into bins, which double in width as it grows.
+type overview struct {
+	bins  []Bin
+	width time.Duration
+	end   time.Duration // of the last bin
+}
+
+func (o *overview) add(r *request) {
+	if r.due >= o.end {
+		o.reach(r.due)
+	}
+	bin := &o.bins[len(o.bins)-1]
+	bin.Counts.Add(r.outcome)
+	if r.sampled() {
+		bin.Max = max(bin.Max, r.latency)
+	}
+}
+
+// reach makes the last bin the one that holds t.
+func (o *overview) reach(t time.Duration) {
+	o.width = max(o.width, time.Second)
+	for t/o.width >= maxBins {
+		o.widen()
+	}
+	for int64(len(o.bins)) <= int64(t/o.width) {
+		o.bins = append(o.bins, Bin{Start: time.Duration(len(o.bins)) * o.width, Width: o.width})
+	}
+	o.end = time.Duration(len(o.bins)) * o.width
+}
+
+func (o *overview) widen() {
+	o.width *= 2
+	for i, bin := range o.bins {
+		into := &o.bins[i/2]
+		if i%2 == 0 {
+			*into = Bin{Start: bin.Start, Width: o.width}
+		}
+		into.Counts.merge(bin.Counts)
+		into.Max = max(into.Max, bin.Max)
+	}
+	o.bins = o.bins[:(len(o.bins)+1)/2]
+}

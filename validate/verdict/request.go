@@ -1,0 +1,113 @@
+package verdict
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// request is the part of a record that checkers need in order of due time.
+type request struct {
+	seq          int64
+	due, latency time.Duration
+	lag          time.Duration // zero if it is not known
+	setUp        time.Duration // DNS, connect and TLS
+	instance     uint64        // a hash; zero for none
+	id, version  string
+	class        *class
+	reason       validate.Reason // empty if it was ok
+	status       uint16
+	step         uint16 // its position in a journey
+	outcome      validate.Outcome
+	conn         history.ConnUse
+
+	warmup    bool
+	retried   bool // the proxy admitted to retrying it
+	fresh     bool // it was sent on a new connection on purpose
+	continues bool // its journey has a later record
+
+	// showsChange is noted by checkers: the request failed, or came from another
+	// version or a new instance.
+	showsChange bool
+}
+
+// sampled reports whether the request counts in latency figures.
+func (r *request) sampled() bool { return r.outcome != validate.Unsent && !r.warmup }
+
+// ended is when the response or the failure came.
+func (r *request) ended() time.Duration { return r.due + r.latency }
+
+// took is the time that the server is answerable for: the latency less our lag.
+func (r *request) took() time.Duration { return r.latency - r.lag }
+
+// canFollow reports whether r can be the next request of a run after previous.
+func (r *request) canFollow(previous *request) bool {
+	if r.due != previous.due {
+		return r.due > previous.due
+	}
+	return r.seq != previous.seq || r.seq <= 0 || r.step != previous.step
+}
+
+// encode appends r in a form whose bytes sort by due time, then by sequence. The
+// rest keeps the order of ties from depending on the order of arrival. OK comes
+// first, so that it does not end an outage at the instant that the outage began.
+func (r *request) encode(b []byte) []byte {
+	b = binary.BigEndian.AppendUint64(b, uint64(r.due))
+	b = binary.BigEndian.AppendUint64(b, uint64(r.seq))
+	b = binary.BigEndian.AppendUint16(b, r.step)
+	b = append(b, byte(r.outcome))
+	for _, text := range [...]string{r.id, r.version, string(r.reason)} {
+		b = binary.AppendUvarint(b, uint64(len(text)))
+		b = append(b, text...)
+	}
+	numbers := [...]uint64{uint64(r.latency), uint64(r.lag), uint64(r.setUp), r.instance, uint64(r.status)}
+	for _, number := range numbers {
+		b = binary.AppendUvarint(b, number)
+	}
+	return append(b, r.class.index, byte(r.conn), bit(r.warmup), bit(r.retried), bit(r.fresh), bit(r.continues))
+}
+
+// decode undoes encode.
+func (r *request) decode(b []byte, classes *classTable) {
+	number := func() uint64 {
+		n, size := binary.Uvarint(b)
+		b = b[size:]
+		return n
+	}
+	// A version seldom differs from the one before, and then needs no copy.
+	text := func(before string) string {
+		size := number()
+		encoded := b[:size]
+		b = b[size:]
+		if string(encoded) == before {
+			return before
+		}
+		return string(encoded)
+	}
+	r.due = time.Duration(binary.BigEndian.Uint64(b))
+	r.seq = int64(binary.BigEndian.Uint64(b[8:]))
+	r.step = binary.BigEndian.Uint16(b[16:])
+	r.outcome = validate.Outcome(b[18])
+	b = b[19:]
+	r.id = text(r.id)
+	r.version = text(r.version)
+	r.reason = validate.Reason(text(string(r.reason)))
+	r.latency = time.Duration(number())
+	r.lag = time.Duration(number())
+	r.setUp = time.Duration(number())
+	r.instance = number()
+	r.status = uint16(number())
+	r.class, r.conn = classes.all[b[0]], history.ConnUse(b[1])
+	r.warmup, r.retried = b[2] == 1, b[3] == 1
+	r.fresh, r.continues = b[4] == 1, b[5] == 1
+	r.showsChange = false
+}
+
+func bit(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,114 @@
+package verdict
+
+import (
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// run is what every checker may know of the history so far. Checkers only read it.
+type run struct {
+	history.Start
+	gates []gate.Gate // those that were written
+
+	// tally counts requests as they arrive, so it is ahead of the checkers.
+	tally tally
+	// scheduled and started are the due times of the requests that the checkers
+	// have been given.
+	scheduled, started sightings
+	outOfPlace         int64 // requests that break the order of the schedule
+
+	deploy   *Deploy      // nil until the command has begun
+	end      *history.End // nil until the end, or if the history is cut short
+	failFast bool         // --fail-fast ended the load
+}
+
+func (r *run) noteMark(m *history.Mark) {
+	switch m.Kind {
+	case history.DeployStart:
+		if r.deploy == nil {
+			r.deploy = &Deploy{Start: Millis(m.At)}
+		}
+		r.deploy.Start = min(r.deploy.Start, Millis(m.At))
+	case history.DeployEnd:
+		r.endDeploy(m)
+	case history.FailFast:
+		r.failFast = true
+	}
+}
+
+// endDeploy keeps the latest end and the first failure, since each shard of a
+// merged run may have run the command.
+func (r *run) endDeploy(m *history.Mark) {
+	if r.deploy == nil {
+		r.deploy = &Deploy{Start: Millis(m.At)}
+	}
+	d := r.deploy
+	if d.End == nil || d.succeeded() {
+		d.TimedOut, d.Output = m.TimedOut, m.Text
+		d.ExitCode = nil
+		if m.ExitCode >= 0 {
+			d.ExitCode = new(m.ExitCode)
+		}
+	}
+	if d.End == nil || Millis(m.At) > *d.End {
+		d.End = new(Millis(m.At))
+	}
+}
+
+func (d *Deploy) succeeded() bool { return d.ExitCode != nil && *d.ExitCode == 0 && !d.TimedOut }
+
+// hasDeploy reports whether a deploy command ran, or was to run.
+func (r *run) hasDeploy() bool { return r.Criteria.Deploy || r.deploy != nil }
+
+// deployBegun reports whether the command had begun by t. A mark may arrive after
+// a record of the same instant, so the answer for that instant is "not yet".
+func (r *run) deployBegun(t time.Duration) bool {
+	return r.deploy != nil && Millis(t) > r.deploy.Start
+}
+
+// deployEnded reports whether the command had ended before t.
+func (r *run) deployEnded(t time.Duration) bool {
+	return r.deploy != nil && r.deploy.End != nil && Millis(t) > *r.deploy.End
+}
+
+// endedEarly reports whether the history stops before the run would have. Ask
+// it only in judge.
+func (r *run) endedEarly() bool { return r.end == nil || r.end.Interrupted || r.failFast }
+
+// classesOf returns the classes that a gate's subject covers.
+func (r *run) classesOf(subject gate.Subject) []*class {
+	if subject.Class == "" {
+		return r.tally.classes.all
+	}
+	if named := r.tally.classes.byName[subject.Class]; named != nil {
+		return []*class{named}
+	}
+	return nil
+}
+
+// countsOf returns the counts of the classes that a gate's subject covers.
+func (r *run) countsOf(subject gate.Subject) (counts Counts) {
+	for _, class := range r.classesOf(subject) {
+		counts.merge(class.counts)
+	}
+	return counts
+}
+
+// sightings are how often something was seen, and when first and last.
+type sightings struct {
+	count       int64
+	first, last time.Duration
+}
+
+func (s *sightings) add(at time.Duration) {
+	if s.count == 0 {
+		s.first = at
+	}
+	s.count++
+	s.last = max(s.last, at)
+}
+
+// since reports whether it was seen at or after t.
+func (s sightings) since(t time.Duration) bool { return s.count > 0 && s.last >= t }
