@@ -37,6 +37,10 @@ type Config struct {
 	Stale       history.StaleMode
 	Network     Network
 
+	// VersionURL, if set, is polled beside the load, and only its answers say
+	// which version is live. It is a URL, or a path on the first request's origin.
+	VersionURL string
+
 	Shard   history.Shard
 	StartAt time.Time // when request 0 is due; zero is at once
 	RunID   string    // made up if empty

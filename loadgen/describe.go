@@ -47,7 +47,11 @@ func (w *workload) describe(origin time.Time) history.Start {
 // header or body: a short secret can be guessed from its hash.
 func (w *workload) digest() string {
 	sum := fnv.New32a()
-	fmt.Fprintln(sum, w.Rules)
+	r := w.Rules
+	// Shards merge only if their digests are equal, whichever release wrote them.
+	// So this line never changes, and a newer rule adds to the sum only when used.
+	fmt.Fprintf(sum, "{%s %s %s %s %s %s %d %s %s}\n", r.IDHeader, r.IDField, r.VersionHeader, r.VersionField,
+		r.InstanceHeader, r.AttemptsHeader, r.AttemptsBase, r.Require, r.Skip)
 	for _, t := range w.targets {
 		e := &t.Expect
 		fmt.Fprintln(sum, t.class, t.fixed.Method, e.Status, len(e.Headers), len(e.Contains), len(e.Matches), len(e.JSON), e.MinSize, e.MaxSize != nil, e.SHA256 != nil)

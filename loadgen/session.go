@@ -84,6 +84,9 @@ func (s *Session) Mark(mark history.Mark) {
 	// A mark's text may be the tail of a log, where the end matters most.
 	text := s.redactor.Replace(mark.Text)
 	mark.Text = strings.ToValidUTF8(text[max(len(text)-maxMarkText, 0):], "\uFFFD")
+	if mark.Event != nil {
+		mark.Kind = mark.Event.Kind()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	mark.At = s.Now()

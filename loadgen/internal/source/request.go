@@ -1,0 +1,55 @@
+package source
+
+import (
+	"net/http"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Request is a request that a source sends. Only URL must be set.
+type Request struct {
+	Method string // GET if empty
+	URL    string // user:password in it becomes basic authentication
+	// Header is sent as given, with the engine's defaults and the request's id.
+	Header http.Header
+	Body   []byte
+	Expect *validate.Expect // nil asks for a 2xx status
+
+	ID    string // for Do and Open: the request's id, made up if empty
+	Fresh bool   // it goes on a new connection, which is then closed
+	HTTP2 bool   // it goes over HTTP/2, whatever the rest of the run speaks
+
+	// Secrets are blanked in this request's record, as are the run's and those
+	// in its own headers and query.
+	Secrets []string
+	// KeepBody asks for the response's Body.
+	KeepBody bool
+	// Translate, if set, sees a whole response before it is checked, with its
+	// Status, Header, Trailer and Body. The checks see what it leaves there. It
+	// may call Fail, which outranks them. It must be quick.
+	Translate func(*Response)
+}
+
+// Response is what became of a Request.
+type Response struct {
+	// Record has the outcome, the status, the version and the times. The outcome
+	// is Unsent if the request could not be built or the run was interrupted.
+	history.Record
+
+	// Header and Trailer hold whatever came, with credentials not yet blanked.
+	Header, Trailer http.Header
+	// Body is the content of a whole response, with its Content-Encoding undone.
+	Body []byte
+	// BodyMissing says that Body was wanted but could not be kept: it is larger
+	// than validate.MaxBody, or in a coding that cannot be undone.
+	BodyMissing bool
+}
+
+// Fail gives a response a failing outcome. The engine blanks the detail and
+// cuts it short when the record enters the history.
+func (r *Response) Fail(outcome validate.Outcome, reason validate.Reason, detail string) {
+	r.Outcome = outcome
+	r.Reason = reason
+	r.Detail = detail
+}
