@@ -74,8 +74,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		like + "mix: [path: '@elsewhere/']":     "begin with /",
 		like + "config: {locaton: x}":           "only http and location",
 		like + "config: {http: '{{.Port}}'}":    "Port",
-		like + "columns: [p42]":                 `"p42" is not a figure`,
-		like + "expect: [errors=0]":             "not a condition",
+		like + "columns: [p142]":                `"p142" is not a figure`,
+		like + "expect: [errors~0]":             "not a condition",
 		like + "expect: [slwo.errors==0]":       `no class "slwo"`,
 	} {
 		if _, err := Select([]string{writeExperiment(t, "mine.yaml", text)}); err == nil || !strings.Contains(err.Error(), want) {

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
@@ -108,7 +107,7 @@ func listOr[T any](list, otherwise []T) []T {
 // load returns the default client's configuration for this setup.
 func (s setup) load(url string) loadgen.Config {
 	cfg := loadgen.DefaultConfig()
-	cfg.RPS, cfg.Concurrency, cfg.Conn = cmp.Or(s.RPS, cfg.RPS), cmp.Or(s.Concurrency, cfg.Concurrency), cmp.Or(s.Conn, cfg.Conn)
+	cfg.RPS, cfg.Concurrency, cfg.Conn = cmp.Or(s.RPS, cfg.RPS), cmp.Or(s.Concurrency, cfg.Concurrency), cmp.Or(s.Conn, history.Reuse)
 	for _, r := range s.Mix {
 		cfg.Requests = append(cfg.Requests, loadgen.Request{Class: r.Class, Method: r.Method, URL: url + r.Path, Weight: r.Weight})
 	}
@@ -178,7 +177,7 @@ func (e *Experiment) checkClasses() error {
 		figures = append(figures, c.figure)
 	}
 	for _, f := range figures {
-		if class, _, ok := strings.Cut(string(f), "."); ok && !classes[class] {
+		if class, _ := f.split(); class != "" && !classes[class] {
 			return fmt.Errorf("%s: the mix has no class %q", f, class)
 		}
 	}

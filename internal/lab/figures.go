@@ -4,32 +4,105 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-// Figure names a number that a run gives: "errors", "502", "slow.ok", "p99".
+// Figure names a number that a run gives: any metric that a gate can name
+// ("errors", "slow.p99"), a status ("502"), or one of the lab's own ("slow.ok").
+// Times are in seconds.
 type Figure string
+
+// lasted is how long the load ran.
+const lasted Figure = "lasted"
+
+// metricAliases are the lab's short names for gate metrics.
+var metricAliases = map[string]gate.Metric{"suspected": gate.Suspected, "confirmed": gate.Retries}
+
+// classCounts can be read for a whole run or for one class.
+var classCounts = map[string]func(verdict.Group) int64{
+	"requests":   func(g verdict.Group) int64 { return g.Counts.Scheduled },
+	"ok":         func(g verdict.Group) int64 { return g.Counts.OK },
+	"unsent":     func(g verdict.Group) int64 { return g.Counts.Unsent },
+	"stale_conn": func(g verdict.Group) int64 { return g.Reasons[validate.StaleConn] },
+}
+
+// runCounts can be read only for a whole run.
+var runCounts = map[Figure]func(*Trial) int64{
+	"post_twice":   func(t *Trial) int64 { return t.RanTwice[http.MethodPost] },
+	"pass":         judged(verdict.Pass),
+	"fail":         judged(verdict.Fail),
+	"inconclusive": judged(verdict.Inconclusive),
+	"stable":       endedAs("stable"),
+	"unstable":     endedAs("unstable"),
+}
+
+func judged(result verdict.Result) func(*Trial) int64 {
+	return func(t *Trial) int64 { return oneIf(t.Summary.Verdict == result) }
+}
+
+func endedAs(stability verdict.Stability) func(*Trial) int64 {
+	return func(t *Trial) int64 { return oneIf(t.Summary.Stability != nil && *t.Summary.Stability == stability) }
+}
+
+func oneIf(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (f *Figure) UnmarshalText(text []byte) error {
 	*f = Figure(text)
-	if _, known := f.read(&Trial{Summary: &verdict.Summary{}}); !known {
-		return fmt.Errorf("%q is not a figure: see docs/lab.md", *f)
+	_, name := f.split()
+	_, isMetric := f.metric()
+	_, isStatus := f.status()
+	if isMetric || isStatus || *f == lasted || classCounts[name] != nil || runCounts[*f] != nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%q is not a figure: see docs/lab.md", *f)
+}
+
+// split returns the figure's class, which is empty for the whole run, and the
+// rest of its name.
+func (f Figure) split() (class, name string) {
+	if subject, ok := f.metric(); ok {
+		return subject.Class, subject.Name
+	}
+	if dot := strings.LastIndex(string(f), "."); dot > 0 {
+		return string(f[:dot]), string(f[dot+1:])
+	}
+	return "", string(f)
+}
+
+// asInGate returns the figure with an alias replaced by its metric.
+func (f Figure) asInGate() string {
+	nameAt := strings.LastIndex(string(f), ".") + 1
+	name := string(f[nameAt:])
+	return string(f[:nameAt]) + cmp.Or(string(metricAliases[name]), name)
+}
+
+func (f Figure) metric() (gate.Subject, bool) {
+	subject, err := gate.ParseSubject(f.asInGate())
+	return subject, err == nil
+}
+
+func (f Figure) status() (int, bool) {
+	status, err := strconv.Atoi(string(f))
+	return status, err == nil && http.StatusText(status) != ""
 }
 
 // IsTime reports whether the figure is in seconds. All others are counts.
 func (f Figure) IsTime() bool {
-	return slices.Contains([]string{"p50", "p99", "max", "lasted"}, string(f[strings.LastIndex(string(f), ".")+1:]))
+	subject, isMetric := f.metric()
+	return f == lasted || isMetric && subject.IsTime
 }
 
 // Format writes one value of the figure.
@@ -37,101 +110,39 @@ func (f Figure) Format(value float64) string {
 	if f.IsTime() {
 		return human.Duration(time.Duration(value * float64(time.Second)))
 	}
-	if whole := int64(value); float64(whole) != value {
+	whole := int64(value)
+	if float64(whole) != value {
 		return human.Count(whole) + ".5" // the median of an even number of runs
 	}
-	return human.Count(int64(value))
+	return human.Count(whole)
 }
 
-// read returns nil for a figure that the run could not tell.
-func (f Figure) read(t *Trial) (value *float64, known bool) {
-	s := t.Summary
-	if class, name, ok := strings.Cut(string(f), "."); ok {
-		if s.Classes[class] == nil { // only other cases send it
-			return groupFigure(name, verdict.Group{})
+// read returns the figure's value in a run, if the run measured it.
+func (f Figure) read(t *Trial) (value float64, known bool) {
+	summary := t.Summary
+	class, name := f.split()
+	group := summary.Group
+	if class != "" {
+		if summary.Classes[class] == nil {
+			return 0, !f.IsTime() // only other cases send this class
 		}
-		return groupFigure(name, s.Classes[class].Group)
+		group = summary.Classes[class].Group
 	}
-	if status, err := strconv.Atoi(string(f)); err == nil {
-		return count(new(s.Statuses[status])), http.StatusText(status) != ""
+	if count := classCounts[name]; count != nil {
+		return float64(count(group)), true
 	}
-	switch f {
-	case "suspected":
-		return count(s.Retries.Suspected), true
-	case "confirmed":
-		return count(s.Retries.Confirmed), true
-	case "executed_twice":
-		return count(s.Retries.ExecutedTwice), true
-	case "post_twice":
-		return count(new(t.RanTwice[http.MethodPost])), true
-	case "lasted":
-		return seconds(&s.Duration), true
-	case "pass", "fail", "inconclusive":
-		return oneIf(s.Verdict == verdict.Result(f)), true
-	case "stable", "unstable":
-		return oneIf(s.Stability != nil && *s.Stability == verdict.Stability(f)), true
+	if count := runCounts[f]; count != nil {
+		return float64(count(t)), true
 	}
-	return groupFigure(string(f), s.Group)
-}
-
-func groupFigure(name string, g verdict.Group) (value *float64, known bool) {
-	value, known = map[string]*float64{
-		"requests": count(&g.Counts.Scheduled), "ok": count(&g.Counts.OK), "errors": count(new(g.Counts.Errors())),
-		"http": count(&g.Counts.HTTP), "transport": count(&g.Counts.Transport),
-		"invalid": count(&g.Counts.Invalid), "unsent": count(&g.Counts.Unsent),
-		"stale_conn": count(new(g.Reasons[validate.StaleConn])),
-		"p50":        seconds(g.Latency.P50), "p99": seconds(g.Latency.P99), "max": seconds(g.Latency.Max),
-	}[name]
+	if status, ok := f.status(); ok {
+		return float64(summary.Statuses[status]), true
+	}
+	if f == lasted {
+		return time.Duration(summary.Duration).Seconds(), true
+	}
+	value, known = summary.Measure(f.asInGate())
+	if f.IsTime() {
+		value /= 1000 // from milliseconds
+	}
 	return value, known
-}
-
-func count(n *int64) *float64 {
-	if n == nil {
-		return nil
-	}
-	return new(float64(*n))
-}
-
-func seconds(m *verdict.Millis) *float64 {
-	if m == nil {
-		return nil
-	}
-	return new(time.Duration(*m).Seconds())
-}
-
-func oneIf(holds bool) *float64 {
-	if holds {
-		return new(1.0)
-	}
-	return new(0.0)
-}
-
-// condition is a part of a finding that can be checked: "502>0".
-type condition struct {
-	text     string
-	figure   Figure
-	operator string
-	value    float64
-}
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (c *condition) UnmarshalText(text []byte) error {
-	parts := regexp.MustCompile(`^\s*([\w.-]+)\s*(==|<=|>=|<|>)\s*(\d+(?:\.\d+)?)\s*$`).FindStringSubmatch(string(text))
-	if parts == nil {
-		return fmt.Errorf("%q is not a condition: write a figure, one of == < <= > >=, and a number", text)
-	}
-	c.text, c.operator = strings.Join(parts[1:], ""), parts[2]
-	c.value, _ = strconv.ParseFloat(parts[3], 64) // the pattern admits only numbers
-	return c.figure.UnmarshalText([]byte(parts[1]))
-}
-
-// check judges runs together. A figure that any of them could not tell does
-// not hold: "not checked" is not zero.
-func (c condition) check(where string, trials []*Trial) Check {
-	check := Check{Case: where, Expr: c.text}
-	if cell := measure(c.figure, trials); cell != nil && cell.Runs == len(trials) {
-		check.Value = &cell.Overall
-		check.Held = strings.Contains(c.operator, [...]string{"<", "=", ">"}[1+cmp.Compare(cell.Overall, c.value)])
-	}
-	return check
 }

@@ -45,17 +45,17 @@ type Result struct {
 	Trials []*Trial `json:"runs"`
 }
 
-// Row sums up the runs that proved their intervention.
+// Row sums up the runs of one case, but for those with an error.
 type Row struct {
 	Case     string                 `json:"case"`
 	Runs     int                    `json:"runs"`
 	Verdicts map[verdict.Result]int `json:"verdicts"`
-	Cells    map[Figure]*Cell       `json:"figures"` // nil where no run could tell
+	Cells    map[Figure]*Cell       `json:"figures"` // nil where no run measured it
 }
 
 // Cell is one figure over repeats. Times are in seconds.
 type Cell struct {
-	Runs    int     `json:"runs"` // that could tell
+	Runs    int     `json:"runs"` // that measured it
 	Median  float64 `json:"median"`
 	Min     float64 `json:"min"`
 	Max     float64 `json:"max"`
@@ -98,15 +98,15 @@ func (t *Trial) Label() string {
 func measure(f Figure, trials []*Trial) *Cell {
 	var values stats.Float64Data
 	for _, t := range trials {
-		if value, _ := f.read(t); value != nil {
-			values = append(values, *value)
+		if value, known := f.read(t); known {
+			values = append(values, value)
 		}
 	}
 	median, err := values.Median()
 	if err != nil {
 		return nil
 	}
-	cell := &Cell{Runs: len(values), Median: median, Min: slices.Min(values), Max: slices.Max(values), Overall: median}
+	cell := &Cell{Runs: len(values), Median: median, Overall: median, Min: slices.Min(values), Max: slices.Max(values)}
 	if !f.IsTime() {
 		cell.Overall, _ = values.Sum() // there are values
 	}
@@ -117,19 +117,21 @@ func measure(f Figure, trials []*Trial) *Cell {
 func (r *Result) tally(e *Experiment, repeat int) {
 	var deploys []*Trial
 	for _, c := range e.Cases {
-		runs := r.proven(c.Name, false)
+		runs := r.validTrials(c.Name, false)
 		deploys = append(deploys, runs...)
 		r.addRow(runs, c.Expect)
 		if e.Rollback != nil {
-			r.addRow(r.proven(c.Name, true), e.Rollback.Expect)
+			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect)
 		}
 	}
 	r.Total = r.row("all runs", deploys)
 
 	r.Verdict = verdict.Pass
-	if len(deploys) < repeat*len(e.Cases) || slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" }) {
+	anyError := slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" })
+	if anyError || len(deploys) < repeat*len(e.Cases) {
 		// The missing runs might have been the ones to meet a condition.
-		r.Verdict, r.Checks = verdict.Inconclusive, []Check{}
+		r.Verdict = verdict.Inconclusive
+		r.Checks = []Check{}
 		return
 	}
 	for _, c := range e.Expect {
@@ -140,7 +142,8 @@ func (r *Result) tally(e *Experiment, repeat int) {
 	}
 }
 
-func (r *Result) proven(name string, rollback bool) []*Trial {
+// validTrials returns the runs of a case that have no error.
+func (r *Result) validTrials(name string, rollback bool) []*Trial {
 	return slices.DeleteFunc(slices.Clone(r.Trials), func(t *Trial) bool {
 		return t.Error != "" || t.Case != name || t.Rollback != rollback
 	})

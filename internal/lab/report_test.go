@@ -1,9 +1,13 @@
 package lab
 
 import (
+	"errors"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -18,14 +22,31 @@ func tallied(t *testing.T, expr string, trials ...*Trial) *Result {
 	return r
 }
 
-func trialWith(badGateways int64, confirmed *int64) *Trial {
-	return &Trial{Case: "only", Summary: &verdict.Summary{
-		Verdict: verdict.Fail, Statuses: map[int]int64{502: badGateways}, Retries: verdict.Retries{Confirmed: confirmed},
-	}}
+const unknown = history.Unknown
+
+// trialWith judges a run that has so many 502s and retried requests. Each of
+// its requests takes 1.5 s.
+func trialWith(t *testing.T, badGateways, retried int) *Trial {
+	t.Helper()
+	records := make([]history.Record, badGateways+max(retried, 0)+1)
+	for i := range records {
+		records[i] = history.Record{
+			Seq: int64(i), Class: "slow", Due: time.Duration(i) * time.Millisecond, Latency: 1500 * time.Millisecond,
+			Outcome: validate.OK, Status: 200, Retries: min(retried, 0),
+		}
+		if i < badGateways {
+			records[i].Outcome = validate.HTTP
+			records[i].Status = 502
+		} else if i < badGateways+retried {
+			records[i].Retries = 1
+		}
+	}
+	return &Trial{Case: "only", Summary: analyze(t, records)}
 }
 
 func TestTableShowsMedianRangeTotalAndPublished(t *testing.T) {
-	got := tallied(t, "502>0", trialWith(1000, nil), trialWith(1, new(int64(7))), trialWith(4, nil), trialWith(3, nil)).Table()
+	got := tallied(t, "502>0",
+		trialWith(t, 1000, unknown), trialWith(t, 1, 7), trialWith(t, 4, unknown), trialWith(t, 3, unknown)).Table()
 	want := [][]string{
 		{"case", "502", "confirmed", "verdict"},
 		{"only", "3.5 (1–1,000)", "7 in 1 of 4", "fail"},
@@ -39,20 +60,44 @@ func TestTableShowsMedianRangeTotalAndPublished(t *testing.T) {
 
 func TestConditionsJudgeRunsTogether(t *testing.T) {
 	for expr, want := range map[string]verdict.Result{
-		"502==5": verdict.Pass, "502<=5": verdict.Pass, "502 >= 5": verdict.Pass, "502>4.5": verdict.Pass, "502<6": verdict.Pass,
+		"502==5": verdict.Pass, "502<=5": verdict.Pass, "502 >= 5": verdict.Pass,
+		"502>4.5": verdict.Pass, "502<6": verdict.Pass, "502!=0": verdict.Pass,
+		"slow.ok==2": verdict.Pass, "slow.errors==5": verdict.Pass, "other.errors==0": verdict.Pass,
+		"p99>1.4": verdict.Pass, "max<1.6": verdict.Pass, "slow.p99.9<1600ms": verdict.Pass,
+		"p50<1.4": verdict.Fail, "max>2s": verdict.Fail, "other.max<9": verdict.Fail,
 		"502==0": verdict.Fail, "502<5": verdict.Fail, "502>5": verdict.Fail,
 		"confirmed==0": verdict.Fail, // one run could not tell
 	} {
-		if got := tallied(t, expr, trialWith(0, nil), trialWith(5, new(int64(0)))); got.Verdict != want {
+		if got := tallied(t, expr, trialWith(t, 0, unknown), trialWith(t, 5, 0)); got.Verdict != want {
 			t.Errorf("%s: %s, want %s", expr, got.Conclusion(), want)
 		}
 	}
 }
 
 func TestARunWithAnErrorCountsForNothing(t *testing.T) {
-	broken := trialWith(9, nil)
+	broken := trialWith(t, 9, unknown)
 	broken.Error = "the reload never happened"
-	if got := tallied(t, "502>0", trialWith(1, nil), broken); got.Verdict != verdict.Inconclusive || got.Total.Cells["502"].Overall != 1 {
+	got := tallied(t, "502>0", trialWith(t, 1, unknown), broken)
+	if got.Verdict != verdict.Inconclusive || got.Total.Cells["502"].Overall != 1 {
 		t.Errorf("got %s with %q", got.Verdict, got.Table())
 	}
+}
+
+func analyze(t *testing.T, records []history.Record) *verdict.Summary {
+	t.Helper()
+	analyzer := verdict.New(verdict.Options{})
+	defer analyzer.Close()
+	err := errors.Join(
+		analyzer.Start(history.Start{Load: history.Load{Classes: []history.Class{{Name: "slow", Weight: 1}}}}),
+		analyzer.Records(records),
+		analyzer.End(history.End{At: 2 * time.Second, Scheduled: int64(len(records))}),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	summary, err := analyzer.Summary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return summary
 }

@@ -18,7 +18,7 @@ func (r *Result) Table() [][]string {
 		}
 		table = append(table, append(line, verdicts))
 	}
-	add("case", "verdict", func(f Figure) string { return strings.NewReplacer("_", " ", ".", " ").Replace(string(f)) })
+	add("case", "verdict", Figure.heading)
 	for _, row := range r.Rows {
 		add(row.Case, row.verdicts(), func(f Figure) string { return row.show(f, (*Cell).spread) })
 	}
@@ -38,6 +38,13 @@ func (r *Result) Table() [][]string {
 	return table
 }
 
+func (f Figure) heading() string {
+	if class, _ := f.split(); class != "" {
+		f = Figure(class + " " + string(f[len(class)+1:]))
+	}
+	return strings.ReplaceAll(string(f), "_", " ")
+}
+
 func (row Row) show(f Figure, text func(*Cell, Figure) string) string {
 	switch cell := row.Cells[f]; {
 	case cell == nil:
@@ -49,13 +56,16 @@ func (row Row) show(f Figure, text func(*Cell, Figure) string) string {
 	}
 }
 
+// spread writes the median and, if the runs differ, their range.
 func (c *Cell) spread(f Figure) string {
-	median, low, high := f.Format(c.Median), f.Format(c.Min), f.Format(c.Max)
+	median := f.Format(c.Median)
+	low, high := f.Format(c.Min), f.Format(c.Max)
 	if low == high {
 		return median
 	}
 	if _, unit, ok := strings.Cut(median, " "); ok {
-		low, high = strings.TrimSuffix(low, " "+unit), strings.TrimSuffix(high, " "+unit)
+		low = strings.TrimSuffix(low, " "+unit)
+		high = strings.TrimSuffix(high, " "+unit)
 	}
 	return fmt.Sprintf("%s (%s–%s)", median, low, high)
 }
@@ -63,9 +73,11 @@ func (c *Cell) spread(f Figure) string {
 func (row Row) verdicts() string {
 	var parts []string
 	for _, result := range []verdict.Result{verdict.Fail, verdict.Inconclusive, verdict.Pass} {
-		if n := row.Verdicts[result]; n == row.Runs {
+		n := row.Verdicts[result]
+		if n == row.Runs {
 			return string(result)
-		} else if n > 0 {
+		}
+		if n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", result))
 		}
 	}
@@ -77,12 +89,12 @@ func (r *Result) Conclusion() string {
 	var missed []string
 	for _, c := range r.Checks {
 		if !c.Held {
-			missed = append(missed, c.miss())
+			missed = append(missed, c.describeFailure())
 		}
 	}
 	switch {
 	case r.Verdict == verdict.Inconclusive:
-		return "No conclusion: not every run took place and proved its intervention."
+		return "No conclusion: a run is missing, or did not carry out its deploy under load."
 	case len(missed) > 0:
 		return "NOT as expected: " + strings.Join(missed, "; ") + ". The expected finding was: " + r.Finding
 	case len(r.Checks) == 0:
@@ -92,7 +104,7 @@ func (r *Result) Conclusion() string {
 	}
 }
 
-func (c Check) miss() string {
+func (c Check) describeFailure() string {
 	text := c.Expr + ", but it is unknown"
 	if c.Value != nil {
 		text = fmt.Sprintf("%s, but it is %g", c.Expr, *c.Value)
