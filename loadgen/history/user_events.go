@@ -1,3 +1,141 @@
 package history
 
-func userEvents() []Event { return nil }
+func userEvents() []Event {
+	return []Event{&Login{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{}}
+}
+
+// UserLoad says what a run does beyond single requests, and so what evidence its
+// history must hold.
+type UserLoad struct {
+	Users    int          `json:"users,omitempty"` // of all shards together
+	Relogin  Micros       `json:"relogin_us,omitempty"`
+	Journeys []Journey    `json:"journeys,omitempty"`
+	Writes   []WriteClass `json:"writes,omitempty"`
+	Assets   bool         `json:"assets,omitempty"` // the assets of pages are fetched
+}
+
+// Journey is a request of the mix that has steps.
+type Journey struct {
+	Name    string   `json:"name"`
+	Classes []string `json:"classes"` // of its steps, in order
+}
+
+// WriteClass is a class whose requests are read back after the load.
+type WriteClass struct {
+	Class string `json:"class"`
+	// Counted says that a read-back counts copies, and so can find duplicates.
+	Counted bool `json:"counted"`
+}
+
+// Login is a user's attempt to log in again. The logins before the load have no
+// event, since a run begins only if all of them succeed.
+type Login struct {
+	User    int    `json:"user"`              // from 0
+	Problem string `json:"problem,omitempty"` // the step and its answer, if the login failed
+}
+
+// Kind implements Event.
+func (*Login) Kind() MarkKind { return "login" }
+
+// SessionEnd is the end of one session of a user. Every user has at least one.
+type SessionEnd struct {
+	User   int           `json:"user"` // from 0
+	Ending SessionEnding `json:"ending"`
+	// Age is the time since the login, which may have been before the load.
+	Age Micros `json:"age_us"`
+	// Worked counts the session's requests that succeeded, and LastWorked is
+	// when the last of them was due.
+	Worked     int64  `json:"worked"`
+	LastWorked Micros `json:"last_worked_us"`
+	// Class and Status are those of the request that was turned away, if one was.
+	Class  string `json:"class,omitempty"`
+	Status int    `json:"status,omitempty"`
+}
+
+// Kind implements Event.
+func (*SessionEnd) Kind() MarkKind { return "session_end" }
+
+// SessionEnding says how a session ended.
+type SessionEnding string
+
+// The ways in which a session ends.
+const (
+	SessionKept    SessionEnding = "kept"    // it lasted until the user logged in again, or the load ended
+	SessionLost    SessionEnding = "lost"    // a request that had worked in it was turned away
+	SessionExpired SessionEnding = "expired" // it was turned away after the expiry that the server had announced
+	SessionRefused SessionEnding = "refused" // it was turned away on a request that had worked only in other sessions
+)
+
+// ReadBacks counts the writes of one class that were read back as they should
+// be, since the previous such event of that class and shard.
+type ReadBacks struct {
+	Class  string `json:"class"`
+	Kept   int64  `json:"kept"`   // acknowledged, and stored once
+	Absent int64  `json:"absent"` // not acknowledged, and not stored
+	// Done and Total are this shard's progress through the writes of all classes.
+	Done  int64 `json:"done"`
+	Total int64 `json:"total"`
+	// Abandoned says why the rest of the class's writes are not read back.
+	Abandoned string `json:"abandoned,omitempty"`
+}
+
+// Kind implements Event.
+func (*ReadBacks) Kind() MarkKind { return "read_backs" }
+
+// OddWrite is a write that ReadBacks does not count: it was lost, duplicated or
+// stored in spite of failing, or its read-back failed.
+type OddWrite struct {
+	ID           string `json:"id"`
+	Class        string `json:"class"`
+	Due          Micros `json:"due_us"`
+	Acknowledged bool   `json:"acknowledged"`
+	Copies       int64  `json:"copies"`            // or Unknown
+	Problem      string `json:"problem,omitempty"` // why Copies is Unknown
+}
+
+// Kind implements Event.
+func (*OddWrite) Kind() MarkKind { return "odd_write" }
+
+// Asset is what is known of a script, stylesheet or preload that a page named.
+// It is marked when the asset first breaks, and again at the run's end.
+type Asset struct {
+	URL string `json:"url"` // without its query, and without its origin if that is the page's
+	Key string `json:"key"` // a hash of the whole URL
+	// Added says that the first version of its page did not name it, and Dropped
+	// that the latest version of no page does.
+	Added   bool `json:"added,omitempty"`
+	Dropped bool `json:"dropped,omitempty"`
+
+	// The counts are of fetches. An unanswered one showed nothing either way.
+	Good       int64 `json:"good"`
+	Broken     int64 `json:"broken"`
+	Unanswered int64 `json:"unanswered"`
+
+	// These are set if any fetch found it broken.
+	Problem      string `json:"problem,omitempty"` // what the first of them got
+	FirstBroken  Micros `json:"first_broken_us,omitempty"`
+	LastBroken   Micros `json:"last_broken_us,omitempty"`
+	WorkedBefore bool   `json:"worked_before,omitempty"` // a good fetch came before the first
+	WorkedAfter  bool   `json:"worked_after,omitempty"`  // and one after the last
+
+	// Final says that this is the mark at the run's end. Doubt says why the last
+	// fetch showed nothing, if it did not.
+	Final bool   `json:"final,omitempty"`
+	Doubt string `json:"doubt,omitempty"`
+}
+
+// Kind implements Event.
+func (*Asset) Kind() MarkKind { return "asset" }
+
+// Pages sums up a shard's search for assets, after its last Asset event.
+type Pages struct {
+	Read     int64 `json:"read"`            // HTML responses that were searched
+	TooLarge int64 `json:"too_large"`       // and those whose body could not be kept
+	Assets   int   `json:"assets"`          // how many final Asset events there were
+	Limit    int   `json:"limit,omitempty"` // the most assets that are followed, if the pages named more
+	// OtherOrigins are some of the origins whose assets were not fetched.
+	OtherOrigins []string `json:"other_origins,omitempty"`
+}
+
+// Kind implements Event.
+func (*Pages) Kind() MarkKind { return "pages" }
