@@ -10,23 +10,33 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-// analysis is the Sink that takes a history, live or saved, to its summary and
-// its outputs.
+// origin says where a history comes from, which decides when earlier outputs
+// are given up.
+type origin int
+
+const (
+	// liveRun empties its outputs at once, so that a process that is killed
+	// leaves no earlier run's verdict behind.
+	liveRun origin = iota
+	// savedRun leaves existing files as they are until the whole history has
+	// proved readable.
+	savedRun
+)
+
+// analysis is the Sink that takes a history to its summary and its outputs.
 type analysis struct {
 	history.Tee
+	origin   origin
 	analyzer *verdict.Analyzer
 	files    outfile.Set
 	seconds  []secondsWriter
-	finals   []func(*verdict.Summary) error
-	// staged keeps existing files as they are until the whole history has proved
-	// readable.
-	staged  bool
-	started bool
+	atEnd    []func(*verdict.Summary) error
+	started  bool // the history's start was accepted
 }
 
 // newAnalysis opens the outputs, none of which may be one of the inputs.
-func newAnalysis(outputs Outputs, inputs []string, staged bool) (*analysis, error) {
-	a := &analysis{files: outfile.Set{Stdout: outputs.Stdout, Inputs: inputs}, staged: staged}
+func newAnalysis(outputs Outputs, inputs []string, from origin) (*analysis, error) {
+	a := &analysis{origin: from, files: outfile.Set{Stdout: outputs.Stdout, Inputs: inputs}}
 	options := verdict.Options{OpenLog: func(name string) (io.ReadCloser, error) { return os.Open(name) }}
 	if outputs.Timeline != "" || outputs.HLog != "" {
 		options.OnSecond = a.onSecond // it costs a histogram for each class
@@ -43,12 +53,15 @@ func newAnalysis(outputs Outputs, inputs []string, staged bool) (*analysis, erro
 		}
 		format.attach(a, file)
 	}
+	if err := a.files.Begin(from == savedRun); err != nil {
+		return nil, a.close(false, err)
+	}
 	return a, nil
 }
 
 // Start implements history.Sink.
 func (a *analysis) Start(start history.Start) error {
-	err := a.files.Begin(a.staged)
+	var err error
 	for _, w := range a.seconds {
 		err = errors.Join(err, w.Start(start))
 	}
@@ -57,8 +70,8 @@ func (a *analysis) Start(start history.Start) error {
 	return err
 }
 
-// onSecond leaves a failed write for close to report, since the analysis is
-// still good.
+// onSecond leaves a failed write for close to report, since the analysis can
+// go on without that output.
 func (a *analysis) onSecond(second verdict.Second) error {
 	for _, w := range a.seconds {
 		if err := outfile.Unreported(w.Second(second)); err != nil {
@@ -68,21 +81,26 @@ func (a *analysis) onSecond(second verdict.Second) error {
 	return nil
 }
 
-// conclude follows a history that ended with err.
+// conclude makes the summary and finishes the outputs. Its argument is the error
+// with which the history ended, if any.
 func (a *analysis) conclude(err error) (*verdict.Summary, error) {
-	if !a.started || a.staged && err != nil {
+	unreadable := a.origin == savedRun && err != nil
+	if !a.started || unreadable {
 		return nil, a.close(false, err)
 	}
+	err = outfile.Unreported(err)
 	summary, summaryErr := a.analyzer.Summary()
 	if summaryErr != nil {
-		return nil, a.close(!a.staged, errors.Join(outfile.Unreported(err), summaryErr))
+		// A live run's log is worth keeping even without a summary.
+		return nil, a.close(a.origin == liveRun, errors.Join(err, summaryErr))
 	}
-	for _, write := range a.finals {
-		err = errors.Join(outfile.Unreported(err), outfile.Unreported(write(summary)))
+	for _, write := range a.atEnd {
+		err = errors.Join(err, outfile.Unreported(write(summary)))
 	}
 	return summary, a.close(true, err)
 }
 
-func (a *analysis) close(keep bool, err error) error {
-	return errors.Join(outfile.Unreported(err), a.analyzer.Close(), a.files.Close(keep))
+// close releases everything, and returns err with any failures of the outputs.
+func (a *analysis) close(keepOutputs bool, err error) error {
+	return errors.Join(outfile.Unreported(err), a.analyzer.Close(), a.files.Close(keepOutputs))
 }

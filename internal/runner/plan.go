@@ -16,40 +16,56 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-// How long a run that follows its deploy must be quiet, unless the user says.
+// impliedStableFor is how long the service must be quiet before a run that
+// follows its deploy ends, unless the user says.
 const impliedStableFor = 15 * time.Second
 
 // Plan is everything that one run does.
 type Plan struct {
-	// Load.Duration is zero for a run that goes on until its deploy has
-	// settled. Run sets Load.Alongside, and what a deploy implies in
-	// Load.Criteria.
+	// Load.Duration is zero for a run that goes on until its deploy has settled.
+	// Run adds what a deploy implies to Load.Criteria.
 	Load   loadgen.Config
 	Deploy Deploy
 	// WaitReady is how long to wait, before the run, for an OK response.
 	WaitReady time.Duration
 	// FailFast ends the load once a gate is broken for good.
 	FailFast bool
+
 	// Watch, if set, receives the history as it happens. It must not block.
 	Watch history.Sink
 	// Started, if set, is given the run's session as the load begins.
 	Started func(*loadgen.Session)
 }
 
-// Deploy is a command to run under load.
+// Deploy is a command or a function to run under load. Package loadcheck exports
+// it, so its fields are kept for good.
 type Deploy struct {
 	Command string // for the shell; empty for none
-	Dir     string // where Command runs; empty for here
-	// Func, if set, is run in place of a command. It writes its output to w.
-	Func    func(ctx context.Context, w io.Writer) error
-	At      time.Duration
-	Timeout time.Duration
-	// SettleTimeout is how long after the command's end an open-ended run
-	// gives up; zero is three times StableFor.
+	Dir     string // where Command runs; empty for the current directory
+	// Func, if set, is run in place of Command. It writes its output to w, and
+	// must return when ctx ends.
+	Func func(ctx context.Context, w io.Writer) error
+
+	At      time.Duration // when it begins, from the start of the load
+	Timeout time.Duration // how long it may take
+	// SettleTimeout is how long after the deploy's end a run without a duration
+	// gives up. Zero means three times Criteria.StableFor.
 	SettleTimeout time.Duration
 }
 
-func (d Deploy) wanted() bool { return d.Command != "" || d.Func != nil }
+// DefaultPlan returns the command line's defaults, with no requests and no deploy.
+func DefaultPlan() Plan {
+	return Plan{
+		Load:   loadgen.DefaultConfig(),
+		Deploy: Deploy{At: 10 * time.Second, Timeout: 10 * time.Minute},
+	}
+}
+
+// HasDeploy reports whether there is a command or a function to run.
+func (p Plan) HasDeploy() bool { return p.Deploy.Command != "" || p.Deploy.Func != nil }
+
+// followsDeploy reports whether the run goes on until the service has settled.
+func (p Plan) followsDeploy() bool { return p.HasDeploy() && p.Load.Duration == 0 }
 
 // Validate reports why Run would refuse the plan, if it would.
 func (p Plan) Validate() error {
@@ -57,43 +73,56 @@ func (p Plan) Validate() error {
 	if err := p.Load.Validate(); err != nil {
 		return err
 	}
-	var classes []string
-	for _, request := range p.Load.Requests {
-		if class := cmp.Or(request.Class, "default"); !slices.Contains(classes, class) {
-			classes = append(classes, class)
-		}
-	}
-	if err := verdict.Check(p.Load.Criteria, classes); err != nil {
+	if err := verdict.Check(p.Load.Criteria, p.classes()); err != nil {
 		return err
 	}
 	return p.checkDeploy()
 }
 
+// classes returns the names that a gate may use.
+func (p Plan) classes() []string {
+	var classes []string
+	for _, request := range p.Load.Requests {
+		class := cmp.Or(request.Class, "default")
+		if !slices.Contains(classes, class) {
+			classes = append(classes, class)
+		}
+	}
+	return classes
+}
+
 func (p Plan) checkDeploy() error {
-	deploy, duration := p.Deploy, p.Load.Duration
+	deploy := p.Deploy
+	duration := p.Load.Duration
+	stableFor := p.Load.Criteria.StableFor
 	switch {
-	case !deploy.wanted() && duration == 0:
+	case !p.HasDeploy() && duration == 0:
 		return errors.New("a run without a deploy needs a duration above zero")
-	case !deploy.wanted():
+	case !p.HasDeploy():
 		return nil
+	case deploy.At < 0:
+		return errors.New("--deploy-at cannot be negative")
 	case deploy.Timeout <= 0:
 		return errors.New("--deploy-timeout must be above zero")
 	case duration > 0 && deploy.At >= duration:
-		return fmt.Errorf("--deploy-at %v is not before --dur %v, so the deploy would not run under load", deploy.At, duration)
-	case duration == 0 && p.Load.Shard.Count > 1:
+		return fmt.Errorf("--deploy-at %v is not before the run's end at %v: give an earlier --deploy-at, or a longer --dur",
+			deploy.At, duration)
+	case p.followsDeploy() && p.Load.Shard.Count > 1:
 		return errors.New("a shard that deploys needs --dur, so that it ends with the other shards")
-	case duration == 0 && deploy.SettleTimeout < p.Load.Criteria.StableFor:
-		return fmt.Errorf("--settle-timeout %v is too short ever to see %v of stability", deploy.SettleTimeout, p.Load.Criteria.StableFor)
+	case p.followsDeploy() && deploy.SettleTimeout < stableFor:
+		return fmt.Errorf("--settle-timeout %v is too short ever to see %v of stability", deploy.SettleTimeout, stableFor)
 	default:
 		return nil
 	}
 }
 
+// withImplied returns the plan with the settings that its deploy implies.
 func (p Plan) withImplied() Plan {
 	criteria := &p.Load.Criteria
-	criteria.Deploy = p.Deploy.wanted()
-	if criteria.Deploy && p.Load.Duration == 0 && criteria.StableFor == 0 {
-		criteria.StableFor, criteria.StableImplied = impliedStableFor, true
+	criteria.Deploy = p.HasDeploy()
+	if p.followsDeploy() && criteria.StableFor == 0 {
+		criteria.StableFor = impliedStableFor
+		criteria.StableImplied = true
 	}
 	p.Deploy.SettleTimeout = cmp.Or(p.Deploy.SettleTimeout, 3*criteria.StableFor)
 	return p

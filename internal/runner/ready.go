@@ -14,7 +14,7 @@ import (
 
 const probeEvery = 200 * time.Millisecond
 
-// probe holds what the latest try for readiness found.
+// probe is a Sink that holds what the latest try for readiness found.
 type probe struct {
 	history.Discard
 	start history.Start
@@ -28,7 +28,8 @@ func (p *probe) Start(start history.Start) error {
 	return nil
 }
 
-// Records implements history.Sink.
+// Records implements history.Sink. A try that the deadline cut short says less
+// than the one before it.
 func (p *probe) Records(records []history.Record) error {
 	if p.last.Outcome == 0 || records[0].Reason != validate.Interrupted {
 		p.last = records[0]
@@ -43,13 +44,12 @@ func (p *probe) ready() bool { return p.last.Outcome == validate.OK }
 func awaitReady(ctx context.Context, plan Plan) *probe {
 	ctx, cancel := context.WithTimeout(ctx, plan.WaitReady)
 	defer cancel()
-	cfg := plan.Load
-	cfg.RPS, cfg.Duration, cfg.Stages, cfg.Warmup = 1, time.Microsecond, nil, 0
-	cfg.Conn, cfg.Shard, cfg.StartAt, cfg.Abort = history.Fresh, history.Shard{}, time.Time{}, ctx.Done()
-	cfg.Requests = cfg.Requests[:1]
+	load := oneTry(plan.Load)
+	load.Abort = ctx.Done()
 	p := &probe{}
 	for ctx.Err() == nil {
-		if p.err = loadgen.Run(ctx, cfg, p); p.err != nil || p.ready() {
+		p.err = loadgen.Run(ctx, load, p)
+		if p.err != nil || p.ready() {
 			break
 		}
 		select {
@@ -60,8 +60,24 @@ func awaitReady(ctx context.Context, plan Plan) *probe {
 	return p
 }
 
+// oneTry cuts a load down to its first request, sent once on a new connection.
+func oneTry(load loadgen.Config) loadgen.Config {
+	load.Requests = load.Requests[:1]
+	load.RPS = 1
+	load.Duration = time.Microsecond
+	load.Stages = nil
+	load.Poisson = false
+	load.Warmup = 0
+	load.Conn = history.Fresh
+	load.Shard = history.Shard{}
+	load.StartAt = time.Time{}
+	load.VersionURL = ""
+	load.Alongside = nil
+	return load
+}
+
 // giveUp writes the history of a run that never began, so that every output
-// says so instead of keeping an earlier run's verdict.
+// says why.
 func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	if p.err != nil {
 		return p.err
@@ -70,9 +86,15 @@ func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	if p.last.Outcome.Failed() {
 		last = fmt.Sprintf("the last try was %s: %s", p.last.Reason, p.last.Detail)
 	}
+	warning := fmt.Sprintf("the service was not ready within %s, so no load was sent; %s",
+		human.Duration(plan.WaitReady), last)
+
 	start := p.start
-	start.Shard, start.Load.RPS, start.Load.Duration, start.Load.Conn = plan.Load.Shard, plan.Load.RPS, plan.Load.Duration, plan.Load.Conn
+	start.Shard = plan.Load.Shard
+	start.Load.RPS = plan.Load.RPS
+	start.Load.Duration = plan.Load.Duration
+	start.Load.Conn = plan.Load.Conn
 	start.Load.Classes = nil
-	start.Warnings = append(start.Warnings, fmt.Sprintf("the service was not ready within %s, so no load was sent; %s", human.Duration(plan.WaitReady), last))
+	start.Warnings = append(start.Warnings, warning)
 	return errors.Join(sink.Start(start), sink.End(history.End{}))
 }

@@ -14,7 +14,9 @@ import (
 // Report judges a saved run again: one log, one CSV, or the logs of its shards.
 // The name "-" is standard input. If adjust is not nil it may change the saved
 // criteria. Errors are as Run's.
-func Report(ctx context.Context, files []string, adjust func(*history.Criteria), outputs Outputs) (*verdict.Summary, error) {
+func Report(
+	ctx context.Context, files []string, adjust func(*history.Criteria), outputs Outputs,
+) (*verdict.Summary, error) {
 	if adjust == nil {
 		adjust = func(*history.Criteria) {}
 	}
@@ -33,13 +35,14 @@ func Report(ctx context.Context, files []string, adjust func(*history.Criteria),
 		defer file.Close()
 		sources = append(sources, export.Source{Name: name, Reader: file})
 	}
-	// Logs that the saved run names may be long gone, and that is only a warning.
+	// A backend log that is named now must exist. One that only the saved run
+	// names may be long gone, which is just a warning.
 	for _, name := range given.BackendLogs {
 		if _, err := os.Stat(name); err != nil {
 			return nil, fmt.Errorf("--backend-log: %w", err)
 		}
 	}
-	a, err := newAnalysis(outputs, slices.Concat(files, given.BackendLogs), true)
+	a, err := newAnalysis(outputs, slices.Concat(files, given.BackendLogs), savedRun)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +53,8 @@ func Report(ctx context.Context, files []string, adjust func(*history.Criteria),
 type rejudged struct {
 	history.Sink
 	adjust func(*history.Criteria)
-	// otherGoal says that the run waited for something else than is now asked,
-	// so that its giving up means nothing.
+	// otherGoal says that the run waited for something other than what is asked
+	// now. If it gave up waiting, that is then no failure.
 	otherGoal bool
 }
 
@@ -59,14 +62,18 @@ type rejudged struct {
 func (r *rejudged) Start(start history.Start) error {
 	saved := start.Criteria
 	r.adjust(&start.Criteria)
-	r.otherGoal = saved.StableFor != start.Criteria.StableFor || saved.ExpectVersion != start.Criteria.ExpectVersion
+	asked := start.Criteria
+	r.otherGoal = saved.StableFor != asked.StableFor ||
+		saved.ExpectVersion != asked.ExpectVersion ||
+		saved.ExpectChange != asked.ExpectChange
 	return r.Sink.Start(start)
 }
 
 // Mark implements history.Sink.
 func (r *rejudged) Mark(mark history.Mark) error {
 	if mark.Kind == history.GaveUp && r.otherGoal {
-		mark.Kind, mark.Text = history.Note, "the run gave up waiting for what it was then asked"
+		mark.Kind = history.Note
+		mark.Text = "the run gave up waiting for what it was then asked"
 	}
 	return r.Sink.Mark(mark)
 }

@@ -18,83 +18,68 @@ func Run(ctx context.Context, plan Plan, outputs Outputs) (*verdict.Summary, err
 		return nil, err
 	}
 	plan = plan.withImplied()
-	a, err := newAnalysis(outputs, plan.Load.Criteria.BackendLogs, false)
+	a, err := newAnalysis(outputs, plan.Load.Criteria.BackendLogs, liveRun)
 	if err != nil {
 		return nil, err
 	}
-	c := &conductor{Plan: plan, analyzer: a.analyzer, attached: make(chan struct{}), halted: make(chan struct{})}
-	sinks := history.Tee{a, c}
+	sinks := history.Tee{a}
 	if plan.Watch != nil {
 		sinks = append(sinks, plan.Watch)
 	}
 	if plan.WaitReady > 0 {
-		if probe := awaitReady(ctx, plan); !probe.ready() && ctx.Err() == nil {
+		probe := awaitReady(ctx, plan)
+		if !probe.ready() && ctx.Err() == nil {
 			return a.conclude(probe.giveUp(plan, sinks))
 		}
 	}
-	plan.Load.Alongside = c.conduct
-	return a.conclude(loadgen.Run(ctx, plan.Load, sinks))
+	return a.conclude(runLoad(ctx, plan, a.analyzer, sinks))
 }
 
-// conductor does what happens beside the load: it runs the deploy, and watches
-// the history for the moment to stop.
-type conductor struct {
-	history.Discard
-	Plan
-	analyzer *verdict.Analyzer
-	session  *loadgen.Session
-	attached chan struct{} // closed once session is set
-	halted   chan struct{} // closed when the run fails fast
-	halt     sync.Once
+// runLoad sends the load, runs the deploy beside it, and ends the load when the
+// service has settled or, with FailFast, when a gate is broken.
+func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks history.Tee) error {
+	// Failing fast ends the waits before and after a deploy, but never the deploy.
+	waiting, stopWaiting := context.WithCancel(context.Background())
+	defer stopWaiting()
+	failFast := newFailFast(analyzer, plan.Load.Duration, stopWaiting)
+	if plan.FailFast {
+		sinks = append(sinks, failFast)
+	}
+	settler := newSettler(plan, analyzer)
+	if plan.followsDeploy() {
+		sinks = append(sinks, settler)
+	}
 
-	mu          sync.Mutex
-	instances   instanceSet
-	disturbance disturbance // the latest
-	pending     pending
-	slowestOK   time.Duration
+	load := plan.Load
+	load.Alongside = func(ctx context.Context, session *loadgen.Session) {
+		defer context.AfterFunc(ctx, stopWaiting)()
+		failFast.attach(session)
+		if plan.Started != nil {
+			plan.Started(session)
+		}
+		var callers sync.WaitGroup
+		defer callers.Wait()
+		if plan.Load.Alongside != nil {
+			callers.Go(func() { plan.Load.Alongside(ctx, session) })
+		}
+
+		if !plan.HasDeploy() || !waitUntil(waiting, session, plan.Deploy.At) || ctx.Err() != nil {
+			return
+		}
+		session.Mark(history.Mark{Kind: history.DeployStart})
+		session.Mark(plan.Deploy.run(ctx))
+		if plan.followsDeploy() && ctx.Err() == nil {
+			settler.settle(waiting, session)
+		}
+	}
+	return loadgen.Run(ctx, load, sinks)
 }
 
-func (c *conductor) conduct(ctx context.Context, session *loadgen.Session) {
-	c.session = session
-	close(c.attached)
-	if c.Started != nil {
-		c.Started(session)
-	}
-	if !c.Deploy.wanted() || !c.waitUntil(ctx, c.Deploy.At) {
-		return
-	}
-	session.Mark(history.Mark{Kind: history.DeployStart})
-	session.Mark(c.Deploy.run(ctx))
-	if c.Load.Duration == 0 {
-		c.settle(ctx)
-	}
-}
-
-// waitUntil reports whether the run was still going at a time on its clock.
-func (c *conductor) waitUntil(ctx context.Context, at time.Duration) bool {
+// waitUntil waits for a time on the run's clock. It returns false if ctx ends first.
+func waitUntil(ctx context.Context, session *loadgen.Session, at time.Duration) bool {
 	select {
-	case <-time.After(at - c.session.Now()):
-		return ctx.Err() == nil
-	case <-c.halted:
+	case <-time.After(at - session.Now()):
 	case <-ctx.Done():
 	}
-	return false
-}
-
-// Records implements history.Sink.
-func (c *conductor) Records(records []history.Record) error {
-	if c.Load.Duration == 0 {
-		c.noteDisturbances(records)
-	}
-	if c.FailFast && c.analyzer.Broken() {
-		c.halt.Do(func() {
-			<-c.attached
-			if c.Load.Duration == 0 || c.session.Now() < c.Load.Duration {
-				c.session.Mark(history.Mark{Kind: history.FailFast})
-				c.session.Stop()
-			}
-			close(c.halted)
-		})
-	}
-	return nil
+	return ctx.Err() == nil
 }

@@ -2,19 +2,40 @@ package runner
 
 import (
 	"context"
+	"sync"
 	"time"
 
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
+// settler ends a run that follows its deploy. It only picks the moment: the
+// verdict judges the history.
+type settler struct {
+	history.Discard
+	plan     Plan
+	analyzer *verdict.Analyzer
+
+	mu          sync.Mutex
+	instances   instanceSet
+	disturbance disturbance // the latest
+	pending     pending
+	slowestOK   time.Duration
+}
+
+func newSettler(plan Plan, analyzer *verdict.Analyzer) *settler {
+	return &settler{plan: plan, analyzer: analyzer}
+}
+
 // settle ends the load once the service has been quiet for long enough, or will
-// not be in time. It only picks the moment: the verdict judges the history.
-func (c *conductor) settle(ctx context.Context) {
-	deployed, quiet := c.session.Now(), c.Load.Criteria.StableFor
-	giveUp := deployed + c.Deploy.SettleTimeout
-	for next := deployed; c.waitUntil(ctx, next); {
-		now := c.session.Now()
+// not be in time. It is called when the deploy has ended.
+func (c *settler) settle(ctx context.Context, session *loadgen.Session) {
+	deployed, quiet := session.Now(), c.plan.Load.Criteria.StableFor
+	giveUp := deployed + c.plan.Deploy.SettleTimeout
+	for next := deployed; waitUntil(ctx, session, next); {
+		now := session.Now()
 		last := c.lastDisturbance(now)
 		settled := max(deployed, last.at) + quiet
 		if now < settled && now < giveUp {
@@ -22,9 +43,9 @@ func (c *conductor) settle(ctx context.Context) {
 			continue
 		}
 		if now < settled {
-			c.session.Mark(history.Mark{Kind: history.GaveUp, Text: last.what})
+			session.Mark(history.Mark{Kind: history.GaveUp, Text: last.what})
 		}
-		c.session.Stop()
+		session.Stop()
 		return
 	}
 }
@@ -38,7 +59,7 @@ type disturbance struct {
 
 // lastDisturbance counts a request that is long overdue as one, since it is
 // likely to time out after the load has ended.
-func (c *conductor) lastDisturbance(now time.Duration) disturbance {
+func (c *settler) lastDisturbance(now time.Duration) disturbance {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	last := c.disturbance
@@ -50,10 +71,11 @@ func (c *conductor) lastDisturbance(now time.Duration) disturbance {
 	return last
 }
 
-func (c *conductor) noteDisturbances(records []history.Record) {
+// Records implements history.Sink.
+func (c *settler) Records(records []history.Record) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	expected := c.Load.Criteria.ExpectVersion
+	expected := c.plan.Load.Criteria.ExpectVersion
 	for i := range records {
 		r := &records[i]
 		var what string
@@ -73,6 +95,7 @@ func (c *conductor) noteDisturbances(records []history.Record) {
 			c.slowestOK = max(c.slowestOK, r.Latency)
 		}
 	}
+	return nil
 }
 
 // pending finds requests in flight as the gaps among those that have ended.

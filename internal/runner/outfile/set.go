@@ -1,5 +1,5 @@
-// Package outfile opens a command's outputs before its work and changes them
-// only after, so that a command that cannot run loses nothing.
+// Package outfile opens all of a command's outputs before it changes any, so
+// that a command that cannot run loses nothing.
 package outfile
 
 import (
@@ -25,7 +25,8 @@ func (s *Set) Open(flag, path string) (io.Writer, error) {
 	others := s.files
 	s.files = append(s.files, f)
 	for _, other := range others {
-		if f.is(other.info) || f.file == nil && other.file == nil {
+		bothStdout := f.file == nil && other.file == nil
+		if bothStdout || f.is(other.info) {
 			return nil, fmt.Errorf("--%s and --%s would write to the same place", other.flag, flag)
 		}
 	}
@@ -37,9 +38,9 @@ func (s *Set) Open(flag, path string) (io.Writer, error) {
 	return f, nil
 }
 
-// Begin readies the outputs for writing. Staged, existing files stay as they
-// are until Close. Otherwise they are emptied now, so that a process that is
-// killed leaves no earlier result behind.
+// Begin readies the outputs for writing. If staged, writes go to temporary files,
+// and existing files stay as they are until Close. Otherwise they are emptied
+// now, so that a process that is killed leaves no earlier result behind.
 func (s *Set) Begin(staged bool) error {
 	var err error
 	for _, f := range s.files {
