@@ -1,3 +1,99 @@
 package history
 
-func streamEvents() []Event { return nil }
+import "time"
+
+func streamEvents() []Event {
+	return []Event{&StreamOpened{}, &StreamFailed{}, &StreamEnded{}, &StreamCounts{}}
+}
+
+// StreamTarget describes the streams that were to be held open to one URL.
+type StreamTarget struct {
+	URL   string `json:"url"`   // its scheme, host and path
+	Count int    `json:"count"` // of all shards together
+	// Seq is where a message has its sequence number, if that was asked.
+	Seq string `json:"seq,omitempty"`
+}
+
+// StreamID names one held stream. It stays the same when the stream is reopened.
+type StreamID struct {
+	Target int `json:"target"` // its position in Load.Streams
+	Stream int `json:"stream"` // from 0, below the target's Count
+}
+
+// StreamOpened is an attempt to open a stream that succeeded.
+type StreamOpened struct {
+	StreamID
+	// Version and Instance are from the head of the response.
+	Version  string `json:"version,omitempty"`
+	Instance string `json:"instance,omitempty"`
+}
+
+// Kind implements Event.
+func (*StreamOpened) Kind() MarkKind { return "stream_opened" }
+
+// StreamFailed is an attempt to open a stream that did not succeed.
+type StreamFailed struct {
+	StreamID
+	Detail string `json:"detail"`
+	// Local says that this machine was at fault, as when it has no ports left.
+	Local bool `json:"local,omitempty"`
+}
+
+// Kind implements Event.
+func (*StreamFailed) Kind() MarkKind { return "stream_failed" }
+
+// StreamEnd says how a stream ended.
+type StreamEnd string
+
+// The ways in which a stream ends.
+const (
+	StreamClosed StreamEnd = "closed" // by the server, in good order
+	StreamSilent StreamEnd = "silent" // a sign of life was due, and none came within the timeout
+	StreamCut    StreamEnd = "cut"    // in any other way, while the run lasted
+	StreamHeld   StreamEnd = "held"   // by us, because the run was over
+)
+
+// BriefStream is how long a stream without messages must last to have been of
+// any use. One that ends sooner does not end its user's wait for a stream.
+const BriefStream = 500 * time.Millisecond
+
+// StreamEnded is the end of an open stream. Every StreamOpened has one.
+type StreamEnded struct {
+	StreamID
+	How    StreamEnd `json:"how"`
+	Detail string    `json:"detail,omitempty"`
+
+	Lasted Micros `json:"lasted_us"`
+	Quiet  Micros `json:"quiet_us"` // since its last sign of life
+	// Delay is how long the server asked us to wait before reconnecting.
+	Delay Micros `json:"delay_us,omitempty"`
+
+	// Messages counts those of this connection, and Numbered those of them that
+	// had a sequence number.
+	Messages int64 `json:"messages"`
+	Numbered int64 `json:"numbered,omitempty"`
+	// Version is the last that a message or the head named.
+	Version string `json:"version,omitempty"`
+	// Unframed says that the body had no end but the connection's, so that a
+	// server that dies looks like one that closes in good order.
+	Unframed bool `json:"unframed,omitempty"`
+}
+
+// Kind implements Event.
+func (*StreamEnded) Kind() MarkKind { return "stream_ended" }
+
+// StreamCounts says what one target's streams have received since its previous
+// StreamCounts. It comes about once a second, unless nothing has changed.
+type StreamCounts struct {
+	Target   int   `json:"target"`
+	Messages int64 `json:"messages"`
+	Numbered int64 `json:"numbered,omitempty"` // messages that had a sequence number
+	// Missed is below zero when messages that had been skipped came after all.
+	Missed   int64 `json:"missed,omitempty"`
+	Repeated int64 `json:"repeated,omitempty"`
+	// Overdue is how many streams now owe a sign of life.
+	Overdue int `json:"overdue,omitempty"`
+}
+
+// Kind implements Event.
+func (*StreamCounts) Kind() MarkKind { return "stream_counts" }
