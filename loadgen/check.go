@@ -68,7 +68,8 @@ func (c *Config) checkSchedule() error {
 	case c.Warmup < 0 || c.Duration > 0 && c.Warmup >= c.Duration:
 		return fmt.Errorf("a warm-up of %v leaves nothing of a run of %v to measure", c.Warmup, c.Duration)
 	case shard != history.Shard{} && (shard.Index < 0 || shard.Index >= shard.Count || shard.Count > maxShards):
-		return fmt.Errorf("there is no shard %d/%d: shards count from 0, and there are at most %s", shard.Index, shard.Count, human.Count(maxShards))
+		return fmt.Errorf("there is no shard %d/%d: shards count from 0, and there are at most %s",
+			shard.Index, shard.Count, human.Count(maxShards))
 	}
 	return nil
 }
@@ -101,7 +102,7 @@ func (n Network) check() error {
 		return nil
 	case n.UnixSocket != "":
 		return errors.New("a proxy and a Unix socket cannot be used together")
-	case defaultPort(n.Proxy.Scheme) == "" || n.Proxy.Hostname() == "":
+	case defaultPorts[n.Proxy.Scheme] == "" || n.Proxy.Hostname() == "":
 		return errors.New("a proxy's URL needs a host and one of the schemes http, https, socks5 and socks5h")
 	default:
 		return nil

@@ -37,6 +37,15 @@ type Config struct {
 	Stale       history.StaleMode
 	Network     Network
 
+	// Users send the requests, each with its own cookies and login.
+	Users Users
+	// AssetOrigins may be asked for a page's assets, besides the page's own
+	// origin: "https://cdn.example.com".
+	AssetOrigins []string
+
+	// Streams are connections that are held open beside the requests, or alone.
+	Streams []Stream
+
 	// VersionURL, if set, is polled beside the load, and only its answers say
 	// which version is live. It is a URL, or a path on the first request's origin.
 	VersionURL string
@@ -94,6 +103,17 @@ type Request struct {
 	// Vary, if set, supplies the parts that differ from request to request. It
 	// is called concurrently, and must be quick: it runs on the schedule's time.
 	Vary func(Turn) Variation
+
+	// Steps make this a journey, of which only Class and Weight are used besides.
+	// Its steps share cookies and captured values, and one that fails ends it.
+	Steps []Step
+	// Capture takes values from the response, for Verify and for later steps.
+	Capture []Capture
+	// Verify makes this a write, which is read back after the load.
+	Verify *Verify
+	// Assets keeps fetching the scripts, stylesheets and preloads that the
+	// response's HTML names.
+	Assets bool
 }
 
 // Turn identifies one sending of a Request. All but ID are the same however
@@ -102,6 +122,10 @@ type Turn struct {
 	Seq int64 // position in the whole schedule
 	Nth int64 // how many times this Request came due before
 	ID  string
+	// User is which of Config.Users sends it, from 0.
+	User int
+	// Captured is nil unless the request has a user, steps, captures, Verify or Assets.
+	Captured Captured
 }
 
 // Variation replaces parts of a Request for one sending. A zero field leaves

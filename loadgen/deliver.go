@@ -13,7 +13,7 @@ const (
 	// A lane stops sending while this many records wait for a slow sink.
 	maxBacklog = 32 << 10
 
-	slowSink warning = "an output could not keep up, which held requests back: see the lag and any unsent requests"
+	slowSink = "an output could not keep up, which held requests back: see the lag and any unsent requests"
 )
 
 // deliverUntil is the one goroutine that calls the sink while the load runs, so
@@ -50,8 +50,8 @@ func (s *Session) deliverUntil(done <-chan struct{}, sink history.Sink) {
 	}
 }
 
-// emit queues a request's one record.
-func (l *lane) emit(record *history.Record) {
+// Emit queues a request's one record.
+func (l *lane) Emit(record *history.Record) {
 	l.mu.Lock()
 	l.records = append(l.records, *record)
 	backlog := len(l.records)
@@ -60,7 +60,7 @@ func (l *lane) emit(record *history.Record) {
 		notify(l.ready)
 	}
 	if backlog == maxBacklog {
-		l.clogged.Store(true)
+		l.backlogFull.Store(true)
 	}
 }
 
@@ -69,17 +69,17 @@ func (l *lane) swapRecords(spent []history.Record) []history.Record {
 	records := l.records
 	l.records = spent[:0]
 	l.mu.Unlock()
-	notify(l.drained)
+	notify(l.taken)
 	return records
 }
 
 // awaitSink waits while the backlog is full. Every request that comes due
 // meanwhile shows the wait as its lag, or is unsent.
 func (l *lane) awaitSink() {
-	for since := l.Now(); ; <-l.drained {
+	for since := l.Now(); ; <-l.taken {
 		l.mu.Lock()
 		full := len(l.records) >= maxBacklog
-		l.clogged.Store(full)
+		l.backlogFull.Store(full)
 		l.mu.Unlock()
 		if !full {
 			if l.Now()-since > deliverEvery {

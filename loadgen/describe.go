@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"net/http"
 	"net/netip"
+	"net/url"
 	"runtime"
 	"slices"
 	"strings"
@@ -26,20 +28,70 @@ const (
 
 // describe opens the run's history.
 func (w *workload) describe(origin time.Time) history.Start {
-	first := w.targets[0].url
-	target := first.Scheme + "://" + first.Host
-	if len(w.targets) == 1 {
-		target += first.EscapedPath()
-	}
-	return history.Start{
-		RunID: cmp.Or(w.RunID, uuid.NewString()), Time: origin.UTC().Truncate(time.Microsecond), Tool: buildinfo.Version(),
-		Shard: w.Shard, Criteria: w.Criteria, Warnings: w.warnings(),
+	start := history.Start{
+		RunID:    cmp.Or(w.RunID, uuid.NewString()),
+		Time:     origin.UTC().Truncate(time.Microsecond),
+		Tool:     buildinfo.Version(),
+		Shard:    w.Shard,
+		Criteria: w.Criteria,
+		Warnings: w.warnings(),
 		Load: history.Load{
-			Target: cmp.Or(w.Label, target), Demo: w.Demo,
-			RPS: w.peakRPS(), Shape: w.shape(), Duration: w.Duration, Warmup: w.Warmup, Classes: w.classes, Seed: w.Seed,
-			Concurrency: w.Concurrency, MaxLag: w.MaxLag, Timeout: w.Timeout, IdleTimeout: w.IdleTimeout,
-			Conn: w.Conn, Stale: w.Stale, HTTP2: w.Network.HTTP2, AttemptsHeader: w.Rules.AttemptsHeader, Digest: w.digest(),
+			Target:         cmp.Or(w.Label, w.requestTarget(), w.sourceTarget()),
+			Demo:           w.Demo,
+			RPS:            w.peakRPS(),
+			Shape:          w.shape(),
+			Duration:       w.Duration,
+			Warmup:         w.Warmup,
+			Classes:        w.classes,
+			Seed:           w.Seed,
+			Concurrency:    w.Concurrency,
+			MaxLag:         w.MaxLag,
+			Timeout:        w.Timeout,
+			IdleTimeout:    w.IdleTimeout,
+			Conn:           w.Conn,
+			Stale:          w.Stale,
+			HTTP2:          w.Network.HTTP2,
+			AttemptsHeader: w.Rules.AttemptsHeader,
+			Digest:         w.digest(),
 		},
+	}
+	if len(w.mix) == 0 {
+		start.Load.RPS, start.Load.Shape = 0, ""
+	}
+	for _, src := range w.sources {
+		if src.Describe != nil {
+			src.Describe(&start.Load)
+		}
+	}
+	return start
+}
+
+// firstURL returns the URL of the first request that has one, or an empty URL.
+func (w *workload) firstURL() *url.URL {
+	for _, entry := range w.mix {
+		if entry.target != nil {
+			return entry.target.url
+		}
+		first := entry.URL
+		if len(entry.Steps) > 0 {
+			first = entry.Steps[0].URL
+		}
+		if u, err := url.Parse(first); err == nil && u.Host != "" {
+			return u
+		}
+	}
+	return &url.URL{}
+}
+
+// requestTarget names where the requests go, without credentials.
+func (w *workload) requestTarget() string {
+	switch first := w.firstURL(); {
+	case first.Host == "":
+		return ""
+	case len(w.mix) == 1:
+		return first.Scheme + "://" + first.Host + first.EscapedPath()
+	default:
+		return first.Scheme + "://" + first.Host
 	}
 }
 
@@ -52,9 +104,10 @@ func (w *workload) digest() string {
 	// So this line never changes, and a newer rule adds to the sum only when used.
 	fmt.Fprintf(sum, "{%s %s %s %s %s %s %d %s %s}\n", r.IDHeader, r.IDField, r.VersionHeader, r.VersionField,
 		r.InstanceHeader, r.AttemptsHeader, r.AttemptsBase, r.Require, r.Skip)
-	for _, t := range w.targets {
-		e := &t.Expect
-		fmt.Fprintln(sum, t.class, t.fixed.Method, e.Status, len(e.Headers), len(e.Contains), len(e.Matches), len(e.JSON), e.MinSize, e.MaxSize != nil, e.SHA256 != nil)
+	for _, entry := range w.mix {
+		e := &entry.Expect
+		fmt.Fprintln(sum, strings.Join(entry.classes, " "), cmp.Or(entry.Method, http.MethodGet), e.Status,
+			len(e.Headers), len(e.Contains), len(e.Matches), len(e.JSON), e.MinSize, e.MaxSize != nil, e.SHA256 != nil)
 	}
 	return fmt.Sprintf("%08x", sum.Sum32())
 }
@@ -62,10 +115,12 @@ func (w *workload) digest() string {
 func (w *workload) shape() string {
 	var parts []string
 	for _, stage := range w.Stages {
+		from, to := human.Number(stage.From), human.Number(stage.To)
+		length := human.Duration(stage.Duration)
 		if stage.From == stage.To {
-			parts = append(parts, fmt.Sprintf("%s/s for %s", human.Number(stage.To), human.Duration(stage.Duration)))
+			parts = append(parts, fmt.Sprintf("%s/s for %s", to, length))
 		} else {
-			parts = append(parts, fmt.Sprintf("%s to %s/s over %s", human.Number(stage.From), human.Number(stage.To), human.Duration(stage.Duration)))
+			parts = append(parts, fmt.Sprintf("%s to %s/s over %s", from, to, length))
 		}
 	}
 	if w.Poisson {
@@ -82,9 +137,10 @@ func (w *workload) warnings() []string {
 				"requests without a port are unsent. Lower the rate, or spread it over machines with --shard",
 			human.Number(rate), ephemeralPorts/int(portHeldFor.Seconds())))
 	}
-	if slices.ContainsFunc(w.targets, func(t *target) bool { return len(t.Header.Values(t.idHeader)) > 0 }) {
+	if slices.ContainsFunc(w.Requests, func(r Request) bool { return len(r.Header.Values(w.Rules.IDHeader)) > 0 }) {
 		warnings = append(warnings, fmt.Sprintf(
-			"the given %s header is replaced by each request's own id; name another with --id-header to keep it", w.Rules.IDHeader))
+			"the given %s header is replaced by each request's own id; name another with --id-header to keep it",
+			w.Rules.IDHeader))
 	}
 	return warnings
 }
@@ -92,12 +148,13 @@ func (w *workload) warnings() []string {
 // freshRate is how many connections a second the run opens on purpose to each
 // remote address. Linux reuses loopback ports at once.
 func (w *workload) freshRate() float64 {
-	host := w.targets[0].url.Hostname()
+	host := w.firstURL().Hostname()
 	ip, _ := netip.ParseAddr(host)
-	if w.Conn == history.Reuse || w.Network.UnixSocket != "" || runtime.GOOS == "linux" && (host == "localhost" || ip.IsLoopback()) {
+	isLoopback := host == "localhost" || ip.IsLoopback()
+	if w.Conn == history.Reuse || w.Network.UnixSocket != "" || runtime.GOOS == "linux" && isLoopback {
 		return 0
 	}
-	rate := w.shardRPS() / float64(len(w.routes))
+	rate := w.shardRPS() / float64(max(w.routes.count(), 1))
 	if w.Conn == history.Both {
 		return rate / 2
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/alarm"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -23,44 +24,44 @@ const (
 	// responses are read, and timed, while it catches up.
 	maxBurst = 64
 	// The last responses get this long to show excess bytes.
-	lastLook = 100 * time.Millisecond
+	excessWait = 100 * time.Millisecond
+)
+
+// The details of unsent requests.
+const (
+	waitingToStart = "it was waiting to start"
+	allSlotsTaken  = "every slot was taken for longer than the most lag allowed"
 )
 
 // A lane sends every nth request of the schedule, with its own slots, pool and
-// records. Lanes share nothing per request, so each can use another core.
+// records. A slot is the right to have one request in flight. Lanes share
+// nothing per request, so each can use another core.
 type lane struct {
 	*Session
 	slots    int64
-	pool     pool
+	pool     *pool.Pool
 	batching bool
+	journeys sync.WaitGroup
+
 	// Only run's goroutine uses these.
-	cursor   *schedule.Cursor
-	ids      idSource
-	alarm    *alarm.Alarm
-	patience *time.Timer
-	joined   time.Duration // when run began
+	cursor    *schedule.Cursor
+	ids       idSource
+	alarm     *alarm.Alarm
+	slotTimer *time.Timer   // bounds a wait for a slot
+	startedAt time.Duration // when run began
 
 	// Connections live in ctx, which hangUp ends.
-	ctx     context.Context
-	hangUp  context.CancelFunc
-	workers sync.WaitGroup
+	ctx    context.Context
+	hangUp context.CancelFunc
 
-	inFlight   atomic.Int64
-	idleCloses atomic.Int64  // not yet in a record
-	waiting    atomic.Bool   // run wants to hear when a request ends
-	wake       chan struct{} // one did, or the run was stopped
-	clogged    atomic.Bool   // the backlog of records is full
-	drained    chan struct{} // it has been taken
+	inFlight    atomic.Int64
+	wantsSlot   atomic.Bool   // run wants to hear when a request ends
+	wake        chan struct{} // one did, or the run was stopped
+	backlogFull atomic.Bool   // too many records wait for the sink
+	taken       chan struct{} // the sink has taken them
 
 	mu      sync.Mutex
 	records []history.Record
-}
-
-// pool carries requests in one version of HTTP.
-type pool interface {
-	// send starts an exchange without blocking. The pool then calls the lane's
-	// release and emit, once each.
-	send(exchange)
 }
 
 func newLane(s *Session, index, count int) (*lane, error) {
@@ -70,30 +71,39 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	}
 	shards := max(s.cfg.Shard.Count, 1)
 	l := &lane{
-		Session: s, slots: int64((s.cfg.Concurrency + index) / count), batching: s.cfg.shardRPS() > batchRPS,
-		cursor: schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
-		ids:    newIDSource(), alarm: timer, patience: time.NewTimer(time.Hour),
-		wake: make(chan struct{}, 1), drained: make(chan struct{}, 1),
+		Session:   s,
+		slots:     int64((s.cfg.Concurrency + index) / count),
+		batching:  s.cfg.shardRPS() > batchRPS,
+		cursor:    schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
+		ids:       newIDSource(),
+		alarm:     timer,
+		slotTimer: time.NewTimer(time.Hour),
+		wake:      make(chan struct{}, 1),
+		taken:     make(chan struct{}, 1),
 	}
 	l.ctx, l.hangUp = context.WithCancel(context.Background())
-	if s.cfg.Network.HTTP2 {
-		l.pool = newPool2(l)
-	} else {
-		l.pool = newPool1(l)
-	}
 	return l, nil
 }
 
+// run sends the lane's requests, and returns when each has its record.
 func (l *lane) run() {
-	l.joined = l.Now()
-	woke, burst := l.joined, 0
-	for slot := l.cursor.Next(); slot.Due < l.until(); {
-		if l.clogged.Load() {
+	settings := l.poolSettings(*l.origin.Load())
+	settings.Busy = l.batching
+	l.pool = pool.New(l.ctx, settings, l)
+	l.sendAll()
+	l.drain()
+}
+
+func (l *lane) sendAll() {
+	l.startedAt = l.Now()
+	woke, burst := l.startedAt, 0
+	for entry := l.cursor.Next(); entry.Due < l.until(); {
+		if l.backlogFull.Load() {
 			l.awaitSink()
 		}
 		switch now := l.Now(); {
-		case now < slot.Due:
-			wake := slot.Due
+		case now < entry.Due:
+			wake := entry.Due
 			if l.batching {
 				wake = max(wake, woke+batchEvery)
 			}
@@ -104,107 +114,137 @@ func (l *lane) run() {
 			l.alarm.Sleep(0)
 			burst = 0
 			continue
-		case now-slot.Due > l.cfg.MaxLag:
-			l.skip(slot, validate.Saturated, l.whyLate(slot))
+		case now-entry.Due > l.cfg.MaxLag:
+			l.skip(entry, validate.Saturated, l.whyLate(entry))
 		case l.interrupted.Load():
-			l.skip(slot, validate.Interrupted, "it was waiting to start")
-		case l.inFlight.Load() >= l.slots:
-			l.awaitFewer(l.slots, slot.Due+l.cfg.MaxLag-now+time.Microsecond)
+			l.skip(entry, validate.Interrupted, waitingToStart)
+		case !l.takeSlot():
+			l.awaitFewer(l.slots, entry.Due+l.cfg.MaxLag-now+time.Microsecond)
 			runtime.Gosched() // so that the responses which came with that one free their slots too
 			burst = 0
 			continue
 		default:
-			l.start(slot, now)
+			l.start(entry, now)
 			burst++
 		}
-		slot = l.cursor.Next()
+		entry = l.cursor.Next()
 	}
-	l.drain()
 }
 
-func (l *lane) whyLate(slot schedule.Slot) string {
+func (l *lane) whyLate(entry schedule.Entry) string {
 	switch {
 	case l.inFlight.Load() >= l.slots:
-		return "every slot was taken for longer than the most lag allowed"
-	case slot.Due < l.joined:
+		return allSlotsTaken
+	case entry.Due < l.startedAt:
 		return "it was due before this process started"
 	default:
 		return "the generator fell behind by more than the most lag allowed"
 	}
 }
 
-// awaitFewer waits until fewer than limit requests are in flight, for at most
-// patience. It may return early.
-func (l *lane) awaitFewer(limit int64, patience time.Duration) {
-	l.waiting.Store(true)
-	defer l.waiting.Store(false)
-	if l.inFlight.Load() < limit {
-		return
-	}
-	l.patience.Reset(patience)
-	select {
-	case <-l.wake:
-	case <-l.patience.C:
+// takeSlot takes a slot if one is free.
+func (l *lane) takeSlot() bool {
+	for {
+		taken := l.inFlight.Load()
+		if taken >= l.slots {
+			return false
+		}
+		if l.inFlight.CompareAndSwap(taken, taken+1) {
+			return true
+		}
 	}
 }
 
+// Release frees the slot of a request that has ended.
+func (l *lane) Release() {
+	l.inFlight.Add(-1)
+	if l.wantsSlot.Load() {
+		notify(l.wake)
+	}
+}
+
+// Warn implements pool.Owner.
+func (l *lane) Warn(text string) { l.warn(text) }
+
+// awaitFewer waits until fewer than limit requests are in flight, for no longer
+// than timeout. It may return early.
+func (l *lane) awaitFewer(limit int64, timeout time.Duration) {
+	l.wantsSlot.Store(true)
+	defer l.wantsSlot.Store(false)
+	if l.inFlight.Load() < limit {
+		return
+	}
+	l.slotTimer.Reset(timeout)
+	select {
+	case <-l.wake:
+	case <-l.slotTimer.C:
+	}
+}
+
+// drain waits for the requests that have started, and closes the connections.
 func (l *lane) drain() {
+	l.journeys.Wait()
 	for l.inFlight.Load() > 0 {
 		l.awaitFewer(1, time.Hour)
 	}
 	select {
 	case <-l.ctx.Done():
-	case <-time.After(lastLook):
+	case <-time.After(excessWait):
 	}
 	l.hangUp()
-	l.workers.Wait()
+	l.pool.Wait()
 }
 
-// release frees the slot of a request that has ended.
-func (l *lane) release() {
-	l.inFlight.Add(-1)
-	if l.waiting.Load() {
-		notify(l.wake)
-	}
-}
-
-// finish ends an exchange whose record is final.
-func (l *lane) finish(x *exchange) {
-	l.emit(&x.Record)
-	l.release()
-}
-
-func (l *lane) newRecord(slot schedule.Slot) history.Record {
-	mode := l.cfg.Conn
-	if mode == history.Both {
-		if mode = history.Reuse; slot.Heads {
-			mode = history.Fresh
-		}
-	}
+// blankRecord returns the record of a request about which nothing is known yet.
+func blankRecord(seq int64, id string) history.Record {
 	return history.Record{
-		Seq: slot.Seq, ID: l.ids.next(), Class: l.cfg.targets[slot.Kind].class, Warmup: slot.Due < l.cfg.Warmup,
-		Due: slot.Due, Mode: mode, Declared: history.Unknown, Read: history.Unknown, Retries: history.Unknown,
+		Seq: seq, ID: id, Mode: history.Reuse,
+		Declared: history.Unknown, Read: history.Unknown, Retries: history.Unknown,
 	}
 }
 
-func (l *lane) skip(slot schedule.Slot, reason validate.Reason, detail string) {
-	record := l.newRecord(slot)
-	record.Outcome, record.Reason, record.Detail = validate.Unsent, reason, detail
-	l.emit(&record)
+func unsent(record history.Record, reason validate.Reason, detail string) history.Record {
+	record.Outcome = validate.Unsent
+	record.Reason, record.Detail = reason, detail
+	return record
 }
 
-func (l *lane) start(slot schedule.Slot, now time.Duration) {
-	x := exchange{Record: l.newRecord(slot), target: l.cfg.targets[slot.Kind], start: now}
-	x.Lag = now - slot.Due
-	var err error
-	if x.request, err = x.target.message(Turn{Seq: slot.Seq, Nth: slot.Nth, ID: x.ID}); err != nil {
-		l.fail(fmt.Errorf("request %d (%s): %s", slot.Seq, x.Class, l.scrub(err.Error())))
-		l.skip(slot, validate.Local, l.scrub(err.Error()))
+func (l *lane) newRecord(entry schedule.Entry) history.Record {
+	record := blankRecord(entry.Seq, l.ids.next())
+	record.Class = l.cfg.mix[entry.Kind].classes[0]
+	record.Due = entry.Due
+	record.Warmup = entry.Due < l.cfg.Warmup
+	if l.cfg.Conn == history.Fresh || l.cfg.Conn == history.Both && entry.Fresh {
+		record.Mode = history.Fresh
+	}
+	return record
+}
+
+func (l *lane) skip(entry schedule.Entry, reason validate.Reason, detail string) {
+	record := unsent(l.newRecord(entry), reason, detail)
+	l.Emit(&record)
+}
+
+// start sends a request that has its slot.
+func (l *lane) start(entry schedule.Entry, now time.Duration) {
+	request := l.cfg.mix[entry.Kind]
+	if request.play != nil {
+		l.startJourney(entry)
 		return
 	}
-	l.inFlight.Add(1)
-	if l.userTrace != nil && l.userTrace.GetConn != nil {
-		l.userTrace.GetConn(l.cfg.routes[x.target.route].Address)
+	t := request.target
+	x := pool.Exchange{Record: l.newRecord(entry), Route: t.route, Request: t.fixed, Expect: t.Expect, Start: now}
+	x.Lag = now - entry.Due
+	if request.Vary != nil {
+		x.Varies = true
+		var err error
+		if x.Request, err = t.build(request.Vary(Turn{Seq: entry.Seq, Nth: entry.Nth, ID: x.ID})); err != nil {
+			detail := l.cfg.secrets.Scrub(err.Error())
+			l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, x.Class, detail))
+			l.skip(entry, validate.Local, detail)
+			l.Release()
+			return
+		}
 	}
-	l.pool.send(x)
+	l.pool.Send(x)
 }

@@ -40,21 +40,36 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 		return err
 	}
 	defer s.wakeLanes()
+	defer s.engine.close()
+	defer s.closeSources()
+	sourceCtx, stopSources := context.WithCancel(ctx)
+	defer stopSources()
 
+	if err := s.runSourcesBefore(sourceCtx); err != nil && ctx.Err() == nil {
+		return err
+	}
 	if err := sink.Start(w.describe(cmp.Or(cfg.StartAt, time.Now()))); err != nil {
 		return err
 	}
-	// Only now, so that a slow first write is no lag of request 0. Adding to the
-	// present keeps the monotonic clock.
-	if s.origin = time.Now(); !cfg.StartAt.IsZero() {
-		s.origin = s.origin.Add(cfg.StartAt.Sub(s.origin))
-	}
+	s.startClock() // only now, so that a slow first write is no lag of request 0
 
 	var helpers sync.WaitGroup
 	done := make(chan struct{})
 	helpers.Go(func() { s.deliverUntil(done, sink) })
 	helpers.Go(func() { s.watchInterrupt(ctx, done) })
+
+	var sources sync.WaitGroup
+	s.startSourcesBeside(sourceCtx, &sources)
 	s.load(ctx)
+	if len(w.sources) > 0 {
+		s.awaitEnd() // the last request may have come due long before
+	}
+	stopSources()
+	sources.Wait()
+	s.runSourcesAfter(ctx)
+	if len(w.sources) > 0 && ctx.Err() != nil {
+		s.interrupt() // they may have seen this before watchInterrupt has
+	}
 	close(done)
 	helpers.Wait()
 

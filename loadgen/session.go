@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -22,21 +22,22 @@ const (
 	// Lanes do not lend each other slots, so each needs enough to even out.
 	minLaneSlots = 32
 
-	maxDetail   = 240
 	maxMarkText = 4 << 10
 )
 
 // Session is a run in progress. Its methods are safe for concurrent use.
 type Session struct {
 	cfg       *workload
-	origin    time.Time
+	origin    atomic.Pointer[time.Time] // the zero of the clock; nil until it starts
 	userTrace *httptrace.ClientTrace
-	redactor  *strings.Replacer
 	checker   *validate.Checker
 	lanes     []*lane
+	engine    *engine
 
-	horizon     atomic.Int64 // requests due before this time are scheduled
-	interrupted atomic.Bool
+	end          atomic.Int64  // requests due before this time are scheduled
+	stopped      chan struct{} // Stop has brought end forward
+	interrupted  atomic.Bool
+	interruption chan struct{} // closed once interrupted is set
 
 	ready     chan struct{} // a lane has a batch of records
 	delivered int64
@@ -44,18 +45,20 @@ type Session struct {
 
 	mu     sync.Mutex
 	marks  []history.Mark
-	warned map[warning]bool
+	warned map[string]bool
 	err    error
 }
 
 func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*Session, error) {
 	s := &Session{
-		cfg: w, userTrace: userTrace, redactor: w.redactor(), cancel: cancel,
-		ready: make(chan struct{}, 1), warned: map[warning]bool{},
+		cfg: w, userTrace: userTrace, cancel: cancel,
+		ready: make(chan struct{}, 1), stopped: make(chan struct{}, 1), interruption: make(chan struct{}),
+		warned: map[string]bool{},
 	}
-	s.checker = validate.NewChecker(w.Rules, s.redactor.Replace)
-	s.horizon.Store(int64(cmp.Or(w.Duration, schedule.Never)))
-	count := max(1, min(int(math.Ceil(w.shardRPS()/laneRPS)), runtime.GOMAXPROCS(0), w.Concurrency/minLaneSlots))
+	s.checker = validate.NewChecker(w.Rules, w.secrets.Blank)
+	s.end.Store(int64(cmp.Or(w.Duration, schedule.Never)))
+	needed := int(math.Ceil(w.shardRPS() / laneRPS))
+	count := max(1, min(needed, runtime.GOMAXPROCS(0), w.Concurrency/minLaneSlots))
 	for i := range count {
 		l, err := newLane(s, i, count)
 		if err != nil {
@@ -64,11 +67,61 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		}
 		s.lanes = append(s.lanes, l)
 	}
+	s.engine = newEngine(s)
 	return s, nil
 }
 
+func (s *Session) poolSettings(origin time.Time) pool.Settings {
+	return pool.Settings{
+		Origin:      origin,
+		Timeout:     s.cfg.Timeout,
+		IdleTimeout: s.cfg.IdleTimeout,
+		Stale:       s.cfg.Stale,
+		Checker:     s.checker,
+		Secrets:     s.cfg.secrets,
+		Trace:       s.userTrace,
+	}
+}
+
+// startClock makes request 0 due now, or at the Config's StartAt.
+func (s *Session) startClock() {
+	origin := time.Now()
+	if !s.cfg.StartAt.IsZero() {
+		origin = origin.Add(s.cfg.StartAt.Sub(origin)) // adding keeps the monotonic clock
+	}
+	s.origin.Store(&origin)
+}
+
 // Now returns the time on the run's clock, which is negative before the start.
-func (s *Session) Now() time.Duration { return time.Since(s.origin).Truncate(time.Microsecond) }
+func (s *Session) Now() time.Duration {
+	origin := s.origin.Load()
+	if origin == nil {
+		return 0
+	}
+	return time.Since(*origin).Truncate(time.Microsecond)
+}
+
+// sleepUntil waits for a time on the run's clock. It reports false if the run
+// is interrupted.
+func (s *Session) sleepUntil(at time.Duration) bool {
+	if wait := at - s.Now(); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-s.interruption:
+		}
+	}
+	return !s.interrupted.Load()
+}
+
+// awaitEnd waits until no more requests can come due.
+func (s *Session) awaitEnd() {
+	for s.Now() < s.until() {
+		select {
+		case <-time.After(s.until() - max(s.Now(), 0)):
+		case <-s.stopped:
+		}
+	}
+}
 
 // InFlight returns how many requests have started and not ended.
 func (s *Session) InFlight() int {
@@ -79,17 +132,20 @@ func (s *Session) InFlight() int {
 	return total
 }
 
-// Mark adds a mark to the history, at the present time.
-func (s *Session) Mark(mark history.Mark) {
+// Mark adds a mark to the history, at the present time. If it has an Event, its
+// Kind is the event's. Credentials are blanked in its Text, but not in its Event.
+func (s *Session) Mark(mark history.Mark) { s.addMark(mark, s.Now) }
+
+func (s *Session) addMark(mark history.Mark, now func() time.Duration) {
 	// A mark's text may be the tail of a log, where the end matters most.
-	text := s.redactor.Replace(mark.Text)
+	text := s.cfg.secrets.Blank(mark.Text)
 	mark.Text = strings.ToValidUTF8(text[max(len(text)-maxMarkText, 0):], "\uFFFD")
 	if mark.Event != nil {
 		mark.Kind = mark.Event.Kind()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	mark.At = s.Now()
+	mark.At = now()
 	s.marks = append(s.marks, mark)
 }
 
@@ -97,16 +153,19 @@ func (s *Session) Mark(mark history.Mark) {
 // in flight finish.
 func (s *Session) Stop() {
 	s.mu.Lock()
-	s.horizon.Store(int64(min(s.until(), s.Now()+time.Microsecond)))
+	s.end.Store(int64(min(s.until(), s.Now()+time.Microsecond)))
 	s.mu.Unlock()
+	notify(s.stopped)
 	s.wakeLanes()
 }
 
-func (s *Session) until() time.Duration { return time.Duration(s.horizon.Load()) }
+func (s *Session) until() time.Duration { return time.Duration(s.end.Load()) }
 
 func (s *Session) interrupt() {
 	s.Stop()
-	s.interrupted.Store(true)
+	if !s.interrupted.Swap(true) {
+		close(s.interruption)
+	}
 	s.wakeLanes()
 }
 
@@ -128,25 +187,18 @@ func (s *Session) fail(err error) {
 	s.cancel()
 }
 
-// warning is something that a run says once.
-type warning string
-
-func (s *Session) warn(w warning) {
+// warn adds a warning to the history, unless it is there already.
+func (s *Session) warn(text string) {
 	s.mu.Lock()
-	said := s.warned[w]
-	s.warned[w] = true
+	said := s.warned[text]
+	s.warned[text] = true
 	s.mu.Unlock()
 	if !said {
-		s.Mark(history.Mark{Kind: history.Warning, Text: string(w)})
+		s.Mark(history.Mark{Kind: history.Warning, Text: text})
 	}
 }
 
-// scrub makes text that may quote the server fit to keep. Blanking comes first,
-// since a cut secret would no longer be recognised.
-func (s *Session) scrub(text string) string {
-	return strings.Clone(safetext.Clip(s.redactor.Replace(text), maxDetail))
-}
-
+// notify wakes whoever waits on a channel with room for one signal.
 func notify(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:

@@ -15,53 +15,47 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
-const defaultClass = "default"
-
-// target is a Request that is ready to send.
+// target is a request that is ready to send.
 type target struct {
-	*Request
-	class    string
+	source.Request
 	url      *url.URL
-	route    int
+	route    *dial.Route
 	defaults []wire.Field // sent unless the user names them
 	idHeader string
-	absolute bool          // it goes to a forward proxy, which needs the whole URL
 	fixed    *wire.Request // what is sent, unless it varies
 }
 
-func (w *workload) newTarget(request *Request) (*target, error) {
+// newTarget prepares a request. If staysOpen is set, its response may have no
+// end, so it is tunnelled through any forward proxy.
+func (w *workload) newTarget(request source.Request, staysOpen bool) (*target, error) {
 	u, err := parseURL(request.URL)
 	if err != nil {
 		return nil, err
 	}
-	t := &target{
-		Request: request, class: cmp.Or(request.Class, defaultClass), url: u, route: w.route(u), idHeader: w.Rules.IDHeader,
-		defaults: []wire.Field{{Name: "User-Agent", Value: w.userAgent}, {Name: "Accept", Value: "*/*"}},
-	}
+	isUpgrade := staysOpen && request.Header.Get("Upgrade") != "" // which HTTP/2 does not have
+	route := w.routes.get(routeKey{
+		scheme:  u.Scheme,
+		address: hostPort(u),
+		http2:   request.HTTP2 || w.Network.HTTP2 && !isUpgrade,
+		tunnel:  staysOpen && w.Network.Proxy != nil,
+	})
+	t := &target{Request: request, url: u, route: route, idHeader: w.Rules.IDHeader}
+	t.defaults = []wire.Field{{Name: "User-Agent", Value: w.userAgent}, {Name: "Accept", Value: "*/*"}}
 	if u.User != nil {
-		t.defaults = append(t.defaults, wire.Field{Name: "Authorization", Value: dial.BasicAuth(u.User)})
+		t.defaults = append(t.defaults, wire.Field{Name: "Authorization", Value: wire.BasicAuth(u.User)})
 	}
-	if route := w.routes[t.route]; !route.Tunnel {
-		t.absolute = true
-		if route.Proxy.User != nil {
-			t.defaults = append(t.defaults, wire.Field{Name: "Proxy-Authorization", Value: dial.BasicAuth(route.Proxy.User)})
-		}
+	if !route.Tunnel && route.Proxy.User != nil {
+		t.defaults = append(t.defaults, wire.Field{Name: "Proxy-Authorization", Value: wire.BasicAuth(route.Proxy.User)})
 	}
 	t.fixed, err = t.build(Variation{})
 	return t, err
 }
 
-// message returns what to send on one turn.
-func (t *target) message(turn Turn) (*wire.Request, error) {
-	if t.Vary == nil {
-		return t.fixed, nil
-	}
-	return t.build(t.Vary(turn))
-}
-
+// build returns what to send with a variation.
 func (t *target) build(v Variation) (*wire.Request, error) {
 	m := &wire.Request{
 		Method: cmp.Or(t.Method, http.MethodGet), Scheme: t.url.Scheme, Host: t.url.Host,
@@ -79,7 +73,7 @@ func (t *target) build(v Variation) (*wire.Request, error) {
 	if m.Target[0] != '/' || m.Target != escapeQuery(m.Target) {
 		return nil, errors.New("the path must begin with / and have its spaces and control characters escaped")
 	}
-	if t.absolute {
+	if !t.route.Tunnel { // a forward proxy needs the whole URL
 		m.Target = t.url.Scheme + "://" + t.url.Host + m.Target
 	}
 	if err := t.addFields(m, v.Header); err != nil {

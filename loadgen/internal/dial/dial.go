@@ -3,6 +3,7 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -26,6 +28,8 @@ const addressPatience = 2 * time.Second
 // Route is the way to one origin. Names are resolved anew for each connection,
 // since deploys move addresses.
 type Route struct {
+	Index      int // its position among the run's routes
+	HTTP2      bool
 	Address    string      // the origin's host:port
 	TLS        *tls.Config // nil for clear text
 	Resolve    map[string][]string
@@ -62,7 +66,10 @@ func (e *Error) Error() string { return e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Dial connects. The httptrace.ClientTrace in ctx must have the DNS and TLS hooks.
+// Is makes a failure of this machine's own match source.ErrLocal.
+func (e *Error) Is(target error) bool { return target == source.ErrLocal && e.Reason == validate.Local }
+
+// Dial connects. A httptrace.ClientTrace in ctx must have the DNS and TLS hooks.
 func (r *Route) Dial(ctx context.Context) (*Conn, *Error) {
 	sock, failure := r.connect(ctx)
 	if failure != nil {
@@ -150,13 +157,26 @@ func lookup(ctx context.Context, host string) (found []net.IPAddr, err error) {
 	if _, notIP := netip.ParseAddr(host); notIP == nil {
 		return net.DefaultResolver.LookupIPAddr(context.Background(), host)
 	}
-	trace := httptrace.ContextClientTrace(ctx)
+	trace := traceOf(ctx)
 	trace.DNSStart(httptrace.DNSStartInfo{Host: host})
 	found, err = net.DefaultResolver.LookupIPAddr(valueless{ctx}, host)
 	trace.DNSDone(httptrace.DNSDoneInfo{Addrs: found, Err: err})
 	return found, err
 }
 
+// noTrace has the hooks that Dial fires itself.
+var noTrace = &httptrace.ClientTrace{
+	DNSStart:          func(httptrace.DNSStartInfo) {},
+	DNSDone:           func(httptrace.DNSDoneInfo) {},
+	TLSHandshakeStart: func() {},
+	TLSHandshakeDone:  func(tls.ConnectionState, error) {},
+}
+
+func traceOf(ctx context.Context) *httptrace.ClientTrace {
+	return cmp.Or(httptrace.ContextClientTrace(ctx), noTrace)
+}
+
+// valueless is a context without its values.
 type valueless struct{ context.Context }
 
 func (valueless) Value(any) any { return nil }
@@ -170,7 +190,7 @@ func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	if r.TLS == nil {
 		return nil
 	}
-	trace := httptrace.ContextClientTrace(ctx)
+	trace := traceOf(ctx)
 	trace.TLSHandshakeStart()
 	secure := tls.Client(conn.Conn, r.TLS)
 	err := secure.Handshake()
@@ -179,7 +199,7 @@ func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	if err != nil {
 		return &Error{Reason: validate.TLS, Err: fmt.Errorf("TLS handshake: %w", err)}
 	}
-	if r.TLS.NextProtos[0] == "h2" && state.NegotiatedProtocol != "h2" {
+	if r.HTTP2 && state.NegotiatedProtocol != "h2" {
 		return &Error{Reason: validate.Protocol, Err: errors.New("the server did not agree to HTTP/2")}
 	}
 	conn.Conn = secure

@@ -3,23 +3,16 @@ package dial
 import (
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 
 	"golang.org/x/net/proxy"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/http1"
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
-
-// BasicAuth returns the header value for a URL's user and password.
-func BasicAuth(user *url.Userinfo) string {
-	password, _ := user.Password()
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
-}
 
 func (r *Route) crossProxy(ctx context.Context, conn *Conn) error {
 	switch r.Proxy.Scheme {
@@ -37,7 +30,7 @@ func (r *Route) crossProxy(ctx context.Context, conn *Conn) error {
 	}
 	request := "CONNECT " + r.Address + " HTTP/1.1\r\nHost: " + r.Address + "\r\n"
 	if r.Proxy.User != nil {
-		request += "Proxy-Authorization: " + BasicAuth(r.Proxy.User) + "\r\n"
+		request += "Proxy-Authorization: " + wire.BasicAuth(r.Proxy.User) + "\r\n"
 	}
 	if _, err := io.WriteString(conn, request+"\r\n"); err != nil {
 		return err
@@ -58,6 +51,8 @@ func (b bytewise) Read(p []byte) (int, error) { return b.Reader.Read(p[:1]) }
 type ignore struct{ io.Writer }
 
 func (ignore) Header(_, _ []byte) {}
+
+func (ignore) Trailer(_, _ []byte) {}
 
 func (r *Route) crossSOCKS(ctx context.Context, conn net.Conn) error {
 	address := r.Address

@@ -2,13 +2,12 @@ package http1
 
 import (
 	"bytes"
-	"io"
 	"strconv"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
-func (r *Reader) readChunks(resp *Response, w io.Writer) error {
+func (r *Reader) readChunks(resp *Response, h Handler) error {
 	forTrailers := r.budget
 	for {
 		r.budget = wire.MaxHead
@@ -19,7 +18,7 @@ func (r *Reader) readChunks(resp *Response, w io.Writer) error {
 		if size == 0 {
 			break
 		}
-		if err := r.copyBody(resp, size, w); err != nil {
+		if err := r.copyBody(resp, size, h); err != nil {
 			return err
 		}
 		for _, want := range []byte("\r\n") {
@@ -30,10 +29,13 @@ func (r *Reader) readChunks(resp *Response, w io.Writer) error {
 			}
 		}
 	}
-	for r.budget = forTrailers; ; {
-		if name, _, err := r.field(); name == nil {
+	r.budget = forTrailers
+	for {
+		name, value, err := r.field()
+		if name == nil {
 			return err
 		}
+		h.Trailer(name, value)
 	}
 }
 

@@ -23,6 +23,7 @@ const (
 type Handler interface {
 	Header(name, value []byte)
 	io.Writer
+	Trailer(name, value []byte)
 }
 
 // Framing is how a body's end is known.
@@ -82,7 +83,7 @@ func (r *Reader) line() ([]byte, error) {
 	for {
 		part, err := r.ReadSlice('\n')
 		if r.budget -= len(part); r.budget < 0 {
-			return nil, wire.Malformed("more than %d KiB of headers", wire.MaxHead>>10)
+			return nil, wire.ErrHeadTooLarge
 		}
 		if err == nil && len(r.joined) == 0 {
 			return part, nil

@@ -20,6 +20,8 @@ type collector struct {
 	header http.Header
 }
 
+func (*collector) Trailer(_, _ []byte) {}
+
 func (c *collector) Header(name, value []byte) { c.header.Add(string(name), string(value)) }
 
 type reading struct {

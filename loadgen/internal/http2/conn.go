@@ -48,10 +48,11 @@ type Events interface {
 	// Accepted comes before anything is written.
 	Accepted(conn net.Conn, reused bool, idle time.Duration)
 	Answered()
-	// Header, Head and Write give the final response; Head follows its fields.
+	// Header, Head, Write and Trailer give the final response; Head follows its fields.
 	Header(name, value string)
 	Head(status int, declared int64)
 	io.Writer
+	Trailer(name, value string)
 	// End comes once, with nil if the server marked the response's end.
 	End(error)
 }

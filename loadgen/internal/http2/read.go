@@ -65,12 +65,16 @@ func (c *Conn) onHeaders(s *Stream, frame *http2.MetaHeadersFrame) {
 	var err error
 	switch {
 	case frame.Truncated:
-		err = wire.Malformed("more than %d KiB of headers", wire.MaxHead>>10)
+		err = wire.ErrHeadTooLarge
 	case !s.hasHead:
 		s.Events.Answered()
 		err = s.readHead(frame)
 	case !frame.StreamEnded():
 		err = wire.Malformed("trailers that do not end the stream")
+	default:
+		for _, field := range frame.RegularFields() {
+			s.Events.Trailer(field.Name, field.Value)
+		}
 	}
 	if err != nil || frame.StreamEnded() {
 		c.end(s, err)

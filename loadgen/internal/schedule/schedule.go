@@ -32,18 +32,18 @@ type Spec struct {
 	Seed    uint64
 }
 
-// Slot is one scheduled request.
-type Slot struct {
+// Entry is one scheduled request.
+type Entry struct {
 	Seq  int64
 	Due  time.Duration
 	Kind int
 	Nth  int64 // how many of its kind came before
-	// Heads is true for one request, at random, of each two in a class. Strict
+	// Fresh is true for one request, at random, of each two in a class. Strict
 	// turns would fall in step with a round-robin proxy.
-	Heads bool
+	Fresh bool
 }
 
-// Cursor walks through every stride-th slot of a schedule.
+// Cursor walks through every stride-th entry of a schedule.
 type Cursor struct {
 	spec         Spec
 	next, stride int64 // the Seq to return next, and the step after it
@@ -63,9 +63,9 @@ type Cursor struct {
 	elapsed          time.Duration
 }
 
-type pair struct{ open, heads bool }
+type pair struct{ open, firstIsFresh bool }
 
-// NewCursor returns a Cursor over the slots first, first+stride, and so on.
+// NewCursor returns a Cursor over the entries first, first+stride, and so on.
 func NewCursor(spec Spec, first, stride int64) *Cursor {
 	generator := func(purpose uint64) *rand.Rand { return rand.New(rand.NewPCG(spec.Seed, purpose)) }
 	c := &Cursor{
@@ -81,26 +81,29 @@ func NewCursor(spec Spec, first, stride int64) *Cursor {
 	return c
 }
 
-// Next returns the next slot. Due times never fall.
-func (c *Cursor) Next() Slot {
+// Next returns the next entry. Due times never fall.
+func (c *Cursor) Next() Entry {
+	if len(c.deck) == 0 {
+		return Entry{Due: Never}
+	}
 	for {
-		slot, position := c.draw(), c.position
+		entry, position := c.draw(), c.position
 		if c.spec.Poisson {
 			c.position += c.gaps.ExpFloat64()
 		} else {
 			c.position++
 		}
-		if slot.Seq == c.next {
+		if entry.Seq == c.next {
 			c.next += c.stride
-			slot.Due = c.due(position)
-			return slot
+			entry.Due = c.due(position)
+			return entry
 		}
 	}
 }
 
 // draw deals one card of a Fisher-Yates shuffle, so shares are exact over each
 // pass through the deck and no request waits for a whole shuffle.
-func (c *Cursor) draw() Slot {
+func (c *Cursor) draw() Entry {
 	rest := c.deck[c.dealt:]
 	pick := c.order.IntN(len(rest))
 	rest[0], rest[pick] = rest[pick], rest[0]
@@ -110,12 +113,12 @@ func (c *Cursor) draw() Slot {
 	kind := int(rest[0])
 	p := &c.pairs[c.spec.Kinds[kind].Class]
 	if p.open = !p.open; p.open {
-		p.heads = c.coins.Uint64()&1 == 0
+		p.firstIsFresh = c.coins.Uint64()&1 == 0
 	}
-	slot := Slot{Seq: c.seq, Kind: kind, Nth: c.nth[kind], Heads: p.heads == p.open}
+	entry := Entry{Seq: c.seq, Kind: kind, Nth: c.nth[kind], Fresh: p.firstIsFresh == p.open}
 	c.seq++
 	c.nth[kind]++
-	return slot
+	return entry
 }
 
 // due finds the time by which the rate adds up to position requests.

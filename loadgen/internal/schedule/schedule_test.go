@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-func slots(spec Spec, first, stride int64, until time.Duration) (all []Slot) {
+func entries(spec Spec, first, stride int64, until time.Duration) (all []Entry) {
 	if spec.Kinds == nil {
 		spec.Kinds = []Kind{{Weight: 1}}
 	}
 	c := NewCursor(spec, first, stride)
-	for slot := c.Next(); slot.Due < until; slot = c.Next() {
-		all = append(all, slot)
+	for entry := c.Next(); entry.Due < until; entry = c.Next() {
+		all = append(all, entry)
 	}
 	return all
 }
@@ -34,22 +34,22 @@ func TestCountsAreExact(t *testing.T) {
 		{Spec{Stages: []Stage{{0, 100, 10 * time.Second}}, RPS: 100}, 20 * time.Second, 1500},
 		{Spec{Stages: []Stage{{0.1, 0.1, 30 * time.Second}, {0, 0, time.Second}, {50, 0, 2 * time.Second}}}, time.Hour, 53},
 	} {
-		if got := len(slots(c.spec, 0, 1, c.dur)); got != c.want {
+		if got := len(entries(c.spec, 0, 1, c.dur)); got != c.want {
 			t.Errorf("%+v for %v: %d requests, want %d", c.spec, c.dur, got, c.want)
 		}
 	}
 }
 
 func TestARampIsLinear(t *testing.T) {
-	for _, slot := range slots(Spec{Stages: []Stage{{10, 110, 10 * time.Second}}}, 0, 1, time.Hour) {
-		if s := slot.Due.Seconds(); math.Abs(10*s+5*s*s-float64(slot.Seq)) > 0.001 {
-			t.Fatalf("request %d is due at %v", slot.Seq, slot.Due)
+	for _, entry := range entries(Spec{Stages: []Stage{{10, 110, 10 * time.Second}}}, 0, 1, time.Hour) {
+		if s := entry.Due.Seconds(); math.Abs(10*s+5*s*s-float64(entry.Seq)) > 0.001 {
+			t.Fatalf("request %d is due at %v", entry.Seq, entry.Due)
 		}
 	}
 }
 
 func TestPoissonGapsAreExponential(t *testing.T) {
-	all := slots(Spec{RPS: 1000, Poisson: true, Seed: 3}, 0, 1, 50*time.Second)
+	all := entries(Spec{RPS: 1000, Poisson: true, Seed: 3}, 0, 1, 50*time.Second)
 	long := 0
 	for i := 1; i < len(all); i++ {
 		if all[i].Due-all[i-1].Due > time.Millisecond {
@@ -63,16 +63,16 @@ func TestPoissonGapsAreExponential(t *testing.T) {
 
 func TestSharesAreExactAndShuffled(t *testing.T) {
 	spec := Spec{RPS: 100, Kinds: []Kind{{90, 0}, {10, 1}}, Seed: 1}
-	all := slots(spec, 0, 1, 100*time.Second)
+	all := entries(spec, 0, 1, 100*time.Second)
 	var slowOnOdd, headsOnOdd int
 	for block := range slices.Chunk(all, 100) {
 		var count, heads [2]int
-		for _, slot := range block {
-			count[slot.Kind]++
-			slowOnOdd += slot.Kind * int(slot.Seq%2)
-			if slot.Heads {
-				heads[slot.Kind]++
-				headsOnOdd += int(slot.Seq % 2)
+		for _, entry := range block {
+			count[entry.Kind]++
+			slowOnOdd += entry.Kind * int(entry.Seq%2)
+			if entry.Fresh {
+				heads[entry.Kind]++
+				headsOnOdd += int(entry.Seq % 2)
 			}
 		}
 		if count != [2]int{90, 10} || heads != [2]int{45, 5} {
@@ -83,7 +83,7 @@ func TestSharesAreExactAndShuffled(t *testing.T) {
 	if slowOnOdd < 440 || slowOnOdd > 560 || headsOnOdd < 2350 || headsOnOdd > 2650 {
 		t.Errorf("odd turns got %d of 1,000 slow requests and %d of 5,000 heads", slowOnOdd, headsOnOdd)
 	}
-	if spec.Seed = 2; slices.Equal(all, slots(spec, 0, 1, 100*time.Second)) {
+	if spec.Seed = 2; slices.Equal(all, entries(spec, 0, 1, 100*time.Second)) {
 		t.Error("the seed does not change the order")
 	}
 }
@@ -95,14 +95,14 @@ func TestShardsMakeUpTheWhole(t *testing.T) {
 		for range rng.IntN(3) {
 			spec.Stages = append(spec.Stages, Stage{float64(rng.IntN(3) * 70), float64(rng.IntN(3) * 50), time.Second})
 		}
-		whole, shards := slots(spec, 0, 1, 4*time.Second), 2+rng.Int64N(7)
-		joined := make([]Slot, len(whole))
+		whole, shards := entries(spec, 0, 1, 4*time.Second), 2+rng.Int64N(7)
+		joined := make([]Entry, len(whole))
 		for i := range shards {
-			for _, slot := range slots(spec, i, shards, 4*time.Second) {
-				joined[slot.Seq] = slot
+			for _, entry := range entries(spec, i, shards, 4*time.Second) {
+				joined[entry.Seq] = entry
 			}
 		}
-		if !slices.Equal(whole, joined) || !slices.IsSortedFunc(whole, func(a, b Slot) int { return int(a.Due - b.Due) }) {
+		if !slices.Equal(whole, joined) || !slices.IsSortedFunc(whole, func(a, b Entry) int { return int(a.Due - b.Due) }) {
 			t.Fatalf("%+v in %d shards differs, or is out of order", spec, shards)
 		}
 	}

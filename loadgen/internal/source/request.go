@@ -44,6 +44,10 @@ type Response struct {
 	// BodyMissing says that Body was wanted but could not be kept: it is larger
 	// than validate.MaxBody, or in a coding that cannot be undone.
 	BodyMissing bool
+
+	// Secrets are blanked in this record. They start as the request's, and a
+	// script adds what it has captured from the response.
+	Secrets []string
 }
 
 // Fail gives a response a failing outcome. The engine blanks the detail and

@@ -5,12 +5,17 @@ package source
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
+
+// ErrLocal matches an error of Open or Dial that is this machine's fault and not
+// the server's, such as a lack of ports.
+var ErrLocal = errors.New("this machine could not make a connection")
 
 // Source is a set of hooks into a run. Every field is optional.
 type Source struct {
@@ -27,6 +32,9 @@ type Source struct {
 	// Close runs last, however the run ends and even if Before never ran. It
 	// waits for whatever Before started.
 	Close func()
+
+	// Describe adds the source's settings to the history's start.
+	Describe func(*history.Load)
 
 	// Scripts take over requests of the mix, by their index in Config.Requests.
 	Scripts map[int]Script

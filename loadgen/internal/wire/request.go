@@ -3,7 +3,9 @@
 package wire
 
 import (
+	"encoding/base64"
 	"net/http"
+	"net/url"
 	"strconv"
 )
 
@@ -35,7 +37,10 @@ func (r *Request) Prepare() {
 }
 
 func appendField(b []byte, name, value string) []byte {
-	return append(append(append(append(b, name...), ": "...), value...), "\r\n"...)
+	b = append(b, name...)
+	b = append(b, ": "...)
+	b = append(b, value...)
+	return append(b, "\r\n"...)
 }
 
 // AppendHead appends the request's HTTP/1 head. If last is set, it asks the
@@ -49,4 +54,10 @@ func (r *Request) AppendHead(b []byte, id string, last bool) []byte {
 		b = appendField(b, "Connection", "close")
 	}
 	return append(b, "\r\n"...)
+}
+
+// BasicAuth returns the header value for a URL's user and password.
+func BasicAuth(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
 }

@@ -15,6 +15,8 @@ var (
 	ErrMalformed = errors.New("malformed response")
 	// ErrTimeout says that a request's time is up.
 	ErrTimeout = errors.New("the time is up")
+	// ErrHeadTooLarge is the ErrMalformed of a head that exceeds MaxHead.
+	ErrHeadTooLarge = Malformed("more than %d KiB of headers", MaxHead>>10)
 )
 
 // Malformed returns an ErrMalformed that says what is wrong.

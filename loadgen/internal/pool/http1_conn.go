@@ -1,4 +1,4 @@
-package loadgen
+package pool
 
 import (
 	"context"
@@ -24,21 +24,21 @@ const (
 	writeGrace = 50 * time.Millisecond
 )
 
-// conn1 is an HTTP/1 connection. The lane's goroutine writes each request. The
+// http1Conn is an HTTP/1 connection. The sender's goroutine writes each request. The
 // connection's own goroutine is always reading, so that it also sees what the
 // server does between requests.
-type conn1 struct {
-	*kit
-	pool  *pool1
-	route int
-	conn  *dial.Conn
-	trace *httptrace.ClientTrace
-	offer func()        // returnToPool, bound once
-	armed time.Duration // the read deadline
+type http1Conn struct {
+	*decoder
+	pool         *http1Pool
+	route        *dial.Route
+	conn         *dial.Conn
+	trace        *httptrace.ClientTrace
+	offer        func()        // returnToPool, made once so that using it allocates nothing
+	readDeadline time.Duration // as last set on the socket
 
 	mu        sync.Mutex
 	state     connState
-	x         exchange // the reader's alone while the state is busy
+	x         Exchange // the reader's alone while the state is busy
 	held      bool     // x has ended, and its record waits for excess bytes
 	idleSince time.Duration
 	closedAt  time.Duration // when the server ended it while idle, if it did
@@ -53,41 +53,42 @@ type conn1 struct {
 type connState uint8
 
 const (
-	busy      connState = iota + 1
-	idle                // in the pool
-	lingering           // not to be used again, but watched for excess bytes
+	busy    connState = iota + 1
+	idle              // in the pool
+	retired           // not to be used again, but watched for excess bytes
 )
 
-// live is the connection's goroutine, from dial to close.
-func (c *conn1) live() {
+// run is the connection's goroutine, from dial to close.
+func (c *http1Conn) run() {
 	c.trace = c.pool.newTrace(&c.x)
 	if c.conn = c.pool.dial(&c.x, c.trace); c.conn == nil {
 		return
 	}
 	defer c.conn.Close()
 	defer context.AfterFunc(c.pool.ctx, func() { c.conn.Close() })()
-	c.kit = c.pool.kits.Get().(*kit)
-	defer c.pool.kits.Put(c.kit)
+	c.decoder = c.pool.decoders.Get().(*decoder)
+	defer c.pool.decoders.Put(c.decoder)
 	c.reader.Reset(c)
 	c.offer = c.returnToPool
 
-	c.arm(c.x.start + c.pool.cfg.Timeout)
+	c.setDeadline(c.x.Start + c.pool.settings.Timeout)
 	c.writing.Lock()
 	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn})
 	c.write()
 	for {
 		_, err := c.reader.Peek(1)
-		if !c.wanted(err) || !c.receive(err) {
+		if !c.concernsExchange(err) || !c.receive(err) {
 			return
 		}
 	}
 }
 
 // compose prepares the bytes of x. It runs before the reader can touch x.
-func (c *conn1) compose(info httptrace.GotConnInfo) {
+func (c *http1Conn) compose(info httptrace.GotConnInfo) {
 	c.trace.GotConn(info)
 	c.deadline = c.pool.deadline(&c.x)
-	c.out, c.body = c.x.request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh), c.x.request.Body
+	c.out = c.x.Request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh)
+	c.body = c.x.Request.Body
 	if len(c.body) <= smallRequest {
 		c.out, c.body = append(c.out, c.body...), nil
 	}
@@ -95,7 +96,7 @@ func (c *conn1) compose(info httptrace.GotConnInfo) {
 
 // write never blocks: what the socket does not take at once goes on in a
 // goroutine, while the reader waits for a server that may answer early.
-func (c *conn1) write() {
+func (c *http1Conn) write() {
 	rest := c.out
 	if c.conn.Plain() {
 		n, err := c.conn.Socket.TryWrite(rest)
@@ -116,7 +117,7 @@ func (c *conn1) write() {
 	})
 }
 
-func (c *conn1) wrote(err error) {
+func (c *http1Conn) wrote(err error) {
 	c.writeErr = err
 	c.writing.Unlock()
 	if c.trace.WroteRequest != nil {
@@ -126,7 +127,7 @@ func (c *conn1) wrote(err error) {
 
 // endWrite returns the write's error. It cuts short a write that the server is
 // no longer reading.
-func (c *conn1) endWrite() error {
+func (c *http1Conn) endWrite() error {
 	if !c.writing.TryLock() {
 		_ = c.conn.SetWriteDeadline(time.Now().Add(writeGrace))
 		c.writing.Lock()
@@ -138,16 +139,16 @@ func (c *conn1) endWrite() error {
 
 // receive ends the exchange, whose wait for a first byte ended with err. It
 // reports whether the connection is still to be read.
-func (c *conn1) receive(err error) bool {
+func (c *http1Conn) receive(err error) bool {
 	x, p := &c.x, c.pool
-	c.inspector.Begin(x.ID, &x.target.Expect)
+	c.receiver.begin(x)
 	var resp http1.Response
 	if err == nil && c.closedAt > 0 {
 		err = wire.Malformed("bytes that answer no request were waiting on the idle connection")
 	}
 	if err == nil {
 		c.trace.GotFirstResponseByte()
-		resp, err = c.reader.ReadResponse(x.request.Method == http.MethodHead, c.inspector)
+		resp, err = c.reader.ReadResponse(x.Request.Method == http.MethodHead, c.receiver)
 		x.Status, x.Declared = resp.Status, resp.Declared
 		if resp.Framing != 0 {
 			x.Read = resp.Read
@@ -158,22 +159,21 @@ func (c *conn1) receive(err error) bool {
 		err = c.writeErr
 	}
 	if err != nil {
-		x.note(c.inspector.Abandon())
-		x.Checked = framingCheck(resp.Framing)
-		p.loseTo(x, err, c.closedAt)
+		c.receiver.abandon(framingCheck(resp.Framing))
+		p.failWith(x, err, c.closedAt)
 		p.finish(x)
 		return false
 	}
-	p.judge(x, c.inspector, framingCheck(resp.Framing))
-	reusable := c.endWrite() == nil && !resp.Close && !x.request.Close && x.Mode == history.Reuse
+	c.receiver.judge(framingCheck(resp.Framing))
+	reusable := c.endWrite() == nil && !resp.Close && !x.Request.Close && x.Mode == history.Reuse
 	if extra := c.reader.Buffered(); extra > 0 || resp.Framing == http1.UntilClose {
 		if extra > 0 && !c.idleTimeoutNotice() {
-			x.overran(int64(extra))
+			x.addExcess(int64(extra))
 		}
 		p.finish(x)
 		return false
 	}
-	c.rest(reusable)
+	c.becomeIdle(reusable)
 	return true
 }
 

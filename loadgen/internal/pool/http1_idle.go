@@ -1,4 +1,4 @@
-package loadgen
+package pool
 
 import (
 	"bytes"
@@ -16,25 +16,29 @@ const (
 	// waits this long for them, or until the connection is used again.
 	holdRecord = 300 * time.Millisecond
 
-	strayBytes warning = "the server sent bytes that belong to no response, too late to count against the last one"
+	strayBytes = "the server sent bytes that belong to no response, too late to count against the last one"
 )
 
-// rest follows a whole response.
-func (c *conn1) rest(reusable bool) {
+// becomeIdle follows a whole response.
+func (c *http1Conn) becomeIdle(reusable bool) {
 	p, now := c.pool, c.x.Due+c.x.Latency
 	c.mu.Lock()
-	c.state, c.held, c.idleSince = lingering, true, now
+	c.state, c.idleSince = retired, now
 	if reusable {
 		c.state = idle
 	}
-	if next := c.nextLook(now); next < c.armed {
-		c.arm(next)
+	c.held = true
+	if c.x.Reply != nil {
+		c.emitHeld() // someone is waiting for it
+	}
+	if next := c.nextDeadline(now); next < c.readDeadline {
+		c.setDeadline(next)
 	}
 	c.mu.Unlock()
 	switch {
 	case !reusable:
-		p.release()
-	case p.batching && c.conn.Plain():
+		p.owner.Release()
+	case p.settings.Busy && c.conn.Plain():
 		// A connection this busy has no idle time in which to miss a close.
 		c.conn.Socket.Prompt(c.offer)
 	default:
@@ -42,53 +46,53 @@ func (c *conn1) rest(reusable bool) {
 	}
 }
 
-func (c *conn1) returnToPool() {
+func (c *http1Conn) returnToPool() {
 	c.pool.put(c)
 	if c.trace.PutIdleConn != nil {
 		c.trace.PutIdleConn(nil)
 	}
-	c.pool.release()
+	c.pool.owner.Release()
 }
 
 // claim gives an exchange to a connection just taken from the pool, unless the
 // connection turns out not to be usable. Nothing has been written then.
-func (c *conn1) claim(x *exchange) bool {
+func (c *http1Conn) claim(x *Exchange) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p, idleFor := c.pool, max(x.start-c.idleSince, 0)
+	p, idleFor := c.pool, max(x.Start-c.idleSince, 0)
 	if c.state != idle {
 		return false
 	}
-	if idleFor >= p.cfg.IdleTimeout {
-		c.state = lingering
+	if idleFor >= p.settings.IdleTimeout {
+		c.state = retired
 		return false
 	}
-	if p.cfg.Stale == history.StaleRedial && c.conn.Socket.Readable() {
-		c.state = lingering
+	if p.settings.Stale == history.StaleRedial && c.conn.Socket.Readable() {
+		c.state = retired
 		p.idleCloses.Add(1)
 		return false
 	}
-	c.letGo()
+	c.emitHeld()
 	c.x, c.state = *x, busy
 	c.writing.Lock()
 	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn, Reused: true, WasIdle: true, IdleTime: idleFor})
 	if c.claimed != nil {
-		notify(c.claimed)
+		close(c.claimed)
 	}
 	return true
 }
 
-// letGo emits the held record, if there is one.
-func (c *conn1) letGo() {
+// emitHeld emits the held record, if there is one.
+func (c *http1Conn) emitHeld() {
 	if c.held {
 		c.held = false
-		c.pool.emit(&c.x.Record)
+		c.pool.emit(&c.x)
 	}
 }
 
-// wanted is called when the reader wakes, with bytes or with err. It reports
-// whether that concerns an exchange; if not, the connection is at its end.
-func (c *conn1) wanted(err error) bool {
+// concernsExchange is called when the reader wakes, with bytes or with err. If
+// that concerns no exchange, the connection is at its end.
+func (c *http1Conn) concernsExchange(err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.state == busy {
@@ -100,25 +104,25 @@ func (c *conn1) wanted(err error) bool {
 	case err == nil && c.idleTimeoutNotice():
 		c.countIdleClose()
 	case err == nil && c.held:
-		c.x.overran(int64(c.reader.Buffered()))
+		c.x.addExcess(int64(c.reader.Buffered()))
 	default:
 		if err == nil {
-			p.warn(strayBytes)
+			p.owner.Warn(strayBytes)
 		}
-		if c.state == idle && p.cfg.Stale == history.StaleFail && c.awaitVictim() {
+		if c.state == idle && p.settings.Stale == history.StaleFail && c.awaitClaim() {
 			return true
 		}
 		c.countIdleClose()
 	}
-	c.letGo()
+	c.emitHeld()
 	if c.state == idle {
-		c.state = lingering
+		c.state = retired
 		p.remove(c)
 	}
 	return false
 }
 
-func (c *conn1) countIdleClose() {
+func (c *http1Conn) countIdleClose() {
 	if c.state == idle {
 		c.pool.idleCloses.Add(1)
 	}
@@ -126,19 +130,19 @@ func (c *conn1) countIdleClose() {
 
 // idleTimeoutNotice reports whether the unread bytes are a 408, which is how
 // some servers announce that they are closing an idle connection.
-func (c *conn1) idleTimeoutNotice() bool {
+func (c *http1Conn) idleTimeoutNotice() bool {
 	next, _ := c.reader.Peek(c.reader.Buffered())
 	return bytes.HasPrefix(next, []byte("HTTP/1.1 408")) || bytes.HasPrefix(next, []byte("HTTP/1.0 408"))
 }
 
-// awaitVictim leaves a connection that the server has ended in the pool, where
+// awaitClaim leaves a connection that the server has ended in the pool, where
 // a client that does not look would still have it. It reports whether a request
 // took it before it had been idle too long.
-func (c *conn1) awaitVictim() bool {
+func (c *http1Conn) awaitClaim() bool {
 	p := c.pool
-	c.letGo()
-	c.closedAt, c.claimed = p.Now(), make(chan struct{}, 1)
-	expired := time.After(c.idleSince + p.cfg.IdleTimeout - c.closedAt)
+	c.emitHeld()
+	c.closedAt, c.claimed = p.now(), make(chan struct{})
+	expired := time.After(c.idleSince + p.settings.IdleTimeout - c.closedAt)
 	c.mu.Unlock()
 	select {
 	case <-c.claimed:
@@ -151,8 +155,8 @@ func (c *conn1) awaitVictim() bool {
 
 // Read is the source of the connection's reader. Moving a deadline costs about
 // as much as parsing a response, so it is set early and left, and when it
-// passes, look finds out what is really due.
-func (c *conn1) Read(p []byte) (int, error) {
+// passes, onDeadline finds out what is really due.
+func (c *http1Conn) Read(p []byte) (int, error) {
 	for {
 		n, err := c.conn.Read(p)
 		if err == nil || !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -161,38 +165,39 @@ func (c *conn1) Read(p []byte) (int, error) {
 		if n > 0 {
 			return n, nil
 		}
-		if !c.look() {
+		if !c.onDeadline() {
 			return 0, wire.ErrTimeout
 		}
 	}
 }
 
-// look reports whether the connection still has time, and sets the next look.
-func (c *conn1) look() bool {
+// onDeadline does what is due, sets the next deadline, and reports whether the
+// connection still has time.
+func (c *http1Conn) onDeadline() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := c.pool.Now()
-	next := c.x.start + c.pool.cfg.Timeout
+	now := c.pool.now()
+	next := c.x.Start + c.pool.settings.Timeout
 	if c.state != busy {
 		if now >= c.idleSince+holdRecord {
-			c.letGo()
+			c.emitHeld()
 		}
-		if c.state == idle && now >= c.idleSince+c.pool.cfg.IdleTimeout {
-			c.state = lingering
+		if c.state == idle && now >= c.idleSince+c.pool.settings.IdleTimeout {
+			c.state = retired
 			c.pool.remove(c)
 		}
-		next = c.nextLook(now)
+		next = c.nextDeadline(now)
 	}
-	c.arm(next)
+	c.setDeadline(next)
 	return next > now
 }
 
-// nextLook is when a connection without an exchange next has something to do.
+// nextDeadline is when a connection without an exchange next has something to do.
 // It is never after the deadline of an exchange that could begin meanwhile.
-func (c *conn1) nextLook(now time.Duration) time.Duration {
-	next := now + c.pool.cfg.Timeout
+func (c *http1Conn) nextDeadline(now time.Duration) time.Duration {
+	next := now + c.pool.settings.Timeout
 	if c.state == idle {
-		next = min(next, c.idleSince+c.pool.cfg.IdleTimeout)
+		next = min(next, c.idleSince+c.pool.settings.IdleTimeout)
 	} else if !c.held {
 		return now
 	}
@@ -202,7 +207,7 @@ func (c *conn1) nextLook(now time.Duration) time.Duration {
 	return next
 }
 
-func (c *conn1) arm(at time.Duration) {
-	c.armed = at
-	_ = c.conn.SetReadDeadline(c.pool.origin.Add(at))
+func (c *http1Conn) setDeadline(at time.Duration) {
+	c.readDeadline = at
+	_ = c.conn.SetReadDeadline(c.pool.settings.Origin.Add(at))
 }

@@ -1,4 +1,4 @@
-package loadgen
+package pool
 
 import (
 	"crypto/tls"
@@ -20,35 +20,37 @@ import (
 // way: the server had the request.
 const raceWindow = 250 * time.Millisecond
 
-// lose gives its outcome to an exchange that got no whole response.
-func (l *lane) lose(x *exchange, reason validate.Reason, detail string) {
-	x.Latency = l.Now() - x.Due
-	x.Outcome, x.Reason, x.Detail = validate.Transport, reason, l.detail(x, detail)
-	if l.ctx.Err() != nil {
+// fail gives its outcome to an exchange that got no whole response.
+func (p *shared) fail(x *Exchange, reason validate.Reason, detail string) {
+	x.Latency = p.now() - x.Due
+	x.Outcome, x.Reason = validate.Transport, reason
+	x.Detail = x.Scrub(p.settings.Secrets, detail)
+	if p.ctx.Err() != nil {
 		x.Reason, x.Detail = validate.Interrupted, "it was abandoned in flight"
 	}
 	if x.Reason == validate.Interrupted || x.Reason == validate.Local {
-		x.Outcome, x.Latency, x.Lag = validate.Unsent, 0, 0
+		x.Outcome = validate.Unsent
+		x.Latency, x.Lag = 0, 0
 	}
 }
 
-// loseTo is for an exchange that its connection or stream ended with err. If
+// failWith is for an exchange that its connection or stream ended with err. If
 // that was seen while the connection lay in the pool, closedAt says when.
-func (l *lane) loseTo(x *exchange, err error, closedAt time.Duration) {
+func (p *shared) failWith(x *Exchange, err error, closedAt time.Duration) {
 	reason, detail := streamReason(err), err.Error()
 	switch {
 	case errors.Is(err, wire.ErrTimeout):
-		reason, detail = validate.Timeout, fmt.Sprintf("expected a whole response within %s, got %s", human.Duration(l.cfg.Timeout), x.progress())
+		reason, detail = validate.Timeout, fmt.Sprintf("expected a whole response within %s, got %s", human.Duration(p.settings.Timeout), x.progress())
 	case errors.Is(err, wire.ErrMalformed):
 		reason = validate.Protocol
 	case isTLSAlert(err):
 		reason = validate.TLS
 	case reason == "":
-		reason, detail = x.explainHangUp(err, l.Now(), closedAt)
+		reason, detail = x.explainHangUp(err, p.now(), closedAt)
 	case x.answered:
 		reason, detail = validate.Truncated, fmt.Sprintf("after %s: %v", x.progress(), err)
 	}
-	l.lose(x, reason, detail)
+	p.fail(x, reason, detail)
 }
 
 func streamReason(err error) validate.Reason {
@@ -71,8 +73,8 @@ func isTLSAlert(err error) bool {
 	return errors.As(err, &op) && (op.Op == "remote error" || op.Op == "local error") || errors.As(err, new(tls.RecordHeaderError))
 }
 
-func (x *exchange) explainHangUp(err error, now, closedAt time.Duration) (validate.Reason, string) {
-	how, reason, after := "closed", validate.Closed, human.Duration(now-x.start)
+func (x *Exchange) explainHangUp(err error, now, closedAt time.Duration) (validate.Reason, string) {
+	how, reason, after := "closed", validate.Closed, human.Duration(now-x.Start)
 	if socket.IsReset(err) {
 		how, reason = "reset", validate.Reset
 	} else if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -84,8 +86,8 @@ func (x *exchange) explainHangUp(err error, now, closedAt time.Duration) (valida
 	case x.Conn == history.NewConn:
 		return reason, fmt.Sprintf("a new connection was %s with no response, after %s", how, after)
 	case closedAt > 0:
-		return validate.StaleConn, fmt.Sprintf("the server had %s the idle connection %s before we wrote", how, human.Duration(max(x.start-closedAt, 0)))
-	case now-x.start > raceWindow:
+		return validate.StaleConn, fmt.Sprintf("the server had %s the idle connection %s before we wrote", how, human.Duration(max(x.Start-closedAt, 0)))
+	case now-x.Start > raceWindow:
 		return validate.StaleConn, fmt.Sprintf("the connection was %s with no response %s after we wrote; the request may have been executed", how, after)
 	default:
 		return validate.StaleConn, fmt.Sprintf("the server raced us: the connection was open when we wrote, and %s %s later", how, after)
@@ -93,7 +95,7 @@ func (x *exchange) explainHangUp(err error, now, closedAt time.Duration) (valida
 }
 
 // progress says how much of the response has come.
-func (x *exchange) progress() string {
+func (x *Exchange) progress() string {
 	switch {
 	case !x.answered:
 		return "nothing"

@@ -1,0 +1,142 @@
+package loadgen
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// engine is the run as its sources see it. It implements source.Engine.
+type engine struct {
+	session *Session
+	// pool carries the requests that are outside the schedule. Its clock starts
+	// at created, since it is used before the run's clock starts.
+	pool    *pool.Pool
+	created time.Time
+	hangUp  context.CancelFunc
+}
+
+func newEngine(s *Session) *engine {
+	e := &engine{session: s, created: time.Now()}
+	settings := s.poolSettings(e.created)
+	settings.Stale = history.StaleRedial
+	ctx, hangUp := context.WithCancel(context.Background())
+	e.pool, e.hangUp = pool.New(ctx, settings, unscheduled{}), hangUp
+	return e
+}
+
+func (e *engine) close() {
+	e.hangUp()
+	e.pool.Wait()
+}
+
+// unscheduled owns requests that count against no limit and have no record.
+type unscheduled struct{}
+
+func (unscheduled) Release()             {}
+func (unscheduled) Emit(*history.Record) {}
+func (unscheduled) Warn(string)          {}
+
+func (e *engine) Now() time.Duration { return max(e.session.Now(), 0) }
+
+func (e *engine) Mark(mark history.Mark) { e.session.addMark(mark, e.Now) }
+
+func (e *engine) Fail(err error) { e.session.fail(err) }
+
+func (e *engine) AddSecrets(secrets ...string) { e.session.cfg.secrets.Learn(secrets...) }
+
+func (e *engine) Scrub(text string) string { return e.session.cfg.secrets.Scrub(text) }
+
+func (e *engine) Do(ctx context.Context, request source.Request) *source.Response {
+	record := blankRecord(history.Unknown, cmp.Or(request.ID, uuid.NewString()))
+	record.Due = e.Now()
+	interrupted := unsent(record, validate.Interrupted, "the run was ending")
+	if ctx.Err() != nil {
+		return &source.Response{Record: interrupted}
+	}
+	x, err := e.session.cfg.newExchange(record, request)
+	if err != nil {
+		return &source.Response{Record: unsent(record, validate.Local, e.Scrub(err.Error()))}
+	}
+	x.Start = time.Since(e.created).Truncate(time.Microsecond)
+	x.Due = x.Start
+	e.pool.Send(x)
+	select {
+	case <-x.Reply.Done:
+		x.Reply.Due = record.Due
+		return &x.Reply.Response
+	case <-ctx.Done():
+		return &source.Response{Record: interrupted}
+	}
+}
+
+func (e *engine) Open(ctx context.Context, request source.Request) (*http.Response, error) {
+	w := e.session.cfg
+	if err := w.encode(&request); err != nil {
+		return nil, err
+	}
+	t, err := w.newTarget(request, true)
+	if err != nil {
+		return nil, err
+	}
+	w.secrets.AddURL(t.url)
+	w.secrets.LearnFrom(t.fixed)
+	return pool.Open(ctx, t.route, t.fixed, cmp.Or(request.ID, uuid.NewString()), w.Timeout)
+}
+
+func (e *engine) Dial(ctx context.Context, url string) (net.Conn, error) {
+	u, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	w := e.session.cfg
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	conn, failure := w.routes.get(routeKey{scheme: u.Scheme, address: hostPort(u), tunnel: true}).Dial(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	return conn, nil
+}
+
+// encode turns a request of another protocol, such as gRPC, into HTTP.
+func (w *workload) encode(request *source.Request) error {
+	if encode := w.encoderFor(request.URL); encode != nil {
+		return encode(request)
+	}
+	return nil
+}
+
+// newExchange prepares a source's request. The caller sets its times.
+func (w *workload) newExchange(record history.Record, request source.Request) (pool.Exchange, error) {
+	if err := w.encode(&request); err != nil {
+		return pool.Exchange{}, err
+	}
+	t, err := w.newTarget(request, false)
+	if err != nil {
+		return pool.Exchange{}, err
+	}
+	if t.url.User != nil {
+		w.secrets.AddURL(t.url)
+	}
+	if request.Fresh {
+		record.Mode = history.Fresh
+	}
+	return pool.Exchange{
+		Record:  record,
+		Route:   t.route,
+		Request: t.fixed,
+		Expect:  cmp.Or(request.Expect, &validate.Expect{}),
+		Varies:  true,
+		Reply:   pool.NewReply(&request),
+	}, nil
+}

@@ -1,0 +1,128 @@
+package pool
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net/http/httptrace"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Exchange is one request and its response.
+type Exchange struct {
+	// Record comes with what is known before the request is sent.
+	history.Record
+	Route   *dial.Route
+	Request *wire.Request
+	Expect  *validate.Expect
+	Start   time.Duration
+	// Varies says that the request may hold credentials that only it has, such
+	// as a token from a data file.
+	Varies bool
+	// Reply, if set, gets the response and the record, in place of the Owner.
+	Reply *Reply
+
+	answered bool // some byte of a response has come
+}
+
+// newTrace returns hooks that fill in x, and then fire the user's own.
+func (p *shared) newTrace(x *Exchange) *httptrace.ClientTrace {
+	var began time.Duration
+	trace := &httptrace.ClientTrace{
+		DNSStart:          func(httptrace.DNSStartInfo) { began = p.now() },
+		DNSDone:           func(httptrace.DNSDoneInfo) { x.DNS += p.now() - began },
+		ConnectStart:      func(_, _ string) { began = p.now() },
+		ConnectDone:       func(_, _ string, _ error) { x.Connect += p.now() - began },
+		TLSHandshakeStart: func() { began = p.now() },
+		TLSHandshakeDone:  func(tls.ConnectionState, error) { x.TLS = p.now() - began },
+		GotConn: func(info httptrace.GotConnInfo) {
+			x.Conn, x.Idle = history.NewConn, info.IdleTime
+			if info.Reused {
+				x.Conn = history.ReusedConn
+			}
+			if p.idleCloses.Load() > 0 {
+				x.IdleCloses += int(p.idleCloses.Swap(0))
+			}
+		},
+		GotFirstResponseByte: func() {
+			x.answered = true
+			x.FirstByte = p.now() - x.Start
+		},
+	}
+	if p.settings.Trace != nil {
+		// Composing changes trace in place.
+		httptrace.WithClientTrace(httptrace.WithClientTrace(context.Background(), p.settings.Trace), trace)
+	}
+	return trace
+}
+
+// dial connects for x. If it cannot, it finishes x and returns nil.
+func (p *shared) dial(x *Exchange, trace *httptrace.ClientTrace) *dial.Conn {
+	ctx, cancel := context.WithDeadline(p.ctx, p.deadline(x))
+	defer cancel()
+	conn, failure := x.Route.Dial(httptrace.WithClientTrace(ctx, trace))
+	if failure == nil {
+		return conn
+	}
+	if failure.Connected {
+		x.Conn = history.NewConn
+	}
+	detail := failure.Error()
+	if failure.Reason == validate.Timeout {
+		detail = "no usable connection after " + human.Duration(p.now()-x.Start)
+	}
+	p.fail(x, failure.Reason, detail)
+	p.finish(x)
+	return nil
+}
+
+func (p *shared) deadline(x *Exchange) time.Time {
+	return p.settings.Origin.Add(x.Start + p.settings.Timeout)
+}
+
+// addExcess notes bytes past a judged response's end. Of the other failures,
+// only a wrong status outranks that.
+func (x *Exchange) addExcess(extra int64) {
+	if x.Outcome == validate.OK || x.Outcome == validate.Invalid {
+		x.Outcome, x.Reason = validate.Invalid, validate.ExcessBytes
+		x.Detail = fmt.Sprintf("expected the body to end after %s, got at least %s more",
+			human.Plural(x.Read, "byte"), human.Count(extra))
+	}
+	x.Read += extra
+}
+
+// ownSecrets returns the credentials that only this request had, or nil.
+func (x *Exchange) ownSecrets() *secret.Set {
+	if !x.Varies {
+		return nil
+	}
+	own := secret.OfRequest(x.Request)
+	if x.Reply != nil {
+		own.Add(x.Reply.Secrets...)
+	}
+	return own
+}
+
+// Scrub makes text that may quote the server fit for x's record. It blanks the
+// run's secrets and the request's own.
+func (x *Exchange) Scrub(secrets *secret.Set, text string) string {
+	return secrets.Scrub(x.ownSecrets().Blank(text))
+}
+
+// BlankLabels blanks the request's own secrets where a record says who answered.
+func (x *Exchange) BlankLabels(record *history.Record) {
+	if !x.Varies || record.Version == "" && record.Instance == "" && record.Server == "" {
+		return
+	}
+	own := x.ownSecrets()
+	record.Version = own.Blank(record.Version)
+	record.Instance = own.Blank(record.Instance)
+	record.Server = own.Blank(record.Server)
+}

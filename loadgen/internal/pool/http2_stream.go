@@ -1,0 +1,101 @@
+package pool
+
+import (
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/http2"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// http2Stream is an exchange over HTTP/2. It implements http2.Events.
+type http2Stream struct {
+	http2.Stream
+	pool     *http2Pool
+	x        Exchange
+	trace    *httptrace.ClientTrace
+	receiver *receiver
+	field    []byte        // the name and value of the field in hand
+	closedAt time.Duration // when the server ended its connection, if before it began
+}
+
+func newHTTP2Stream(p *http2Pool) *http2Stream {
+	s := &http2Stream{pool: p, receiver: p.newReceiver()}
+	s.trace = p.newTrace(&s.x)
+	return s
+}
+
+func (s *http2Stream) begin(x *Exchange) {
+	s.x, s.closedAt = *x, 0
+	s.Stream = http2.Stream{Request: x.Request, RequestID: x.ID, Deadline: s.pool.deadline(x), Events: s}
+	s.receiver.begin(&s.x)
+}
+
+func (s *http2Stream) Accepted(conn net.Conn, reused bool, idle time.Duration) {
+	s.trace.GotConn(httptrace.GotConnInfo{Conn: conn, Reused: reused, WasIdle: idle > 0, IdleTime: idle})
+}
+
+func (s *http2Stream) Answered() {
+	if !s.x.answered {
+		s.trace.GotFirstResponseByte()
+	}
+}
+
+func (s *http2Stream) Header(name, value string) { s.receiver.Header(s.asBytes(name, value)) }
+
+func (s *http2Stream) Trailer(name, value string) { s.receiver.Trailer(s.asBytes(name, value)) }
+
+// asBytes converts a field without allocating. The slices last until the next call.
+func (s *http2Stream) asBytes(name, value string) (nameBytes, valueBytes []byte) {
+	s.field = append(s.field[:0], name...)
+	s.field = append(s.field, value...)
+	return s.field[:len(name)], s.field[len(name):]
+}
+
+func (s *http2Stream) Head(status int, declared int64) {
+	s.x.Status = status
+	s.x.Declared, s.x.Read = declared, 0
+}
+
+func (s *http2Stream) Write(p []byte) (int, error) {
+	s.x.Read += int64(len(p))
+	return s.receiver.Write(p)
+}
+
+func (s *http2Stream) End(err error) {
+	x, p := &s.x, s.pool
+	length, check := s.expectedLength()
+	if err == nil && x.Read >= length {
+		s.receiver.judge(check)
+		if extra := x.Read - length; extra > 0 {
+			x.Read = length
+			x.addExcess(extra)
+		}
+	} else {
+		s.receiver.abandon(check)
+		if err == nil {
+			p.fail(x, validate.Truncated, "the stream was ended after "+x.progress())
+		} else {
+			p.failWith(x, err, s.closedAt)
+		}
+	}
+	p.finish(x)
+	p.streams.Put(s)
+}
+
+// expectedLength returns how long the body should be, and the check that says so.
+func (s *http2Stream) expectedLength() (int64, validate.Checks) {
+	switch x := &s.x; {
+	case x.Status == 0, x.Request.Method == http.MethodHead:
+		return 0, 0
+	case x.Status == http.StatusNoContent, x.Status == http.StatusNotModified:
+		return 0, 0
+	case x.Declared == history.Unknown:
+		return x.Read, validate.CheckChunks
+	default:
+		return x.Declared, validate.CheckLength
+	}
+}

@@ -1,0 +1,100 @@
+// Package pool carries requests over HTTP/1 and HTTP/2 connections, and gives
+// each its outcome.
+package pool
+
+import (
+	"context"
+	"net/http/httptrace"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Owner hears what becomes of a Pool's exchanges. Its methods are called from
+// many goroutines, and must not block.
+type Owner interface {
+	// Release is called once for each exchange, when it is no longer in flight.
+	Release()
+	// Emit is called once for each exchange without a Reply, when its record is
+	// final. That may be before or after Release.
+	Emit(*history.Record)
+	// Warn reports something that belongs to no request.
+	Warn(text string)
+}
+
+// Settings are what a Pool needs to know of the run.
+type Settings struct {
+	Origin      time.Time // the zero of the clock on which exchanges are timed
+	Timeout     time.Duration
+	IdleTimeout time.Duration
+	Stale       history.StaleMode
+	// Busy says that the rate is so high that connections are hardly ever idle.
+	Busy    bool
+	Checker *validate.Checker
+	Secrets *secret.Set
+	Trace   *httptrace.ClientTrace // the user's own, or nil
+}
+
+// Pool is a set of connections. It is safe for concurrent use.
+type Pool struct {
+	http1 *http1Pool
+	http2 *http2Pool
+	*shared
+}
+
+// shared is what the pools of the two protocols have in common.
+type shared struct {
+	settings Settings
+	owner    Owner
+	ctx      context.Context // connections are closed when it ends
+	workers  sync.WaitGroup
+	// idleCloses counts the idle connections that the server has closed at no
+	// request's cost, and that no record has counted yet.
+	idleCloses atomic.Int64
+}
+
+// New returns a Pool that lasts until ctx ends. Exchanges that are in flight
+// then are abandoned.
+func New(ctx context.Context, settings Settings, owner Owner) *Pool {
+	s := &shared{settings: settings, owner: owner, ctx: ctx}
+	return &Pool{http1: newHTTP1Pool(s), http2: newHTTP2Pool(s), shared: s}
+}
+
+// Send starts an exchange without blocking.
+func (p *Pool) Send(x Exchange) {
+	if trace := p.settings.Trace; trace != nil && trace.GetConn != nil {
+		trace.GetConn(x.Route.Address)
+	}
+	if x.Route.HTTP2 {
+		p.http2.send(&x)
+	} else {
+		p.http1.send(&x)
+	}
+}
+
+// Wait waits for the pool's goroutines, which return once its context has ended.
+func (p *Pool) Wait() { p.workers.Wait() }
+
+func (p *shared) now() time.Duration {
+	return time.Since(p.settings.Origin).Truncate(time.Microsecond)
+}
+
+// emit passes on an exchange's final record.
+func (p *shared) emit(x *Exchange) {
+	if x.Reply == nil {
+		p.owner.Emit(&x.Record)
+		return
+	}
+	x.Reply.Record = x.Record
+	close(x.Reply.Done)
+}
+
+// finish ends an exchange whose record is final.
+func (p *shared) finish(x *Exchange) {
+	p.emit(x)
+	p.owner.Release()
+}

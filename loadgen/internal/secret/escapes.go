@@ -1,0 +1,147 @@
+package secret
+
+import (
+	"html"
+	"iter"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// Text may have been escaped this many times over: a URL in JSON in a log line.
+const maxLayers = 3
+
+// reading is a text with some of its escapes undone.
+type reading struct {
+	text string
+	// sources has, for each byte of text, the part of the original that it came
+	// from. It is nil for the original itself.
+	sources []span
+}
+
+// source returns the part of the original text that a part of the reading came from.
+func (r reading) source(part span) span {
+	if r.sources == nil {
+		return part
+	}
+	return span{r.sources[part.start].start, r.sources[part.end-1].end}
+}
+
+// escaping is one way to escape characters.
+type escaping struct {
+	openers string // the characters with which an escape begins
+	// undo reads the escape at the start of text. Its length is zero if it is none.
+	undo func(text string) (plain string, length int)
+}
+
+var escapings = []escaping{
+	{`\`, undoBackslash},
+	{"%", undoPercent},
+	{"%+", undoForm},
+	{"&", undoEntity},
+}
+
+// readings yields text as it is, and with each sequence of escapings undone.
+// Each is tried apart, since a secret may itself hold what looks like an escape.
+func readings(text string) iter.Seq[reading] {
+	return func(yield func(reading) bool) {
+		seen := map[string]bool{}
+		var visit func(r reading, layers int) bool
+		visit = func(r reading, layers int) bool {
+			if seen[r.text] {
+				return true
+			}
+			seen[r.text] = true
+			if !yield(r) {
+				return false
+			}
+			for _, e := range escapings {
+				if layers < maxLayers && strings.ContainsAny(r.text, e.openers) && !visit(e.undoAll(r), layers+1) {
+					return false
+				}
+			}
+			return true
+		}
+		visit(reading{text: text}, 0)
+	}
+}
+
+func (e escaping) undoAll(r reading) reading {
+	var out strings.Builder
+	sources := make([]span, 0, len(r.text))
+	for at := 0; at < len(r.text); {
+		plain, length := r.text[at:at+1], 1
+		if strings.Contains(e.openers, plain) {
+			if undone, n := e.undo(r.text[at:]); n > 0 {
+				plain, length = undone, n
+			}
+		}
+		out.WriteString(plain)
+		for range len(plain) {
+			sources = append(sources, r.source(span{at, at + length}))
+		}
+		at += length
+	}
+	return reading{out.String(), sources}
+}
+
+// undoBackslash reads the escapes of JSON, JavaScript, C, Go, Python and shells.
+func undoBackslash(text string) (plain string, length int) {
+	const unitLength = len(`\uD83D`)
+	if high, ok := utf16Unit(text); ok && utf16.IsSurrogate(high) {
+		if low, ok := utf16Unit(text[unitLength:]); ok {
+			return string(utf16.DecodeRune(high, low)), 2 * unitLength
+		}
+	}
+	char, isRune, rest, err := strconv.UnquoteChar(text, 0)
+	switch {
+	case err == nil && isRune:
+		return string(char), len(text) - len(rest)
+	case err == nil:
+		return string([]byte{byte(char)}), len(text) - len(rest)
+	case len(text) > 1:
+		return text[1:2], 2 // a character that stands for itself, as in \/
+	default:
+		return "", 0
+	}
+}
+
+// utf16Unit reads \uXXXX at the start of text.
+func utf16Unit(text string) (unit rune, ok bool) {
+	digits, ok := strings.CutPrefix(text, `\u`)
+	if !ok || len(digits) < 4 {
+		return 0, false
+	}
+	value, err := strconv.ParseUint(digits[:4], 16, 16)
+	return rune(value), err == nil
+}
+
+func undoPercent(text string) (plain string, length int) {
+	escape := text[:min(len("%2F"), len(text))]
+	plain, err := url.PathUnescape(escape)
+	if err != nil {
+		return "", 0
+	}
+	return plain, len(escape)
+}
+
+func undoForm(text string) (plain string, length int) {
+	if text[0] == '+' {
+		return " ", 1
+	}
+	return undoPercent(text)
+}
+
+// undoEntity reads the character references of HTML and XML.
+func undoEntity(text string) (plain string, length int) {
+	const longest = len("&CounterClockwiseContourIntegral;")
+	length = strings.IndexByte(text[:min(longest, len(text))], ';') + 1
+	if length == 0 || strings.Contains(text[1:length], "&") {
+		return "", 0
+	}
+	if plain = html.UnescapeString(text[:length]); plain == text[:length] {
+		return "", 0
+	}
+	return plain, length
+}

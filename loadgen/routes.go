@@ -1,0 +1,102 @@
+package loadgen
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+)
+
+// routes holds the way to each origin that the run talks to. Sources may add
+// origins while it runs.
+type routes struct {
+	network Network
+
+	mu    sync.Mutex
+	byKey map[routeKey]*dial.Route
+}
+
+type routeKey struct {
+	scheme, address string
+	http2           bool
+	// tunnel asks a forward proxy for a tunnel even where it could pass requests on.
+	tunnel bool
+}
+
+// get returns the route to an origin, and makes it if it is new.
+func (r *routes) get(key routeKey) *dial.Route {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	route := r.byKey[key]
+	if route == nil {
+		route = r.network.newRoute(key)
+		route.Index = len(r.byKey)
+		r.byKey[key] = route
+	}
+	return route
+}
+
+func (r *routes) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.byKey)
+}
+
+func (n Network) newRoute(key routeKey) *dial.Route {
+	r := &dial.Route{Address: key.address, HTTP2: key.http2, Resolve: n.Resolve, UnixSocket: n.UnixSocket, Tunnel: true}
+	if key.scheme == "https" {
+		host, _, _ := net.SplitHostPort(key.address)
+		r.TLS = cmp.Or(n.TLS, &tls.Config{}).Clone()
+		r.TLS.ServerName = cmp.Or(r.TLS.ServerName, host)
+		r.TLS.NextProtos = []string{"http/1.1"}
+		if key.http2 {
+			r.TLS.NextProtos = []string{"h2", "http/1.1"} // so that a lack of h2 is named as such
+		}
+	}
+	if n.Proxy != nil {
+		r.Proxy = &url.URL{Scheme: n.Proxy.Scheme, User: n.Proxy.User, Host: hostPort(n.Proxy)}
+		r.ProxyTLS = cmp.Or(n.TLS, &tls.Config{}).Clone()
+		r.ProxyTLS.ServerName = r.Proxy.Hostname()
+		r.ProxyTLS.NextProtos, r.ProxyTLS.Certificates = nil, nil
+		r.Tunnel = key.tunnel || r.TLS != nil || key.http2 || strings.HasPrefix(r.Proxy.Scheme, "socks")
+	}
+	return r
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
+func hostPort(u *url.URL) string {
+	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+}
+
+// parseURL never quotes the URL, whose password may be in any part of it if it
+// was written wrongly.
+func parseURL(raw string) (*url.URL, error) {
+	u, err := url.Parse(raw)
+	if err != nil {
+		if strings.Contains(raw, "@") {
+			return nil, errors.New("the URL does not parse: " +
+				"check its port, and percent-encode any special character in the user or password")
+		}
+		return nil, fmt.Errorf("the URL does not parse: %w", errors.Unwrap(err))
+	}
+	if u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, errors.New("the URL must be http://HOST/… or https://HOST/…")
+	}
+	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
+		return nil, errors.New("the URL's port is not between 1 and 65535")
+	}
+	if u.Host, err = httpguts.PunycodeHostPort(u.Host); err != nil {
+		return nil, fmt.Errorf("the URL's host is not a name: %w", err)
+	}
+	return u, nil
+}

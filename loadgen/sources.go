@@ -1,0 +1,84 @@
+package loadgen
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+)
+
+// sourceMakers has a function for each source, in the order that they start. It
+// returns nil if the Config does not use the source, and does no I/O.
+var sourceMakers = []func(*Config) (*source.Source, error){}
+
+func (w *workload) addSources() error {
+	for _, newSource := range sourceMakers {
+		src, err := newSource(w.Config)
+		if err != nil {
+			return err
+		}
+		if src != nil {
+			w.sources = append(w.sources, src)
+		}
+	}
+	return nil
+}
+
+// sourceTarget returns the first Target that a source has, if any has one.
+func (w *workload) sourceTarget() string {
+	for _, src := range w.sources {
+		if src.Target != "" {
+			return src.Target
+		}
+	}
+	return ""
+}
+
+// encoderFor returns what turns a request to this URL into HTTP, or nil.
+func (w *workload) encoderFor(url string) func(*source.Request) error {
+	scheme, _, _ := strings.Cut(url, "://")
+	for _, src := range w.sources {
+		if slices.Contains(src.Schemes, scheme) {
+			return src.Encode
+		}
+	}
+	return nil
+}
+
+func (s *Session) runSourcesBefore(ctx context.Context) error {
+	for _, src := range s.cfg.sources {
+		if src.Before == nil {
+			continue
+		}
+		if err := src.Before(ctx, s.engine); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) startSourcesBeside(ctx context.Context, running *sync.WaitGroup) {
+	for _, src := range s.cfg.sources {
+		if src.Beside != nil {
+			running.Go(func() { src.Beside(ctx, s.engine) })
+		}
+	}
+}
+
+func (s *Session) runSourcesAfter(ctx context.Context) {
+	for _, src := range s.cfg.sources {
+		if src.After != nil {
+			src.After(ctx, s.engine)
+		}
+	}
+}
+
+func (s *Session) closeSources() {
+	for _, src := range s.cfg.sources {
+		if src.Close != nil {
+			src.Close()
+		}
+	}
+}
