@@ -1,40 +1,50 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
-	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-const csvHeader = "seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,read_bytes,version,instance," +
-	"conn_mode,warmup,retries,checks,checks_too_large,idle_closes,idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end"
+// A column never moves, so new ones go at the end. The last one must never be empty: that is how a reader knows that
+// the last row is whole.
+const csvHeader = "seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,read_bytes," +
+	"version,instance,conn_mode,warmup,retries,checks,checks_too_large,idle_closes," +
+	"idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end," +
+	"cause,address,server,step,continues,write,resent"
 
-// The last row's run_end cell says how the run ended. Without it, a CSV that
+// runEndFormat is the last row's run_end cell: an ending, the time, and the number of rows. Without it, a CSV that
 // was cut short would pass as a shorter run.
-const (
-	runEndFormat = "%s at_us=%d requests=%d"
+const runEndFormat = "%s at_us=%d requests=%d"
 
-	endedComplete    = "complete"
-	endedInterrupted = "interrupted"
-	endedPartial     = "partial" // one shard, or less than the whole run in some other way
+// ending says how much of its run a CSV holds. Only a complete one can pass, in this release and in earlier ones.
+type ending string
+
+const (
+	endedComplete     ending = "complete"
+	endedInterrupted  ending = "interrupted"
+	endedPartial      ending = "partial"       // one shard, or less than the whole run in some other way
+	endedRequestsOnly ending = "requests_only" // the run was also judged on what no row holds
 )
 
-// NewCSV returns a Sink that writes a row for each request. Each call's data is
-// written before it returns, but the last row's line ends only with the history.
+// NewCSV returns a Sink that writes a row for each request. Each call's data is written before it returns, but the
+// last row stops at its run_end cell until the next row or the history's end comes.
 func NewCSV(w io.Writer) history.Sink { return &csvWriter{w: w} }
 
 type csvWriter struct {
-	w                io.Writer
-	buf              []byte
-	checks           checkNames
-	rowOpen, partial bool
+	w      io.Writer
+	buf    []byte
+	checks checkNames
+	// rowEnd is the rest of the last row, after its run_end cell. It is empty before the first row.
+	rowEnd []byte
+
+	partial      bool
+	requestsOnly bool
 }
 
 func (c *csvWriter) Start(start history.Start) error {
@@ -48,129 +58,95 @@ func (c *csvWriter) Records(records []history.Record) error {
 }
 
 func (c *csvWriter) Mark(m history.Mark) error {
-	c.partial = c.partial || m.Kind == history.Incomplete || m.Kind == history.ShardFault || m.Kind == history.FailFast
+	switch m.Kind {
+	case history.Incomplete, history.ShardFault, history.FailFast:
+		c.partial = true
+	default:
+		c.requestsOnly = c.requestsOnly || mayDecideVerdict(m)
+	}
 	return nil
 }
 
+// mayDecideVerdict reports whether a run might pass without this mark, and not with it.
+func mayDecideVerdict(m history.Mark) bool {
+	if _, ok := m.Event.(*history.Address); ok {
+		return false // each row names its own address
+	}
+	switch m.Kind {
+	case history.DeployStart, history.Warning, history.Note:
+		return false
+	case history.DeployEnd:
+		return m.ExitCode != 0 || m.TimedOut
+	default:
+		return !m.Ignorable
+	}
+}
+
 func (c *csvWriter) End(end history.End) error {
-	if !c.rowOpen {
+	if len(c.rowEnd) == 0 {
 		return nil
 	}
 	state := endedComplete
-	if end.Interrupted {
+	switch {
+	case end.Interrupted:
 		state = endedInterrupted
-	} else if c.partial {
+	case c.partial:
 		state = endedPartial
+	case c.requestsOnly:
+		state = endedRequestsOnly
 	}
-	_, err := fmt.Fprintf(c.w, runEndFormat+"\n", state, end.At.Microseconds(), end.Scheduled)
+	_, err := fmt.Fprintf(c.w, runEndFormat+"%s", state, end.At.Microseconds(), end.Scheduled, c.rowEnd)
 	return err
 }
 
+// appendRow ends the previous row, and appends r's up to its run_end cell.
 func (c *csvWriter) appendRow(b []byte, r *history.Record) []byte {
-	if c.rowOpen {
-		b = append(b, '\n')
+	c.requestsOnly = c.requestsOnly || r.Continues || r.Step > 0
+	sent := r.Outcome != validate.Unsent
+
+	row := cells(append(b, c.rowEnd...))
+	row = row.count(r.Seq).text(r.ID).text(r.Class)
+	row = row.millis(r.Due, true).millis(r.Lag, sent && r.Lag >= 0).millis(r.Latency, sent)
+	row = row.word(r.Outcome.String()).text(string(r.Reason)).count(int64(cmp.Or(r.Status, history.Unknown)))
+	if r.Conn == history.NoConn {
+		row = row.word("")
+	} else {
+		row = row.flag(r.Conn == history.ReusedConn)
 	}
-	c.rowOpen = true
-	b = append(appendKnown(b, "", r.Seq), ',')
-	b = append(appendCell(b, r.ID), ',')
-	b = append(appendCell(b, r.Class), ',')
-	b = append(appendMillis(b, r.Due), ',')
-	if r.Outcome != validate.Unsent && r.Lag >= 0 {
-		b = appendMillis(b, r.Lag)
-	}
-	if b = append(b, ','); r.Outcome != validate.Unsent {
-		b = appendMillis(b, r.Latency)
-	}
-	b = append(append(append(b, ','), r.Outcome.String()...), ',')
-	b = append(appendCell(b, string(r.Reason)), ',')
-	if b = append(appendPositive(b, "", int64(r.Status)), ','); r.Conn != history.NoConn {
-		b = strconv.AppendBool(b, r.Conn == history.ReusedConn)
-	}
-	b = append(appendKnown(append(b, ','), "", r.Declared), ',')
-	b = append(appendKnown(b, "", r.Read), ',')
-	b = append(appendCell(b, r.Version), ',')
-	b = append(appendCell(b, r.Instance), ',')
-	b = append(appendCell(b, string(r.Mode)), ',')
-	b = append(strconv.AppendBool(b, r.Warmup), ',')
-	b = append(appendKnown(b, "", int64(r.Retries)), ',')
-	b = append(append(b, c.checks.of(r.Checked)...), ',')
-	b = append(append(b, c.checks.of(r.TooLarge)...), ',')
-	b = append(appendKnown(b, "", int64(r.IdleCloses)), ',')
+	row = row.count(r.Declared).count(r.Read).text(r.Version).text(r.Instance)
+	row = row.text(string(r.Mode)).flag(r.Warmup).count(int64(r.Retries))
+	row = row.word(c.checks.of(r.Checked)).word(c.checks.of(r.TooLarge)).count(int64(r.IdleCloses))
 	for _, phase := range [...]time.Duration{r.Idle, r.DNS, r.Connect, r.TLS, r.FirstByte} {
-		if phase > 0 {
-			b = appendMillis(b, phase)
-		}
-		b = append(b, ',')
+		row = row.millis(phase, phase > 0)
 	}
-	return append(appendCell(b, r.Detail), ',')
+	row = row.text(r.Detail)
+
+	rest := cells(c.rowEnd[:0]).word("")
+	rest = rest.text(string(r.Cause)).text(r.Address).text(r.Server)
+	rest = rest.count(int64(r.Step)).flag(r.Continues).flag(r.Write).flag(r.Resent)
+	c.rowEnd = rest.endRow()
+	return row
 }
 
-// appendMillis writes d exactly, with no more decimals than it needs.
-func appendMillis(b []byte, d time.Duration) []byte {
-	us := uint64(max(0, d.Microseconds()))
-	b = strconv.AppendUint(b, us/1000, 10)
-	if us %= 1000; us == 0 {
-		return b
+// cells is a row being written. Each method adds a cell and its comma.
+type cells []byte
+
+// word adds text of our own, which needs no escapes.
+func (c cells) word(word string) cells { return append(append(c, word...), ',') }
+
+func (c cells) text(text string) cells { return append(appendCell(c, text), ',') }
+
+func (c cells) flag(value bool) cells { return append(strconv.AppendBool(c, value), ',') }
+
+// count adds an empty cell for history.Unknown.
+func (c cells) count(n int64) cells { return append(appendKnown(c, "", n), ',') }
+
+func (c cells) millis(d time.Duration, known bool) cells {
+	if known {
+		c = appendMillis(c, d)
 	}
-	b = append(b, '.', byte('0'+us/100), byte('0'+us/10%10), byte('0'+us%10))
-	for b[len(b)-1] == '0' {
-		b = b[:len(b)-1]
-	}
-	return b
+	return append(c, ',')
 }
 
-// formulaStarts are the characters with which a spreadsheet begins a formula.
-const formulaStarts = "=+-@"
-
-// appendCell writes text so that neither a spreadsheet nor a terminal acts on
-// it. unescapeCell undoes this.
-func appendCell(b []byte, text string) []byte {
-	if isPlainCell(text) {
-		return append(b, text...)
-	}
-	b = append(b, '"')
-	if strings.IndexByte(formulaStarts+"'", text[0]) >= 0 {
-		b = append(b, '\'')
-	}
-	for i, r := range text {
-		switch {
-		case r == '"':
-			b = append(b, `""`...)
-		case r == '\\':
-			b = append(b, `\\`...)
-		// Readers trim cells, and where the semicolon is the delimiter a
-		// spreadsheet begins a new cell after one.
-		case unicode.IsSpace(r) && (i == 0 || i+len(string(r)) == len(text)),
-			r == ';' && strings.IndexAny(strings.TrimLeft(text[i+1:], ` "`), formulaStarts) == 0:
-			b = fmt.Appendf(b, `\u%04x`, r)
-		case !unicode.IsGraphic(r):
-			b = append(b, safetext.Line(string(r))...)
-		default:
-			b = append(b, string(r)...)
-		}
-	}
-	return append(b, '"')
-}
-
-func isPlainCell(text string) bool {
-	for i := range len(text) {
-		// Digits, letters, '-' and '.' are nearly all there is.
-		if c := text[i]; c-'-' > '~'-'-' || c == ';' || c == '\\' {
-			return false
-		}
-	}
-	return text == "" || text[0] != '=' && text[0] != '-' && text[0] != '@'
-}
-
-func unescapeCell(cell string) string {
-	if len(cell) > 1 && cell[0] == '\'' && strings.IndexByte(formulaStarts+"'", cell[1]) >= 0 {
-		cell = cell[1:]
-	}
-	if !strings.Contains(cell, `\`) {
-		return cell
-	}
-	if text, err := strconv.Unquote(`"` + strings.ReplaceAll(cell, `"`, `\"`) + `"`); err == nil {
-		return text
-	}
-	return cell
-}
+// endRow replaces the last comma.
+func (c cells) endRow() []byte { return append(c[:len(c)-1], '\n') }

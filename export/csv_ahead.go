@@ -38,7 +38,7 @@ func (c *rowChunk) fill(from *sheet.Reader) {
 }
 
 // readAhead splits one chunk of rows into cells while the one before is being
-// judged, since the two take about as long. Its user waits for reading.
+// judged, since the two take about as long. Wait for reading when done.
 type readAhead struct {
 	sheet           *sheet.Reader
 	reading         sync.WaitGroup
@@ -53,7 +53,8 @@ func (r *readAhead) peek() []csvRow {
 	if len(r.left) == 0 {
 		r.reading.Wait()
 		r.current, r.coming = r.coming, r.current
-		if r.left = r.current.rows; !errors.Is(r.left[len(r.left)-1].err, io.EOF) {
+		r.left = r.current.rows
+		if !errors.Is(r.left[len(r.left)-1].err, io.EOF) {
 			r.start()
 		}
 	}

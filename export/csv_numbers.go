@@ -25,6 +25,9 @@ var (
 	plainNumber     = regexp.MustCompile(`^\+?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?$`)
 
 	errNotNumber = errors.New("it is not a number from zero up")
+	errTooLarge  = errors.New("it is too large")
+	errAmbiguous = errors.New("its mark may be a decimal one or stand between thousands; " +
+		"save the numbers with a decimal point and no grouping, in a comma-separated file")
 )
 
 // learn takes the decimal mark from text, if that shows it.
@@ -33,8 +36,14 @@ func (s *numberStyle) learn(text string) {
 	if s.decimal != 0 || last < 0 || ambiguousNumber.MatchString(text) {
 		return
 	}
-	if s.decimal = text[last]; strings.IndexByte(text, s.decimal) < last {
-		s.decimal = '.' + ',' - s.decimal // only a mark between thousands comes twice
+	mark := text[last]
+	switch repeated := strings.IndexByte(text, mark) < last; {
+	case !repeated:
+		s.decimal = mark
+	case mark == '.': // only a mark between thousands comes twice
+		s.decimal = ','
+	default:
+		s.decimal = '.'
 	}
 }
 
@@ -47,7 +56,7 @@ func (s *numberStyle) thousandths(text string) (int64, error) {
 	mark := s.decimal
 	if mark == 0 {
 		if strings.Contains(text, ",") || strings.Contains(text, ".") && !s.pointLikely {
-			return 0, errors.New("its mark may be a decimal one or stand between thousands; save the numbers with a decimal point and no grouping, in a comma-separated file")
+			return 0, errAmbiguous
 		}
 		mark = '.'
 	}
@@ -57,7 +66,8 @@ func (s *numberStyle) thousandths(text string) (int64, error) {
 	} else if strings.ContainsAny(whole, ".,") && plainNumber.MatchString(strings.Replace(text, ",", ".", 1)) {
 		return 0, fmt.Errorf("other numbers in the file have %q as their decimal mark", mark)
 	}
-	if text = whole; hasFraction {
+	text = whole
+	if hasFraction {
 		text += "." + fraction
 	}
 	value, _ := strconv.ParseFloat(text, 64)
@@ -65,7 +75,7 @@ func (s *numberStyle) thousandths(text string) (int64, error) {
 		return 0, errNotNumber
 	}
 	if value > 1e15 {
-		return 0, errors.New("it is too large")
+		return 0, errTooLarge
 	}
 	return int64(math.Round(value * 1000)), nil
 }
@@ -74,7 +84,7 @@ func (s *numberStyle) thousandths(text string) (int64, error) {
 // numbers.
 func (s *numberStyle) simple(text string) (n int64, ok bool) {
 	i := 0
-	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+	for ; i < len(text) && isDigit(text[i]); i++ {
 		n = n*10 + int64(text[i]-'0')
 	}
 	if i == 0 || i > 15 || i < len(text) && (s.decimal == 0 || text[i] != s.decimal) {
@@ -86,7 +96,8 @@ func (s *numberStyle) simple(text string) (n int64, ok bool) {
 		if digit > 9 {
 			return 0, false
 		}
-		if n += digit * scale; place == i+4 && digit >= 5 {
+		n += digit * scale
+		if place == i+4 && digit >= 5 { // round at the fourth decimal
 			n++
 		}
 	}

@@ -19,27 +19,29 @@ type csvReader struct {
 
 	rows        int64
 	first, last time.Duration // due times
-	end         *history.End  // from the run_end column
-	partial     bool
+	// end and ending come from the run_end column. Several files may have been joined, each with its own.
+	end    *history.End
+	ending ending
 }
 
 func readCSV(ctx context.Context, sink history.Sink, in *input) error {
-	rows, err := sheet.NewReader(in.lines, "id", "class", "due_ms", "latency_ms", "outcome")
+	rows, err := sheet.NewReader(in.text, "id", "class", "due_ms", "latency_ms", "outcome")
 	if err != nil {
 		return fmt.Errorf("%s is neither a log nor a CSV of requests: %w", in.name, err)
 	}
-	c := &csvReader{input: in, rowsAhead: readAhead{sheet: rows}, first: maxTime}
-	for col := range columnCount {
-		c.places[col] = rows.Column(col.String())
+	c := &csvReader{input: in, rowsAhead: readAhead{sheet: rows}, first: maxTime, ending: endedComplete}
+	c.findColumns(rows)
+	if err := c.refuseRequestsAbove(rows); err != nil {
+		return err
 	}
-	c.escaped, c.numbers.pointLikely = c.places[colMode] >= 0, rows.Comma() == ','
 	c.rowsAhead.start()
 	defer c.rowsAhead.reading.Wait()
 	c.learnDecimalMark()
 	if err := sink.Start(history.Start{}); err != nil {
 		return err
 	}
-	for batch, more := make([]history.Record, batchSize), true; more; {
+	batch := make([]history.Record, batchSize)
+	for {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -47,59 +49,102 @@ func readCSV(ctx context.Context, sink history.Sink, in *input) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", in.name, err)
 		}
-		if more = n == len(batch); n > 0 {
-			if err := sink.Records(batch[:n]); err != nil {
-				return err
-			}
+		if n == 0 {
+			return c.finish(sink)
+		}
+		if err := sink.Records(batch[:n]); err != nil {
+			return err
 		}
 	}
-	return c.finish(sink)
+}
+
+func (c *csvReader) findColumns(rows *sheet.Reader) {
+	for col := range columnCount {
+		c.places[col] = rows.Column(col.String())
+	}
+	c.escaped = c.has(colMode)
+	c.numbers.pointLikely = rows.Comma() == ','
+	// The first release ignored the columns after run_end. In a file that loadcheck did not write, those names
+	// may mean something else.
+	for col := colRunEnd + 1; col < columnCount && !c.escaped; col++ {
+		c.places[col] = -1
+	}
+}
+
+func (c *csvReader) has(col column) bool { return c.places[col] >= 0 }
+
+// refuseRequestsAbove keeps requests from being skipped as titles, in a file that was sorted along with its header.
+func (c *csvReader) refuseRequestsAbove(rows *sheet.Reader) error {
+	for _, row := range rows.Above() {
+		c.cells = row.Cells
+		_, dueErr := new(numberStyle).thousandths(c.cell(colDue))
+		hasDue := !errors.Is(dueErr, errNotNumber) && c.cell(colDue) != ""
+		if c.outcome() != 0 || hasDue && c.cell(colOutcome) != "" {
+			return fmt.Errorf("%s: line %d is a request, but stands above the header on line %d: move the header to the top",
+				c.input.name, row.Line, rows.Line())
+		}
+	}
+	return nil
 }
 
 // learnDecimalMark looks at the first rows, so that an ambiguous number among
 // them need not be an error.
 func (c *csvReader) learnDecimalMark() {
 	for _, row := range c.rowsAhead.peek() {
-		if c.cells = row.cells; row.err == nil && c.numbers.decimal == 0 {
-			for _, col := range []column{colDue, colLatency, colLag, colFirstByte} {
-				c.numbers.learn(c.cell(col))
-			}
+		if row.err != nil || c.numbers.decimal != 0 {
+			continue
+		}
+		c.cells = row.cells
+		for _, col := range []column{colDue, colLatency, colLag, colFirstByte} {
+			c.numbers.learn(c.cell(col))
 		}
 	}
 }
 
-// fill returns fewer records than batch holds only at the file's end.
+// fill reads records into batch, and returns how many. That is zero only at the file's end.
 func (c *csvReader) fill(batch []history.Record) (n int, _ error) {
 	for ; n < len(batch); n++ {
 		row := c.rowsAhead.next()
 		if errors.Is(row.err, io.EOF) {
 			break
 		}
-		if row.err == nil {
-			if err := errors.Join(c.parse(row.cells, &batch[n]), c.readRunEnd()); err != nil {
-				row.err = fmt.Errorf("line %d: %w", row.line, err)
-			}
-		}
-		if row.err != nil {
+		if err := c.read(row, &batch[n]); err != nil {
 			// A file that is known to be cut may end in half a row.
 			if errors.Is(c.rowsAhead.next().err, io.EOF) && c.isCut() {
 				break
 			}
-			return n, row.err
+			return n, err
 		}
-		c.rows, c.first, c.last = c.rows+1, min(c.first, batch[n].Due), max(c.last, batch[n].Due)
+		c.rows++
+		c.first = min(c.first, batch[n].Due)
+		c.last = max(c.last, batch[n].Due)
 	}
 	return n, nil
 }
 
-func (c *csvReader) isCut() bool { return c.cut || c.places[colRunEnd] >= 0 && c.end == nil }
+func (c *csvReader) read(row csvRow, r *history.Record) error {
+	if row.err != nil {
+		return row.err
+	}
+	err := c.parse(row.cells, r)
+	if err == nil {
+		err = c.readRunEnd()
+	}
+	if err != nil {
+		return fmt.Errorf("line %d: %w", row.line, err)
+	}
+	return nil
+}
+
+func (c *csvReader) isCut() bool { return c.cut || c.has(colRunEnd) && c.end == nil }
 
 func (c *csvReader) readRunEnd() error {
 	text := c.value(colRunEnd)
-	if text == "" {
+	const lastColumn = columnCount - 1
+	if text == "" || c.has(lastColumn) && c.cell(lastColumn) == "" {
 		return nil
 	}
-	var state string
+	var state ending
 	var at, requests int64
 	if _, err := fmt.Sscanf(text, runEndFormat, &state, &at, &requests); err != nil || !inRange(max(0, at)) {
 		return fmt.Errorf("run_end is %q, which is not as loadcheck wrote it", clipName(text))
@@ -107,32 +152,50 @@ func (c *csvReader) readRunEnd() error {
 	if c.end == nil {
 		c.end = &history.End{}
 	}
-	c.end.At, c.end.Scheduled = max(c.end.At, micros(at)), c.end.Scheduled+requests
-	c.end.Interrupted = c.end.Interrupted || state == endedInterrupted
-	c.partial = c.partial || state != endedComplete && state != endedInterrupted
+	c.end.At = max(c.end.At, micros(at))
+	c.end.Scheduled += requests
+	if state == endedInterrupted {
+		c.end.Interrupted = true
+	} else if state != endedComplete {
+		c.ending = state
+	}
 	return nil
 }
 
+// finish delivers the end, and says what the file lacks.
 func (c *csvReader) finish(sink history.Sink) error {
 	const hint = "; to judge its rows as they are, delete the run_end column"
-	incomplete := func(why string) error {
-		return sink.Mark(history.Mark{Kind: history.Incomplete, Text: c.input.name + why})
-	}
+	var lack string
 	switch {
 	case c.cut:
-		return incomplete(" is cut short")
+		lack = "is cut short"
+		c.end = nil
 	case c.isCut():
-		return incomplete(" is cut short" + hint)
+		lack = "is cut short" + hint
 	case c.end == nil:
-		// The run is taken to end when the next request would have been due.
-		c.end = &history.End{At: c.last, Scheduled: c.rows}
-		if c.rows > 1 {
-			c.end.At = min(maxTime, c.last+((c.last-c.first)/time.Duration(c.rows-1)).Round(time.Microsecond))
-		}
-	case c.partial || c.rows < c.end.Scheduled:
-		if err := incomplete(" holds only a part of its run" + hint); err != nil {
+		c.end = c.assumedEnd()
+	case c.ending == endedRequestsOnly:
+		lack = "holds only the requests of a run that was also judged on other things, so judge the run's --log" + hint
+	case c.ending != endedComplete || c.rows < c.end.Scheduled:
+		lack = "holds only a part of its run" + hint
+	}
+	if lack != "" {
+		if err := sink.Mark(history.Mark{Kind: history.Incomplete, Text: c.input.name + " " + lack}); err != nil {
 			return err
 		}
 	}
+	if c.end == nil {
+		return nil
+	}
 	return sink.End(*c.end)
+}
+
+// assumedEnd is for a file without run_end. The run is taken to end when the next request would have been due.
+func (c *csvReader) assumedEnd() *history.End {
+	end := &history.End{At: c.last, Scheduled: c.rows}
+	if c.rows > 1 {
+		gap := (c.last - c.first) / time.Duration(c.rows-1)
+		end.At = min(maxTime, c.last+gap.Round(time.Microsecond))
+	}
+	return end
 }

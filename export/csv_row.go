@@ -43,6 +43,13 @@ const (
 	colFirstByte
 	colDetail
 	colRunEnd
+	colCause
+	colAddress
+	colServer
+	colStep
+	colContinues
+	colWrite
+	colResent
 	columnCount
 )
 
@@ -63,14 +70,38 @@ type rowParser struct {
 func (p *rowParser) parse(cells []string, r *history.Record) error {
 	p.cells, p.err = cells, nil
 	*r = history.Record{
-		Seq: p.count(colSeq), ID: strings.Clone(clipName(p.text(colID))), Class: cmp.Or(p.name(colClass), defaultClass),
-		Warmup: p.flag(colWarmup), Due: p.time(colDue), Lag: p.time(colLag), Latency: p.time(colLatency),
-		Outcome: p.outcome(), Reason: validate.Reason(strings.ToLower(p.name(colReason))), Detail: strings.Clone(clipDetail(p.text(colDetail))),
-		Status: int(max(0, p.count(colStatus))), Mode: p.mode(), IdleCloses: int(max(0, p.count(colIdleCloses))),
-		Idle: max(0, p.time(colIdle)), DNS: max(0, p.time(colDNS)), Connect: max(0, p.time(colConnect)),
-		TLS: max(0, p.time(colTLS)), FirstByte: max(0, p.time(colFirstByte)),
-		Declared: p.count(colDeclared), Read: p.count(colRead), Version: p.name(colVersion), Instance: p.name(colInstance),
-		Retries: int(p.count(colRetries)), Checked: p.checks(colChecks), TooLarge: p.checks(colTooLarge),
+		Seq:        p.count(colSeq),
+		ID:         strings.Clone(clipName(p.text(colID))),
+		Class:      cmp.Or(p.name(colClass), defaultClass),
+		Warmup:     p.flag(colWarmup),
+		Due:        p.time(colDue),
+		Lag:        p.time(colLag),
+		Latency:    p.time(colLatency),
+		Outcome:    p.outcome(),
+		Reason:     validate.Reason(strings.ToLower(p.name(colReason))),
+		Detail:     strings.Clone(clipDetail(p.text(colDetail))),
+		Status:     p.countUpTo(colStatus, maxStatus, errNotStatus),
+		Mode:       p.mode(),
+		IdleCloses: int(max(0, p.count(colIdleCloses))),
+		Idle:       max(0, p.time(colIdle)),
+		DNS:        max(0, p.time(colDNS)),
+		Connect:    max(0, p.time(colConnect)),
+		TLS:        max(0, p.time(colTLS)),
+		FirstByte:  max(0, p.time(colFirstByte)),
+		Declared:   p.count(colDeclared),
+		Read:       p.count(colRead),
+		Version:    p.name(colVersion),
+		Instance:   p.name(colInstance),
+		Retries:    int(p.count(colRetries)),
+		Checked:    p.checks(colChecks),
+		TooLarge:   p.checks(colTooLarge),
+		Cause:      p.cause(),
+		Address:    p.name(colAddress),
+		Server:     p.name(colServer),
+		Step:       p.countUpTo(colStep, maxStep, errTooLarge),
+		Continues:  p.flag(colContinues),
+		Write:      p.flag(colWrite),
+		Resent:     p.flag(colResent),
 	}
 	if p.flag(colReused) {
 		r.Conn = history.ReusedConn
@@ -85,8 +116,6 @@ func (p *rowParser) parse(cells []string, r *history.Record) error {
 		p.fail(colDue, errors.New("every request needs a due time"))
 	case r.Latency < 0:
 		p.fail(colLatency, errors.New("only an unsent request has no latency"))
-	case r.Status > 999:
-		p.fail(colStatus, errors.New("it is not an HTTP status"))
 	}
 	return p.err
 }
@@ -104,8 +133,8 @@ func (p *rowParser) cell(c column) string {
 	return ""
 }
 
-// value is a cell that is not free text, so the words that R, pandas and SQL
-// write for no value mean that.
+// value returns a cell that is not free text. It is empty where the cell holds
+// one of the words that R, pandas and SQL write for no value.
 func (p *rowParser) value(c column) string {
 	switch cell := p.cell(c); cell {
 	case "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-":
@@ -162,6 +191,17 @@ func (p *rowParser) count(c column) int64 {
 	return n / 1000
 }
 
+var errNotStatus = errors.New("it is not an HTTP status")
+
+// countUpTo gives zero for an empty cell.
+func (p *rowParser) countUpTo(c column, limit int64, tooLarge error) int {
+	n := p.count(c)
+	if n > limit {
+		p.fail(c, tooLarge)
+	}
+	return int(max(0, n))
+}
+
 func (p *rowParser) flag(c column) bool {
 	switch strings.ToLower(p.value(c)) {
 	case "true", "1", "yes":
@@ -194,6 +234,14 @@ func (p *rowParser) mode() history.ConnMode {
 		p.fail(colMode, errors.New("want reuse or fresh"))
 	}
 	return ""
+}
+
+func (p *rowParser) cause() history.Cause {
+	cause := history.Cause(cached(&p.names, strings.ToLower(p.value(colCause))))
+	if !isCause(cause) {
+		p.fail(colCause, errWantCause)
+	}
+	return cause
 }
 
 func (p *rowParser) checks(c column) validate.Checks {

@@ -22,9 +22,10 @@ func TestCSVAndTimelineColumns(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(2, time.Second).Change(time.Millisecond, time.Second, synthetic.Fail(validate.Unsent, validate.Local, 0))
 	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,read_bytes,version,instance,` +
-		`conn_mode,warmup,retries,checks,checks_too_large,idle_closes,idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end
-0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,
-1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2
+		`conn_mode,warmup,retries,checks,checks_too_large,idle_closes,idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end,` +
+		`cause,address,server,step,continues,write,resent
+0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,,,,,0,false,false,false
+1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2,,,,0,false,false,false
 `
 	if got := saved(t, export.NewCSV, run.Play); got != want {
 		t.Errorf("got\n%s", got)
@@ -147,6 +148,54 @@ func TestABadCSVNamesLineAndValue(t *testing.T) {
 	rows := strings.SplitAfter(saved(t, export.NewCSV, synthetic.Steady(4, time.Second).Play), "\n")
 	rows[2] = rows[2][:50] + "\n"
 	wantReadError(t, "line 3", strings.Join(rows[:4], ""))
+}
+
+func TestRequestsAboveTheHeaderAreAnError(t *testing.T) {
+	t.Parallel()
+	const header, good = "id,class,due_ms,latency_ms,outcome,detail\n", "r0,a,0,1,ok,\n"
+	for _, above := range []string{"r1,a,5,1,http,", "r1,a,5,,UNSENT", `r1,a,"1,250",1,failed,`, `r1,a,5,1,invalid,got "x"`, ",,,,ok"} {
+		wantReadError(t, "line 3 is a request, but stands above the header on line 4", "A title\n\n"+above+"\n"+header+good)
+	}
+	wantReadError(t, "move its header back to the top", strings.Repeat(good, 10_000)+header)
+	titles := "Load test, run 7,2026-01-02\nrps,20,30,40\n\"open\" quote\n"
+	if run := kept(t, reading(titles+header+good)); len(run.Records) != 1 {
+		t.Errorf("below titles, got %+v", run.Records)
+	}
+}
+
+func TestLaterColumnsMeanNothingInAForeignCSV(t *testing.T) {
+	t.Parallel()
+	run := kept(t, reading("id,class,due_ms,latency_ms,outcome,cause,step,write\nr0,a,0,1,ok,a typo,login,12ms\n"))
+	if r := run.Records[0]; r.Cause != "" || r.Step != 0 || r.Write {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestACSVCannotPassARunThatWasJudgedOnMore(t *testing.T) {
+	t.Parallel()
+	marked := func(m history.Mark) func(*synthetic.Run) {
+		return func(run *synthetic.Run) { run.Marks = append(run.Marks, m) }
+	}
+	for name, c := range map[string]struct {
+		change func(*synthetic.Run)
+		passes bool
+	}{
+		"a poll":          {marked(history.Mark{Event: &history.VersionPoll{}}), false},
+		"giving up":       {marked(history.Mark{Kind: history.GaveUp}), false},
+		"a failed deploy": {func(run *synthetic.Run) { run.Deploy(0, time.Millisecond, 1) }, false},
+		"a journey":       {func(run *synthetic.Run) { run.Records[3].Continues = true }, false},
+		"a deploy":        {func(run *synthetic.Run) { run.Deploy(0, time.Millisecond, 0) }, true},
+		"an address":      {marked(history.Mark{Event: &history.Address{}}), true},
+		"output":          {marked(history.Mark{Event: &history.OutputLine{}, Ignorable: true}), true},
+	} {
+		run := synthetic.Steady(20, time.Second)
+		c.change(run)
+		s := analysisOf(t, reading(saved(t, export.NewCSV, run.Play)))
+		pointsToLog := strings.Contains(strings.Join(s.Why, "\n"), "judge the run's --log")
+		if (s.Verdict == verdict.Pass) != c.passes || pointsToLog == c.passes {
+			t.Errorf("%s: %s, %q", name, s.Verdict, s.Why)
+		}
+	}
 }
 
 func TestConvertingCannotMakeAPass(t *testing.T) {

@@ -13,7 +13,7 @@ func WriteJSON(w io.Writer, s *verdict.Summary) error {
 		Run *runSettings `json:"run"` // a CSV has none
 	}{Summary: s}
 	if !s.Start.Time.IsZero() {
-		document.Run = new(runOf(s.Start))
+		document.Run = new(settingsOf(s.Start))
 	}
 	encoder := plainJSON(w)
 	encoder.SetIndent("", "  ")

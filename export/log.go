@@ -11,6 +11,27 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
+// The log has types of its own, so that renaming a field in Go cannot change the format.
+const (
+	logFormat = "loadcheck"
+	// logVersion is what is written. Every version up to it is read. Raise it when an older reader would misjudge a
+	// log. A new kind of mark needs no new version, since a reader of version 2 does not pass what it does not know.
+	logVersion = 2
+
+	lineStart  = "start"
+	lineRecord = "record"
+	lineMark   = "mark"
+	lineEnd    = "end"
+)
+
+// endLine is a history.End in the log.
+type endLine struct {
+	Type        string `json:"type"`
+	At          int64  `json:"at_us"`
+	Scheduled   int64  `json:"scheduled"`
+	Interrupted bool   `json:"interrupted"`
+}
+
 // NewLog returns a Sink that writes the whole history as JSON Lines. Each
 // call's data is written before it returns.
 func NewLog(w io.Writer) history.Sink { return &logWriter{w: w} }
@@ -22,16 +43,13 @@ type logWriter struct {
 }
 
 func (l *logWriter) Start(start history.Start) error {
-	return l.line(startLine{lineStart, logFormat, logVersion, runOf(start)})
+	return l.line(startLine{lineStart, logFormat, logVersion, settingsOf(start)})
 }
 
 func (l *logWriter) Mark(m history.Mark) error {
-	line := markLine{Type: lineMark, At: m.At.Microseconds(), Kind: m.Kind, Text: m.Text, TimedOut: m.TimedOut}
-	if m.Kind == history.DeployEnd {
-		line.ExitCode = &m.ExitCode
-	}
-	if m.Kind == history.ShardFault {
-		line.Shard = &m.Shard
+	line, err := markLineOf(m)
+	if err != nil {
+		return err
 	}
 	return l.line(line)
 }
@@ -53,12 +71,16 @@ func (l *logWriter) Records(records []history.Record) error {
 	return writeRecords(l.w, &l.buf, records, l.appendRecord)
 }
 
+// recordEncoder appends a record to b.
+type recordEncoder func(b []byte, r *history.Record) []byte
+
 // writeRecords encodes records into *buf, which it keeps small, and writes them.
-func writeRecords(w io.Writer, buf *[]byte, records []history.Record, encode func([]byte, *history.Record) []byte) error {
+func writeRecords(w io.Writer, buf *[]byte, records []history.Record, encode recordEncoder) error {
 	const enough = 64 << 10
 	b := (*buf)[:0]
 	for i := range records {
-		if b = encode(b, &records[i]); len(b) >= enough || i == len(records)-1 {
+		b = encode(b, &records[i])
+		if len(b) >= enough || i == len(records)-1 {
 			if _, err := w.Write(b); err != nil {
 				return err
 			}
@@ -76,20 +98,18 @@ func (l *logWriter) appendRecord(b []byte, r *history.Record) []byte {
 	b = appendKnown(b, `,"seq":`, r.Seq)
 	b = appendText(b, `,"id":`, r.ID)
 	b = appendText(b, `,"class":`, r.Class)
-	b = strconv.AppendInt(append(b, `,"due_us":`...), r.Due.Microseconds(), 10)
+	b = appendNumber(b, `,"due_us":`, r.Due.Microseconds())
 	if r.Outcome != validate.Unsent {
 		if r.Lag >= 0 {
 			b = appendKnown(b, `,"lag_us":`, r.Lag.Microseconds())
 		}
-		b = strconv.AppendInt(append(b, `,"latency_us":`...), r.Latency.Microseconds(), 10)
+		b = appendNumber(b, `,"latency_us":`, r.Latency.Microseconds())
 	}
 	b = appendText(b, `,"outcome":`, r.Outcome.String())
 	b = appendText(b, `,"reason":`, string(r.Reason))
 	b = appendText(b, `,"detail":`, r.Detail)
 	b = appendPositive(b, `,"status":`, int64(r.Status))
-	if r.Warmup {
-		b = append(b, `,"warmup":true`...)
-	}
+	b = appendTrue(b, `,"warmup":`, r.Warmup)
 	b = appendText(b, `,"mode":`, string(r.Mode))
 	if r.Conn != history.NoConn {
 		b = strconv.AppendBool(append(b, `,"reused":`...), r.Conn == history.ReusedConn)
@@ -105,25 +125,41 @@ func (l *logWriter) appendRecord(b []byte, r *history.Record) []byte {
 	b = appendText(b, `,"version":`, r.Version)
 	b = appendText(b, `,"instance":`, r.Instance)
 	b = appendKnown(b, `,"retries":`, int64(r.Retries))
-	if r.Checked != 0 {
-		b = append(append(append(b, `,"checks":"`...), l.checks.of(r.Checked)...), '"')
-	}
+	b = appendText(b, `,"checks":`, l.checks.of(r.Checked))
 	b = appendText(b, `,"too_large":`, l.checks.of(r.TooLarge))
+	b = appendText(b, `,"cause":`, string(r.Cause))
+	b = appendTrue(b, `,"write":`, r.Write)
+	b = appendTrue(b, `,"resent":`, r.Resent)
+	b = appendText(b, `,"address":`, r.Address)
+	b = appendText(b, `,"server":`, r.Server)
+	b = appendPositive(b, `,"step":`, int64(r.Step))
+	b = appendTrue(b, `,"continues":`, r.Continues)
 	return append(b, "}\n"...)
+}
+
+func appendNumber(b []byte, key string, n int64) []byte {
+	return strconv.AppendInt(append(b, key...), n, 10)
+}
+
+func appendTrue(b []byte, key string, value bool) []byte {
+	if !value {
+		return b
+	}
+	return append(append(b, key...), "true"...)
 }
 
 func appendKnown(b []byte, key string, n int64) []byte {
 	if n < 0 {
 		return b
 	}
-	return strconv.AppendInt(append(b, key...), n, 10)
+	return appendNumber(b, key, n)
 }
 
 func appendPositive(b []byte, key string, n int64) []byte {
 	if n <= 0 {
 		return b
 	}
-	return strconv.AppendInt(append(b, key...), n, 10)
+	return appendNumber(b, key, n)
 }
 
 func appendPhase(b []byte, key string, d time.Duration) []byte {
@@ -136,7 +172,9 @@ func appendText(b []byte, key, text string) []byte {
 	}
 	b = append(b, key...)
 	if plainPrefix(text) == len(text) {
-		return append(append(append(b, '"'), text...), '"')
+		b = append(b, '"')
+		b = append(b, text...)
+		return append(b, '"')
 	}
 	out := bytes.NewBuffer(b)
 	_ = plainJSON(out).Encode(text) // a string into memory cannot fail
@@ -146,7 +184,7 @@ func appendText(b []byte, key, text string) []byte {
 // plainPrefix returns how much of text stands for itself in a JSON string.
 func plainPrefix[T string | []byte](text T) int {
 	for i := range len(text) {
-		if c := text[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
 			return i
 		}
 	}

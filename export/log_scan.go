@@ -12,8 +12,8 @@ import (
 // no spaces. It is several times faster than encoding/json, to which it leaves
 // every other line.
 type recordScanner struct {
-	rest  []byte
-	ok    bool
+	rest  []byte // what is left of the line
+	ok    bool   // false once the line has turned out to be of another form
 	names nameCache
 	sets  checkCache
 }
@@ -69,6 +69,8 @@ func (l *recordLine) numberField(key []byte) *int64 {
 		return &l.Read
 	case "retries":
 		return &l.Retries
+	case "step":
+		return &l.Step
 	}
 	return nil
 }
@@ -98,8 +100,21 @@ func (s *recordScanner) otherField(key []byte, l *recordLine) {
 		l.TooLarge = s.checks()
 	case "warmup":
 		l.Warmup = s.boolean()
+	case "cause":
+		l.Cause = history.Cause(cached(&s.names, s.text()))
+	case "write":
+		l.Write = s.boolean()
+	case "resent":
+		l.Resent = s.boolean()
+	case "address":
+		l.Address = cached(&s.names, s.text())
+	case "server":
+		l.Server = cached(&s.names, s.text())
+	case "continues":
+		l.Continues = s.boolean()
 	case "reused":
-		if l.Reused = reusedJSON(history.NewConn); s.boolean() {
+		l.Reused = reusedJSON(history.NewConn)
+		if s.boolean() {
 			l.Reused = reusedJSON(history.ReusedConn)
 		}
 	default:
@@ -107,15 +122,18 @@ func (s *recordScanner) otherField(key []byte, l *recordLine) {
 	}
 }
 
+// number reads up to 18 digits, which cannot overflow. As in JSON, it allows no leading zero.
 func (s *recordScanner) number() (n int64) {
 	i := 0
-	for ; i < len(s.rest) && s.rest[i]-'0' <= 9; i++ {
+	for ; i < len(s.rest) && isDigit(s.rest[i]); i++ {
 		n = n*10 + int64(s.rest[i]-'0')
 	}
 	s.ok = s.ok && 0 < i && i <= 18 && (i == 1 || s.rest[0] != '0')
 	s.rest = s.rest[i:]
 	return n
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func (s *recordScanner) boolean() (value bool) {
 	if s.rest, value = bytes.CutPrefix(s.rest, []byte("true")); !value {
@@ -124,6 +142,7 @@ func (s *recordScanner) boolean() (value bool) {
 	return value
 }
 
+// text reads a string. It leaves one with escapes or other than ASCII to encoding/json.
 func (s *recordScanner) text() []byte {
 	if len(s.rest) == 0 || s.rest[0] != '"' {
 		s.ok = false
@@ -163,11 +182,12 @@ func cached[T string | []byte](c *nameCache, text T) string {
 	if len(text) == 0 {
 		return ""
 	}
-	slot := &c[(len(text)+7*int(text[0])+31*int(text[len(text)-1]))%len(c)]
-	if *slot != string(text) {
-		*slot = string([]byte(text))
+	hash := len(text) + 7*int(text[0]) + 31*int(text[len(text)-1])
+	entry := &c[hash%len(c)]
+	if *entry != string(text) {
+		*entry = string([]byte(text)) // a copy, even of a string
 	}
-	return *slot
+	return *entry
 }
 
 // checkCache remembers the last set of checks that was parsed.

@@ -144,7 +144,7 @@ func (m *merge) run(ctx context.Context, sink history.Sink) error {
 			return err
 		}
 		log := slices.MinFunc(open, func(a, b *logReader) int { return cmp.Compare(a.reached, b.reached) })
-		if err := log.readSome(sink, batch); errors.Is(err, errLogEnded) {
+		if err := passBatch(log, sink, batch); errors.Is(err, errLogEnded) {
 			open = slices.DeleteFunc(open, func(other *logReader) bool { return other == log })
 		} else if err != nil {
 			return err
@@ -160,6 +160,20 @@ func (m *merge) run(ctx context.Context, sink history.Sink) error {
 		return nil
 	}
 	return sink.End(*end)
+}
+
+// passBatch passes on a log's next records, and the mark that follows them if one does.
+func passBatch(log *logReader, sink history.Sink, batch []history.Record) error {
+	records, mark, readErr := log.readBatch(batch)
+	if len(records) > 0 {
+		if err := sink.Records(records); err != nil {
+			return err
+		}
+	}
+	if mark != nil {
+		return sink.Mark(*mark)
+	}
+	return readErr
 }
 
 // end returns the end of the whole run, or nil if no log has one.

@@ -12,7 +12,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/internal/text/sheet"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
@@ -53,7 +52,7 @@ func Read(ctx context.Context, sink history.Sink, sources ...Source) error {
 		case in.first != 0 && in.first != '{':
 			return fmt.Errorf("%s is not a log: only the logs of one run's shards can be read together", in.name)
 		}
-		log := &logReader{input: in}
+		log := &logReader{jsonLines: jsonLines{input: in}}
 		if err := log.readStart(); errors.Is(err, errLogEnded) {
 			unread = append(unread, in.name+" is cut short before its first line ends")
 		} else if err != nil {
@@ -68,7 +67,7 @@ func Read(ctx context.Context, sink history.Sink, sources ...Source) error {
 // input is a source as plain UTF-8.
 type input struct {
 	name  string
-	lines *bufio.Reader
+	text  *bufio.Reader
 	first byte // the first that is not white space; zero if there is none
 	cut   bool // its compressed form ended early
 	plain io.Reader
@@ -92,8 +91,8 @@ func openInput(source Source) (_ *input, err error) {
 	if err != nil {
 		return nil, err
 	}
-	in.lines = bufio.NewReaderSize(sheet.Decode(in), 8<<10)
-	head, err := in.lines.Peek(1024)
+	in.text = bufio.NewReaderSize(sheet.Decode(in), 8<<10)
+	head, err := in.text.Peek(1024)
 	if text := bytes.TrimSpace(head); len(text) > 0 {
 		in.first = max(text[0], 1)
 	} else if err == nil {
@@ -113,15 +112,4 @@ func (in *input) Read(p []byte) (int, error) {
 		in.cut, err = true, io.EOF
 	}
 	return n, err
-}
-
-// A run writes shorter texts than these, so only a file from elsewhere is clipped.
-func clipName(s string) string   { return clipAt(s, 512) }
-func clipDetail(s string) string { return clipAt(s, 4096) }
-
-func clipAt(s string, limit int) string {
-	if len(s) <= limit+len("…") {
-		return s
-	}
-	return safetext.Clip(s, limit)
 }

@@ -36,6 +36,13 @@ type Reader struct {
 	header []string
 	row    []string
 	cells  int
+	above  []Row
+}
+
+// Row is a row, as wide as the header, and the line on which it began.
+type Row struct {
+	Line  int
+	Cells []string
 }
 
 // NewReader reads up to the header: the first row that names all the needed
@@ -48,19 +55,34 @@ func NewReader(r io.Reader, need ...string) (*Reader, error) {
 	}
 	var text io.Reader = buffered
 	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)" ends lines with CR alone
-		head, text = bytes.Map(crToLF, head), transform.NewReader(text, runes.Map(crToLF))
+		head = bytes.Map(crToLF, head)
+		text = transform.NewReader(text, runes.Map(crToLF))
 	}
 	found, err := findHeader(head, need)
+	if err != nil && len(head) == headSize {
+		return nil, fmt.Errorf("%w in lines 1 to %d; if the file was sorted, move its header back to the top",
+			err, bytes.Count(head, []byte("\n"))+1)
+	}
 	if err != nil {
 		return nil, err
 	}
 	source := &budget{r: text, left: maxRow}
 	reader := &Reader{source: source, csv: newCSV(source, found.comma), header: found.cells}
-	for range found.rowsAbove + 1 {
-		_, _ = reader.csv.Read() // findHeader has read these already
+	for range found.rowsAbove {
+		// A title need not be valid CSV. Of a row that is not, the cells before the fault are returned.
+		if cells, _ := reader.csv.Read(); trim(cells) > 0 {
+			row := Row{Line: reader.Line(), Cells: make([]string, len(found.cells))}
+			copy(row.Cells, cells)
+			reader.above = append(reader.above, row)
+		}
 	}
+	_, _ = reader.csv.Read() // the header, which findHeader has read already
 	return reader, nil
 }
+
+// Above returns the rows above the header that are not empty. They are titles, unless the file was sorted along
+// with its header.
+func (r *Reader) Above() []Row { return r.above }
 
 func crToLF(r rune) rune {
 	if r == '\r' {
@@ -71,7 +93,10 @@ func crToLF(r rune) rune {
 
 func newCSV(r io.Reader, comma rune) *csv.Reader {
 	c := csv.NewReader(r)
-	c.Comma, c.FieldsPerRecord, c.ReuseRecord, c.TrimLeadingSpace = comma, -1, true, comma != '\t'
+	c.Comma = comma
+	c.FieldsPerRecord = -1
+	c.ReuseRecord = true
+	c.TrimLeadingSpace = comma != '\t'
 	return c
 }
 
@@ -121,13 +146,14 @@ func index(cells []string, name string) int {
 	return slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(fold(cell), fold(name)) })
 }
 
+// fold joins the words of a name with underscores.
 func fold(name string) string {
 	return strings.Join(strings.FieldsFunc(strings.TrimSpace(name), func(r rune) bool {
 		return r == ' ' || r == '_' || r == '-' || r == '\u00a0'
 	}), "_")
 }
 
-// trim reports how many cells there are up to the last that is not empty.
+// trim trims each cell, and returns how many there are up to the last that is not empty.
 func trim(cells []string) (width int) {
 	for i, cell := range cells {
 		if cells[i] = strings.TrimSpace(cell); cells[i] != "" {

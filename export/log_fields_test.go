@@ -1,0 +1,193 @@
+package export_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// filler gives every field of a value something other than zero, and no two numbers or texts the same.
+type filler struct{ count int64 }
+
+// allowedValues are for the types that cannot hold just anything.
+var allowedValues = []any{
+	history.Fresh, history.StaleRedial, history.InFlight, history.NewConn, validate.Transport,
+	validate.CheckID | validate.CheckJSON, time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC),
+}
+
+func (f *filler) fill(t *testing.T, v reflect.Value) {
+	f.count++
+	for _, value := range allowedValues {
+		if reflect.TypeOf(value) == v.Type() {
+			v.Set(reflect.ValueOf(value))
+			return
+		}
+	}
+	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[time.Duration](), v.Type() == reflect.TypeFor[history.Micros]():
+		v.SetInt(f.count * int64(time.Microsecond))
+	case v.CanInt(), v.CanUint(), v.CanFloat():
+		v.Set(reflect.ValueOf(f.count).Convert(v.Type()))
+	case kind == reflect.String:
+		v.SetString(fmt.Sprint("text", f.count))
+	case kind == reflect.Bool:
+		v.SetBool(true)
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		f.fill(t, v.Elem())
+	case kind == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		f.fill(t, v.Index(0))
+	case kind == reflect.Struct:
+		for _, field := range v.Fields() {
+			f.fill(t, field)
+		}
+	case kind != reflect.Interface:
+		t.Fatalf("this test cannot fill a %s yet", v.Type())
+	}
+}
+
+// eventKinds tries every name that package history spells, since it does not list its kinds.
+func eventKinds(t *testing.T) (kinds []history.MarkKind) {
+	files, _ := filepath.Glob("../loadgen/history/*.go")
+	for _, file := range files {
+		for _, name := range regexp.MustCompile(`"(\w+)"`).FindAllStringSubmatch(fileText(t, file), -1) {
+			if kind := history.MarkKind(name[1]); history.NewEvent(kind) != nil {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	if len(kinds) == 0 {
+		t.Fatal("found no kinds of event")
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+func fileText(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(text), "\r", "")
+}
+
+// filledRun sets every field of a history and of each kind of event.
+func filledRun(t *testing.T) *synthetic.Run {
+	run := &synthetic.Run{}
+	f := &filler{}
+	f.fill(t, reflect.ValueOf(run).Elem())
+	run.Start.Shard = history.Shard{} // a lone shard would be read as a merge
+	for _, kind := range eventKinds(t) {
+		event := history.NewEvent(kind)
+		f.fill(t, reflect.ValueOf(event).Elem())
+		run.Marks = append(run.Marks, history.Mark{At: time.Second, Kind: kind, Event: event})
+	}
+	return run
+}
+
+func TestALogHoldsEveryField(t *testing.T) {
+	t.Parallel()
+	run := filledRun(t)
+	log := saved(t, export.NewLog, run.Play)
+	// With a space before each line, records take the slow path.
+	for _, file := range []string{log, strings.ReplaceAll(log, "\n", "\n ")} {
+		if got := kept(t, reading(file)); !reflect.DeepEqual(&got, run) {
+			t.Errorf("a field is missing from the format:\ngot  %+v\nwant %+v\nfrom %s", got, *run, log)
+		}
+	}
+	if got := kept(t, reading(saved(t, export.NewCSV, run.Play))); !reflect.DeepEqual(got.Records, run.Records) {
+		t.Errorf("from the CSV, got %+v\nwant %+v", got.Records, run.Records)
+	}
+		_ = os.WriteFile("testdata/version2.jsonl", []byte(log), 0o644)
+	}
+}
+
+// The sample stands for the logs that people have kept: add lines to it, but change none.
+func TestAVersion2LogOpensWhole(t *testing.T) {
+	t.Parallel()
+	sample := fileText(t, "testdata/version2.jsonl")
+	copied := strings.Split(saved(t, export.NewLog, reading(sample)), "\n")
+	for i, line := range strings.Split(strings.TrimSpace(sample), "\n") {
+		var want, got any
+		_ = json.Unmarshal([]byte(line), &want)
+		_ = json.Unmarshal([]byte(copied[i]), &got)
+		if want == nil || !holds(got, want) {
+			t.Errorf("line %d was read and written as\n%s, but is\n%s", i+1, copied[i], line)
+		}
+	}
+	for _, mark := range kept(t, reading(sample)).Marks {
+		if mark.Event != nil && history.NewEvent(mark.Kind) == nil {
+			t.Errorf("%s is no longer a kind of event", mark.Kind)
+		}
+	}
+}
+
+// holds reports whether one JSON value has all of another. Its objects may have more.
+func holds(got, want any) bool {
+	object, isObject := want.(map[string]any)
+	if !isObject {
+		return reflect.DeepEqual(got, want)
+	}
+	gotObject, _ := got.(map[string]any)
+	for key, value := range object {
+		if !holds(gotObject[key], value) {
+			return false
+		}
+	}
+	return true
+}
+
+// withLine returns the log of a run that passes, with one more line after its start.
+func withLine(t *testing.T, line string) string {
+	log := saved(t, export.NewLog, synthetic.Steady(20, time.Second).Play)
+	return strings.Replace(log, "\n", "\n"+line+"\n", 1)
+}
+
+func TestAMarkOfALaterReleaseIsKeptAndCannotPass(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]verdict.Result{
+		`{"type":"mark","at_us":5,"kind":"later","event":{"lost":[1,"<"]}}`:            verdict.Inconclusive,
+		`{"type":"mark","at_us":5,"kind":"later","text":"no event"}`:                   verdict.Inconclusive,
+		`{"type":"mark","at_us":5,"kind":"later","event":{"seen":1},"ignorable":true}`: verdict.Pass,
+	} {
+		log := withLine(t, line)
+		if copied := saved(t, export.NewLog, reading(log)); !strings.Contains(copied, line) {
+			t.Errorf("%s was copied as\n%s", line, copied)
+		}
+		for _, file := range []string{log, saved(t, export.NewCSV, reading(log))} {
+			if s := analysisOf(t, reading(file)); s.Verdict != want {
+				t.Errorf("%s: %s, %q", line, s.Verdict, s.Why)
+			}
+		}
+	}
+}
+
+func TestABrokenMarkIsAnError(t *testing.T) {
+	t.Parallel()
+	for fields, want := range map[string]string{
+		`"kind":"version_poll"`:                           "line 2: the version_poll mark has no event",
+		`"kind":"version_poll","event":null`:              "has no event",
+		`"kind":"version_poll","event":[]`:                "event is broken: it has a value of the wrong type (array)",
+		`"kind":"version_poll","event":{"version":2}`:     "event is broken: version has a value of the wrong type",
+		`"kind":"version_poll","event":{"due_us":1e30}`:   "event is broken",
+		`"kind":"output_line","event":7,"ignorable":true`: "event is broken",
+		`"text":"a note"`:                                 "the mark has no kind",
+	} {
+		wantReadError(t, want, withLine(t, `{"type":"mark","at_us":5,`+fields+`}`))
+	}
+}
