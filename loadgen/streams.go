@@ -18,4 +18,8 @@ type Stream struct {
 	// Seq is the path of a JSON field that rises by one with each message, across
 	// reconnects. "event-id" means the id of server-sent events.
 	Seq string
+
+	// Vary, if set, supplies the parts that differ from stream to stream. It is
+	// called for each attempt to open one, with the stream's number as Seq and Nth.
+	Vary func(Turn) Variation
 }
