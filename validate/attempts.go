@@ -5,26 +5,36 @@ import (
 	"strings"
 )
 
-// attempts adds up the items of an attempts header, over all its lines. Each is
-// an upstream that was tried, or a count from one proxy of a chain.
+// attempts adds up the items of an attempts header, over all its lines. Each item
+// is an upstream that was tried, or a count from one proxy of a chain.
 type attempts struct {
-	upstreams, counts, counted int
-	belowBase                  bool
+	upstreams      int  // items that name an upstream or its status
+	counts         int  // items that are counts
+	countedRetries int  // what those counts add up to, above their base
+	belowBase      bool // one of them shows that the base is wrong
 }
 
 func (a *attempts) add(value string, base int) {
-	for item := range strings.SplitSeq(value, ",") {
-		item = strings.TrimSpace(item)
-		// Three digits are a status, as nginx's $upstream_status lists them.
-		if len(strings.TrimPrefix(item, "+")) <= 2 {
-			if count, err := strconv.Atoi(item); err == nil {
-				a.counts, a.counted, a.belowBase = a.counts+1, a.counted+count-base, a.belowBase || count < base
-				continue
-			}
+	for group := range strings.SplitSeq(value, ",") {
+		// nginx writes " : " where an internal redirect led to another upstream.
+		for item := range strings.SplitSeq(strings.TrimSpace(group), " :") {
+			a.addItem(strings.TrimSpace(item), base)
 		}
-		if item != "" {
-			a.upstreams++
+	}
+}
+
+func (a *attempts) addItem(item string, base int) {
+	// Three digits are a status, as nginx's $upstream_status lists them.
+	if len(strings.TrimPrefix(item, "+")) <= 2 {
+		if count, err := strconv.Atoi(item); err == nil {
+			a.counts++
+			a.countedRetries += count - base
+			a.belowBase = a.belowBase || count < base
+			return
 		}
+	}
+	if item != "" {
+		a.upstreams++
 	}
 }
 
@@ -33,5 +43,5 @@ func (a *attempts) retries() int {
 	if a.upstreams+a.counts == 0 || a.belowBase {
 		return -1
 	}
-	return max(a.upstreams-1, 0) + a.counted
+	return max(a.upstreams-1, 0) + a.countedRetries
 }

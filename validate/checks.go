@@ -19,9 +19,10 @@ const (
 	CheckEncoding                    // a compressed body decodes
 	CheckExpect                      // the user's expectations hold
 	CheckChunks                      // a body of no declared length came with its end marker
+	CheckType                        // HTML did not replace JSON, a script or a stylesheet; recorded only when it did
 )
 
-var checkNames = [...]string{"length", "id", "version", "json", "encoding", "expect", "chunks"}
+var checkNames = [...]string{"length", "id", "version", "json", "encoding", "expect", "chunks", "type"}
 
 // All yields each single check in the set.
 func (c Checks) All() iter.Seq[Checks] {

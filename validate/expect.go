@@ -2,12 +2,14 @@ package validate
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
 // Expect is what a user asks of a response. The zero value asks for a 2xx
@@ -26,8 +28,8 @@ type Expect struct {
 	Private bool
 }
 
-// HeaderValue expects a header to have a value, or just to be there if Value
-// is empty.
+// HeaderValue expects a header or a trailer to have a value, or just to be there
+// if Value is empty.
 type HeaderValue struct{ Name, Value string }
 
 // JSONValue expects the value at a dotted path to equal Value, which is JSON
@@ -45,83 +47,104 @@ func (e *Expect) readsBody() bool { return len(e.Contains)+len(e.Matches)+len(e.
 
 func (e *Expect) measuresBody() bool { return e.MinSize > 0 || e.MaxSize != nil || e.SHA256 != nil }
 
-func (in *Inspector) checkExpectations(result *Result, doc document) {
-	expect, b := in.expect, &in.body
-	if len(expect.Headers) == 0 && !expect.readsBody() && !expect.measuresBody() {
+func (in *Inspector) checkExpectations(result *Result, doc *document) {
+	if len(in.expect.Headers) == 0 && !in.expect.readsBody() && !in.expect.measuresBody() {
 		return
 	}
-	if len(expect.JSON) > 0 && !doc.valid {
-		doc = b.parse() // whatever type it was declared as
+	problem, known := in.unmetHeader(), true
+	if problem == "" {
+		problem, known = in.unmetBody(doc)
 	}
-	canMeasure, canRead := !b.tooLarge || !b.encoded, !b.tooLarge && !doc.tooLarge
-	problem := in.unmetHeader()
-	if problem == "" && canMeasure {
-		problem = expect.unmetMeasure(b)
-	} else if problem == "" && expect.MaxSize != nil && b.atLeast > *expect.MaxSize {
-		problem = fmt.Sprintf("expected a body of at most %d bytes, got %d or more", *expect.MaxSize, b.atLeast)
-	}
-	if problem == "" && canRead {
-		problem = expect.unmetContent(b.kept.Bytes(), doc)
-	}
-	if problem != "" {
-		result.fail(Unexpected, problem)
-	} else if expect.measuresBody() && !canMeasure || expect.readsBody() && !canRead {
+	if !known {
 		result.TooLarge |= CheckExpect
 		return
 	}
 	result.Checked |= CheckExpect
+	if problem != "" {
+		result.fail(Unexpected, problem)
+	}
 }
 
 func (in *Inspector) unmetHeader() string {
 	for _, want := range in.expect.Headers {
-		got := in.header.Values(want.Name)
-		if len(got) == 0 {
+		got := in.expected.Values(want.Name)
+		joined := strings.Join(got, ", ")
+		switch {
+		case len(got) == 0:
 			return fmt.Sprintf("expected header %s, got none", want.Name)
-		}
-		if all := strings.Join(got, ", "); want.Value != "" && all != want.Value && !slices.Contains(got, want.Value) {
-			if strings.EqualFold(want.Name, "Set-Cookie") {
-				return "header Set-Cookie has another value than expected" // either may be a credential
-			}
-			return fmt.Sprintf(`expected header %s to be "%s", got "%s"`, want.Name, in.expect.show(want.Value), in.expect.show(all))
+		case want.Value == "" || want.Value == joined || slices.Contains(got, want.Value):
+		case strings.EqualFold(want.Name, "Set-Cookie"):
+			return "header Set-Cookie has another value than expected" // either may be a credential
+		default:
+			return fmt.Sprintf(`expected header %s to be "%s", got "%s"`,
+				want.Name, in.expect.show(want.Value), in.expect.show(joined))
 		}
 	}
 	return ""
 }
 
-func (e *Expect) unmetMeasure(b *body) string {
-	if b.size < e.MinSize {
-		return fmt.Sprintf("expected a body of at least %d bytes, got %d", e.MinSize, b.size)
+// unmetBody describes the first expectation that the body does not meet. If the
+// body could not be read, that may not be known.
+func (in *Inspector) unmetBody(doc *document) (problem string, known bool) {
+	expect := in.expect
+	decoded := len(in.codings) > 0 && !doc.partial && doc.Obstacle != content.UnknownCoding
+	unread := doc.Obstacle != content.None && len(doc.Bytes) == 0
+	switch {
+	case decoded && expect.MaxSize != nil && doc.AtLeast > *expect.MaxSize:
+		return fmt.Sprintf("expected a body of at most %d bytes, got %d or more", *expect.MaxSize, doc.AtLeast), true
+	case decoded && unread:
+		return "", !expect.measuresBody() && !expect.readsBody()
+	case decoded:
+		problem = expect.unmetMeasure(int64(len(doc.Bytes)), func() []byte { return new(sha256.Sum256(doc.Bytes))[:] })
+	default:
+		problem = expect.unmetMeasure(in.body.Size(), func() []byte { return in.sum.Sum(nil) })
 	}
-	if e.MaxSize != nil && b.size > *e.MaxSize {
-		return fmt.Sprintf("expected a body of at most %d bytes, got %d", *e.MaxSize, b.size)
+	if problem == "" && unread {
+		return "", !expect.readsBody()
+	}
+	if problem == "" {
+		problem = expect.unmetContent(doc)
+	}
+	// Bytes in an unknown coding can meet an expectation, but cannot disprove one.
+	return problem, problem == "" || doc.Obstacle != content.UnknownCoding
+}
+
+func (e *Expect) unmetMeasure(size int64, digest func() []byte) string {
+	if size < e.MinSize {
+		return fmt.Sprintf("expected a body of at least %d bytes, got %d", e.MinSize, size)
+	}
+	if e.MaxSize != nil && size > *e.MaxSize {
+		return fmt.Sprintf("expected a body of at most %d bytes, got %d", *e.MaxSize, size)
 	}
 	if e.SHA256 != nil {
-		if got := b.sum.Sum(nil); !bytes.Equal(got, e.SHA256[:]) {
+		if got := digest(); !bytes.Equal(got, e.SHA256[:]) {
 			return fmt.Sprintf("expected SHA-256 %x, got %x", *e.SHA256, got)
 		}
 	}
 	return ""
 }
 
-func (e *Expect) unmetContent(content []byte, doc document) string {
+func (e *Expect) unmetContent(doc *document) string {
+	text := view(doc.Bytes)
 	for _, want := range e.Contains {
-		if !strings.Contains(view(content), want) {
-			return fmt.Sprintf(`expected "%s" in the body, got %d bytes without it`, e.show(want), len(content))
+		if !strings.Contains(text, want) {
+			return fmt.Sprintf(`expected "%s" in the body, got %d bytes without it`, e.show(want), len(text))
 		}
 	}
 	for _, want := range e.Matches {
-		if !want.Match(content) {
-			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not", e.show(want.String()), len(content))
+		if !want.MatchString(text) {
+			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not", e.show(want.String()), len(text))
 		}
 	}
-	for _, want := range e.JSON {
-		switch got := doc.get(parsePath(want.Path)); {
-		case !doc.valid:
-			return fmt.Sprintf("expected JSON with %s, but %s", want.Path, doc.problem())
+	for i, want := range e.JSON {
+		if !doc.validJSON {
+			return fmt.Sprintf("expected JSON with %s, but %s", want.Path, jsonpath.Problem(text))
+		}
+		switch got := doc.expected[i].Value; {
 		case !got.Exists():
 			return fmt.Sprintf("expected %s to be %s, got no such field", want.Path, e.show(want.Value))
-		case !equalJSON(got, gjson.Parse(want.Value)):
-			return fmt.Sprintf("expected %s to be %s, got %s", want.Path, e.show(want.Value), e.show(got.Raw))
+		case !got.Equal(jsonpath.Value(want.Value)):
+			return fmt.Sprintf("expected %s to be %s, got %s", want.Path, e.show(want.Value), e.show(string(got)))
 		}
 	}
 	return ""

@@ -59,10 +59,10 @@ func TestStandardChecks(t *testing.T) {
 		"required and absent": {require: v.CheckVersion, reason: v.Missing, checked: v.CheckVersion},
 		"required, in a body": {body: `{"request_id":"id-1"}`, headers: []string{isJSON}, require: v.CheckID, checked: v.CheckID | v.CheckJSON},
 		"too large to know":   {body: huge, headers: []string{isJSON}, require: v.CheckID, tooLarge: v.CheckID | v.CheckJSON},
-		"too deep to know":    {body: strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6), headers: []string{isJSON}, tooLarge: v.CheckJSON},
+		"very deep":           {body: strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6), headers: []string{isJSON}, checked: v.CheckJSON},
 		"deep and cut":        {body: strings.Repeat("[", 1e6), headers: []string{isJSON}, reason: v.BadJSON, checked: v.CheckJSON},
 		"wide, not deep":      {body: "[" + strings.Repeat(`{"a":"[\"["},`, 20_000) + "1]", headers: []string{isJSON}, checked: v.CheckJSON},
-		"unknown encoding":    {body: "?", headers: []string{isJSON, "Content-Encoding: snappy"}},
+		"unknown encoding":    {body: "?", headers: []string{isJSON, "Content-Encoding: snappy"}, tooLarge: v.CheckEncoding | v.CheckJSON},
 	} {
 		rules := v.DefaultRules()
 		rules.Require, rules.Skip = c.require, c.skip
@@ -75,7 +75,7 @@ func TestStandardChecks(t *testing.T) {
 
 func TestAWrongStatusComesFirstAndStillShowsItsVersion(t *testing.T) {
 	got := inspect(v.DefaultRules(), v.Expect{}, 503, `{"version":"v2","request_id":"other"}`, isJSON, "X-Instance-ID: a")
-	want := v.Result{Outcome: v.HTTP, Reason: v.Status, Detail: "expected 2xx, got 503 Service Unavailable", Version: "v2", Instance: "a", Retries: -1}
+	want := v.Result{Outcome: v.HTTP, Reason: v.Status, Detail: `expected 2xx, got 503 Service Unavailable: {"version":"v2","request_id":"other"}`, Version: "v2", Instance: "a", Retries: -1}
 	if got != want {
 		t.Errorf("got %+v", got)
 	}
@@ -96,7 +96,7 @@ func TestAttempts(t *testing.T) {
 		value      string
 		base, want int
 	}{
-		{"10.0.0.1:80", 0, 0}, {"10.0.0.1:80, 10.0.0.2:80", 0, 1}, {"a:1, b:1 : c:1", 0, 1}, {"200", 0, 0}, {"502, 200", 0, 1},
+		{"10.0.0.1:80", 0, 0}, {"10.0.0.1:80, 10.0.0.2:80", 0, 1}, {"a:1, b:1 : c:1", 0, 2}, {"200", 0, 0}, {"502, 200", 0, 1},
 		{"0", 0, 0}, {"+1", 0, 1}, {"1", 1, 0}, {"3", 1, 2}, {"", 0, -1}, {"0", 1, -1}, {"0, +1", 0, 1}, {"a:1\nb:2", 0, 1}, {"0\n0", 0, 0},
 	} {
 		rules := v.Rules{AttemptsHeader: "X-Tries", AttemptsBase: c.base}

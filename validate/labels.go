@@ -7,14 +7,16 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
-const maxLabel = 200
+// Longer text is not worth remembering on every connection.
+const maxRemembered = 256
 
-// view reads b as a string without copying it. The string must not outlive
-// the call that was lent b.
+// view reads b as a string without copying it. The string must not be used
+// after b has changed.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// labels remembers the last few versions and instance ids, which most
-// responses repeat, so that keeping one seldom allocates.
+// labels turns versions, instance ids and server names into text that is safe to
+// keep. It remembers the last few, which most responses repeat, so it seldom
+// allocates.
 type labels struct {
 	redact func(string) string
 	recent [8]struct{ text, label string }
@@ -22,6 +24,9 @@ type labels struct {
 }
 
 func (l *labels) get(text string) string {
+	if text == "" {
+		return ""
+	}
 	for i := range l.recent {
 		if l.recent[i].text == text {
 			return l.recent[i].label
@@ -32,8 +37,8 @@ func (l *labels) get(text string) string {
 	if l.redact != nil {
 		label = l.redact(text)
 	}
-	label = safetext.Clip(label, maxLabel)
-	if len(text) <= maxLabel {
+	label = safetext.Label(label)
+	if len(text) <= maxRemembered {
 		l.recent[l.next].text, l.recent[l.next].label = text, label
 		l.next = (l.next + 1) % len(l.recent)
 	}

@@ -70,8 +70,11 @@ const (
 	StreamReset   Reason = "stream_reset"   // HTTP/2: any other RST_STREAM before the response began
 )
 
-// Status is the reason for HTTP.
-const Status Reason = "status"
+// Reasons for HTTP.
+const (
+	Status     Reason = "status"
+	GRPCStatus Reason = "grpc_status" // gRPC's own status is not 0, or is missing
+)
 
 // Reasons for Invalid.
 const (
@@ -82,4 +85,6 @@ const (
 	VersionMismatch Reason = "version_mismatch"
 	Missing         Reason = "missing"
 	Unexpected      Reason = "unexpected"
+	TypeChanged     Reason = "type_changed"
+	NoCapture       Reason = "no_capture" // a value that a later request needs was not in the response
 )

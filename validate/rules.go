@@ -3,14 +3,17 @@ package validate
 import (
 	"errors"
 	"fmt"
+	"regexp"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
-// MaxBody is the most bytes of one body, as sent or decoded, that are kept for
+// MaxBody is 4 MiB, the most of one body, as sent or decoded, that is kept for
 // inspection; all the responses in flight together keep 32 times that. A body
 // that does not fit is still read to its end, and its length is checked.
-const MaxBody = 4 << 20
+const MaxBody = content.MaxSize
 
 // Rules say where a service puts the values that every response is checked
 // for. An empty name means that the service has no such value. Fields are
@@ -28,7 +31,13 @@ type Rules struct {
 	AttemptsBase   int
 
 	Require Checks // of CheckID and CheckVersion: absence is a failure
-	Skip    Checks // of CheckID, CheckVersion and CheckJSON: turned off
+	Skip    Checks // of CheckID, CheckVersion, CheckJSON and CheckType: turned off
+
+	// VersionRegex finds the version in a body of any type, as the match of its
+	// first group. If it is set, no header or field names the version.
+	VersionRegex string
+	// InstanceField names the instance, in preference to InstanceHeader.
+	InstanceField string
 }
 
 // DefaultRules returns the names that the demo backend uses.
@@ -50,8 +59,8 @@ func (r Rules) Validate() error {
 	if extra := r.Require &^ (CheckID | CheckVersion); extra != 0 {
 		return fmt.Errorf("cannot require %s: only id and version can be required", extra)
 	}
-	if extra := r.Skip &^ (CheckID | CheckVersion | CheckJSON); extra != 0 {
-		return fmt.Errorf("cannot skip %s: only id, version and json can be skipped", extra)
+	if extra := r.Skip &^ (CheckID | CheckVersion | CheckJSON | CheckType); extra != 0 {
+		return fmt.Errorf("cannot skip %s: only id, version, json and type can be skipped", extra)
 	}
 	if both := r.Require & r.Skip; both != 0 {
 		return fmt.Errorf("%s is both required and skipped", both)
@@ -61,6 +70,17 @@ func (r Rules) Validate() error {
 	}
 	if r.AttemptsBase < 0 {
 		return errors.New("the attempts base cannot be negative")
+	}
+	return validateVersionRegex(r.VersionRegex)
+}
+
+func validateVersionRegex(text string) error {
+	pattern, err := regexp.Compile(text)
+	if err != nil {
+		return fmt.Errorf("the version regex: %w", err)
+	}
+	if text != "" && pattern.NumSubexp() == 0 {
+		return fmt.Errorf(`the version regex %s has no group: put the version in parentheses, as in app-(\w+)\.js`, text)
 	}
 	return nil
 }

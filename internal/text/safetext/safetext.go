@@ -3,6 +3,8 @@
 package safetext
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -19,6 +21,19 @@ func Clip(s string, limit int) string {
 		s = s[:limit] + "…"
 	}
 	return strings.ToValidUTF8(s, "\uFFFD")
+}
+
+// Label returns valid UTF-8 of at most 200 bytes. Longer text is cut and ends in a
+// digest of the whole, so that two labels are equal only if their texts were.
+// The label of a label is itself.
+func Label(s string) string {
+	const limit, kept = 200, 180
+	valid := strings.ToValidUTF8(s, "\uFFFD")
+	if len(valid) <= limit {
+		return valid
+	}
+	digest := sha256.Sum256([]byte(s))
+	return fmt.Sprintf("%s%x", Clip(valid, kept), digest[:6])
 }
 
 // Line returns s with every character that a terminal would obey rather than

@@ -1,0 +1,80 @@
+// Package jsonpath checks that text is JSON and finds values in it, in one pass
+// and without allocating.
+//
+// A path is object keys and list positions joined by dots, as in "items.0.id".
+// A key may itself hold dots. No other character has a special meaning.
+package jsonpath
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Field is a path to look for, and the value that was found there.
+type Field struct {
+	Path  string // an empty path finds nothing
+	Value Value
+
+	depth int // how many keys and positions led to Value
+}
+
+// Get returns the value at path, and whether doc is valid JSON.
+func Get(doc, path string) (value Value, valid bool) {
+	fields := [1]Field{{Path: path}}
+	valid = Scan(doc, fields[:], nil)
+	return fields[0].Value, valid
+}
+
+// Scan reports whether doc is valid JSON, and if so sets the Value of each
+// field. It calls pause, unless that is nil, after every 64 KiB or so.
+func Scan(doc string, fields []Field, pause func()) (valid bool) {
+	s := newScanner(doc, fields, pause)
+	end := skipSpace(s.text, s.search(skipSpace(s.text, 0), "", 0))
+	if end != len(s.text) {
+		forget(fields)
+		return false
+	}
+	return true
+}
+
+// Peek is Scan for those who do not need to know whether doc is valid. It reads
+// no further than it must.
+func Peek(doc string, fields []Field, pause func()) {
+	s := newScanner(doc, fields, pause)
+	for _, field := range fields {
+		if mayHold(doc, field.Path) {
+			s.stopAfter++
+		}
+	}
+	if s.stopAfter > 0 {
+		s.search(skipSpace(s.text, 0), "", 0)
+	}
+}
+
+// mayHold is a quick test of whether the first key of path is anywhere in doc.
+// It misses a key whose letters or digits are written as escapes.
+func mayHold(doc, path string) bool {
+	end := strings.IndexFunc(path, func(r rune) bool { return r != '_' && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') })
+	if end < 0 {
+		end = len(path)
+	}
+	return path != "" && strings.Contains(doc, path[:end])
+}
+
+func forget(fields []Field) {
+	for i := range fields {
+		fields[i] = Field{Path: fields[i].Path}
+	}
+}
+
+// Problem says why doc is not valid JSON.
+func Problem(doc string) string {
+	doc = strings.TrimPrefix(doc, byteOrderMark)
+	var syntax *json.SyntaxError
+	if errors.As(json.Unmarshal([]byte(doc), new(json.RawMessage)), &syntax) {
+		return fmt.Sprintf("at byte %d of %d: %v", syntax.Offset, len(doc), syntax)
+	}
+	return "it does not parse"
+}

@@ -1,0 +1,47 @@
+package validate
+
+import "bytes"
+
+// mediaType is the kind of content that a Content-Type declares.
+type mediaType uint8
+
+const (
+	mediaOther mediaType = iota
+	mediaJSON
+	mediaScript
+	mediaStylesheet
+	mediaHTML
+	mediaGRPC
+)
+
+func (m mediaType) String() string {
+	return [...]string{"another type", "JSON", "a script", "a stylesheet", "HTML", "gRPC"}[m]
+}
+
+func parseMediaType(contentType []byte) mediaType {
+	name, _, _ := bytes.Cut(contentType, []byte(";"))
+	name = bytes.TrimSpace(name)
+	base, _, _ := bytes.Cut(name, []byte("+"))
+	switch {
+	case named(name, "application/json") || named(name, "text/json"):
+		return mediaJSON
+	case named(name, "text/html") || named(name, "application/xhtml+xml"):
+		return mediaHTML
+	case named(name, "text/css"):
+		return mediaStylesheet
+	case hasSuffix(name, "javascript") || hasSuffix(name, "ecmascript"):
+		return mediaScript
+	case named(base, "application/grpc"):
+		return mediaGRPC
+	case named(base, "application/grpc-web") || named(base, "application/connect"):
+		return mediaOther // even with +json, each message has a binary prefix
+	case hasSuffix(name, "+json"):
+		return mediaJSON
+	default:
+		return mediaOther
+	}
+}
+
+func hasSuffix(name []byte, suffix string) bool {
+	return named(name[max(len(name)-len(suffix), 0):], suffix)
+}

@@ -1,0 +1,34 @@
+package validate
+
+// Result is the judgement of one response.
+type Result struct {
+	Outcome Outcome
+	Reason  Reason
+	// Detail says what was expected and what came. It quotes the server at any
+	// length, so whoever keeps it should cut it.
+	Detail string
+
+	Version, Instance string // cut to a length fit for a label
+	Retries           int    // that the attempts header admits; -1 without one
+
+	Checked Checks // checks that applied, whether or not they held
+	// TooLarge holds the checks that could not read the body: because of MaxBody,
+	// or for a cause that a Warning has given.
+	TooLarge Checks
+
+	// Server is the Server header of a response with the outcome HTTP, as a label.
+	Server string
+	// Warning says why bodies go unchecked, the first time that a Checker meets
+	// each cause other than MaxBody. It may quote the server.
+	Warning string
+	// Body is the decoded body, if Request.KeepBody asked for it and it could be read.
+	Body string
+}
+
+// fail keeps the first failure: checks run in their order of precedence.
+func (r *Result) fail(reason Reason, detail string) {
+	if r.Outcome == OK {
+		r.Outcome = Invalid
+		r.Reason, r.Detail = reason, detail
+	}
+}

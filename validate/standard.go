@@ -1,0 +1,105 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+
+	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/validate/internal/content"
+)
+
+// This file holds the checks that apply without being asked for.
+
+func (in *Inspector) checkEncoding(result *Result, doc *document) {
+	switch {
+	case len(in.codings) == 0 || in.body.Size() == 0 || doc.partial:
+	case doc.Obstacle != content.None:
+		result.TooLarge |= CheckEncoding
+	default:
+		result.Checked |= CheckEncoding
+		if doc.decodeErr != nil {
+			result.fail(BadEncoding, doc.decodeErr.Error())
+		}
+	}
+}
+
+func (in *Inspector) checkJSON(result *Result, status int, doc *document) {
+	switch {
+	case in.media != mediaJSON || in.rules.Skip&CheckJSON != 0 || doc.partial || doc.decodeErr != nil:
+	case doc.Obstacle != content.None:
+		result.TooLarge |= CheckJSON
+	case len(doc.Bytes) > 0:
+		result.Checked |= CheckJSON
+		if !doc.validJSON {
+			result.fail(BadJSON, "declared as JSON, but "+jsonpath.Problem(view(doc.Bytes)))
+		}
+	case status == http.StatusOK && in.request.Method == http.MethodGet:
+		// Healthy services answer other methods, and with other statuses, with no body.
+		result.Checked |= CheckJSON
+		result.fail(BadJSON, "declared as JSON, but the body is empty")
+	}
+}
+
+func (in *Inspector) checkID(result *Result, doc *document) {
+	field, hasField := doc.id.Scalar()
+	if in.rules.Skip&CheckID != 0 || !in.hasID && !hasField {
+		return
+	}
+	result.Checked |= CheckID
+	sent := in.request.ID
+	if in.wrongID != nil {
+		result.fail(IDMismatch, fmt.Sprintf(`sent %s, but header %s is "%s"`, sent, in.rules.IDHeader, *in.wrongID))
+	} else if hasField && field != sent {
+		result.fail(IDMismatch, fmt.Sprintf(`sent %s, but field %s is "%s"`, sent, in.rules.IDField, field))
+	}
+}
+
+func (in *Inspector) checkVersion(result *Result, doc *document) {
+	field, hasField := doc.version.Scalar()
+	if in.rules.Skip&CheckVersion != 0 || len(in.versionHeader) == 0 || !hasField {
+		return
+	}
+	result.Checked |= CheckVersion
+	if string(in.versionHeader) != field {
+		result.fail(VersionMismatch, fmt.Sprintf(`header %s is "%s", but field %s is "%s"`,
+			in.rules.VersionHeader, in.versionHeader, in.rules.VersionField, field))
+	}
+}
+
+// checkRequired fails a required value that is missing, unless it may be in a
+// body that could not be read.
+func (in *Inspector) checkRequired(result *Result, doc *document) {
+	for check := range in.rules.Require.All() {
+		switch {
+		case in.has(check, result, doc):
+		case doc.Obstacle != content.None && (in.media == mediaJSON || in.checker.versionRegex != nil):
+			result.TooLarge |= check
+		default:
+			result.Checked |= check
+			result.fail(Missing, in.describeMissing(check))
+		}
+	}
+}
+
+// has reports whether the response holds the id or the version.
+func (in *Inspector) has(check Checks, result *Result, doc *document) bool {
+	if check == CheckID {
+		_, hasField := doc.id.Scalar()
+		return in.hasID || hasField
+	}
+	_, hasField := doc.version.Scalar()
+	return result.Version != "" || hasField && in.checker.versionRegex == nil
+}
+
+func (in *Inspector) describeMissing(check Checks) string {
+	header, field := in.rules.IDHeader, in.rules.IDField
+	if check == CheckVersion {
+		if in.rules.VersionRegex != "" {
+			return fmt.Sprintf("expected the version in a match of %s, got a body without one", in.rules.VersionRegex)
+		}
+		header, field = in.rules.VersionHeader, in.rules.VersionField
+	}
+	return fmt.Sprintf("expected the %s in header %s or JSON field %s, got neither",
+		check, cmp.Or(header, "(none)"), cmp.Or(field, "(none)"))
+}

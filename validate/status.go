@@ -1,0 +1,85 @@
+package validate
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/grpcstatus"
+)
+
+// checkStatus gives the outcome HTTP to an unexpected status, HTTP's or gRPC's.
+func (in *Inspector) checkStatus(result *Result, status int, doc *document) {
+	switch {
+	case !in.expect.Status.Has(status):
+		result.Reason, result.Detail = Status, in.describeStatus(status, doc)
+	case in.grpc.failed() && !in.expectsGRPCStatus():
+		result.Reason = GRPCStatus
+		result.Detail = "expected grpc-status 0, got " + grpcstatus.Describe(in.grpc.status, in.grpc.message)
+	case in.media == mediaGRPC && in.grpc.status == "":
+		result.Reason, result.Detail = GRPCStatus, "expected grpc-status 0, got none"
+	default:
+		return
+	}
+	result.Outcome = HTTP
+	result.Server = in.labels.get(view(in.server))
+}
+
+// describeStatus adds what the response says about itself: where it redirects
+// to, or else how its body begins.
+func (in *Inspector) describeStatus(status int, doc *document) string {
+	got := strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status)))
+	detail := fmt.Sprintf("expected %s, got %s", in.expect.Status, got)
+	if len(in.location) > 0 {
+		// A redirect's body repeats the address, with its query.
+		return detail + "; Location: " + blankLocation(string(in.location))
+	}
+	if in.expect.Private {
+		return detail
+	}
+	start, size := in.body.Start(), in.body.Size()
+	if len(in.codings) > 0 {
+		start, size = doc.Bytes, int64(len(doc.Bytes))
+	}
+	line := excerpt(start, size, in.media)
+	if strings.Contains(strings.ToLower(got), strings.ToLower(line)) {
+		return detail // it is empty, or only repeats the status
+	}
+	return detail + ": " + line
+}
+
+// blankLocation hides the parts of an address that may hold a credential: the
+// user, path parameters, the query and the fragment.
+func blankLocation(address string) string {
+	if i := strings.IndexAny(address, ";?#"); i >= 0 {
+		address = address[:i+1] + "***"
+	}
+	if scheme, rest, ok := strings.Cut(address, "//"); ok {
+		authority, _, _ := strings.Cut(rest, "/")
+		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
+			return scheme + "//***" + rest[at:]
+		}
+	}
+	return address
+}
+
+// grpcFields holds gRPC's status, which may come in the head or in the trailers.
+type grpcFields struct{ status, message string }
+
+func (g *grpcFields) note(name, value []byte) {
+	if named(name, "grpc-status") && !g.failed() {
+		g.status = string(value)
+	} else if named(name, "grpc-message") && len(value) > 0 {
+		g.message = string(value)
+	}
+}
+
+func (g *grpcFields) failed() bool { return g.status != "" && g.status != "0" }
+
+// expectsGRPCStatus reports whether the user asked for the very status that came.
+func (in *Inspector) expectsGRPCStatus() bool {
+	return slices.ContainsFunc(in.expect.Headers, func(want HeaderValue) bool {
+		return strings.EqualFold(want.Name, "grpc-status") && want.Value == in.grpc.status
+	})
+}

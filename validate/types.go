@@ -1,0 +1,113 @@
+package validate
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+const (
+	// Endpoints beyond this many are not remembered.
+	maxEndpoints = 1 << 16
+	// A template whose URLs differ in a number must give this many responses before
+	// its first HTML. With fewer, it is taken to serve both kinds of content.
+	minTemplateResponses = 5
+)
+
+// checkType fails HTML from an endpoint that used to give JSON, a script or a
+// stylesheet. That is how a catch-all route or a login page hides a broken one.
+func (in *Inspector) checkType(result *Result, status int) {
+	if in.request.Endpoint == "" || in.rules.Skip&CheckType != 0 || result.Outcome != OK || status/100 != 2 {
+		return
+	}
+	switch in.media {
+	case mediaJSON, mediaScript, mediaStylesheet:
+		key, _ := endpointKey(&in.request)
+		in.checker.types.sawData(key, in.media)
+	case mediaHTML:
+		// Frameworks declare HTML for a response that has no content at all.
+		if in.body.Size() == 0 && (in.request.Method != http.MethodHead || status != http.StatusOK) {
+			return
+		}
+		if before, changed := in.checker.types.sawHTML(endpointKey(&in.request)); changed {
+			result.Checked |= CheckType
+			result.fail(TypeChanged, fmt.Sprintf("expected %s as before, got HTML", before))
+		}
+	}
+}
+
+// endpointKey hashes the method and the endpoint. For a template it adds the
+// words of the URL that have no digit, so that /items/17 and /items/18 share a
+// key but /app.js and /about do not. If it left a word out, exact is false.
+func endpointKey(request *Request) (key uint64, exact bool) {
+	mix := func(text string) { key = key*31 + xxhash.Sum64String(text) }
+	mix(request.Method)
+	mix(request.Endpoint)
+	exact = true
+	isSeparator := func(r rune) bool { return r == '/' || r == '.' || r == '?' || r == '&' || r == '=' }
+	for word := range strings.FieldsFuncSeq(request.Variant, isSeparator) {
+		if strings.ContainsAny(word, "0123456789") {
+			word, exact = "", false
+		}
+		mix(word)
+	}
+	return key, exact
+}
+
+// typeMemory remembers which endpoints have given data rather than HTML.
+type typeMemory struct {
+	mu        sync.RWMutex
+	endpoints map[uint64]endpointType
+}
+
+type endpointType struct {
+	media     mediaType
+	responses uint8 // with data, up to minTemplateResponses
+	mixed     bool  // it gave HTML before that many, so it is not judged
+}
+
+func (m *typeMemory) get(key uint64) endpointType {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.endpoints[key]
+}
+
+func (m *typeMemory) update(key uint64, change func(*endpointType)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	endpoint, known := m.endpoints[key]
+	if !known && len(m.endpoints) >= maxEndpoints {
+		return
+	}
+	if m.endpoints == nil {
+		m.endpoints = map[uint64]endpointType{}
+	}
+	change(&endpoint)
+	m.endpoints[key] = endpoint
+}
+
+func (m *typeMemory) sawData(key uint64, media mediaType) {
+	if m.get(key).responses < minTemplateResponses {
+		m.update(key, func(e *endpointType) {
+			e.media = media
+			e.responses = min(e.responses+1, minTemplateResponses)
+		})
+	}
+}
+
+func (m *typeMemory) sawHTML(key uint64, exact bool) (before mediaType, changed bool) {
+	switch endpoint := m.get(key); {
+	case endpoint.mixed:
+		return mediaOther, false
+	case exact:
+		return endpoint.media, endpoint.responses > 0
+	case endpoint.responses < minTemplateResponses:
+		m.update(key, func(e *endpointType) { e.mixed = true })
+		return mediaOther, false
+	default:
+		return endpoint.media, true
+	}
+}
