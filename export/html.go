@@ -3,6 +3,7 @@ package export
 import (
 	"io"
 
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/report/page"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -11,11 +12,11 @@ import (
 // it. The plot must have received the same history as the summary's analyzer;
 // if it is nil, the chart of single requests is left out.
 func WriteHTML(w io.Writer, s *verdict.Summary, plot *verdict.Plot) error {
-	return page.Run(s, plot).Write(w)
+	return page.Write(w, report.Run(s, plot))
 }
 
 // WriteComparisonHTML writes one self-contained page that shows what changed
 // between two sets of runs.
 func WriteComparisonHTML(w io.Writer, c *verdict.Comparison) error {
-	return page.Comparison(c).Write(w)
+	return page.Write(w, report.Comparison(c))
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/report/page"
+	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -95,7 +95,7 @@ func TestPageMarksWhatHappened(t *testing.T) {
 		reporttest.HiddenRetry(): {"retry 2"},
 	} {
 		summary, plot := run.Analyze(t)
-		var chart page.Chart
+		var chart chart.Chart
 		if err := json.Unmarshal([]byte(reporttest.Parse(t, htmlOf(t, summary, plot)).Texts("script")[0]), &chart); err != nil {
 			t.Fatal(err)
 		}

@@ -22,7 +22,8 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"## ❌ loadcheck: FAIL\n", "| +4.00 s |", "- **60 http 503", "confirmed not checked", "| slow | 120 | **8** | 3 s |",
+		"## ❌ loadcheck: FAIL\n", "- **+4.00 s**", "- **60 http 503", "| confirmed | not checked |",
+		"| slow | 120 | **8** | 3 s |",
 		"## ❌ loadcheck compare: FAIL\n", "| fast errors | 0% | 6.67% |", "**regression**",
 	} {
 		if !strings.Contains(out.String(), want) {

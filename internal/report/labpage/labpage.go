@@ -10,56 +10,57 @@ import (
 	"github.com/montanaflynn/stats"
 
 	"github.com/loadcheck/loadcheck/internal/lab"
+	"github.com/loadcheck/loadcheck/internal/report"
+	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/report/page"
-	"github.com/loadcheck/loadcheck/internal/report/present"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 // Write writes the page: the cases side by side, and then each experiment's
 // table with a picture of one run of each case.
-func Write(w io.Writer, report *lab.Report) error {
-	p := page.Page{
-		Verdict: present.Verdict(report.Verdict),
+func Write(w io.Writer, results *lab.Report) error {
+	p := report.Report{
+		Verdict: report.Verdict(results.Verdict),
 		Subject: "Deploy experiments against real proxies. Many of the deploys are meant to fail.",
-		Reasons: reasons(report),
-		Footer:  "Made by loadcheck " + report.Tool,
+		Reasons: reasons(results),
+		Footer:  "Made by loadcheck " + results.Tool,
 	}
 	// "Pass" would read as praise for the deploys.
-	if word, ok := map[verdict.Result]string{verdict.Pass: "AS EXPECTED", verdict.Fail: "UNEXPECTED"}[report.Verdict]; ok {
+	if word, ok := map[verdict.Result]string{verdict.Pass: "AS EXPECTED", verdict.Fail: "UNEXPECTED"}[results.Verdict]; ok {
 		p.Verdict.Text = word
 	}
-	if report.Quick {
+	if results.Quick {
 		p.Warnings = []string{"These are quick runs, whose counts cannot be compared with the published ones."}
 	}
-	charts := overview(report)
-	p.Add(len(charts) > 0, page.Section{
-		Title: "What each rollout cost", Charts: charts,
-		Note: "Each case ran " + human.Plural(report.Repeat, "time") + ". A mark is the median, and its bar the range.",
+	charts := overview(results)
+	p.Add(report.Section{
+		Title: "What each rollout cost", Blocks: []report.Block{report.Charts(charts)},
+		Note: "Each case ran " + human.Plural(results.Repeat, "time") + ". A mark is the median, and its bar the range.",
 	})
-	for _, result := range report.Results {
-		p.Add(true, section(result))
+	for _, result := range results.Results {
+		p.Add(section(result))
 	}
-	return p.Write(w)
+	return page.Write(w, &p)
 }
 
-func reasons(report *lab.Report) []string {
+func reasons(results *lab.Report) []string {
 	var why []string
-	for _, result := range report.Results {
-		if result.Verdict != verdict.Pass || len(report.Results) == 1 {
+	for _, result := range results.Results {
+		if result.Verdict != verdict.Pass || len(results.Results) == 1 {
 			why = append(why, result.Name+": "+result.Conclusion())
 		}
 	}
 	if len(why) == 0 {
-		return []string{fmt.Sprintf("all %d experiments found what they expect", len(report.Results))}
+		return []string{fmt.Sprintf("all %d experiments found what they expect", len(results.Results))}
 	}
 	return why
 }
 
 // overview sets the cases of all experiments side by side, with a chart for
 // each kind of harm that any of them did.
-func overview(report *lab.Report) []page.Chart {
-	var charts []page.Chart
+func overview(results *lab.Report) []chart.Chart {
+	var charts []chart.Chart
 	for _, harm := range []struct {
 		title string
 		count func(*verdict.Summary) *int64
@@ -67,8 +68,8 @@ func overview(report *lab.Report) []page.Chart {
 		{"Failed requests in a run", func(s *verdict.Summary) *int64 { return new(s.Counts.Errors()) }},
 		{"Requests executed twice in a run", func(s *verdict.Summary) *int64 { return s.Retries.ExecutedTwice }},
 	} {
-		chart, harmed := page.Chart{Kind: page.Ranges, Title: harm.title}, false
-		for _, result := range report.Results {
+		picture, harmed := chart.Chart{Kind: chart.Ranges, Title: harm.title}, false
+		for _, result := range results.Results {
 			for _, row := range result.Rows {
 				var counts []float64
 				for _, trial := range proven(result, row) {
@@ -77,12 +78,12 @@ func overview(report *lab.Report) []page.Chart {
 					}
 				}
 				if len(counts) > 0 {
-					harmed = addSpread(&chart, label(result, row), counts) || harmed
+					harmed = addSpread(&picture, label(result, row), counts) || harmed
 				}
 			}
 		}
-		if harmed && len(chart.Labels) > 1 {
-			charts = append(charts, chart)
+		if harmed && len(picture.Labels) > 1 {
+			charts = append(charts, picture)
 		}
 	}
 	return charts
@@ -95,14 +96,14 @@ func label(result *lab.Result, row lab.Row) string {
 	return result.Name + "\n" + row.Case
 }
 
-func addSpread(chart *page.Chart, label string, counts []float64) (harmed bool) {
+func addSpread(picture *chart.Chart, label string, counts []float64) (harmed bool) {
 	median, _ := stats.Median(counts) // there are counts
-	spread := page.Range{Value: median, Low: new(slices.Min(counts)), High: new(slices.Max(counts))}
+	spread := chart.Range{Value: median, Low: new(slices.Min(counts)), High: new(slices.Max(counts))}
 	if *spread.High == 0 {
-		chart.AddRange(label, "none in any run", page.Better, spread)
+		picture.AddRange(label, "none in any run", chart.Better, spread)
 		return false
 	}
-	chart.AddRange(label, "some", page.Worse, spread)
+	picture.AddRange(label, "some", chart.Worse, spread)
 	return true
 }
 
@@ -111,24 +112,27 @@ func proven(result *lab.Result, row lab.Row) []*lab.Trial {
 	return slices.DeleteFunc(slices.Clone(result.Trials), func(t *lab.Trial) bool { return t.Error != "" || t.Label() != row.Case })
 }
 
-func section(result *lab.Result) page.Section {
-	s := page.Section{
+func section(result *lab.Result) report.Section {
+	s := report.Section{
 		Title: result.Name + ": " + result.Title,
 		Note:  result.Proxy + " " + result.ProxyVersion + ".",
-		Lead:  present.Cell{Text: result.Conclusion()},
 	}
+	lead := report.Cell{Text: result.Conclusion()}
 	if result.PublishedNote != "" {
 		s.Note += " Published: " + result.PublishedNote
 	}
 	if result.Verdict != verdict.Pass {
-		s.Lead.Tone = present.Verdict(result.Verdict).Tone
+		lead.Tone = report.Verdict(result.Verdict).Tone
 	}
+	s.Blocks = append(s.Blocks, report.List{Items: []report.Cell{lead}})
+	var list report.List
+	var gallery report.Gallery
 	if len(result.Rows) > 0 {
-		s.Tables = []present.Table{table(result.Table())}
+		s.Blocks = append(s.Blocks, table(result.Table()))
 	}
 	for _, trial := range result.Trials {
 		if trial.Error != "" {
-			s.List = append(s.List, fmt.Sprintf("%s, run %d proved nothing: %s", trial.Label(), trial.Repeat, trial.Error))
+			list.Items = append(list.Items, report.Cell{Text: fmt.Sprintf("%s, run %d proved nothing: %s", trial.Label(), trial.Repeat, trial.Error)})
 		}
 	}
 	for _, row := range result.Rows {
@@ -136,24 +140,25 @@ func section(result *lab.Result) page.Section {
 		trial := slices.MaxFunc(proven(result, row), func(a, b *lab.Trial) int {
 			return cmp.Compare(a.Summary.Counts.Errors(), b.Summary.Counts.Errors())
 		})
-		if chart, ok := page.RequestChart(trial.Summary, trial.Plot); ok {
-			chart.Title, chart.Focus = fmt.Sprintf("%s: run %d, with the most errors", row.Case, trial.Repeat), nil
+		if picture, ok := report.RequestChart(trial.Summary, trial.Plot); ok {
+			picture.Title, picture.Focus = fmt.Sprintf("%s: run %d, with the most errors", row.Case, trial.Repeat), nil
 			if row.Runs == 1 || trial.Summary.Counts.Errors() == 0 {
-				chart.Title = fmt.Sprintf("%s: run %d", row.Case, trial.Repeat)
+				picture.Title = fmt.Sprintf("%s: run %d", row.Case, trial.Repeat)
 			}
-			s.Gallery = append(s.Gallery, chart)
+			gallery = append(gallery, picture)
 		}
 	}
+	s.Blocks = append(s.Blocks, list, gallery)
 	return s
 }
 
-func table(cells [][]string) present.Table {
-	var t present.Table
+func table(cells [][]string) report.Table {
+	var t report.Table
 	for i, name := range cells[0] {
-		t.Columns = append(t.Columns, present.Column{Name: name, Words: i == 0})
+		t.Columns = append(t.Columns, report.Column{Name: name, Words: i == 0})
 	}
 	for _, texts := range cells[1:] {
-		row := make([]present.Cell, len(texts))
+		row := make([]report.Cell, len(texts))
 		for i, text := range texts {
 			row[i].Text = text
 		}

@@ -1,26 +1,33 @@
-// Package markdown writes GitHub- and GitLab-flavoured Markdown in which all
-// that is passed in stays text: no markup, link, mention or table border.
+// Package markdown draws a report as GitHub- and GitLab-flavoured Markdown. All
+// its text stays text: none becomes markup, a link, a mention or a table's border.
 package markdown
 
 import (
 	"io"
-	"regexp"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
-// Document is a Markdown text being built. The zero value is empty and ready.
-type Document struct{ out strings.Builder }
-
-// WriteTo implements io.WriterTo.
-func (d *Document) WriteTo(w io.Writer) (int64, error) {
-	n, err := io.WriteString(w, d.out.String())
-	return int64(n), err
+// Write writes a report.
+func Write(w io.Writer, r *report.Report) error {
+	var d document
+	d.verdict(r)
+	for _, section := range r.At(report.Document).Sections {
+		d.add("### " + escape(section.Title))
+		for _, block := range section.Blocks {
+			d.block(block)
+		}
+	}
+	_, err := io.WriteString(w, d.out.String())
+	return err
 }
 
-func (d *Document) block(lines ...string) {
+type document struct{ out strings.Builder }
+
+// add writes lines of Markdown, after a blank one.
+func (d *document) add(lines ...string) {
 	if len(lines) == 0 {
 		return
 	}
@@ -28,147 +35,153 @@ func (d *Document) block(lines ...string) {
 		d.out.WriteByte('\n')
 	}
 	for _, line := range lines {
-		d.out.WriteString(present.Inert(line) + "\n")
+		d.out.WriteString(report.Inert(line) + "\n")
 	}
 }
 
-// Title writes the top heading, which holds the verdict.
-func (d *Document) Title(subject string, verdict present.Cell) {
-	sign := map[present.Tone]string{present.Good: "✅ ", present.Bad: "❌ ", present.Warn: "⚠️ "}[verdict.Tone]
-	d.block("## " + sign + escape(subject+": "+verdict.Text))
+func (d *document) verdict(r *report.Report) {
+	signs := map[report.Tone]string{report.Good: "✅ ", report.Bad: "❌ ", report.Warn: "⚠️ "}
+	d.add("## " + signs[r.Verdict.Tone] + escape(r.Title+": "+r.Verdict.Text))
+	if r.Headline != "" {
+		d.add(bold(r.Headline))
+	}
+	var items []string
+	for _, reason := range r.Reasons {
+		items = append(items, item("", reason))
+	}
+	if r.Next != "" {
+		items = append(items, item("Next:", r.Next))
+	}
+	items = append(items, factItems(r.Scope)...)
+	if r.Notice != "" {
+		items = append(items, item(r.Notice, ""))
+	}
+	for _, warning := range r.Warnings {
+		items = append(items, item("Warning:", warning))
+	}
+	d.add(append(items, item("Target:", r.Subject))...)
 }
 
-// Heading starts a section.
-func (d *Document) Heading(text string) { d.block("### " + escape(text)) }
-
-// Paragraph writes a paragraph, if there is any text.
-func (d *Document) Paragraph(text string) {
-	if text != "" {
-		d.block(escape(text))
+func (d *document) block(block report.Block) {
+	switch b := block.(type) {
+	case report.Facts:
+		d.add(factItems(b)...)
+	case report.List:
+		var items []string
+		for _, cell := range b.Items {
+			items = append(items, item("", cell.Text))
+		}
+		d.add(items...)
+	case report.Table:
+		d.table(b)
+	case report.Story:
+		d.story(b)
+	case report.Problems:
+		d.problems(b)
+	case report.IDs:
+		d.add(item("Ids, "+b.Title+":", b.String()))
+	case report.Listing:
+		d.add(escape(b.Title + ":"))
+		d.add(code("", b.Lines)...)
 	}
 }
 
-// Item is an entry of a list, with the entries below it.
-type Item struct {
-	Lead  string // in bold
-	Text  string
-	Below []string
+func bold(text string) string {
+	if text = escape(text); text == "" {
+		return ""
+	}
+	return "**" + text + "**"
 }
 
-// Items makes an Item of each text.
-func Items(lead string, texts []string) []Item {
-	items := make([]Item, len(texts))
-	for i, text := range texts {
-		items[i] = Item{Lead: lead, Text: text}
+// item is an entry of a list, which begins with a lead in bold.
+func item(lead, text string) string { return "- " + strings.TrimSpace(bold(lead)+" "+escape(text)) }
+
+func factItems(facts report.Facts) []string {
+	var items []string
+	lead := ""
+	for _, fact := range facts {
+		if fact.Label != "" {
+			lead = fact.Label + ":"
+		}
+		items = append(items, item(lead, fact.String()))
 	}
 	return items
 }
 
-// Facts makes an Item of each fact.
-func Facts(facts []present.Fact) []Item {
-	items := make([]Item, len(facts))
-	for i, fact := range facts {
-		items[i] = Item{Lead: fact.Label + ":", Text: fact.String()}
+// code returns lines of a program's output as an indented block.
+func code(indent string, lines []string) []string {
+	var block []string
+	for _, line := range lines {
+		block = append(block, indent+"    "+safetext.Line(line))
 	}
-	return items
+	return block
 }
 
-// List writes a bulleted list.
-func (d *Document) List(items ...Item) {
+// outputBelow returns a block of output that belongs to the list's last entry.
+func outputBelow(lines []string) []string {
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]string{""}, code("  ", lines)...)
+}
+
+func (d *document) story(story report.Story) {
+	d.add(escape("All " + story.Origin + "."))
 	var lines []string
-	for _, item := range items {
-		lines = append(lines, "- "+strings.TrimSpace(bold(escape(item.Lead))+" "+escape(item.Text)))
-		for _, below := range item.Below {
-			if below != "" {
-				lines = append(lines, "  - "+escape(below))
+	for _, moment := range story.Moments {
+		text := moment.Text
+		if moment.Clock != "" {
+			text = "(" + moment.Clock + ") " + text
+		}
+		lines = append(lines, item(moment.Offset, text))
+		lines = append(lines, outputBelow(moment.Output)...)
+	}
+	d.add(lines...)
+}
+
+func (d *document) problems(problems report.Problems) {
+	var lines []string
+	for _, problem := range problems {
+		lines = append(lines, item(problem.Title.Text, ""))
+		lines = append(lines, outputBelow(problem.Output)...)
+		example := problem.Example
+		if problem.ID != "" {
+			example += ", id " + problem.ID
+		}
+		for _, text := range []string{example, problem.Detail, problem.Advice} {
+			if text != "" {
+				lines = append(lines, "  "+item("", text))
 			}
 		}
 	}
-	d.block(lines...)
+	d.add(lines...)
 }
 
-// Table writes a table, if it has rows.
-func (d *Document) Table(t present.Table) {
-	if len(t.Rows) == 0 {
-		return
-	}
-	head, rule := make([]present.Cell, len(t.Columns)), "|"
-	for i, column := range t.Columns {
-		head[i].Text = column.Name
+func (d *document) table(t report.Table) {
+	head, rule := "|", "|"
+	for _, column := range t.Columns {
+		head += " " + escape(column.Name) + " |"
 		if column.Words {
 			rule += " --- |"
 		} else {
 			rule += " ---: |"
 		}
 	}
-	lines := []string{row(head), rule}
+	lines := []string{head, rule}
 	for _, cells := range t.Rows {
 		lines = append(lines, row(cells))
 	}
-	d.block(lines...)
+	d.add(lines...)
 }
 
-func row(cells []present.Cell) string {
+func row(cells []report.Cell) string {
 	line := "|"
 	for _, cell := range cells {
-		text := escape(cell.Text)
-		if cell.Tone == present.Bad || cell.Tone == present.Warn {
-			text = bold(text)
+		if cell.Tone == report.Bad || cell.Tone == report.Warn {
+			line += " " + bold(cell.Text) + " |"
+		} else {
+			line += " " + escape(cell.Text) + " |"
 		}
-		line += " " + text + " |"
 	}
 	return line
-}
-
-// Code writes lines of a program's output.
-func (d *Document) Code(lines []string) {
-	var indented []string
-	for _, line := range lines {
-		indented = append(indented, "    "+safetext.Line(line))
-	}
-	d.block(indented...)
-}
-
-func bold(text string) string {
-	if text == "" {
-		return ""
-	}
-	return "**" + text + "**"
-}
-
-var (
-	word = regexp.MustCompile(`[^\p{Z}|]+`)
-	// harmless matches a word that means nothing to Markdown or to a forge.
-	harmless = regexp.MustCompile(`^(?:[+-]\d)?(?:[\pL\pN.,;'"()?→×…·–±≤≥]|\d%|\b[-/+]\b)*$|^/$`)
-	// Some such words still become links, or lists or commands at a line's start.
-	linked  = regexp.MustCompile(`(?i)www\.|gh-\d`)
-	opening = regexp.MustCompile(`^(\d+)([.)](?: |$))|^(/)`)
-	ticks   = regexp.MustCompile("`+")
-)
-
-// escape puts each word that could act as anything but text in a code span.
-// Backslashes would not do: forges find mentions and links after rendering.
-func escape(text string) string {
-	text = strings.TrimSpace(safetext.Line(text))
-	text = word.ReplaceAllStringFunc(text, func(w string) string {
-		core := strings.TrimRight(w, ".,;:)")
-		if harmless.MatchString(core) && !linked.MatchString(w) {
-			return w
-		}
-		return codeSpan(core) + w[len(core):]
-	})
-	text = opening.ReplaceAllString(text, `$1\$2$3`)
-	// A pipe ends a table's cell even inside a code span, so it is in none.
-	return strings.ReplaceAll(text, "|", "&#124;")
-}
-
-func codeSpan(text string) string {
-	fence := "`"
-	for _, run := range ticks.FindAllString(text, -1) {
-		fence = max(fence, run+"`")
-	}
-	if len(fence) > 1 {
-		text = " " + text + " "
-	}
-	return fence + text + fence
 }

@@ -1,4 +1,4 @@
-package markdown_test
+package markdown
 
 import (
 	"math/rand/v2"
@@ -10,19 +10,16 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"golang.org/x/net/html"
 
-	"github.com/loadcheck/loadcheck/internal/report/markdown"
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
 )
 
 // rendered returns a document's tags other than code, its text without spaces,
 // and the text outside code, in which a forge would look for references.
-func rendered(t *testing.T, d *markdown.Document) (source, tags, text, prose string) {
+func rendered(t *testing.T, d *document) (source, tags, text, prose string) {
 	t.Helper()
-	var in, out strings.Builder
-	if _, err := d.WriteTo(&in); err != nil {
-		t.Fatal(err)
-	}
-	if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(in.String()), &out); err != nil {
+	source = d.out.String()
+	var out strings.Builder
+	if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(source), &out); err != nil {
 		t.Fatal(err)
 	}
 	root, err := html.Parse(strings.NewReader(out.String()))
@@ -40,13 +37,13 @@ func rendered(t *testing.T, d *markdown.Document) (source, tags, text, prose str
 			tags += node.Data + " "
 		}
 	}
-	return in.String(), tags, text, prose
+	return source, tags, text, prose
 }
 
 func TestAnyTextStaysText(t *testing.T) {
 	t.Parallel()
-	pieces := strings.Split("a,b,1,1.,2),é, , , ,|,\\,`,``,*,**,_,~,~~,-,---,+,=,#,#1,!,!1,[,],(,),<,>,<b>,&,&amp;,@,@bob,:,:x:,$,%,%v,/,/close,.,'"+
-		",http://x.test,www.x.test,a@x.test,GH-1,[ ],[^1]", ",")
+	pieces := strings.Split("a,b,1,1.,2),é, , , ,|,\\,`,``,*,**,_,~,~~,-,---,+,=,#,#1,!,!1,[,],(,),<,>,<b>,&,&amp;,"+
+		"@,@bob,:,:x:,$,%,%v,/,/close,.,',http://x.test,www.x.test,a@x.test,GH-1,[ ],[^1]", ",")
 	reference := regexp.MustCompile(`(?i)[@#!$~&]|:\w+:|://|www\.|gh-\d|(^|\s)%\w`)
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 3000 {
@@ -54,15 +51,18 @@ func TestAnyTextStaysText(t *testing.T) {
 		for range 1 + random.IntN(6) {
 			input += pieces[random.IntN(len(pieces))]
 		}
-		bare := strings.ReplaceAll(present.Inert("x" + input)[1:], " ", "")
+		bare := strings.ReplaceAll(report.Inert("x" + input)[1:], " ", "")
 		if bare == "" {
 			continue
 		}
-		var d markdown.Document
-		d.Heading(input)
-		d.Paragraph(input)
-		d.List(markdown.Item{Lead: input, Text: input, Below: []string{input}})
-		d.Table(present.Table{Columns: []present.Column{{Name: input}}, Rows: [][]present.Cell{{{Text: input, Tone: present.Bad}}}})
+		var d document
+		d.add("### " + escape(input))
+		d.add(escape(input))
+		d.add(item(input, input), "  "+item("", input))
+		d.table(report.Table{
+			Columns: []report.Column{{Name: input}},
+			Rows:    [][]report.Cell{report.Cells(report.Bad, input)},
+		})
 		source, tags, text, prose := rendered(t, &d)
 		if tags != "h3 p ul li strong ul li table thead tr th tbody tr td strong " || text != strings.Repeat(bare, 7) ||
 			reference.MatchString(prose) || strings.Contains(source, "\n/") {
@@ -74,8 +74,8 @@ func TestAnyTextStaysText(t *testing.T) {
 func TestOrdinaryWordsAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	const sentence = "At +0.21 s, 1,200 well-formed requests (0.25%) failed: v1 → v2; p50 / p99.9 isn't 85 µs."
-	var d markdown.Document
-	d.Paragraph(sentence)
+	var d document
+	d.add(escape(sentence))
 	if source, _, _, _ := rendered(t, &d); source != sentence+"\n" {
 		t.Errorf("got %q", source)
 	}

@@ -305,3 +305,4 @@ function offerZoom({ figure, spec }) {
 figures.filter((entry) => entry.spec.focus).forEach(offerZoom);
 matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", drawAll);
 drawAll();
+document.getElementById("no-charts").remove();

@@ -1,5 +1,5 @@
-// Package page writes a report as one HTML file that needs no network. All
-// that is passed in stays text.
+// Package page draws a report as one HTML file that needs no network. All its
+// text stays text, and everything but the charts reads without scripts.
 package page
 
 import (
@@ -7,11 +7,13 @@ import (
 	"crypto/sha256"
 	_ "embed" // for the page's parts
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"io"
+	"reflect"
+	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
@@ -26,71 +28,35 @@ var (
 	library string
 )
 
-// Page is a report: a verdict, and the sections that explain it.
-type Page struct {
-	Verdict  present.Cell
-	Subject  string
-	Reasons  []string
-	Warnings []string
-	Tiles    []Tile
-	Sections []Section
-	Footer   string
-}
-
-// Tile is a headline figure.
-type Tile struct {
-	Label string
-	Value present.Cell
-	Note  string
-}
-
-// Section is a titled part of a page. It shows those of its fields that are set.
-type Section struct {
-	Title, Note string
-	Lead        present.Cell
-	Charts      []Chart
-	Story       []present.Moment
-	Failures    []present.Failure
-	Facts       []present.Fact
-	Tables      []present.Table
-	List        []string
-	Folds       []Fold
-	Gallery     []Chart // smaller, after all else
-}
-
-// Fold is preformatted text behind a title.
-type Fold struct {
-	Title string
-	Lines []string
-	Open  bool
-}
-
-// Add appends a section, if it has anything to show.
-func (p *Page) Add(shown bool, section Section) {
-	if shown {
-		p.Sections = append(p.Sections, section)
-	}
+// view is what page.html is given.
+type view struct {
+	*report.Report
+	Policy  string
+	Style   template.CSS
+	Scripts []template.JS
 }
 
 // Write writes the page. Its Content-Security-Policy allows the embedded
-// script and style and nothing else.
-func (p *Page) Write(w io.Writer) error {
-	t, err := template.New("page").Funcs(template.FuncMap{"text": safetext.Line}).Parse(layout)
+// scripts and style, and nothing else.
+func Write(w io.Writer, r *report.Report) error {
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"text":  safetext.Line,
+		"count": human.Count[int64],
+		"shape": func(block report.Block) string { return reflect.TypeOf(block).Name() },
+	}).Parse(layout)
 	if err != nil {
 		return err
 	}
+	v := view{Report: r.At(report.Page), Style: template.CSS(style)}
+	var hashes []string
+	for _, script := range []string{library, charts} {
+		v.Scripts = append(v.Scripts, template.JS(script))
+		hashes = append(hashes, hash(script))
+	}
+	v.Policy = "default-src 'none'; base-uri 'none'; form-action 'none'; " +
+		"style-src " + hash(style) + "; script-src " + strings.Join(hashes, " ")
 	out := bufio.NewWriter(w)
-	err = t.Execute(out, struct {
-		*Page
-		Policy          string
-		Style           template.CSS
-		Library, Script template.JS
-	}{
-		p,
-		fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s %s", hash(style), hash(library), hash(charts)),
-		template.CSS(style), template.JS(library), template.JS(charts),
-	})
-	if err != nil {
+	if err := t.Execute(out, v); err != nil {
 		return err
 	}
 	return out.Flush()

@@ -2,11 +2,11 @@ package terminal
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -27,7 +27,7 @@ const (
 
 type event struct {
 	at time.Duration
-	present.Cell
+	report.Cell
 }
 
 type failureKind struct {
@@ -42,6 +42,8 @@ type news struct {
 	skipped int
 	// spent is the run time up to which the allowance of events is used up.
 	spent time.Duration
+
+	deployBegan time.Duration
 
 	versions    []string
 	lastVersion string
@@ -61,7 +63,7 @@ func (n *news) record(r *history.Record) {
 		n.failure(r)
 	case r.Outcome == validate.OK && n.failed > 0 && r.Due >= n.lastFailure+quietFor:
 		if n.allow(r.Due) {
-			n.tell(r.Due, present.Good, "ok again for "+human.Duration(quietFor)+", after "+human.Plural(n.failed, "request")+" that went wrong")
+			n.tell(r.Due, report.Good, "ok again for "+human.Duration(quietFor)+", after "+human.Plural(n.failed, "request")+" that went wrong")
 		}
 		n.kinds, n.failed = n.kinds[:0], 0
 	}
@@ -74,7 +76,7 @@ func (n *news) version(r *history.Record) {
 	}
 	n.versions = append(n.versions, r.Version)
 	if len(n.versions) > 1 && n.allow(r.Due) {
-		n.tell(r.Due, present.Plain, "new version "+r.Version)
+		n.tell(r.Due, report.Plain, "new version "+r.Version)
 	}
 }
 
@@ -92,36 +94,33 @@ func (n *news) failure(r *history.Record) {
 	if !n.allow(r.Due) {
 		return
 	}
-	text := present.Kind(r.Outcome, r.Reason, r.Status)
+	text := report.Kind(r.Outcome, r.Reason, r.Status)
 	if r.Detail != "" {
 		text += ": " + safetext.Clip(r.Detail, maxDetail)
 	}
-	n.tell(r.Due, present.Bad, text)
+	n.tell(r.Due, report.Bad, text)
 }
 
 func (n *news) mark(m history.Mark) {
 	switch m.Kind {
 	case history.DeployStart:
-		n.tell(m.At, strong, "deploy started")
+		n.deployBegan = m.At
+		n.tell(m.At, strong, finding.DeployBegan.String())
 	case history.DeployEnd:
-		switch {
-		case m.TimedOut:
-			n.tell(m.At, present.Bad, "deploy timed out")
-		case m.ExitCode < 0:
-			n.tell(m.At, present.Bad, "deploy did not finish")
-		case m.ExitCode > 0:
-			n.tell(m.At, present.Bad, fmt.Sprintf("deploy failed with exit status %d", m.ExitCode))
-		default:
-			n.tell(m.At, strong, "deploy ended")
+		tone := strong
+		if m.TimedOut || m.ExitCode != 0 {
+			tone = report.Bad
 		}
+		ended := finding.DeployEnded{Took: m.At - n.deployBegan, ExitCode: m.ExitCode, TimedOut: m.TimedOut}
+		n.tell(m.At, tone, ended.String())
 	case history.GaveUp:
-		n.tell(m.At, present.Bad, "the service did not settle; giving up")
+		n.tell(m.At, report.Bad, finding.NeverSettled{}.String())
 	case history.FailFast:
-		n.tell(m.At, present.Bad, "a gate is broken; ending the load")
+		n.tell(m.At, report.Bad, finding.FailedFast.String())
 	case history.Warning:
-		n.tell(m.At, present.Warn, m.Text)
+		n.tell(m.At, report.Warn, m.Text)
 	case history.Note:
-		n.tell(m.At, present.Plain, m.Text)
+		n.tell(m.At, report.Plain, m.Text)
 	}
 }
 
@@ -136,7 +135,7 @@ func (n *news) allow(at time.Duration) bool {
 	return true
 }
 
-func (n *news) tell(at time.Duration, tone present.Tone, text string) {
+func (n *news) tell(at time.Duration, tone report.Tone, text string) {
 	n.pending = append(n.pending, event{at, toned(text, tone)})
 }
 
@@ -144,7 +143,7 @@ func (n *news) tell(at time.Duration, tone present.Tone, text string) {
 func (n *news) take(now time.Duration) []event {
 	slices.SortStableFunc(n.pending, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	if n.skipped > 0 && len(n.pending) > 0 {
-		n.tell(now, present.Quiet, human.Plural(n.skipped, "more event")+" not shown")
+		n.tell(now, report.Quiet, human.Plural(n.skipped, "more event")+" not shown")
 		n.skipped = 0
 	}
 	events := n.pending

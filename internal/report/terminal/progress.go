@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -126,8 +126,8 @@ func (p *Progress) look() (status, []event) {
 
 func (p *Progress) draw() {
 	opening := newScreen(p.w)
-	opening.say(label("Running"), plain(present.Load(p.start.Load)))
-	opening.list("Warning", present.Warn, p.start.Warnings)
+	opening.say(label("Running"), plain(report.Load(p.start.Load)))
+	opening.list("Warning", report.Cells(report.Warn, p.start.Warnings...))
 	_ = opening.flush(p.w) // the run does not depend on its progress being seen
 
 	ticker := time.NewTicker(redrawEvery)
@@ -165,20 +165,20 @@ func (p *Progress) draw() {
 
 // statusLine leaves out its last parts rather than wrap, which would defeat
 // the next redraw.
-func (p *Progress) statusLine(now, before status, width int) []present.Cell {
+func (p *Progress) statusLine(now, before status, width int) []report.Cell {
 	if now.at < 0 {
-		return []present.Cell{quiet("starting in " + human.Duration(-now.at.Round(time.Second)))}
+		return []report.Cell{quiet("starting in " + human.Duration(-now.at.Round(time.Second)))}
 	}
 	clock := fmt.Sprintf("%d s", now.at/time.Second)
 	if planned := p.start.Load.Duration; planned > 0 {
 		clock = fmt.Sprintf("%d/%s", min(now.at, planned)/time.Second, human.Duration(planned))
 	}
-	parts := []present.Cell{plain(human.Plural(now.errors, "error"))}
+	parts := []report.Cell{plain(human.Plural(now.errors, "error"))}
 	if now.errors > 0 {
-		parts[0].Tone = present.Bad
+		parts[0].Tone = report.Bad
 	}
 	if now.unsent > 0 {
-		parts = append(parts, toned(human.Count(now.unsent)+" unsent", present.Warn))
+		parts = append(parts, toned(human.Count(now.unsent)+" unsent", report.Warn))
 	}
 	rate := float64(max(now.sent-before.sent, 0)) / max(now.at-before.at, redrawEvery).Seconds()
 	if rate >= 10 {
@@ -190,7 +190,7 @@ func (p *Progress) statusLine(now, before status, width int) []present.Cell {
 	}
 	parts = append(parts, quiet(human.Count(now.sent)+" sent"))
 
-	line := []present.Cell{toned(stamp(clock), strong)}
+	line := []report.Cell{toned(stamp(clock), strong)}
 	width -= widthOf(line[0].Text)
 	for _, part := range parts {
 		if width -= widthOf(part.Text); width < 0 {

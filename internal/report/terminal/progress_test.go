@@ -38,7 +38,7 @@ func TestProgressTellsEventsAsTheyHappen(t *testing.T) {
 	t.Parallel()
 	text := watch(t, reporttest.Recreate())
 	wantInOrder(t, text, "http://shop.test/ at 20 rps for 60 s", "5/60 s 0 errors · 20 rps · 0 in flight · p99 3 s · 100 sent",
-		"20.00 s deploy started", "20.00 s http 502", "21.00 s http 503", "22.00 s deploy ended", "24.00 s new version v2",
+		"20.00 s the deploy began", "20.00 s http 502", "21.00 s http 503", "22.00 s the deploy command succeeded after 2 s", "24.00 s new version v2",
 		"ok again .* after 80 requests", "30/60 s 80 errors")
 	if lines := strings.Count(text, "\n"); lines > 20 {
 		t.Errorf("%d lines:\n%s", lines, text)
@@ -54,7 +54,7 @@ func TestProgressLimitsAFloodOfEvents(t *testing.T) {
 		r.Outcome, r.Status, r.Version = validate.HTTP, 400+i%200, fmt.Sprint(i)
 	}
 	text := watch(t, run)
-	wantInOrder(t, text, "more events not shown", "deploy started")
+	wantInOrder(t, text, "more events not shown", "the deploy began")
 	if lines := strings.Count(text, "\n"); lines > 40 {
 		t.Errorf("%d lines:\n%s", lines, text)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
@@ -24,12 +24,12 @@ const (
 // screen builds output for one writer. All text goes through its line method,
 // which keeps it from acting on a terminal or a CI runner.
 type screen struct {
-	width   int
-	height  int // zero if there is no limit
-	cutback cutback
-	live    bool // the cursor can be moved
-	colour  bool
-	out     strings.Builder
+	width  int
+	height int  // zero if there is no limit
+	dense  bool // no blank lines
+	live   bool // the cursor can be moved
+	colour bool
+	out    strings.Builder
 }
 
 func newScreen(w io.Writer) *screen {
@@ -58,22 +58,23 @@ func (s *screen) flush(w io.Writer) error {
 
 // Tones that only a terminal has.
 const (
-	strong present.Tone = "strong"
-	badge  present.Tone = "badge " // followed by another tone
+	strong report.Tone = "strong"
+	badge  report.Tone = "badge " // followed by another tone
 )
 
-func sgr(tone present.Tone) string {
+// sgr returns the parameters of the escape sequence that sets a tone.
+func sgr(tone report.Tone) string {
 	if rest, ok := strings.CutPrefix(string(tone), string(badge)); ok {
-		return "1;7;" + sgr(present.Tone(rest))
+		return "1;7;" + sgr(report.Tone(rest))
 	}
 	switch tone {
-	case present.Good:
+	case report.Good:
 		return "32"
-	case present.Bad:
+	case report.Bad:
 		return "31"
-	case present.Warn:
+	case report.Warn:
 		return "33"
-	case present.Quiet:
+	case report.Quiet:
 		return "2"
 	case strong:
 		return "1"
@@ -82,13 +83,13 @@ func sgr(tone present.Tone) string {
 	}
 }
 
-func plain(text string) present.Cell { return present.Cell{Text: text} }
-func quiet(text string) present.Cell { return toned(text, present.Quiet) }
-func spaces(n int) present.Cell      { return plain(strings.Repeat(" ", max(n, 0))) }
+func plain(text string) report.Cell { return report.Cell{Text: text} }
+func quiet(text string) report.Cell { return toned(text, report.Quiet) }
+func spaces(n int) report.Cell      { return plain(strings.Repeat(" ", max(n, 0))) }
 
-func toned(text string, tone present.Tone) present.Cell { return present.Cell{Text: text, Tone: tone} }
+func toned(text string, tone report.Tone) report.Cell { return report.Cell{Text: text, Tone: tone} }
 
-func (s *screen) paint(cells ...present.Cell) string {
+func (s *screen) paint(cells ...report.Cell) string {
 	var line strings.Builder
 	for _, cell := range cells {
 		text := safetext.Line(cell.Text)
@@ -97,14 +98,14 @@ func (s *screen) paint(cells ...present.Cell) string {
 		}
 		line.WriteString(text)
 	}
-	return present.Inert(strings.TrimRight(line.String(), " "))
+	return report.Inert(strings.TrimRight(line.String(), " "))
 }
 
-func (s *screen) line(cells ...present.Cell) { s.out.WriteString(s.paint(cells...) + "\n") }
+func (s *screen) line(cells ...report.Cell) { s.out.WriteString(s.paint(cells...) + "\n") }
 
 // gap leaves one blank line between blocks.
 func (s *screen) gap() {
-	if text := s.out.String(); s.cutback < noGaps && text != "" && !strings.HasSuffix(text, "\n\n") {
+	if text := s.out.String(); !s.dense && text != "" && !strings.HasSuffix(text, "\n\n") {
 		s.line()
 	}
 }
@@ -139,20 +140,23 @@ func pad(text string, width int) string {
 
 // flow writes a label and then the parts, with separators between them,
 // wrapping under the first part. A part is broken only if no line could hold it.
-func (s *screen) flow(label present.Cell, separator string, parts ...present.Cell) {
+func (s *screen) flow(label report.Cell, separator string, parts ...report.Cell) {
 	indent := widthOf(label.Text)
 	room := max(s.width-indent, 1)
-	line, used := []present.Cell{label}, 0
+	line, used := []report.Cell{label}, 0
 	for _, part := range parts {
 		for i, piece := range wrap(part.Text, room) {
 			if i > 0 || used > 0 && used+widthOf(separator+piece) > room {
 				s.line(line...)
-				line, used = []present.Cell{spaces(indent)}, 0
+				line = []report.Cell{spaces(indent)}
+				used = 0
 			}
 			if used > 0 {
-				line, used = append(line, quiet(separator)), used+widthOf(separator)
+				line = append(line, quiet(separator))
+				used += widthOf(separator)
 			}
-			line, used = append(line, toned(piece, part.Tone)), used+widthOf(piece)
+			line = append(line, toned(piece, part.Tone))
+			used += widthOf(piece)
 		}
 	}
 	s.line(line...)
@@ -164,7 +168,8 @@ func wrap(text string, room int) (lines []string) {
 		if space := lastBreak(head); rest != "" && rest[0] != ' ' && space > 0 {
 			head, rest = head[:space], head[space:]+rest
 		}
-		lines, text = append(lines, head), strings.TrimLeft(rest, " ")
+		lines = append(lines, head)
+		text = strings.TrimLeft(rest, " ")
 	}
 	return lines
 }
@@ -182,4 +187,4 @@ func lastBreak(text string) int {
 }
 
 // say writes a label and a paragraph.
-func (s *screen) say(label present.Cell, text present.Cell) { s.flow(label, " ", text) }
+func (s *screen) say(label report.Cell, text report.Cell) { s.flow(label, " ", text) }

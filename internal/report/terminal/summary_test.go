@@ -11,7 +11,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
@@ -20,7 +20,7 @@ import (
 
 func render(summary *verdict.Summary, width int) string {
 	s := &screen{width: width}
-	s.summary(summary)
+	s.report(report.Run(summary, nil), report.Screen)
 	return s.out.String()
 }
 
@@ -75,7 +75,7 @@ func TestTheSummaryIsShortenedToFitTheWindow(t *testing.T) {
 	} {
 		summary, _ := c.run.Analyze(t)
 		s := &screen{width: 80, height: 24}
-		s.summaryThatFits(summary)
+		s.reportThatFits(report.Run(summary, nil))
 		wantInOrder(t, s.out.String(), c.kept...)
 		if lines := strings.Count(s.out.String(), "\n"); lines >= s.height {
 			t.Errorf("%d lines:\n%s", lines, &s.out)
@@ -103,7 +103,7 @@ func TestToleratedAndLoneFailuresShow(t *testing.T) {
 		run.Records[i].Mode = history.Fresh
 	}
 	wantInOrder(t, shown(t, run), "conn reuse 600 1", "conn fresh 600 0", "failed ·{30}▃·{29}", "1 transport stale_conn on a reused connection",
-		"PASS: .*tolerate", regexp.QuoteMeta(present.DemoNotice)+"$")
+		"PASS: .*tolerate", regexp.QuoteMeta(report.DemoNotice)+"$")
 }
 
 func TestEveryKindOfFailureIsCounted(t *testing.T) {
@@ -126,7 +126,7 @@ func TestLongStoryKeepsItsFindings(t *testing.T) {
 		summary.Story = append(summary.Story, verdict.Event{Kind: verdict.EventNote, Text: fmt.Sprint("note ", i)})
 	}
 	summary.Story[20].Kind = verdict.EventOutage
-	wantInOrder(t, render(summary, defaultWidth), "note 0 ", "note 9 0.00 s note 20 and 19 more notes")
+	wantInOrder(t, render(summary, defaultWidth), "note 0 ", "note 10 .{0,25} note 20 and 18 more notes")
 }
 
 func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {

@@ -3,39 +3,42 @@ package terminal
 import (
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/report/present"
+	"github.com/loadcheck/loadcheck/internal/report"
 )
 
 const (
 	columnGap = 2
-	// The first column, a name, is clipped to this so that the figures fit.
+	// The first column, a name, is abbreviated to this so that the figures fit.
 	maxNameWidth = 32
 )
 
 // table writes a grid. Where it is too wide it leaves out optional columns,
 // and if that is not enough writes each row as a wrapped line.
-func (s *screen) table(t present.Table) {
-	if len(t.Rows) == 0 {
-		return
-	}
-	head := make([]present.Cell, len(t.Columns))
+func (s *screen) table(t report.Table) {
+	head := make([]report.Cell, len(t.Columns))
 	for i, column := range t.Columns {
 		head[i] = quiet(column.Name)
 	}
 	head[0].Tone = strong
-	rows := append([][]present.Cell{head}, t.Rows...)
+	rows := append([][]report.Cell{head}, t.Rows...)
 	widths, fits := s.fit(t.Columns, rows)
 	if !fits {
 		s.stack(t)
 		return
 	}
+	var names []string
+	for _, row := range t.Rows {
+		names = append(names, row[0].Text)
+	}
 	for _, row := range rows {
-		var line []present.Cell
+		var line []report.Cell
 		for i, cell := range row {
 			if widths[i] == 0 {
 				continue
 			}
-			cell.Text = clip(cell.Text, widths[i])
+			if i == 0 {
+				cell.Text = report.Abbreviate(cell.Text, names, widths[0])
+			}
 			slack := spaces(widths[i] - widthOf(cell.Text))
 			if t.Columns[i].Words {
 				line = append(line, cell, slack, spaces(columnGap))
@@ -48,7 +51,7 @@ func (s *screen) table(t present.Table) {
 }
 
 // fit returns each column's width, zero for one that is left out.
-func (s *screen) fit(columns []present.Column, rows [][]present.Cell) (widths []int, fits bool) {
+func (s *screen) fit(columns []report.Column, rows [][]report.Cell) (widths []int, fits bool) {
 	widths = make([]int, len(columns))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -69,10 +72,11 @@ func (s *screen) fit(columns []present.Column, rows [][]present.Cell) (widths []
 	return widths, total <= s.width
 }
 
-func (s *screen) stack(t present.Table) {
+// stack writes each row as a line that wraps, with the name of each column.
+func (s *screen) stack(t report.Table) {
 	s.line(toned(clip(t.Columns[0].Name, s.width), strong))
 	for _, row := range t.Rows {
-		var parts []present.Cell
+		var parts []report.Cell
 		for i, cell := range row[1:] {
 			if cell.Text != "" {
 				parts = append(parts, toned(t.Columns[i+1].Name+" "+cell.Text, cell.Tone))

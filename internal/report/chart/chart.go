@@ -1,4 +1,5 @@
-package page
+// Package chart holds the data of the pictures that a page draws.
+package chart
 
 import (
 	"math"
@@ -109,3 +110,6 @@ type Rule struct {
 	At    float64 `json:"at"`
 	Label string  `json:"label"`
 }
+
+// Span is a stretch of a time axis: from, to.
+type Span = [2]float64

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// DemoNotice stands beside the verdict of a run against the built-in backend.
+const DemoNotice = "This was the built-in demo backend, not your service."
+
+// Run returns the report of one run. If the plot is nil, the chart of single
+// requests is left out.
+func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
+	r := &Report{
+		Title:    "loadcheck",
+		Subject:  subject(s),
+		Verdict:  Verdict(s.Verdict),
+		Reasons:  reasons(s),
+		Warnings: s.Warnings,
+		Tiles:    tiles(s),
+		Footer:   strings.TrimSpace("Made by loadcheck " + s.Start.Tool),
+		Cases:    cases(s),
+		Started:  s.Start.Time,
+		Duration: time.Duration(s.Duration),
+	}
+	if s.Start.Load.Demo {
+		r.Notice = DemoNotice
+		r.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool {
+			return warning == finding.Demo{}.String()
+		})
+	}
+	r.Add(
+		storySection(s, plot),
+		failureSection(s),
+		requestSection(s),
+		retrySection(s),
+		latencySection(s),
+		connectionSection(s),
+		gateSection(s),
+		limitSection(s),
+		settingSection(s.Start),
+	)
+	return r
+}
+
+// subject says what was loaded, and how hard.
+func subject(s *verdict.Summary) string {
+	if s.Start.Load.Target == "" {
+		return "saved requests over " + s.Duration.String()
+	}
+	load := s.Start.Load
+	load.Duration = time.Duration(s.Duration)
+	return Load(load)
+}
+
+// Load describes a load in a few words.
+func Load(load history.Load) string {
+	text := load.Target
+	if load.Demo {
+		text = "the built-in demo backend"
+	}
+	text += " at "
+	if load.Shape != "" {
+		text += "up to "
+	}
+	text += human.Number(load.RPS) + " rps"
+	if load.Duration == 0 {
+		return text
+	}
+	return text + " for " + human.Duration(load.Duration)
+}
+
+// reasons returns the reasons for the verdict. For a pass it adds the harm that
+// no gate asked about.
+func reasons(s *verdict.Summary) []string {
+	if s.Verdict != verdict.Pass {
+		return s.Why
+	}
+	requests := human.Plural(s.Counts.Scheduled, "request")
+	why := []string{fmt.Sprintf("%s of %s ok, and every gate held", human.Count(s.Counts.OK), requests)}
+	if errors := s.Counts.Errors(); errors > 0 {
+		why[0] = fmt.Sprintf("every gate held; they tolerate the %s of %s that failed", human.Count(errors), requests)
+	}
+	if grade := gravestGrade(s.Retries); grade.found() > 0 {
+		why = append(why, "but note the hidden retries: "+grade.cell().Text+" "+grade.name)
+	}
+	if stall, ok := longestStall(s); ok {
+		held := human.Plural(stall.Held, "request")
+		why = append(why, fmt.Sprintf("but note the stall: %s took up to %s", held, stall.Longest))
+	}
+	return why
+}
+
+// cases returns a case for each gate. If no gate accounts for the verdict, one
+// more case does.
+func cases(s *verdict.Summary) []Case {
+	var cases []Case
+	for _, gate := range s.Asserts {
+		cases = append(cases, Case{Name: gateName(gate), Result: gate.Result, Detail: gate.Detail})
+	}
+	if !slices.ContainsFunc(cases, func(c Case) bool { return c.Result == s.Verdict }) {
+		detail := strings.Join(reasons(s), "; ")
+		cases = append(cases, Case{Name: "the run as a whole", Result: s.Verdict, Detail: detail})
+	}
+	return cases
+}
+
+// gateName tells a gate that nobody wrote from the same one written.
+func gateName(gate verdict.Assert) string {
+	if gate.Implied {
+		return gate.Expr + " (implied)"
+	}
+	return gate.Expr
+}
+
+func gateSection(s *verdict.Summary) Section {
+	table := Table{Columns: []Column{words("Gate"), words("result"), words("found")}}
+	for _, gate := range s.Asserts {
+		result := Cell{Text: string(gate.Result), Tone: toneOf(gate.Result)}
+		table.Rows = append(table.Rows, []Cell{plain(gateName(gate)), result, plain(gate.Detail)})
+	}
+	return Section{Title: "Gates", Blocks: []Block{from(Document, table)}}
+}
+
+func limitSection(s *verdict.Summary) Section {
+	return Section{
+		Title:  "What this run could not have seen",
+		Label:  "Limits",
+		Blocks: []Block{unlessErrorsNeedTheRoom(s, List{Items: Cells(Quiet, s.Caveats...)})},
+	}
+}
+
+// unlessErrorsNeedTheRoom keeps a block off the screen if the run failed with
+// errors. What it caught then matters more than what else it might have missed.
+func unlessErrorsNeedTheRoom(s *verdict.Summary, block Block) Block {
+	if s.Verdict == verdict.Fail && s.Counts.Errors() > 0 {
+		return from(Document, block)
+	}
+	return block
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+)
+
+// Size is how much room a report has.
+type Size int
+
+// The sizes, from the smallest. The first three are for terminal windows that
+// are too short for Screen.
+const (
+	Tiny Size = iota
+	Small
+	Medium
+	Screen
+	Document // Markdown and JUnit: no more than a pull request's comment holds
+	Page
+)
+
+// sized is a block that only reports of some sizes show.
+type sized struct {
+	Block
+	smallest, largest Size
+}
+
+func from(smallest Size, block Block) Block { return sized{block, smallest, Page} }
+func upTo(largest Size, block Block) Block  { return sized{block, Tiny, largest} }
+
+// limits say how long the lists of a report may be.
+type limits struct {
+	moments  int // in a Story, unless none of the rest is minor
+	output   int // lines beside a Moment or a Problem
+	problems int // that are explained; the rest are only named
+	rows     int // of a Table
+	lines    int // of a Listing
+	ids      int
+}
+
+func (s Size) limits() limits {
+	const all = math.MaxInt
+	switch s {
+	case Tiny, Small:
+		return limits{moments: 8, output: 1, problems: 1, rows: 10, lines: 5, ids: 1}
+	case Medium, Screen:
+		return limits{moments: 12, output: 2, problems: 5, rows: 40, lines: 5, ids: 1}
+	case Document:
+		return limits{moments: 30, output: 5, problems: 20, rows: 100, lines: 20, ids: 5}
+	default:
+		return limits{moments: all, output: all, problems: all, rows: all, lines: all, ids: all}
+	}
+}
+
+// At returns the report as it is shown at a size. Every list that it cuts short says so.
+func (r *Report) At(size Size) *Report {
+	shown := *r
+	shown.Sections = nil
+	for _, section := range r.Sections {
+		var blocks []Block
+		for _, block := range section.Blocks {
+			blocks = append(blocks, size.fit(block)...)
+		}
+		section.Blocks = blocks
+		shown.Add(section)
+	}
+	return &shown
+}
+
+// fit returns what stands for a block at this size.
+func (s Size) fit(block Block) []Block {
+	limit := s.limits()
+	switch b := block.(type) {
+	case sized:
+		if s < b.smallest || s > b.largest {
+			return nil
+		}
+		return s.fit(b.Block)
+	case Story:
+		return limit.fitStory(b)
+	case Problems:
+		return limit.fitProblems(b)
+	case Table:
+		if over := len(b.Rows) - limit.rows; over > 0 {
+			b.Rows = b.Rows[:limit.rows]
+			return []Block{b, leftOut(over, "more row")}
+		}
+	case Listing:
+		if len(b.Lines) > limit.lines {
+			b.Title += fmt.Sprintf(" (the last %d of %s)", limit.lines, human.Plural(len(b.Lines), "line"))
+			b.Lines = last(b.Lines, limit.lines)
+			return []Block{b}
+		}
+	case IDs:
+		b.IDs = b.IDs[:min(len(b.IDs), limit.ids)]
+		return []Block{b}
+	}
+	return []Block{block}
+}
+
+func leftOut(n int, noun string) Block {
+	return List{Items: Cells(Quiet, "and "+human.Plural(n, noun)+" (--html shows all)")}
+}
+
+func last(lines []string, n int) []string { return lines[max(0, len(lines)-n):] }
+
+// fitStory leaves out minor moments, the last first, and never any other.
+func (l limits) fitStory(story Story) []Block {
+	over := len(story.Moments) - l.moments
+	dropped := 0
+	var kept []Moment
+	for _, moment := range slices.Backward(story.Moments) {
+		if moment.Minor && dropped < over {
+			dropped++
+			continue
+		}
+		moment.Output = last(moment.Output, l.output)
+		kept = append(kept, moment)
+	}
+	slices.Reverse(kept)
+	story.Moments = kept
+	if dropped > 0 {
+		return []Block{story, leftOut(dropped, "more note")}
+	}
+	return []Block{story}
+}
+
+func (l limits) fitProblems(problems Problems) []Block {
+	var explained Problems
+	var named Fact
+	for i, problem := range problems {
+		if i >= l.problems {
+			named.Parts = append(named.Parts, problem.Title)
+			continue
+		}
+		problem.Output = last(problem.Output, l.output)
+		explained = append(explained, problem)
+	}
+	if len(named.Parts) > 0 {
+		return []Block{explained, Facts{named}}
+	}
+	return []Block{explained}
+}

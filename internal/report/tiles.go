@@ -1,0 +1,119 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// tiles returns the run's headline figures.
+func tiles(s *verdict.Summary) []Tile {
+	var shown []Tile
+	for _, tile := range []Tile{
+		failedTile(s.Counts), unsentTile(s.Counts), outageTile(s), stallTile(s),
+		retryTile(s), latencyTile(s), versionTile(s), stabilityTile(s),
+	} {
+		if tile.Label != "" {
+			shown = append(shown, tile)
+		}
+	}
+	return shown
+}
+
+func failedTile(c verdict.Counts) Tile {
+	if c.Scheduled == 0 {
+		return Tile{}
+	}
+	tile := Tile{Label: "Failed requests", Value: tally(c.Errors(), "", Bad), Note: "of " + human.Count(c.Started())}
+	if c.Errors() > 0 {
+		tile.Note += " (" + share(c.Errors(), c.Started()).Text + ")"
+	} else if c.OK > 0 {
+		tile.Value.Tone = Good
+	}
+	return tile
+}
+
+func unsentTile(c verdict.Counts) Tile {
+	if c.Unsent == 0 {
+		return Tile{}
+	}
+	return Tile{Label: "Unsent", Value: tally(c.Unsent, "", Warn), Note: "of " + human.Count(c.Scheduled) + " scheduled"}
+}
+
+func outageTile(s *verdict.Summary) Tile {
+	if len(s.Outages) == 0 {
+		return Tile{} // the tile of failed requests says as much
+	}
+	longest := slices.MaxFunc(s.Outages, func(a, b verdict.Outage) int {
+		return cmp.Compare(a.End-a.Start, b.End-b.Start)
+	})
+	tile := Tile{
+		Label: "Outage",
+		Value: Cell{Text: (longest.End - longest.Start).String(), Tone: Bad},
+		Note:  "from " + clock{s}.offset(longest.Start),
+	}
+	if s.OutageCount > 1 {
+		tile.Label = "Longest of " + human.Plural(s.OutageCount, "outage")
+	}
+	return tile
+}
+
+func stallTile(s *verdict.Summary) Tile {
+	longest, ok := longestStall(s)
+	if !ok {
+		return Tile{}
+	}
+	return Tile{
+		Label: "Longest stall",
+		Value: Cell{Text: (longest.End - longest.Start).String(), Tone: Warn},
+		Note:  human.Count(longest.Held) + " took up to " + longest.Longest.String(),
+	}
+}
+
+func retryTile(s *verdict.Summary) Tile {
+	if s.Counts.Scheduled == 0 {
+		return Tile{}
+	}
+	gravest := gravestGrade(s.Retries)
+	tile := Tile{Label: "Hidden retries", Value: gravest.cell(), Note: gravest.name}
+	if gravest.count == nil {
+		tile.Value, tile.Note = quiet("not checked"), "and latency cannot tell"
+	}
+	return tile
+}
+
+func latencyTile(s *verdict.Summary) Tile {
+	if s.Latency.P99 == nil {
+		return Tile{}
+	}
+	return Tile{Label: "Latency p99", Value: duration(s.Latency.P99), Note: "p50 " + s.Latency.P50.String()}
+}
+
+func versionTile(s *verdict.Summary) Tile {
+	if len(s.Versions) == 0 {
+		return Tile{}
+	}
+	first := s.Versions[0]
+	final := slices.MaxFunc(s.Versions, func(a, b verdict.Version) int { return cmp.Compare(a.Last, b.Last) })
+	text := shortVersion(s, first.Version)
+	if final.Version != first.Version {
+		text += " → " + shortVersion(s, final.Version)
+	} else if len(s.Versions) > 1 {
+		text += " and " + human.Plural(len(s.Versions)-1, "other")
+	}
+	return Tile{Label: "Version", Value: plain(text)}
+}
+
+func stabilityTile(s *verdict.Summary) Tile {
+	if s.Stability == nil {
+		return Tile{}
+	}
+	tones := map[verdict.Stability]Tone{verdict.Unstable: Bad, verdict.Unverified: Warn}
+	return Tile{
+		Label: "Stability",
+		Value: Cell{Text: string(*s.Stability), Tone: tones[*s.Stability]},
+		Note:  "in the last " + human.Duration(s.Start.Criteria.StableFor),
+	}
+}
