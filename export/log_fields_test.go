@@ -113,8 +113,6 @@ func TestALogHoldsEveryField(t *testing.T) {
 	if got := kept(t, reading(saved(t, export.NewCSV, run.Play))); !reflect.DeepEqual(got.Records, run.Records) {
 		t.Errorf("from the CSV, got %+v\nwant %+v", got.Records, run.Records)
 	}
-		_ = os.WriteFile("testdata/version2.jsonl", []byte(log), 0o644)
-	}
 }
 
 // The sample stands for the logs that people have kept: add lines to it, but change none.
