@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
+	"github.com/loadcheck/loadcheck/internal/workload/option"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
@@ -21,7 +22,8 @@ func reportCommand() command {
 		name:    "report",
 		args:    "[flags] FILE...",
 		summary: "Judge a saved run again",
-		about: "FILE is a --log, the logs of one run's shards, or a CSV with the columns id, class, due_ms, latency_ms and outcome. " +
+		about: "FILE is a --log, the logs of one run's shards, " +
+			"or a CSV with the columns id, class, due_ms, latency_ms and outcome. " +
 			"The gates and settings saved in a log apply; a flag that is given replaces the saved value.",
 		examples: []string{
 			`loadcheck report run.jsonl --html report.html`,
@@ -34,15 +36,23 @@ func reportCommand() command {
 }
 
 type reportFlags struct {
-	flags    *flagSet
+	given    []givenFlag
 	criteria history.Criteria
 	outputs  runner.Outputs
 }
 
 func declareReport(fs *flagSet) *reportFlags {
-	r := &reportFlags{flags: fs}
+	r := &reportFlags{}
 	fs.group("Gates and analysis")
-	fs.options(slices.Concat(workload.AssertOptions(&r.criteria), workload.AnalysisOptions(&r.criteria)))
+	options := workload.Criteria(&r.criteria)
+	for _, o := range options {
+		read := o.Value.Read
+		o.Value.Read = func(text string) error {
+			r.given = append(r.given, givenFlag{name: o.Name, value: text})
+			return read(text)
+		}
+	}
+	fs.options(options)
 	declareOutputs(fs, &r.outputs)
 	return r
 }
@@ -62,20 +72,10 @@ func (r *reportFlags) run(ctx context.Context, in invocation) (int, error) {
 	return conclude(in, &r.outputs, summary, err)
 }
 
+// adjust gives a saved run the criteria that flags set, in place of its own.
 func (r *reportFlags) adjust(saved *history.Criteria) {
-	if r.flags.Changed("assert") {
-		saved.Asserts = r.criteria.Asserts
-	}
-	if r.flags.Changed("expect-version") {
-		saved.ExpectVersion = r.criteria.ExpectVersion
-	}
-	if r.flags.Changed("stable-for") {
-		saved.StableFor, saved.StableImplied = r.criteria.StableFor, false
-	}
-	if r.flags.Changed("backend-log") {
-		saved.BackendLogs = r.criteria.BackendLogs
-	}
-	if r.flags.Changed("backend-log-match") {
-		saved.BackendLogMatches = r.criteria.BackendLogMatches
+	options := option.Table{{Options: workload.Criteria(saved)}}
+	for _, flag := range r.given {
+		_ = options.Find(flag.name).Value.Set(flag.value) // it was accepted when the flags were parsed
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
+	"github.com/loadcheck/loadcheck/internal/workload/option"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
@@ -26,7 +26,7 @@ type runFlags struct {
 
 func declareRun(fs *flagSet) *runFlags {
 	r := &runFlags{Settings: workload.New(fs.stdin), flags: fs}
-	for _, group := range r.Flags() {
+	for _, group := range r.Options {
 		fs.group(group.Title)
 		fs.options(group.Options)
 		for _, o := range group.Options {
@@ -37,16 +37,17 @@ func declareRun(fs *flagSet) *runFlags {
 	}
 	declareOutputs(fs, &r.outputs)
 	fs.group("Other")
-	fs.text(&r.prometheus, "prometheus", "serve /metrics during the run at `[HOST:]PORT`; on loopback unless a host is given")
+	fs.text(&r.prometheus, "prometheus",
+		"serve /metrics during the run at `[HOST:]PORT`; on loopback unless a host is given")
 	fs.toggle(&r.quiet, "quiet,q", "show no progress, only the summary")
 	fs.toggle(&r.demo, "demo", "use the built-in backend, even with gates, a deploy or a file")
 	fs.toggle(&r.version, "version", "print loadcheck's version")
 	return r
 }
 
-func (fs *flagSet) options(options []workload.Option) {
+func (fs *flagSet) options(options []*option.Option) {
 	for _, o := range options {
-		fs.add(o.Name, o.Usage, o.Value)
+		fs.add(o.Name+","+o.Short, o.Usage, o.Flag())
 	}
 }
 
@@ -56,7 +57,7 @@ func parseRunWith(args []string, stdin io.Reader, lookupEnv func(string) (string
 	fs := newFlagSet()
 	fs.stdin = stdin
 	r := declareRun(fs)
-	r.LookupEnv = lookupEnv
+	r.Templates.LookupEnv = lookupEnv
 	if err := fs.parse(args); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,8 @@ func (r *runFlags) readTarget() error {
 	}
 	switch {
 	case len(args) > 1:
-		return fmt.Errorf("a run takes one URL, but there are %d arguments: put quotes around a value that holds spaces", len(args))
+		const advice = "put quotes around a value that holds spaces"
+		return fmt.Errorf("a run takes one URL, but there are %d arguments: %s", len(args), advice)
 	case len(args) == 1 && r.demo:
 		return errors.New("give a URL or --demo, not both")
 	case len(args) == 1:
@@ -83,7 +85,8 @@ func (r *runFlags) readTarget() error {
 	}
 	for _, name := range r.judging {
 		if r.flags.Changed(name) {
-			return fmt.Errorf("there is no URL for --%s to judge: is $URL unset? To use the built-in backend, add --demo", name)
+			const advice = "is $URL unset? To use the built-in backend, add --demo"
+			return fmt.Errorf("there is no URL for --%s to judge: %s", name, advice)
 		}
 	}
 	for _, name := range []string{"unix-socket", "proxy", "resolve"} {
@@ -113,19 +116,14 @@ func mistypedCommand(word string) error {
 
 // plan reads the files that the flags name, and checks the whole.
 func (r *runFlags) plan() (runner.Plan, error) {
-	load, err := r.Config()
+	plan, err := r.Plan()
 	if err != nil {
-		return runner.Plan{}, err
+		return plan, err
 	}
-	load.Demo = r.demo
-	inputs := slices.Clone(load.Criteria.BackendLogs)
+	plan.Load.Demo = r.demo
+	inputs := slices.Clone(plan.Load.Criteria.BackendLogs)
 	for _, file := range r.Files.Read {
 		inputs = append(inputs, file.Path)
 	}
-	deploy := r.Deploy
-	plan := runner.Plan{
-		Load: load, WaitReady: r.WaitReady, FailFast: r.FailFast,
-		Deploy: runner.Deploy{Command: deploy.Command, Dir: deploy.Dir, At: deploy.At, Timeout: deploy.Timeout, SettleTimeout: deploy.SettleTimeout},
-	}
-	return plan, cmp.Or(plan.Validate(), spareInputs(&r.outputs, inputs))
+	return plan, spareInputs(&r.outputs, inputs)
 }

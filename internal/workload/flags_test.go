@@ -63,7 +63,7 @@ func TestShapes(t *testing.T) {
 	for flags, want := range map[string]string{
 		"stages=10s": "not a stage", "stages=0:5": "not a stage", "stages=1s:0": "no request", "stages=1s:1 ramp=1s": "not both",
 		"stages=1s:1 rps=5": "no effect", "stages=1s:1-0 dur=2s": "give --rps", "ramp=2m": "longer than the run",
-		"deploy=x dur=10s": "not before the run's end", "deploy=x stable-for=0": "give --dur", "deploy-at=1s": "without --deploy",
+		"deploy=x dur=10s": "is not before", "deploy=x stable-for=0": "give --dur", "deploy-at=1s": "without --deploy",
 	} {
 		setup{url: "http://h", flags: strings.Fields(flags)}.refuses(t, want)
 	}

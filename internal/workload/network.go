@@ -13,16 +13,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/workload/files"
+	"github.com/loadcheck/loadcheck/internal/workload/option"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/request"
+	"github.com/loadcheck/loadcheck/internal/workload/template"
 )
 
 // parseProxy has curl's defaults: http, and port 1080 (443 for https).
 func parseProxy(text string) (*url.URL, error) {
-	if text = strings.TrimSpace(text); !hasScheme(text) {
+	if text = strings.TrimSpace(text); !request.HasScheme(text) {
 		text = "http://" + text
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.Port() != "" && !isPort(u.Port()) {
+	if err != nil || u.Hostname() == "" || u.Port() != "" && !request.IsPort(u.Port()) {
 		return nil, errors.New("write the proxy as [SCHEME://][USER:PASSWORD@]HOST[:PORT]")
 	}
 	if !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme) {
@@ -39,7 +43,7 @@ func parseProxy(text string) (*url.URL, error) {
 func resolveValue(p *map[string][]string) *parse.Value {
 	return &parse.Value{Repeats: true, Read: func(text string) error {
 		m := regexp.MustCompile(`^\+?(\[[^]]+\]|[^:]+):(\d+):(.+)$`).FindStringSubmatch(strings.TrimSpace(text))
-		if m == nil || !isPort(m[2]) {
+		if m == nil || !request.IsPort(m[2]) {
 			return fmt.Errorf("%q is not HOST:PORT:IP, such as example.com:443:127.0.0.1", text)
 		}
 		if *p == nil {
@@ -63,35 +67,46 @@ type tlsFiles struct {
 	insecure      bool
 }
 
-func (s *Settings) pemValue(option string, p *[]byte) *parse.Value {
-	return &parse.Value{File: true, Read: func(path string) (err error) {
+func (f *tlsFiles) options(reader *files.Reader) []*option.Option {
+	key := pemOption(reader, &f.key, "key", "its private key's PEM `FILE`, unless --cert holds the key too")
+	key.Needs = []string{"cert"}
+	return []*option.Option{
+		{Name: "insecure", Short: "k", Value: parse.Toggle(&f.insecure), Usage: "do not verify the server's certificate"},
+		pemOption(reader, &f.ca, "cacert", "trust only the certificates in this PEM `FILE`"),
+		pemOption(reader, &f.cert, "cert", "a client certificate's PEM `FILE`"),
+		key,
+	}
+}
+
+func pemOption(reader *files.Reader, p *[]byte, name, usage string) *option.Option {
+	o := &option.Option{Name: name, Usage: usage, Variables: template.AsIs}
+	o.Value = &parse.Value{File: true, Read: func(path string) (err error) {
 		if _, err := parse.Path(path); err != nil {
 			return err
 		}
-		flag := option
-		if s.given[option] != byFlag {
-			flag = ""
-		}
-		*p, err = s.Files.text(flag, path, maxSettingsFile)
+		*p, err = reader.Text(o.FlagName(), path, files.MaxSettings)
 		return err
 	}}
+	return o
 }
 
-func (f tlsFiles) config() (*tls.Config, error) {
+func (f *tlsFiles) config() (*tls.Config, error) {
 	if f.ca == nil && f.cert == nil && !f.insecure {
 		return nil, nil
 	}
 	config := &tls.Config{InsecureSkipVerify: f.insecure}
 	if f.ca != nil {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(f.ca) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(f.ca) {
 			return nil, errors.New("--cacert: the file holds no PEM certificate")
 		}
 	}
 	if f.cert != nil {
-		if f.key == nil {
-			f.key = f.cert
+		key := f.key
+		if key == nil {
+			key = f.cert
 		}
-		pair, err := tls.X509KeyPair(f.cert, f.key)
+		pair, err := tls.X509KeyPair(f.cert, key)
 		if err != nil {
 			return nil, fmt.Errorf("--cert and --key: %w", err)
 		}

@@ -4,139 +4,119 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/workload/curl"
+	"github.com/loadcheck/loadcheck/internal/workload/files"
+	"github.com/loadcheck/loadcheck/internal/workload/mix"
+	"github.com/loadcheck/loadcheck/internal/workload/request"
+	"github.com/loadcheck/loadcheck/internal/workload/scenario"
+	"github.com/loadcheck/loadcheck/internal/workload/targets"
+	"github.com/loadcheck/loadcheck/internal/workload/template"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-const (
-	jsonType = "application/json"
-	formType = "application/x-www-form-urlencoded"
-)
+// requestSources is all that says which requests a run sends.
+type requestSources struct {
+	url         *url.URL // from the command line
+	mix         string
+	targetsPath string
+	scenario    scenario.Scenario
 
-// request is a kind of request as it was written, from whichever source.
-type request struct {
-	name   string
-	weight int
-	method string
-	base   *url.URL
-	path   text
-	header headers
+	// These flags replace parts of every request.
+	curl   *curl.Flags
 	expect validate.Expect
-
-	body     []byte
-	bodyText *text  // in place of body
-	bodyType string // unless a header says otherwise
-	data     string // the file that {{data.COLUMN}} comes from
 }
 
-// headers keep the case of their names. A name without values is not sent.
-type headers map[string][]text
-
-func literalHeaders(header http.Header) headers {
-	h := headers{}
-	for name, values := range header {
-		h[name] = nil
-		for _, value := range values {
-			h[name] = append(h[name], text{value: value})
-		}
-	}
-	return h
-}
-
-func (h headers) get(name string) (values []text, found bool) {
-	for key, values := range h {
-		if strings.EqualFold(key, name) {
-			return values, true
-		}
-	}
-	return nil, false
-}
-
-// with returns h with each header that top names replaced.
-func (h headers) with(top headers) headers {
-	merged := headers{}
-	for name, values := range h {
-		if _, replaced := top.get(name); !replaced {
-			merged[name] = values
-		}
-	}
-	maps.Copy(merged, top)
-	return merged
-}
-
-func (s *Settings) buildRequests() ([]loadgen.Request, error) {
-	written, err := s.writtenRequests()
-	if err != nil {
-		return nil, err
-	}
-	s.Load.Label = s.label(written)
-	requests := make([]loadgen.Request, len(written))
-	var varying []*recipe
-	for i, r := range written {
-		written[i] = request{} // a long list of targets need not be held twice
-		r.header, r.expect = s.shared.header.with(r.header), overlay(s.shared.expect, r.expect)
-		r.data = cmp.Or(r.data, s.shared.data)
-		c, err := s.compile(s.override.apply(r))
-		if err == nil {
-			requests[i], err = c.build()
-		}
-		if err != nil {
-			return nil, s.inScenario(err)
-		}
-		if requests[i].Vary != nil {
-			varying = append(varying, c)
-		}
-	}
-	return requests, s.loadData(varying)
-}
-
-func (s *Settings) inScenario(err error) error {
-	if s.scenario == "" {
-		return err
-	}
-	return fmt.Errorf("%s: %w", s.scenario, err)
-}
-
-func (s *Settings) writtenRequests() (requests []request, err error) {
+// list returns the requests as they were written.
+func (from *requestSources) list(reader *files.Reader) ([]request.Request, error) {
+	base := cmp.Or(from.url, from.scenario.URL)
 	switch {
-	case s.targets != "" && s.mix != "":
+	case from.targetsPath != "" && from.mix != "":
 		return nil, errors.New("give --mix or --targets, not both")
-	case s.targets != "":
-		return s.readTargets()
-	case s.url == nil:
+	case from.targetsPath != "":
+		return targets.Read(reader, from.targetsPath, base)
+	case base == nil:
 		return nil, errors.New("there is no target: give a URL, or a url in the scenario")
-	case s.requests == nil && s.mix != "":
-		return mixRequests(s.url, s.mix)
-	case s.requests == nil:
-		return []request{{base: s.url}}, nil
+	case from.scenario.Requests == nil && from.mix != "":
+		return mix.Requests(base, from.mix)
+	case from.scenario.Requests == nil:
+		return []request.Request{{Base: base}}, nil
 	}
-	requests = slices.Clone(s.requests)
+	requests := slices.Clone(from.scenario.Requests)
 	for i := range requests {
-		requests[i].base = s.url
+		requests[i].Base = base
 	}
-	if s.mix != "" {
-		return reweigh(requests, s.mix)
+	if from.mix != "" {
+		return mix.Reweigh(requests, from.mix)
 	}
 	return requests, nil
 }
 
+// complete puts the scenario's defaults under a request, and the flags over it.
+func (from *requestSources) complete(r request.Request) request.Request {
+	r = from.curl.Apply(r.Under(from.scenario.Defaults))
+	r.Expect = request.Overlay(r.Expect, from.expect)
+	return r
+}
+
+var userInfo = regexp.MustCompile(`://[^/]*@`)
+
 // label shows a scenario's target as it was written, so that what its variables
-// and data hold stays out of the outputs. It is empty if there are none.
-func (s *Settings) label(requests []request) string {
-	shown, _, _ := strings.Cut(cmp.Or(s.urlText, requests[0].base.String()), "?")
-	shown = regexp.MustCompile(`://[^/]*@`).ReplaceAllString(shown, "://")
-	if path, _, _ := strings.Cut(requests[0].path.value, "?"); path != "" && len(requests) == 1 {
+// and data hold stays out of the outputs. It is empty if the target has neither.
+func (from *requestSources) label(requests []request.Request) string {
+	shown, _, _ := strings.Cut(cmp.Or(from.scenario.URLText, requests[0].Base.String()), "?")
+	shown = userInfo.ReplaceAllString(shown, "://")
+	if path, _, _ := strings.Cut(requests[0].Path.Value, "?"); path != "" && len(requests) == 1 {
 		shown = strings.TrimSuffix(shown, "/") + "/" + strings.TrimPrefix(path, "/")
 	}
 	if strings.Contains(shown, "${") || strings.Contains(shown, "{{") {
 		return shown
 	}
 	return ""
+}
+
+// compileRequests gives the plan its requests.
+func (s *Settings) compileRequests() error {
+	written, err := s.requests.list(s.Files)
+	if err != nil {
+		return err
+	}
+	load := &s.plan.Load
+	load.Label = s.requests.label(written)
+	compiler := request.Compiler{Templates: s.Templates, Warnings: &s.warnings, Seed: load.Seed}
+	compiled := make([]loadgen.Request, len(written))
+	for i, r := range written {
+		written[i] = request.Request{} // a long list of targets need not be held twice
+		if compiled[i], err = compiler.Compile(s.requests.complete(r)); err != nil {
+			return s.inScenario(err)
+		}
+	}
+	load.Requests = compiled
+	return s.readData(compiler.Tables)
+}
+
+func (s *Settings) readData(tables []*template.Table) error {
+	for _, table := range tables {
+		content, err := s.Files.Bytes("", table.Path, files.MaxContent)
+		if err != nil {
+			return s.inScenario(fmt.Errorf("data: %w", err))
+		}
+		if err := table.Read(content); err != nil {
+			return fmt.Errorf("%s: %w", table.Path, err)
+		}
+	}
+	return nil
+}
+
+// inScenario names the scenario file, if there is one, before an error.
+func (s *Settings) inScenario(err error) error {
+	if s.scenarioPath == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.scenarioPath, err)
 }

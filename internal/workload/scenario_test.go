@@ -7,24 +7,32 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/internal/workload"
+	"github.com/loadcheck/loadcheck/internal/workload/files"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/validate"
 )
 
 func TestVersion1StaysReadable(t *testing.T) {
-	s, cfg, err := setup{flags: []string{"scenario=testdata/v1.yaml"}, env: map[string]string{"TOKEN": "t"}}.load(t)
+	_, plan, err := setup{flags: []string{"scenario=testdata/v1.yaml"}, env: map[string]string{"TOKEN": "t"}}.load(t)
 	if err != nil {
 		t.Fatal(err)
 	}
+	cfg := plan.Load
 	equal(t, "schedule", fmt.Sprint(cfg.RPS, cfg.Duration, cfg.Stages, cfg.Poisson, cfg.Warmup, cfg.Seed), "12.5 1m30s [{0 50 10s} {50 50 20s}] true 5s 7")
-	equal(t, "limits", fmt.Sprint(cfg.Concurrency, cfg.MaxLag, cfg.Timeout, cfg.IdleTimeout, s.WaitReady, s.FailFast), "64 2s 9s 4s 1m0s true")
+	equal(t, "limits", fmt.Sprint(cfg.Concurrency, cfg.MaxLag, cfg.Timeout, cfg.IdleTimeout, plan.WaitReady, plan.FailFast), "64 2s 9s 4s 1m0s true")
 	equal(t, "network", fmt.Sprintln(cfg.Conn, cfg.Stale, cfg.Network.HTTP2, cfg.Network.TLS.InsecureSkipVerify, cfg.Network.Resolve),
 		"both redial true true map[api.example.com:443:[127.0.0.1]]\n")
-	equal(t, "rules", fmt.Sprint(cfg.Rules), "{X-Trace meta.id X-Build meta.build X-Pod X-Retries 1 id,version json}")
+	equal(t, "rules", cfg.Rules, validate.Rules{
+		IDHeader: "X-Trace", IDField: "meta.id", VersionHeader: "X-Build", VersionField: "meta.build",
+		InstanceHeader: "X-Pod", AttemptsHeader: "X-Retries", AttemptsBase: 1,
+		Require: validate.CheckID | validate.CheckVersion, Skip: validate.CheckJSON,
+	})
 	c := cfg.Criteria
 	equal(t, "criteria", fmt.Sprintln(c.Asserts, c.ExpectVersion, c.StableFor, filepath.ToSlash(c.BackendLogs[0]), c.BackendLogMatches),
 		"[errors<1% buy.p99<2s] 1.10 30s testdata/app.log [start]\n")
-	equal(t, "deploy", fmt.Sprint(s.Deploy), "{./deploy.sh testdata 20s 5m0s 1m0s}")
+	d := plan.Deploy
+	equal(t, "deploy", fmt.Sprintln(d.Command, d.Dir, d.At, d.Timeout, d.SettleTimeout),
+		"./deploy.sh testdata 20s 5m0s 1m0s\n")
 	equal(t, "fixed requests", describe(slices.Delete(slices.Clone(cfg.Requests), 1, 2)...), `https://api.example.com/v2/ Authorization: Bearer t
 POST https://api.example.com/v2 Authorization: Bearer t hello
 POST https://api.example.com/v2 Authorization: Bearer t user ann bob
@@ -137,11 +145,11 @@ func TestScenarioLimits(t *testing.T) {
 func TestEveryFileReadIsListed(t *testing.T) {
 	in := scenario("data: d.csv\nrequests:\n- {path: '/{{data.a}}', body-file: b}")
 	in.files["d.csv"], in.files["b"], in.files["h"], in.flags = "a\n1", "{{id}}", "A: b", []string{"header=@DIR/h"}
-	s, cfg, err := in.load(t)
-	var got []workload.File
+	s, plan, err := in.load(t)
+	var got []files.File
 	for _, file := range s.Files.Read {
-		got = append(got, workload.File{Flag: file.Flag, Path: filepath.Base(file.Path)})
+		got = append(got, files.File{Flag: file.Flag, Path: filepath.Base(file.Path)})
 	}
 	equal(t, "files", fmt.Sprint(got, err), "[{header h} {scenario s.yaml} { b} { d.csv}] <nil>")
-	equal(t, "a warning that body-file is no template", strings.Contains(fmt.Sprint(cfg.Warnings), "body-template"), true)
+	equal(t, "a warning that body-file is no template", strings.Contains(fmt.Sprint(plan.Load.Warnings), "body-template"), true)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/workload/option"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/loadgen"
 )
@@ -29,61 +31,62 @@ func parseStage(text string) (loadgen.Stage, error) {
 	if !changes {
 		high = low
 	}
-	duration, durationErr := positive(parse.Duration)(length)
+	duration, durationErr := parse.Positive(parse.Duration)(length)
 	from, fromErr := parse.Number(low)
 	to, toErr := parse.Number(high)
 	if errors.Join(durationErr, fromErr, toErr) != nil {
-		return loadgen.Stage{}, fmt.Errorf("%q is not a stage: write TIME:RATE (30s:100) or TIME:FROM-TO (30s:0-100)", text)
+		const forms = "TIME:RATE (30s:100) or TIME:FROM-TO (30s:0-100)"
+		return loadgen.Stage{}, fmt.Errorf("%q is not a stage: write %s", text, forms)
 	}
 	return loadgen.Stage{From: from, To: to, Duration: duration}, nil
 }
 
-// displaced reports whether a flag overrides a scenario's key: by its own name,
-// or because the two describe the load's shape in ways that exclude each other.
-func (s *Settings) displaced(key string) bool {
-	rivals := map[string][]string{"stages": {"rps", "ramp"}, "ramp": {"stages"}, "rps": {"stages"}, "dur": {"stages"}}
-	for _, flag := range append(rivals[key], key) {
-		if s.given[flag] == byFlag {
-			return true
-		}
+// shapeLoad settles the stages, the rate after them and the run's length.
+func shapeLoad(plan *runner.Plan, ramp time.Duration, options option.Table) error {
+	cfg := &plan.Load
+	if len(cfg.Stages) > 0 && ramp > 0 {
+		return errors.New("give --ramp or --stages, not both: a first stage such as 10s:0-100 is a ramp")
 	}
-	return false
+	if len(cfg.Stages) > 0 {
+		return fitStages(cfg, options)
+	}
+	if plan.Deploy.Command != "" && !options.Given("dur") {
+		if options.Given("stable-for") && cfg.Criteria.StableFor == 0 {
+			return errors.New("with --stable-for 0 nothing would end the run after the deploy: give --dur")
+		}
+		cfg.Duration = 0 // until the service has settled
+	}
+	if cfg.Duration != 0 && ramp > cfg.Duration {
+		return fmt.Errorf("--ramp %v is longer than the run, %v: the ramp is a part of --dur", ramp, cfg.Duration)
+	}
+	if ramp > 0 {
+		cfg.Stages = []loadgen.Stage{{To: cfg.RPS, Duration: ramp}}
+	}
+	return nil
 }
 
-// shape settles the stages, the rate after them and the run's length.
-func (s *Settings) shape(cfg *loadgen.Config) error {
-	if len(cfg.Stages) == 0 {
-		if s.Deploy.Command != "" && !s.has("dur") {
-			cfg.Duration = 0
-		}
-		if s.ramp > 0 {
-			cfg.Stages = []loadgen.Stage{{To: cfg.RPS, Duration: s.ramp}}
-		}
-		if cfg.Duration != 0 && s.ramp > cfg.Duration {
-			return fmt.Errorf("--ramp %v is longer than the run, %v: the ramp is a part of --dur", s.ramp, cfg.Duration)
-		}
-		return nil
-	}
+// fitStages takes the run's length and its last rate from the stages, unless
+// they were given.
+func fitStages(cfg *loadgen.Config, options option.Table) error {
 	var total time.Duration
 	var peak float64
 	for _, stage := range cfg.Stages {
-		if total += stage.Duration; total < 0 {
+		total += stage.Duration
+		if total < 0 {
 			return errors.New("the stages are too long")
 		}
 		peak = max(peak, stage.From, stage.To)
 	}
-	if !s.has("dur") {
+	if !options.Given("dur") {
 		cfg.Duration = total
 	}
 	last := cfg.Stages[len(cfg.Stages)-1].To
 	switch outlasts := cfg.Duration > total; {
-	case s.ramp > 0:
-		return errors.New("give --ramp or --stages, not both: a first stage such as 10s:0-100 is a ramp")
 	case peak == 0:
 		return errors.New("the stages send no request")
-	case s.has("rps") && !outlasts:
+	case options.Given("rps") && !outlasts:
 		return errors.New("--rps would have no effect: the stages set the rate for the whole run")
-	case s.has("rps"):
+	case options.Given("rps"):
 	case !outlasts:
 		cfg.RPS = peak
 	case last == 0:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
 	"github.com/loadcheck/loadcheck/loadgen"
 )
@@ -24,10 +25,10 @@ func scenario(yaml string) setup {
 	return setup{url: "http://h", files: map[string]string{"s.yaml": yaml}}
 }
 
-func (in setup) load(t testing.TB) (*workload.Settings, loadgen.Config, error) {
+func (in setup) load(t testing.TB) (*workload.Settings, runner.Plan, error) {
 	t.Helper()
 	dir, s := t.TempDir(), workload.New(nil)
-	s.LookupEnv = func(name string) (string, bool) { return in.env[name], in.env[name] != "" }
+	s.Templates.LookupEnv = func(name string) (string, bool) { return in.env[name], in.env[name] != "" }
 	for name, content := range in.files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
 			t.Fatal(err)
@@ -37,37 +38,28 @@ func (in setup) load(t testing.TB) (*workload.Settings, loadgen.Config, error) {
 	if _, ok := in.files["s.yaml"]; ok {
 		flags = append(flags, "scenario=DIR/s.yaml")
 	}
-	options := map[string]workload.Option{}
-	for _, group := range s.Flags() {
-		for _, o := range group.Options {
-			options[strings.Split(o.Name, ",")[0]] = o
-		}
-	}
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(strings.ReplaceAll(flag, "DIR", dir), "=")
-		if err := options[name].Value.Set(value); err != nil {
-			return s, loadgen.Config{}, err
+		if err := s.Options.Find(name).Flag().Set(value); err != nil {
+			return s, runner.Plan{}, err
 		}
 	}
 	if in.url != "" {
 		if err := s.SetURL(in.url); err != nil {
-			return s, loadgen.Config{}, err
+			return s, runner.Plan{}, err
 		}
 	}
-	cfg, err := s.Config()
-	if err == nil {
-		err = cfg.Validate()
-	}
-	return s, cfg, err
+	plan, err := s.Plan()
+	return s, plan, err
 }
 
 func (in setup) config(t testing.TB) loadgen.Config {
 	t.Helper()
-	_, cfg, err := in.load(t)
+	_, plan, err := in.load(t)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return cfg
+	return plan.Load
 }
 
 // refuses also requires that the error does not repeat "hunter2", which stands

@@ -3,6 +3,7 @@
 package parse
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -50,6 +51,17 @@ func Whole[N int | int64 | uint64](text string) (N, error) {
 		return 0, fmt.Errorf("%q is not a whole number from 0 up", text)
 	}
 	return N(v), nil
+}
+
+// Positive returns read, changed to refuse zero.
+func Positive[N int | float64 | time.Duration](read func(string) (N, error)) func(string) (N, error) {
+	return func(text string) (N, error) {
+		n, err := read(text)
+		if err == nil && n == 0 {
+			err = errors.New("it must be more than zero")
+		}
+		return n, err
+	}
 }
 
 // Nearest returns the name that word is most like, and whether it is so like

@@ -1,4 +1,5 @@
-package workload
+// Package mix reads lists of classes and weights, such as "fast:90,slow:10".
+package mix
 
 import (
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/request"
+	"github.com/loadcheck/loadcheck/internal/workload/template"
 )
 
 // share is one entry of a mix.
@@ -31,7 +34,8 @@ func parseMix(text string) ([]share, error) {
 		}
 		shares = append(shares, sh)
 	}
-	if shares = slices.DeleteFunc(shares, func(sh share) bool { return sh.weight == 0 }); len(shares) == 0 {
+	shares = slices.DeleteFunc(shares, func(sh share) bool { return sh.weight == 0 })
+	if len(shares) == 0 {
 		return nil, errors.New("--mix: no class has a weight above zero")
 	}
 	return shares, nil
@@ -44,7 +48,8 @@ func splitMix(text string) []string {
 	var entries []string
 	for piece := range strings.SplitSeq(text, ",") {
 		last := len(entries) - 1
-		if last >= 0 && strings.Contains(entries[last], "?") && !weighted.MatchString(entries[last]) && !strings.Contains(piece, "=/") {
+		inQuery := last >= 0 && strings.Contains(entries[last], "?") && !weighted.MatchString(entries[last])
+		if inQuery && !strings.Contains(piece, "=/") {
 			entries[last] += "," + piece
 		} else {
 			entries = append(entries, piece)
@@ -70,45 +75,49 @@ func parseShare(entry string, weighted bool) (share, error) {
 	case !weighted:
 		return sh, nil
 	}
-	var err error
-	if sh.weight, err = parse.Whole[int](strings.TrimSuffix(strings.TrimSpace(entry[colon+1:]), "%")); err != nil || colon < 0 {
+	weight, err := parse.Whole[int](strings.TrimSuffix(strings.TrimSpace(entry[colon+1:]), "%"))
+	sh.weight = weight
+	if err != nil || colon < 0 {
 		return sh, fmt.Errorf("%s needs a whole number as its weight, such as %[1]s:10", sh.name)
 	}
 	return sh, nil
 }
 
-func mixRequests(base *url.URL, mix string) ([]request, error) {
+// Requests returns a request for each class, under a base URL.
+func Requests(base *url.URL, mix string) ([]request.Request, error) {
 	shares, err := parseMix(mix)
-	var requests []request
+	var requests []request.Request
 	for _, sh := range shares {
-		r := request{name: sh.name, weight: sh.weight, base: base, path: text{value: sh.name}}
+		r := request.Request{Name: sh.name, Weight: sh.weight, Base: base, Path: template.Text{Value: sh.name}}
 		if sh.path != "" {
-			r.base, r.path.value = origin(base), sh.path
+			r.Base = request.Origin(base)
+			r.Path.Value = sh.path
 		}
 		requests = append(requests, r)
 	}
 	return requests, err
 }
 
-// reweigh applies a mix to a scenario's requests, which it picks by name.
-func reweigh(requests []request, mix string) ([]request, error) {
+// Reweigh applies a mix to a scenario's requests, which it picks by name.
+func Reweigh(requests []request.Request, mix string) ([]request.Request, error) {
 	shares, err := parseMix(mix)
 	var names []string
 	for _, r := range requests {
-		names = append(names, r.name)
+		names = append(names, r.Name)
 	}
-	var picked []request
+	var picked []request.Request
 	for _, sh := range shares {
 		i := slices.Index(names, sh.name)
 		if i < 0 {
 			nearest, _ := parse.Nearest(sh.name, names)
-			return nil, fmt.Errorf("--mix: the scenario has no request named %s: the nearest is %s", sh.name, nearest)
+			const unknown = "--mix: the scenario has no request named %s: the nearest is %s"
+			return nil, fmt.Errorf(unknown, sh.name, nearest)
 		}
 		if sh.path != "" {
 			return nil, errors.New("--mix can weigh a scenario's requests, but not give them paths")
 		}
 		r := requests[i]
-		r.weight = sh.weight
+		r.Weight = sh.weight
 		picked = append(picked, r)
 	}
 	return picked, err

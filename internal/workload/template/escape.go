@@ -1,4 +1,4 @@
-package workload
+package template
 
 import (
 	"encoding/json"
@@ -8,30 +8,33 @@ import (
 	"strings"
 )
 
-// escaper makes a value harmless where it lands.
-type escaper func(string) string
+// Escaper makes a value harmless where it lands.
+type Escaper func(string) string
 
-// place follows a text from its start, and says how to escape each value in it.
-// It is given the text since the last value, and all that follows this one.
-type place func(before, after string) escaper
+// Place says how to escape each value in a text. It is called for the values in
+// order, with the text since the last value and all the text after this one. It
+// may keep state, so each text needs a Place of its own.
+type Place func(before, after string) Escaper
 
 func unchanged(value string) string { return value }
 
-func asIs(_, _ string) escaper { return unchanged }
+// AsIs is a place that needs no escaping.
+func AsIs(_, _ string) Escaper { return unchanged }
 
-func inRegexp(_, _ string) escaper { return regexp.QuoteMeta }
+// InRegexp is a regular expression, in which a value matches only itself.
+func InRegexp(_, _ string) Escaper { return regexp.QuoteMeta }
 
 // urlEscape is right in a path, a query and a password alike.
 func urlEscape(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
 
-// inTarget is a request's path and query.
-func inTarget(_, _ string) escaper { return urlEscape }
+// InTarget is a request's path and query.
+func InTarget(_, _ string) Escaper { return urlEscape }
 
-// inURL leaves a value alone where it may stand for the scheme, the host or the
+// InURL leaves a value alone where it may stand for the scheme, the host or the
 // whole URL.
-func inURL() place {
+func InURL() Place {
 	var pastHost bool
-	return func(before, after string) escaper {
+	return func(before, after string) Escaper {
 		pastHost = pastHost || strings.ContainsAny(strings.Replace(before, "://", "", 1), "/?&")
 		if restOfAuthority, _, _ := strings.Cut(after, "/"); pastHost || strings.Contains(restOfAuthority, "@") {
 			return urlEscape
@@ -40,18 +43,18 @@ func inURL() place {
 	}
 }
 
-// inJSON keeps a value inside its string. Outside of one, it makes it a number
+// InJSON keeps a value inside its string. Outside of one, it makes it a number
 // or a string of its own.
-func inJSON() place {
+func InJSON() Place {
 	var quoted, escaped bool
-	return func(before, _ string) escaper {
+	return func(before, _ string) Escaper {
 		for _, c := range []byte(before) {
 			quoted = quoted != (c == '"' && !escaped)
 			escaped = c == '\\' && !escaped
 		}
 		if quoted {
 			return func(value string) string {
-				whole := quoteJSON(value)
+				whole := QuoteJSON(value)
 				return whole[1 : len(whole)-1]
 			}
 		}
@@ -59,12 +62,13 @@ func inJSON() place {
 			if strings.Trim(value, "+-.0123456789eE") == "" && json.Valid([]byte(value)) {
 				return value
 			}
-			return quoteJSON(value)
+			return QuoteJSON(value)
 		}
 	}
 }
 
-func quoteJSON(value string) string {
+// QuoteJSON returns a value as a JSON string.
+func QuoteJSON(value string) string {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
@@ -75,23 +79,26 @@ func quoteJSON(value string) string {
 // jsonSpellings returns the ways in which common encoders write a value inside
 // a JSON string, as a server that echoes it would.
 func jsonSpellings(value string) []string {
-	plain := quoteJSON(value)
+	plain := QuoteJSON(value)
 	forHTML, _ := json.Marshal(value)
 	plain = plain[1 : len(plain)-1]
 	return []string{plain, strings.ReplaceAll(plain, "/", `\/`), string(forHTML[1 : len(forHTML)-1])}
 }
 
+// FormType is the Content-Type of a form.
+const FormType = "application/x-www-form-urlencoded"
+
 var looksLikeJSON = regexp.MustCompile(`^\s*(\[|\{\s*")`)
 
-// inBody goes by the body's type, or by its looks if it declares none.
-func inBody(contentType, body string) place {
+// InBody goes by the body's type, or by its looks if it declares none.
+func InBody(contentType, body string) Place {
 	switch {
 	case strings.Contains(contentType, "json"), contentType == "" && looksLikeJSON.MatchString(body):
-		return inJSON()
-	case strings.HasPrefix(contentType, formType):
-		return inTarget
+		return InJSON()
+	case strings.HasPrefix(contentType, FormType):
+		return InTarget
 	case strings.Contains(contentType, "xml"), strings.Contains(contentType, "html"):
-		return func(_, _ string) escaper { return html.EscapeString }
+		return func(_, _ string) Escaper { return html.EscapeString }
 	}
-	return asIs
+	return AsIs
 }

@@ -1,4 +1,4 @@
-package workload
+package request
 
 import (
 	"errors"
@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// parseURL reads a target. Its errors quote nothing that may be a credential,
+// ParseURL reads a target. Its errors quote nothing that may be a credential,
 // which those of url.Parse would.
-func parseURL(text string) (*url.URL, error) {
+func ParseURL(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return nil, errors.New("the URL is empty: is a variable unset?")
 	}
-	if !hasScheme(text) {
+	if !HasScheme(text) {
 		if strings.HasPrefix(text, "/") {
 			return nil, errors.New("the URL is only a path: is the variable for its host unset?")
 		}
@@ -24,31 +24,35 @@ func parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	switch {
 	case err != nil:
-		return nil, errors.New("the URL is not valid: check its host and port, and percent-encode any special character in a password or path")
+		return nil, errors.New("the URL is not valid: check its host and port, " +
+			"and percent-encode any special character in a password or path")
 	case u.Scheme != "http" && u.Scheme != "https":
 		return nil, fmt.Errorf("the URL's scheme is %s: it must be http or https", u.Scheme)
 	case u.Hostname() == "":
 		return nil, errors.New("the URL has no host: is a variable unset?")
-	case u.Port() != "" && !isPort(u.Port()):
+	case u.Port() != "" && !IsPort(u.Port()):
 		return nil, errors.New("the URL's port is not between 1 and 65535")
 	}
-	u.Fragment, u.RawFragment, u.RawQuery = "", "", escapeLoose(u.RawQuery)
+	u.Fragment, u.RawFragment = "", ""
+	u.RawQuery = escapeUnsafe(u.RawQuery)
 	return u, nil
 }
 
-func hasScheme(text string) bool {
+// HasScheme reports whether text begins as a whole URL does.
+func HasScheme(text string) bool {
 	scheme, _, ok := strings.Cut(text, "://")
 	return ok && !strings.ContainsAny(scheme, "/?@:")
 }
 
-func isPort(text string) bool {
+// IsPort reports whether text is a port number.
+func IsPort(text string) bool {
 	port, err := strconv.ParseUint(text, 10, 16)
 	return err == nil && port > 0
 }
 
-// escapeLoose percent-encodes what cannot stand in a request line, and leaves
+// escapeUnsafe percent-encodes what cannot stand in a request line, and leaves
 // the rest as the user wrote it.
-func escapeLoose(text string) string {
+func escapeUnsafe(text string) string {
 	var b strings.Builder
 	for _, c := range []byte(text) {
 		if c <= ' ' || c >= 0x7f || strings.IndexByte("\"#<>\\^`{|}", c) >= 0 {
@@ -60,8 +64,8 @@ func escapeLoose(text string) string {
 	return b.String()
 }
 
-// origin returns a URL up to its path.
-func origin(u *url.URL) *url.URL {
+// Origin returns a URL up to its path.
+func Origin(u *url.URL) *url.URL {
 	return &url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host}
 }
 

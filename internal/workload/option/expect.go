@@ -1,4 +1,4 @@
-package workload
+package option
 
 import (
 	"encoding/hex"
@@ -11,48 +11,34 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/template"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-const expectPrefix = "expect-"
-
-func expectOptions(e *validate.Expect) []Option {
-	return []Option{
-		{"expect-status", "the `LIST` of statuses that are ok, such as 2xx,304,400-404", statusValue(&e.Status)},
-		{"expect-header", "require a `HEADER`: 'Name: value', or just Name; repeatable", parse.Many(&e.Headers, parseExpectedHeader)},
-		{"expect-contains", "require this `TEXT` in the body; repeatable", parse.Many(&e.Contains, parse.Text)},
-		{"expect-matches", "require a match of this `REGEXP` in the body; repeatable", parse.Many(&e.Matches, parseRegexp)},
-		{"expect-json", "require `PATH=VALUE` of a JSON body, such as data.ok=true; repeatable", parse.Many(&e.JSON, parseExpectedJSON)},
-		{"expect-size", "require a body of this many `BYTES`: 512, 100-2000, or 100- for at least 100", sizeValue(e)},
-		{"expect-sha256", "require a body with this SHA-256, in `HEX`", parse.One(&e.SHA256, parseSHA256)},
-	}
-}
-
-// overlay returns base with each kind of expectation that top has replaced.
-func overlay(base, top validate.Expect) validate.Expect {
-	if !top.Status.IsZero() {
-		base.Status = top.Status
-	}
-	if top.Headers != nil {
-		base.Headers = top.Headers
-	}
-	if top.Contains != nil {
-		base.Contains = top.Contains
-	}
-	if top.Matches != nil {
-		base.Matches = top.Matches
-	}
-	if top.JSON != nil {
-		base.JSON = top.JSON
-	}
-	if top.MinSize != 0 || top.MaxSize != nil {
-		base.MinSize, base.MaxSize = top.MinSize, top.MaxSize
-	}
-	if top.SHA256 != nil {
-		base.SHA256 = top.SHA256
-	}
-	base.Private = base.Private || top.Private
-	return base
+// Expectations returns the options that say what a response must be like.
+func Expectations(e *validate.Expect) []*Option {
+	return []*Option{{
+		Name: "expect-status", Value: statusValue(&e.Status),
+		Usage: "the `LIST` of statuses that are ok, such as 2xx,304,400-404",
+	}, {
+		Name: "expect-header", Value: parse.Many(&e.Headers, parseExpectedHeader),
+		Usage: "require a `HEADER`: 'Name: value', or just Name; repeatable",
+	}, {
+		Name: "expect-contains", Value: parse.Many(&e.Contains, parse.Text), Variables: template.AsIs,
+		Usage: "require this `TEXT` in the body; repeatable",
+	}, {
+		Name: "expect-matches", Value: parse.Many(&e.Matches, parseRegexp), Variables: template.InRegexp,
+		Usage: "require a match of this `REGEXP` in the body; repeatable",
+	}, {
+		Name: "expect-json", Value: parse.Many(&e.JSON, parseExpectedJSON),
+		Usage: "require `PATH=VALUE` of a JSON body, such as data.ok=true; repeatable",
+	}, {
+		Name: "expect-size", Value: sizeValue(e),
+		Usage: "require a body of this many `BYTES`: 512, 100-2000, or 100- for at least 100",
+	}, {
+		Name: "expect-sha256", Value: parse.One(&e.SHA256, parseSHA256), Variables: template.AsIs,
+		Usage: "require a body with this SHA-256, in `HEX`",
+	}}
 }
 
 func statusValue(p *validate.Statuses) *parse.Value {
@@ -83,12 +69,13 @@ func parseRegexp(text string) (*regexp.Regexp, error) {
 // parseExpectedJSON takes a value that is not JSON for a string.
 func parseExpectedJSON(text string) (validate.JSONValue, error) {
 	path, value, _ := strings.Cut(text, "=")
-	path, value = strings.TrimSpace(path), strings.TrimSpace(strings.TrimPrefix(value, "="))
+	path = strings.TrimSpace(path)
+	value = strings.TrimSpace(strings.TrimPrefix(value, "="))
 	if path == "" || value == "" {
 		return validate.JSONValue{}, errors.New(`write PATH=VALUE, such as status=ok, items.0.id=7 or note=""`)
 	}
 	if !json.Valid([]byte(value)) {
-		value = quoteJSON(value)
+		value = template.QuoteJSON(value)
 	}
 	return validate.JSONValue{Path: strings.TrimPrefix(path, "$."), Value: value}, nil
 }

@@ -1,18 +1,18 @@
-package workload
+package scenario
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/template"
 )
 
 // Limits on a YAML document with its aliases written out.
@@ -33,10 +33,12 @@ func parseYAML(content []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, new(expansion).walk(root, 0)
 		case err != nil:
-			return nil, fmt.Errorf("%s: indent with spaces, and quote a value that holds {{ or ${ or ': '", strings.TrimPrefix(err.Error(), "yaml: "))
+			const advice = "indent with spaces, and quote a value that holds {{ or ${ or ': '"
+			return nil, fmt.Errorf("%s: %s", strings.TrimPrefix(err.Error(), "yaml: "), advice)
 		case isNull(document.Content[0]):
 		case root != nil:
-			return nil, onLine(document.Line, errors.New("a second YAML document begins here: a file holds one scenario"))
+			err := errors.New("a second YAML document begins here: a file holds one scenario")
+			return nil, parse.OnLine(document.Line, err)
 		default:
 			root = document.Content[0]
 		}
@@ -47,12 +49,14 @@ func parseYAML(content []byte) (*yaml.Node, error) {
 type expansion struct{ nodes, bytes int }
 
 func (e *expansion) walk(n *yaml.Node, depth int) error {
-	e.nodes, e.bytes = e.nodes+1, e.bytes+len(n.Value)
+	e.nodes++
+	e.bytes += len(n.Value)
 	switch {
 	case depth > maxDepth:
-		return onLine(n.Line, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth))
+		return parse.OnLine(n.Line, fmt.Errorf("nested deeper than the limit of %d levels", maxDepth))
 	case e.nodes > maxNodes || e.bytes > maxTextBytes:
-		return fmt.Errorf("with its aliases written out, the file is over the limit of %s values or %d MiB", human.Count(maxNodes), maxTextBytes>>20)
+		const tooLarge = "with its aliases written out, the file is over the limit of %s values or %d MiB"
+		return fmt.Errorf(tooLarge, human.Count(maxNodes), maxTextBytes>>20)
 	}
 	for i, child := range n.Content {
 		if child.Kind == yaml.AliasNode {
@@ -78,7 +82,7 @@ func (e entry) fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return onLine(e.line, fmt.Errorf("%s: %w", e.key, err))
+	return parse.OnLine(e.line, fmt.Errorf("%s: %w", e.key, err))
 }
 
 // entries returns a mapping's pairs in order, and then those merged in by "<<".
@@ -96,7 +100,7 @@ func (e entry) entries(fold func(string) string) ([]entry, error) {
 		next := entry{pair[0].Value, pair[0].Line, pair[1]}
 		switch first, repeated := lines[fold(next.key)]; {
 		case pair[0].Kind != yaml.ScalarNode:
-			return nil, onLine(next.line, errors.New("put a value that begins with {{ in quotes"))
+			return nil, parse.OnLine(next.line, errors.New("put a value that begins with {{ in quotes"))
 		case pair[0].ShortTag() == "!!merge":
 			for _, other := range next.items() {
 				more, err := other.entries(fold)
@@ -108,12 +112,14 @@ func (e entry) entries(fold func(string) string) ([]entry, error) {
 		case repeated:
 			return nil, next.fail(fmt.Errorf("already given on line %d", first))
 		default:
-			own, lines[fold(next.key)] = append(own, next), next.line
+			own = append(own, next)
+			lines[fold(next.key)] = next.line
 		}
 	}
 	for _, next := range merged {
 		if _, hidden := lines[fold(next.key)]; !hidden {
-			own, lines[fold(next.key)] = append(own, next), next.line
+			own = append(own, next)
+			lines[fold(next.key)] = next.line
 		}
 	}
 	return own, nil
@@ -132,65 +138,34 @@ func (e entry) items() []entry {
 }
 
 // text returns a single value as it was written: 1.10 stays 1.10.
-func (e entry) text() (text, error) {
+func (e entry) text() (template.Text, error) {
 	switch n := e.value; {
 	case n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle:
-		return text{}, e.fail(errors.New("put a value that begins with { in quotes"))
+		return template.Text{}, e.fail(errors.New("put a value that begins with { in quotes"))
 	case n.Kind != yaml.ScalarNode:
-		return text{}, e.fail(errors.New("want a single value"))
+		return template.Text{}, e.fail(errors.New("want a single value"))
 	case isNull(n) && n.Value == "":
-		return text{}, e.fail(errors.New("the value is missing"))
+		return template.Text{}, e.fail(errors.New("the value is missing"))
 	case n.Style&yaml.TaggedStyle != 0 && n.Tag != "!!str":
-		return text{}, e.fail(errors.New("put a value that begins with ! in quotes"))
+		return template.Text{}, e.fail(errors.New("put a value that begins with ! in quotes"))
 	}
-	return text{e.value.Value, e.line}, nil
+	return template.Text{Value: e.value.Value, Line: e.line}, nil
 }
 
-var numericValue = regexp.MustCompile(`^\{\{\s*(seq|random\b[^{}]*)\s*\}\}$`)
-
-// writeJSON writes a value as JSON, keeping the order of its keys.
-func (e entry) writeJSON(b *strings.Builder) (err error) {
-	var children []entry
-	brackets := "[]"
-	switch e.value.Kind {
-	case yaml.SequenceNode:
-		children = e.items()
-	case yaml.MappingNode:
-		brackets = "{}"
-		children, err = e.entries(unchanged)
-	default:
-		return e.writeJSONScalar(b)
+// eachText visits a single value, or each item of a list if one is allowed.
+func (e entry) eachText(allowList bool, visit func(entry, template.Text) error) error {
+	items := []entry{e}
+	if allowList {
+		items = e.items()
 	}
-	b.WriteByte(brackets[0])
-	for i, child := range children {
-		if i > 0 {
-			b.WriteByte(',')
-		}
-		if e.value.Kind == yaml.MappingNode {
-			b.WriteString(quoteJSON(child.key) + ":")
-		}
-		if err := child.writeJSON(b); err != nil {
+	for _, item := range items {
+		text, err := item.text()
+		if err != nil {
 			return err
 		}
-	}
-	b.WriteByte(brackets[1])
-	return err
-}
-
-func (e entry) writeJSONScalar(b *strings.Builder) error {
-	switch value, tag := e.value.Value, e.value.ShortTag(); {
-	case tag == "!!null":
-		b.WriteString("null")
-	case tag == "!!bool":
-		b.WriteString(strings.ToLower(value))
-	case numericValue.MatchString(value):
-		b.WriteString(value)
-	case tag != "!!int" && tag != "!!float":
-		b.WriteString(quoteJSON(value))
-	case json.Valid([]byte(value)):
-		b.WriteString(value)
-	default:
-		return e.fail(fmt.Errorf("%s is not a JSON number: quote it if it is text", value))
+		if err := visit(item, text); err != nil {
+			return err
+		}
 	}
 	return nil
 }

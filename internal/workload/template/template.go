@@ -1,0 +1,181 @@
+// Package template fills in a scenario's ${VARIABLES}, which are the same for
+// the whole run, and its {{values}}, which change from request to request. Each
+// is escaped for the place where it lands.
+package template
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/workload/parse"
+)
+
+// Text is a string that a user wrote. One with a Line is from a scenario file,
+// and may hold ${VARIABLES} and {{values}}. Any other is taken as it is.
+type Text struct {
+	Value string
+	Line  int
+}
+
+// Quote returns what to write in a scenario so that text is sent as it is.
+func Quote(text string) string {
+	return strings.NewReplacer("${", "$${", "{{", "{{{{").Replace(text)
+}
+
+// Template is a text in parts. What is filled in is never scanned again, so one
+// value cannot bring in another.
+type Template []Part
+
+// Part is some literal text, and then perhaps a value.
+type Part struct {
+	Column string // the data column that the value reads, if any
+	Line   int
+
+	literal string
+	value   func(Inputs) string
+	escape  Escaper
+}
+
+// Varies reports whether the text changes from request to request.
+func (t Template) Varies() bool {
+	return slices.ContainsFunc(t, func(p Part) bool { return p.value != nil })
+}
+
+// Render returns the text for one request.
+func (t Template) Render(in Inputs) []byte {
+	const usualValue = 36 // a UUID
+	size := 0
+	for _, p := range t {
+		size += len(p.literal)
+		if p.value != nil {
+			size += usualValue
+		}
+	}
+	out := make([]byte, 0, size)
+	for _, p := range t {
+		out = append(out, p.literal...)
+		if p.value != nil {
+			out = append(out, p.escape(p.value(in))...)
+		}
+	}
+	return out
+}
+
+// Sample returns the text with a stand-in for each value.
+func (t Template) Sample() string { return string(t.Render(Inputs{})) }
+
+// Parser makes the templates of one run.
+type Parser struct {
+	// LookupEnv supplies the variables.
+	LookupEnv func(name string) (string, bool)
+	// Variables names those that were used, and Secrets has their values in each
+	// spelling in which a server might repeat them.
+	Variables []string
+	Secrets   []string
+	// Filled counts the times that a variable was filled in.
+	Filled int
+
+	randoms uint64 // how many {{random}} values there are so far
+}
+
+var (
+	marker   = regexp.MustCompile(`\$\$\{|\{\{\{\{|\$\{[^{}]*\}?|\{\{\s*[A-Za-z.][^{}]*\}\}`)
+	variable = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)(:-[^}]*)?\}$`)
+)
+
+// Parse fills in a text's variables, and finds its values.
+func (p *Parser) Parse(text Text, place Place) (Template, error) {
+	if text.Line == 0 {
+		return Template{{literal: text.Value}}, nil
+	}
+	var parts Template
+	done := 0
+	for _, at := range marker.FindAllStringIndex(text.Value, -1) {
+		before, found := text.Value[done:at[0]], text.Value[at[0]:at[1]]
+		done = at[1]
+		part, err := p.parseMarker(found, place(before, text.Value[done:]))
+		if err != nil {
+			return nil, parse.OnLine(text.Line, err)
+		}
+		part.Line = text.Line
+		if part.value == nil {
+			parts = append(parts, Part{literal: before}, part)
+		} else {
+			part.literal = before
+			parts = append(parts, part)
+		}
+	}
+	return append(parts, Part{literal: text.Value[done:]}), nil
+}
+
+func (p *Parser) parseMarker(found string, escape Escaper) (Part, error) {
+	switch {
+	case found == "$${":
+		return Part{literal: "${"}, nil
+	case found == "{{{{":
+		return Part{literal: "{{"}, nil
+	case found[0] == '$':
+		value, err := p.variable(found, escape)
+		return Part{literal: value}, err
+	}
+	part, err := p.parseValue(strings.TrimSpace(found[2 : len(found)-2]))
+	part.escape = escape
+	return part, err
+}
+
+// Fill returns a text that is the same for the whole run.
+func (p *Parser) Fill(text Text, place Place) (string, error) {
+	parts, err := p.Parse(text, place)
+	if err == nil && parts.Varies() {
+		err = errors.New("a {{value}} can stand only in a request's path, headers or body; write {{{{ for a literal {{")
+		return "", parse.OnLine(text.Line, err)
+	}
+	return parts.Sample(), err
+}
+
+var shellVariable = regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`)
+
+// CheckCommand makes sure that the variables of a shell command are set. It
+// leaves filling them in to the shell, which never takes a value for a command.
+func (p *Parser) CheckCommand(command string) error {
+	for _, written := range shellVariable.FindAllString(command, -1) {
+		if _, err := p.variable(written, unchanged); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// variable returns what "${NAME}" or "${NAME:-default}" stands for. An empty
+// variable counts as unset, because that is how CI systems pass a missing secret.
+func (p *Parser) variable(written string, escape Escaper) (string, error) {
+	m := variable.FindStringSubmatch(written)
+	if m == nil {
+		return "", errors.New("a variable is ${NAME} or ${NAME:-default}; write $${ for a literal ${")
+	}
+	name := m[1]
+	fallback, hasFallback := strings.CutPrefix(m[2], ":-")
+	value, _ := p.LookupEnv(name)
+	if value == "" && hasFallback {
+		return fallback, nil
+	}
+	if value == "" {
+		return "", fmt.Errorf("the environment variable %s is unset or empty", name)
+	}
+	p.Filled++
+	p.Variables = appendNew(p.Variables, name)
+	for _, spelling := range append(jsonSpellings(value), value, escape(value)) {
+		p.Secrets = appendNew(p.Secrets, spelling)
+	}
+	return escape(value), nil
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
