@@ -45,6 +45,9 @@ type Config struct {
 
 	// Streams are connections that are held open beside the requests, or alone.
 	Streams []Stream
+	// ProtoFiles define the messages of grpc:// and grpcs:// URLs. Without them
+	// the server is asked, by reflection.
+	ProtoFiles []string
 
 	// VersionURL, if set, is polled beside the load, and only its answers say
 	// which version is live. It is a URL, or a path on the first request's origin.
