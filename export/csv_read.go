@@ -25,9 +25,11 @@ type csvReader struct {
 }
 
 func readCSV(ctx context.Context, sink history.Sink, in *input) error {
+	head := in.head()
 	rows, err := sheet.NewReader(in.text, "id", "class", "due_ms", "latency_ms", "outcome")
 	if err != nil {
-		return fmt.Errorf("%s is neither a log nor a CSV of requests: %w", in.name, err)
+		err = fmt.Errorf("%s is neither a log nor a CSV of requests: %w", in.name, err)
+		return explainForeign(in.name, head, err)
 	}
 	c := &csvReader{input: in, rowsAhead: readAhead{sheet: rows}, first: maxTime, ending: endedComplete}
 	c.findColumns(rows)

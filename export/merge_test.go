@@ -100,6 +100,87 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 	}
 }
 
+func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
+	t.Parallel()
+	type criteria = history.Criteria
+	const notPass verdict.Result = "fail or inconclusive"
+	gates := func(asserts ...string) criteria { return criteria{Asserts: asserts} }
+	for name, c := range map[string]struct {
+		shards [2]criteria
+		errors bool // in shard 0
+		want   verdict.Result
+	}{
+		"a version that fails":      {[2]criteria{{}, {ExpectVersion: "v2"}}, false, verdict.Fail},
+		"a version that holds":      {[2]criteria{{}, {ExpectVersion: "v1"}}, false, verdict.Pass},
+		"two versions":              {[2]criteria{{ExpectVersion: "v1"}, {ExpectVersion: "v2"}}, false, notPass},
+		"a deploy that never began": {[2]criteria{{}, {Deploy: true}}, false, verdict.Inconclusive},
+		"a longer stable time":      {[2]criteria{{StableFor: time.Second}, {StableFor: time.Hour}}, false, verdict.Inconclusive},
+		"a gate that fails":         {[2]criteria{{}, gates("max<1us")}, false, verdict.Fail},
+		"a gate that hides another": {[2]criteria{{}, gates("errors<90%")}, true, verdict.Inconclusive},
+		"gates in another order":    {[2]criteria{gates("errors<90%", "max<9s"), gates("max<9s", "errors<90%")}, true, verdict.Pass},
+	} {
+		for first := range 2 {
+			var logs []string
+			for i, criteria := range c.shards {
+				shard := synthetic.Steady(40, 3*time.Second).Shard((first+i)%2, 2)
+				shard.Start.Criteria = criteria
+				if c.errors && i == 0 {
+					shard.Change(0, time.Second/2, synthetic.Fail(validate.HTTP, validate.Status, 502))
+				}
+				logs = append(logs, saved(t, export.NewLog, shard.Play))
+			}
+			if s := analysisOf(t, reading(logs...)); s.Verdict != c.want && (c.want != notPass || s.Verdict == verdict.Pass) {
+				t.Errorf("%s, from shard %d: %s, %q", name, first, s.Verdict, s.Why)
+			}
+		}
+	}
+}
+
+func TestShardsMayFollowDifferentCommands(t *testing.T) {
+	t.Parallel()
+	var logs []string
+	for i, follows := range [][]string{{"a", "b"}, {"c", "a"}} {
+		shard := synthetic.Steady(4, time.Second).Shard(i, 2)
+		shard.Start.Criteria.Follows = follows
+		shard.Start.Load.Conn = []history.ConnMode{history.Reuse, history.Auto}[i]
+		for n, command := range follows {
+			shard.Marks = append(shard.Marks, history.Mark{Text: command, Event: &history.OutputLine{Follow: n + 1}})
+		}
+		logs = append(logs, saved(t, export.NewLog, shard.Play))
+	}
+	merged := kept(t, reading(logs...))
+	if len(merged.Marks) != 4 || merged.Start.Load.Conn != history.Auto {
+		t.Fatalf("got %+v", merged)
+	}
+	for _, mark := range merged.Marks {
+		if got := merged.Start.Criteria.Follows[mark.Event.(*history.OutputLine).Follow-1]; got != mark.Text {
+			t.Errorf("a line of %s is put down to %s", mark.Text, got)
+		}
+	}
+}
+
+// BenchmarkManyShards gives the time for each shard, which should not grow with their number.
+func BenchmarkManyShards(b *testing.B) {
+	for _, count := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			var logs []string
+			for index := range count {
+				shard := &synthetic.Run{Start: synthetic.Start(float64(count), 5*time.Second)}
+				shard.Start.Shard = history.Shard{Index: index, Count: count}
+				shard.End = &history.End{At: 5 * time.Second, Scheduled: 5}
+				for seq := index; seq < 5*count; seq += count {
+					shard.Records = append(shard.Records, synthetic.Record(int64(seq), float64(count)))
+				}
+				logs = append(logs, saved(b, export.NewLog, shard.Play))
+			}
+			for b.Loop() {
+				analysisOf(b, reading(logs...))
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "µs/shard")
+		})
+	}
+}
+
 var reportRecords = flag.Int64("records", 10_000_000, "how many records BenchmarkReport and BenchmarkMerge read")
 
 // BenchmarkMerge reads and judges the 64 logs of a run of a million requests a

@@ -1,18 +1,11 @@
 package export
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/loadcheck/loadcheck/internal/text/sheet"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
@@ -38,78 +31,33 @@ func Read(ctx context.Context, sink history.Sink, sources ...Source) error {
 	}
 	var logs []*logReader
 	var unread []string
+	alone := len(sources) == 1
 	for _, source := range sources {
-		in, err := openInput(source)
+		in, err := openInput(source, bufferSize(len(sources)))
 		if err != nil {
 			return fmt.Errorf("%s: %w", source.Name, err)
 		}
 		defer in.close()
-		switch alone := len(sources) == 1; {
+		isLog := in.first == 0 || in.first == '{'
+		switch {
 		case alone && in.first == 0 && !in.cut:
 			return fmt.Errorf("%s is empty", in.name)
-		case in.first != 0 && in.first != '{' && alone:
+		case alone && !isLog:
 			return readCSV(ctx, sink, in)
-		case in.first != 0 && in.first != '{':
-			return fmt.Errorf("%s is not a log: only the logs of one run's shards can be read together", in.name)
+		case !isLog:
+			err := fmt.Errorf("%s is not a log: only the logs of one run's shards can be read together", in.name)
+			return explainForeign(in.name, in.head(), err)
 		}
+		head := in.head()
 		log := &logReader{jsonLines: jsonLines{input: in}}
-		if err := log.readStart(); errors.Is(err, errLogEnded) {
-			unread = append(unread, in.name+" is cut short before its first line ends")
-		} else if err != nil {
-			return err
-		} else {
+		switch err := log.readStart(); {
+		case err == nil:
 			logs = append(logs, log)
+		case errors.Is(err, errLogEnded):
+			unread = append(unread, in.name+" is cut short before its first line ends")
+		default:
+			return explainForeign(in.name, head, err)
 		}
 	}
 	return planMerge(logs, unread).run(ctx, sink)
-}
-
-// input is a source as plain UTF-8.
-type input struct {
-	name  string
-	text  *bufio.Reader
-	first byte // the first that is not white space; zero if there is none
-	cut   bool // its compressed form ended early
-	plain io.Reader
-	close func()
-}
-
-func openInput(source Source) (_ *input, err error) {
-	raw := bufio.NewReaderSize(source.Reader, 32<<10)
-	in := &input{name: source.Name, plain: raw, close: func() {}}
-	switch magic, _ := raw.Peek(4); { // a failed read fails again below
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		if in.plain, err = gzip.NewReader(raw); errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-			in.plain, in.cut, err = strings.NewReader(""), true, nil
-		}
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20)); err == nil {
-			in.plain, in.close = decoder, decoder.Close
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	in.text = bufio.NewReaderSize(sheet.Decode(in), 8<<10)
-	head, err := in.text.Peek(1024)
-	if text := bytes.TrimSpace(head); len(text) > 0 {
-		in.first = max(text[0], 1)
-	} else if err == nil {
-		in.first = ' '
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		in.close()
-		return nil, err
-	}
-	return in, nil
-}
-
-// Read ends a compressed file where it was cut, as a plain one would end.
-func (in *input) Read(p []byte) (int, error) {
-	n, err := in.plain.Read(p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		in.cut, err = true, io.EOF
-	}
-	return n, err
 }

@@ -1,0 +1,125 @@
+package export
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// joinStarts makes m.start, which begins as the lowest shard's, stand for all the shards.
+func (m *merge) joinStarts() {
+	var warnings []string
+	latest := m.start.Time
+	for _, log := range m.logs {
+		warnings = append(warnings, log.start.Warnings...)
+		m.start.Load.Conn = joinConnModes(m.start.Load.Conn, log.start.Load.Conn)
+		m.start.Load.NoInstanceID = m.start.Load.NoInstanceID || log.start.Load.NoInstanceID
+		if t := log.start.Time; t.Before(m.start.Time) {
+			m.start.Time = t
+		} else if t.After(latest) {
+			latest = t
+		}
+	}
+	if skew := latest.Sub(m.start.Time); skew >= time.Millisecond {
+		warnings = append(warnings, "the shards started up to "+human.Duration(skew)+
+			" apart, which blurs the timeline by as much; use --start-at")
+	}
+	m.start.Warnings = distinct(warnings)
+	m.joinCriteria()
+}
+
+// joinConnModes describes the connections of two shards together. Auto beside Reuse is common: only the shard that
+// runs the deploy may have it, and the first release did not.
+func joinConnModes(a, b history.ConnMode) history.ConnMode {
+	switch {
+	case a == b:
+		return a
+	case a == history.Auto && b == history.Reuse, a == history.Reuse && b == history.Auto:
+		return history.Auto
+	default:
+		return history.Both
+	}
+}
+
+// joinCriteria asks of the merged run all that was asked of any shard. Where one set of criteria cannot say that, the
+// run cannot pass.
+func (m *merge) joinCriteria() {
+	var all history.Criteria
+	asserts := agreement{flag: "--assert"}
+	version := agreement{flag: "--expect-version"}
+	matches := agreement{flag: "--backend-log-match"}
+	stableAsked := false
+	for _, log := range m.logs {
+		c := log.start.Criteria
+		// A written gate replaces an implied one, and a percentage of the whole run is not one of a shard. So adding
+		// up different gates would not hold each shard to its own.
+		asserts.add(log, c.Asserts...)
+		all.Asserts = append(all.Asserts, c.Asserts...)
+		if c.ExpectVersion != "" {
+			version.add(log, c.ExpectVersion)
+			all.ExpectVersion = cmp.Or(all.ExpectVersion, c.ExpectVersion)
+		}
+		if len(c.BackendLogs) > 0 {
+			matches.add(log, c.BackendLogMatches...)
+			all.BackendLogs = append(all.BackendLogs, c.BackendLogs...)
+		}
+		all.ExpectChange = all.ExpectChange || c.ExpectChange
+		all.Deploy = all.Deploy || c.Deploy
+		all.StableFor = max(all.StableFor, c.StableFor)
+		stableAsked = stableAsked || c.StableFor > 0 && !c.StableImplied
+		all.Follows = append(all.Follows, c.Follows...)
+	}
+	all.Asserts = distinct(all.Asserts)
+	all.BackendLogs = distinct(all.BackendLogs)
+	all.BackendLogMatches = cmp.Or(matches.first, m.logs[0]).start.Criteria.BackendLogMatches
+	all.StableImplied = all.StableFor > 0 && !stableAsked
+	all.Follows = distinct(all.Follows)
+	m.start.Criteria = all
+
+	for _, a := range []agreement{asserts, version, matches} {
+		if a.other != nil {
+			m.incomplete("shards %d and %d were run with different gates (%s), so no verdict covers both: "+
+				"give every shard the same", a.first.start.Shard.Index, a.other.start.Shard.Index, a.flag)
+		}
+	}
+}
+
+// agreement finds out whether shards gave a flag the same values, in any order.
+type agreement struct {
+	flag   string
+	values []string
+	first  *logReader
+	other  *logReader // one that disagrees with the first
+}
+
+func (a *agreement) add(log *logReader, values ...string) {
+	values = slices.Compact(slices.Sorted(slices.Values(values)))
+	if a.first == nil {
+		a.first, a.values = log, values
+	} else if a.other == nil && !slices.Equal(values, a.values) {
+		a.other = log
+	}
+}
+
+// distinct keeps the first of each text, in order.
+func distinct(texts []string) (kept []string) {
+	seen := map[string]bool{}
+	for _, text := range texts {
+		if !seen[text] {
+			seen[text] = true
+			kept = append(kept, text)
+		}
+	}
+	return kept
+}
+
+// renumberFollow makes a shard's line of output name its command by the merged run's list.
+func (m *merge) renumberFollow(log *logReader, mark *history.Mark) {
+	follows := log.start.Criteria.Follows
+	if line, ok := mark.Event.(*history.OutputLine); ok && 0 < line.Follow && line.Follow <= len(follows) {
+		line.Follow = 1 + slices.Index(m.start.Criteria.Follows, follows[line.Follow-1])
+	}
+}
