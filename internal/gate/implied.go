@@ -37,6 +37,9 @@ func (g Gate) Beside(written []Gate, classes []string) []Gate {
 	if !remains {
 		return nil
 	}
+	if g.WholeRun {
+		return []Gate{whole}
+	}
 	var each []Gate
 	alike := true
 	for _, class := range classes {

@@ -17,6 +17,8 @@ const (
 	Percentile    Metric = "pNN" // written with its rank: p99, p99.9
 	Max           Metric = "max"
 	Outage        Metric = "outage"
+	Stall         Metric = "stall"
+	Resent        Metric = "resent"
 	Retries       Metric = "retries"
 	Suspected     Metric = "suspected_retries"
 	ExecutedTwice Metric = "executed_twice"
@@ -58,6 +60,8 @@ var requestRows = []Row{
 	{Metric: Percentile, IsTime: true, CanFall: true},
 	{Metric: Max, IsTime: true},
 	{Metric: Outage, IsTime: true, Phrase: "the longest outage lasted"},
+	{Metric: Stall, IsTime: true, CoveredBy: []Metric{Max}, RaisedBy: Outage},
+	{Metric: Resent, WholeRun: true, Noun: "request", Phrase: "had to be sent again after a GOAWAY"},
 	{Metric: Retries, Noun: "request", Phrase: "had a retry confirmed"},
 	{Metric: Suspected, Noun: "request", Phrase: "had the latency of a retry"},
 	{Metric: ExecutedTwice, Noun: "request", Phrase: "ran more than once"},

@@ -61,6 +61,10 @@ type Load struct {
 	VersionURL string
 	// NoInstanceID says that the user declared the service to have no instance id.
 	NoInstanceID bool
+	// Users says what the run does beyond single requests. It is nil if nothing.
+	Users *UserLoad
+	// Streams were to be held open beside the requests, or alone.
+	Streams []StreamTarget
 	// Digest differs between runs whose methods or checks do. It is made of
 	// nothing that could be a credential.
 	Digest string

@@ -40,9 +40,10 @@ type Analyzer struct {
 	// recorders are the checkers that need every record's own text as it arrives.
 	recorders []recorder
 	timeline  timeline
+	output    outputLog
 
 	arrived  request // kept here so that no record costs an allocation
-	previous request // the latest in order of due time
+	previous request // the latest of the schedule, in order of due time
 }
 
 // recorder is a checker that also takes the record of each started request, in
@@ -125,17 +126,19 @@ func (a *Analyzer) record(record *history.Record) error {
 
 // follow passes on the next request in order of due time.
 func (a *Analyzer) follow(r *request) {
-	if a.run.scheduled.count > 0 && !r.canFollow(&a.previous) {
+	if a.previous.outcome != 0 && !r.canFollow(&a.previous, a.order.numbered) {
 		a.run.outOfPlace++
-		r.due = max(r.due, a.previous.due)
 	}
-	a.previous = *r
+	r.due = max(r.due, a.run.scheduled.last)
+	if r.step == 0 {
+		a.previous = *r
+	}
 	a.run.scheduled.add(r.due)
 	if r.outcome != validate.Unsent {
 		for _, c := range a.checkers {
 			c.request(r)
 		}
-		a.run.started.add(r.due)
+		a.run.noteStarted(r)
 	}
 	a.timeline.add(r)
 }
@@ -148,6 +151,7 @@ func (a *Analyzer) Mark(mark history.Mark) error {
 		return err
 	}
 	a.run.noteMark(&mark)
+	a.output.add(&mark, a.run.Start)
 	for _, c := range a.checkers {
 		c.mark(&mark)
 	}
@@ -175,10 +179,10 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 	// time that a request spends waiting never counts as quiet.
 	a.order.catchUp()
 	known := a.run.scheduled.last
-	if len(a.run.Load.Classes) == 0 {
+	if a.run.onlyStreams() {
 		known = now // no request is scheduled, so none is awaited
 	}
-	settled = true
+	settled = !a.overdue(now - known)
 	for _, c := range a.checkers {
 		if c.waitsFor(known).reason != nil {
 			settled = false
@@ -193,6 +197,16 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 		}
 	}
 	return false, ""
+}
+
+// overdue reports whether a request has been awaited for longer than any took,
+// so that it may still fail after the load has ended.
+func (a *Analyzer) overdue(awaited time.Duration) bool {
+	var slowest time.Duration
+	for _, class := range a.run.tally.classes.all {
+		slowest = max(slowest, class.latency.Max())
+	}
+	return awaited > 2*slowest+a.run.widestGap+time.Second && !a.order.journeyOpen(a.order.next)
 }
 
 // Summary judges the history so far, which is cut short if it had no End. It

@@ -122,7 +122,12 @@ func checkGroup(t *testing.T, name string, got verdict.Group, records []history.
 func TestSummaryMatchesANaiveAnalysis(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(100) {
-		run := synthetic.Eventful(seed)
+		// A failure that took long may be dated by its end, which has its own test.
+		run := synthetic.Eventful(seed).Change(0, time.Hour, func(r *history.Record) {
+			if r.Outcome.Failed() {
+				r.Latency = min(r.Latency, 50*ms)
+			}
+		})
 		s := judged(t, run, "slow.outage<1h")
 		checkGroup(t, "all", s.Group, run.Records, func(history.Record) bool { return true })
 		for mode, g := range s.ConnModes {
@@ -280,7 +285,7 @@ func TestJSONHasNoNullListsAndNoFiguresWithoutSamples(t *testing.T) {
 			t.Fatal(err)
 		}
 		walk("", document)
-		figures := strings.Fields("p50 p90 p99 p99.9 max deploy change stability phases confirmed suspected suspected_retries executed_twice")
+		figures := strings.Fields("p50 p90 p99 p99.9 max streams sessions journeys writes assets deploy change stability phases confirmed suspected suspected_retries executed_twice")
 		for _, key := range nulls {
 			if !slices.Contains(figures, key) {
 				t.Errorf("%s is null", key)

@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"container/heap"
+	"math"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/gate"
@@ -9,77 +11,85 @@ import (
 )
 
 const (
-	// outageJoin is how long requests must succeed for an outage to be over.
-	// Behind a round-robin pair with one dead replica every second request
-	// succeeds, and that is one outage.
-	outageJoin = time.Second
 	maxOutages = 1000
+	// A request that fails sooner than this is dated by its due time.
+	cutAtLeast = 100 * time.Millisecond
 )
 
-// outageClock times the outages of a series of requests.
-type outageClock struct {
-	count      int64
-	start, end time.Duration // of the latest, so far
-	failing    bool          // no request has succeeded since the latest failure
-	longest    time.Duration
-}
-
-// add reports whether r begins an outage.
-func (c *outageClock) add(r *request) (begins bool) {
-	failed := r.outcome.Failed()
-	if !failed && !c.failing {
-		return false
-	}
-	begins = failed && !c.failing && (c.count == 0 || r.due-c.end > outageJoin)
-	if begins {
-		c.count++
-		c.start = r.due
-	}
-	c.failing = failed
-	c.extend(r.due)
-	return begins
-}
-
-func (c *outageClock) extend(to time.Duration) {
-	c.end = to
-	c.longest = max(c.longest, c.end-c.start)
-}
-
-func (c *outageClock) finish(runEnd time.Duration) {
-	if c.failing {
-		c.extend(runEnd)
-	}
-}
-
-func (c *outageClock) span() Span { return Span{Millis(c.start), Millis(c.end)} }
-
-// outageChecker times and lists the outages.
+// outageChecker times and lists the outages. A pass needs each to have ended.
 type outageChecker struct {
 	noChecks
 	*run
+	paces   *byClass[pace]
 	whole   outageClock
 	classes byClass[outageClock]
-	list    []Outage
-	current Outage
+	// cut holds the requests that were cut in flight, until the run reaches the
+	// time at which they failed. That time stands in their due field.
+	cut requestHeap
+
+	list      []Outage
+	current   Outage
+	succeeded int64 // since the latest failure
 }
 
-func newOutageChecker(r *run) *outageChecker { return &outageChecker{run: r, list: []Outage{}} }
+func newOutageChecker(r *run, paces *byClass[pace]) *outageChecker {
+	return &outageChecker{run: r, paces: paces, list: []Outage{}}
+}
 
 func (c *outageChecker) request(r *request) {
-	c.classes.of(r.class).add(r)
-	previous := c.whole.span()
-	if c.whole.add(r) {
-		c.file(previous)
-		c.current = Outage{Reasons: map[validate.Reason]int64{}, Statuses: map[int]int64{}, noticed: Millis(r.ended())}
-	}
+	c.releaseCut(r.due)
 	if !r.outcome.Failed() {
+		c.add(r)
 		return
 	}
 	r.showsChange = true
-	c.current.noticed = min(c.current.noticed, Millis(r.ended()))
+	if !c.wasCut(r) || len(c.cut) >= maxRing {
+		c.add(r)
+		return
+	}
+	redated := *r
+	redated.due = r.ended()
+	heap.Push(&c.cut, &redated)
+}
+
+// wasCut reports whether a failed request was going as usual until it failed.
+// One that timed out or was held was in trouble from its due time on.
+func (c *outageChecker) wasCut(r *request) bool {
+	if r.took() < cutAtLeast || r.reason == validate.Timeout {
+		return false
+	}
+	p := c.paces.of(r.class)
+	known := &p.finder.baseline
+	if known.limit == 0 || r.took() <= p.before.Max() {
+		return true
+	}
+	return r.took() <= known.limit && (r.inFlight || r.took() <= 2*known.usual)
+}
+
+func (c *outageChecker) releaseCut(until time.Duration) {
+	for len(c.cut) > 0 && c.cut[0].due < until {
+		c.add(heap.Pop(&c.cut).(*request))
+	}
+}
+
+func (c *outageChecker) add(r *request) {
+	failed := r.outcome.Failed()
+	c.classes.of(r.class).add(r.due, failed)
+	previous := c.whole.span()
+	if c.whole.add(r.due, failed) {
+		c.file(previous)
+		c.current = Outage{Reasons: map[validate.Reason]int64{}, Statuses: map[int]int64{}}
+		c.succeeded = 0
+	}
+	if !failed {
+		c.succeeded++
+		return
+	}
+	c.current.Succeeded += c.succeeded
+	c.succeeded = 0
 	c.current.Failed++
 	c.current.Reasons[r.reason]++
-	if r.outcome == validate.HTTP && r.status != 0 {
+	if r.reason == validate.Status && r.status != 0 {
 		c.current.Statuses[int(r.status)]++
 	}
 }
@@ -88,6 +98,7 @@ func (c *outageChecker) request(r *request) {
 // the longest of the rest.
 func (c *outageChecker) file(span Span) {
 	c.current.Span = span
+	c.current.StartTime = instantOf(c.Start, span.Start)
 	switch {
 	case c.current.Failed == 0:
 	case len(c.list) < maxOutages:
@@ -105,36 +116,84 @@ func (c *outageChecker) measure(subject gate.Subject) (m measurement, measured b
 	if subject.Class != "" {
 		clock = c.classes.of(c.classesOf(subject)[0])
 	}
-	if m.value = int64(clock.longest); clock.count == 0 {
+	m.value = int64(clock.longest)
+	if clock.count == 0 {
 		m.found = finding.NoOutage
 	}
 	return m, true
 }
 
+// unended returns an outage whose end the run did not see, if a gate tolerates
+// failures and there is one.
+func (c *outageChecker) unended(end time.Duration) finding.Finding {
+	for _, class := range c.tally.classes.listed() {
+		clock := c.classes.of(class)
+		timed, counted := c.tolerance(class.name)
+		if timed && clock.trailing > 0 || counted && clock.endsDown() {
+			found := finding.OutageUnended{For: max(0, end-clock.start)}
+			if c.whole.trailing == 0 {
+				found.Class = class.name
+			}
+			return found
+		}
+		// The last request may succeed while every second one still fails.
+		if timed && clock.count > 0 && c.current.Failed > 1 && end-clock.end < outageJoin {
+			return finding.OutageUnended{For: end - c.whole.start}
+		}
+	}
+	return nil
+}
+
+// tolerance says how the written gates limit a class's failures: by their time,
+// or by their number. A gate that asks for failures, or allows all, limits none.
+func (c *outageChecker) tolerance(class string) (timed, counted bool) {
+	for _, g := range c.gates {
+		switch {
+		case g.Class != "" && g.Class != class:
+		case g.Metric == gate.Outage:
+			timed = true
+		case !countsFailures(g.Metric):
+		case !limitsFailures(g) || g.Percent && g.Holds(100):
+			return false, false
+		default:
+			counted = counted || g.Limit > 0
+		}
+	}
+	return timed, counted
+}
+
+func (c *outageChecker) waitsFor(end time.Duration) wait { return wait{reason: c.unended(end)} }
+
 func (c *outageChecker) judge(s *Summary) (j judgement) {
 	end := time.Duration(s.Duration)
+	c.releaseCut(math.MaxInt64)
 	for _, class := range c.tally.classes.all {
 		c.classes.of(class).finish(end)
 	}
 	c.whole.finish(end)
 	c.file(c.whole.span())
 	s.Outages, s.OutageCount = c.list, c.whole.count
+	if unended := c.unended(end); unended != nil && !c.endedEarly() {
+		j.lack(unended)
+	}
 
 	told, rest := gravest(s.Outages, func(o Outage) int64 { return int64(o.length()) })
 	untold := finding.MoreOutages{Outages: s.OutageCount - int64(len(told)), Failed: s.Counts.Errors()}
 	for _, o := range told {
-		found := finding.Outage{Length: o.length(), ToTheEnd: o.End == s.Duration, Failed: o.Failed, Reasons: o.Reasons, Statuses: o.Statuses}
-		// A deploy that cuts off requests in flight must not follow its effect.
-		if d := s.Deploy; d != nil && o.Start < d.Start && d.Start <= o.noticed {
-			found.InFlight = time.Duration(o.noticed - o.Start)
-		}
-		j.tell(time.Duration(o.Start)+found.InFlight, EventOutage, found)
+		j.tellHarm(time.Duration(o.Start), time.Duration(o.End), EventOutage, o.finding(s))
 		untold.Failed -= o.Failed
 	}
 	if len(rest) > 0 {
-		j.tell(time.Duration(rest[0].Start), EventOutage, untold)
+		j.tellHarm(time.Duration(rest[0].Start), 0, EventOutage, untold)
 	}
 	return j
+}
+
+func (o Outage) finding(s *Summary) finding.Outage {
+	return finding.Outage{
+		Length: o.length(), ToTheEnd: o.End >= s.Duration, MidRun: o.Start >= Millis(midRun) && s.Counts.OK > o.Succeeded,
+		Failed: o.Failed, Succeeded: o.Succeeded, Reasons: o.Reasons, Statuses: o.Statuses,
+	}
 }
 
 func (s Span) length() time.Duration { return time.Duration(s.End - s.Start) }

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -19,18 +21,40 @@ import (
 type requestChecker struct {
 	noChecks
 	*run
-	widestGap time.Duration // between started requests
+	// gated holds the latencies that gates are held against, in a run that opens
+	// connections of its own accord. It is nil in other runs.
+	gated         *byClass[histogram.Histogram]
+	quickestSetUp time.Duration
 }
 
-func newRequestChecker(r *run) *requestChecker { return &requestChecker{run: r} }
+// A connection that takes this much longer to set up than the quickest was held,
+// and the rest of that wait counts.
+const setUpAllowance = time.Second
+
+func newRequestChecker(r *run) *requestChecker {
+	c := &requestChecker{run: r}
+	if r.Load.Conn == history.Auto && r.hasGateOn(gate.Percentile, gate.Max) {
+		c.gated = &byClass[histogram.Histogram]{}
+	}
+	return c
+}
 
 func (c *requestChecker) request(r *request) {
-	if c.started.count > 0 {
-		c.widestGap = max(c.widestGap, r.due-c.started.last)
+	if c.gated == nil || !r.sampled() {
+		return
 	}
+	latency := r.latency
+	if r.fresh && r.outcome == validate.OK {
+		c.quickestSetUp = min(cmp.Or(c.quickestSetUp, r.setUp), r.setUp)
+		latency -= min(r.setUp, c.quickestSetUp+setUpAllowance)
+	}
+	c.gated.of(r.class).Record(latency)
 }
 
 func (c *requestChecker) implies() []gate.Gate {
+	if c.onlyStreams() {
+		return nil
+	}
 	return []gate.Gate{gate.Zero(gate.Transport), gate.Zero(gate.HTTP), gate.Zero(gate.Invalid)}
 }
 
@@ -46,6 +70,8 @@ func (c *requestChecker) measure(subject gate.Subject) (measurement, bool) {
 		m.value = counts.HTTP
 	case gate.Invalid:
 		m.value = counts.Invalid
+	case gate.Resent:
+		m.value = c.tally.connections.Resent
 	case gate.Percentile, gate.Max:
 		m = c.measureLatency(subject)
 	default:
@@ -57,10 +83,14 @@ func (c *requestChecker) measure(subject gate.Subject) (measurement, bool) {
 func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
 	var all histogram.Histogram
 	for _, class := range c.classesOf(subject) {
-		m.total += class.latency.Count()
-		m.value = max(m.value, int64(class.latency.Max()))
+		latency := &class.latency
+		if c.gated != nil {
+			latency = c.gated.of(class)
+		}
+		m.total += latency.Count()
+		m.value = max(m.value, int64(latency.Max()))
 		if subject.Metric == gate.Percentile {
-			all.Merge(&class.latency)
+			all.Merge(latency)
 		}
 	}
 	if subject.Metric == gate.Percentile {
@@ -68,6 +98,9 @@ func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
 	}
 	if m.total == 0 {
 		m.unknown = finding.OnlyWarmup
+	}
+	if c.gated != nil {
+		m.found = finding.WithoutSetUp{Metric: subject.Name, Value: time.Duration(m.value), Requests: m.total}
 	}
 	return m
 }
@@ -97,10 +130,13 @@ func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
 	switch {
 	case unsent > 0:
 		j.lack(finding.Unsent{Requests: s.Counts.Unsent, Of: s.Counts.Scheduled})
+	case c.onlyStreams():
 	case s.Counts.Scheduled == 0:
 		j.lack(finding.NoneSent)
 	case s.Counts.Started() == 0:
 		j.lack(finding.NoneEnded)
+	case len(c.classesUnsentSince(0)) > 0 && !c.endedEarly():
+		j.lack(finding.ClassesNotSent{Classes: c.classesUnsentSince(0)})
 	}
 }
 
@@ -150,6 +186,10 @@ func warnOfLookalikes(s *Summary, j *judgement) {
 
 // caveats say how finely the run looked.
 func (c *requestChecker) caveats(s *Summary) (caveats []finding.Finding) {
+	// A lag too small for a warning can still be much of a quick server's latency.
+	if lag, latency := s.Lag.P50, s.Latency.P50; lag != nil && *lag > 0 && *lag >= *latency/4 {
+		caveats = append(caveats, finding.OwnLag{Lag: time.Duration(*lag), Latency: time.Duration(*latency)})
+	}
 	if c.widestGap > 0 {
 		caveats = append(caveats, finding.WidestGap{Gap: c.widestGap})
 	}

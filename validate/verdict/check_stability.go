@@ -9,28 +9,29 @@ import (
 )
 
 // stabilityChecker notices restarts, and judges --stable-for: the run's last
-// stretch must be quiet.
+// stretch must have no failure, no new instance and no held request.
 type stabilityChecker struct {
 	noChecks
 	*run
+	paces     *byClass[pace]
 	instances instanceLog
-	failures  sightings
+	failures  sightings // dated by when they failed
 	anonymous sightings // OK responses without an instance id
 	gaveUp    *history.Mark
 }
 
-func newStabilityChecker(r *run) *stabilityChecker {
-	return &stabilityChecker{run: r, instances: newInstanceLog()}
+func newStabilityChecker(r *run, paces *byClass[pace]) *stabilityChecker {
+	return &stabilityChecker{run: r, paces: paces, instances: newInstanceLog(r)}
 }
 
 func (c *stabilityChecker) request(r *request) {
 	if r.outcome.Failed() {
-		c.failures.add(r.due)
+		c.failures.add(r.ended())
 	}
 	if r.outcome == validate.OK && r.instance == 0 {
 		c.anonymous.add(r.due)
 	}
-	if r.instance != 0 && c.instances.add(r.instance, r.due, r.ended(), c.deployBegun(r.ended())) {
+	if r.instance != 0 && c.instances.add(r.instance, r.due, r.ended(), r.conn == history.NewConn) {
 		r.showsChange = true
 	}
 }
@@ -39,85 +40,134 @@ func (c *stabilityChecker) mark(m *history.Mark) {
 	if m.Kind == history.GaveUp {
 		c.gaveUp = new(*m)
 	}
+	if poll, ok := c.pollIn(m); ok && poll.Instance != "" {
+		c.instances.add(instanceHash(poll.Instance), time.Duration(poll.Due), m.At, true)
+	}
 }
 
-// trouble returns the latest failure or restart in the last stretch before end.
+// trouble returns the latest failure or restart in the last stretch before end,
+// or nil.
 func (c *stabilityChecker) trouble(end time.Duration) finding.Finding {
-	from, restarts := end-c.Criteria.StableFor, c.instances.restarts
+	from := end - c.Criteria.StableFor
+	restarts := c.instances.sureRestarts()
 	switch failed := c.failures.since(from); {
 	case restarts.since(from) && (!failed || restarts.last >= c.failures.last):
-		return finding.LateRestart{BeforeEnd: end - restarts.last}
+		return finding.LateRestart{BeforeEnd: max(0, end-restarts.last)}
 	case failed:
-		return finding.LateFailure{BeforeEnd: end - c.failures.last}
+		return finding.LateFailure{BeforeEnd: max(0, end-c.failures.last)}
 	}
 	return nil
 }
 
+// doubt says why the last stretch was not quiet, though it had no trouble. It is
+// nil if it was quiet. A class that is simply slower now is named as lasting.
+func (c *stabilityChecker) doubt(end time.Duration) (found finding.Finding, lasting bool) {
+	from := end - c.Criteria.StableFor
+	if c.instances.restarts.since(from) {
+		return finding.LateInstance{BeforeEnd: max(0, end-c.instances.restarts.last)}, false
+	}
+	for _, class := range c.tally.classes.listed() {
+		p := c.paces.of(class)
+		last := p.lastHold()
+		if last.longest == 0 || last.until < from {
+			continue
+		}
+		found = finding.LateHold{Longest: last.longest, BeforeEnd: max(0, end-last.until)}
+		if !p.finder.slowerSince(from) {
+			return found, false
+		}
+	}
+	return found, found != nil
+}
+
 func (c *stabilityChecker) waitsFor(end time.Duration) wait {
-	trouble := c.trouble(end)
-	return wait{trouble, trouble != nil}
+	if trouble := c.trouble(end); trouble != nil {
+		return wait{reason: trouble, trouble: true}
+	}
+	doubt, _ := c.doubt(end)
+	return wait{reason: doubt}
 }
 
 func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 	s.Restarts = c.instances.finish()
 	if restarts := c.instances.restarts; restarts.count > 0 {
 		at := max(restarts.first, c.instances.firstAnswer)
-		j.tell(at, EventInstance, finding.NewInstances{Count: restarts.count, LastAfter: restarts.last - at})
-	} else if c.deploy != nil && c.deploy.succeeded() && c.Criteria.ExpectVersion == "" && len(s.Versions) == 1 && s.Counts.Errors() == 0 && !c.endedEarly() {
-		j.warn(finding.VersionUnchanged{Version: s.Versions[0].Version})
+		found := finding.NewInstances{Count: restarts.count, LastAfter: restarts.last - at, CrashLoop: c.instances.crashLoop() != nil}
+		j.tell(at, EventInstance, found)
 	}
 	window, end := c.Criteria.StableFor, time.Duration(s.Duration)
 	if window == 0 && c.gaveUp == nil {
 		return j
 	}
-	quiet := check{name: "stable-for " + window.String(), implied: c.Criteria.StableImplied}
-	var stability Stability
-	stability, quiet.result, quiet.found = c.judgeEnd(end)
-	s.Stability, j.checks = &stability, []check{quiet}
+	stability, quiet := c.judgeEnd(end)
+	quiet.name, quiet.implied = "stable-for "+window.String(), c.Criteria.StableImplied
+	s.Stability = &stability
 
 	switch {
 	case stability == Unstable:
+		quiet.headline = c.instances.crashLoop()
 		j.tell(end, EventStability, finding.Unstable{For: window, GaveUp: c.gaveUp != nil})
 	case stability == Stable:
 		j.tell(end, EventStability, finding.Stable{For: window})
 	case !c.endedEarly():
 		j.tell(end, EventStability, finding.EndUnverified)
-		if quiet.implied {
-			j.warn(finding.StabilityUnverified)
-		}
 	}
-	if c.instances.seen.since(end-window) && c.anonymous.since(end-window) {
-		j.warn(finding.SomeAnonymous)
+	j.checks = []check{quiet}
+	if _, isQuiet := quiet.found.(finding.Quiet); isQuiet {
+		j.proved = append(j.proved, quiet.found)
 	}
+	c.judgeBlindSpots(end-window, &j)
 	return j
 }
 
-func (c *stabilityChecker) judgeEnd(end time.Duration) (Stability, Result, finding.Finding) {
+func (c *stabilityChecker) judgeBlindSpots(from time.Duration, j *judgement) {
+	switch {
+	case c.endedEarly():
+	case !c.instances.seen.since(from):
+		j.skip(finding.SkippedRestarts)
+		if c.Criteria.StableImplied && !c.Load.NoInstanceID && c.trouble(from+c.Criteria.StableFor) == nil {
+			j.warn(finding.StabilityUnverified)
+		}
+	case c.anonymous.since(from) && c.Load.VersionURL == "":
+		j.warn(finding.SomeAnonymous)
+	}
+}
+
+func (c *stabilityChecker) judgeEnd(end time.Duration) (Stability, check) {
 	window := c.Criteria.StableFor
-	from, trouble := end-window, c.trouble(end)
+	from := end - window
 	var begin time.Duration
 	if c.Time.IsZero() {
 		begin = c.scheduled.first // the clock of a CSV may have been running before its first request
+	}
+	trouble := c.trouble(end)
+	doubt, lasting := c.doubt(end)
+	unverified := func(result Result, found finding.Finding) (Stability, check) {
+		return Unverified, check{result: result, found: found}
 	}
 	switch {
 	case c.gaveUp != nil:
 		if trouble == nil && c.gaveUp.Text != "" {
 			trouble = finding.Quoted(c.gaveUp.Text)
 		}
-		return Unstable, Fail, finding.NeverSettled{Because: trouble}
+		return Unstable, check{result: Fail, found: finding.NeverSettled{Because: trouble}}
 	case c.endedEarly():
-		return Unverified, Inconclusive, finding.EndedTooEarly
+		return unverified(Inconclusive, finding.EndedTooEarly)
 	case trouble != nil:
-		return Unstable, Fail, trouble
+		return Unstable, check{result: Fail, found: trouble}
 	case from < begin:
-		return Unverified, Inconclusive, finding.TooShort{Lasted: end - begin}
-	case !c.started.since(from):
-		return Unverified, Inconclusive, finding.NoRequestLately{For: window}
+		return unverified(Inconclusive, finding.TooShort{Lasted: end - begin})
+	case !c.started.since(from) && !c.onlyStreams():
+		return unverified(Inconclusive, finding.NoRequestLately{For: window})
+	case lasting && c.Criteria.StableImplied:
+		return unverified(Pass, finding.SlowerToTheEnd)
+	case doubt != nil:
+		return unverified(Inconclusive, doubt)
 	case c.instances.seen.since(from):
-		return Stable, Pass, finding.Quiet{For: window, RestartsVisible: true}
-	case c.Criteria.StableImplied:
-		return Unverified, Pass, finding.Quiet{For: window}
+		return Stable, check{result: Pass, found: finding.Quiet{For: window, RestartsVisible: true}}
+	case c.Criteria.StableImplied || c.Load.NoInstanceID:
+		return unverified(Pass, finding.Quiet{For: window})
 	default:
-		return Unverified, Inconclusive, finding.NoInstanceIDs
+		return unverified(Inconclusive, finding.NoInstanceIDs)
 	}
 }

@@ -18,6 +18,7 @@ type wholeness struct {
 	warnings    []finding.Finding
 	notes       []moment
 	failedFast  []moment
+	knownKind   history.MarkKind // of the latest event, to save looking it up again
 }
 
 func newWholeness(r *run) *wholeness { return &wholeness{run: r, shardFaults: map[int]string{}} }
@@ -27,11 +28,11 @@ func (c *wholeness) mark(m *history.Mark) {
 	switch m.Kind {
 	case history.DeployStart, history.DeployEnd, history.GaveUp:
 	case history.FailFast:
-		c.failedFast = []moment{{m.At, EventNote, finding.FailedFast}}
+		c.failedFast = []moment{{at: m.At, kind: EventNote, found: finding.FailedFast}}
 	case history.Warning:
 		c.warnings = appendNew(c.warnings, text)
 	case history.Note:
-		c.notes = appendNew(c.notes, moment{m.At, EventNote, text})
+		c.notes = appendNew(c.notes, moment{at: m.At, kind: EventNote, found: text})
 	case history.Incomplete:
 		c.gaps = appendNew(c.gaps, text)
 	case history.ShardFault:
@@ -41,7 +42,10 @@ func (c *wholeness) mark(m *history.Mark) {
 		}
 		c.shardFaults[m.Shard] = fault
 	default:
-		if m.Event == nil && !m.Ignorable {
+		if m.Kind != c.knownKind && history.NewEvent(m.Kind) != nil {
+			c.knownKind = m.Kind
+		}
+		if (m.Kind != c.knownKind || m.Event == nil) && !m.Ignorable {
 			c.gaps = appendNew(c.gaps, finding.Finding(finding.UnknownMark{Kind: m.Kind}))
 		}
 	}

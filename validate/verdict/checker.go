@@ -33,24 +33,26 @@ type checker interface {
 // newCheckers returns the checkers that a run needs. A checker may rely on those
 // before it: on what they note in a request, and on their figures in the summary.
 func newCheckers(r *run, options Options) []checker {
+	paces := &byClass[pace]{} // the stall checker keeps these, and two others consult them
 	checkers := []checker{
 		newWholeness(r),
 		newRequestChecker(r),
 		newDeployChecker(r),
-		newOutageChecker(r),
+		newOutageChecker(r, paces),
 		newVersionChecker(r),
-		newStabilityChecker(r),
+		newStabilityChecker(r, paces),
 		newRetryChecker(r, options.OpenLog),
-		newStallChecker(r),
+		newStallChecker(r, paces),
 	}
 	checkers = append(checkers, userCheckers(r)...)
-	return append(checkers, streamCheckers(r)...)
+	checkers = append(checkers, streamCheckers(r)...)
+	return append(checkers, newReachChecker(r))
 }
 
 // judgement is all that a checker concludes. The zero value is a pass that
 // says nothing.
 type judgement struct {
-	// checks are conditions other than gates, which are listed among them.
+	// checks are the checker's own conditions, which are listed after the gates.
 	checks []check
 	// missing is the evidence that a pass needs and the run lacks.
 	missing []finding.Finding
@@ -64,10 +66,14 @@ type judgement struct {
 
 // check is a named condition and how it went.
 type check struct {
-	name    string
-	implied bool // nobody asked for it
-	result  Result
-	found   finding.Finding
+	name       string
+	implied    bool // nobody asked for it
+	result     Result
+	found      finding.Finding
+	value      *float64 // of a gate
+	onFailures bool     // it is a gate that limits failed requests
+	// headline, if the check fails, says what happened better than any gate can.
+	headline finding.Finding
 }
 
 // moment is a line of the story.
@@ -75,13 +81,22 @@ type moment struct {
 	at    time.Duration
 	kind  EventKind
 	found finding.Finding
+	until time.Duration // zero for an instant
+	harm  bool
 }
 
 func (j *judgement) tell(at time.Duration, kind EventKind, found finding.Finding) {
-	j.story = append(j.story, moment{at, kind, found})
+	j.story = append(j.story, moment{at: at, kind: kind, found: found})
+}
+
+// tellHarm is for something that harmed users. For an instant, until is zero.
+func (j *judgement) tellHarm(at, until time.Duration, kind EventKind, found finding.Finding) {
+	j.story = append(j.story, moment{at: at, kind: kind, found: found, until: until, harm: true})
 }
 
 func (j *judgement) warn(found finding.Finding) { j.warnings = append(j.warnings, found) }
+
+func (j *judgement) skip(found finding.Unchecked) { j.unchecked = append(j.unchecked, found) }
 
 func (j *judgement) lack(found finding.Finding) { j.missing = append(j.missing, found) }
 

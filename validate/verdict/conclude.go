@@ -16,17 +16,37 @@ func (a *Analyzer) conclude(s *Summary) {
 	s.measured = a.measureAll()
 
 	s.Asserts = []Assert{}
+	var gates []check
 	for _, g := range a.allGates() {
-		s.Asserts = append(s.Asserts, a.apply(g))
+		gates = append(gates, a.apply(g))
 	}
+	all.checks = append(gates, all.checks...)
 	for _, c := range all.checks {
-		s.Asserts = append(s.Asserts, Assert{Expr: c.name, Result: c.result, Implied: c.implied, Detail: c.found.String()})
+		assert := Assert{Expr: c.name, Value: c.value, Result: c.result, Implied: c.implied, Detail: c.found.String()}
+		s.Asserts = append(s.Asserts, assert)
 	}
 	s.decide(all.missing)
 
+	s.Proved = sentences(all.proved)
+	s.NotChecked = []Unchecked{}
+	for _, skipped := range all.unchecked {
+		s.NotChecked = appendNew(s.NotChecked, Unchecked{What: skipped.String(), Flag: skipped.Flag()})
+	}
 	s.Warnings = sentences(all.warnings)
 	s.Caveats = sentences(all.caveats)
-	s.Story = story(all.story)
+	s.Story = story(s, all.story)
+
+	a.output.index()
+	a.run.tally.failures.fill(s, &a.output)
+	a.output.fill(s)
+	main := headline(s, all)
+	s.Headline = main.String()
+	if actionable, ok := main.(finding.Actionable); ok {
+		s.Next = actionable.Next()
+	}
+	if s.Verdict == Fail && onlyIdleCloses(s) {
+		s.Why = append(s.Why, finding.OnlyIdleCloses{Requests: s.Counts.Errors()}.String())
+	}
 }
 
 func (j *judgement) merge(other judgement) {
@@ -76,7 +96,7 @@ func sentences(findings []finding.Finding) []string {
 
 // story puts moments in order of time. At one instant, causes come before their
 // effects.
-func story(moments []moment) []Event {
+func story(s *Summary, moments []moment) []Event {
 	order := []EventKind{EventDeploy, EventOutage, EventStall, EventRetry, EventVersion, EventInstance, EventNote, EventStability}
 	rank := func(kind EventKind) int {
 		if !slices.Contains(order, kind) {
@@ -89,7 +109,10 @@ func story(moments []moment) []Event {
 	})
 	events := []Event{}
 	for _, m := range moments {
-		events = append(events, Event{At: Millis(m.at), Kind: m.kind, Text: m.found.String()})
+		events = append(events, Event{
+			At: Millis(m.at), Time: s.Time(Millis(m.at)), End: Millis(m.until),
+			Kind: m.kind, Text: m.found.String(), Harm: m.harm,
+		})
 	}
 	return events
 }

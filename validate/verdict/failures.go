@@ -11,66 +11,151 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-// A failure that took this long was not a connection found dead on arrival.
-const inFlightAtLeast = 250 * time.Millisecond
+const (
+	// A failure began in mid-run if its class had been succeeding for this long.
+	midRun = 500 * time.Millisecond
+	// Failures are grouped by address for this many addresses.
+	maxAddresses = 16
+	// So many ids of each group are looked for in the commands' output.
+	maxFailureIDs = 1000
+)
 
 // failureKey is what the requests of one Failure have in common.
 type failureKey struct {
 	outcome validate.Outcome
 	conn    history.ConnUse
 	reason  validate.Reason
+	cause   history.Cause
 	status  uint16
+	address string
 }
 
 // failureGroup gathers a Failure.
 type failureGroup struct {
 	Failure
-	firstSeq int64 // of First
-	inFlight int64 // how many had been under way for a while
+	firstSeq   int64 // of First
+	firstClass *class
+	server     string
+	ids        []string
 }
 
-type failureGroups map[failureKey]*failureGroup
+// failureLog groups the requests that were not OK.
+type failureLog struct {
+	groups    map[failureKey]*failureGroup
+	addresses []string // that any request went to
+	firstOK   byClass[sightings]
 
-func (groups failureGroups) add(record *history.Record, r *request) {
-	key := failureKey{outcome: r.outcome, conn: r.conn, reason: r.reason}
-	if r.outcome == validate.HTTP {
-		key.status = r.status
+	// These are for Clients.
+	idleCloses, resendable, causeUnknown int64
+}
+
+func (l *failureLog) add(record *history.Record, r *request) {
+	if record.Address != "" && len(l.addresses) < maxAddresses {
+		l.addresses = appendNew(l.addresses, record.Address)
 	}
-	g := groups[key]
-	if g == nil {
-		g = &failureGroup{Failure: Failure{Outcome: r.outcome, Reason: r.reason, Status: int(key.status)}}
-		if r.conn != history.NoConn {
-			g.Reused = new(r.conn == history.ReusedConn)
+	if r.outcome == validate.OK {
+		if first := l.firstOK.of(r.class); first.count == 0 || r.due < first.first {
+			*first = sightings{1, r.due, r.due}
 		}
-		groups[key] = g
+		return
 	}
+	g := l.groupOf(record, r)
 	if g.Count == 0 || cmp.Or(cmp.Compare(Millis(r.due), g.First.Due), cmp.Compare(r.id, g.First.ID)) < 0 {
-		g.First = Example{Due: Millis(r.due), ID: r.id, Class: record.Class, Detail: record.Detail}
-		g.firstSeq = r.seq
+		g.First = Example{Due: Millis(r.due), At: Millis(r.ended()), ID: r.id, Class: record.Class, Detail: record.Detail}
+		if r.reason == validate.Timeout {
+			g.First.At = g.First.Due
+		}
+		g.firstSeq, g.firstClass = r.seq, r.class
+		g.server = record.Server
 	}
 	g.Count++
-	if r.took() >= inFlightAtLeast {
-		g.inFlight++
+	if len(g.ids) < maxFailureIDs && r.outcome != validate.Unsent {
+		g.ids = append(g.ids, r.id)
+	}
+	l.countForClients(record)
+}
+
+func (l *failureLog) groupOf(record *history.Record, r *request) *failureGroup {
+	key := failureKey{outcome: r.outcome, conn: r.conn, reason: r.reason}
+	if r.reason == validate.Status {
+		key.status = r.status
+	}
+	if slices.Contains([]history.Cause{history.IdleClose, history.Race, history.InFlight}, record.Cause) {
+		key.cause = record.Cause
+	}
+	if slices.Contains(l.addresses, record.Address) {
+		key.address = record.Address
+	}
+	if l.groups[key] == nil {
+		f := Failure{Outcome: r.outcome, Reason: r.reason, Status: int(key.status), Cause: key.cause, Address: key.address}
+		if r.conn != history.NoConn {
+			f.Reused = new(r.conn == history.ReusedConn)
+		}
+		l.groups[key] = &failureGroup{Failure: f}
+	}
+	return l.groups[key]
+}
+
+// countForClients notes the failures that a better client would not have had.
+// Clients resend only what failed on a connection that they had used before.
+func (l *failureLog) countForClients(record *history.Record) {
+	switch {
+	case record.Outcome != validate.Transport:
+	case record.Cause == history.IdleClose:
+		l.idleCloses++
+	case record.Cause != "" && record.Conn == history.ReusedConn && !record.Write, record.Reason == validate.RefusedStream:
+		l.resendable++
+	case record.Cause == "" && record.Reason == validate.StaleConn:
+		l.causeUnknown++
 	}
 }
 
-// figures returns the groups, the most frequent first.
-func (groups failureGroups) figures(s *Summary) []Failure {
-	keys := slices.SortedFunc(maps.Keys(groups), func(x, y failureKey) int {
-		a, b := groups[x], groups[y]
+// clients is nil if the history does not say why connections ended.
+func (l *failureLog) clients(s *Summary) *Clients {
+	if l.causeUnknown > 0 {
+		return nil
+	}
+	c := &Clients{Simple: s.Counts.Errors()}
+	c.Careful = c.Simple - l.idleCloses
+	c.Resending = c.Careful - l.resendable
+	if s.Start.Load.Stale == history.StaleRedial {
+		c.Simple += s.Connections.IdleCloses // we looked first, and a simple client would not have
+	}
+	return c
+}
+
+// sorted returns the groups, the most frequent first.
+func (l *failureLog) sorted() []*failureGroup {
+	keys := slices.SortedFunc(maps.Keys(l.groups), func(x, y failureKey) int {
+		a, b := l.groups[x], l.groups[y]
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.First.Due, b.First.Due),
-			cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Reason, b.Reason),
-			cmp.Compare(a.Status, b.Status), cmp.Compare(x.conn, y.conn))
+			cmp.Compare(a.Outcome, b.Outcome), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Status, b.Status),
+			cmp.Compare(x.conn, y.conn), cmp.Compare(x.cause, y.cause), cmp.Compare(x.address, y.address))
 	})
-	failures := make([]Failure, len(keys))
+	groups := make([]*failureGroup, len(keys))
 	for i, key := range keys {
-		failures[i] = groups[key].Failure
-		failures[i].Advice = groups[key].advice(s).String()
+		groups[i] = l.groups[key]
 	}
-	return failures
+	return groups
 }
 
-func (g *failureGroup) advice(s *Summary) finding.Advice {
+// fill comes after the checkers, since advice uses what they found.
+func (l *failureLog) fill(s *Summary, output *outputLog) {
+	s.Clients = l.clients(s)
+	s.Failures = []Failure{}
+	for _, g := range l.sorted() {
+		f := g.Failure
+		if len(l.addresses) < 2 {
+			f.Address = "" // the others refused, so this one tells nothing
+		}
+		f.First.Time = s.Time(f.First.At)
+		f.Advice = l.advice(g, s).String()
+		f.Output = output.holding(g.ids)
+		s.Failures = append(s.Failures, f)
+	}
+}
+
+func (l *failureLog) advice(g *failureGroup, s *Summary) finding.Advice {
 	chances := s.Counts.Started()
 	switch g.Reason {
 	case validate.IDMismatch:
@@ -79,12 +164,41 @@ func (g *failureGroup) advice(s *Summary) finding.Advice {
 		chances = s.Checks[validate.CheckVersion]
 	}
 	processes := int64(max(1, s.Start.Shard.Count, s.Start.Merged))
+	firstOK, began := l.firstOK.of(g.firstClass), l.began(g)
+	isMidRun := firstOK.count > 0 && time.Duration(began)-firstOK.first >= midRun
+	atDeploy := s.Deploy != nil && began >= s.Deploy.Start
 	return finding.Advice{
-		Outcome: g.Outcome, Reason: g.Reason, Status: g.Status,
+		Outcome: g.Outcome, Reason: g.Reason, Status: g.Status, Cause: g.Cause, Server: g.server,
 		Always: s.Reasons[g.Reason] >= chances,
 		// A process's first request never has to wait for another to end.
-		BeforeProcess:  0 <= g.firstSeq && g.firstSeq < processes,
-		MostlyInFlight: 2*g.inFlight > g.Count,
-		Redials:        s.Start.Load.Stale == history.StaleRedial,
+		BeforeProcess: 0 <= g.firstSeq && g.firstSeq < processes,
+		MidRun:        isMidRun || atDeploy && firstOK.count > 0,
+		AtDeploy:      atDeploy,
+		Restarted:     len(s.Restarts) > 0 || len(s.Versions) > 1,
+		Scattered:     scattered(s),
+		Slow:          g.First.At-g.First.Due >= Millis(cutAtLeast),
+		Redials:       s.Start.Load.Stale == history.StaleRedial,
 	}
+}
+
+// began is when the first failure of g's kind came, on any connection or address.
+func (l *failureLog) began(g *failureGroup) Millis {
+	began := g.First.At
+	for _, other := range l.groups {
+		if other.Reason == g.Reason && other.Status == g.Status {
+			began = min(began, other.First.At)
+		}
+	}
+	return began
+}
+
+// scattered reports whether failures stood among successes, and not in a block.
+func scattered(s *Summary) bool {
+	var among int64
+	for _, o := range s.Outages {
+		if o.Failed <= 2 || 4*o.Succeeded >= o.Failed {
+			among += o.Failed
+		}
+	}
+	return 2*among > s.Counts.Errors()
 }

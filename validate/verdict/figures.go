@@ -92,6 +92,16 @@ type Connections struct {
 	// Failed requests, by the kind of connection that carried them.
 	FailedOnNew    int64 `json:"failed_on_new"`
 	FailedOnReused int64 `json:"failed_on_reused"`
+	// Resent counts the HTTP/2 requests that an orderly GOAWAY declared
+	// unprocessed, and that were sent once more.
+	Resent int64 `json:"resent"`
+}
+
+// Clients count the requests that would have failed for each kind of client.
+type Clients struct {
+	Simple    int64 `json:"simple"`    // never looks at a kept connection, and never resends
+	Careful   int64 `json:"careful"`   // looks before it writes
+	Resending int64 `json:"resending"` // also resends idempotent requests
 }
 
 // Shard holds the figures of one shard of a merged run.
@@ -115,4 +125,5 @@ type Second struct {
 	Class   string
 	Counts  Counts
 	Latency *histogram.Histogram // valid only until the call that delivers it returns
+	More    bool                 // another class's row for the same second follows
 }

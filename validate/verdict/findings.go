@@ -18,14 +18,17 @@ type Deploy struct {
 }
 
 // Outage runs from its first failed request's due time to the due time of the
-// first OK request after its last, or to the run's end.
+// first OK request after its last, or to the run's end. A request that was cut
+// in flight counts from when it failed.
 type Outage struct {
 	Span
 	Failed   int64                     `json:"failed"`
 	Reasons  map[validate.Reason]int64 `json:"reasons"`
 	Statuses map[int]int64             `json:"statuses"` // of its http failures
 
-	noticed Millis // when the first of its failures came
+	StartTime Instant  `json:"start_time"`
+	Succeeded int64    `json:"succeeded"`        // requests that were OK between its failures
+	Output    *Excerpt `json:"output,omitempty"` // what commands printed just before it
 }
 
 // Stall is a stretch in which requests succeeded, but were held far longer
@@ -44,6 +47,20 @@ type Version struct {
 	First   Millis `json:"first_ms"`
 	Last    Millis `json:"last_ms"`
 	Count   int64  `json:"count"`
+
+	// Group holds the figures of the responses that named it. It is nil for a
+	// version that was only polled.
+	*Group
+	// Difference says how it is clearly worse than the version that it replaced.
+	Difference string `json:"difference,omitempty"`
+}
+
+// VersionSpan is a stretch in which a version answered, dated by its answers.
+type VersionSpan struct {
+	Version string `json:"version"`
+	Span
+
+	widestGap int64 // the most sightings between two of its own
 }
 
 // Stability says whether the run's end was quiet.

@@ -49,7 +49,7 @@ func TestTheStoryOfADeploy(t *testing.T) {
 	if p := s.Classes["fast"].Phases; p.Before.Counts.HTTP != 1 || p.During.Counts.Transport != 2 || p.During.Counts.Scheduled != 21 {
 		t.Error(asJSON(t, p))
 	}
-	if got := asJSON(t, s.Versions[0]); got != `{"version":"v1","first_ms":0,"last_ms":11050,"count":219}` {
+	if got := asJSON(t, s.Versions[0]); !strings.HasPrefix(got, `{"version":"v1","first_ms":0,"last_ms":11050,"count":219,"counts":{"scheduled":219,`) {
 		t.Error(got)
 	}
 }
@@ -59,12 +59,13 @@ func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 	run := synthetic.Steady(20, 10*sec).Deploy(6*sec, 7*sec, 0).
 		Change(4*sec, 4100*ms, func(r *history.Record) { r.Version, r.Instance, r.Latency = "v2", "b", 9*sec-r.Due }).
 		Change(5*sec, 5100*ms, func(r *history.Record) { badGateway(r); r.Latency = 6100*ms - r.Due }).
+		Change(sec, 1100*ms, func(r *history.Record) { r.Latency = 1200 * ms }).
 		Change(6500*ms, 10*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	s := judged(t, run)
 	s.Story = slices.DeleteFunc(s.Story, func(e verdict.Event) bool { return e.Kind == verdict.EventStall })
 	want := []string{
 		"6 s: the deploy began",
-		"6.1 s: outage of 100 ms, of requests in flight for up to 1.1 s: 2 requests failed (502)",
+		"6.1 s: outage of 50 ms: 2 requests failed (502)",
 		"6.5 s: v1 → v2",
 		"6.5 s: a new instance answered",
 		"7 s: the deploy command succeeded after 1 s",
@@ -327,7 +328,7 @@ func TestWarningsAndCaveats(t *testing.T) {
 	if len(s.Warnings) != 4 {
 		t.Fatalf("warnings: %q", s.Warnings)
 	}
-	for i, part := range []string{"demo backend", "from the start", "from a mark", "3 responses had a body too large to check (id and json)"} {
+	for i, part := range []string{"demo backend", "from the start", "from a mark", "3 responses had a body that was not checked (id and json)"} {
 		wantText(t, "warning", s.Warnings[i:i+1], part)
 	}
 	want := []string{

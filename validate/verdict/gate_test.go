@@ -89,7 +89,7 @@ func TestGates(t *testing.T) {
 func TestAGateWithNoSamplesIsInconclusive(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(5, sec) // too short for a slow request
-	if s := judged(t, run, "fast.errors==0"); s.Verdict != verdict.Pass {
+	if s := judged(t, run, "fast.errors==0"); s.Verdict != verdict.Inconclusive || s.Asserts[0].Result != verdict.Pass {
 		t.Errorf("an empty class that no gate names: %q", s.Why)
 	}
 	run.Change(0, sec, func(r *history.Record) { r.Warmup = true })
@@ -185,6 +185,7 @@ func TestSuspicionFailsOnlyAGateThatAsks(t *testing.T) {
 			r.Latency += killed - r.Due
 		}
 	})
+	run.Start.Load.Classes = run.Start.Load.Classes[1:]
 	s := judged(t, run)
 	if n := s.Retries.Suspected; s.Verdict != verdict.Pass || n == nil || *n < 28 || *n > 30 || len(s.Retries.SuspectedIDs) != int(*n) {
 		t.Fatal(s.Why, asJSON(t, s.Retries))

@@ -86,36 +86,34 @@ func (a *Analyzer) Broken() bool {
 }
 
 // apply judges one gate at the run's end.
-func (a *Analyzer) apply(g gate.Gate) Assert {
-	assert := Assert{Expr: g.Expr, Result: Inconclusive, Implied: g.Implied}
+func (a *Analyzer) apply(g gate.Gate) check {
+	c := check{name: g.Expr, implied: g.Implied, result: Inconclusive, onFailures: limitsFailures(g)}
 	m := a.measure(g.Subject)
 	if m.unknown != nil {
-		assert.Detail = m.unknown.String()
-		return assert
+		c.found = m.unknown
+		return c
 	}
 	value := float64(m.value)
 	if g.Percent && m.value > 0 {
 		value = 100 * value / float64(max(m.total, 1))
 	}
-	assert.Value = new(value)
+	c.value = new(value)
 	if g.IsTime {
-		assert.Value = new(milliseconds(m.value))
+		c.value = new(milliseconds(m.value))
 	}
 
-	found := m.found
-	if found == nil {
-		found = finding.Measured{Gate: g, Value: m.value, Total: m.total}
+	if c.found = m.found; c.found == nil {
+		c.found = finding.Measured{Gate: g, Value: m.value, Total: m.total}
 	}
 	switch {
 	case m.doubt != nil && !g.Exceeded(value):
-		found = finding.Doubted{Measured: found, Doubt: m.doubt}
+		c.found = finding.Doubted{Measured: c.found, Doubt: m.doubt}
 	case g.Holds(value):
-		assert.Result = Pass
+		c.result = Pass
 	default:
-		assert.Result = Fail
+		c.result = Fail
 	}
-	assert.Detail = found.String()
-	return assert
+	return c
 }
 
 func milliseconds(nanoseconds int64) float64 {

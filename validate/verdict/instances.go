@@ -1,8 +1,11 @@
 package verdict
 
 import (
+	"math"
 	"slices"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/report/finding"
 )
 
 const (
@@ -11,76 +14,171 @@ const (
 	instanceMemory = 1 << 14
 
 	// A run first meets the replicas that were there before it began. It has met
-	// them all once it has lasted meetAtLeast, and has had meetRounds responses
-	// for each known replica without finding another.
+	// them all once it has lasted meetAtLeast, and has had meetRounds picks for
+	// each known replica without finding another.
 	meetAtLeast  = time.Second
 	meetRounds   = 10
 	maxOriginals = 1024
 
-	maxRestarts = 100 // listed
+	maxRestarts  = 100 // listed
+	maxNewcomers = 256
 )
 
+// instance is one process of the service.
+type instance struct {
+	original bool // the run began with it
+	seen     sightings
+	// These count in picks: how often it was picked, and when first and last.
+	picked, firstPick, lastPick int64
+	active                      bool // it has answered since the deploy began
+}
+
 // instanceLog notices restarts: instance ids that the run had not seen.
+//
+// An id may also be new only because no request had reached its replica yet. To
+// tell the two apart the log counts picks, the answers for which the balancer
+// was free to choose any replica. In a run that opens new connections, only the
+// answers on those are picks.
 type instanceLog struct {
+	*run
 	seen        sightings     // of any id
 	restarts    sightings     // of new ids
+	sure        sightings     // of new ids that would have been met sooner, had they been there
 	firstAnswer time.Duration // of a new id
 	newest      []Millis      // the latest restarts, and up to as many again
 
-	// recent and older hold the known ids. An original's value is not nil.
-	recent, older map[uint64]*sightings
-
-	originals     []*sightings // the instances that the run began with
+	recent, older map[uint64]*instance
+	originals     []*instance
+	newcomers     []*instance // the latest that no deploy command accounts for
 	metAll        bool
-	sinceOriginal int // responses since the latest original was found
+
+	picks, picksAfterDeploy, picksSinceNew int64
+	active                                 int64 // how many instances are
 }
 
-func newInstanceLog() instanceLog {
-	return instanceLog{recent: map[uint64]*sightings{}, older: map[uint64]*sightings{}}
+func newInstanceLog(r *run) instanceLog {
+	return instanceLog{run: r, recent: map[uint64]*instance{}, older: map[uint64]*instance{}}
 }
 
 // add takes an answer, and reports whether it came from a new instance.
-func (l *instanceLog) add(id uint64, due, answered time.Duration, deployBegun bool) (isNew bool) {
+func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool) (isNew bool) {
 	l.seen.add(due)
 	if !l.metAll {
-		metEnough := due-l.seen.first >= meetAtLeast && l.sinceOriginal >= meetRounds*len(l.originals)
-		l.metAll = metEnough || deployBegun || len(l.originals) >= maxOriginals
-		l.sinceOriginal++
+		metEnough := due-l.seen.first >= meetAtLeast && l.picksSinceNew >= meetRounds*int64(len(l.originals))
+		l.metAll = metEnough || l.deployBegun(answered) || len(l.originals) >= maxOriginals
 	}
-	original, known := l.find(id)
-	if original != nil {
-		original.add(due)
-	} else if l.restarts.count == 0 || answered < l.firstAnswer {
+	i, known := l.find(id)
+	if !i.original && (l.restarts.count == 0 || answered < l.firstAnswer) {
 		l.firstAnswer = answered
 	}
-	if known {
-		return false
+	if !known {
+		l.welcome(i, due)
 	}
-	l.restarts.add(due)
-	if len(l.newest) == 2*maxRestarts {
-		l.newest = slices.Delete(l.newest, 0, maxRestarts)
+	i.seen.add(due)
+	if !i.active && (l.deployBegun(answered) || !l.hasDeploy()) {
+		i.active = true
+		l.active++
 	}
-	l.newest = append(l.newest, Millis(due))
-	return true
+	if onNewConn || !l.opensConnections() {
+		l.pick(i, due)
+	}
+	return !known && !i.original
 }
 
-// find looks an id up, and remembers it. While the run is still meeting its
-// replicas, an unknown id is one more original.
-func (l *instanceLog) find(id uint64) (original *sightings, known bool) {
-	if original, known = l.recent[id]; known {
-		return original, true
+// find looks an id up, and remembers it.
+func (l *instanceLog) find(id uint64) (i *instance, known bool) {
+	if i, known = l.recent[id]; known {
+		return i, true
 	}
-	if original, known = l.older[id]; !known && !l.metAll {
-		original, known = &sightings{}, true
-		l.originals = append(l.originals, original)
-		l.sinceOriginal = 0
+	if i, known = l.older[id]; !known {
+		i = &instance{original: !l.metAll}
 	}
 	if len(l.recent) >= instanceMemory {
 		clear(l.older)
 		l.recent, l.older = l.older, l.recent
 	}
-	l.recent[id] = original
-	return original, known
+	l.recent[id] = i
+	return i, known
+}
+
+// welcome files an instance that answers for the first time.
+func (l *instanceLog) welcome(i *instance, due time.Duration) {
+	if l.deployEnded(due) || !l.hasDeploy() {
+		l.newcomers = append(l.newcomers[max(0, len(l.newcomers)-maxNewcomers):], i)
+	}
+	wouldHaveMet := 2*l.picksSinceNew >= meetRounds*l.active || l.picksAfterDeploy >= meetRounds*l.active
+	l.picksSinceNew = 0
+	if i.original {
+		l.originals = append(l.originals, i)
+		return
+	}
+	l.restarts.add(due)
+	if wouldHaveMet {
+		l.sure.add(due)
+	}
+	if len(l.newest) == 2*maxRestarts {
+		l.newest = slices.Delete(l.newest, 0, maxRestarts)
+	}
+	l.newest = append(l.newest, Millis(due))
+}
+
+func (l *instanceLog) pick(i *instance, due time.Duration) {
+	l.picks++
+	l.picksSinceNew++
+	if l.deployEnded(due) || !l.hasDeploy() {
+		l.picksAfterDeploy++
+	}
+	if i.picked == 0 {
+		i.firstPick = l.picks
+	}
+	i.picked++
+	i.lastPick = l.picks
+}
+
+// sureRestarts returns the new ids that cannot be replicas which the run was
+// slow to meet.
+func (l *instanceLog) sureRestarts() sightings {
+	if !l.opensConnections() || l.newcomersVanish() {
+		return l.restarts
+	}
+	return l.sure
+}
+
+// newcomersVanish reports whether new instances stop answering, by more than
+// chance explains. If all stayed, the picks of each would be spread evenly from
+// its first to the run's latest, and the surprise of each would be 1 on average.
+func (l *instanceLog) newcomersVanish() bool {
+	var surprise, tested float64
+	for _, i := range l.newcomers {
+		if i.picked > 1 {
+			surprise += i.surprise(l.picks)
+			tested++
+		}
+	}
+	return surprise > tested+4*math.Sqrt(tested)+7
+}
+
+// surprise is minus the logarithm of the chance that a replica which is still
+// there was last picked so long ago.
+func (i *instance) surprise(picks int64) float64 {
+	return float64(i.picked-1) * math.Log(float64(picks-i.firstPick)/float64(i.lastPick-i.firstPick))
+}
+
+// crashLoop describes the instances that came and went, if at least two did.
+func (l *instanceLog) crashLoop() finding.Finding {
+	const clearlyGone = 4 // a surprise that has a chance of 2%
+	var gone int64
+	var lived time.Duration
+	for _, i := range l.newcomers {
+		if i.picked > 1 && i.surprise(l.picks) > clearlyGone && !i.original {
+			gone++
+			lived += i.seen.last - i.seen.first
+		}
+	}
+	if gone < 2 || !l.newcomersVanish() {
+		return nil
+	}
+	return finding.CrashLoop{Restarts: l.restarts.count, Life: lived / time.Duration(gone)}
 }
 
 // finish returns the newest restarts.
@@ -88,18 +186,19 @@ func (l *instanceLog) find(id uint64) (original *sightings, known bool) {
 // At a low rate, a crash loop brings new ids faster than the run can finish
 // meeting its replicas, so all of them are taken for originals. An original
 // that first answered after another had gone for good is therefore a restart.
+// That is not for a run with a deploy command, whose originals do go.
 func (l *instanceLog) finish() []Millis {
 	firstGone := l.seen.last
 	for _, original := range l.originals {
-		if original.first > firstGone {
-			if l.restarts.count == 0 || original.first < l.restarts.first {
-				l.restarts.first, l.firstAnswer = original.first, original.first
+		if first := original.seen.first; first > firstGone && !(l.hasDeploy() && l.opensConnections()) {
+			if l.restarts.count == 0 || first < l.restarts.first {
+				l.restarts.first, l.firstAnswer = first, first
 			}
 			l.restarts.count++
-			l.restarts.last = max(l.restarts.last, original.first)
-			l.newest = append(l.newest, Millis(original.first))
+			l.restarts.last = max(l.restarts.last, first)
+			l.newest = append(l.newest, Millis(first))
 		}
-		firstGone = min(firstGone, original.last)
+		firstGone = min(firstGone, original.seen.last)
 	}
 	slices.Sort(l.newest)
 	// A request that was held may be due long before the instance that answers it.

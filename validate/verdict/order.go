@@ -24,10 +24,11 @@ const (
 // The later steps of a journey have no place in the schedule. They wait beside
 // the ring, and their journey holds it back until all of them have come.
 type sequencer struct {
-	release func(*request)
-	classes *classTable
-	next    int64 // the sequence number that is waited for
-	stride  int64 // between the sequence numbers of this shard
+	release  func(*request)
+	classes  *classTable
+	next     int64 // the sequence number that is waited for
+	numbered bool  // the history vouches that its numbers rise with its due times
+	stride   int64 // between the sequence numbers of this shard
 
 	ring     []request // a power of two long; an empty place has no outcome
 	head     int       // the place of next
@@ -52,10 +53,10 @@ func newSequencer(start history.Start, classes *classTable, release func(*reques
 		stride:   int64(max(1, start.Shard.Count)),
 		ring:     make([]request, 64),
 		journeys: map[int64]int{},
-		// Only a run vouches that its numbers rise with its due times, and only
-		// a run has a start time.
-		sorting: start.Time.IsZero(),
-		sorter:  &spill.Sorter{Budget: sortBudget},
+		// A CSV, which has no start time, may be from anywhere.
+		numbered: !start.Time.IsZero(),
+		sorting:  start.Time.IsZero(),
+		sorter:   &spill.Sorter{Budget: sortBudget},
 	}
 	if !s.sorting && start.Load.Duration == 0 {
 		s.arrived = bitSet{}

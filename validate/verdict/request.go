@@ -26,6 +26,7 @@ type request struct {
 	warmup    bool
 	retried   bool // the proxy admitted to retrying it
 	fresh     bool // it was sent on a new connection on purpose
+	inFlight  bool // its connection ended after the server had it
 	continues bool // its journey has a later record
 
 	// showsChange is noted by checkers: the request failed, or came from another
@@ -42,12 +43,20 @@ func (r *request) ended() time.Duration { return r.due + r.latency }
 // took is the time that the server is answerable for: the latency less our lag.
 func (r *request) took() time.Duration { return r.latency - r.lag }
 
-// canFollow reports whether r can be the next request of a run after previous.
-func (r *request) canFollow(previous *request) bool {
-	if r.due != previous.due {
-		return r.due > previous.due
+// canFollow reports whether r can come after previous, a request of the schedule.
+func (r *request) canFollow(previous *request, numbered bool) bool {
+	switch {
+	case r.due < previous.due:
+		return false
+	case r.step > 0:
+		return true
+	case r.seq < 0 || previous.seq < 0:
+		return r.id != previous.id || r.id == "" || r.due != previous.due
+	case numbered:
+		return r.seq > previous.seq && (r.id != previous.id || r.id == "")
+	default:
+		return r.seq != previous.seq
 	}
-	return r.seq != previous.seq || r.seq <= 0 || r.step != previous.step
 }
 
 // encode appends r in a form whose bytes sort by due time, then by sequence. The
@@ -66,7 +75,8 @@ func (r *request) encode(b []byte) []byte {
 	for _, number := range numbers {
 		b = binary.AppendUvarint(b, number)
 	}
-	return append(b, r.class.index, byte(r.conn), bit(r.warmup), bit(r.retried), bit(r.fresh), bit(r.continues))
+	b = append(b, r.class.index, byte(r.conn))
+	return append(b, bit(r.warmup), bit(r.retried), bit(r.fresh), bit(r.continues), bit(r.inFlight))
 }
 
 // decode undoes encode.
@@ -102,7 +112,7 @@ func (r *request) decode(b []byte, classes *classTable) {
 	r.class, r.conn = classes.all[b[0]], history.ConnUse(b[1])
 	r.warmup, r.retried = b[2] == 1, b[3] == 1
 	r.fresh, r.continues = b[4] == 1, b[5] == 1
-	r.showsChange = false
+	r.inFlight, r.showsChange = b[6] == 1, false
 }
 
 func bit(set bool) byte {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/gate"
@@ -17,11 +18,22 @@ type run struct {
 	// scheduled and started are the due times of the requests that the checkers
 	// have been given.
 	scheduled, started sightings
-	outOfPlace         int64 // requests that break the order of the schedule
+	lastStarted        byClass[sightings]
+	widestGap          time.Duration // between started requests
+	outOfPlace         int64         // requests that break the order of the schedule
 
 	deploy   *Deploy      // nil until the command has begun
 	end      *history.End // nil until the end, or if the history is cut short
 	failFast bool         // --fail-fast ended the load
+}
+
+// noteStarted follows the checkers, for each request that they were given.
+func (r *run) noteStarted(started *request) {
+	if r.started.count > 0 {
+		r.widestGap = max(r.widestGap, started.due-r.started.last)
+	}
+	r.started.add(started.due)
+	r.lastStarted.of(started.class).add(started.due)
 }
 
 func (r *run) noteMark(m *history.Mark) {
@@ -76,6 +88,41 @@ func (r *run) deployEnded(t time.Duration) bool {
 // endedEarly reports whether the history stops before the run would have. Ask
 // it only in judge.
 func (r *run) endedEarly() bool { return r.end == nil || r.end.Interrupted || r.failFast }
+
+// onlyStreams reports whether the run was meant to schedule no request.
+func (r *run) onlyStreams() bool { return len(r.Load.Streams) > 0 && len(r.Load.Classes) == 0 }
+
+// pollIn returns the poll of the version that a mark holds, if it holds one. In a
+// run with nothing else to go by, the opening of a stream serves as one.
+func (r *run) pollIn(m *history.Mark) (poll history.VersionPoll, ok bool) {
+	switch event := m.Event.(type) {
+	case *history.VersionPoll:
+		return *event, true
+	case *history.StreamOpened:
+		poll = history.VersionPoll{Due: history.Micros(m.At), Version: event.Version, Instance: event.Instance}
+		return poll, r.onlyStreams() && r.Load.VersionURL == ""
+	default:
+		return poll, false
+	}
+}
+
+// opensConnections reports whether the run opens new connections throughout.
+func (r *run) opensConnections() bool { return r.Load.Conn != "" && r.Load.Conn != history.Reuse }
+
+// classesUnsentSince names the declared classes with no request due from t on. A
+// shard that is judged alone may miss a class that the other shards sent.
+func (r *run) classesUnsentSince(t time.Duration) (names []string) {
+	for _, declared := range r.Load.Classes {
+		if !r.lastStarted.of(r.tally.classes.get(declared.Name)).since(t) && r.Shard.Count <= 1 {
+			names = append(names, declared.Name)
+		}
+	}
+	return names
+}
+
+func (r *run) hasGateOn(metrics ...gate.Metric) bool {
+	return slices.ContainsFunc(r.gates, func(g gate.Gate) bool { return slices.Contains(metrics, g.Metric) })
+}
 
 // classesOf returns the classes that a gate's subject covers.
 func (r *run) classesOf(subject gate.Subject) []*class {

@@ -31,9 +31,11 @@ func (s *secondRows) flush() {
 		return
 	}
 	s.filled = false
-	for _, class := range s.classes.listed() {
+	listed := s.classes.listed()
+	for i, class := range listed {
 		row := s.rows.of(class)
-		if s.err = s.deliver(Second{s.current, class.name, row.counts, &row.latency}); s.err != nil {
+		second := Second{Second: s.current, Class: class.name, Counts: row.counts, Latency: &row.latency, More: i < len(listed)-1}
+		if s.err = s.deliver(second); s.err != nil {
 			s.deliver = nil
 			return
 		}

@@ -153,15 +153,22 @@ func (w *stallFinder) finish(latencies *histogram.Histogram) (stalls []stretch, 
 	for i, s := range w.stretches {
 		switch {
 		case !s.standsOut(asSlow[i], latencies.Count()):
-		// Requests that a stall holds are let go together, so their due times
-		// span no more than their wait.
-		case s == last && s.last-s.first > (s.longest-s.usual)*5/4:
+		case s == last && s.lasts():
 			slowdown = &s
 		default:
 			stalls = append(stalls, s)
 		}
 	}
 	return stalls, slowdown
+}
+
+// lasts reports whether s is a lasting slowdown. Requests that a stall holds are
+// released together, so their due times span no more than their wait.
+func (s stretch) lasts() bool { return s.last-s.first > (s.longest-s.usual)*5/4 }
+
+// slowerSince reports whether the class has been slow without a break from t on.
+func (w *stallFinder) slowerSince(t time.Duration) bool {
+	return w.score > 0 && w.open.first <= t && w.open.lasts()
 }
 
 // standsOut reports whether requests were that slow more often in s than in the

@@ -37,11 +37,17 @@ func (m Millis) String() string { return human.Duration(time.Duration(m)) }
 type Summary struct {
 	Schema   int      `json:"schema"`
 	Verdict  Result   `json:"verdict"`
-	Why      []string `json:"why"` // what kept the run from passing, gravest first
+	Headline string   `json:"headline"` // what happened, in one plain sentence
+	Next     string   `json:"next"`     // what to do about it; empty if there is nothing to add
+	Why      []string `json:"why"`      // what kept the run from passing, gravest first
 	Complete bool     `json:"complete"`
 	Warnings []string `json:"warnings"`
 	// Caveats say what this run could not have seen.
 	Caveats []string `json:"caveats"`
+	// Proved is what a run that judges a deploy showed to be so, and NotChecked
+	// what it did not look at.
+	Proved     []string    `json:"proved"`
+	NotChecked []Unchecked `json:"not_checked"`
 
 	// Start is the history's own; it is zero for a CSV.
 	Start    history.Start `json:"-"`
@@ -62,6 +68,8 @@ type Summary struct {
 	// the deploy, version and stability settings.
 	Asserts  []Assert  `json:"asserts"`
 	Failures []Failure `json:"failures"` // most frequent first
+	// Clients is nil if the history does not say why connections ended.
+	Clients *Clients `json:"clients"`
 
 	Story     []Event    `json:"story"` // in order of time
 	Deploy    *Deploy    `json:"deploy"`
@@ -77,6 +85,14 @@ type Summary struct {
 	// Restarts are when each new instance was first seen, for the newest 100.
 	Restarts []Millis `json:"restarts_ms"`
 
+	Streams *Streams `json:"streams"`
+
+	// VersionSpans are the stretches in which each version answered.
+	VersionSpans []VersionSpan `json:"version_spans"`
+	// Output holds the lines of the deploy command and of followed commands. Of a
+	// long output it holds both ends, and the lines that stand beside a finding.
+	Output []Line `json:"output"`
+
 	// Overview is the whole run in at most 600 bins of whole seconds.
 	Overview []Bin `json:"-"`
 
@@ -88,6 +104,33 @@ type Event struct {
 	At   Millis    `json:"at_ms"`
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text"` // without the time
+
+	Time Instant `json:"time"`
+	// Output is what commands printed just before an outage, a stall or a restart.
+	Output *Excerpt `json:"output,omitempty"`
+	// End is when what it tells of was over. It is zero for an instant.
+	End  Millis `json:"-"`
+	Harm bool   `json:"-"` // users were harmed by it
+}
+
+// Unchecked is something that the run did not look at.
+type Unchecked struct {
+	What string `json:"what"`
+	Flag string `json:"flag"` // that would check it; empty if none would
+}
+
+// Line is a line that a command printed.
+type Line struct {
+	At      Millis  `json:"at_ms"`
+	Time    Instant `json:"time"`
+	Source  string  `json:"source"` // "deploy", or the followed command
+	Text    string  `json:"text"`
+	Dropped int64   `json:"dropped,omitempty"` // how many lines before it were left out
+}
+
+// Excerpt holds the lines that belong beside a finding.
+type Excerpt struct {
+	Lines []Line `json:"lines"`
 }
 
 // EventKind says what an Event is about.
@@ -124,6 +167,11 @@ type Failure struct {
 	Count   int64            `json:"count"`
 	First   Example          `json:"first"`
 	Advice  string           `json:"advice"`
+
+	Cause   history.Cause `json:"cause,omitempty"`
+	Address string        `json:"address,omitempty"` // if the run reached several
+	// Output holds lines of commands' output with the id of one of these requests.
+	Output *Excerpt `json:"output,omitempty"`
 }
 
 // Example is one request that was not OK.
@@ -132,4 +180,7 @@ type Example struct {
 	ID     string `json:"id"`
 	Class  string `json:"class"`
 	Detail string `json:"detail"`
+
+	At   Millis  `json:"at_ms"` // when it failed; for a timeout, when it was due
+	Time Instant `json:"time"`  // the same, by the wall clock
 }

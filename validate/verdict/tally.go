@@ -39,7 +39,7 @@ type tally struct {
 	checked, tooLarge [256]int64 // by set of checks
 	unframed          int64      // OK responses that ran until the connection closed
 	connections       Connections
-	failures          failureGroups
+	failures          failureLog
 
 	merged int // how many shards the history was merged from
 	shards map[int]*shardGroup
@@ -49,7 +49,7 @@ func newTally() tally {
 	return tally{
 		classes:  classTable{byName: map[string]*class{}},
 		reasons:  []validate.Reason{"", validate.Status, finding.UnknownReason, otherReason},
-		failures: failureGroups{},
+		failures: failureLog{groups: map[failureKey]*failureGroup{}},
 		shards:   map[int]*shardGroup{},
 	}
 }
@@ -75,9 +75,7 @@ func (t *tally) add(record *history.Record, r *request) {
 	if r.status != 0 {
 		t.statuses[r.status]++
 	}
-	if r.outcome != validate.OK {
-		t.failures.add(record, r)
-	}
+	t.failures.add(record, r)
 	hasNoEnd := record.Declared < 0 && record.Checked&validate.CheckChunks == 0
 	if r.outcome == validate.OK && record.Read > 0 && record.Mode != "" && hasNoEnd {
 		t.unframed++
@@ -102,6 +100,7 @@ func (t *tally) read(record *history.Record, r *request) {
 		warmup:    record.Warmup,
 		retried:   record.Retries > 0,
 		fresh:     record.Mode == history.Fresh,
+		inFlight:  record.Cause == history.InFlight || record.Reason == validate.Truncated,
 		continues: record.Continues,
 	}
 	if 0 < record.Status && record.Status < len(t.statuses) {
@@ -127,7 +126,7 @@ func instanceHash(id string) uint64 {
 
 func (t *tally) reasonOf(record *history.Record) validate.Reason {
 	reason := cmp.Or(record.Reason, finding.UnknownReason)
-	if record.Outcome == validate.HTTP {
+	if record.Outcome == validate.HTTP && reason != validate.GRPCStatus {
 		reason = validate.Status
 	}
 	switch {
@@ -189,6 +188,7 @@ func (t *tally) addConnection(record *history.Record) {
 	c := &t.connections
 	failed := int64(bit(record.Outcome.Failed()))
 	c.IdleCloses += int64(max(0, record.IdleCloses))
+	c.Resent += int64(bit(record.Resent))
 	switch record.Conn {
 	case history.NewConn:
 		c.Opened++
@@ -227,7 +227,6 @@ func (t *tally) fill(s *Summary) {
 	// applied does not look passed.
 	s.Checks = byCheck(&t.checked, validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON)
 	s.TooLarge = byCheck(&t.tooLarge, 0)
-	s.Failures = t.failures.figures(s)
 }
 
 func byCheck(bySet *[256]int64, always validate.Checks) map[validate.Checks]int64 {

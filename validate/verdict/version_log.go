@@ -1,116 +1,166 @@
 package verdict
 
-import "time"
+import (
+	"math/big"
+	"time"
+)
 
 const (
 	maxVersions = 100
+	// Only the first versions get figures, since each takes a histogram.
+	maxVersionFigures = 20
+	maxVersionSpans   = 500
+
 	// A version has come back if it was gone for this long and this many
-	// responses, and for goneFactor times more than ever before. The last
+	// sightings, and for goneFactor times more than ever before. The last
 	// replica of a rollout answers seldom, but it thins out by degrees.
 	goneAtLeast   = 500 * time.Millisecond
-	goneResponses = 10
+	goneSightings = 10
 	goneFactor    = 8
 )
 
-// versionState gathers a Version.
-type versionState struct {
-	Version
-	rank     int   // in order of first appearance
-	position int64 // among the responses with a version, of its latest
-	widest   int64 // the most responses between two of its own
+// sighting is one answer that named a version.
+type sighting struct {
+	version       string
+	due, answered time.Duration
+	class         *class
+	onNewConn     bool
+	request       *request // nil for a poll
+}
 
-	replaced  *versionState // the version that it first took over from
-	arrived   Millis        // when it did
-	answered  Millis        // its earliest answer
-	gone      Millis        // its last answer before it first came back
-	back      Millis        // when it first came back
-	comebacks int
+// version is all that is known of one version.
+type version struct {
+	name  string
+	rank  int // in order of first appearance
+	seen  sightings
+	group *group // nil if it has no figures
+
+	firstAnswer time.Duration
+	position    int64 // of its latest sighting, among all sightings
+	widestGap   int64 // the most sightings between two of its own
+	span        *VersionSpan
+
+	replaced *version      // the version that it first took over from
+	tookOver time.Duration // when it did
+	cameBack *comeback     // its first, if it had one
+}
+
+type comeback struct{ gone, back time.Duration }
+
+// classVersions is what one class has shown. Classes may reach different
+// services, so a class's version is compared only with its own last.
+type classVersions struct {
+	latest     string
+	lastChange sightings
+	shown      big.Int // a bit for the rank of each version
 }
 
 // versionLog follows which versions answer.
 type versionLog struct {
-	list      []*versionState
-	byName    map[string]*versionState
-	latest    *versionState
-	responses int64
-	overflow  bool
+	list     []*version
+	byName   map[string]*version
+	overflow bool // some versions are not listed
+	seen     sightings
+	spans    []*VersionSpan
+	classes  byClass[classVersions]
 
-	classes              byClass[string]
-	previous, lastChange string
-
-	// The expected version is followed apart from the list, which may be full.
-	expect          string
-	expected, other sightings
-	lastOther       string
+	previous  string    // the version of the latest sighting
+	changedTo string    // the version that the latest change led to
+	changes   sightings // of any class
 }
 
-// add reports whether p shows a change of version. Classes may reach different
-// services, so each class's version is compared with its own last.
-func (l *versionLog) add(r *request) (changed bool) {
-	name, was := r.version, *l.classes.of(r.class)
-	if name == l.expect {
-		l.expected.add(r.due)
-	} else {
-		l.other.add(r.due)
-		l.lastOther = name
-	}
-	l.responses++
-	switched := was != "" && was != name
-	if v := l.find(r); v != nil {
+// add takes the next sighting, and reports whether it shows a change of version.
+// A version that must be listed is, even if the list is full.
+func (l *versionLog) add(s sighting, mustList bool) (changed bool) {
+	own := l.classes.of(s.class)
+	switched := own.latest != "" && own.latest != s.version
+	l.seen.add(s.due)
+	if v := l.find(s, mustList); v != nil {
 		if switched {
-			l.noteSwitch(v, l.byName[was], Millis(r.due))
+			l.noteSwitch(v, l.byName[own.latest], s.due)
 		}
-		if v.Count > 0 {
-			v.widest = max(v.widest, l.responses-v.position)
+		if switched || own.latest == "" {
+			own.shown.SetBit(&own.shown, v.rank, 1)
 		}
-		v.answered = min(v.answered, Millis(r.ended()))
-		v.Last, v.Count, v.position = Millis(r.due), v.Count+1, l.responses
+		l.count(v, s)
+	}
+	if switched {
+		own.lastChange.add(s.due)
 	}
 	// A rare class learns late of a change that the others have long shown.
-	changed = switched && (name != l.previous || name != l.lastChange)
+	changed = switched && (s.version != l.previous || s.version != l.changedTo)
 	if changed {
-		l.lastChange = name
+		l.changedTo = s.version
+		l.changes.add(s.due)
 	}
-	*l.classes.of(r.class), l.previous = name, name
+	own.latest, l.previous = s.version, s.version
 	return changed
 }
 
-func (l *versionLog) find(r *request) *versionState {
-	name := r.version
-	if l.latest != nil && l.latest.Version.Version == name {
-		return l.latest
+func (l *versionLog) find(s sighting, mustList bool) *version {
+	if n := len(l.list); n > 0 && l.list[n-1].name == s.version {
+		return l.list[n-1]
 	}
-	v := l.byName[name]
-	switch {
-	case v != nil:
-	case len(l.list) < maxVersions || name == l.expect:
-		v = &versionState{Version: Version{Version: name, First: Millis(r.due)}, answered: Millis(r.ended()), rank: len(l.list), widest: 1}
-		l.list, l.byName[name] = append(l.list, v), v
-	default:
+	if v := l.byName[s.version]; v != nil {
+		return v
+	}
+	if len(l.list) >= maxVersions && (!mustList || len(l.list) >= 2*maxVersions) {
 		l.overflow = true
+		return nil
 	}
-	l.latest = v
+	v := &version{name: s.version, rank: len(l.list), firstAnswer: s.answered, widestGap: 1}
+	if s.request != nil && v.rank < maxVersionFigures {
+		v.group = &group{}
+	}
+	l.list = append(l.list, v)
+	l.byName[v.name] = v
 	return v
 }
 
-func (l *versionLog) noteSwitch(to, from *versionState, at Millis) {
+func (l *versionLog) noteSwitch(to, from *version, at time.Duration) {
 	switch {
 	case from == nil:
 	case to.rank > from.rank:
 		if to.replaced == nil {
-			to.replaced, to.arrived = from, at
+			to.replaced, to.tookOver = from, at
 		}
-	case at-to.Last >= Millis(goneAtLeast) && l.responses-to.position > max(goneResponses, goneFactor*to.widest):
-		if to.comebacks++; to.comebacks == 1 {
-			to.gone, to.back = to.Last, at
-		}
+	case to.cameBack == nil && l.wasGone(to, at, to.widestGap):
+		to.cameBack = &comeback{gone: to.seen.last, back: at}
 	}
 }
 
-func (l *versionLog) figures() []Version {
-	versions := make([]Version, len(l.list))
-	for i, v := range l.list {
-		versions[i] = v.Version
+func (l *versionLog) wasGone(v *version, at time.Duration, usualGap int64) bool {
+	return at-v.seen.last >= goneAtLeast && l.seen.count-v.position > max(goneSightings, goneFactor*usualGap)
+}
+
+func (l *versionLog) count(v *version, s sighting) {
+	l.extendSpan(v, s)
+	if v.seen.count > 0 {
+		v.widestGap = max(v.widestGap, l.seen.count-v.position)
 	}
-	return versions
+	v.position = l.seen.count
+	v.firstAnswer = min(v.firstAnswer, s.answered)
+	v.seen.add(s.due)
+	if v.group != nil {
+		v.group.add(s.request)
+	}
+}
+
+// extendSpan dates spans by answers, since a request that was held may be due
+// long before the version that answers it exists.
+func (l *versionLog) extendSpan(v *version, s sighting) {
+	answered := Millis(s.answered)
+	if v.span == nil || len(l.spans) < maxVersionSpans && l.wasGone(v, s.due, v.span.widestGap) {
+		v.span = &VersionSpan{Version: v.name, Span: Span{answered, answered}, widestGap: 1}
+		l.spans = append(l.spans, v.span)
+		return
+	}
+	v.span.widestGap = max(v.span.widestGap, l.seen.count-v.position)
+	v.span.Start = min(v.span.Start, answered)
+	v.span.End = max(v.span.End, answered)
+}
+
+// disjoint reports whether two classes never showed the same version.
+func (c *classVersions) disjoint(other *classVersions) bool {
+	return new(big.Int).And(&c.shown, &other.shown).Sign() == 0
 }

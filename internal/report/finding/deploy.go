@@ -10,6 +10,9 @@ const (
 	DeployBegan      Fixed = "the deploy began"
 	DeployNeverBegan Fixed = "the deploy command never began"
 	DeployUnfinished Fixed = "the deploy command did not finish"
+
+	NoRequestAfterDeploy Fixed = "no request followed the deploy, so nothing shows what it left"
+	NoNewConnAfterDeploy Fixed = "no new connection followed the deploy, so nothing shows what a new user gets"
 )
 
 // DeployEnded is how the deploy command ended.
@@ -37,4 +40,14 @@ type DeployOutlastedLoad struct{ By time.Duration }
 
 func (f DeployOutlastedLoad) String() string {
 	return "the load ended " + span(f.By) + " before the command did"
+}
+
+// LoadAfterDeploy is how closely the run looked at what the deploy left.
+type LoadAfterDeploy struct {
+	Requests, OnNewConns int64
+	For                  time.Duration
+}
+
+func (f LoadAfterDeploy) String() string {
+	return fmt.Sprintf("%s followed the deploy over %s, %s on new connections", plural(f.Requests, "request"), span(f.For), count(f.OnNewConns))
 }

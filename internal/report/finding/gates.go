@@ -49,3 +49,15 @@ func (f Measured) String() string {
 type Doubted struct{ Measured, Doubt Finding }
 
 func (f Doubted) String() string { return f.Measured.String() + ", but " + f.Doubt.String() }
+
+// WithoutSetUp is a latency that leaves out the set-up of the connections that
+// the run opened of its own accord.
+type WithoutSetUp struct {
+	Metric   string
+	Value    time.Duration
+	Requests int64
+}
+
+func (f WithoutSetUp) String() string {
+	return fmt.Sprintf("%s was %s over %s, without the set-up of new connections", f.Metric, span(f.Value), plural(f.Requests, "request"))
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"time"
@@ -20,12 +21,13 @@ const UnknownReason validate.Reason = "unknown"
 
 // Outage is a stretch of failures.
 type Outage struct {
-	Length   time.Duration
-	ToTheEnd bool
-	InFlight time.Duration // how long its first requests had been under way, if the deploy cut them
-	Failed   int64
-	Reasons  map[validate.Reason]int64
-	Statuses map[int]int64
+	Length    time.Duration
+	ToTheEnd  bool
+	MidRun    bool // requests had succeeded before it
+	Succeeded int64
+	Failed    int64
+	Reasons   map[validate.Reason]int64
+	Statuses  map[int]int64
 }
 
 func (f Outage) String() string {
@@ -33,10 +35,21 @@ func (f Outage) String() string {
 	if f.ToTheEnd {
 		text = "outage to the end (" + span(f.Length) + ")"
 	}
-	if f.InFlight > 0 {
-		text += ", of requests in flight for up to " + span(f.InFlight)
+	if f.lostCredentials() {
+		text = "credentials stopped working"
+		if !f.ToTheEnd {
+			text += " for " + span(f.Length)
+		}
 	}
-	return text + ": " + f.failures()
+	text += ": " + f.failures()
+	if f.Succeeded > 0 {
+		text += ", and " + count(f.Succeeded) + " between them succeeded"
+	}
+	return text
+}
+
+func (f Outage) lostCredentials() bool {
+	return f.MidRun && f.Statuses[http.StatusUnauthorized]+f.Statuses[http.StatusForbidden] == f.Failed
 }
 
 // kinds counts the failures by status, or by reason where there was no status.
@@ -85,4 +98,18 @@ type MoreOutages struct{ Outages, Failed int64 }
 
 func (f MoreOutages) String() string {
 	return fmt.Sprintf("the first of %s more outages, in which %s failed", count(f.Outages), plural(f.Failed, "request"))
+}
+
+// OutageUnended is an outage that was still going on when the run ended.
+type OutageUnended struct {
+	Class string // empty unless other classes were succeeding
+	For   time.Duration
+}
+
+func (f OutageUnended) String() string {
+	outage := "the last outage"
+	if f.Class != "" {
+		outage += " of " + f.Class
+	}
+	return fmt.Sprintf("%s had no end: it began %s before the run's end, and may have gone on", outage, span(f.For))
 }

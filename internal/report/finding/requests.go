@@ -29,7 +29,7 @@ func (f CheckImpossible) String() string {
 	if f.Check == validate.CheckExpect {
 		what = "your expectations"
 	}
-	return fmt.Sprintf("%s could not be checked in %s: the body was too large", what, plural(f.Responses, "response"))
+	return fmt.Sprintf("%s could not be checked in %s: the body was too large, or could not be decoded", what, plural(f.Responses, "response"))
 }
 
 // TooLarge counts the responses that some check could not read.
@@ -43,7 +43,7 @@ func (f TooLarge) String() string {
 	for check := range f.Checks.All() {
 		names = append(names, check.String())
 	}
-	return fmt.Sprintf("%s had a body too large to check (%s); the main limit is %d MiB",
+	return fmt.Sprintf("%s had a body that was not checked (%s): too large, or not decoded; the main limit is %d MiB",
 		plural(f.Responses, "response"), human.List(names), validate.MaxBody>>20)
 }
 
@@ -114,4 +114,28 @@ type Unframed struct{ Responses int64 }
 
 func (f Unframed) String() string {
 	return plural(f.Responses, "response") + " declared no end, so a cut one would look whole"
+}
+
+// ClassesNotSent names the classes that the run never tried.
+type ClassesNotSent struct {
+	Classes []string
+	After   string // what they were not sent after; empty if they never were
+}
+
+func (f ClassesNotSent) String() string {
+	names := "class " + f.Classes[0] + " was"
+	if len(f.Classes) > 1 {
+		names = "classes " + human.Abridge(f.Classes, 3) + " were"
+	}
+	if f.After == "" {
+		return names + " never sent: raise --dur or --rps"
+	}
+	return names + " not sent after " + f.After + ": raise --dur or --rps"
+}
+
+// OwnLag is the part of the median latency that passed before requests were sent.
+type OwnLag struct{ Lag, Latency time.Duration }
+
+func (f OwnLag) String() string {
+	return fmt.Sprintf("our own lag (p50 %s) is a large part of the latency (p50 %s)", span(f.Lag), span(f.Latency))
 }

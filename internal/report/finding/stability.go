@@ -5,11 +5,12 @@ import (
 	"time"
 )
 
-// Findings about responses without an instance id.
+// Findings about stability that never vary.
 const (
-	NoInstanceIDs       Fixed = "no instance ids, so restarts cannot be seen; see --instance-header"
+	NoInstanceIDs       Fixed = "no instance ids, so restarts cannot be seen; see --instance-header, which may be '' if there are none"
 	StabilityUnverified Fixed = "stability is unverified: without instance ids a crash loop can hide; see --instance-header"
 	SomeAnonymous       Fixed = "some responses at the end had no instance id, so a restart could hide among them"
+	SlowerToTheEnd      Fixed = "no error at the end, but requests stayed slower than before"
 	EndUnverified       Fixed = "no error at the end, but stability is unverified"
 )
 
@@ -17,10 +18,13 @@ const (
 type NewInstances struct {
 	Count     int64
 	LastAfter time.Duration
+	CrashLoop bool
 }
 
 func (f NewInstances) String() string {
 	switch {
+	case f.CrashLoop:
+		return fmt.Sprintf("a crash loop: %s new instances answered, the last %s later", count(f.Count), span(f.LastAfter))
 	case f.Count == 1:
 		return "a new instance answered"
 	case f.LastAfter > 0:
@@ -72,9 +76,9 @@ type Quiet struct {
 
 func (f Quiet) String() string {
 	if f.RestartsVisible {
-		return "no error and no new instance in the last " + span(f.For)
+		return "no error, stall or new instance in the last " + span(f.For)
 	}
-	return "no error in the last " + span(f.For) + "; restarts could not be seen"
+	return "no error or stall in the last " + span(f.For) + "; restarts could not be seen"
 }
 
 // Stable is the story's last line, for a quiet end.
@@ -93,4 +97,34 @@ func (f Unstable) String() string {
 		return "gave up waiting for " + span(f.For) + " of quiet"
 	}
 	return "not stable in the last " + span(f.For)
+}
+
+// LateInstance is an instance that was first seen near the run's end, and may or
+// may not be new.
+type LateInstance struct{ BeforeEnd time.Duration }
+
+func (f LateInstance) String() string {
+	return "an instance first answered " + span(f.BeforeEnd) + " before the end, and this rate cannot tell a restart " +
+		"from a replica that had not been reached yet: raise --rps"
+}
+
+// LateHold is a stall near the run's end.
+type LateHold struct{ Longest, BeforeEnd time.Duration }
+
+func (f LateHold) String() string {
+	until := "the end"
+	if f.BeforeEnd > 0 {
+		until = span(f.BeforeEnd) + " before the end"
+	}
+	return fmt.Sprintf("a stall held requests for up to %s until %s, and that is no quiet", span(f.Longest), until)
+}
+
+// CrashLoop is a series of instances that each answered for a short while.
+type CrashLoop struct {
+	Restarts int64
+	Life     time.Duration // the mean
+}
+
+func (f CrashLoop) String() string {
+	return fmt.Sprintf("a crash loop: %s, each answering for about %s", plural(f.Restarts, "new instance"), span(f.Life))
 }

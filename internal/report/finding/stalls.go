@@ -26,3 +26,23 @@ func (f Slowdown) String() string {
 	return fmt.Sprintf("slower to the end: %s of %s took up to %s, usually %s",
 		plural(f.Requests, "request"), f.Class, span(f.Longest), span(f.Usual))
 }
+
+// Held is the longest that any request took beyond what its class had taken.
+type Held struct {
+	Class         string // empty if the run has only one
+	Beyond, Usual time.Duration
+}
+
+func (f Held) String() string {
+	if f.Beyond <= 0 {
+		return "no request was held"
+	}
+	request := "a request"
+	if f.Class != "" {
+		request += " of " + f.Class
+	}
+	if f.Beyond < time.Second {
+		return fmt.Sprintf("no request took more than %s longer than usual", span(f.Beyond))
+	}
+	return fmt.Sprintf("a stall held %s for %s beyond the usual %s", request, span(f.Beyond), span(f.Usual))
+}

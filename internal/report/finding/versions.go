@@ -3,11 +3,14 @@ package finding
 import (
 	"fmt"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
-// Findings about responses without a version.
+// Findings about versions that never vary.
 const (
-	NoVersionNamed  Fixed = "no response named a version; see --version-header"
+	NoVersionBefore Fixed = "no version was seen before the deploy, so no change can be shown; see --version-url"
+	StillChanging   Fixed = "versions were still changing at the end, so the rollout may be unfinished; see --expect-version"
 	SomeUnversioned Fixed = "some responses at the end named no version, so an old one could hide among them"
 )
 
@@ -101,9 +104,113 @@ func (f VersionWasThere) String() string {
 // VersionAlone is the one version on which the run ended.
 type VersionAlone struct {
 	Version string
-	For     time.Duration
+	Seen    int64
+	// Missable is the largest share of traffic that another version could have
+	// had without being seen, with 95% confidence.
+	Missable     float64
+	OldConnsOnly bool // hardly any sighting was on a new connection
 }
 
 func (f VersionAlone) String() string {
-	return fmt.Sprintf("only %s answered in the last %s", f.Version, span(f.For))
+	traffic := "traffic"
+	if f.OldConnsOnly {
+		traffic = "these connections' traffic"
+	}
+	return fmt.Sprintf("only %s answered the last %s times; another version on under %s of %s could have been missed",
+		f.Version, count(f.Seen), human.Percent(f.Missable), traffic)
+}
+
+// NoVersionNamed is a run in which no version was seen at all.
+type NoVersionNamed struct {
+	URL     string // that was polled, if one was
+	Problem string // of the last poll
+}
+
+func (f NoVersionNamed) String() string {
+	switch {
+	case f.URL == "":
+		return "no response named a version; see --version-url, --version-regex and --version-header"
+	case f.Problem == "":
+		return f.URL + " never named a version"
+	default:
+		return f.URL + " never named a version: " + f.Problem
+	}
+}
+
+// VersionLastSeen is another version than the expected, after which none answered.
+type VersionLastSeen struct {
+	Version   string
+	BeforeEnd time.Duration
+}
+
+func (f VersionLastSeen) String() string {
+	return fmt.Sprintf("the last version seen was %s, %s before the end; see --version-url", f.Version, span(f.BeforeEnd))
+}
+
+// FewSightings is a version that has not been alone for long enough.
+type FewSightings struct {
+	Version      string
+	Seen, Needed int64
+	Absence      int64 // the most sightings for which another stayed away and came back
+}
+
+func (f FewSightings) String() string {
+	text := fmt.Sprintf("%s answered only the last %s, and %s are needed", f.Version, plural(f.Seen, "time"), count(f.Needed))
+	if f.Needed > 20 {
+		text += fmt.Sprintf(", since another version once came back after %s", count(f.Absence))
+	}
+	return text + ": run for longer, or poll with --version-url"
+}
+
+// FewOnNewConns is a version that was seen almost only on old connections.
+type FewOnNewConns struct {
+	Version      string
+	Seen, Needed int64
+}
+
+func (f FewOnNewConns) String() string {
+	return fmt.Sprintf("%s answered on only %s, and %s are needed: run for longer, or poll with --version-url",
+		f.Version, plural(f.Seen, "new connection"), count(f.Needed))
+}
+
+// ClassesDisagree names two classes that never showed the same version.
+type ClassesDisagree struct{ ClassA, VersionA, ClassB, VersionB string }
+
+func (f ClassesDisagree) String() string {
+	return fmt.Sprintf("the classes disagreed from the start (%s says %s, %s says %s), so one may not hold the service's "+
+		"version: name its source with --version-url", f.ClassA, f.VersionA, f.ClassB, f.VersionB)
+}
+
+// VersionNeverChanged is the one version of a run that expected a change.
+type VersionNeverChanged struct{ Version string }
+
+func (f VersionNeverChanged) String() string {
+	return "the version never changed: " + f.Version + " answered throughout"
+}
+
+// VersionIsOld is the last version of a run that expected a change.
+type VersionIsOld struct{ Version string }
+
+func (f VersionIsOld) String() string {
+	return "the run ended on " + f.Version + ", which it also began with"
+}
+
+// FailsMore is a version with clearly more errors than the one before.
+type FailsMore struct {
+	Version, Than string
+	Share, Was    float64
+}
+
+func (f FailsMore) String() string {
+	return fmt.Sprintf("%s clearly fails more than %s: %s against %s", f.Version, f.Than, human.Percent(f.Share), human.Percent(f.Was))
+}
+
+// Slower is a version that is clearly slower than the one before.
+type Slower struct {
+	Version, Than string
+	Median, Was   time.Duration
+}
+
+func (f Slower) String() string {
+	return fmt.Sprintf("%s is clearly slower than %s: p50 %s against %s", f.Version, f.Than, span(f.Median), span(f.Was))
 }

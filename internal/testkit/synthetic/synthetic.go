@@ -83,6 +83,7 @@ func Fail(outcome validate.Outcome, reason validate.Reason, status int) func(*hi
 	return func(r *history.Record) {
 		r.Outcome, r.Reason, r.Status, r.Detail = outcome, reason, status, fmt.Sprintf("request %d: want \"this\", got that", r.Seq)
 		r.Version, r.Instance, r.Checked, r.Declared, r.Read = "", "", 0, history.Unknown, history.Unknown
+		r.Latency %= 100 * time.Millisecond // even a slow class fails at once
 		if outcome == validate.Unsent {
 			r.Lag, r.Latency, r.Conn = history.Unknown, 0, history.NoConn
 		}

@@ -24,7 +24,8 @@ func Plural[N int | int64](n N, noun string) string {
 	return Count(n) + " " + noun
 }
 
-// Duration gives three significant digits: "85 µs", "1.2 ms", "3.01 s".
+// Duration gives three significant digits: "85 µs", "1.2 ms", "3.01 s". From
+// two minutes up it gives two units: "2 min 30 s", "1 h 5 min".
 func Duration(d time.Duration) string {
 	switch size := d.Abs(); {
 	case size == 0:
@@ -33,9 +34,22 @@ func Duration(d time.Duration) string {
 		return Number(float64(d)/float64(time.Microsecond)) + " µs"
 	case size < 999500*time.Microsecond:
 		return Number(float64(d)/float64(time.Millisecond)) + " ms"
-	default:
+	case size < 119500*time.Millisecond:
 		return Number(d.Seconds()) + " s"
+	case size < time.Hour-time.Second/2:
+		return inTwoUnits(int64(d.Round(time.Second)/time.Second), " min", " s")
+	default:
+		return inTwoUnits(int64(d.Round(time.Minute)/time.Minute), " h", " min")
 	}
+}
+
+// inTwoUnits writes a number of a small unit, of which the large unit has 60.
+func inTwoUnits(n int64, large, small string) string {
+	text := Count(n/60) + large
+	if rest := max(n%60, -(n % 60)); rest > 0 {
+		text += " " + Count(rest) + small
+	}
+	return text
 }
 
 // Percent shows a share of 1 to three significant digits: "0.25%".

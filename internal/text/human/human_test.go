@@ -14,7 +14,10 @@ func TestWording(t *testing.T) {
 		{Duration(85 * time.Microsecond), "85 µs"},
 		{Duration(999900 * time.Microsecond), "1 s"},
 		{Duration(3005100 * time.Microsecond), "3.01 s"},
-		{Duration(time.Hour), "3,600 s"},
+		{Duration(time.Hour), "1 h"},
+		{Duration(119600 * time.Millisecond), "2 min"},
+		{Duration(-150 * time.Second), "-2 min 30 s"},
+		{Duration(25*time.Hour + 310*time.Second), "25 h 5 min"},
 		{Percent(0.0000002996), "0.00003%"},
 		{List([]string{"a", "b", "c"}), "a, b and c"},
 	} {

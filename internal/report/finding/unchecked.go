@@ -1,0 +1,66 @@
+package finding
+
+import (
+	"fmt"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+)
+
+// What a run that judges a deploy may leave unchecked.
+var (
+	SkippedStability     = Skipped{"that the service stays up afterwards", "--stable-for 15s"}
+	SkippedRestarts      = Skipped{"restarts and crash loops", "--instance-header or --instance-field"}
+	SkippedNewConns      = Skipped{"new connections, and replicas that only they would reach", "--conn auto"}
+	SkippedKeptConns     = Skipped{"connections that are kept alive", "--conn auto"}
+	SkippedSimpleClients = Skipped{"clients that write to a closed idle connection", "--stale fail"}
+)
+
+// SkippedVersion is a deploy of whose version nothing was asked.
+type SkippedVersion struct {
+	Changed bool // a version or an instance was new
+	Named   bool // responses named a version
+}
+
+func (f SkippedVersion) String() string {
+	if f.Changed {
+		return "that every replica has the new version"
+	}
+	return "that the deploy took effect: nothing showed a change"
+}
+
+// Flag implements Unchecked.
+func (f SkippedVersion) Flag() string {
+	if f.Named {
+		return "--expect-version or --expect-change"
+	}
+	return "--expect-change with --version-url or --version-regex"
+}
+
+// AddressesUntried are addresses of the target's name that no connection went to.
+type AddressesUntried struct{ Addresses []string }
+
+func (f AddressesUntried) String() string { return human.Abridge(f.Addresses, 3) + ": never tried" }
+
+// Flag implements Unchecked.
+func (AddressesUntried) Flag() string { return "--conn both" }
+
+// AddressesUnanswered are addresses of the target's name that took no connection.
+type AddressesUnanswered struct{ Addresses []string }
+
+func (f AddressesUnanswered) String() string {
+	return human.Abridge(f.Addresses, 3) + ": refused or unreachable throughout"
+}
+
+// Flag implements Unchecked.
+func (AddressesUnanswered) Flag() string { return "--resolve" }
+
+// AddressSkipped is an address that took some connections, and not others.
+type AddressSkipped struct {
+	Address string
+	Times   int64
+}
+
+func (f AddressSkipped) String() string {
+	return fmt.Sprintf("%s refused or was unreachable %s, and the next address was tried; "+
+		"a client that tries only one would have failed", f.Address, plural(f.Times, "time"))
+}

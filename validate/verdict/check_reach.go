@@ -1,0 +1,89 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// reachChecker says what the run's settings and the service's silence left
+// unchecked. It never changes the verdict, and comes last, since it reads the
+// other checkers' figures.
+type reachChecker struct {
+	noChecks
+	*run
+	addresses map[string]history.Address // by name and address, over all shards
+}
+
+func newReachChecker(r *run) *reachChecker {
+	return &reachChecker{run: r, addresses: map[string]history.Address{}}
+}
+
+func (c *reachChecker) mark(m *history.Mark) {
+	use, ok := m.Event.(*history.Address)
+	if !ok {
+		return
+	}
+	key := use.Name + " " + use.Address
+	if total, known := c.addresses[key]; known || len(c.addresses) < maxMarks {
+		c.addresses[key] = history.Address{
+			Name: use.Name, Address: use.Address, Connected: total.Connected + use.Connected, Skipped: total.Skipped + use.Skipped,
+		}
+	}
+}
+
+func (c *reachChecker) judge(s *Summary) (j judgement) {
+	c.judgeAddresses(&j)
+	if !c.Criteria.JudgesDeploy() || s.Counts.Started() == 0 {
+		return j
+	}
+	c.judgeChange(s, &j)
+	if c.Criteria.StableFor == 0 {
+		j.skip(finding.SkippedStability)
+	}
+	switch c.Load.Conn {
+	case history.Reuse:
+		j.skip(finding.SkippedNewConns)
+	case history.Fresh:
+		j.skip(finding.SkippedKeptConns)
+	}
+	if c.Load.Stale == history.StaleRedial && c.Load.Conn != history.Fresh {
+		j.skip(finding.SkippedSimpleClients)
+	}
+	return j
+}
+
+func (c *reachChecker) judgeAddresses(j *judgement) {
+	var untried, unanswered []string
+	for _, key := range slices.Sorted(maps.Keys(c.addresses)) {
+		switch use := c.addresses[key]; {
+		case use.Connected == 0 && use.Skipped == 0:
+			untried = append(untried, use.Address)
+		case use.Connected == 0:
+			unanswered = append(unanswered, use.Address)
+		case use.Skipped > 0:
+			j.warn(finding.AddressSkipped{Address: use.Address, Times: use.Skipped})
+		}
+	}
+	if len(untried) > 0 {
+		j.skip(finding.AddressesUntried{Addresses: untried})
+	}
+	if len(unanswered) > 0 {
+		j.skip(finding.AddressesUnanswered{Addresses: unanswered})
+	}
+}
+
+// judgeChange speaks when nothing was asked of the version.
+func (c *reachChecker) judgeChange(s *Summary, j *judgement) {
+	if c.Criteria.ExpectVersion != "" || c.Criteria.ExpectChange || !c.hasDeploy() {
+		return
+	}
+	changed := len(s.Versions) > 1 || len(s.Restarts) > 0
+	j.skip(finding.SkippedVersion{Changed: changed, Named: len(s.Versions) > 0})
+	wentWell := c.deploy != nil && c.deploy.succeeded() && s.Counts.Errors() == 0 && !c.endedEarly()
+	if wentWell && !changed && len(s.Versions) == 1 {
+		j.warn(finding.VersionUnchanged{Version: s.Versions[0].Version})
+	}
+}

@@ -1,0 +1,78 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// headline says in one sentence what happened.
+func headline(s *Summary, all judgement) finding.Finding {
+	deciding := slices.DeleteFunc(slices.Clone(all.checks), func(c check) bool { return c.result != s.Verdict })
+	switch {
+	case s.Verdict == Pass:
+		return finding.Passed{Requests: s.Counts.Started(), Failed: s.Counts.Errors(), Deploy: s.Deploy != nil}
+	case s.Verdict == Inconclusive && len(all.missing) > 0:
+		return all.missing[0]
+	case s.Verdict == Inconclusive:
+		return deciding[0].found
+	}
+	for _, c := range deciding {
+		if c.headline != nil {
+			return c.headline
+		}
+	}
+	// Idle closes are the mildest harm, so anything else that failed comes first.
+	for _, c := range deciding {
+		if !c.onFailures || s.Counts.Errors() == 0 {
+			return c.found
+		}
+		if !onlyIdleCloses(s) {
+			return harm(s)
+		}
+	}
+	return finding.OnlyIdleCloses{Requests: s.Counts.Errors()}
+}
+
+// countsFailures reports whether a metric is a number of failed requests.
+func countsFailures(metric gate.Metric) bool {
+	return slices.Contains([]gate.Metric{gate.Errors, gate.HTTP, gate.Transport, gate.Invalid}, metric)
+}
+
+func limitsFailures(g gate.Gate) bool {
+	return g.Op.IsUpperBound() && g.Holds(0) && (countsFailures(g.Metric) || g.Metric == gate.Outage)
+}
+
+// onlyIdleCloses reports whether requests failed, and all of them on connections
+// that had been closed before we wrote.
+func onlyIdleCloses(s *Summary) bool {
+	return s.Counts.Errors() > 0 && !slices.ContainsFunc(s.Failures, func(f Failure) bool {
+		return f.Outcome.Failed() && f.Cause != history.IdleClose
+	})
+}
+
+// harm describes the longest outage of a run in which requests failed.
+func harm(s *Summary) finding.Harm {
+	longest := slices.MaxFunc(s.Outages, func(a, b Outage) int {
+		return cmp.Or(cmp.Compare(a.length(), b.length()), cmp.Compare(a.Failed, b.Failed))
+	})
+	h := finding.Harm{Longest: longest.finding(s), Outages: s.OutageCount, Failed: s.Counts.Errors(), At: time.Duration(longest.Start)}
+	if s.Deploy != nil {
+		h.DeployAt = new(time.Duration(s.Deploy.Start))
+	}
+	var addresses []string
+	for _, f := range s.Failures {
+		if f.Outcome.Failed() {
+			addresses = appendNew(addresses, f.Address)
+			h.InFlight = h.InFlight || f.Cause == history.InFlight
+		}
+	}
+	if len(addresses) == 1 {
+		h.Address = addresses[0]
+	}
+	return h
+}

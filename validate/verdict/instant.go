@@ -1,0 +1,39 @@
+package verdict
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// Instant is a wall-clock time. The zero value is one that is not known, as in
+// a CSV, and JSON shows it as null.
+type Instant time.Time
+
+// String writes the instant as RFC 3339 with milliseconds, or nothing if it is
+// not known.
+func (i Instant) String() string {
+	if time.Time(i).IsZero() {
+		return ""
+	}
+	return time.Time(i).Format("2006-01-02T15:04:05.000Z07:00")
+}
+
+// MarshalJSON implements json.Marshaler.
+func (i Instant) MarshalJSON() ([]byte, error) {
+	if time.Time(i).IsZero() {
+		return []byte("null"), nil
+	}
+	return strconv.AppendQuote(nil, i.String()), nil
+}
+
+// Time returns the wall-clock time of a moment of the run, in UTC.
+func (s *Summary) Time(at Millis) Instant { return instantOf(s.Start, at) }
+
+func instantOf(start history.Start, at Millis) Instant {
+	if start.Time.IsZero() {
+		return Instant{}
+	}
+	return Instant(start.Time.Add(time.Duration(at)).UTC())
+}

@@ -1,0 +1,134 @@
+package verdict
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+const (
+	maxLinesKept  = 20_000 // past this, the middle of the output is thinned
+	maxLinesShown = 1000
+	maxLineLength = 500
+
+	// So many lines are shown beside a finding, from at most this long before it.
+	excerptLines = 3
+	excerptReach = time.Minute
+	// A line may be dated a little after it was printed.
+	printDelay = 50 * time.Millisecond
+)
+
+// deploySource names the deploy command as the source of a Line.
+const deploySource = "deploy"
+
+var requestID = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// outputLog keeps the lines of the deploy command and of followed commands, and
+// picks those that belong beside a finding. It judges nothing.
+type outputLog struct {
+	lines []Line
+	byID  map[string][]int // the lines that hold each request id
+	shown map[int]bool     // the lines that stand in an excerpt
+}
+
+func (l *outputLog) add(m *history.Mark, start history.Start) {
+	printed, ok := m.Event.(*history.OutputLine)
+	if !ok {
+		return
+	}
+	line := Line{At: Millis(printed.Printed), Source: deploySource, Dropped: printed.Dropped}
+	line.Time = instantOf(start, line.At)
+	line.Text = safetext.Clip(m.Text, maxLineLength)
+	if follows := start.Criteria.Follows; printed.Follow > 0 {
+		line.Source = "followed command"
+		if printed.Follow <= len(follows) {
+			line.Source = follows[printed.Follow-1]
+		}
+	}
+	if len(l.lines) == maxLinesKept {
+		l.lines = thin(l.lines, maxLinesKept/4, nil)
+	}
+	l.lines = append(l.lines, line)
+}
+
+// thin keeps so many lines at each end, and those that must stay. Each line that
+// is kept counts the ones dropped before it.
+func thin(lines []Line, atEachEnd int, mustStay map[int]bool) []Line {
+	kept := []Line{}
+	var dropped int64
+	for i, line := range lines {
+		dropped += line.Dropped
+		if i >= atEachEnd && i < len(lines)-atEachEnd && !mustStay[i] {
+			dropped++
+			continue
+		}
+		line.Dropped, dropped = dropped, 0
+		kept = append(kept, line)
+	}
+	return kept
+}
+
+// index readies the log for excerpts, once all lines have come.
+func (l *outputLog) index() {
+	slices.SortStableFunc(l.lines, func(a, b Line) int { return cmp.Compare(a.At, b.At) })
+	l.byID, l.shown = map[string][]int{}, map[int]bool{}
+	for i, line := range l.lines {
+		for _, id := range requestID.FindAllString(line.Text, -1) {
+			l.byID[id] = append(l.byID[id], i)
+		}
+	}
+}
+
+// before returns the last lines before a time, or nil.
+func (l *outputLog) before(at Millis) *Excerpt {
+	end, _ := slices.BinarySearchFunc(l.lines, at+Millis(printDelay), func(line Line, at Millis) int {
+		return cmp.Compare(line.At, at)
+	})
+	var picked []int
+	for i := max(0, end-excerptLines); i < end; i++ {
+		if at-l.lines[i].At <= Millis(excerptReach) {
+			picked = append(picked, i)
+		}
+	}
+	return l.excerpt(picked)
+}
+
+// holding returns the first lines that hold one of the ids, or nil.
+func (l *outputLog) holding(ids []string) *Excerpt {
+	var picked []int
+	for _, id := range ids {
+		picked = append(picked, l.byID[id]...)
+	}
+	slices.Sort(picked)
+	picked = slices.Compact(picked)
+	return l.excerpt(picked[:min(len(picked), excerptLines)])
+}
+
+func (l *outputLog) excerpt(picked []int) *Excerpt {
+	if len(picked) == 0 {
+		return nil
+	}
+	e := &Excerpt{}
+	for _, i := range picked {
+		l.shown[i] = true
+		e.Lines = append(e.Lines, l.lines[i])
+	}
+	return e
+}
+
+// fill comes after the story and the failures have been made.
+func (l *outputLog) fill(s *Summary) {
+	for i, event := range s.Story {
+		if event.Kind == EventOutage || event.Kind == EventStall || event.Kind == EventInstance {
+			s.Story[i].Output = l.before(event.At)
+		}
+	}
+	for i, outage := range s.Outages[:min(len(s.Outages), maxMarks)] {
+		s.Outages[i].Output = l.before(outage.Start)
+	}
+	s.Output = thin(l.lines, maxLinesShown/2, l.shown)
+}

@@ -1,0 +1,71 @@
+package verdict
+
+import (
+	"strings"
+	"time"
+)
+
+// streak is an unbroken series of sightings of one version.
+type streak struct {
+	version    string
+	seen       sightings
+	onNewConns int64
+}
+
+// streaks follows the version that is answering now, and how far its present
+// streak can be trusted.
+type streaks struct {
+	current, previous streak
+	// absences holds each version's longest earlier streak that lay between
+	// sightings of other versions. That is how long those have stayed unseen
+	// and still come back.
+	absences map[string]int64
+}
+
+func (l *streaks) add(name string, s sighting, mustKeep bool) {
+	if name != l.current.version {
+		ended := l.current
+		_, known := l.absences[ended.version]
+		if l.previous.version != "" && (known || len(l.absences) < maxVersions) {
+			l.absences[ended.version] = max(l.absences[ended.version], ended.seen.count)
+		}
+		if _, known := l.absences[name]; mustKeep && !known {
+			l.absences[name] = 0
+		}
+		l.previous, l.current = ended, streak{version: name}
+	}
+	l.current.seen.add(s.due)
+	l.current.onNewConns += int64(bit(s.onNewConn))
+}
+
+// lastOther returns the latest streak of another version than this one. It is
+// empty if there was none.
+func (l *streaks) lastOther(name string) streak {
+	if l.current.version == name {
+		return l.previous
+	}
+	return l.current
+}
+
+// usualGap is the mean time between the streak's sightings.
+func (s streak) usualGap() time.Duration {
+	return (s.seen.last - s.seen.first) / time.Duration(max(1, s.seen.count-1))
+}
+
+// sameVersion reports whether two names mean one version. A commit's hash may be
+// written at any length from seven digits up.
+func sameVersion(a, b string) bool {
+	const shortestHash = 7
+	if a == b {
+		return true
+	}
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if len(a) < shortestHash || !strings.EqualFold(a, b[:len(a)]) {
+		return false
+	}
+	// Digits alone are a build number or a date, of which a prefix is another one.
+	isHex := strings.Trim(b, "0123456789abcdefABCDEF") == ""
+	return isHex && strings.ContainsAny(b, "abcdefABCDEF")
+}
