@@ -1,0 +1,246 @@
+// Package writes notes every write that a run starts, and reads each one back
+// after the load to learn how many copies of it the service holds.
+package writes
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const (
+	// Read-backs go at the load's own rate, or at this one if that is higher.
+	minRate        = 100
+	maxReadsAtOnce = 64
+	// The rest of a class's writes are left unread once its read-backs have done
+	// nothing but fail for this long.
+	patience      = 10 * time.Second
+	progressEvery = time.Second
+)
+
+// Class says how the writes of one class are read back.
+type Class struct {
+	Name   string
+	Build  users.Builder
+	Count  string // the JSON path of the number of copies, if there is one
+	Within time.Duration
+	// Captures are the names that the write's journey has captured when it ends.
+	Captures []string
+}
+
+// class is a Class with its progress.
+type class struct {
+	Class
+
+	mu           sync.Mutex
+	unreported   history.ReadBacks
+	failingSince time.Time // zero if the latest read-back succeeded
+	abandoned    bool
+}
+
+// Reader notes writes and reads them back.
+type Reader struct {
+	pool     *users.Pool // nil in a run without users
+	limiter  *rate.Limiter
+	parallel int
+	classes  []*class
+
+	engine source.Engine
+	ledger *ledger
+	done   atomic.Int64
+}
+
+// NewReader returns a Reader for a load of the given rate and concurrency.
+func NewReader(pool *users.Pool, rps float64, concurrency int) *Reader {
+	rps = max(rps, minRate)
+	return &Reader{
+		pool:     pool,
+		limiter:  rate.NewLimiter(rate.Limit(rps), int(rps/minRate)),
+		parallel: min(concurrency, maxReadsAtOnce),
+	}
+}
+
+// Add adds a class, and returns the observer of its step.
+func (r *Reader) Add(c Class) func(*users.Exchange) {
+	index := len(r.classes)
+	r.classes = append(r.classes, &class{Class: c})
+	return func(x *users.Exchange) { r.note(index, x) }
+}
+
+func (r *Reader) note(class int, x *users.Exchange) {
+	resp := x.Response
+	w := &write{
+		Class: class, Seq: x.Turn.Seq, Nth: x.Turn.Nth, ID: x.Turn.ID, User: x.Turn.User,
+		Due: resp.Due, Ended: resp.Due + resp.Latency, Values: x.Values,
+		// A refusal acknowledges nothing, even if the request expects it.
+		Acknowledged: resp.Outcome == validate.OK && resp.Status < http.StatusBadRequest,
+	}
+	if r.pool == nil {
+		w.Cookies = x.Session.Cookies(x.Request)
+	}
+	if err := r.ledger.add(w); err != nil {
+		r.engine.Fail(ledgerError(err))
+	}
+}
+
+func ledgerError(err error) error {
+	return fmt.Errorf("listing the writes in a temporary file: %w", err)
+}
+
+// Start refuses a read-back that finds a write which was never made, before the
+// load and the deploy are spent on it.
+func (r *Reader) Start(ctx context.Context, engine source.Engine) (err error) {
+	r.engine = engine
+	if r.ledger, err = newLedger(); err != nil {
+		return ledgerError(err)
+	}
+	for _, c := range r.classes {
+		if found := r.ask(ctx, c, r.neverWritten(c)); found.copies > 0 {
+			return fmt.Errorf("the verify of %s %s", c.Name, c.findsAnything(found))
+		}
+	}
+	return nil
+}
+
+// Close removes the temporary file.
+func (r *Reader) Close() {
+	if r.ledger != nil {
+		r.ledger.close()
+		r.ledger = nil
+	}
+}
+
+// ReadBack reads every write back, once none is in flight.
+func (r *Reader) ReadBack(ctx context.Context) {
+	r.reportProgress()
+	defer r.reportProgress()
+	reporting, stopReporting := context.WithCancel(ctx)
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for source.Sleep(reporting, progressEvery) {
+			r.reportProgress()
+		}
+	})
+	defer reporter.Wait()
+	defer stopReporting()
+
+	for _, c := range r.classes {
+		r.checkVerify(ctx, c)
+	}
+	var reads errgroup.Group
+	reads.SetLimit(r.parallel)
+	for w, err := range r.ledger.all() {
+		if err != nil {
+			r.engine.Fail(ledgerError(err))
+			break
+		}
+		c := r.classes[w.Class]
+		if c.isAbandoned() {
+			r.done.Add(1)
+			continue
+		}
+		if !source.Sleep(ctx, w.Ended+c.Within-r.engine.Now()) {
+			break
+		}
+		reads.Go(func() error {
+			r.readOne(ctx, c, w)
+			return nil
+		})
+	}
+	_ = reads.Wait() // none returns an error
+}
+
+// checkVerify waits for the service to answer, and abandons a class whose
+// read-back finds a write that was never made. The deploy may have changed that.
+func (r *Reader) checkVerify(ctx context.Context, c *class) {
+	found := r.askAgainIfNeeded(ctx, c, r.neverWritten(c))
+	for began := time.Now(); found.unreachable && time.Since(began) < patience && ctx.Err() == nil; {
+		found = r.askAgainIfNeeded(ctx, c, r.neverWritten(c))
+	}
+	switch {
+	case ctx.Err() != nil:
+	case found.unreachable:
+		c.abandon("the service did not answer: " + found.problem)
+	case found.copies > 0:
+		c.abandon("its verify " + c.findsAnything(found))
+	}
+}
+
+func (r *Reader) readOne(ctx context.Context, c *class, w *write) {
+	found := r.askAgainIfNeeded(ctx, c, w)
+	if ctx.Err() != nil {
+		return
+	}
+	r.done.Add(1)
+	if c.countUsual(w, found) {
+		return
+	}
+	r.engine.Mark(history.Mark{Event: &history.OddWrite{
+		ID: w.ID, Class: c.Name, Due: history.Micros(w.Due), Acknowledged: w.Acknowledged,
+		Copies: found.copies, Problem: found.problem,
+	}})
+}
+
+// countUsual counts a write that was found as it should be, and reports whether
+// it was. It also abandons the class if its read-backs keep failing.
+func (c *class) countUsual(w *write, found answer) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case found.copies != history.Unknown:
+		c.failingSince = time.Time{}
+	case found.final || c.abandoned:
+	case c.failingSince.IsZero():
+		c.failingSince = time.Now()
+	case time.Since(c.failingSince) > patience:
+		c.abandoned = true
+		c.unreported.Abandoned = "its read-backs kept failing: " + found.problem
+	}
+	switch {
+	case w.Acknowledged && found.copies == 1:
+		c.unreported.Kept++
+	case !w.Acknowledged && found.copies == 0:
+		c.unreported.Absent++
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *class) abandon(why string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.abandoned = true
+	c.unreported.Abandoned = why
+}
+
+func (c *class) isAbandoned() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.abandoned
+}
+
+func (r *Reader) reportProgress() {
+	for _, c := range r.classes {
+		c.mu.Lock()
+		event := c.unreported
+		c.unreported = history.ReadBacks{}
+		c.mu.Unlock()
+
+		event.Class = c.Name
+		event.Done = r.done.Load()
+		event.Total = r.ledger.count
+		r.engine.Mark(history.Mark{Event: &event})
+	}
+}
