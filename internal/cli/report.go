@@ -65,7 +65,8 @@ func (r *reportFlags) run(ctx context.Context, in invocation) (int, error) {
 		return exitError, err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(reportMemory)
+		const shardsIncluded, perShard = 64, 1 << 20
+		debug.SetMemoryLimit(reportMemory + int64(max(0, len(in.args)-shardsIncluded))*perShard)
 	}
 	r.outputs.Stdout = in.stdout
 	summary, err := runner.Report(ctx, in.args, r.adjust, r.outputs)

@@ -80,7 +80,7 @@ func (r *runFlags) readTarget() error {
 		return errors.New("give a URL or --demo, not both")
 	case len(args) == 1:
 		return r.SetURL(args[0])
-	case r.demo || r.flags.Changed("scenario") || r.flags.Changed("targets"):
+	case r.demo || r.flags.Changed("scenario") || r.flags.Changed("targets") || r.flags.Changed("stream"):
 		return nil
 	}
 	for _, name := range r.judging {
@@ -114,8 +114,15 @@ func mistypedCommand(word string) error {
 	return nil
 }
 
+// meantAsBody matches what curl's --json takes: JSON, or @FILE.
+var meantAsBody = regexp.MustCompile(`(?s)^\s*(@|\{\s*["']|["'].*["']\s*$|[{[].*[]}]\s*$)`)
+
 // plan reads the files that the flags name, and checks the whole.
 func (r *runFlags) plan() (runner.Plan, error) {
+	if meantAsBody.MatchString(r.outputs.JSON) {
+		return runner.Plan{}, errors.New("--json names the file for the summary, and not a body as in curl: " +
+			"send JSON with --body and -H 'Content-Type: application/json', or write ./ before the file's name")
+	}
 	plan, err := r.Plan()
 	if err != nil {
 		return plan, err

@@ -26,6 +26,12 @@ func Scenario(path string) (loadgen.Config, error) {
 	if load.Duration == 0 { // nothing here runs the deploy whose settling would end the run
 		load.Duration = loadgen.DefaultConfig().Duration
 	}
+	// Only the caller can run the deploy. Unless it marks one, the run cannot pass.
+	if s.plan.HasDeploy() {
+		load.Criteria.Deploy = true
+		load.Warnings = append(load.Warnings,
+			"the scenario has a deploy command, which loadgen.Run does not run: the package loadcheck does")
+	}
 	return load, err
 }
 
@@ -36,7 +42,7 @@ func Mix(target, mix string) ([]loadgen.Request, error) {
 	if err := s.SetURL(target); err != nil {
 		return nil, err
 	}
-	err := s.compileRequests()
+	err := s.compileTraffic()
 	return s.plan.Load.Requests, err
 }
 
@@ -44,6 +50,6 @@ func Mix(target, mix string) ([]loadgen.Request, error) {
 func Targets(path string) ([]loadgen.Request, error) {
 	s := New(nil)
 	s.requests.targetsPath = path
-	err := s.compileRequests()
+	err := s.compileTraffic()
 	return s.plan.Load.Requests, err
 }

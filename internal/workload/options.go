@@ -22,6 +22,8 @@ func newTable(s *Settings) option.Table {
 	return option.Table{
 		{Title: "Load", Options: loadOptions(plan, &s.ramp)},
 		{Title: "Requests", Options: slices.Concat(s.requests.curl.Options(), sourceOptions(s))},
+		{Title: "Users and pages", Options: userOptions(load, &s.requests.assets)},
+		{Title: "Streams and gRPC", Options: s.streams.options(load, s.Files)},
 		{Title: "Connections", Options: slices.Concat(connectionOptions(load), s.tls.options(s.Files))},
 		{Title: "Checks", Options: slices.Concat(expectations, ruleOptions(&load.Rules))},
 		{Title: "Gates", Options: gateOptions(plan), Judges: true},
@@ -95,11 +97,28 @@ func sourceOptions(s *Settings) []*option.Option {
 	}}
 }
 
+func userOptions(load *loadgen.Config, assets *bool) []*option.Option {
+	return []*option.Option{{
+		Name: "users", Value: parse.One(&load.Users.Count, parse.Positive(parse.Whole[int])),
+		Usage: "`N` users send the requests, each with its own cookies and the scenario's login",
+	}, {
+		Name: "relogin", Value: timeAboveZero(&load.Users.Relogin),
+		Usage: "log each user in again after this `TIME`",
+	}, {
+		Name: "assets", Value: parse.Toggle(assets),
+		Usage: "keep fetching the scripts and stylesheets of every version of a page",
+	}, {
+		Name: "assets-from", Value: parse.Many(&load.AssetOrigins, parse.Text), Variables: template.AsIs,
+		Usage: "fetch assets from this `ORIGIN` too, such as https://cdn.example.com; repeatable",
+	}}
+}
+
 func connectionOptions(load *loadgen.Config) []*option.Option {
 	network := &load.Network
 	return []*option.Option{{
-		Name: "conn", Value: parse.Typed(&load.Conn, "reuse", "fresh", "both"),
-		Usage: "the connection `MODE`: reuse, fresh, or both (half each, reported apart)",
+		Name: "conn", Value: parse.Typed(&load.Conn, "auto", "reuse", "fresh", "both"),
+		Usage: "the connection `MODE`: reuse, fresh, both (half each, reported apart), " +
+			"or auto: reuse, with fresh ones too when judging a deploy",
 	}, {
 		Name: "stale", Value: parse.Typed(&load.Stale, "fail", "redial"),
 		Usage: "the `MODE` on a pooled connection that the server closed unannounced: fail or redial",
@@ -138,8 +157,8 @@ func ruleOptions(rules *validate.Rules) []*option.Option {
 		Name: "require", Value: checksValue(&rules.Require, "id", "version"),
 		Usage: "a `LIST` of id,version: fail a response that lacks them",
 	}, {
-		Name: "skip", Value: checksValue(&rules.Skip, "id", "version", "json"),
-		Usage: "a `LIST` of id,version,json: turn these checks off",
+		Name: "skip", Value: checksValue(&rules.Skip, "id", "version", "json", "type"),
+		Usage: "a `LIST` of id,version,json,type: turn these checks off",
 	}}
 }
 
@@ -172,6 +191,9 @@ func deployOptions(plan *runner.Plan) []*option.Option {
 	}, {
 		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: needsDeploy,
 		Usage: "give up this `TIME` after it ended; three times --stable-for unless given",
+	}, {
+		Name: "follow", Value: parse.Many(&plan.Load.Criteria.Follows, parse.Text), Command: true,
+		Usage: "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
 	}}
 }
 
@@ -179,6 +201,9 @@ func deployCriteria(c *history.Criteria) []*option.Option {
 	return []*option.Option{{
 		Name: "expect-version", Value: parse.One(&c.ExpectVersion, parse.Text),
 		Usage: "fail unless the run ends on this `VERSION` alone",
+	}, {
+		Name: "expect-change", Value: parse.Toggle(&c.ExpectChange),
+		Usage: "fail unless the run ends on one version that it did not begin with",
 	}, {
 		Name: "stable-for", Value: stableForValue(c),
 		Usage: "fail unless the last `TIME` has no error and no new instance; 15s with --deploy and no --dur",
@@ -195,8 +220,17 @@ func deployCriteria(c *history.Criteria) []*option.Option {
 func evidenceOptions(load *loadgen.Config) []*option.Option {
 	rules := &load.Rules
 	return []*option.Option{{
+		Name: "version-url", Value: parse.One(&load.VersionURL, parseURLOrPath), Variables: template.InURL(),
+		Usage: "poll this `URL` or path for the version, and take it from nowhere else",
+	}, {
+		Name: "version-regex", Value: parse.One(&rules.VersionRegex, parse.Text),
+		Usage: "the version is the first group of this `REGEXP` in the body",
+	}, {
 		Name: "instance-header", Value: nameValue(&rules.InstanceHeader),
-		Usage: "the header `NAME` whose value changes when a replica restarts",
+		Usage: "the header `NAME` whose value changes when a replica restarts; '' if there is none",
+	}, {
+		Name: "instance-field", Value: parse.One(&rules.InstanceField, parse.JSONPath),
+		Usage: "the JSON field `PATH` whose value does so",
 	}, {
 		Name: "attempts-header", Value: parse.One(&rules.AttemptsHeader, parse.Text),
 		Usage: "the header `NAME` in which the proxy lists its upstreams or counts its retries",

@@ -34,6 +34,7 @@ type Settings struct {
 	plan         runner.Plan // most options write straight into it
 	scenarioPath string
 	requests     requestSources
+	streams      streamFlags
 	ramp         time.Duration
 	tls          tlsFiles
 	warnings     parse.Warnings
@@ -53,7 +54,7 @@ func New(stdin io.Reader) *Settings {
 
 // SetURL sets the target, in place of any that a file names.
 func (s *Settings) SetURL(text string) (err error) {
-	s.requests.url, err = request.ParseURL(text)
+	s.requests.url, err = request.ParseTarget(text)
 	return err
 }
 
@@ -71,7 +72,7 @@ func (s *Settings) complete() (err error) {
 		return err
 	}
 	load := &s.plan.Load
-	if err := s.compileRequests(); err != nil {
+	if err := s.compileTraffic(); err != nil {
 		return err
 	}
 	if load.Network.TLS, err = s.tls.config(); err != nil {
@@ -84,7 +85,7 @@ func (s *Settings) complete() (err error) {
 		s.warnings.Add("shards merge into one run only if they are given the same --run-id and --start-at")
 	}
 	load.Warnings = s.warnings
-	load.Secrets = s.Templates.Secrets
+	load.Secrets = append(load.Secrets, s.Templates.Secrets...)
 	s.Env = s.Templates.Variables
 	return nil
 }

@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/workload/request"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -35,6 +37,18 @@ func checksValue(p *validate.Checks, choices ...string) *parse.Value {
 		*p |= more
 		return nil
 	}}
+}
+
+func parseURLOrPath(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "/") {
+		return text, nil
+	}
+	if text != "" && !request.HasScheme(text) {
+		return "", errors.New("want a whole URL, or a path that begins with /")
+	}
+	_, err := request.ParseURL(text)
+	return text, err
 }
 
 func parseShard(text string) (history.Shard, error) {

@@ -47,10 +47,13 @@ func (f *Flags) Options() []*option.Option {
 	}}
 }
 
+// Headers returns the headers that the flags set.
+func (f *Flags) Headers() request.Headers { return request.LiteralHeaders(f.header) }
+
 // Apply returns r as the flags change it. As with curl, a body makes it a POST
 // of a form unless something says otherwise.
 func (f *Flags) Apply(r request.Request) request.Request {
-	r.Header = r.Header.With(request.LiteralHeaders(f.header))
+	r.Header = r.Header.With(f.Headers())
 	if f.body != nil {
 		r.Body = f.body
 		r.BodyText = nil

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -27,7 +26,7 @@ func Expectations(e *validate.Expect) []*Option {
 		Name: "expect-contains", Value: parse.Many(&e.Contains, parse.Text), Variables: template.AsIs,
 		Usage: "require this `TEXT` in the body; repeatable",
 	}, {
-		Name: "expect-matches", Value: parse.Many(&e.Matches, parseRegexp), Variables: template.InRegexp,
+		Name: "expect-matches", Value: parse.Many(&e.Matches, parse.Regexp), Variables: template.InRegexp,
 		Usage: "require a match of this `REGEXP` in the body; repeatable",
 	}, {
 		Name: "expect-json", Value: parse.Many(&e.JSON, parseExpectedJSON),
@@ -57,13 +56,6 @@ func parseExpectedHeader(text string) (validate.HeaderValue, error) {
 		return header, errors.New("write 'Name: value' on one line, or just the header's name")
 	}
 	return header, nil
-}
-
-func parseRegexp(text string) (*regexp.Regexp, error) {
-	if _, err := parse.Text(text); err != nil {
-		return nil, err
-	}
-	return regexp.Compile(text)
 }
 
 // parseExpectedJSON takes a value that is not JSON for a string.

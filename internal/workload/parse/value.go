@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -92,6 +93,19 @@ func Text(text string) (string, error) {
 		return "", errors.New("the value is empty: is a variable unset?")
 	}
 	return text, nil
+}
+
+// JSONPath reads a dotted path, which may begin with "$.".
+func JSONPath(text string) (string, error) {
+	return Text(strings.TrimPrefix(strings.TrimSpace(text), "$."))
+}
+
+// Regexp reads a regular expression that is not empty.
+func Regexp(text string) (*regexp.Regexp, error) {
+	if _, err := Text(text); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(text)
 }
 
 // Path reads a file's name, or "-".

@@ -2,110 +2,124 @@ package request
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
-	"net/http"
+	"errors"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/internal/workload/template"
 	"github.com/loadcheck/loadcheck/loadgen"
 )
 
-// Compiler turns the requests of one run into loadgen's.
+// Compiler turns the requests of one run into loadgen's. Where a request varies,
+// its fixed parts are only a sample.
 type Compiler struct {
 	Templates *template.Parser
 	Warnings  *parse.Warnings
 	Seed      uint64
+
+	// Base is the URL of whatever has none of its own.
+	Base *url.URL
+	// Defaults lie under every request.
+	Defaults Request
+	// Override applies the flags to a request of the load. Logins, read-backs and
+	// streams take only FlagHeaders.
+	Override    func(Request) Request
+	FlagHeaders Headers
+
 	// Tables has an entry for each data file that a compiled request uses. The
 	// caller reads them once every request has named its columns.
 	Tables []*template.Table
+
+	loggedIn scope // what the login captures
 }
 
-// parsed is a request whose variables are filled in, and whose values are ready
-// to be.
-type parsed struct {
-	Request
-	seed   uint64
-	target template.Template
-	header map[string][]template.Template
-	body   template.Template // nil unless the body is from BodyText
-	data   *template.Table
-}
-
-// Compile returns r ready to send. Where it varies, its fixed parts are only a
-// sample.
-func (c *Compiler) Compile(r Request) (loadgen.Request, error) {
-	p, err := c.parse(r)
-	if err != nil {
-		return loadgen.Request{}, err
-	}
-	// The sample comes first, since the data file has not been read yet.
-	compiled, err := p.build()
-	if err != nil {
-		return loadgen.Request{}, err
-	}
-	return compiled, c.attachData(p)
-}
-
-func (c *Compiler) parse(r Request) (*parsed, error) {
-	p := &parsed{Request: r, seed: c.Seed, header: map[string][]template.Template{}}
-	var err error
-	if p.target, err = c.Templates.Parse(r.Path, template.InTarget); err != nil {
-		return nil, err
-	}
-	header := r.Header
-	if r.BodyType != "" {
-		header = Headers{"Content-Type": {{Value: r.BodyType}}}.With(header)
-	}
-	// In order, because random values are numbered as they are met.
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		if p.header[name], err = c.parseHeader(name, header[name]); err != nil {
-			return nil, err
-		}
-	}
-	if r.BodyText != nil {
-		p.body, err = c.Templates.Parse(*r.BodyText, template.InBody(p.contentType(), r.BodyText.Value))
-	}
-	return p, err
-}
-
-func (c *Compiler) parseHeader(name string, values []template.Text) ([]template.Template, error) {
-	var templates []template.Template
-	for _, value := range values {
-		t, err := c.Templates.Parse(value, template.AsIs)
+// Login compiles the steps of the login. It comes before all else, which may use
+// what it captures.
+func (c *Compiler) Login(steps []Request) ([]loadgen.Step, error) {
+	var compiled []loadgen.Step
+	captures := scope{}.within(steps)
+	for _, step := range steps {
+		defaults := Request{Header: captures.withoutLater(c.Defaults.Header), Data: c.Defaults.Data}
+		p, err := c.parse(c.besideLoad(step, defaults), captures)
 		if err != nil {
 			return nil, err
 		}
-		if err := CheckHeader(name, t.Sample()); err != nil {
-			return nil, parse.OnLine(value.Line, err)
-		}
-		if strings.ContainsRune(value.Value, '\u00a0') {
-			c.Warnings.Add("the header " + name + " holds a no-break space, as pasted text may; it is sent as it is")
-		}
-		templates = append(templates, t)
+		p.markLoginColumns()
+		compiled = append(compiled, loadgen.Step{Request: p.compiled, After: step.After})
+		captures = captures.after(step)
 	}
-	return templates, nil
+	c.loggedIn = captures
+	return compiled, nil
 }
 
-// attachData gives a request the table of its data file, and tells the table
-// which columns are needed.
-func (c *Compiler) attachData(p *parsed) error {
-	header := p.headerParts()
-	for i, part := range slices.Concat(header, p.target, p.body) {
-		if part.Column == "" {
-			continue
-		}
-		if p.Data == "" {
-			err := fmt.Errorf("{{data.%s}} needs a data file: add data: FILE.csv", part.Column)
-			return parse.OnLine(part.Line, err)
-		}
-		p.data = c.table(p.Data)
-		p.data.Need(part.Column, i < len(header))
+// Request compiles a request of the load, which may be a journey.
+func (c *Compiler) Request(r Request) (loadgen.Request, error) {
+	if r.Steps == nil {
+		return c.step(r, c.Defaults, c.loggedIn.within([]Request{r}))
 	}
-	return nil
+	journey := loadgen.Request{Class: r.Name, Weight: r.Weight}
+	defaults := r.Under(c.Defaults)
+	captures := c.loggedIn.within(r.Steps)
+	for _, step := range r.Steps {
+		compiled, err := c.step(step, defaults, captures)
+		if err != nil {
+			return journey, err
+		}
+		journey.Steps = append(journey.Steps, loadgen.Step{Request: compiled, After: step.After})
+		captures = captures.after(step)
+	}
+	return journey, nil
+}
+
+func (c *Compiler) step(r, defaults Request, captures scope) (loadgen.Request, error) {
+	r = c.Override(r.Under(defaults))
+	p, err := c.parse(r, captures)
+	if err != nil {
+		return loadgen.Request{}, err
+	}
+	if r.Verify != nil {
+		defaults := Request{Header: defaults.Header, Data: r.Data}
+		p.compiled.Verify, err = c.verify(*r.Verify, defaults, captures.after(r))
+	}
+	return p.compiled, err
+}
+
+func (c *Compiler) verify(v Verify, defaults Request, captures scope) (*loadgen.Verify, error) {
+	p, err := c.parse(c.besideLoad(v.Request, defaults), captures)
+	if err != nil {
+		return nil, err
+	}
+	parts := p.parts()
+	if i := slices.IndexFunc(parts, func(part template.Part) bool { return part.Random }); i >= 0 {
+		err := errors.New("in verify, {{random}} would not be the write's number: use {{id}}, {{seq}} or a capture")
+		return nil, parse.OnLine(parts[i].Line, err)
+	}
+	return &loadgen.Verify{Request: p.compiled, Count: v.Count, Within: v.Within}, nil
+}
+
+// Stream compiles a stream.
+func (c *Compiler) Stream(s Stream) (loadgen.Stream, error) {
+	opening, err := s.opening(c.Base)
+	if err != nil {
+		return loadgen.Stream{}, parse.OnLine(s.Line, err)
+	}
+	p, err := c.parse(c.besideLoad(opening, c.Defaults), c.loggedIn)
+	if err != nil {
+		return loadgen.Stream{}, err
+	}
+	r := p.compiled
+	return loadgen.Stream{
+		URL: r.URL, Header: r.Header, Body: r.Body, Vary: r.Vary,
+		Count: s.Count, Send: s.Send, Seq: s.Seq,
+	}, nil
+}
+
+// besideLoad completes a request that is not part of the load.
+func (c *Compiler) besideLoad(r, defaults Request) Request {
+	r.Header = defaults.Header.With(r.Header).With(c.FlagHeaders)
+	r.Data = cmp.Or(r.Data, defaults.Data)
+	return r
 }
 
 func (c *Compiler) table(path string) *template.Table {
@@ -117,88 +131,4 @@ func (c *Compiler) table(path string) *template.Table {
 	table := &template.Table{Path: path}
 	c.Tables = append(c.Tables, table)
 	return table
-}
-
-func (p *parsed) contentType() string {
-	for name, values := range p.header {
-		if strings.EqualFold(name, "Content-Type") && len(values) > 0 {
-			return strings.ToLower(values[0].Sample())
-		}
-	}
-	return ""
-}
-
-// headerParts returns the parts of all the headers' values together.
-func (p *parsed) headerParts() template.Template {
-	var parts template.Template
-	for _, name := range slices.Sorted(maps.Keys(p.header)) {
-		parts = append(parts, slices.Concat(p.header[name]...)...)
-	}
-	return parts
-}
-
-func (p *parsed) build() (loadgen.Request, error) {
-	sample := p.inputs(loadgen.Turn{ID: "0"})
-	r := loadgen.Request{
-		Class: p.Name, Weight: p.Weight, Method: p.Method, Expect: p.Expect,
-		URL:    Origin(p.Base).String() + p.renderTarget(sample),
-		Header: p.renderHeader(sample),
-		Body:   p.Body,
-		Vary:   p.vary(),
-	}
-	if p.body != nil {
-		r.Body = p.body.Render(sample)
-	}
-	if _, err := url.Parse(r.URL); err != nil {
-		err := fmt.Errorf("the path of %s holds a %% that escapes nothing: write %%25", cmp.Or(p.Name, "the URL"))
-		return r, parse.OnLine(p.Path.Line, err)
-	}
-	// Data in a header is mostly a token, and there are too many to blank each.
-	if slices.ContainsFunc(p.headerParts(), func(part template.Part) bool { return part.Column != "" }) {
-		r.Expect.Private = true
-	}
-	return r, nil
-}
-
-// vary returns nil for a request that is always the same, which loadgen then
-// builds only once.
-func (p *parsed) vary() func(loadgen.Turn) loadgen.Variation {
-	targetVaries := p.target.Varies()
-	headerVaries := p.headerParts().Varies()
-	bodyVaries := p.body.Varies()
-	if !targetVaries && !headerVaries && !bodyVaries {
-		return nil
-	}
-	return func(turn loadgen.Turn) (v loadgen.Variation) {
-		in := p.inputs(turn)
-		if targetVaries {
-			v.Target = p.renderTarget(in)
-		}
-		if headerVaries {
-			v.Header = p.renderHeader(in)
-		}
-		if bodyVaries {
-			v.Body = p.body.Render(in)
-		}
-		return v
-	}
-}
-
-func (p *parsed) inputs(turn loadgen.Turn) template.Inputs {
-	return template.Inputs{Turn: turn, Seed: p.seed, Data: p.data}
-}
-
-func (p *parsed) renderTarget(in template.Inputs) string {
-	return joinTarget(p.Base, escapeUnsafe(string(p.target.Render(in))))
-}
-
-func (p *parsed) renderHeader(in template.Inputs) http.Header {
-	header := make(http.Header, len(p.header))
-	for name, values := range p.header {
-		header[name] = nil // even with no values, it keeps loadgen's default from being sent
-		for _, value := range values {
-			header[name] = append(header[name], string(value.Render(in)))
-		}
-	}
-	return header
 }

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadcheck/loadcheck/internal/workload/template"
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -19,7 +21,7 @@ type Request struct {
 	Name   string // its class
 	Weight int
 	Method string
-	Base   *url.URL      // Path goes under it
+	Base   *url.URL      // Path goes under it; nil for the run's URL
 	Path   template.Text // with the query
 	Header Headers
 	Expect validate.Expect
@@ -28,14 +30,30 @@ type Request struct {
 	BodyText *template.Text // in place of Body
 	BodyType string         // the Content-Type, unless Header has one
 	Data     string         // the file that {{data.COLUMN}} comes from
+
+	// Steps make it a journey. Its headers, expectations and data file are then
+	// defaults for the steps.
+	Steps   []Request
+	After   time.Duration // for a step, the pause since the previous one
+	Capture []loadgen.Capture
+	Verify  *Verify
+	Assets  *bool // nil if it was not said
 }
 
-// Under returns r with the headers, expectations and data file of defaults,
-// where it has none of its own.
+// Verify says how to read a write back.
+type Verify struct {
+	Request Request
+	Count   string
+	Within  time.Duration
+}
+
+// Under returns r with the headers, expectations, data file and assets setting
+// of defaults, where it has none of its own.
 func (r Request) Under(defaults Request) Request {
 	r.Header = defaults.Header.With(r.Header)
 	r.Expect = Overlay(defaults.Expect, r.Expect)
 	r.Data = cmp.Or(r.Data, defaults.Data)
+	r.Assets = cmp.Or(r.Assets, defaults.Assets)
 	return r
 }
 

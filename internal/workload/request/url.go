@@ -4,13 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/workload/template"
 )
 
-// ParseURL reads a target. Its errors quote nothing that may be a credential,
-// which those of url.Parse would.
-func ParseURL(text string) (*url.URL, error) {
+// ParseURL reads an http or https URL.
+func ParseURL(text string) (*url.URL, error) { return parseURL(text, "http", "https") }
+
+// ParseTarget reads a URL of any kind that a run can talk to.
+func ParseTarget(text string) (*url.URL, error) {
+	return parseURL(text, "http", "https", "ws", "wss", "grpc", "grpcs")
+}
+
+// IsWebSocket reports whether there is a URL, and it is a WebSocket's.
+func IsWebSocket(u *url.URL) bool { return u != nil && strings.HasPrefix(u.Scheme, "ws") }
+
+// parseURL quotes nothing that may be a credential, as url.Parse's errors would.
+func parseURL(text string, schemes ...string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return nil, errors.New("the URL is empty: is a variable unset?")
@@ -26,8 +39,8 @@ func ParseURL(text string) (*url.URL, error) {
 	case err != nil:
 		return nil, errors.New("the URL is not valid: check its host and port, " +
 			"and percent-encode any special character in a password or path")
-	case u.Scheme != "http" && u.Scheme != "https":
-		return nil, fmt.Errorf("the URL's scheme is %s: it must be http or https", u.Scheme)
+	case !slices.Contains(schemes, u.Scheme):
+		return nil, fmt.Errorf("the URL's scheme is %s: it must be one of %s", u.Scheme, strings.Join(schemes, ", "))
 	case u.Hostname() == "":
 		return nil, errors.New("the URL has no host: is a variable unset?")
 	case u.Port() != "" && !IsPort(u.Port()):
@@ -53,15 +66,9 @@ func IsPort(text string) bool {
 // escapeUnsafe percent-encodes what cannot stand in a request line, and leaves
 // the rest as the user wrote it.
 func escapeUnsafe(text string) string {
-	var b strings.Builder
-	for _, c := range []byte(text) {
-		if c <= ' ' || c >= 0x7f || strings.IndexByte("\"#<>\\^`{|}", c) >= 0 {
-			fmt.Fprintf(&b, "%%%02X", c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return b.String()
+	return template.PercentEncode(text, func(c byte) bool {
+		return c <= ' ' || c >= 0x7f || strings.IndexByte("\"#<>\\^`{|}", c) >= 0
+	})
 }
 
 // Origin returns a URL up to its path.
@@ -83,4 +90,14 @@ func joinTarget(base *url.URL, target string) string {
 		joined += "?" + query
 	}
 	return joined
+}
+
+// linkTarget returns the path and query of a link, such as a Location header
+// holds. The link's own host is dropped. It is not ok for text that is no link.
+func linkTarget(link string) (target string, ok bool) {
+	u, err := url.Parse(link)
+	if err != nil || u.Host == "" && !strings.HasPrefix(link, "/") {
+		return "", false
+	}
+	return escapeUnsafe(u.RequestURI()), true
 }

@@ -53,7 +53,7 @@ func readJSONBody(e entry, req *request.Request) error {
 	return err
 }
 
-var likelyValue = regexp.MustCompile(`\{\{\s*(id\s*\}|seq\s*\}|random\b|data\.)`)
+var likelyValue = regexp.MustCompile(`\{\{\s*(id\s*\}|seq\s*\}|random\b|data\.|captured\.)`)
 
 func (r *Reader) readBodyFile(e entry, req *request.Request) error {
 	return r.readValue(&parse.Value{File: true, Read: func(path string) (err error) {
@@ -68,7 +68,10 @@ func (r *Reader) readBodyFile(e entry, req *request.Request) error {
 func (r *Reader) readBodyTemplate(e entry, req *request.Request) error {
 	return r.readValue(&parse.Value{File: true, Read: func(path string) error {
 		content, err := r.Files.Bytes("", path, files.MaxSettings)
-		req.BodyText = &template.Text{Value: strings.TrimPrefix(string(content), "\ufeff"), Line: e.line}
+		if _, known := r.bodyTemplates[path]; !known {
+			r.bodyTemplates[path] = strings.TrimPrefix(string(content), "\ufeff")
+		}
+		req.BodyText = &template.Text{Value: r.bodyTemplates[path], Line: e.line}
 		return err
 	}}, e, nil)
 }

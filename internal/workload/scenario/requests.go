@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/internal/workload/request"
 )
@@ -17,53 +16,124 @@ import (
 const maxRequests = 100
 
 func (r *Reader) readRequests(list entry) ([]request.Request, error) {
-	items := list.items()
-	if isNull(list.value) || len(items) == 0 {
-		return nil, list.fail(errors.New("the list is empty"))
+	items, err := list.list(maxRequests, "a request")
+	if len(list.items()) > maxRequests {
+		err = fmt.Errorf("%w: use a data file or --targets", err)
 	}
-	if len(items) > maxRequests {
-		const tooMany = "there are %s, and the limit is %d: use a data file or --targets"
-		return nil, list.fail(fmt.Errorf(tooMany, human.Count(len(items)), maxRequests))
+	if err != nil {
+		return nil, err
 	}
 	var requests []request.Request
 	for _, item := range items {
-		item.key = "a request"
 		next, err := r.readRequest(item)
 		if err != nil {
 			return nil, err
 		}
-		if next.Name == "" {
-			path, _, _ := strings.Cut(next.Path.Value, "?")
-			next.Name = cmp.Or(next.Method, http.MethodGet) + " /" + strings.TrimPrefix(path, "/")
-		} else if slices.ContainsFunc(requests, func(other request.Request) bool { return other.Name == next.Name }) {
+		if next.Name != "" && slices.ContainsFunc(requests, named(next.Name)) {
 			return nil, parse.OnLine(item.line, fmt.Errorf("two requests are named %s", next.Name))
 		}
 		requests = append(requests, next)
 	}
+	giveNames(requests)
 	return requests, nil
 }
 
-func (r *Reader) readRequest(item entry) (req request.Request, err error) {
-	if isNull(item.value) {
-		return req, item.fail(errors.New("it is empty"))
+func named(name string) func(request.Request) bool {
+	return func(r request.Request) bool { return r.Name == name }
+}
+
+// giveNames names a request that has no name by its method and path, and by its
+// Host header if another request has the same method and path.
+func giveNames(requests []request.Request) {
+	uses := map[string]int{}
+	for _, r := range requests {
+		if r.Name == "" {
+			uses[methodAndPath(r)]++
+		}
 	}
-	known := r.defaultKeys(&req)
-	known["name"] = r.plain(parse.One(&req.Name, parse.Text))
+	for i, r := range requests {
+		switch name := methodAndPath(r); {
+		case r.Name != "":
+		case r.Steps != nil:
+			requests[i].Name = fmt.Sprint("journey", i+1)
+		case uses[name] > 1:
+			requests[i].Name = r.WithHost(name)
+		default:
+			requests[i].Name = name
+		}
+	}
+}
+
+func methodAndPath(r request.Request) string {
+	path, _, _ := strings.Cut(r.Path.Value, "?")
+	return cmp.Or(r.Method, http.MethodGet) + " /" + strings.TrimPrefix(path, "/")
+}
+
+func (r *Reader) readRequest(item entry) (req request.Request, err error) {
+	known := r.stepKeys(&req)
+	refused := map[string]string{"after": "only a step of a journey or of the login can pause"}
+	if item.has("steps") {
+		for key := range known {
+			refused[key] = "a journey sends only its steps, so this goes in one of them"
+		}
+		known = r.journeyKeys(&req)
+	}
 	known["weight"] = r.plain(parse.One(&req.Weight, parse.Positive(parse.Whole[int])))
-	known["method"] = r.plain(parse.One(&req.Method, request.ParseMethod))
-	known["path"] = func(e entry) error { return readPath(e, &req) }
-	r.addBodyKeys(known, &req)
-	err = known.read(item)
+	known["steps"] = func(e entry) (err error) {
+		req.Steps, err = r.readSteps(e, r.stepKeys)
+		return err
+	}
+	err = known.readOrExplain(item, refused)
 	return req, err
 }
 
-// defaultKeys returns the keys that may stand in a request or above them all.
+// defaultKeys are the keys that may stand in a request or above it.
 func (r *Reader) defaultKeys(req *request.Request) keys {
 	return keys{
 		"headers": func(e entry) error { return readHeaders(e, req) },
 		"expect":  func(e entry) error { return r.readExpect(e, &req.Expect) },
 		"data":    r.plain(parse.One(&req.Data, parse.Text).AsFile()),
 	}
+}
+
+// messageKeys are the keys that say what is sent.
+func (r *Reader) messageKeys(req *request.Request) keys {
+	known := r.defaultKeys(req)
+	delete(known, "expect")
+	known["method"] = r.plain(parse.One(&req.Method, request.ParseMethod))
+	known["path"] = func(e entry) error { return readPath(e, req) }
+	r.addBodyKeys(known, req)
+	return known
+}
+
+// loginKeys are the keys of a step of the login.
+func (r *Reader) loginKeys(req *request.Request) keys {
+	known := r.messageKeys(req)
+	known["name"] = r.plain(parse.One(&req.Name, parse.Text))
+	known["expect"] = func(e entry) error { return r.readExpect(e, &req.Expect) }
+	known["capture"] = func(e entry) error { return r.readCaptures(e, req) }
+	return known
+}
+
+// stepKeys are the keys of a request of the load, alone or in a journey.
+func (r *Reader) stepKeys(req *request.Request) keys {
+	known := r.loginKeys(req)
+	known["verify"] = func(e entry) error { return r.readVerify(e, req) }
+	known["assets"] = func(e entry) error { return r.readAssets(e, req) }
+	return known
+}
+
+// journeyKeys are the keys of a request that has steps.
+func (r *Reader) journeyKeys(req *request.Request) keys {
+	known := r.defaultKeys(req)
+	known["name"] = r.plain(parse.One(&req.Name, parse.Text))
+	known["assets"] = func(e entry) error { return r.readAssets(e, req) }
+	return known
+}
+
+func (r *Reader) readAssets(e entry, req *request.Request) error {
+	req.Assets = new(bool)
+	return r.readValue(parse.Toggle(req.Assets), e, nil)
 }
 
 func readPath(e entry, req *request.Request) (err error) {

@@ -23,6 +23,8 @@ type Scenario struct {
 	URLText  string          // as it was written, with its variables
 	Defaults request.Request // headers, expectations and data for every request
 	Requests []request.Request
+	Login    []request.Request
+	Streams  []request.Stream
 }
 
 // Reader reads one file.
@@ -37,6 +39,8 @@ type Reader struct {
 	Files     *files.Reader
 	Templates *template.Parser
 	Warnings  *parse.Warnings
+
+	bodyTemplates map[string]string // by path, so that requests share their memory
 }
 
 // Read reads the file. Its errors name the file and the line.
@@ -45,6 +49,7 @@ func (r *Reader) Read() (Scenario, error) {
 	if err != nil {
 		return Scenario{}, err
 	}
+	r.bodyTemplates = map[string]string{}
 	s, err := r.parse(content)
 	if err != nil {
 		return Scenario{}, fmt.Errorf("%s: %w", r.Path, err)
@@ -68,6 +73,10 @@ func (r *Reader) parse(content []byte) (s Scenario, err error) {
 		s.Requests, err = r.readRequests(e)
 		return err
 	}
+	known["login"] = func(e entry) (err error) {
+		s.Login, err = r.readSteps(e, r.loginKeys)
+		return err
+	}
 	flagsOnly := map[string]string{}
 	for _, o := range r.Options.All() {
 		if o.NotAKey == "" {
@@ -76,6 +85,7 @@ func (r *Reader) parse(content []byte) (s Scenario, err error) {
 			flagsOnly[o.Name] = "this is a flag, and not a key of the scenario: " + o.NotAKey
 		}
 	}
+	r.addStreamKeys(known, &s)
 	err = known.readOrExplain(file, flagsOnly)
 	return s, err
 }
@@ -101,7 +111,7 @@ func (r *Reader) readURL(e entry, s *Scenario) error {
 		return err
 	}
 	s.URLText = strings.TrimSpace(written.Value)
-	s.URL, err = request.ParseURL(filled)
+	s.URL, err = request.ParseTarget(filled)
 	return e.fail(err)
 }
 

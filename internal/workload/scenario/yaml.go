@@ -169,3 +169,28 @@ func (e entry) eachText(allowList bool, visit func(entry, template.Text) error) 
 	}
 	return nil
 }
+
+// list returns the items of a list that is neither empty nor longer than the
+// limit. In errors, each item is called itemName.
+func (e entry) list(limit int, itemName string) ([]entry, error) {
+	items := e.items()
+	if isNull(e.value) || len(items) == 0 {
+		return nil, e.fail(errors.New("the list is empty"))
+	}
+	if len(items) > limit {
+		return nil, e.fail(fmt.Errorf("there are %s, and the limit is %d", human.Count(len(items)), limit))
+	}
+	for i := range items {
+		items[i].key = itemName
+		if isNull(items[i].value) {
+			return nil, items[i].fail(errors.New("it is empty"))
+		}
+	}
+	return items, nil
+}
+
+// has reports whether the value is a mapping with a key.
+func (e entry) has(key string) bool {
+	entries, _ := e.entries(foldKey) // whoever reads the mapping reports its errors
+	return slices.ContainsFunc(entries, func(e entry) bool { return foldKey(e.key) == key })
+}

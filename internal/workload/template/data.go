@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/sheet"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/loadgen"
 )
 
 const maxDataRows = 1_000_000
@@ -23,6 +24,7 @@ type Table struct {
 
 	columns   []string
 	inHeaders []string // the columns that must be fit for a header
+	inLogin   []string // the columns that a login uses
 	cells     []string // row after row
 }
 
@@ -34,13 +36,39 @@ func (t *Table) Need(column string, inHeader bool) {
 	}
 }
 
-// cell returns a column's value in the nth row, starting over after the last.
-func (t *Table) cell(nth int64, column string) string {
-	if t == nil { // a sample, made before the data is read
-		return "0"
+// NeedForLogin names a column that a login uses. Each user then keeps to a row
+// of its own, in every request.
+func (t *Table) NeedForLogin(column string) { t.inLogin = appendNew(t.inLogin, column) }
+
+// PerUser reports whether each user has a row of its own.
+func (t *Table) PerUser() bool { return len(t.inLogin) > 0 }
+
+// Rows returns how many rows were read.
+func (t *Table) Rows() int { return len(t.cells) / len(t.columns) }
+
+// Credentials returns the cells with which some number of users log in.
+func (t *Table) Credentials(users int) []string {
+	var cells []string
+	for user := range min(users, t.Rows()) {
+		for _, column := range t.inLogin {
+			cells = append(cells, t.cell(loadgen.Turn{User: user}, column))
+		}
 	}
-	rows := int64(len(t.cells) / len(t.columns))
-	return t.cells[int(nth%rows)*len(t.columns)+slices.Index(t.columns, column)]
+	return cells
+}
+
+// cell returns a column's value for one sending of a request. The rows start
+// over after the last.
+func (t *Table) cell(turn loadgen.Turn, column string) string {
+	if t == nil {
+		return standIn
+	}
+	row := turn.Nth
+	if t.PerUser() {
+		row = int64(turn.User)
+	}
+	row %= int64(t.Rows())
+	return t.cells[int(row)*len(t.columns)+slices.Index(t.columns, column)]
 }
 
 // Read fills the table from a CSV file's content.

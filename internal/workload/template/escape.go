@@ -2,6 +2,7 @@ package template
 
 import (
 	"encoding/json"
+	"fmt"
 	"html"
 	"net/url"
 	"regexp"
@@ -29,6 +30,37 @@ func urlEscape(value string) string { return strings.ReplaceAll(url.QueryEscape(
 
 // InTarget is a request's path and query.
 func InTarget(_, _ string) Escaper { return urlEscape }
+
+// EscapeSegment is right in a path or a query, and also keeps a value from being
+// a step up the path.
+func EscapeSegment(value string) string {
+	if value == "." || value == ".." {
+		return strings.Repeat("%2E", len(value))
+	}
+	return urlEscape(value)
+}
+
+// HeaderEscaper percent-encodes what would end a header's value, or a cookie's.
+func HeaderEscaper(name string) Escaper {
+	isCookie := strings.EqualFold(name, "Cookie")
+	return func(value string) string {
+		return PercentEncode(value, func(c byte) bool { return c < ' ' && c != '\t' || c == 0x7f || isCookie && c == ';' })
+	}
+}
+
+// PercentEncode encodes the bytes that are unsafe, and leaves the rest.
+func PercentEncode(text string, unsafe func(byte) bool) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	for _, c := range []byte(text) {
+		if unsafe(c) {
+			fmt.Fprintf(&b, "%%%02X", c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return b.String()
+}
 
 // InURL leaves a value alone where it may stand for the scheme, the host or the
 // whole URL.

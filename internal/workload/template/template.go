@@ -4,12 +4,14 @@
 package template
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
@@ -18,6 +20,17 @@ import (
 type Text struct {
 	Value string
 	Line  int
+}
+
+// CapturedNames returns the names of the {{captured.NAME}} values in the text.
+func (t Text) CapturedNames() []string {
+	var names []string
+	for _, found := range marker.FindAllString(t.Value, -1) {
+		if name, ok := strings.CutPrefix(strings.Trim(found, "{} \t"), "captured."); ok {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Quote returns what to write in a scenario so that text is sent as it is.
@@ -31,8 +44,10 @@ type Template []Part
 
 // Part is some literal text, and then perhaps a value.
 type Part struct {
-	Column string // the data column that the value reads, if any
-	Line   int
+	Column   string // the data column that the value reads, if any
+	Captured string // the captured value that it is, if any
+	Random   bool
+	Line     int
 
 	literal string
 	value   func(Inputs) string
@@ -64,6 +79,25 @@ func (t Template) Render(in Inputs) []byte {
 	return out
 }
 
+// EscapeCaptured changes how the captured values are escaped. They are a server's
+// text, which unlike variables and data cannot be checked before the run.
+func (t Template) EscapeCaptured(escape Escaper) {
+	for i := range t {
+		if t[i].Captured != "" {
+			t[i].escape = escape
+		}
+	}
+}
+
+// OnlyCaptured returns the name of the captured value that is the whole text,
+// or else "".
+func (t Template) OnlyCaptured() string {
+	if len(t) == 2 && t[0].literal == "" && t[1].literal == "" {
+		return t[0].Captured
+	}
+	return ""
+}
+
 // Sample returns the text with a stand-in for each value.
 func (t Template) Sample() string { return string(t.Render(Inputs{})) }
 
@@ -79,6 +113,30 @@ type Parser struct {
 	Filled int
 
 	randoms uint64 // how many {{random}} values there are so far
+	markers int    // how many variables and values
+	size    int    // of all the texts, with their variables filled in
+}
+
+// Limits on all the templates of a run together. A file that several requests
+// use counts for each.
+const (
+	maxMarkers = 100_000
+	maxSize    = 128 << 20
+)
+
+// spend counts more markers and bytes against the limits.
+func (p *Parser) spend(markers, size int) error {
+	p.markers += markers
+	p.size += size
+	switch {
+	case p.markers > maxMarkers:
+		return fmt.Errorf("the requests hold more {{values}} and ${VARIABLES} than the limit of %s in all",
+			human.Count(maxMarkers))
+	case p.size > maxSize:
+		return fmt.Errorf("filled in, the requests are over the limit of %d MiB in all: body-file shares its memory",
+			maxSize>>20)
+	}
+	return nil
 }
 
 var (
@@ -91,9 +149,13 @@ func (p *Parser) Parse(text Text, place Place) (Template, error) {
 	if text.Line == 0 {
 		return Template{{literal: text.Value}}, nil
 	}
+	markers := marker.FindAllStringIndex(text.Value, maxMarkers+1)
+	if err := p.spend(len(markers), len(text.Value)); err != nil {
+		return nil, parse.OnLine(text.Line, err)
+	}
 	var parts Template
 	done := 0
-	for _, at := range marker.FindAllStringIndex(text.Value, -1) {
+	for _, at := range markers {
 		before, found := text.Value[done:at[0]], text.Value[at[0]:at[1]]
 		done = at[1]
 		part, err := p.parseMarker(found, place(before, text.Value[done:]))
@@ -119,7 +181,7 @@ func (p *Parser) parseMarker(found string, escape Escaper) (Part, error) {
 		return Part{literal: "{{"}, nil
 	case found[0] == '$':
 		value, err := p.variable(found, escape)
-		return Part{literal: value}, err
+		return Part{literal: value}, cmp.Or(err, p.spend(0, len(value)))
 	}
 	part, err := p.parseValue(strings.TrimSpace(found[2 : len(found)-2]))
 	part.escape = escape

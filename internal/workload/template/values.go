@@ -19,10 +19,25 @@ type Inputs struct {
 	Data *Table
 }
 
+// standIn is a value in a sample, which is made before the run.
+const standIn = "0"
+
+// CapturedValue returns a captured value as the server sent it.
+func (in Inputs) CapturedValue(name string) string {
+	if in.Captured == nil {
+		return standIn
+	}
+	value, _ := in.Captured.Lookup(name)
+	return value
+}
+
 // parseValue reads what stands between {{ and }}.
 func (p *Parser) parseValue(name string) (Part, error) {
 	if column, ok := strings.CutPrefix(name, "data."); ok && column != "" {
-		return Part{Column: column, value: func(in Inputs) string { return in.Data.cell(in.Nth, column) }}, nil
+		return Part{Column: column, value: func(in Inputs) string { return in.Data.cell(in.Turn, column) }}, nil
+	}
+	if name, ok := strings.CutPrefix(name, "captured."); ok && name != "" {
+		return Part{Captured: name, value: func(in Inputs) string { return in.CapturedValue(name) }}, nil
 	}
 	switch words := strings.Fields(name); {
 	case name == "id":
@@ -32,7 +47,7 @@ func (p *Parser) parseValue(name string) (Part, error) {
 	case words[0] == "random":
 		return p.parseRandom(words[1:])
 	}
-	const known = "{{id}}, {{seq}}, {{random}}, {{random LOW HIGH}} or {{data.COLUMN}}"
+	const known = "{{id}}, {{seq}}, {{random}}, {{random LOW HIGH}}, {{data.COLUMN}} or {{captured.NAME}}"
 	return Part{}, fmt.Errorf("{{%s}} is not a value: want %s; write {{{{ for a literal {{", name, known)
 }
 
@@ -49,7 +64,7 @@ func (p *Parser) parseRandom(bounds []string) (Part, error) {
 	}
 	p.randoms++
 	number := p.randoms
-	return Part{value: func(in Inputs) string {
+	return Part{Random: true, value: func(in Inputs) string {
 		hash := splitmix(splitmix(splitmix(in.Seed)+number) + uint64(in.Seq))
 		offset, _ := bits.Mul64(hash, uint64(high-low)+1)
 		return strconv.FormatInt(low+int64(offset), 10)
