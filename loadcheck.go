@@ -13,6 +13,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/workload"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -29,6 +30,8 @@ type Plan struct {
 	// FailFast ends the load once a gate is broken for good.
 	FailFast bool
 	Outputs  Outputs
+
+	followDir string // where a scenario's followed commands run
 }
 
 // Deploy is what runs under load: a shell Command in the folder Dir, or else
@@ -56,7 +59,21 @@ func NewPlan(urls ...string) Plan {
 	for _, url := range urls {
 		plan.Load.Requests = append(plan.Load.Requests, loadgen.Request{URL: url})
 	}
-	return Plan{Load: plan.Load, Deploy: plan.Deploy}
+	return fromRunner(plan)
+}
+
+// ReadScenario returns the plan of a scenario file, with its deploy. Its ${NAME}
+// variables are taken from the environment.
+func ReadScenario(path string) (Plan, error) {
+	plan, err := workload.LoadPlan(path)
+	if err != nil {
+		return Plan{}, err
+	}
+	return fromRunner(plan), nil
+}
+
+func fromRunner(p runner.Plan) Plan {
+	return Plan{Load: p.Load, Deploy: p.Deploy, WaitReady: p.WaitReady, FailFast: p.FailFast, followDir: p.FollowDir}
 }
 
 // Run carries out the plan. A service that fails the check is no error, so test
@@ -80,7 +97,9 @@ func Run(ctx context.Context, plan Plan) (*verdict.Summary, error) {
 
 func (p Plan) withDefaults() runner.Plan {
 	defaults := runner.DefaultPlan()
-	plan := runner.Plan{Load: p.Load, Deploy: p.Deploy, WaitReady: p.WaitReady, FailFast: p.FailFast}
+	plan := runner.Plan{
+		Load: p.Load, Deploy: p.Deploy, WaitReady: p.WaitReady, FailFast: p.FailFast, FollowDir: p.followDir,
+	}
 	plan.Deploy.Timeout = cmp.Or(plan.Deploy.Timeout, defaults.Deploy.Timeout)
 	if !plan.HasDeploy() {
 		plan.Load.Duration = cmp.Or(plan.Load.Duration, defaults.Load.Duration)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
@@ -30,6 +31,9 @@ type Plan struct {
 	WaitReady time.Duration
 	// FailFast ends the load once a gate is broken for good.
 	FailFast bool
+	// FollowDir is where the commands of Load.Criteria.Follows run; empty for the
+	// current directory.
+	FollowDir string
 
 	// Watch, if set, receives the history as it happens. It must not block.
 	Watch history.Sink
@@ -82,10 +86,18 @@ func (p Plan) Validate() error {
 // classes returns the names that a gate may use.
 func (p Plan) classes() []string {
 	var classes []string
-	for _, request := range p.Load.Requests {
-		class := cmp.Or(request.Class, "default")
+	add := func(class string) {
 		if !slices.Contains(classes, class) {
 			classes = append(classes, class)
+		}
+	}
+	for _, request := range p.Load.Requests {
+		name := cmp.Or(request.Class, "default")
+		if len(request.Steps) == 0 {
+			add(name)
+		}
+		for i, step := range request.Steps {
+			add(name + "." + cmp.Or(step.Class, strconv.Itoa(i+1)))
 		}
 	}
 	return classes

@@ -17,9 +17,10 @@ const probeEvery = 200 * time.Millisecond
 // probe is a Sink that holds what the latest try for readiness found.
 type probe struct {
 	history.Discard
-	start history.Start
-	last  history.Record
-	err   error
+	start   history.Start
+	ok      bool
+	problem string // of the latest try that got as far as one
+	err     error  // why the latest try could not be made
 }
 
 // Start implements history.Sink.
@@ -28,19 +29,32 @@ func (p *probe) Start(start history.Start) error {
 	return nil
 }
 
-// Records implements history.Sink. A try that the deadline cut short says less
-// than the one before it.
+// Records implements history.Sink.
 func (p *probe) Records(records []history.Record) error {
-	if p.last.Outcome == 0 || records[0].Reason != validate.Interrupted {
-		p.last = records[0]
+	r := records[0]
+	p.ok = r.Outcome == validate.OK
+	if r.Outcome.Failed() {
+		p.problem = fmt.Sprintf("%s: %s", r.Reason, r.Detail)
 	}
 	return nil
 }
 
-func (p *probe) ready() bool { return p.last.Outcome == validate.OK }
+// Mark implements history.Sink.
+func (p *probe) Mark(mark history.Mark) error {
+	switch event := mark.Event.(type) {
+	case *history.StreamOpened:
+		p.ok = true
+	case *history.StreamFailed:
+		p.problem = "a stream that did not open: " + event.Detail
+	}
+	return nil
+}
+
+func (p *probe) ready() bool { return p.ok }
 
 // awaitReady sends the run's first request, one at a time and judged as the run
-// would judge it, until one is OK or the time is up.
+// would judge it, until one is OK or the time is up. A run of streams alone tries
+// to open one.
 func awaitReady(ctx context.Context, plan Plan) *probe {
 	ctx, cancel := context.WithTimeout(ctx, plan.WaitReady)
 	defer cancel()
@@ -48,8 +62,12 @@ func awaitReady(ctx context.Context, plan Plan) *probe {
 	load.Abort = ctx.Done()
 	p := &probe{}
 	for ctx.Err() == nil {
-		p.err = loadgen.Run(ctx, load, p)
-		if p.err != nil || p.ready() {
+		err := loadgen.Run(ctx, load, p)
+		// A try that the deadline cut short says less than the one before it.
+		if err != nil || ctx.Err() == nil {
+			p.err = err
+		}
+		if p.ok || err != nil && !mayPass(err) {
 			break
 		}
 		select {
@@ -60,9 +78,20 @@ func awaitReady(ctx context.Context, plan Plan) *probe {
 	return p
 }
 
-// oneTry cuts a load down to its first request, sent once on a new connection.
+// mayPass reports whether an error is what a service gives that is not up yet.
+func mayPass(err error) bool { return errors.Is(err, loadgen.ErrLogin) }
+
+// oneTry cuts a load down to its first request, sent once on a new connection, or
+// else to one stream.
 func oneTry(load loadgen.Config) loadgen.Config {
-	load.Requests = load.Requests[:1]
+	if len(load.Requests) > 0 {
+		load.Requests = []loadgen.Request{firstStep(load.Requests[0])}
+		load.Streams = nil
+	} else {
+		stream := load.Streams[0]
+		stream.Count = 1
+		load.Streams = []loadgen.Stream{stream}
+	}
 	load.RPS = 1
 	load.Duration = time.Microsecond
 	load.Stages = nil
@@ -72,22 +101,36 @@ func oneTry(load loadgen.Config) loadgen.Config {
 	load.Shard = history.Shard{}
 	load.StartAt = time.Time{}
 	load.VersionURL = ""
+	load.Users.Count = min(load.Users.Count, 1)
+	load.AssetOrigins = nil
 	load.Alongside = nil
 	return load
+}
+
+// firstStep returns the first thing that a request sends, with nothing to follow it.
+func firstStep(request loadgen.Request) loadgen.Request {
+	if len(request.Steps) > 0 {
+		request = request.Steps[0].Request
+	}
+	request.Verify = nil
+	request.Assets = false
+	return request
 }
 
 // giveUp writes the history of a run that never began, so that every output
 // says why.
 func (p *probe) giveUp(plan Plan, sink history.Sink) error {
+	notReady := "the service was not ready within " + human.Duration(plan.WaitReady)
+	if mayPass(p.err) {
+		return fmt.Errorf("%s: %w", notReady, p.err)
+	}
 	if p.err != nil {
 		return p.err
 	}
 	last := "the last try got no answer"
-	if p.last.Outcome.Failed() {
-		last = fmt.Sprintf("the last try was %s: %s", p.last.Reason, p.last.Detail)
+	if p.problem != "" {
+		last = "the last try was " + p.problem
 	}
-	warning := fmt.Sprintf("the service was not ready within %s, so no load was sent; %s",
-		human.Duration(plan.WaitReady), last)
 
 	start := p.start
 	start.Shard = plan.Load.Shard
@@ -95,6 +138,9 @@ func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	start.Load.Duration = plan.Load.Duration
 	start.Load.Conn = plan.Load.Conn
 	start.Load.Classes = nil
-	start.Warnings = append(start.Warnings, warning)
+	start.Load.Users = nil
+	start.Load.Streams = nil
+	start.Criteria.Follows = nil
+	start.Warnings = append(start.Warnings, notReady+", so no load was sent; "+last)
 	return errors.Join(sink.Start(start), sink.End(history.End{}))
 }

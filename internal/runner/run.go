@@ -45,10 +45,6 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 	if plan.FailFast {
 		sinks = append(sinks, failFast)
 	}
-	settler := newSettler(plan, analyzer)
-	if plan.followsDeploy() {
-		sinks = append(sinks, settler)
-	}
 
 	load := plan.Load
 	load.Alongside = func(ctx context.Context, session *loadgen.Session) {
@@ -69,7 +65,7 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 		session.Mark(history.Mark{Kind: history.DeployStart})
 		session.Mark(plan.Deploy.run(ctx))
 		if plan.followsDeploy() && ctx.Err() == nil {
-			settler.settle(waiting, session)
+			newSettler(plan, analyzer).settle(waiting, session)
 		}
 	}
 	return loadgen.Run(ctx, load, sinks)
