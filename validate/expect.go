@@ -133,7 +133,8 @@ func (e *Expect) unmetContent(doc *document) string {
 	}
 	for _, want := range e.Matches {
 		if !want.MatchString(text) {
-			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not", e.show(want.String()), len(text))
+			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not",
+				e.show(want.String()), len(text))
 		}
 	}
 	for i, want := range e.JSON {

@@ -80,7 +80,8 @@ func validateVersionRegex(text string) error {
 		return fmt.Errorf("the version regex: %w", err)
 	}
 	if text != "" && pattern.NumSubexp() == 0 {
-		return fmt.Errorf(`the version regex %s has no group: put the version in parentheses, as in app-(\w+)\.js`, text)
+		return fmt.Errorf(`the version regex %s has no group: put the version in parentheses, as in app-(\w+)\.js`,
+			text)
 	}
 	return nil
 }

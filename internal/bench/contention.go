@@ -20,8 +20,11 @@ import (
 // contention profiles a run in this process, at a rate that takes two lanes.
 func (b *bench) contention() error {
 	plan := runner.Plan{Load: loadgen.DefaultConfig()}
-	plan.Load.Requests = []loadgen.Request{{URL: b.url()}}
-	plan.Load.RPS, plan.Load.Duration, plan.Load.Concurrency, plan.Load.MaxLag = 55_000, b.dur, 2*connections, time.Minute
+	plan.Load.Requests = []loadgen.Request{{URL: b.url("/")}}
+	plan.Load.RPS = 55_000
+	plan.Load.Duration = b.dur
+	plan.Load.Concurrency = 2 * connections
+	plan.Load.MaxLag = time.Minute
 	runtime.SetMutexProfileFraction(1)
 	runtime.SetBlockProfileRate(1)
 	summary, err := runner.Run(b.ctx, plan, runner.Outputs{})
@@ -38,8 +41,10 @@ func (b *bench) contention() error {
 		if err := errors.Join(pprof.Lookup(name).WriteTo(file, 0), file.Close()); err != nil {
 			return err
 		}
-		fmt.Printf("\nThe %s profile of %s on two lanes, in waits\n\n", name, human.Plural(summary.Counts.OK, "request"))
-		top := exec.CommandContext(b.ctx, "go", "tool", "pprof", "-top", "-nodecount=8", "-sample_index=contentions", "-show=loadcheck", file.Name())
+		fmt.Printf("\nThe %s profile of %s on two lanes, in waits\n\n",
+			name, human.Plural(summary.Counts.OK, "request"))
+		top := exec.CommandContext(b.ctx, "go", "tool", "pprof",
+			"-top", "-nodecount=8", "-sample_index=contentions", "-show=loadcheck", file.Name())
 		top.Stdout, top.Stderr = os.Stdout, os.Stderr
 		if err := top.Run(); err != nil {
 			return err

@@ -3,7 +3,7 @@
 // Bench measures loadcheck beside other load generators, against one nginx, and
 // prints the tables of docs/performance.md. It needs two idle cores.
 //
-//	go run ./internal/bench [-repeat N] [-dur D] [-rps N] [SECTION...]
+//	go run ./internal/bench [-repeat N] [-dur D] [-against BINARY] [SECTION...]
 package main
 
 import (
@@ -26,11 +26,14 @@ const generatorCore, serverCore = "0", "1"
 type bench struct {
 	ctx       context.Context
 	repeat    int
-	highRPS   int
 	dur       time.Duration
+	rps       int    // zero lets each section choose
+	loadcheck string // the binary that is measured
+	against   string // another loadcheck binary, or empty
 	dir       string
-	loadcheck string
 	nginx     *nginx.Server
+
+	servesPayloads bool
 }
 
 type section struct {
@@ -38,50 +41,66 @@ type section struct {
 	run  func(*bench) error
 }
 
-func sections() []section {
-	return []section{
-		{"high", (*bench).high}, {"peak", (*bench).peak}, {"moderate", (*bench).moderate}, {"kinds", (*bench).kinds},
-		{"lag", (*bench).lag}, {"memory", (*bench).memory}, {"report", (*bench).report}, {"contention", (*bench).contention},
-	}
+var sections = []section{
+	{"high", (*bench).high},
+	{"peak", (*bench).peak},
+	{"moderate", (*bench).moderate},
+	{"kinds", (*bench).kinds},
+	{"http2", (*bench).http2},
+	{"json", (*bench).json},
+	{"gzip", (*bench).gzip},
+	{"bombs", (*bench).bombs},
+	{"neighbours", (*bench).neighbours},
+	{"latency", (*bench).latency},
+	{"memory", (*bench).memory},
+	{"report", (*bench).report},
+	{"contention", (*bench).contention},
+	{"against", (*bench).compareBuilds},
 }
 
 func main() {
-	if err := run(); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	b := &bench{ctx: ctx}
+	flag.IntVar(&b.repeat, "repeat", 5, "how many times each tool takes its turn")
+	flag.DurationVar(&b.dur, "dur", 5*time.Second, "the length of one turn, in whole seconds")
+	flag.IntVar(&b.rps, "rps", 0, "the `rate` for high, json and against, in place of a share of wrk's")
+	flag.StringVar(&b.loadcheck, "binary", "", "the loadcheck `binary` to measure, in place of a build of this source")
+	flag.StringVar(&b.against, "against", "", "another loadcheck `binary`, for the section against")
+	flag.Parse()
+	err := b.run(flag.Args())
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run() (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	b := &bench{ctx: ctx}
-	flag.IntVar(&b.repeat, "repeat", 5, "how many times each tool takes its turn")
-	flag.DurationVar(&b.dur, "dur", 5*time.Second, "the length of one turn, in whole seconds")
-	flag.IntVar(&b.highRPS, "rps", 80_000, "the rate of the section high")
-	flag.Parse()
-	for _, name := range flag.Args() {
-		if !slices.ContainsFunc(sections(), func(s section) bool { return s.name == name }) {
+// run runs the named sections, or all of them.
+func (b *bench) run(names []string) (err error) {
+	for _, name := range names {
+		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {
 			return fmt.Errorf("there is no section %q", name)
 		}
 	}
-	if err := checkTools(); err != nil {
+	if err := checkInstalled("nginx"); err != nil {
 		return err
 	}
 	if b.dir, err = os.MkdirTemp("", "loadcheck-bench-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	b.loadcheck = filepath.Join(b.dir, "loadcheck")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", b.loadcheck, "github.com/loadcheck/loadcheck/cmd/loadcheck").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+	if b.loadcheck == "" {
+		if err := b.build(); err != nil {
+			return err
+		}
 	}
 	if b.nginx, err = nginx.Start(1e9, "taskset", "-c", serverCore); err != nil {
 		return err
 	}
 	defer b.nginx.Stop()
-	for _, s := range sections() {
-		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.name) {
+	for _, s := range sections {
+		byDefault := len(names) == 0 && (s.name != "against" || b.against != "")
+		if byDefault || slices.Contains(names, s.name) {
 			if err := s.run(b); err != nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}
@@ -90,15 +109,12 @@ func run() (err error) {
 	return nil
 }
 
-func checkTools() error {
-	for tool, install := range map[string]string{
-		"nginx": "apt-get install nginx-light", "wrk": "apt-get install wrk", "hey": "apt-get install hey",
-		"vegeta":     "go install github.com/tsenart/vegeta/v12@v12.13.0",
-		"bombardier": "go install github.com/codesenberg/bombardier@v1.2.6",
-	} {
-		if _, err := exec.LookPath(tool); err != nil {
-			return fmt.Errorf("%s is not on PATH: %s", tool, install)
-		}
+func (b *bench) build() error {
+	b.loadcheck = filepath.Join(b.dir, "loadcheck")
+	build := exec.CommandContext(b.ctx, "go", "build", "-o", b.loadcheck,
+		"github.com/loadcheck/loadcheck/cmd/loadcheck")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
 	}
 	return nil
 }

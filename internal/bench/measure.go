@@ -7,43 +7,47 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/montanaflynn/stats"
 )
-
-// tool is one way to send a load.
-type tool struct {
-	name    string
-	command []string
-	stdin   string
-	anyCore bool // nginx is idle, so it may use that core too
-}
 
 // sample is what one run of a tool cost, for the whole process.
 type sample struct {
 	requests  float64 // by nginx's count
 	wall, cpu time.Duration
-	peakMiB   float64
+	peakKiB   float64
 	summary   summary // loadcheck's own; zero for other tools
 }
 
 type summary struct {
 	Counts struct{ Scheduled, OK, Unsent float64 }
-	Lag    struct{ P50, P99 float64 } `json:"lag_ms"`
+	Lag    quantiles `json:"lag_ms"`
+	// Latency is of all requests, and Classes has it for each class of a mix.
+	Latency quantiles `json:"latency_ms"`
+	Classes map[string]struct {
+		Latency quantiles `json:"latency_ms"`
+	}
+	Unchecked map[string]float64 `json:"checks_too_large"`
 }
+
+type quantiles struct{ P50, P99 float64 }
 
 func (s sample) cpuEach() float64 { return float64(s.cpu.Microseconds()) / s.requests }
 
+func (s sample) coreShare() float64 { return s.cpu.Seconds() / s.wall.Seconds() }
+
 func (s sample) rate() float64 { return s.requests / s.wall.Seconds() }
 
-var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+func (s sample) unsent() float64 { return s.summary.Counts.Unsent }
 
+func (s sample) peakMiB() float64 { return math.Round(s.peakKiB / 1024) }
+
+// measure runs a tool once. It is an error if a loadcheck saw a failure.
 func (b *bench) measure(t tool) (s sample, err error) {
 	before, err := b.nginx.Requests()
 	if err != nil {
@@ -51,35 +55,23 @@ func (b *bench) measure(t tool) (s sample, err error) {
 	}
 	ctx, cancel := context.WithTimeout(b.ctx, 10*time.Minute)
 	defer cancel()
-	var stdout, stderr bytes.Buffer
 	cores := generatorCore
-	if t.anyCore {
+	if t.bothCores {
 		cores += "," + serverCore
 	}
+	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", cores}, t.command...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(t.stdin), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(t.stdin)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		return s, err
 	}
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
-	// The rusage peak would include this process's memory from before the exec.
-	for running := true; running; {
-		select {
-		case err = <-done:
-			running = false
-		case <-time.After(50 * time.Millisecond):
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			if match := highWaterMark.FindSubmatch(status); match != nil {
-				kib, _ := strconv.ParseFloat(string(match[1]), 64)
-				s.peakMiB = kib / 1024
-			}
-		}
-	}
-	s.wall, s.cpu = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+	s.peakKiB, err = waitWatchingMemory(cmd)
+	s.wall = time.Since(start)
+	s.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	const inconclusive = 3 // some were unsent, which the tables show
-	if ours := t.command[0] == b.loadcheck; ours && (err == nil || cmd.ProcessState.ExitCode() == inconclusive) {
+	if t.ours && (err == nil || cmd.ProcessState.ExitCode() == inconclusive) {
 		err = json.Unmarshal(stdout.Bytes(), &s.summary)
 	}
 	if err != nil {
@@ -90,50 +82,56 @@ func (b *bench) measure(t tool) (s sample, err error) {
 	return s, err
 }
 
+var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// waitWatchingMemory reads the peak from /proc, because the one in rusage would
+// include this process's memory from before the exec.
+func waitWatchingMemory(cmd *exec.Cmd) (peakKiB float64, err error) {
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			return peakKiB, err
+		case <-time.After(50 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+			if match := highWaterMark.FindSubmatch(status); match != nil {
+				peakKiB, _ = strconv.ParseFloat(string(match[1]), 64)
+			}
+		}
+	}
+}
+
 // interleave gives each tool its turn in every round, so that a slow spell of
-// the machine falls on all alike. The samples are by tool, then by round.
-func (b *bench) interleave(tools ...tool) ([][]sample, error) {
-	samples := make([][]sample, len(tools))
+// the machine falls on all alike. The results are in the order of the tools.
+func (b *bench) interleave(tools ...tool) ([]rounds, error) {
+	for _, t := range tools {
+		if err := checkInstalled(t.command[0]); err != nil {
+			return nil, err
+		}
+	}
+	results := make([]rounds, len(tools))
 	for range b.repeat {
 		for i, t := range tools {
 			s, err := b.measure(t)
 			if err != nil {
 				return nil, err
 			}
-			samples[i] = append(samples[i], s)
+			results[i] = append(results[i], s)
 		}
 	}
-	return samples, nil
+	return results, nil
 }
 
-func figures(samples []sample, of func(sample) float64) (all stats.Float64Data) {
-	for _, s := range samples {
-		all = append(all, of(s))
+// rateBeside returns 70% of the rate that an unpaced tool reaches, unless -rps
+// gave one.
+func (b *bench) rateBeside(unpaced tool) (int, error) {
+	if b.rps > 0 {
+		return b.rps, nil
 	}
-	return all
-}
-
-func median(samples []sample, of func(sample) float64) float64 {
-	m, _ := figures(samples, of).Median()
-	return m
-}
-
-// ratios gives the median and range of a figure against base's, round by round.
-func ratios(samples, base []sample, of func(sample) float64) string {
-	all := figures(samples, of)
-	for round := range all {
-		all[round] /= of(base[round])
+	if err := checkInstalled(unpaced.command[0]); err != nil {
+		return 0, err
 	}
-	mid, _ := all.Median()
-	low, _ := all.Min()
-	high, _ := all.Max()
-	return fmt.Sprintf("%.2f (%.2f–%.2f)", mid, low, high)
+	s, err := b.measure(unpaced)
+	return int(0.7*s.rate()/100) * 100, err
 }
-
-func table(title string, columns ...string) {
-	fmt.Printf("\n%s\n\n", title)
-	row(columns...)
-	fmt.Println("|" + strings.Repeat("---|", len(columns)))
-}
-
-func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }

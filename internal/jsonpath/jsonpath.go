@@ -56,7 +56,9 @@ func Peek(doc string, fields []Field, pause func()) {
 // mayHold is a quick test of whether the first key of path is anywhere in doc.
 // It misses a key whose letters or digits are written as escapes.
 func mayHold(doc, path string) bool {
-	end := strings.IndexFunc(path, func(r rune) bool { return r != '_' && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') })
+	end := strings.IndexFunc(path, func(r rune) bool {
+		return r != '_' && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
+	})
 	if end < 0 {
 		end = len(path)
 	}

@@ -8,7 +8,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/testkit/payload"
 )
 
 func TestGet(t *testing.T) {
@@ -70,7 +73,8 @@ func TestValue(t *testing.T) {
 }
 
 var samples = []string{
-	`{"a":{"b":[1,-0.5e-7,true,false,null,"x\"\\\/\b\f\n\r\t\u12aF"]},"c":"a long string, with é in it","d":{},"e":[]}`,
+	`{"a":{"b":[1,-0.5e-7,true,false,null,"x\"\\\/\b\f\n\r\t\u12aF"]},` +
+		`"c":"a long string, with é in it","d":{},"e":[]}`,
 	` [ { "a" : 10 } , [ [ ] , 0 ] , "!#[]~" , 1E+2 ] `,
 	`{"c":{"a":{"b":1}},"a":{"c":2,"b":{"a":[0]}}}`,
 }
@@ -153,4 +157,24 @@ func FuzzScan(f *testing.F) {
 		f.Add(sample)
 	}
 	f.Fuzz(agreesWithTheStandardLibrary)
+}
+
+func BenchmarkScan(b *testing.B) {
+	var docs [64]string
+	for i := range docs {
+		docs[i] = string(payload.JSON(22_000, uint64(i)))
+	}
+	b.Run("jsonpath", func(b *testing.B) {
+		fields := []jsonpath.Field{{Path: "request_id"}, {Path: "version"}}
+		for i := 0; b.Loop(); i++ {
+			jsonpath.Scan(docs[i%len(docs)], fields, nil)
+		}
+	})
+	b.Run("gjson", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			doc := docs[i%len(docs)]
+			gjson.Valid(doc)
+			gjson.GetMany(doc, "request_id", "version")
+		}
+	})
 }

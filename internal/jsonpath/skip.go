@@ -1,6 +1,7 @@
 package jsonpath
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"strings"
@@ -135,13 +136,7 @@ func skipDigits(text string, start int) int {
 // skipString starts after the opening quote.
 func skipString(text string, i int) int {
 	for {
-		for i+8 <= len(text) {
-			if special := specialBytes(text[i : i+8]); special != 0 {
-				i += bits.TrailingZeros64(special) / 8
-				break
-			}
-			i += 8
-		}
+		i = skipPlain(text, i)
 		switch c := byteAt(text, i); {
 		case c == '"':
 			return i + 1
@@ -155,15 +150,20 @@ func skipString(text string, i int) int {
 	}
 }
 
-// specialBytes tests eight bytes at once for a quote, a backslash or a control
-// character. The lowest bit set in the result lies in the first such byte.
-func specialBytes(s string) uint64 {
+// skipPlain passes over a string's ordinary bytes, eight at a time. It stops at a
+// quote, a backslash or a control character, or near the end of the text.
+func skipPlain(text string, i int) int {
 	const eachByte = 0x0101010101010101
-	word := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-	// Subtracting n sets the top bit of each ASCII byte that is below n. Flipping
-	// bit 1 turns a quote into 0x20 and leaves control characters below that.
-	return (((word ^ eachByte*2) - eachByte*0x21) | ((word ^ eachByte*'\\') - eachByte)) &^ word & (eachByte * 0x80)
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		// Subtracting n sets the top bit of the first ASCII byte that is below n.
+		// Flipping bit 1 makes a quote 0x20, and leaves control characters below that.
+		special := ((word ^ eachByte*2) - eachByte*0x21) | ((word ^ eachByte*'\\') - eachByte)
+		if special &= ^word & (eachByte * 0x80); special != 0 {
+			return i + bits.TrailingZeros64(special)>>3
+		}
+	}
+	return i
 }
 
 // skipEscape starts after the backslash.

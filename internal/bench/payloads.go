@@ -1,0 +1,170 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/loadcheck/loadcheck/internal/testkit/payload"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+)
+
+// The sections in this file use bodies that take work to check.
+
+const (
+	pageSize  = 22_000
+	pageCount = 256 // one for each value of two hexadecimal digits
+)
+
+// nginx picks a page by the first two digits of its own random request id, so that
+// the processor cannot learn one body's branches.
+const payloadLocations = `
+location ~ ^/(?<name>page|heavy|bomb)/(?<coding>\w+)$ {
+    types {}
+    default_type application/json;
+    gzip off;
+    open_file_cache max=1000;
+    set $pick "";
+    set $key $name$request_id;
+    if ($key ~ ^page(..)) { set $pick $1; }
+    if ($coding = plain) { set $coding ""; }
+    add_header Content-Encoding $coding;
+    add_header X-Request-ID $http_x_request_id;
+    add_header X-App-Version v1;
+    root .;
+    rewrite ^ /$name$pick-$coding break;
+}`
+
+var codings = []string{"gzip", "deflate", "br", "zstd"}
+
+// servePayloads makes nginx answer /page/CODING with 22 KB of JSON, /heavy/CODING
+// with 3.5 MB, and /bomb/CODING with 32 MiB. The coding "plain" is none.
+func (b *bench) servePayloads() error {
+	if b.servesPayloads {
+		return nil
+	}
+	b.servesPayloads = true
+	heavy := payload.RepetitiveJSON(3_500_000)
+	files := map[string][]byte{"heavy-": heavy, "heavy-gzip": payload.Encode("gzip", heavy)}
+	for i := range uint64(pageCount) {
+		page := payload.JSON(pageSize, i)
+		files[fmt.Sprintf("page%02x-", i)] = page
+		files[fmt.Sprintf("page%02x-gzip", i)] = payload.Encode("gzip", page)
+	}
+	bomb := payload.RepetitiveJSON(32 << 20)
+	for _, coding := range codings {
+		files["bomb-"+coding] = payload.Encode(coding, bomb)
+	}
+	return b.nginx.AddLocations(payloadLocations, files)
+}
+
+func (b *bench) json() error {
+	if err := b.servePayloads(); err != nil {
+		return err
+	}
+	url := b.url("/page/plain")
+	rps, err := b.rateBeside(b.wrk(url))
+	if err != nil {
+		return err
+	}
+	_, err = b.compare("22 KB of JSON", b.wrk(url),
+		b.ours("loadcheck", rps/2, url), // with every check on, it could not keep up with more
+		b.ours("loadcheck `--skip id,version,json`", rps, url, "--skip", "id,version,json"))
+	return err
+}
+
+func (b *bench) gzip() error {
+	if err := b.servePayloads(); err != nil {
+		return err
+	}
+	const rps = 5000
+	url := b.url("/page/gzip")
+	_, err := b.compare("22 KB of JSON in gzip, "+asked(rps), b.k6(url),
+		b.ours("loadcheck", rps, url), b.ours("loadcheck, the same JSON without gzip", rps, b.url("/page/plain")))
+	if err != nil {
+		return err
+	}
+	each, err := timeGzipAlone()
+	fmt.Printf("\nThe decoder alone takes %s µs for each.\n", human.Number(each.Seconds()*1e6))
+	return err
+}
+
+func timeGzipAlone() (time.Duration, error) {
+	var pages [pageCount][]byte
+	for i := range pages {
+		pages[i] = payload.Encode("gzip", payload.JSON(pageSize, uint64(i)))
+	}
+	const count = 40 * pageCount
+	var reader gzip.Reader
+	start := time.Now()
+	for i := range count {
+		if err := reader.Reset(bytes.NewReader(pages[i%pageCount])); err != nil {
+			return 0, err
+		}
+		if _, err := io.Copy(io.Discard, &reader); err != nil {
+			return 0, err
+		}
+	}
+	return time.Since(start) / count, nil
+}
+
+// bombs sends more than can be checked, at loadcheck's default concurrency.
+func (b *bench) bombs() error {
+	if err := b.servePayloads(); err != nil {
+		return err
+	}
+	const rps = 500
+	flags := []string{"--concurrency", "1024", "--timeout", "1s"}
+	tools := []tool{b.ours("3.5 MB of JSON in gzip", rps, b.url("/heavy/gzip"), flags...)}
+	for _, coding := range codings {
+		tools = append(tools, b.ours("32 MiB in "+coding, rps, b.url("/bomb/"+coding), flags...))
+	}
+	results, err := b.interleave(tools...)
+	if err != nil {
+		return err
+	}
+	table("Bodies that unpack to megabytes, "+asked(rps), "", "ok", "unchecked", "latency p99 ms", "peak MiB")
+	for i, own := range results {
+		ok := own.median(func(s sample) float64 { return s.summary.Counts.OK / s.summary.Counts.Scheduled })
+		unchecked := own.median(func(s sample) float64 {
+			return s.summary.Unchecked["json"] / s.summary.Counts.Scheduled
+		})
+		row(tools[i].name, human.Percent(ok), human.Percent(unchecked),
+			own.cell(func(s sample) float64 { return s.summary.Latency.P99 }), own.cell(sample.peakMiB))
+	}
+	return nil
+}
+
+// neighbours shows whether checking large bodies delays the small ones beside them.
+func (b *bench) neighbours() error {
+	if err := b.servePayloads(); err != nil {
+		return err
+	}
+	mix := func(name, path string, more ...string) tool {
+		return b.ours(name, 1000, b.url("/"), append(more, "--mix", "small=/:19,other="+path+":1")...)
+	}
+	tools := []tool{
+		mix("100 bytes", "/"),
+		mix("3.5 MB of JSON in gzip", "/heavy/gzip"),
+		mix("The same over HTTP/2", "/heavy/gzip", "--http2"),
+	}
+	tools[2].command[1] = "http://" + b.nginx.H2C
+	results, err := b.interleave(tools...)
+	if err != nil {
+		return err
+	}
+	table("950 small responses a second, in µs",
+		"beside 50 a second of", "latency p50", "latency p99", "share of a core")
+	for i, own := range results {
+		row(tools[i].name,
+			own.cell(func(s sample) float64 { return 1000 * s.summary.Classes["small"].Latency.P50 }),
+			own.cell(func(s sample) float64 { return 1000 * s.summary.Classes["small"].Latency.P99 }),
+			human.Percent(own.median(sample.coreShare)))
+	}
+	return nil
+}
