@@ -81,9 +81,18 @@ type workspace struct {
 	zstd    *zstd.Decoder
 }
 
+// reserve makes room for n more bytes. A buffer that is no longer small gets its
+// full size at once, since copying megabytes to grow it would hold up other work.
+func reserve(buffer []byte, n int) []byte {
+	if len(buffer)+n > 2*chunkSize {
+		n = MaxSize + 1 - len(buffer)
+	}
+	return slices.Grow(buffer, n)
+}
+
 // join copies the first size bytes of the chunks into one slice.
 func (w *workspace) join(chunks []*chunk, size int) []byte {
-	w.input = slices.Grow(w.input[:0], len(chunks)*chunkSize)
+	w.input = reserve(w.input[:0], len(chunks)*chunkSize)
 	for i, c := range chunks {
 		w.input = append(w.input, c[:]...)
 		if i%8 == 7 {
@@ -129,7 +138,7 @@ func (w *workspace) decodeLayer(coding string) error {
 			pauseAt = size + chunkSize
 		}
 		room := min(chunkSize, w.limit+1-size)
-		w.output = slices.Grow(w.output, room)
+		w.output = reserve(w.output, room)
 		var n int
 		n, err = reader.Read(w.output[size : size+room])
 		w.output = w.output[:size+n]
@@ -166,8 +175,14 @@ func (w *workspace) readBrotli() (io.Reader, error) {
 	if w.brotli == nil {
 		w.brotli = brotli.NewReader(nil)
 	}
-	return w.brotli, w.brotli.Reset(&w.source)
+	return w.brotli, w.brotli.Reset(smallReads{&w.source})
 }
+
+// smallReads gives a Brotli decoder little at a time. It decodes all that it has
+// been given, up to its window of megabytes, before there is a chance to pause.
+type smallReads struct{ source *bytes.Reader }
+
+func (r smallReads) Read(p []byte) (int, error) { return r.source.Read(p[:min(len(p), 2<<10)]) }
 
 func (w *workspace) readZstd() (_ io.Reader, err error) {
 	if w.zstd == nil {
