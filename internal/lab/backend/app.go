@@ -1,11 +1,11 @@
 package backend
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -19,61 +19,115 @@ const (
 
 // app answers requests.
 type app struct {
-	cfg     Config
-	readyAt time.Time
-	lame    atomic.Bool
-	work    gate
-	log     *journal
+	cfg      Config
+	version  atomic.Pointer[string] // the route /deploy changes it
+	readyAt  time.Time
+	lameDuck atomic.Bool
+	inFlight inFlight
+	log      *requestLog
+	shop     *shop
 }
 
-func newApp(cfg Config, fail func(error)) *app {
-	return &app{
-		cfg:     cfg,
-		readyAt: time.Now().Add(cfg.NotReady),
-		work:    gate{empty: make(chan struct{})},
-		log:     &journal{out: cfg.Log, fail: fail, version: cfg.Version, instance: cfg.Instance},
+// handler does a request's work, and returns what to answer.
+type handler func(*http.Request) reply
+
+// reply is an answer. Unless it has a body of its own, it is sent as JSON.
+type reply struct {
+	status  int
+	message string
+	version string // that did the work, if a deploy may have come since
+	fields  shopFields
+	cookie  *http.Cookie
+
+	contentType string
+	body        []byte
+}
+
+// newApp returns an app that calls fail if its log cannot be written.
+func newApp(cfg Config, fail func(error)) (*app, error) {
+	a := &app{
+		cfg:      cfg,
+		readyAt:  time.Now().Add(cfg.NotReady),
+		inFlight: inFlight{drained: make(chan struct{})},
+		log:      &requestLog{out: cfg.Log, fail: fail, instance: cfg.Instance},
 	}
+	a.version.Store(&cfg.Version)
+	a.log.version = &a.version
+	var err error
+	a.shop, err = newShop(cfg.State, &a.version)
+	return a, err
 }
 
 func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	delay, status, problem := a.admit(r)
-	if status != http.StatusOK {
-		a.log.write(Rejected, r, status)
-		a.answer(w, r, status, problem)
+	handle, delay, refusal := a.route(r)
+	if handle == nil {
+		a.reject(w, r, refusal)
 		return
 	}
-	defer a.work.leave()
+	if refusal, admitted := a.admit(r); !admitted {
+		a.reject(w, r, refusal)
+		return
+	}
+	defer a.inFlight.leave()
 	a.log.write(Started, r, 0)
+	answer := handle(r)
 	if _, err := io.Copy(io.Discard, r.Body); err != nil || !wait(r, delay) {
 		a.log.write(Abandoned, r, 0)
 		panic(http.ErrAbortHandler) // returning would send an empty 200
 	}
-	a.log.write(Ended, r, status)
-	a.answer(w, r, status, "ok")
+	a.log.write(Ended, r, answer.status)
+	a.send(w, r, answer)
 }
 
-// admit decides a request's fate. With 200, the request has entered a.work.
-func (a *app) admit(r *http.Request) (delay time.Duration, status int, problem string) {
+func answerOK(*http.Request) reply { return reply{status: http.StatusOK, message: "ok"} }
+
+// route returns a request's handler and how long its answer is to be held back. If
+// there is no handler, it returns the refusal.
+func (a *app) route(r *http.Request) (handle handler, delay time.Duration, refusal reply) {
 	switch r.URL.Path {
 	case "/", "/fast", "/health":
+		return answerOK, 0, reply{}
 	case "/slow":
+		handle = answerOK
 		delay = a.cfg.Slow
-		if query := r.URL.Query(); query.Has("delay") {
-			var err error
-			if delay, err = time.ParseDuration(query.Get("delay")); err != nil || delay < 0 {
-				return 0, http.StatusBadRequest, "delay must be a duration, such as 500ms"
-			}
-		}
 	default:
-		return 0, http.StatusNotFound, "no such path: try /, /fast, /slow or /health"
+		handle = a.shop.route(r)
 	}
+	if handle == nil {
+		return nil, 0, reply{status: http.StatusNotFound, message: "no such path: try /, /fast, /slow, /health or /shop"}
+	}
+	delay, ok := durationIn(r, "delay", delay)
+	if !ok {
+		return nil, 0, reply{status: http.StatusBadRequest, message: "delay must be a duration, such as 500ms"}
+	}
+	return handle, delay, reply{}
+}
+
+// durationIn reads a duration from a request's query, or else returns usual.
+func durationIn(r *http.Request, name string, usual time.Duration) (d time.Duration, ok bool) {
+	query := r.URL.Query()
+	if !query.Has(name) {
+		return usual, true
+	}
+	d, err := time.ParseDuration(query.Get(name))
+	return d, err == nil && d >= 0
+}
+
+// admit counts a request as in flight, unless the backend is starting or stopping.
+func (a *app) admit(r *http.Request) (refusal reply, admitted bool) {
 	if time.Now().Before(a.readyAt) {
-		return 0, http.StatusServiceUnavailable, "starting"
+		return reply{status: http.StatusServiceUnavailable, message: "starting"}, false
 	}
-	if r.URL.Path == "/health" && a.lame.Load() || !a.work.enter() {
-		return 0, http.StatusServiceUnavailable, "draining"
+	failsHealth := r.URL.Path == "/health" && a.lameDuck.Load()
+	if failsHealth || !a.inFlight.enter() {
+		return reply{status: http.StatusServiceUnavailable, message: "draining"}, false
 	}
-	return delay, http.StatusOK, ""
+	return reply{}, true
+}
+
+func (a *app) reject(w http.ResponseWriter, r *http.Request, refusal reply) {
+	a.log.write(Rejected, r, refusal.status)
+	a.send(w, r, refusal)
 }
 
 // wait reports whether the client was still there after the delay.
@@ -89,58 +143,36 @@ func wait(r *http.Request, delay time.Duration) bool {
 	}
 }
 
-func (a *app) answer(w http.ResponseWriter, r *http.Request, status int, state string) {
-	id := r.Header.Get(idHeader)
-	body, _ := json.Marshal(struct { // strings always encode
-		Status    string `json:"status"`
-		Version   string `json:"version"`
-		Instance  string `json:"instance_id"`
-		RequestID string `json:"request_id,omitempty"`
-	}{state, a.cfg.Version, a.cfg.Instance, id})
-	body = append(body, '\n')
+// jsonBody is the body of a reply that has none of its own.
+type jsonBody struct {
+	Status    string `json:"status"`
+	Version   string `json:"version"`
+	Instance  string `json:"instance_id"`
+	RequestID string `json:"request_id,omitempty"`
+	shopFields
+}
 
-	// One allocation holds every header's value.
-	values := []string{"application/json", strconv.Itoa(len(body)), a.cfg.Version, a.cfg.Instance, id}
-	for i, name := range [...]string{"Content-Type", "Content-Length", versionHeader, instanceHeader, idHeader} {
+func (a *app) send(w http.ResponseWriter, r *http.Request, answer reply) {
+	id := r.Header.Get(idHeader)
+	version := cmp.Or(answer.version, *a.version.Load())
+	if answer.body == nil {
+		// Strings and numbers always encode.
+		body, _ := json.Marshal(jsonBody{answer.message, version, a.cfg.Instance, id, answer.fields})
+		answer.body = append(body, '\n')
+		answer.contentType = "application/json"
+	}
+
+	// One allocation holds the values of all the headers.
+	names := [...]string{"Content-Type", "Content-Length", versionHeader, instanceHeader, idHeader}
+	values := []string{answer.contentType, strconv.Itoa(len(answer.body)), version, a.cfg.Instance, id}
+	for i, name := range names {
 		if values[i] != "" {
 			w.Header()[name] = values[i : i+1 : i+1]
 		}
 	}
-	w.WriteHeader(status)
-	_, _ = w.Write(body) // the client is the one to notice a broken answer
-}
-
-// gate counts the work in flight, and once closed lets no more in.
-type gate struct {
-	mu     sync.Mutex
-	inside int
-	closed bool
-	empty  chan struct{}
-}
-
-func (g *gate) enter() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.closed {
-		g.inside++
+	if answer.cookie != nil {
+		http.SetCookie(w, answer.cookie)
 	}
-	return !g.closed
-}
-
-func (g *gate) leave() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.inside--; g.closed && g.inside == 0 {
-		close(g.empty)
-	}
-}
-
-// close returns a channel that is closed when the last work has left.
-func (g *gate) close() <-chan struct{} {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.closed = true; g.inside == 0 {
-		close(g.empty)
-	}
-	return g.empty
+	w.WriteHeader(answer.status)
+	_, _ = w.Write(answer.body) // the client is the one to notice a broken answer
 }

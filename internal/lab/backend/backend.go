@@ -31,6 +31,10 @@ type Config struct {
 	Drain      time.Duration // the longest that a shutdown waits for work in flight
 	CrashAfter time.Duration // zero is never
 
+	// State is a folder for the shop's sessions, carts, orders and scripts, which
+	// replicas can share. If it is empty they are kept in memory, until the end.
+	State string
+
 	// Abort, once closed, cuts a shutdown short.
 	Abort <-chan struct{}
 
@@ -48,7 +52,7 @@ func (c Config) Validate() error {
 		return errors.New("the version is empty")
 	}
 	for _, value := range []string{c.Version, c.Instance} {
-		if !httpguts.ValidHeaderFieldValue(value) || value != strings.TrimSpace(value) {
+		if !fitsInHeader(value) {
 			return fmt.Errorf("%q cannot be sent in a header", value)
 		}
 	}
@@ -56,6 +60,10 @@ func (c Config) Validate() error {
 		return fmt.Errorf("%s is a negative duration", least)
 	}
 	return new(Shutdown).UnmarshalText([]byte(c.OnTerm))
+}
+
+func fitsInHeader(value string) bool {
+	return httpguts.ValidHeaderFieldValue(value) && value == strings.TrimSpace(value)
 }
 
 // Shutdown says what the backend does when it is asked to stop.
@@ -98,13 +106,17 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 	if cfg.Instance == "" {
 		cfg.Instance = strings.ToLower(rand.Text()[:8])
 	}
+	// Ending this context drops every connection at once.
 	alive, kill := context.WithCancelCause(context.Background())
 	defer kill(nil)
 	if cfg.CrashAfter > 0 {
 		defer time.AfterFunc(cfg.CrashAfter, func() { kill(ErrCrashed) }).Stop()
 	}
 
-	app := newApp(cfg, kill)
+	app, err := newApp(cfg, kill)
+	if err != nil {
+		return fmt.Errorf("the folder for the state: %w", err)
+	}
 	defer app.log.close()
 	server := &http.Server{Handler: app, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
@@ -137,9 +149,10 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 	return nil
 }
 
+// drain stops the server as gently as its settings say, unless ctx ends first.
 func drain(ctx context.Context, server *http.Server, app *app) {
 	if app.cfg.LameDuck > 0 {
-		app.lame.Store(true)
+		app.lameDuck.Store(true)
 		select {
 		case <-time.After(app.cfg.LameDuck):
 		case <-ctx.Done():
@@ -149,7 +162,7 @@ func drain(ctx context.Context, server *http.Server, app *app) {
 	defer cancel()
 	if app.cfg.OnTerm == Reject {
 		select {
-		case <-app.work.close():
+		case <-app.inFlight.close():
 		case <-ctx.Done():
 		}
 	}
@@ -172,5 +185,9 @@ func Demo() (url string, stop func(), err error) {
 		defer close(stopped)
 		_ = Serve(ctx, ln, cfg) // a failure shows in the run, as refused connections
 	}()
-	return "http://" + ln.Addr().String() + "/", func() { cancel(); <-stopped }, nil
+	stop = func() {
+		cancel()
+		<-stopped
+	}
+	return "http://" + ln.Addr().String() + "/", stop, nil
 }

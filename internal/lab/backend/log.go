@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -37,37 +38,44 @@ type Entry struct {
 	Instance  string    `json:"instance_id"`
 }
 
-// journal writes the request log as JSON lines, unbuffered.
-type journal struct {
-	out               io.Writer
-	fail              func(error)
-	version, instance string
+// requestLog writes the log as JSON lines, unbuffered.
+type requestLog struct {
+	out      io.Writer
+	fail     func(error)
+	version  *atomic.Pointer[string]
+	instance string
 
 	mu     sync.Mutex
 	closed bool
 }
 
-func (j *journal) write(what Event, r *http.Request, status int) {
-	if j.out == nil {
+func (l *requestLog) write(event Event, r *http.Request, status int) {
+	if l.out == nil {
 		return
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.closed {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
 		return
 	}
-	err := json.NewEncoder(j.out).Encode(Entry{
-		Time: time.Now().UTC(), Event: what, RequestID: r.Header.Get(idHeader),
-		Method: r.Method, Path: r.URL.Path, Status: status, Version: j.version, Instance: j.instance,
+	err := json.NewEncoder(l.out).Encode(Entry{
+		Time:      time.Now().UTC(),
+		Event:     event,
+		RequestID: r.Header.Get(idHeader),
+		Method:    r.Method,
+		Path:      r.URL.Path,
+		Status:    status,
+		Version:   *l.version.Load(),
+		Instance:  l.instance,
 	})
 	if err != nil {
-		j.fail(fmt.Errorf("writing the log: %w", err))
+		l.fail(fmt.Errorf("writing the log: %w", err))
 	}
 }
 
 // close keeps handlers that outlive the server from writing to the log.
-func (j *journal) close() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.closed = true
+func (l *requestLog) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
 }
