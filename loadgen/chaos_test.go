@@ -84,17 +84,18 @@ func (c *chaos) http2(conn net.Conn, abort func()) {
 	framer := http2.NewFramer(conn, conn)
 	framer.ReadMetaHeaders = hpack.NewDecoder(4<<10, nil)
 	_ = framer.WriteSettings(http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: 4})
-	for {
+	for goingAway := false; ; {
 		frame, err := framer.ReadFrame()
 		if err != nil {
 			return
 		}
 		request, ok := frame.(*http2.MetaHeadersFrame)
-		if !ok {
+		if !ok || goingAway {
 			continue
 		}
 		f, id := frames{framer, conn, request.StreamID}, request.Fields[len(request.Fields)-1].Value
 		act, pause := c.pick(id, "503", "close", "reset", "cut", "refuse", "leave out", "answer, close", "answer, go away")
+		goingAway = act == "leave out" || act == "answer, go away"
 		time.Sleep(pause)
 		respond := func(status, body string) {
 			f.head(false, ":status="+status, "x-request-id="+id, "x-instance-id="+id, "content-length=2")
@@ -132,6 +133,9 @@ func (c *chaos) check(r history.Record, cfg loadgen.Config) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	acts := c.acts[r.ID]
+	if r.Resent && len(acts) > 0 && acts[0] == "leave out" {
+		acts = acts[1:]
+	}
 	did := func(these ...string) bool { return len(acts) == 1 && slices.Contains(these, acts[0]) }
 	switch {
 	case len(acts) > 1:

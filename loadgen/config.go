@@ -81,7 +81,7 @@ func DefaultConfig() Config {
 		RPS:   20, Duration: time.Minute, Seed: 1,
 		Concurrency: 1024, MaxLag: time.Second,
 		Timeout: 30 * time.Second, IdleTimeout: 1500 * time.Millisecond,
-		Conn: history.Reuse, Stale: history.StaleFail,
+		Conn: history.Auto, Stale: history.StaleFail,
 	}
 }
 

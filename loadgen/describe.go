@@ -52,8 +52,13 @@ func (w *workload) describe(origin time.Time) history.Start {
 			Stale:          w.Stale,
 			HTTP2:          w.Network.HTTP2,
 			AttemptsHeader: w.Rules.AttemptsHeader,
+			NoInstanceID:   w.Rules.InstanceHeader == "" && w.Rules.InstanceField == "",
 			Digest:         w.digest(),
 		},
+	}
+	start.Criteria.Follows = nil
+	for _, command := range w.Criteria.Follows {
+		start.Criteria.Follows = append(start.Criteria.Follows, w.secrets.Blank(command))
 	}
 	if len(w.mix) == 0 {
 		start.Load.RPS, start.Load.Shape = 0, ""
@@ -104,6 +109,9 @@ func (w *workload) digest() string {
 	// So this line never changes, and a newer rule adds to the sum only when used.
 	fmt.Fprintf(sum, "{%s %s %s %s %s %s %d %s %s}\n", r.IDHeader, r.IDField, r.VersionHeader, r.VersionField,
 		r.InstanceHeader, r.AttemptsHeader, r.AttemptsBase, r.Require, r.Skip)
+	if r.VersionRegex != "" || r.InstanceField != "" {
+		fmt.Fprintln(sum, r.VersionRegex != "", r.InstanceField)
+	}
 	for _, entry := range w.mix {
 		e := &entry.Expect
 		fmt.Fprintln(sum, strings.Join(entry.classes, " "), cmp.Or(entry.Method, http.MethodGet), e.Status,
@@ -155,8 +163,12 @@ func (w *workload) freshRate() float64 {
 		return 0
 	}
 	rate := w.shardRPS() / float64(max(w.routes.count(), 1))
-	if w.Conn == history.Both {
+	switch w.Conn {
+	case history.Auto:
+		return min(rate/2, maxAutoFresh)
+	case history.Both:
 		return rate / 2
+	default:
+		return rate
 	}
-	return rate
 }

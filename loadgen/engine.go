@@ -22,6 +22,7 @@ type engine struct {
 	// at created, since it is used before the run's clock starts.
 	pool    *pool.Pool
 	created time.Time
+	ctx     context.Context // the pool's, which hangUp ends
 	hangUp  context.CancelFunc
 }
 
@@ -29,8 +30,11 @@ func newEngine(s *Session) *engine {
 	e := &engine{session: s, created: time.Now()}
 	settings := s.poolSettings(e.created)
 	settings.Stale = history.StaleRedial
-	ctx, hangUp := context.WithCancel(context.Background())
-	e.pool, e.hangUp = pool.New(ctx, settings, unscheduled{}), hangUp
+	rules := s.cfg.Rules
+	rules.Require = 0 // that is asked of the load, and not of a login or a script file
+	settings.Checker = validate.NewChecker(rules, s.cfg.secrets.Blank)
+	e.ctx, e.hangUp = context.WithCancel(context.Background())
+	e.pool = pool.New(e.ctx, settings, noOwner{})
 	return e
 }
 
@@ -39,14 +43,22 @@ func (e *engine) close() {
 	e.pool.Wait()
 }
 
-// unscheduled owns requests that count against no limit and have no record.
-type unscheduled struct{}
+// noOwner stands for the owner of requests that count against no limit and have no record.
+type noOwner struct{}
 
-func (unscheduled) Release()             {}
-func (unscheduled) Emit(*history.Record) {}
-func (unscheduled) Warn(string)          {}
+func (noOwner) Release()             {}
+func (noOwner) Emit(*history.Record) {}
+func (noOwner) Warn(string)          {}
 
 func (e *engine) Now() time.Duration { return max(e.session.Now(), 0) }
+
+func (e *engine) SleepUntil(ctx context.Context, at time.Duration) bool {
+	return e.session.sleepUntil(at, ctx.Done())
+}
+
+func (e *engine) Paused(since time.Time) time.Duration {
+	return e.session.pauses.Between(since, time.Now())
+}
 
 func (e *engine) Mark(mark history.Mark) { e.session.addMark(mark, e.Now) }
 
@@ -63,16 +75,22 @@ func (e *engine) Do(ctx context.Context, request source.Request) *source.Respons
 	if ctx.Err() != nil {
 		return &source.Response{Record: interrupted}
 	}
-	x, err := e.session.cfg.newExchange(record, request)
+	x, err := e.session.cfg.newExchange(record, request, unscheduled)
 	if err != nil {
 		return &source.Response{Record: unsent(record, validate.Local, e.Scrub(err.Error()))}
 	}
 	x.Start = time.Since(e.created).Truncate(time.Microsecond)
 	x.Due = x.Start
+	if request.Fresh {
+		var hangUp context.CancelFunc
+		x.Context, hangUp = context.WithCancel(e.ctx)
+		defer hangUp()
+	}
 	e.pool.Send(x)
 	select {
 	case <-x.Reply.Done:
 		x.Reply.Due = record.Due
+		e.session.cfg.transcribe(request.Purpose, x.Request, &x.Reply.Response)
 		return &x.Reply.Response
 	case <-ctx.Done():
 		return &source.Response{Record: interrupted}
@@ -84,13 +102,28 @@ func (e *engine) Open(ctx context.Context, request source.Request) (*http.Respon
 	if err := w.encode(&request); err != nil {
 		return nil, err
 	}
-	t, err := w.newTarget(request, true)
+	t, err := w.prepare(request, staysOpen)
 	if err != nil {
 		return nil, err
 	}
 	w.secrets.AddURL(t.url)
 	w.secrets.LearnFrom(t.fixed)
-	return pool.Open(ctx, t.route, t.fixed, cmp.Or(request.ID, uuid.NewString()), w.Timeout)
+	head := source.Response{Record: blankRecord(history.Unknown, cmp.Or(request.ID, uuid.NewString()))}
+	began := time.Now()
+	resp, err := pool.Open(ctx, pool.Opening{
+		Route: t.route, Request: t.fixed, ID: head.ID, Timeout: w.Timeout, Sent: request.Sent,
+	})
+	if w.transcript != nil && ctx.Err() == nil {
+		head.Latency = time.Since(began)
+		if err != nil {
+			head.Fail(validate.Transport, "", e.Scrub(err.Error()))
+		} else {
+			head.Outcome = validate.OK
+			head.Status, head.Header = resp.StatusCode, resp.Header
+		}
+		w.transcribe("stream", t.fixed, &head)
+	}
+	return resp, err
 }
 
 func (e *engine) Dial(ctx context.Context, url string) (net.Conn, error) {
@@ -101,7 +134,8 @@ func (e *engine) Dial(ctx context.Context, url string) (net.Conn, error) {
 	w := e.session.cfg
 	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()
-	conn, failure := w.routes.get(routeKey{scheme: u.Scheme, address: hostPort(u), tunnel: true}).Dial(ctx)
+	route := w.routes.get(routeKey{nameKey: nameKey{hostPort(u), true}, scheme: u.Scheme, tunnel: true})
+	conn, failure := route.Dial(ctx)
 	if failure != nil {
 		return nil, failure
 	}
@@ -117,17 +151,18 @@ func (w *workload) encode(request *source.Request) error {
 }
 
 // newExchange prepares a source's request. The caller sets its times.
-func (w *workload) newExchange(record history.Record, request source.Request) (pool.Exchange, error) {
+func (w *workload) newExchange(record history.Record, request source.Request, purpose purpose) (pool.Exchange, error) {
 	if err := w.encode(&request); err != nil {
 		return pool.Exchange{}, err
 	}
-	t, err := w.newTarget(request, false)
+	t, err := w.prepare(request, purpose)
 	if err != nil {
 		return pool.Exchange{}, err
 	}
 	if t.url.User != nil {
 		w.secrets.AddURL(t.url)
 	}
+	request.KeepBody = request.KeepBody || w.transcript != nil
 	if request.Fresh {
 		record.Mode = history.Fresh
 	}
@@ -135,7 +170,7 @@ func (w *workload) newExchange(record history.Record, request source.Request) (p
 		Record:  record,
 		Route:   t.route,
 		Request: t.fixed,
-		Expect:  cmp.Or(request.Expect, &validate.Expect{}),
+		Expect:  request.Expect,
 		Varies:  true,
 		Reply:   pool.NewReply(&request),
 	}, nil

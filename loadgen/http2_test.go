@@ -94,7 +94,7 @@ func TestHTTP2Outcomes(t *testing.T) {
 		"closed":         {"closed", frames.hangUp},
 		"refused":        {"refused_stream", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeRefusedStream) }},
 		"reset":          {"stream_reset", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeInternal) }},
-		"left out":       {"goaway", func(f frames) { _ = f.WriteGoAway(0, http2.ErrCodeNo, nil) }},
+		"left out":       {"goaway", func(f frames) { _ = f.WriteGoAway(0, http2.ErrCodeInternal, nil) }},
 		"broken promise": {"goaway", func(f frames) { _ = f.WriteGoAway(f.stream, http2.ErrCodeNo, nil); f.hangUp() }},
 		"no status":      {"protocol", func(f frames) { f.head(true, "a=b") }},
 		"upper case":     {"protocol", func(f frames) { f.head(true, ok, "A=b") }},

@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -47,7 +48,7 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 	l := j.lane
 	if j.last != nil {
 		j.advance(after)
-		if !l.sleepUntil(j.next.Due) {
+		if !l.sleepUntil(j.next.Due, l.interruption) {
 			return j.skip(validate.Interrupted, waitingToStart)
 		}
 		if !j.awaitSlot() {
@@ -56,13 +57,14 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 	}
 	request, err := build(j.next.ID)
 	if err == nil {
-		j.exchange, err = l.cfg.newExchange(j.next, request)
+		j.exchange, err = l.cfg.newExchange(j.next, request, scheduled)
 	}
 	if err != nil {
 		l.Release()
 		return j.skip(validate.Local, err.Error())
 	}
 	x := &j.exchange
+	x.Endpoint = "step " + strconv.Itoa(j.next.Step) + " of " + strconv.Itoa(j.entry.Kind)
 	x.Start = l.Now()
 	x.Lag = x.Start - x.Due
 	l.pool.Send(*x)
@@ -80,6 +82,7 @@ func (j *journey) advance(after time.Duration) {
 	j.last.Continues = true
 	j.emitLast()
 
+	j.exchange = pool.Exchange{}
 	next := &j.next
 	next.Step++
 	next.ID = uuid.NewString()
@@ -113,5 +116,7 @@ func (j *journey) emitLast() {
 	if len(j.last.Secrets) > 0 {
 		j.exchange.BlankLabels(record)
 	}
+	j.exchange.NoteWrite(record)
+	j.lane.cfg.transcribe("", j.exchange.Request, j.last)
 	j.lane.Emit(record)
 }

@@ -88,6 +88,8 @@ func newLane(s *Session, index, count int) (*lane, error) {
 // run sends the lane's requests, and returns when each has its record.
 func (l *lane) run() {
 	settings := l.poolSettings(*l.origin.Load())
+	settings.Checker = l.checker
+	settings.NoVersions = l.cfg.VersionURL != ""
 	settings.Busy = l.batching
 	l.pool = pool.New(l.ctx, settings, l)
 	l.sendAll()
@@ -214,7 +216,7 @@ func (l *lane) newRecord(entry schedule.Entry) history.Record {
 	record.Class = l.cfg.mix[entry.Kind].classes[0]
 	record.Due = entry.Due
 	record.Warmup = entry.Due < l.cfg.Warmup
-	if l.cfg.Conn == history.Fresh || l.cfg.Conn == history.Both && entry.Fresh {
+	if l.cfg.Conn == history.Fresh || l.cfg.Conn != history.Reuse && entry.Fresh {
 		record.Mode = history.Fresh
 	}
 	return record
@@ -233,8 +235,9 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) {
 		return
 	}
 	t := request.target
-	x := pool.Exchange{Record: l.newRecord(entry), Route: t.route, Request: t.fixed, Expect: t.Expect, Start: now}
-	x.Lag = now - entry.Due
+	x := pool.Exchange{Record: l.newRecord(entry), Route: t.route, Request: t.fixed, Expect: t.Expect}
+	x.Endpoint = request.endpoint
+	x.Start, x.Lag = now, now-entry.Due
 	if request.Vary != nil {
 		x.Varies = true
 		var err error

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 )
 
@@ -23,11 +25,21 @@ type routes struct {
 
 	mu    sync.Mutex
 	byKey map[routeKey]*dial.Route
+	names map[nameKey]*dial.Addresses
+}
+
+// nameKey is a host:port whose connections take turns among its addresses.
+// Requests outside the schedule take turns by themselves: in strict alternation
+// with the load, each would only ever reach one of two addresses.
+type nameKey struct {
+	address     string
+	unscheduled bool
 }
 
 type routeKey struct {
-	scheme, address string
-	http2           bool
+	nameKey
+	scheme string
+	http2  bool
 	// tunnel asks a forward proxy for a tunnel even where it could pass requests on.
 	tunnel bool
 }
@@ -40,9 +52,28 @@ func (r *routes) get(key routeKey) *dial.Route {
 	if route == nil {
 		route = r.network.newRoute(key)
 		route.Index = len(r.byKey)
+		if r.names[key.nameKey] == nil {
+			r.names[key.nameKey] = &dial.Addresses{}
+		}
+		route.Addresses = r.names[key.nameKey]
 		r.byKey[key] = route
 	}
 	return route
+}
+
+// addressEvents says how scheduled requests, or else the others, used the
+// addresses of each name that has several.
+func (r *routes) addressEvents(unscheduled bool) []*history.Address {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var events []*history.Address
+	for key, addresses := range r.names {
+		if key.unscheduled == unscheduled {
+			events = append(events, addresses.Events(key.address)...)
+		}
+	}
+	slices.SortStableFunc(events, func(a, b *history.Address) int { return strings.Compare(a.Name, b.Name) })
+	return events
 }
 
 func (r *routes) count() int {

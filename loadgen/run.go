@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
@@ -31,6 +32,9 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	if err != nil {
 		return err
 	}
+	if t := transcript.From(ctx); t != nil {
+		w.keepTranscript(t)
+	}
 	// A sink's failure stops the run as an interrupt does, so that the other
 	// outputs still get a whole history.
 	ctx, fail := context.WithCancel(ctx)
@@ -40,6 +44,7 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 		return err
 	}
 	defer s.wakeLanes()
+	defer s.pauses.Start()()
 	defer s.engine.close()
 	defer s.closeSources()
 	sourceCtx, stopSources := context.WithCancel(ctx)
@@ -70,6 +75,7 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	if len(w.sources) > 0 && ctx.Err() != nil {
 		s.interrupt() // they may have seen this before watchInterrupt has
 	}
+	s.markAddresses()
 	close(done)
 	helpers.Wait()
 

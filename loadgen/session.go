@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/validate"
@@ -30,6 +31,7 @@ type Session struct {
 	cfg       *workload
 	origin    atomic.Pointer[time.Time] // the zero of the clock; nil until it starts
 	userTrace *httptrace.ClientTrace
+	pauses    pause.Watch
 	checker   *validate.Checker
 	lanes     []*lane
 	engine    *engine
@@ -55,7 +57,11 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		ready: make(chan struct{}, 1), stopped: make(chan struct{}, 1), interruption: make(chan struct{}),
 		warned: map[string]bool{},
 	}
-	s.checker = validate.NewChecker(w.Rules, w.secrets.Blank)
+	rules := w.Rules
+	if w.VersionURL != "" {
+		rules.VersionRegex = "" // it is meant for the polls
+	}
+	s.checker = validate.NewChecker(rules, w.secrets.Blank)
 	s.end.Store(int64(cmp.Or(w.Duration, schedule.Never)))
 	needed := int(math.Ceil(w.shardRPS() / laneRPS))
 	count := max(1, min(needed, runtime.GOMAXPROCS(0), w.Concurrency/minLaneSlots))
@@ -77,7 +83,7 @@ func (s *Session) poolSettings(origin time.Time) pool.Settings {
 		Timeout:     s.cfg.Timeout,
 		IdleTimeout: s.cfg.IdleTimeout,
 		Stale:       s.cfg.Stale,
-		Checker:     s.checker,
+		Pauses:      &s.pauses,
 		Secrets:     s.cfg.secrets,
 		Trace:       s.userTrace,
 	}
@@ -101,16 +107,27 @@ func (s *Session) Now() time.Duration {
 	return time.Since(*origin).Truncate(time.Microsecond)
 }
 
-// sleepUntil waits for a time on the run's clock. It reports false if the run
-// is interrupted.
-func (s *Session) sleepUntil(at time.Duration) bool {
-	if wait := at - s.Now(); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-s.interruption:
-		}
+// sleepUntil waits for a time on the run's clock. It reports false if cancelled
+// is closed first.
+func (s *Session) sleepUntil(at time.Duration, cancelled <-chan struct{}) bool {
+	select {
+	case <-cancelled:
+		return false
+	default:
 	}
-	return !s.interrupted.Load()
+	select {
+	case <-cancelled:
+		return false
+	case <-time.After(at - s.Now()):
+		return true
+	}
+}
+
+// markAddresses says how the addresses of each name were used.
+func (s *Session) markAddresses() {
+	for _, event := range s.cfg.routes.addressEvents(len(s.cfg.mix) == 0) {
+		s.Mark(history.Mark{Event: event, Ignorable: true})
+	}
 }
 
 // awaitEnd waits until no more requests can come due.
@@ -148,6 +165,9 @@ func (s *Session) addMark(mark history.Mark, now func() time.Duration) {
 	mark.At = now()
 	s.marks = append(s.marks, mark)
 }
+
+// Blank replaces the run's credentials in text, as is needed before it goes into an Event.
+func (s *Session) Blank(text string) string { return s.cfg.secrets.Blank(text) }
 
 // Stop ends the load cleanly: requests that are due are still sent, and those
 // in flight finish.

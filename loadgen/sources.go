@@ -9,21 +9,22 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 )
 
-// sourceMakers has a function for each source, in the order that they start. It
-// returns nil if the Config does not use the source, and does no I/O.
-var sourceMakers = []func(*Config) (*source.Source, error){}
-
+// addSources adds the sources that the Config uses, in the order that they start.
+// Making one does no I/O.
 func (w *workload) addSources() error {
-	for _, newSource := range sourceMakers {
-		src, err := newSource(w.Config)
-		if err != nil {
-			return err
-		}
-		if src != nil {
-			w.sources = append(w.sources, src)
-		}
+	userSource, _, err := w.newUsers()
+	if err := w.addSource(userSource, err); err != nil {
+		return err
 	}
-	return nil
+	return w.addSource(w.newVersionPolls())
+}
+
+// addSource takes the results of a source's constructor. The source is nil if it is not used.
+func (w *workload) addSource(src *source.Source, err error) error {
+	if err == nil && src != nil {
+		w.sources = append(w.sources, src)
+	}
+	return err
 }
 
 // sourceTarget returns the first Target that a source has, if any has one.

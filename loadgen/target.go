@@ -29,19 +29,28 @@ type target struct {
 	fixed    *wire.Request // what is sent, unless it varies
 }
 
-// newTarget prepares a request. If staysOpen is set, its response may have no
-// end, so it is tunnelled through any forward proxy.
-func (w *workload) newTarget(request source.Request, staysOpen bool) (*target, error) {
+// purpose says what a request is for, which decides its route.
+type purpose uint8
+
+const (
+	scheduled purpose = iota + 1
+	unscheduled
+	// A request that stays open is unscheduled, and is tunnelled through any
+	// forward proxy.
+	staysOpen
+)
+
+func (w *workload) prepare(request source.Request, purpose purpose) (*target, error) {
 	u, err := parseURL(request.URL)
 	if err != nil {
 		return nil, err
 	}
-	isUpgrade := staysOpen && request.Header.Get("Upgrade") != "" // which HTTP/2 does not have
+	isUpgrade := purpose == staysOpen && request.Header.Get("Upgrade") != "" // which HTTP/2 does not have
 	route := w.routes.get(routeKey{
 		scheme:  u.Scheme,
-		address: hostPort(u),
+		nameKey: nameKey{hostPort(u), purpose != scheduled},
 		http2:   request.HTTP2 || w.Network.HTTP2 && !isUpgrade,
-		tunnel:  staysOpen && w.Network.Proxy != nil,
+		tunnel:  purpose == staysOpen && w.Network.Proxy != nil,
 	})
 	t := &target{Request: request, url: u, route: route, idHeader: w.Rules.IDHeader}
 	t.defaults = []wire.Field{{Name: "User-Agent", Value: w.userAgent}, {Name: "Accept", Value: "*/*"}}
@@ -58,7 +67,7 @@ func (w *workload) newTarget(request source.Request, staysOpen bool) (*target, e
 // build returns what to send with a variation.
 func (t *target) build(v Variation) (*wire.Request, error) {
 	m := &wire.Request{
-		Method: cmp.Or(t.Method, http.MethodGet), Scheme: t.url.Scheme, Host: t.url.Host,
+		Method: cmp.Or(t.Method, http.MethodGet), Scheme: t.url.Scheme, Origin: t.url.Host, Host: t.url.Host,
 		Target: cmp.Or(v.Target, escapeQuery(t.url.RequestURI())), IDHeader: t.idHeader, Body: t.Body,
 	}
 	if v.Body != nil {
@@ -139,4 +148,9 @@ func addField(m *wire.Request, name, value string) error {
 		m.Fields = append(m.Fields, wire.Field{Name: name, Value: value})
 	}
 	return nil
+}
+
+// newTarget is prepare for a scheduled request.
+func (w *workload) newTarget(request source.Request, _ bool) (*target, error) {
+	return w.prepare(request, scheduled)
 }

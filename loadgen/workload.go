@@ -6,17 +6,26 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/users"
 )
 
-const defaultClass = "default"
+const (
+	defaultClass = "default"
+	// With history.Auto, at most this many requests a second go on fresh connections.
+	maxAutoFresh = 50
+)
 
 // workload is a Config worked out once, so that sending is little more than
 // copying bytes.
@@ -27,17 +36,19 @@ type workload struct {
 	spec    schedule.Spec
 	sources []*source.Source
 
-	routes    routes
-	secrets   *secret.Set
-	userAgent string
+	routes     routes
+	secrets    *secret.Set
+	userAgent  string
+	transcript *transcript.Transcript // nil unless the run keeps one
 }
 
 // mixEntry is a Request that is ready to send. It has a target or a script.
 type mixEntry struct {
 	*Request
-	classes []string // of its steps; a request with a target has one
-	target  *target
-	play    func(source.Journey)
+	classes  []string // of its steps; a request with a target has one
+	target   *target
+	endpoint string // the target's, as in validate.Request
+	play     func(source.Journey)
 }
 
 func compile(cfg *Config) (*workload, error) {
@@ -47,9 +58,15 @@ func compile(cfg *Config) (*workload, error) {
 	w := &workload{
 		Config:    cfg,
 		spec:      schedule.Spec{RPS: cfg.RPS, Poisson: cfg.Poisson, Seed: cfg.Seed},
-		routes:    routes{network: cfg.Network, byKey: map[routeKey]*dial.Route{}},
+		routes:    routes{network: cfg.Network, byKey: map[routeKey]*dial.Route{}, names: map[nameKey]*dial.Addresses{}},
 		secrets:   &secret.Set{Spared: cfg.Criteria.ExpectVersion}, // blanked, it could never match
 		userAgent: "loadcheck/" + buildinfo.Version(),
+	}
+	if cfg.Conn == history.Auto && !cfg.Criteria.JudgesDeploy() {
+		cfg.Conn = history.Reuse
+	}
+	if cfg.Conn == history.Auto {
+		w.spec.MaxFresh = maxAutoFresh
 	}
 	for _, stage := range cfg.Stages {
 		w.spec.Stages = append(w.spec.Stages, schedule.Stage(stage))
@@ -87,7 +104,11 @@ func (w *workload) addRequests() error {
 		}
 		totalWeight += weight
 		w.mix = append(w.mix, entry)
-		w.spec.Kinds = append(w.spec.Kinds, schedule.Kind{Weight: weight, Class: w.addToClass(entry.classes[0], weight)})
+		w.spec.Kinds = append(w.spec.Kinds, schedule.Kind{
+			Weight: weight,
+			Class:  w.addToClass(entry.classes[0], weight),
+			Steps:  len(entry.classes),
+		})
 		for _, class := range entry.classes[1:] {
 			w.addToClass(class, weight)
 		}
@@ -112,12 +133,20 @@ func (w *workload) newMixEntry(index int) (*mixEntry, error) {
 		}
 	}
 	if w.encoderFor(request.URL) != nil {
-		entry.play = request.play
+		entry.play = request.script()
 		return entry, nil
 	}
 	var err error
-	entry.target, err = w.newTarget(request.forSource(), false)
-	return entry, err
+	if entry.target, err = w.prepare(request.forSource(), scheduled); err != nil {
+		return nil, err
+	}
+	entry.endpoint = "request " + strconv.Itoa(index)
+	if fixed := entry.target.fixed; request.Vary == nil {
+		// A list of targets may name the same one many times.
+		head := fixed.AppendHead([]byte(entry.target.route.Address), "", false)
+		entry.endpoint = fmt.Sprintf("%x %x", xxhash.Sum64(head), xxhash.Sum64(fixed.Body))
+	}
+	return entry, nil
 }
 
 // addToClass returns the class's position, adding it if it is new.
@@ -135,23 +164,12 @@ func (r *Request) forSource() source.Request {
 	return source.Request{Method: r.Method, URL: r.URL, Header: r.Header, Body: r.Body, Expect: &r.Expect}
 }
 
-// play is the script of a request that a source must encode.
-func (r *Request) play(journey source.Journey) {
-	journey.Send(0, func(id string) (source.Request, error) {
-		request := r.forSource()
-		if r.Vary == nil {
-			return request, nil
-		}
-		v := r.Vary(Turn{Seq: journey.Seq(), Nth: journey.Nth(), ID: id})
-		if v.Header != nil {
-			request.Header = v.Header
-		}
-		if v.Body != nil {
-			request.Body = v.Body
-		}
-		if u, err := url.Parse(r.URL); err == nil && v.Target != "" {
-			request.URL = (&url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host}).String() + v.Target
-		}
-		return request, nil
-	})
+// script returns what sends the request as a journey of one step.
+func (r *Request) script() func(source.Journey) {
+	build := r.builder()
+	return func(journey source.Journey) {
+		journey.Send(0, func(id string) (source.Request, error) {
+			return build(users.Turn{Seq: journey.Seq(), Nth: journey.Nth(), ID: id})
+		})
+	}
 }

@@ -21,10 +21,6 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-// addressPatience is how long a silent address may hold up the next one. It
-// allows for one lost SYN.
-const addressPatience = 2 * time.Second
-
 // Route is the way to one origin. Names are resolved anew for each connection,
 // since deploys move addresses.
 type Route struct {
@@ -39,15 +35,33 @@ type Route struct {
 	// Tunnel asks an HTTP proxy for a tunnel; otherwise requests go to it as
 	// they are.
 	Tunnel bool
+	// Addresses is shared by the routes that take turns together.
+	Addresses *Addresses
 
-	exhaustedAt atomic.Int64 // when descriptors last ran out, in Unix seconds
+	proxyAddresses Addresses
+	roundTrip      atomic.Int64 // the quickest handshake with the server itself; zero before the first
+	exhaustedAt    atomic.Int64 // when descriptors last ran out, in Unix seconds
 }
 
 // Conn is an open connection.
 type Conn struct {
 	net.Conn                // what requests are written to
 	Socket   *socket.Socket // what lies beneath
+	Address  string         // the ip:port, if the origin's name has several
+	route    *Route
 }
+
+// NoteHandshake takes the time of an exchange that the server answers without
+// any work of the application's, such as a TLS handshake.
+func (c *Conn) NoteHandshake(took time.Duration) {
+	if known := c.RoundTrip(); known == 0 || took < known {
+		c.route.roundTrip.Store(int64(took))
+	}
+}
+
+// RoundTrip returns the quickest handshake on the connection's route, or zero.
+// Unlike TCP's own measure, it reaches past tunnels and TCP balancers.
+func (c *Conn) RoundTrip() time.Duration { return time.Duration(c.route.roundTrip.Load()) }
 
 // Plain reports whether bytes go to the socket as they are.
 func (c *Conn) Plain() bool { return c.Conn == net.Conn(c.Socket) }
@@ -58,7 +72,8 @@ func (c *Conn) Close() error { return c.Socket.Close() }
 // Error is a failure to connect.
 type Error struct {
 	Reason    validate.Reason
-	Connected bool // the peer had accepted the connection
+	Connected bool   // the peer had accepted the connection
+	Address   string // as in Conn
 	Err       error
 }
 
@@ -71,63 +86,83 @@ func (e *Error) Is(target error) bool { return target == source.ErrLocal && e.Re
 
 // Dial connects. A httptrace.ClientTrace in ctx must have the DNS and TLS hooks.
 func (r *Route) Dial(ctx context.Context) (*Conn, *Error) {
-	sock, failure := r.connect(ctx)
+	conn, failure := r.connect(ctx)
 	if failure != nil {
 		return nil, failure
 	}
-	conn := &Conn{Conn: sock, Socket: sock}
-	stop := context.AfterFunc(ctx, func() { sock.Close() })
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	failure = r.handshake(ctx, conn)
 	if !stop() {
 		failure = &Error{Reason: validate.Timeout, Err: ctx.Err()}
 	}
 	if failure != nil {
-		sock.Close()
-		failure.Connected = true
+		conn.Close()
+		failure.Connected, failure.Address = true, conn.Address
 		return nil, failure
 	}
 	return conn, nil
 }
 
-// connect tries each address in turn, and reports the most telling failure:
-// for localhost, a refusal over IPv4 rather than a lack of IPv6.
-func (r *Route) connect(ctx context.Context) (*socket.Socket, *Error) {
-	network, addresses, err := r.firstHop(ctx)
+// connect tries each address in turn. If all fail it reports the most telling
+// failure: for localhost, a refusal over IPv4 rather than a lack of IPv6.
+func (r *Route) connect(ctx context.Context) (*Conn, *Error) {
+	if r.UnixSocket != "" {
+		return r.connectTo(ctx, "unix", r.UnixSocket, 0)
+	}
+	name, addresses := r.Address, r.Addresses
+	if r.Proxy != nil {
+		name, addresses = r.Proxy.Host, &r.proxyAddresses
+	}
+	present, err := r.resolve(ctx, name)
 	if err != nil {
 		return nil, r.classify(err)
 	}
+	attempts, several := addresses.plan(present)
 	var failure *Error
-	for i, address := range addresses {
-		dialer := net.Dialer{KeepAlive: -1}
-		if deadline, ok := ctx.Deadline(); ok && i < len(addresses)-1 {
-			dialer.Timeout = min(time.Until(deadline)/2, addressPatience)
+	for i, attempt := range attempts {
+		isLast := i == len(attempts)-1
+		if deadline, ok := ctx.Deadline(); ok {
+			attempt.wait = min(attempt.wait, time.Until(deadline)/2)
 		}
-		conn, err := dialer.DialContext(ctx, network, address)
-		if err == nil {
-			sock, err := socket.New(conn)
-			if err != nil {
-				conn.Close()
-				return nil, &Error{Reason: validate.Local, Err: err}
-			}
-			return sock, nil
+		if isLast {
+			attempt.wait = 0
 		}
-		if next := r.classify(err); failure == nil || next.Reason != validate.Unreachable {
+		shown := ""
+		if several && r.Proxy == nil {
+			shown = attempt.ipPort
+		}
+		began := time.Now()
+		conn, next := r.connectTo(ctx, "tcp", attempt.ipPort, attempt.wait)
+		if next == nil {
+			addresses.noteConnected(attempt.address, time.Since(began))
+			conn.Address = shown
+			return conn, nil
+		}
+		next.Address = shown
+		if failure == nil || next.Reason != validate.Unreachable {
 			failure = next
 		}
+		if next.Reason == validate.Local || ctx.Err() != nil {
+			break
+		}
+		addresses.noteSkipped(attempt.address, next.Reason == validate.Timeout)
 	}
 	return nil, failure
 }
 
-func (r *Route) firstHop(ctx context.Context) (network string, addresses []string, err error) {
-	switch {
-	case r.UnixSocket != "":
-		return "unix", []string{r.UnixSocket}, nil
-	case r.Proxy != nil:
-		addresses, err = r.resolve(ctx, r.Proxy.Host)
-	default:
-		addresses, err = r.resolve(ctx, r.Address)
+// connectTo connects to one address, within timeout unless that is zero.
+func (r *Route) connectTo(ctx context.Context, network, address string, timeout time.Duration) (*Conn, *Error) {
+	dialer := net.Dialer{KeepAlive: -1, Timeout: timeout}
+	conn, err := dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, r.classify(err)
 	}
-	return "tcp", addresses, err
+	sock, err := socket.New(conn)
+	if err != nil {
+		conn.Close()
+		return nil, &Error{Reason: validate.Local, Err: err}
+	}
+	return &Conn{Conn: sock, Socket: sock, route: r}, nil
 }
 
 // resolve turns a host:port into one or more ip:port.
@@ -193,6 +228,7 @@ func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	trace := traceOf(ctx)
 	trace.TLSHandshakeStart()
 	secure := tls.Client(conn.Conn, r.TLS)
+	began := time.Now()
 	err := secure.Handshake()
 	state := secure.ConnectionState()
 	trace.TLSHandshakeDone(state, err)
@@ -202,6 +238,7 @@ func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	if r.HTTP2 && state.NegotiatedProtocol != "h2" {
 		return &Error{Reason: validate.Protocol, Err: errors.New("the server did not agree to HTTP/2")}
 	}
+	conn.NoteHandshake(time.Since(began))
 	conn.Conn = secure
 	return nil
 }

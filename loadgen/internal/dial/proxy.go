@@ -17,7 +17,7 @@ import (
 func (r *Route) crossProxy(ctx context.Context, conn *Conn) error {
 	switch r.Proxy.Scheme {
 	case "socks5", "socks5h":
-		return r.crossSOCKS(ctx, conn.Conn)
+		return r.crossSOCKS(ctx, conn)
 	case "https":
 		secure := tls.Client(conn.Conn, r.ProxyTLS)
 		if err := secure.Handshake(); err != nil {
@@ -54,16 +54,18 @@ func (ignore) Header(_, _ []byte) {}
 
 func (ignore) Trailer(_, _ []byte) {}
 
-func (r *Route) crossSOCKS(ctx context.Context, conn net.Conn) error {
+func (r *Route) crossSOCKS(ctx context.Context, conn *Conn) error {
 	address := r.Address
 	if r.Proxy.Scheme == "socks5" { // as in curl, only socks5h leaves names to the proxy
-		addresses, err := r.resolve(ctx, address)
+		present, err := r.resolve(ctx, address)
 		if err != nil {
 			return err
 		}
-		address = addresses[0]
+		// A proxy's refusal ends the connection, so only the first address is tried.
+		address = present[0]
+		r.Addresses.noteOnlyFirst(present)
 	}
-	dialer, err := proxy.FromURL(r.Proxy, opened{conn})
+	dialer, err := proxy.FromURL(r.Proxy, opened{conn.Conn})
 	if err == nil {
 		_, err = dialer.Dial("tcp", address)
 	}

@@ -3,7 +3,9 @@ package http1
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
@@ -11,10 +13,12 @@ import (
 // framingFields is what a head says about where its body ends.
 type framingFields struct {
 	http10           bool
-	chunked          bool
+	chunked          bool     // it is the last of the transfer codings
+	codings          []string // the others, in order
 	close, keepAlive bool
-	length           int64 // -1 if not declared
-	problem          error // matters only if there is a body to frame
+	length           int64         // -1 if not declared
+	idleLimit        time.Duration // as in Response
+	problem          error         // matters only if there is a body to frame
 }
 
 func (r *Reader) readHead(toHead bool, h Handler) (Response, error) {
@@ -38,11 +42,15 @@ func (r *Reader) readHead(toHead bool, h Handler) (Response, error) {
 			}
 			if final {
 				h.Header(name, value)
-				fields.note(name, value, h)
+				fields.note(name, value)
 				resp.Declared = fields.length
 			}
 		}
 		if final {
+			// They are undone like content codings, and before those.
+			for _, coding := range fields.codings {
+				h.Header([]byte("Content-Encoding"), []byte(coding))
+			}
 			return resp, fields.frame(&resp, toHead)
 		}
 	}
@@ -79,10 +87,11 @@ func is(text []byte, want string) bool {
 	return len(text) == len(want) && bytes.EqualFold(text, []byte(want))
 }
 
-func (f *framingFields) note(rawName, value []byte, h Handler) {
+func (f *framingFields) note(rawName, value []byte) {
 	name := trim(rawName)
 	isLength, isCoding := is(name, "content-length"), is(name, "transfer-encoding")
-	if !isLength && !isCoding && !is(name, "connection") {
+	isKeepAlive := is(name, "keep-alive")
+	if !isLength && !isCoding && !isKeepAlive && !is(name, "connection") {
 		return
 	}
 	if len(name) != len(rawName) && (isLength || isCoding) {
@@ -98,7 +107,9 @@ func (f *framingFields) note(rawName, value []byte, h Handler) {
 				f.problem = err
 			}
 		case isCoding:
-			f.noteCoding(item, more, h)
+			f.noteCoding(item)
+		case isKeepAlive:
+			f.noteKeepAlive(item)
 		default:
 			f.close = f.close || is(item, "close")
 			f.keepAlive = f.keepAlive || is(item, "keep-alive")
@@ -106,29 +117,54 @@ func (f *framingFields) note(rawName, value []byte, h Handler) {
 	}
 }
 
-func (f *framingFields) noteCoding(item []byte, more bool, h Handler) {
+func (f *framingFields) noteCoding(item []byte) {
+	const maxCodings = 8
+	isChunked := is(item, "chunked")
 	switch {
-	case f.chunked || !more && !is(item, "chunked"):
-		f.problem = wire.Malformed(`Transfer-Encoding ends in "%s", not in one "chunked"`, item)
-	case is(item, "chunked"):
-		f.chunked = true
-	default:
-		h.Header([]byte("content-encoding"), item) // it is undone in the same way
+	case len(item) == 0:
+		return
+	case isChunked && (f.chunked || slices.Contains(f.codings, "chunked")):
+		f.problem = wire.Malformed(`Transfer-Encoding has "chunked" twice`)
+		return
+	case len(f.codings) >= maxCodings:
+		f.problem = wire.Malformed("more than %d transfer codings", maxCodings)
+		return
+	case f.chunked:
+		f.codings = append(f.codings, "chunked") // it was not the last after all
+	}
+	if f.chunked = isChunked; !isChunked {
+		f.codings = append(f.codings, string(item))
+	}
+}
+
+// noteKeepAlive reads one item of "Keep-Alive: timeout=5, max=100".
+func (f *framingFields) noteKeepAlive(item []byte) {
+	name, value, _ := bytes.Cut(item, []byte("="))
+	number, err := strconv.ParseUint(string(bytes.Trim(value, " \t\"")), 10, 31)
+	isTimeout := is(trim(name), "timeout")
+	switch {
+	case err != nil:
+	case number == 0 && (isTimeout || is(trim(name), "max")):
+		f.close = true
+	case isTimeout:
+		f.idleLimit = time.Duration(number) * time.Second
 	}
 }
 
 // frame applies RFC 9112, section 6.3.
 func (f *framingFields) frame(resp *Response, toHead bool) error {
 	resp.Close = f.close || f.http10 && !f.keepAlive || resp.Status == http.StatusSwitchingProtocols
+	resp.IdleLimit = f.idleLimit
+	hasCodings := f.chunked || len(f.codings) > 0
 	switch {
 	case toHead || resp.Status < 200 || resp.Status == http.StatusNoContent || resp.Status == http.StatusNotModified:
 		resp.Framing = NoBody
 	case f.problem != nil:
 		return f.problem
-	case f.chunked && f.length >= 0:
-		return wire.Malformed("both chunked and Content-Length")
-	case f.chunked && f.http10:
-		return wire.Malformed("chunked in HTTP/1.0")
+	case hasCodings && f.length >= 0:
+		return wire.Malformed("both Transfer-Encoding and Content-Length")
+	case hasCodings && f.http10:
+		return wire.Malformed("Transfer-Encoding in HTTP/1.0")
 	case f.chunked:
 		resp.Framing = Chunked
 	case f.length >= 0:

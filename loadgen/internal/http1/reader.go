@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
@@ -44,6 +45,8 @@ type Response struct {
 	Declared int64 // Content-Length, or -1
 	Read     int64
 	Close    bool // the connection cannot carry another request
+	// IdleLimit is how long the server says that it keeps an idle connection, or zero.
+	IdleLimit time.Duration
 }
 
 // Reader reads the responses of one connection.

@@ -121,7 +121,8 @@ func malformedResponses() []string {
 		ok + "Content-Length: -1\r\n\r\n", ok + "Content-Length: +1\r\n\r\nx", ok + "Content-Length:\r\n\r\n", ok + "Content-Length: 99999999999999999999\r\n\r\n",
 		ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nxx", ok + "Content-Length: 1, 2\r\n\r\nxx", ok + "Content-Length : 1\r\n\r\nx",
 		ok + "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
-		ok + "Transfer-Encoding: gzip\r\n\r\n", ok + "Transfer-Encoding: chunked, chunked\r\n\r\n0\r\n\r\n",
+		ok + "Transfer-Encoding: gzip\r\nContent-Length: 0\r\n\r\n",
+		ok + "Transfer-Encoding: chunked, chunked\r\n\r\n0\r\n\r\n",
 		"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
 		chunked + "zz\r\n", chunked + "\n", chunked + "\r\n", chunked + "1\nx\r\n0\r\n\r\n", chunked + "1\r\nxx\r\n0\r\n\r\n", chunked + "ffffffffffffffff\r\n",
 	}

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
 
+	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
@@ -41,12 +41,17 @@ var (
 	ErrGoAway  = errors.New("GOAWAY")
 	ErrRefused = errors.New("the server refused the stream without processing it")
 	ErrReset   = errors.New("the server reset the stream")
+
+	// ErrUnprocessed comes with ErrGoAway for a stream that the GOAWAY left out,
+	// and ErrResendable with both if the GOAWAY named no error.
+	ErrUnprocessed = errors.New("did not process this request")
+	ErrResendable  = fmt.Errorf("%w", ErrUnprocessed)
 )
 
 // Events follow one stream. Accepted is called by Send, and the rest by Serve.
 type Events interface {
 	// Accepted comes before anything is written.
-	Accepted(conn net.Conn, reused bool, idle time.Duration)
+	Accepted(conn *dial.Conn, reused bool, idle time.Duration)
 	Answered()
 	// Header, Head, Write and Trailer give the final response; Head follows its fields.
 	Header(name, value string)
@@ -73,28 +78,28 @@ type Stream struct {
 
 // Conn is a client connection.
 type Conn struct {
-	conn        net.Conn
+	conn        *dial.Conn
 	framer      *http2.Framer
 	timeout     time.Duration // of a whole request
 	idleTimeout time.Duration
 	consumed    uint32 // of the receive window
-	settled     bool   // the server's first SETTINGS have come
+	hasSettings bool   // the server's first SETTINGS have come
 	cancelled   bool   // a stream ended early, and its frames may still come
 	stray       bool   // DATA came for a stream that the server had ended
 	flush       chan struct{}
 
-	mu        sync.Mutex
-	out       *bytes.Buffer // frames waiting for the writer
-	block     bytes.Buffer
-	encoder   *hpack.Encoder
-	streams   map[uint32]*Stream
-	uploads   []*Stream // those with body left to send, oldest first
-	nextID    uint32
-	last      bool  // no more streams are to be opened
-	goAway    error // the server's, if it sent one
-	lost      bool  // a stream was lost to the connection's end
-	idleSince time.Time
-	armed     time.Time // the read deadline
+	mu           sync.Mutex
+	out          *bytes.Buffer // frames waiting for the writer
+	block        bytes.Buffer
+	encoder      *hpack.Encoder
+	streams      map[uint32]*Stream
+	uploads      []*Stream // those with body left to send, oldest first
+	nextID       uint32
+	last         bool  // no more streams are to be opened
+	goAway       error // the server's, if it sent one
+	lost         bool  // a stream was lost to the connection's end
+	idleSince    time.Time
+	readDeadline time.Time // as last set on the socket
 
 	// The server's limits.
 	streamLimit, frameSize int
@@ -103,7 +108,7 @@ type Conn struct {
 
 // Open exchanges prefaces on conn. It waits for the server's, so that no stream
 // is ever lost to a limit that we had not heard yet.
-func Open(conn net.Conn, deadline time.Time, timeout, idleTimeout time.Duration) (*Conn, error) {
+func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duration) (*Conn, error) {
 	c := &Conn{
 		conn: conn, timeout: timeout, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
 		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{}, nextID: 1,
@@ -121,7 +126,8 @@ func Open(conn net.Conn, deadline time.Time, timeout, idleTimeout time.Duration)
 		http2.Setting{ID: http2.SettingMaxFrameSize, Val: maxFrame},
 	)
 	_ = c.framer.WriteWindowUpdate(0, receiveWindow-defaultWindow)
-	c.arm(deadline)
+	c.setDeadline(deadline)
+	began := time.Now()
 	if _, err := c.out.WriteTo(conn); err != nil {
 		return nil, err
 	}
@@ -139,7 +145,8 @@ func Open(conn net.Conn, deadline time.Time, timeout, idleTimeout time.Duration)
 	if c.streamLimit == 0 {
 		return nil, fmt.Errorf("%w: it allows none at all", ErrRefused)
 	}
-	c.settled = true
+	c.hasSettings = true
+	conn.NoteHandshake(time.Since(began))
 	return c, nil
 }
 
@@ -163,8 +170,8 @@ func (c *Conn) Send(s *Stream, last bool) bool {
 	c.streams[s.id] = s
 	c.nextID += 2
 	c.last = last || c.nextID > math.MaxInt32
-	if s.Deadline.Before(c.armed) {
-		c.arm(s.Deadline)
+	if s.Deadline.Before(c.readDeadline) {
+		c.setDeadline(s.Deadline)
 	}
 	c.writeHeaders(s)
 	if len(s.unsent) > 0 {
@@ -185,41 +192,41 @@ type Ending struct {
 }
 
 // Serve reads until the connection ends, and ends every stream. It calls
-// hangUp, which must close the connection.
-func (c *Conn) Serve(hangUp func()) Ending {
+// hangUp with the error that ended it, and that must close the connection.
+func (c *Conn) Serve(hangUp func(error)) Ending {
 	var writer sync.WaitGroup
 	done := make(chan struct{})
 	writer.Go(func() { c.writeUntil(done) })
 	var err error
 	for err == nil {
-		if err = c.readFrame(); err == nil && c.spent() {
-			err = errSpent
+		if err = c.readFrame(); err == nil && c.unneeded() {
+			err = errUnneeded
 		}
 	}
 	c.mu.Lock()
 	c.last = true
 	goAway := c.goAway
 	c.mu.Unlock()
-	hangUp()
+	hangUp(err)
 	close(done)
 	writer.Wait()
 
 	cause := err
 	if goAway != nil && !errors.Is(err, wire.ErrMalformed) {
-		cause = fmt.Errorf("%w, and the connection ended before the response", goAway)
+		cause = fmt.Errorf("%w, then ended the connection without a response; the request may have been executed", goAway)
 	}
 	if c.endAll(cause, func(*Stream) bool { return true }) > 0 {
 		c.lost = true
 	}
-	if errors.Is(err, errSpent) {
+	if errors.Is(err, errUnneeded) {
 		err = nil
 	}
 	return Ending{Err: cmp.Or(goAway, err), Harmless: !c.lost, IdleSince: c.idleSince, Stray: c.stray}
 }
 
-var errSpent = errors.New("the connection is no longer needed")
+var errUnneeded = errors.New("the connection is no longer needed")
 
-func (c *Conn) spent() bool {
+func (c *Conn) unneeded() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.last && len(c.streams) == 0
@@ -238,8 +245,8 @@ func (c *Conn) end(s *Stream, err error) {
 	}
 	if len(c.streams) == 0 {
 		c.idleSince = time.Now()
-		if expiry := c.idleSince.Add(c.idleTimeout); expiry.Before(c.armed) {
-			c.arm(expiry)
+		if expiry := c.idleSince.Add(c.idleTimeout); expiry.Before(c.readDeadline) {
+			c.setDeadline(expiry)
 		}
 	}
 	c.mu.Unlock()

@@ -20,10 +20,10 @@ func (c source) Read(p []byte) (int, error) {
 			return n, err
 		case n > 0:
 			return n, nil
-		case !c.settled:
+		case !c.hasSettings:
 			return 0, wire.ErrTimeout
 		case !c.expire():
-			return 0, errSpent
+			return 0, errUnneeded
 		}
 	}
 }
@@ -32,8 +32,12 @@ func (c source) Read(p []byte) (int, error) {
 // has any left.
 func (c *Conn) expire() bool {
 	now := time.Now()
+	expiry := now
+	if c.conn.Socket.Readable() {
+		expiry = now.Add(-wire.ReadGrace)
+	}
 	c.endAll(wire.ErrTimeout, func(s *Stream) bool {
-		late := !s.Deadline.After(now)
+		late := !s.Deadline.After(expiry)
 		// The connection may be dead, and would take every later request with it.
 		c.last = c.last || late
 		return late
@@ -53,11 +57,11 @@ func (c *Conn) expire() bool {
 			next = s.Deadline
 		}
 	}
-	c.arm(next)
+	c.setDeadline(now.Add(max(next.Sub(now), time.Millisecond)))
 	return true
 }
 
-func (c *Conn) arm(at time.Time) {
-	c.armed = at
+func (c *Conn) setDeadline(at time.Time) {
+	c.readDeadline = at
 	_ = c.conn.SetReadDeadline(at)
 }

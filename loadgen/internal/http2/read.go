@@ -138,7 +138,11 @@ func (c *Conn) onGoAway(frame *http2.GoAwayFrame) {
 	c.mu.Lock()
 	c.last, c.goAway = true, goAway
 	c.mu.Unlock()
-	left := fmt.Errorf("%w, and did not process this request", goAway)
+	unprocessed := ErrUnprocessed
+	if frame.ErrCode == http2.ErrCodeNo {
+		unprocessed = ErrResendable
+	}
+	left := fmt.Errorf("%w, and %w", goAway, unprocessed)
 	if c.endAll(left, func(s *Stream) bool { return s.id > frame.LastStreamID }) > 0 {
 		c.lost = true
 	}

@@ -19,17 +19,25 @@ import (
 type Exchange struct {
 	// Record comes with what is known before the request is sent.
 	history.Record
-	Route   *dial.Route
-	Request *wire.Request
-	Expect  *validate.Expect
-	Start   time.Duration
+	Route    *dial.Route
+	Request  *wire.Request
+	Expect   *validate.Expect
+	Endpoint string // as in validate.Request
+	Start    time.Duration
 	// Varies says that the request may hold credentials that only it has, such
 	// as a token from a data file.
 	Varies bool
 	// Reply, if set, gets the response and the record, in place of the Owner.
 	Reply *Reply
+	// Context may be set for a Fresh request, which is abandoned when it ends. It
+	// must end no later than the pool's.
+	Context context.Context
 
-	answered bool // some byte of a response has come
+	wroteAt       time.Duration // when the request was handed to its connection
+	size          int           // of the request as written, if the connection carries no other
+	paused        time.Duration // how long this process did not run meanwhile
+	answered      bool          // some byte of a response has come
+	isEventStream bool
 }
 
 // newTrace returns hooks that fill in x, and then fire the user's own.
@@ -65,14 +73,19 @@ func (p *shared) newTrace(x *Exchange) *httptrace.ClientTrace {
 
 // dial connects for x. If it cannot, it finishes x and returns nil.
 func (p *shared) dial(x *Exchange, trace *httptrace.ClientTrace) *dial.Conn {
-	ctx, cancel := context.WithDeadline(p.ctx, p.deadline(x))
+	ctx, cancel := context.WithDeadline(p.contextOf(x), p.deadline(x))
 	defer cancel()
 	conn, failure := x.Route.Dial(httptrace.WithClientTrace(ctx, trace))
 	if failure == nil {
+		x.Address = conn.Address
 		return conn
 	}
+	x.Address = failure.Address
 	if failure.Connected {
 		x.Conn = history.NewConn
+	}
+	if failure.Reason == validate.Reset {
+		x.Cause = history.Race // nothing had been written
 	}
 	detail := failure.Error()
 	if failure.Reason == validate.Timeout {
@@ -90,6 +103,9 @@ func (p *shared) deadline(x *Exchange) time.Time {
 // addExcess notes bytes past a judged response's end. Of the other failures,
 // only a wrong status outranks that.
 func (x *Exchange) addExcess(extra int64) {
+	if extra == 0 {
+		return
+	}
 	if x.Outcome == validate.OK || x.Outcome == validate.Invalid {
 		x.Outcome, x.Reason = validate.Invalid, validate.ExcessBytes
 		x.Detail = fmt.Sprintf("expected the body to end after %s, got at least %s more",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -16,39 +17,50 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-// A close that comes later than this after the write did not cross it on the
-// way: the server had the request.
-const raceWindow = 250 * time.Millisecond
-
 // fail gives its outcome to an exchange that got no whole response.
 func (p *shared) fail(x *Exchange, reason validate.Reason, detail string) {
 	x.Latency = p.now() - x.Due
+	p.notePause(x)
 	x.Outcome, x.Reason = validate.Transport, reason
 	x.Detail = x.Scrub(p.settings.Secrets, detail)
-	if p.ctx.Err() != nil {
-		x.Reason, x.Detail = validate.Interrupted, "it was abandoned in flight"
-	}
-	if x.Reason == validate.Interrupted || x.Reason == validate.Local {
-		x.Outcome = validate.Unsent
-		x.Latency, x.Lag = 0, 0
+	switch {
+	case p.contextOf(x).Err() != nil:
+		x.abandon(validate.Interrupted, "it was abandoned in flight")
+	case reason == validate.Local:
+		x.abandon(reason, x.Detail)
 	}
 }
 
-// failWith is for an exchange that its connection or stream ended with err. If
-// that was seen while the connection lay in the pool, closedAt says when.
-func (p *shared) failWith(x *Exchange, err error, closedAt time.Duration) {
+// abandon makes a request unsent, for a reason that lies on our side.
+func (x *Exchange) abandon(reason validate.Reason, detail string) {
+	x.Outcome = validate.Unsent
+	x.Reason, x.Detail = reason, detail
+	x.Latency, x.Lag = 0, 0
+	x.Cause = ""
+}
+
+// failWith is for an exchange that its connection or stream ended with err.
+func (p *shared) failWith(x *Exchange, err error, end ending) {
 	reason, detail := streamReason(err), err.Error()
 	switch {
 	case errors.Is(err, wire.ErrTimeout):
-		reason, detail = validate.Timeout, fmt.Sprintf("expected a whole response within %s, got %s", human.Duration(p.settings.Timeout), x.progress())
+		reason, detail = validate.Timeout, x.explainTimeout(p.settings.Timeout)
 	case errors.Is(err, wire.ErrMalformed):
 		reason = validate.Protocol
 	case isTLSAlert(err):
 		reason = validate.TLS
-	case reason == "":
-		reason, detail = x.explainHangUp(err, p.now(), closedAt)
+	case x.answered && reason == "":
+		reason = validate.Truncated
+		detail = fmt.Sprintf("the connection was %s after %s", howEnded(err), x.progress())
 	case x.answered:
 		reason, detail = validate.Truncated, fmt.Sprintf("after %s: %v", x.progress(), err)
+	case errors.Is(err, http2.ErrUnprocessed):
+		x.Cause = history.Race
+	case reason == validate.GoAway:
+		x.Cause = history.InFlight
+	case reason == "":
+		reason = x.hangUpReason(err)
+		x.Cause, detail = x.explainHangUp(howEnded(err), end)
 	}
 	p.fail(x, reason, detail)
 }
@@ -70,28 +82,40 @@ func streamReason(err error) validate.Reason {
 // client certificate. crypto/tls marks its alerts only by these two Ops.
 func isTLSAlert(err error) bool {
 	var op *net.OpError
-	return errors.As(err, &op) && (op.Op == "remote error" || op.Op == "local error") || errors.As(err, new(tls.RecordHeaderError))
+	if errors.As(err, &op) && (op.Op == "remote error" || op.Op == "local error") {
+		return true
+	}
+	return errors.As(err, new(tls.RecordHeaderError))
 }
 
-func (x *Exchange) explainHangUp(err error, now, closedAt time.Duration) (validate.Reason, string) {
-	how, reason, after := "closed", validate.Closed, human.Duration(now-x.Start)
-	if socket.IsReset(err) {
-		how, reason = "reset", validate.Reset
-	} else if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		how = "lost (" + err.Error() + ")"
-	}
+func howEnded(err error) string {
 	switch {
-	case x.answered:
-		return validate.Truncated, fmt.Sprintf("the connection was %s after %s", how, x.progress())
-	case x.Conn == history.NewConn:
-		return reason, fmt.Sprintf("a new connection was %s with no response, after %s", how, after)
-	case closedAt > 0:
-		return validate.StaleConn, fmt.Sprintf("the server had %s the idle connection %s before we wrote", how, human.Duration(max(x.Start-closedAt, 0)))
-	case now-x.Start > raceWindow:
-		return validate.StaleConn, fmt.Sprintf("the connection was %s with no response %s after we wrote; the request may have been executed", how, after)
+	case socket.IsReset(err):
+		return "reset"
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return "closed"
 	default:
-		return validate.StaleConn, fmt.Sprintf("the server raced us: the connection was open when we wrote, and %s %s later", how, after)
+		return "lost (" + err.Error() + ")"
 	}
+}
+
+func (x *Exchange) hangUpReason(err error) validate.Reason {
+	switch {
+	case x.Conn == history.ReusedConn:
+		return validate.StaleConn
+	case socket.IsReset(err):
+		return validate.Reset
+	default:
+		return validate.Closed
+	}
+}
+
+func (x *Exchange) explainTimeout(timeout time.Duration) string {
+	if x.isEventStream && x.Status == http.StatusOK {
+		return fmt.Sprintf("the response is an event stream, still open after %s; check it with --stream",
+			human.Duration(timeout))
+	}
+	return fmt.Sprintf("expected a whole response within %s, got %s", human.Duration(timeout), x.progress())
 }
 
 // progress says how much of the response has come.
@@ -106,4 +130,20 @@ func (x *Exchange) progress() string {
 	default:
 		return human.Plural(x.Read, "byte") + " of a body with no end"
 	}
+}
+
+// isIdempotent reports whether sending a request twice does no more than sending
+// it once (RFC 9110, section 9.2.2).
+func isIdempotent(method string) bool {
+	switch method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, http.MethodPut, http.MethodDelete:
+		return true
+	default:
+		return method == "QUERY"
+	}
+}
+
+// NoteWrite sets Write in a record of x, whose outcome is final.
+func (x *Exchange) NoteWrite(record *history.Record) {
+	record.Write = record.Outcome.Failed() && x.Request != nil && !isIdempotent(x.Request.Method)
 }

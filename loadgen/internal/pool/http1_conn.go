@@ -38,9 +38,12 @@ type http1Conn struct {
 
 	mu        sync.Mutex
 	state     connState
-	x         Exchange // the reader's alone while the state is busy
-	held      bool     // x has ended, and its record waits for excess bytes
+	x         Exchange   // the reader's alone while the state is busy
+	held      bool       // x has ended, and its record waits for excess bytes
+	check     *slowCheck // which has the held record, if judging it takes long
+	excess    int64      // bytes that followed the held response
 	idleSince time.Duration
+	idleLimit time.Duration // how long it may lie in the pool
 	closedAt  time.Duration // when the server ended it while idle, if it did
 	claimed   chan struct{} // wakes the reader of such a connection
 
@@ -65,15 +68,16 @@ func (c *http1Conn) run() {
 		return
 	}
 	defer c.conn.Close()
-	defer context.AfterFunc(c.pool.ctx, func() { c.conn.Close() })()
+	defer context.AfterFunc(c.pool.contextOf(&c.x), func() { c.conn.Close() })()
 	c.decoder = c.pool.decoders.Get().(*decoder)
 	defer c.pool.decoders.Put(c.decoder)
 	c.reader.Reset(c)
 	c.offer = c.returnToPool
+	c.idleLimit = c.pool.settings.IdleTimeout
 
 	c.setDeadline(c.x.Start + c.pool.settings.Timeout)
 	c.writing.Lock()
-	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn})
+	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn}, c.pool.now())
 	c.write()
 	for {
 		_, err := c.reader.Peek(1)
@@ -84,11 +88,13 @@ func (c *http1Conn) run() {
 }
 
 // compose prepares the bytes of x. It runs before the reader can touch x.
-func (c *http1Conn) compose(info httptrace.GotConnInfo) {
+func (c *http1Conn) compose(info httptrace.GotConnInfo, now time.Duration) {
 	c.trace.GotConn(info)
 	c.deadline = c.pool.deadline(&c.x)
 	c.out = c.x.Request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh)
 	c.body = c.x.Request.Body
+	c.x.Address, c.x.wroteAt = c.conn.Address, now
+	c.x.size = len(c.out) + len(c.body)
 	if len(c.body) <= smallRequest {
 		c.out, c.body = append(c.out, c.body...), nil
 	}
@@ -160,21 +166,30 @@ func (c *http1Conn) receive(err error) bool {
 	}
 	if err != nil {
 		c.receiver.abandon(framingCheck(resp.Framing))
-		p.failWith(x, err, c.closedAt)
+		p.failWith(x, err, c.ending(err))
 		p.finish(x)
 		return false
 	}
-	c.receiver.judge(framingCheck(resp.Framing))
-	reusable := c.endWrite() == nil && !resp.Close && !x.Request.Close && x.Mode == history.Reuse
-	if extra := c.reader.Buffered(); extra > 0 || resp.Framing == http1.UntilClose {
-		if extra > 0 && !c.idleTimeoutNotice() {
-			x.addExcess(int64(extra))
+	check := c.receiver.complete(framingCheck(resp.Framing))
+	// After a pause of ours, the connection has been idle for longer than we know.
+	reusable := c.endWrite() == nil && !resp.Close && !x.Request.Close && x.Mode == history.Reuse && x.paused == 0
+	if excess := c.reader.Buffered(); excess > 0 || resp.Framing == http1.UntilClose {
+		if c.idleTimeoutNotice() {
+			excess = 0
 		}
-		p.finish(x)
+		p.emitWhole(x, check, int64(excess))
+		p.owner.Release()
 		return false
 	}
-	c.becomeIdle(reusable)
+	c.becomeIdle(reusable, check, resp.IdleLimit)
 	return true
+}
+
+func (c *http1Conn) ending(err error) ending {
+	if c.closedAt > 0 {
+		return ending{at: c.closedAt, whileIdle: true}
+	}
+	return c.pool.examine(c.conn, err)
 }
 
 func framingCheck(framing http1.Framing) validate.Checks {

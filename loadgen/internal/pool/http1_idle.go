@@ -19,15 +19,20 @@ const (
 	strayBytes = "the server sent bytes that belong to no response, too late to count against the last one"
 )
 
-// becomeIdle follows a whole response.
-func (c *http1Conn) becomeIdle(reusable bool) {
+// becomeIdle follows a whole response, which may have announced for how long
+// the server keeps an idle connection.
+func (c *http1Conn) becomeIdle(reusable bool, check *slowCheck, announced time.Duration) {
 	p, now := c.pool, c.x.Due+c.x.Latency
 	c.mu.Lock()
 	c.state, c.idleSince = retired, now
 	if reusable {
 		c.state = idle
 	}
-	c.held = true
+	if announced > 0 {
+		// The server's clock started before ours, and the next request has yet to get there.
+		c.idleLimit = min(p.settings.IdleTimeout, announced-min(announced/4, time.Second))
+	}
+	c.held, c.check = true, check
 	if c.x.Reply != nil {
 		c.emitHeld() // someone is waiting for it
 	}
@@ -63,7 +68,7 @@ func (c *http1Conn) claim(x *Exchange) bool {
 	if c.state != idle {
 		return false
 	}
-	if idleFor >= p.settings.IdleTimeout {
+	if idleFor >= c.idleLimit {
 		c.state = retired
 		return false
 	}
@@ -75,7 +80,7 @@ func (c *http1Conn) claim(x *Exchange) bool {
 	c.emitHeld()
 	c.x, c.state = *x, busy
 	c.writing.Lock()
-	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn, Reused: true, WasIdle: true, IdleTime: idleFor})
+	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn, Reused: true, WasIdle: true, IdleTime: idleFor}, x.Start)
 	if c.claimed != nil {
 		close(c.claimed)
 	}
@@ -86,7 +91,7 @@ func (c *http1Conn) claim(x *Exchange) bool {
 func (c *http1Conn) emitHeld() {
 	if c.held {
 		c.held = false
-		c.pool.emit(&c.x)
+		c.pool.emitWhole(&c.x, c.check, c.excess)
 	}
 }
 
@@ -104,7 +109,7 @@ func (c *http1Conn) concernsExchange(err error) bool {
 	case err == nil && c.idleTimeoutNotice():
 		c.countIdleClose()
 	case err == nil && c.held:
-		c.x.addExcess(int64(c.reader.Buffered()))
+		c.excess = int64(c.reader.Buffered())
 	default:
 		if err == nil {
 			p.owner.Warn(strayBytes)
@@ -142,7 +147,7 @@ func (c *http1Conn) awaitClaim() bool {
 	p := c.pool
 	c.emitHeld()
 	c.closedAt, c.claimed = p.now(), make(chan struct{})
-	expired := time.After(c.idleSince + p.settings.IdleTimeout - c.closedAt)
+	expired := time.After(c.idleSince + c.idleLimit - c.closedAt)
 	c.mu.Unlock()
 	select {
 	case <-c.claimed:
@@ -178,11 +183,14 @@ func (c *http1Conn) onDeadline() bool {
 	defer c.mu.Unlock()
 	now := c.pool.now()
 	next := c.x.Start + c.pool.settings.Timeout
+	if c.state == busy && next <= now && now < next+wire.ReadGrace && c.conn.Socket.Readable() {
+		next = now + time.Millisecond
+	}
 	if c.state != busy {
 		if now >= c.idleSince+holdRecord {
 			c.emitHeld()
 		}
-		if c.state == idle && now >= c.idleSince+c.pool.settings.IdleTimeout {
+		if c.state == idle && now >= c.idleSince+c.idleLimit {
 			c.state = retired
 			c.pool.remove(c)
 		}
@@ -197,7 +205,7 @@ func (c *http1Conn) onDeadline() bool {
 func (c *http1Conn) nextDeadline(now time.Duration) time.Duration {
 	next := now + c.pool.settings.Timeout
 	if c.state == idle {
-		next = min(next, c.idleSince+c.pool.settings.IdleTimeout)
+		next = min(next, c.idleSince+c.idleLimit)
 	} else if !c.held {
 		return now
 	}

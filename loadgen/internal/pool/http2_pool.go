@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"errors"
-	"net"
 	"slices"
 	"sync"
 	"time"
@@ -29,11 +28,18 @@ type http2Pool struct {
 
 // http2Origin holds the connections of one route.
 type http2Origin struct {
-	conns   []*http2.Conn
+	links   []*http2Link
 	dialing *pendingDial // the latest, if it is not over
 	// dead has the idle connections that the server ended without GOAWAY. A
 	// client that does not look before it writes would still use them.
 	dead []deadConn
+}
+
+// http2Link is an open connection.
+type http2Link struct {
+	raw  *dial.Conn
+	conn *http2.Conn
+	end  ending // set before the streams that it costs are ended
 }
 
 // pendingDial is a connection on its way into the pool.
@@ -44,8 +50,7 @@ type pendingDial struct {
 
 type deadConn struct {
 	http2.Ending
-	conn     net.Conn
-	closedAt time.Duration
+	link *http2Link
 }
 
 func newHTTP2Pool(s *shared) *http2Pool {
@@ -56,8 +61,13 @@ func newHTTP2Pool(s *shared) *http2Pool {
 
 func (p *http2Pool) send(x *Exchange) {
 	s := p.streams.Get().(*http2Stream)
-	s.begin(x)
-	if x.Mode == history.Fresh {
+	s.x = *x
+	p.start(s)
+}
+
+func (p *http2Pool) start(s *http2Stream) {
+	s.begin()
+	if s.x.Mode == history.Fresh {
 		p.workers.Go(func() { p.connect(s, nil) })
 	} else {
 		p.place(s, true)
@@ -70,8 +80,9 @@ func (p *http2Pool) place(s *http2Stream, mayWait bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	origin := p.origins.of(s.x.Route)
-	for _, conn := range origin.conns {
-		if conn.Send(&s.Stream, false) {
+	for _, link := range origin.links {
+		s.link = link
+		if link.conn.Send(&s.Stream, false) {
 			return
 		}
 	}
@@ -79,8 +90,8 @@ func (p *http2Pool) place(s *http2Stream, mayWait bool) {
 	if len(origin.dead) > 0 {
 		dead := origin.dead[0]
 		origin.dead = origin.dead[1:]
-		s.Accepted(dead.conn, true, time.Since(dead.IdleSince))
-		s.closedAt = dead.closedAt
+		s.link = dead.link
+		s.Accepted(dead.link.raw, true, time.Since(dead.IdleSince))
 		s.End(dead.Err)
 		return
 	}
@@ -120,57 +131,64 @@ func (p *http2Pool) connect(s *http2Stream, pending *pendingDial) {
 		p.endDial(route, nil, pending)
 		return
 	}
-	hangUp := func() { raw.Close() }
-	defer hangUp()
-	defer context.AfterFunc(p.ctx, hangUp)()
+	defer raw.Close()
+	defer context.AfterFunc(p.contextOf(&s.x), func() { raw.Close() })()
 
-	conn, err := http2.Open(raw.Conn, s.Deadline, p.settings.Timeout, p.settings.IdleTimeout)
+	link := &http2Link{raw: raw}
+	s.link = link
+	conn, err := http2.Open(raw, s.Deadline, p.settings.Timeout, p.settings.IdleTimeout)
 	if err != nil {
 		p.endDial(route, nil, pending)
-		s.x.Conn = history.NewConn
+		s.x.Conn, s.x.wroteAt = history.NewConn, p.now()
+		link.end.at = s.x.wroteAt // nothing had been written
 		s.End(err)
 		return
 	}
+	link.conn = conn
 	conn.Send(&s.Stream, pending == nil) // the first stream is always taken
-	p.endDial(route, conn, pending)
-	ending := conn.Serve(hangUp)
+	p.endDial(route, link, pending)
+	ending := conn.Serve(func(err error) {
+		link.end = p.examine(raw, err)
+		raw.Close()
+	})
 	if ending.Stray || ending.Harmless && errors.Is(ending.Err, wire.ErrMalformed) {
 		p.owner.Warn(strayBytes)
 	}
 	if pending != nil {
-		p.retire(route, conn, deadConn{ending, raw.Conn, p.now()})
+		p.retire(route, deadConn{ending, link})
 	}
 }
 
 // endDial adds the connection to the pool, if there is one, and wakes the
 // requests that wait for it.
-func (p *http2Pool) endDial(route *dial.Route, conn *http2.Conn, pending *pendingDial) {
+func (p *http2Pool) endDial(route *dial.Route, link *http2Link, pending *pendingDial) {
 	if pending == nil {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	origin := p.origins.of(route)
-	if conn != nil {
-		origin.conns = append(origin.conns, conn)
+	if link != nil {
+		origin.links = append(origin.links, link)
 	}
 	if origin.dialing == pending {
 		origin.dialing = nil
 	}
-	pending.succeeded = conn != nil
+	pending.succeeded = link != nil
 	close(pending.done)
 }
 
 // retire takes a connection that has ended out of the pool.
-func (p *http2Pool) retire(route *dial.Route, conn *http2.Conn, ending deadConn) {
+func (p *http2Pool) retire(route *dial.Route, ending deadConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	origin := p.origins.of(route)
-	origin.conns = slices.DeleteFunc(origin.conns, func(c *http2.Conn) bool { return c == conn })
+	origin.links = slices.DeleteFunc(origin.links, func(link *http2Link) bool { return link == ending.link })
 	switch {
 	case ending.Err == nil || !ending.Harmless:
 	case p.settings.Stale == history.StaleFail && !errors.Is(ending.Err, http2.ErrGoAway):
 		p.expireDead(origin)
+		ending.link.end.whileIdle = true
 		origin.dead = append(origin.dead, ending)
 	default:
 		p.idleCloses.Add(1)

@@ -1,12 +1,13 @@
 package pool
 
 import (
-	"net"
+	"errors"
 	"net/http"
 	"net/http/httptrace"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http2"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -18,8 +19,8 @@ type http2Stream struct {
 	x        Exchange
 	trace    *httptrace.ClientTrace
 	receiver *receiver
-	field    []byte        // the name and value of the field in hand
-	closedAt time.Duration // when the server ended its connection, if before it began
+	field    []byte     // the name and value of the field in hand
+	link     *http2Link // its connection, once it has one
 }
 
 func newHTTP2Stream(p *http2Pool) *http2Stream {
@@ -28,14 +29,14 @@ func newHTTP2Stream(p *http2Pool) *http2Stream {
 	return s
 }
 
-func (s *http2Stream) begin(x *Exchange) {
-	s.x, s.closedAt = *x, 0
-	s.Stream = http2.Stream{Request: x.Request, RequestID: x.ID, Deadline: s.pool.deadline(x), Events: s}
+func (s *http2Stream) begin() {
+	s.Stream = http2.Stream{Request: s.x.Request, RequestID: s.x.ID, Deadline: s.pool.deadline(&s.x), Events: s}
 	s.receiver.begin(&s.x)
 }
 
-func (s *http2Stream) Accepted(conn net.Conn, reused bool, idle time.Duration) {
-	s.trace.GotConn(httptrace.GotConnInfo{Conn: conn, Reused: reused, WasIdle: idle > 0, IdleTime: idle})
+func (s *http2Stream) Accepted(conn *dial.Conn, reused bool, idle time.Duration) {
+	s.x.Address, s.x.wroteAt = conn.Address, s.pool.now()
+	s.trace.GotConn(httptrace.GotConnInfo{Conn: conn.Conn, Reused: reused, WasIdle: idle > 0, IdleTime: idle})
 }
 
 func (s *http2Stream) Answered() {
@@ -67,22 +68,27 @@ func (s *http2Stream) Write(p []byte) (int, error) {
 
 func (s *http2Stream) End(err error) {
 	x, p := &s.x, s.pool
-	length, check := s.expectedLength()
-	if err == nil && x.Read >= length {
-		s.receiver.judge(check)
-		if extra := x.Read - length; extra > 0 {
-			x.Read = length
-			x.addExcess(extra)
-		}
-	} else {
-		s.receiver.abandon(check)
-		if err == nil {
-			p.fail(x, validate.Truncated, "the stream was ended after "+x.progress())
-		} else {
-			p.failWith(x, err, s.closedAt)
-		}
+	if errors.Is(err, http2.ErrResendable) && !x.answered && !x.Resent {
+		x.Resent = true
+		p.start(s)
+		return
 	}
-	p.finish(x)
+	length, framing := s.expectedLength()
+	switch {
+	case err != nil:
+		s.receiver.abandon(framing)
+		p.failWith(x, err, s.link.end)
+		p.emit(x)
+	case x.Read < length:
+		s.receiver.abandon(framing)
+		p.fail(x, validate.Truncated, "the stream was ended after "+x.progress())
+		p.emit(x)
+	default:
+		excess := x.Read - length
+		x.Read = length
+		p.emitWhole(x, s.receiver.complete(framing), excess)
+	}
+	p.owner.Release()
 	p.streams.Put(s)
 }
 

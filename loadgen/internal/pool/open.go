@@ -6,8 +6,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -19,36 +19,52 @@ import (
 // forever stands in for no deadline.
 const forever = 100 * 365 * 24 * time.Hour
 
+// Opening is a request whose response may stay open.
+type Opening struct {
+	Route   *dial.Route
+	Request *wire.Request
+	ID      string
+	Timeout time.Duration // for the response's head
+	Sent    func()        // as in source.Request
+}
+
 // Open sends a request on a connection of its own, and returns the response as
-// soon as its head has come, which must be within timeout. The connection lasts
-// until ctx ends or the body is closed.
-func Open(
-	ctx context.Context, route *dial.Route, request *wire.Request, id string, timeout time.Duration,
-) (*http.Response, error) {
-	headCtx, cancel := context.WithTimeout(ctx, timeout)
+// soon as its head has come. The connection lasts until ctx ends or the body is
+// closed.
+func Open(ctx context.Context, o Opening) (*http.Response, error) {
+	headCtx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
-	conn, failure := route.Dial(headCtx)
+	conn, failure := o.Route.Dial(headCtx)
 	if failure != nil {
 		return nil, failure
 	}
 	hangUp := func() { conn.Close() }
-	stopWaiting := context.AfterFunc(headCtx, hangUp)
-	open := openHTTP1
-	if route.HTTP2 {
-		open = openHTTP2
+	stop := context.AfterFunc(ctx, hangUp)
+	beatTimeout := sync.OnceValue(context.AfterFunc(headCtx, hangUp))
+
+	var resp *http.Response
+	var err error
+	if o.Route.HTTP2 {
+		resp, err = openHTTP2(conn, o.Request, o.ID, func() {
+			if o.Sent != nil && beatTimeout() {
+				o.Sent()
+			}
+		})
+	} else {
+		resp, err = openHTTP1(conn, o.Request, o.ID)
 	}
-	resp, err := open(conn, request, id)
-	if !stopWaiting() {
+	if !beatTimeout() {
 		if err == nil {
 			resp.Body.Close()
 		}
-		err = cmp.Or(ctx.Err(), fmt.Errorf("no response within %s: %w", human.Duration(timeout), wire.ErrTimeout))
+		err = fmt.Errorf("no response within %s: %w", human.Duration(o.Timeout), wire.ErrTimeout)
 	}
 	if err != nil {
+		stop()
 		hangUp()
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
-	resp.Body = &openBody{ReadCloser: resp.Body, Writer: conn, conn: conn, stop: context.AfterFunc(ctx, hangUp)}
+	resp.Body = &openBody{ReadCloser: resp.Body, Writer: conn, conn: conn, stop: stop}
 	return resp, nil
 }
 
@@ -91,9 +107,9 @@ func openHTTP1(conn *dial.Conn, request *wire.Request, id string) (*http.Respons
 	}
 }
 
-func openHTTP2(raw *dial.Conn, request *wire.Request, id string) (*http.Response, error) {
+func openHTTP2(raw *dial.Conn, request *wire.Request, id string, sent func()) (*http.Response, error) {
 	never := time.Now().Add(forever)
-	conn, err := http2.Open(raw.Conn, never, forever, forever)
+	conn, err := http2.Open(raw, never, forever, forever)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +119,9 @@ func openHTTP2(raw *dial.Conn, request *wire.Request, id string) (*http.Response
 	conn.Send(&http2.Stream{Request: request, RequestID: id, Deadline: never, Events: s}, true)
 	go func() {
 		defer close(s.served)
-		conn.Serve(func() { raw.Close() })
+		conn.Serve(func(error) { raw.Close() })
 	}()
+	sent()
 	if err := <-s.head; err != nil {
 		<-s.served
 		return nil, err
@@ -121,7 +138,7 @@ type openStream struct {
 	served chan struct{} // closed when the connection's goroutine has returned
 }
 
-func (*openStream) Accepted(net.Conn, bool, time.Duration) {}
+func (*openStream) Accepted(*dial.Conn, bool, time.Duration) {}
 
 func (*openStream) Answered() {}
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -33,10 +34,13 @@ type Settings struct {
 	IdleTimeout time.Duration
 	Stale       history.StaleMode
 	// Busy says that the rate is so high that connections are hardly ever idle.
-	Busy    bool
-	Checker *validate.Checker
-	Secrets *secret.Set
-	Trace   *httptrace.ClientTrace // the user's own, or nil
+	Busy bool
+	// NoVersions leaves the version out of the records.
+	NoVersions bool
+	Pauses     *pause.Watch
+	Checker    *validate.Checker
+	Secrets    *secret.Set
+	Trace      *httptrace.ClientTrace // the user's own, or nil
 }
 
 // Pool is a set of connections. It is safe for concurrent use.
@@ -48,10 +52,11 @@ type Pool struct {
 
 // shared is what the pools of the two protocols have in common.
 type shared struct {
-	settings Settings
-	owner    Owner
-	ctx      context.Context // connections are closed when it ends
-	workers  sync.WaitGroup
+	settings   Settings
+	owner      Owner
+	ctx        context.Context // connections are closed when it ends
+	workers    sync.WaitGroup
+	inspectors sync.Pool // of *validate.Inspector
 	// idleCloses counts the idle connections that the server has closed at no
 	// request's cost, and that no record has counted yet.
 	idleCloses atomic.Int64
@@ -61,6 +66,7 @@ type shared struct {
 // then are abandoned.
 func New(ctx context.Context, settings Settings, owner Owner) *Pool {
 	s := &shared{settings: settings, owner: owner, ctx: ctx}
+	s.inspectors.New = func() any { return settings.Checker.NewInspector() }
 	return &Pool{http1: newHTTP1Pool(s), http2: newHTTP2Pool(s), shared: s}
 }
 
@@ -83,8 +89,18 @@ func (p *shared) now() time.Duration {
 	return time.Since(p.settings.Origin).Truncate(time.Microsecond)
 }
 
+// contextOf returns the context whose end closes a connection that x opens.
+func (p *shared) contextOf(x *Exchange) context.Context {
+	if x.Context != nil {
+		return x.Context
+	}
+	return p.ctx
+}
+
 // emit passes on an exchange's final record.
 func (p *shared) emit(x *Exchange) {
+	p.discountPause(x)
+	x.NoteWrite(&x.Record)
 	if x.Reply == nil {
 		p.owner.Emit(&x.Record)
 		return

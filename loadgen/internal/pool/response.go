@@ -1,8 +1,10 @@
 package pool
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
@@ -11,30 +13,17 @@ import (
 // Reply hands a response to whoever asked for it.
 type Reply struct {
 	source.Response
-	// These two are as in source.Request.
-	KeepBody  bool
-	Translate func(*source.Response)
 	// Done is closed when the Response is complete.
-	Done chan struct{}
+	Done    chan struct{}
+	request *source.Request
 }
 
 // NewReply returns an empty Reply to a source's request.
 func NewReply(request *source.Request) *Reply {
 	return &Reply{
-		Response:  source.Response{Header: http.Header{}, Secrets: slices.Clip(request.Secrets)},
-		KeepBody:  request.KeepBody,
-		Translate: request.Translate,
-		Done:      make(chan struct{}),
-	}
-}
-
-func (r *Reply) addBody(p []byte) {
-	switch {
-	case r.BodyMissing || !r.KeepBody && r.Translate == nil:
-	case len(r.Body)+len(p) > validate.MaxBody:
-		r.Body, r.BodyMissing = nil, true
-	default:
-		r.Body = append(r.Body, p...)
+		Response: source.Response{Header: http.Header{}, Secrets: slices.Clip(request.Secrets)},
+		Done:     make(chan struct{}),
+		request:  request,
 	}
 }
 
@@ -49,23 +38,38 @@ type receiver struct {
 }
 
 func (p *shared) newReceiver() *receiver {
-	return &receiver{pool: p, inspector: p.settings.Checker.NewInspector()}
+	return &receiver{pool: p, inspector: p.inspectors.Get().(*validate.Inspector)}
 }
 
 func (r *receiver) begin(x *Exchange) {
-	r.x = x
-	r.deferred = x.Reply != nil && x.Reply.Translate != nil
-	r.inspector.Begin(x.ID, x.Expect)
+	r.x, r.deferred = x, false
+	request := validate.Request{ID: x.ID, Method: x.Request.Method, Expect: x.Expect, Endpoint: x.Endpoint}
+	if x.Varies {
+		request.Variant = x.Request.Target
+	}
+	if x.Reply != nil {
+		asked := x.Reply.request
+		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.VersionPoll
+		r.deferred = asked.Translate != nil
+	}
+	r.inspector.BeginRequest(request)
 }
 
 // Header takes a field of the final response's head.
 func (r *receiver) Header(name, value []byte) {
+	if hasPrefixFold(value, "text/event-stream") && bytes.EqualFold(name, []byte("content-type")) {
+		r.x.isEventStream = true
+	}
 	if reply := r.x.Reply; reply != nil {
 		reply.Header.Add(string(name), string(value))
 	}
 	if !r.deferred {
 		r.inspector.Header(name, value)
 	}
+}
+
+func hasPrefixFold(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && bytes.EqualFold(text[:len(prefix)], []byte(prefix))
 }
 
 // Trailer takes a field that follows the body.
@@ -76,49 +80,131 @@ func (r *receiver) Trailer(name, value []byte) {
 		}
 		reply.Trailer.Add(string(name), string(value))
 	}
+	if !r.deferred {
+		r.inspector.Trailer(name, value)
+	}
 }
 
 // Write takes the next part of the body.
 func (r *receiver) Write(p []byte) (int, error) {
-	if reply := r.x.Reply; reply != nil {
-		reply.addBody(p)
+	if !r.deferred {
+		return r.inspector.Write(p)
 	}
-	if r.deferred {
-		return len(p), nil
+	if reply := r.x.Reply; reply.BodyMissing || len(reply.Body)+len(p) > validate.MaxBody {
+		reply.Body, reply.BodyMissing = nil, true
+	} else {
+		reply.Body = append(reply.Body, p...)
 	}
-	return r.inspector.Write(p)
+	return len(p), nil
 }
 
-// judge gives a whole response its outcome. The framing is the check that
-// showed it to be whole.
-func (r *receiver) judge(framing validate.Checks) {
-	x := r.x
-	x.Latency = r.pool.now() - x.Due
+// abandon ends a response that did not arrive whole.
+func (r *receiver) abandon(framing validate.Checks) {
 	if r.deferred {
-		r.translate()
+		r.x.Reply.Body = nil
+		eachField(r.x.Reply.Header, r.inspector.Header)
 	}
-	result := r.inspector.Finish(x.Status)
-	if r.deferred && x.Reply.Outcome != 0 {
-		result.Outcome = x.Reply.Outcome
-		result.Reason = x.Reply.Reason
-		result.Detail = x.Reply.Detail
+	result := r.inspector.Abandon()
+	r.pool.keepLabels(r.x, &result)
+	r.x.Checked = framing
+}
+
+// complete ends a response that arrived whole, as the framing check showed. A
+// small one is judged at once. Otherwise complete returns the check that it has
+// started, which then owns the exchange's record.
+func (r *receiver) complete(framing validate.Checks) *slowCheck {
+	p, x := r.pool, r.x
+	x.Latency = p.now() - x.Due
+	x.Checked = framing
+	p.notePause(x)
+	isLarge := r.deferred && len(x.Reply.Body) > largeToTranslate
+	if !isLarge && !r.inspector.Slow() {
+		p.judge(x, r.inspector)
+		return nil
 	}
-	r.keepLabels(&result)
+	check := &slowCheck{pool: p, x: *x}
+	inspector := r.inspector
+	r.inspector = p.inspectors.Get().(*validate.Inspector)
+	p.workers.Go(func() {
+		p.judge(&check.x, inspector)
+		p.inspectors.Put(inspector)
+		check.finishPart()
+	})
+	return check
+}
+
+// Translating a larger body than this would hold up other responses.
+const largeToTranslate = 16 << 10
+
+// slowCheck judges a large or compressed response in a goroutine of its own, so
+// that the connection can go on. It has two parts: the judging, and the
+// connection's watch for excess bytes. The later one emits the record.
+type slowCheck struct {
+	pool     *shared
+	x        Exchange
+	excess   int64 // the connection's to set, before it finishes its part
+	finished atomic.Int32
+}
+
+func (c *slowCheck) finishPart() {
+	if c.finished.Add(1) == 2 {
+		c.x.addExcess(c.excess)
+		c.pool.emit(&c.x)
+	}
+}
+
+// emitWhole emits the record of a whole response, with the bytes that followed
+// its end. The check is what complete returned.
+func (p *shared) emitWhole(x *Exchange, check *slowCheck, excess int64) {
+	if check == nil {
+		x.addExcess(excess)
+		p.emit(x)
+		return
+	}
+	check.excess = excess
+	check.finishPart()
+}
+
+// judge gives a whole response its outcome.
+func (p *shared) judge(x *Exchange, inspector *validate.Inspector) {
+	var result validate.Result
+	if x.Reply == nil {
+		result = inspector.Finish(x.Status)
+	} else {
+		result = x.Reply.finish(x, inspector)
+	}
+	p.keepLabels(x, &result)
 	x.Outcome, x.Reason = result.Outcome, result.Reason
-	x.Checked, x.TooLarge = result.Checked|framing, result.TooLarge
+	x.Checked |= result.Checked
+	x.TooLarge = result.TooLarge
 	if result.Detail != "" {
-		x.Detail = x.Scrub(r.pool.settings.Secrets, result.Detail)
+		x.Detail = x.Scrub(p.settings.Secrets, result.Detail)
+	}
+	if result.Warning != "" {
+		p.owner.Warn(result.Warning)
 	}
 }
 
-// translate lets the Reply rewrite the response, and shows the checks the result.
-func (r *receiver) translate() {
-	reply := r.x.Reply
-	reply.Status = r.x.Status
-	reply.Translate(&reply.Response)
-	r.x.Status = reply.Status
-	eachField(reply.Header, r.inspector.Header)
-	_, _ = r.inspector.Write(reply.Body)
+// finish translates the response if that was asked for, checks it, and keeps its body.
+func (r *Reply) finish(x *Exchange, inspector *validate.Inspector) validate.Result {
+	if r.request.Translate != nil {
+		r.Status = x.Status
+		r.request.Translate(&r.Response)
+		x.Status = r.Status
+		eachField(r.Header, inspector.Header)
+		_, _ = inspector.Write(r.Body)
+		eachField(r.Trailer, inspector.Trailer)
+	}
+	result := inspector.Finish(x.Status)
+	if r.request.KeepBody {
+		r.Body = []byte(result.Body)
+		r.BodyMissing = r.BodyMissing || result.Body == "" && result.TooLarge != 0
+	}
+	if r.Outcome != 0 { // Translate has failed it
+		result.Outcome = r.Outcome
+		result.Reason, result.Detail = r.Reason, r.Detail
+	}
+	return result
 }
 
 func eachField(header http.Header, take func(name, value []byte)) {
@@ -129,23 +215,12 @@ func eachField(header http.Header, take func(name, value []byte)) {
 	}
 }
 
-// abandon ends a response that did not arrive whole.
-func (r *receiver) abandon(framing validate.Checks) {
-	if reply := r.x.Reply; reply != nil {
-		reply.Body = nil
-	}
-	if r.deferred {
-		eachField(r.x.Reply.Header, r.inspector.Header)
-	}
-	result := r.inspector.Abandon()
-	r.keepLabels(&result)
-	r.x.Checked = framing
-}
-
 // keepLabels records who answered, and after how many tries.
-func (r *receiver) keepLabels(result *validate.Result) {
-	x := r.x
-	x.Version, x.Instance = result.Version, result.Instance
+func (p *shared) keepLabels(x *Exchange, result *validate.Result) {
+	if !p.settings.NoVersions {
+		x.Version = result.Version
+	}
+	x.Instance, x.Server = result.Instance, result.Server
 	x.Retries = result.Retries
 	x.BlankLabels(&x.Record)
 }

@@ -20,7 +20,8 @@ type Stage struct {
 // Kind is one kind of request in the mix.
 type Kind struct {
 	Weight int
-	Class  int // from 0, and less than the number of kinds
+	Class  int // from 0
+	Steps  int // how many requests it sends; zero is one
 }
 
 // Spec is a whole schedule: its stages, and then RPS without end.
@@ -30,6 +31,18 @@ type Spec struct {
 	Poisson bool
 	Kinds   []Kind
 	Seed    uint64
+	// InOrder leaves the kinds unshuffled.
+	InOrder bool
+	// MaxFresh, if set, is the most requests a second that are Fresh.
+	MaxFresh int
+}
+
+func (s Spec) classes() int {
+	count := 0
+	for _, kind := range s.Kinds {
+		count = max(count, kind.Class+1)
+	}
+	return count
 }
 
 // Entry is one scheduled request.
@@ -55,7 +68,8 @@ type Cursor struct {
 	deck  []int32 // each kind as often as its weight
 	dealt int
 	nth   []int64
-	pairs []pair
+	pairs []pair      // by class
+	fresh *freshLimit // nil if there is none
 
 	// position counts requests, fractionally for Poisson arrivals. The stages
 	// already passed hold `passed` of them and took `elapsed`.
@@ -63,6 +77,7 @@ type Cursor struct {
 	elapsed          time.Duration
 }
 
+// pair is two successive requests of a class. It is open between them.
 type pair struct{ open, firstIsFresh bool }
 
 // NewCursor returns a Cursor over the entries first, first+stride, and so on.
@@ -71,7 +86,10 @@ func NewCursor(spec Spec, first, stride int64) *Cursor {
 	c := &Cursor{
 		spec: spec, next: first, stride: stride,
 		order: generator(1), gaps: generator(2), coins: generator(3),
-		nth: make([]int64, len(spec.Kinds)), pairs: make([]pair, len(spec.Kinds)),
+		nth: make([]int64, len(spec.Kinds)), pairs: make([]pair, spec.classes()),
+	}
+	if spec.MaxFresh > 0 {
+		c.fresh = newFreshLimit(spec)
 	}
 	for i, kind := range spec.Kinds {
 		for range kind.Weight {
@@ -93,9 +111,16 @@ func (c *Cursor) Next() Entry {
 		} else {
 			c.position++
 		}
+		isLimited := entry.Fresh && c.fresh != nil
+		if entry.Seq != c.next && !isLimited {
+			continue
+		}
+		entry.Due = c.due(position)
+		if isLimited {
+			entry.Fresh = c.fresh.allows(c.spec.Kinds[entry.Kind], entry.Due, c.rateAt(entry.Due))
+		}
 		if entry.Seq == c.next {
 			c.next += c.stride
-			entry.Due = c.due(position)
 			return entry
 		}
 	}
@@ -105,8 +130,10 @@ func (c *Cursor) Next() Entry {
 // pass through the deck and no request waits for a whole shuffle.
 func (c *Cursor) draw() Entry {
 	rest := c.deck[c.dealt:]
-	pick := c.order.IntN(len(rest))
-	rest[0], rest[pick] = rest[pick], rest[0]
+	if !c.spec.InOrder {
+		pick := c.order.IntN(len(rest))
+		rest[0], rest[pick] = rest[pick], rest[0]
+	}
 	if c.dealt++; c.dealt == len(c.deck) {
 		c.dealt = 0
 	}
@@ -143,6 +170,16 @@ func (c *Cursor) due(position float64) time.Duration {
 		return Never
 	}
 	return c.at(max(position-c.passed, 0) / c.spec.RPS)
+}
+
+// rateAt returns the rate at the time that due has just returned.
+func (c *Cursor) rateAt(due time.Duration) float64 {
+	if len(c.spec.Stages) == 0 {
+		return c.spec.RPS
+	}
+	stage := c.spec.Stages[0]
+	progress := float64(due-c.elapsed) / float64(stage.Duration)
+	return max(stage.From+(stage.To-stage.From)*progress, 0)
 }
 
 func (c *Cursor) at(seconds float64) time.Duration {

@@ -62,26 +62,26 @@ func TestPoissonGapsAreExponential(t *testing.T) {
 }
 
 func TestSharesAreExactAndShuffled(t *testing.T) {
-	spec := Spec{RPS: 100, Kinds: []Kind{{90, 0}, {10, 1}}, Seed: 1}
+	spec := Spec{RPS: 100, Kinds: []Kind{{Weight: 90, Class: 0}, {Weight: 10, Class: 1}}, Seed: 1}
 	all := entries(spec, 0, 1, 100*time.Second)
-	var slowOnOdd, headsOnOdd int
+	var slowOnOdd, freshOnOdd int
 	for block := range slices.Chunk(all, 100) {
-		var count, heads [2]int
+		var count, fresh [2]int
 		for _, entry := range block {
 			count[entry.Kind]++
 			slowOnOdd += entry.Kind * int(entry.Seq%2)
 			if entry.Fresh {
-				heads[entry.Kind]++
-				headsOnOdd += int(entry.Seq % 2)
+				fresh[entry.Kind]++
+				freshOnOdd += int(entry.Seq % 2)
 			}
 		}
-		if count != [2]int{90, 10} || heads != [2]int{45, 5} {
-			t.Fatalf("a block holds %v, of them heads %v", count, heads)
+		if count != [2]int{90, 10} || fresh != [2]int{45, 5} {
+			t.Fatalf("a block holds %v, of them fresh %v", count, fresh)
 		}
 	}
 	// A round-robin pair of replicas must get about half of each.
-	if slowOnOdd < 440 || slowOnOdd > 560 || headsOnOdd < 2350 || headsOnOdd > 2650 {
-		t.Errorf("odd turns got %d of 1,000 slow requests and %d of 5,000 heads", slowOnOdd, headsOnOdd)
+	if slowOnOdd < 440 || slowOnOdd > 560 || freshOnOdd < 2350 || freshOnOdd > 2650 {
+		t.Errorf("odd turns got %d of 1,000 slow requests and %d of 5,000 fresh", slowOnOdd, freshOnOdd)
 	}
 	if spec.Seed = 2; slices.Equal(all, entries(spec, 0, 1, 100*time.Second)) {
 		t.Error("the seed does not change the order")
@@ -91,7 +91,9 @@ func TestSharesAreExactAndShuffled(t *testing.T) {
 func TestShardsMakeUpTheWhole(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
 	for range 50 {
-		spec := Spec{RPS: 1 + 200*rng.Float64(), Poisson: rng.IntN(2) == 0, Seed: rng.Uint64(), Kinds: []Kind{{1 + rng.IntN(9), 0}, {1 + rng.IntN(9), rng.IntN(2)}}}
+		spec := Spec{RPS: 1 + 200*rng.Float64(), Poisson: rng.IntN(2) == 0, Seed: rng.Uint64()}
+		spec.Kinds = []Kind{{Weight: 1 + rng.IntN(9)}, {Weight: 1 + rng.IntN(9), Class: rng.IntN(2)}}
+		spec.MaxFresh = 10 * rng.IntN(3)
 		for range rng.IntN(3) {
 			spec.Stages = append(spec.Stages, Stage{float64(rng.IntN(3) * 70), float64(rng.IntN(3) * 50), time.Second})
 		}

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -33,7 +34,8 @@ type transfer struct {
 
 func (t *transfer) call(fd uintptr) (done bool) {
 	for {
-		n, _, errno := unix.RawSyscall6(t.trap, fd, uintptr(unsafe.Pointer(unsafe.SliceData(t.buf))), uintptr(len(t.buf)), t.flags, 0, 0)
+		n, _, errno := unix.RawSyscall6(t.trap, fd,
+			uintptr(unsafe.Pointer(unsafe.SliceData(t.buf))), uintptr(len(t.buf)), t.flags, 0, 0)
 		if errno != unix.EINTR {
 			t.n, t.errno = max(int(n), 0), errno
 			return errno != unix.EAGAIN || !t.wait
@@ -53,11 +55,10 @@ func New(conn net.Conn) (*Socket, error) {
 	return s, err
 }
 
-// Prompt says that nothing is expected until prompt has been called, which saves
-// the next Read its first, fruitless call: it calls prompt, and waits. That
-// order leaves no gap in which the poller's signal could be lost. Bytes or a
-// close that came just before, unprompted, show only with the next signal or
-// after a deadline.
+// Prompt is for a connection on which nothing will arrive until prompt has run.
+// The next Read then calls prompt and waits for the poller, and skips the system
+// call that would find the socket empty. If bytes or a close did come just
+// before, they show only with the next bytes, or after a deadline.
 func (s *Socket) Prompt(prompt func()) {
 	if s.prompt = prompt; !s.drained {
 		s.firePrompt()
@@ -125,4 +126,19 @@ func (s *Socket) Readable() bool {
 		ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	})
 	return err != nil || ready > 0
+}
+
+// Info works until the socket is closed on our side.
+func (s *Socket) Info() (info Info) {
+	_ = s.raw.Control(func(fd uintptr) {
+		tcp, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+		if err != nil {
+			return
+		}
+		// The smoothed round trip would include the peer's delayed acknowledgements.
+		info.RoundTrip = time.Duration(min(tcp.Min_rtt, tcp.Rtt)) * time.Microsecond
+		info.SinceLastPacket = time.Duration(tcp.Last_ack_recv) * time.Millisecond
+		info.Unacknowledged, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
+	})
+	return info
 }

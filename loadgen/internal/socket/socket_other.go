@@ -18,3 +18,6 @@ func (*Socket) Readable() bool { return false }
 
 // Prompt calls prompt at once.
 func (*Socket) Prompt(prompt func()) { prompt() }
+
+// Info returns nothing.
+func (*Socket) Info() Info { return Info{} }

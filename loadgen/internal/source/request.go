@@ -20,11 +20,21 @@ type Request struct {
 	Fresh bool   // it goes on a new connection, which is then closed
 	HTTP2 bool   // it goes over HTTP/2, whatever the rest of the run speaks
 
+	// Purpose says in a transcript what a request to Do is for: "login",
+	// "read-back", "asset" or "version".
+	Purpose string
+	// Sent, if set, is called by Open over HTTP/2 once the server's settings have
+	// come and the request is on its way. From then on Open waits for the head as
+	// long as its context lasts.
+	Sent func()
+
 	// Secrets are blanked in this request's record, as are the run's and those
 	// in its own headers and query.
 	Secrets []string
 	// KeepBody asks for the response's Body.
 	KeepBody bool
+	// VersionPoll says that only the status and the version are wanted.
+	VersionPoll bool
 	// Translate, if set, sees a whole response before it is checked, with its
 	// Status, Header, Trailer and Body. The checks see what it leaves there. It
 	// may call Fail, which outranks them. It must be quick.

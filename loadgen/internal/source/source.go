@@ -54,6 +54,12 @@ type Source struct {
 type Engine interface {
 	// Now returns the time on the run's clock. It is zero until the load starts.
 	Now() time.Duration
+	// SleepUntil waits for a time on the run's clock, from Beside or After. It
+	// reports false if the context ends first.
+	SleepUntil(context.Context, time.Duration) bool
+	// Paused returns how long this process has been kept from running since the
+	// given time. Silence during that time is not the server's.
+	Paused(since time.Time) time.Duration
 	// Mark adds a mark to the history, at Now. Its Kind is its Event's, if it
 	// has one. The strings in an event must have been through Scrub.
 	Mark(history.Mark)

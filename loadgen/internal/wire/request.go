@@ -16,6 +16,7 @@ type Field struct{ Name, Value string }
 // after Prepare.
 type Request struct {
 	Method, Scheme, Host, Target string
+	Origin                       string // the URL's host and port, which Host need not be
 	Fields                       []Field
 	IDHeader                     string // empty if no id is sent
 	Body                         []byte

@@ -5,10 +5,15 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // MaxHead bounds a response's headers, with its interim responses and trailers.
 const MaxHead = 256 << 10
+
+// ReadGrace is how long after its deadline a request may go on, while bytes that
+// have arrived are waiting for us to read them.
+const ReadGrace = 250 * time.Millisecond
 
 var (
 	// ErrMalformed is wrapped by every error that is about the bytes themselves.

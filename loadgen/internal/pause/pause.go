@@ -1,0 +1,76 @@
+// Package pause notices when this process does not run: it was stopped by a
+// signal, its container was frozen or throttled, or its machine was overloaded.
+// What a request seems to have taken across such a pause is not the server's time.
+package pause
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// Shortest is the shortest pause that is noticed.
+	Shortest = 200 * time.Millisecond
+	// The process shows that it runs this often.
+	beat = 50 * time.Millisecond
+	// Older pauses than the last so many are forgotten.
+	remembered = 1024
+)
+
+// Watch keeps a list of pauses. It is safe for concurrent use.
+type Watch struct {
+	mu       sync.Mutex
+	lastBeat time.Time
+	pauses   []interval
+}
+
+type interval struct{ from, to time.Time }
+
+// Start begins to watch, until stop is called.
+func (w *Watch) Start() (stop func()) {
+	w.lastBeat = time.Now()
+	stopped := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		ticker := time.NewTicker(beat)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+				w.mu.Lock()
+				w.noteBeat()
+				w.mu.Unlock()
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		running.Wait()
+	}
+}
+
+func (w *Watch) noteBeat() {
+	now := time.Now()
+	if now.Sub(w.lastBeat) >= Shortest {
+		w.pauses = append(w.pauses, interval{w.lastBeat, now})
+		w.pauses = w.pauses[max(len(w.pauses)-remembered, 0):]
+	}
+	w.lastBeat = now
+}
+
+// Between returns how much of the time between two instants was spent in pauses.
+// It may be too high by 50 ms for each.
+func (w *Watch) Between(from, to time.Time) time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.noteBeat() // the caller may be the first to run after a pause
+	var total time.Duration
+	for i := len(w.pauses) - 1; i >= 0 && w.pauses[i].to.After(from); i-- {
+		start := max(w.pauses[i].from.Sub(from), 0)
+		end := min(w.pauses[i].to.Sub(from), to.Sub(from))
+		total += max(end-start, 0)
+	}
+	return total.Truncate(time.Microsecond)
+}

@@ -1,0 +1,92 @@
+// Package poll asks a URL for the service's version, again and again, beside the load.
+package poll
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const (
+	// All shards together poll once in each period, at a random time within it. A
+	// steady beat would fall in step with the load, and a round-robin balancer
+	// would then send every poll to the same replica.
+	period = 50 * time.Millisecond
+	// When this many polls are being held, the oldest is given up for the next.
+	maxInFlight = 100
+)
+
+// Poller polls for one shard.
+type Poller struct {
+	Shard history.Shard
+	// Request returns what to send for the nth poll of the whole run.
+	Request func(nth int64) source.Request
+
+	mu       sync.Mutex
+	inFlight []*context.CancelFunc // oldest first
+}
+
+// Run polls until ctx ends.
+func (p *Poller) Run(ctx context.Context, engine source.Engine) {
+	var polls sync.WaitGroup
+	defer polls.Wait()
+	for nth := int64(p.Shard.Index); ; nth += int64(max(p.Shard.Count, 1)) {
+		due := time.Duration(nth)*period + rand.N(period).Truncate(time.Microsecond)
+		if !engine.SleepUntil(ctx, due) {
+			return
+		}
+		if engine.Now()-due > 2*period {
+			continue // a burst of late polls would count one moment many times
+		}
+		request := p.Request(nth)
+		polls.Go(func() { p.poll(ctx, engine, request, due) })
+	}
+}
+
+func (p *Poller) poll(ctx context.Context, engine source.Engine, request source.Request, due time.Duration) {
+	pollCtx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	p.add(&giveUp)
+	defer p.remove(&giveUp)
+
+	request.Fresh, request.VersionPoll = true, true
+	request.Purpose = "version"
+	response := engine.Do(pollCtx, request)
+	event := &history.VersionPoll{Due: history.Micros(due)}
+	switch {
+	case response.Outcome == validate.OK:
+		event.Version, event.Instance = response.Version, response.Instance
+	case response.Reason != validate.Interrupted:
+		event.Problem = response.Detail
+	case ctx.Err() == nil:
+		event.Problem = fmt.Sprintf("it was still held when %d later polls were", maxInFlight)
+	default:
+		return // the run's end cut it short
+	}
+	engine.Mark(history.Mark{Event: event})
+}
+
+func (p *Poller) add(giveUp *context.CancelFunc) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.inFlight) == maxInFlight {
+		(*p.inFlight[0])()
+		p.inFlight = p.inFlight[1:]
+	}
+	p.inFlight = append(p.inFlight, giveUp)
+}
+
+func (p *Poller) remove(giveUp *context.CancelFunc) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.Index(p.inFlight, giveUp); i >= 0 {
+		p.inFlight = slices.Delete(p.inFlight, i, i+1)
+	}
+}

@@ -1,0 +1,98 @@
+package loadgen
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/poll"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+)
+
+// newVersionPolls returns the source that polls the Config's VersionURL, if it has one.
+func (w *workload) newVersionPolls() (*source.Source, error) {
+	if w.VersionURL == "" {
+		return nil, nil
+	}
+	model := w.firstRequest()
+	origin, _ := url.Parse(model.URL)
+	target, err := w.resolveVersionURL(origin)
+	if err != nil {
+		return nil, fmt.Errorf("the version URL: %w", err)
+	}
+	w.secrets.AddURL(target)
+	sameHost := origin != nil && strings.EqualFold(origin.Hostname(), target.Hostname())
+	poller := &poll.Poller{Shard: w.Shard}
+	poller.Request = func(nth int64) source.Request {
+		request := source.Request{URL: target.String(), ID: uuid.NewString(), Header: model.Header}
+		if model.Vary != nil {
+			if varied := model.Vary(Turn{Seq: nth, Nth: nth, ID: request.ID}).Header; varied != nil {
+				request.Header = varied
+			}
+		}
+		request.Header = maps.Clone(request.Header)
+		maps.DeleteFunc(request.Header, func(name string, _ []string) bool {
+			return concernsOneResource(name) || !sameHost && !w.mayLeaveHost(name, model.Header[name])
+		})
+		return request
+	}
+	return &source.Source{
+		Beside:   poller.Run,
+		Describe: func(load *history.Load) { load.VersionURL = target.Scheme + "://" + target.Host + target.EscapedPath() },
+	}, nil
+}
+
+// firstRequest returns the request whose origin and headers the polls take.
+func (c *Config) firstRequest() Request {
+	switch {
+	case len(c.Requests) > 0 && len(c.Requests[0].Steps) > 0:
+		return c.Requests[0].Steps[0].Request
+	case len(c.Requests) > 0:
+		return c.Requests[0]
+	case len(c.Streams) > 0:
+		stream := c.Streams[0]
+		if rest, isWebSocket := strings.CutPrefix(stream.URL, "ws"); isWebSocket {
+			stream.URL = "http" + rest
+		}
+		return Request{URL: stream.URL, Header: stream.Header, Vary: stream.Vary}
+	default:
+		return Request{}
+	}
+}
+
+func (w *workload) resolveVersionURL(origin *url.URL) (*url.URL, error) {
+	raw := w.VersionURL
+	if strings.HasPrefix(raw, "/") {
+		if origin == nil || origin.Host == "" {
+			return nil, errors.New("it is a path, but there is no request to take the host from")
+		}
+		raw = (&url.URL{Scheme: origin.Scheme, User: origin.User, Host: origin.Host}).String() + raw
+	} else if !strings.Contains(raw, "://") {
+		return nil, errors.New("it must be a whole URL, or a path that begins with /")
+	}
+	if u, err := url.Parse(raw); err == nil && w.encoderFor(raw) != nil {
+		return u, nil
+	}
+	return parseURL(raw)
+}
+
+// concernsOneResource reports whether a header describes a request's body, or
+// asks for a part or a form of one resource. It would spoil a poll.
+func concernsOneResource(name string) bool {
+	name = http.CanonicalHeaderKey(name)
+	return strings.HasPrefix(name, "Content-") || strings.HasPrefix(name, "If-") || name == "Range" || name == "Expect"
+}
+
+// mayLeaveHost reports whether a header of the first request may go to another
+// host: it must be the whole run's, and not that request's alone.
+func (c *Config) mayLeaveHost(name string, values []string) bool {
+	lacksIt := func(r Request) bool { return len(r.Steps) == 0 && !slices.Equal(r.Header[name], values) }
+	return !strings.EqualFold(name, "Host") && !slices.ContainsFunc(c.Requests, lacksIt)
+}
