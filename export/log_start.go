@@ -37,25 +37,27 @@ type shardJSON struct {
 }
 
 type loadJSON struct {
-	Target         string            `json:"target"`
-	Demo           bool              `json:"demo,omitempty"`
-	RPS            float64           `json:"rps"`
-	Shape          string            `json:"shape,omitempty"`
-	Duration       durationText      `json:"duration,omitempty"`
-	Warmup         durationText      `json:"warmup,omitempty"`
-	Classes        []classJSON       `json:"classes,omitempty"`
-	Seed           uint64            `json:"seed,string"` // as a number, jq would round it
-	Concurrency    int               `json:"concurrency"`
-	MaxLag         durationText      `json:"max_lag"`
-	Timeout        durationText      `json:"timeout"`
-	IdleTimeout    durationText      `json:"idle_timeout"`
-	Conn           history.ConnMode  `json:"conn,omitempty"`
-	Stale          history.StaleMode `json:"stale,omitempty"`
-	HTTP2          bool              `json:"http2,omitempty"`
-	AttemptsHeader string            `json:"attempts_header,omitempty"`
-	VersionURL     string            `json:"version_url,omitempty"`
-	NoInstanceID   bool              `json:"no_instance_id,omitempty"`
-	Digest         string            `json:"digest,omitempty"`
+	Target         string                 `json:"target"`
+	Demo           bool                   `json:"demo,omitempty"`
+	RPS            float64                `json:"rps"`
+	Shape          string                 `json:"shape,omitempty"`
+	Duration       durationText           `json:"duration,omitempty"`
+	Warmup         durationText           `json:"warmup,omitempty"`
+	Classes        []classJSON            `json:"classes,omitempty"`
+	Seed           uint64                 `json:"seed,string"` // as a number, jq would round it
+	Concurrency    int                    `json:"concurrency"`
+	MaxLag         durationText           `json:"max_lag"`
+	Timeout        durationText           `json:"timeout"`
+	IdleTimeout    durationText           `json:"idle_timeout"`
+	Conn           history.ConnMode       `json:"conn,omitempty"`
+	Stale          history.StaleMode      `json:"stale,omitempty"`
+	HTTP2          bool                   `json:"http2,omitempty"`
+	AttemptsHeader string                 `json:"attempts_header,omitempty"`
+	VersionURL     string                 `json:"version_url,omitempty"`
+	NoInstanceID   bool                   `json:"no_instance_id,omitempty"`
+	Users          *history.UserLoad      `json:"users,omitempty"`
+	Streams        []history.StreamTarget `json:"streams,omitempty"`
+	Digest         string                 `json:"digest,omitempty"`
 }
 
 type classJSON struct {
@@ -138,6 +140,8 @@ func loadToJSON(l history.Load) loadJSON {
 		AttemptsHeader: l.AttemptsHeader,
 		VersionURL:     l.VersionURL,
 		NoInstanceID:   l.NoInstanceID,
+		Users:          l.Users,
+		Streams:        l.Streams,
 		Digest:         l.Digest,
 	}
 	for _, class := range l.Classes {
@@ -165,6 +169,8 @@ func loadFromJSON(l loadJSON) history.Load {
 		AttemptsHeader: l.AttemptsHeader,
 		VersionURL:     l.VersionURL,
 		NoInstanceID:   l.NoInstanceID,
+		Users:          l.Users,
+		Streams:        l.Streams,
 		Digest:         l.Digest,
 	}
 	for _, class := range l.Classes {

@@ -189,6 +189,7 @@ func TestALogReadsTheSameHoweverItWasSaved(t *testing.T) {
 func TestAFileCutAnywhereCannotPass(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(3, time.Second)
+	run.Start.Load.Classes = run.Start.Load.Classes[:1]
 	log, rows := saved(t, export.NewLog, run.Play), saved(t, export.NewCSV, run.Play)
 	long := saved(t, export.NewLog, synthetic.Steady(100, time.Second).Play)
 	for name, c := range map[string]struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -70,6 +71,8 @@ func mostCommonRun(logs []*logReader) *logReader {
 	return logs[best]
 }
 
+var origin = regexp.MustCompile(`^\w+://[^/]*`)
+
 // sharedLoad returns the settings on which the shards of one run must agree. That is all but those cleared here, so
 // a new setting must agree unless it is added.
 func sharedLoad(s history.Start) loadJSON {
@@ -79,11 +82,15 @@ func sharedLoad(s history.Start) loadJSON {
 	load.Conn, load.Stale = "", ""
 	load.HTTP2 = false
 	load.NoInstanceID = false // the first release did not save it
-	if load.Demo {
-		load.Target = "" // each shard starts a backend of its own
+	if !load.Demo {
+		return load
 	}
-	if load.Demo && load.VersionURL != "" {
-		load.VersionURL = "demo"
+	// Each shard of a demo starts a backend of its own.
+	load.Target = ""
+	load.VersionURL = origin.ReplaceAllString(load.VersionURL, "demo")
+	load.Streams = slices.Clone(load.Streams)
+	for i, stream := range load.Streams {
+		load.Streams[i].URL = origin.ReplaceAllString(stream.URL, "demo")
 	}
 	return load
 }

@@ -80,6 +80,7 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 		{"requests or checks differ", 30, last(func(r *synthetic.Run) { r.Start.Load.Digest = "other" })},
 		{"or duration differs", 30, last(func(r *synthetic.Run) { r.Start.Load.RPS = 1 })},
 		{"mix or seed differs", 30, last(func(r *synthetic.Run) { r.Start.Load.Seed = 2 })},
+		{"other settings differ", 30, last(func(r *synthetic.Run) { r.Start.Load.Users = &history.UserLoad{Users: 2} })},
 		{"target differs", 30, last(func(r *synthetic.Run) { r.Start.Load.Target = "http://127.0.0.1:1/" })},
 		{"it is one of 2 shards, not of 4", 40, append(shardLogs(t, run, 2)[:1], logs...)},
 		{"file3 is cut short before its first line ends", 30, append(slices.Clone(logs[:3]), "")},
