@@ -51,6 +51,7 @@ func TestACSVGivesTheSameAnalysisInAnyOrder(t *testing.T) {
 		run := synthetic.Eventful(seed)
 		rows := strings.SplitAfter(saved(t, export.NewCSV, run.Play), "\n")
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(rows)-1, reflect.Swapper(rows[1:]))
+		run.Start.Time = time.Time{} // a CSV has no clock times
 		live, read := analysisOf(t, run.Play), analysisOf(t, reading(strings.Join(rows, "")))
 		if live.Start = (history.Start{}); live.Classes["slow"].Counts.Scheduled == 0 {
 			continue // a CSV cannot know of a class that had no request

@@ -9,6 +9,7 @@ import (
 
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -16,21 +17,22 @@ import (
 const (
 	hlogHighest = 24 * time.Hour
 	hlogDigits  = 3
-	// HdrHistogram's tools read the untagged lines unless told otherwise.
-	hlogUntagged = "default"
 )
 
-// HLog writes an HdrHistogram interval log: a line for each second and class,
-// tagged with the class unless that is "default". Values are nanoseconds,
-// which HdrHistogram's tools assume.
+// HLog writes an HdrHistogram interval log. Each second has an untagged line for all its requests, which is what
+// HdrHistogram's tools read unless they are given a tag. It also has a tagged line for each class, unless the only
+// class is "default". Values are nanoseconds, which those tools assume.
 type HLog struct {
 	log      *hdr.HistogramLogWriter
 	interval *hdr.PackedHistogram
+
+	all   histogram.Histogram // of the present second's classes so far
+	begun bool                // the present second has had a row
 }
 
 // NewHLog returns an HLog that writes to w.
 func NewHLog(w io.Writer) *HLog {
-	return &HLog{hdr.NewHistogramLogWriter(w), hdr.NewPacked(1, hlogHighest.Nanoseconds(), hlogDigits)}
+	return &HLog{log: hdr.NewHistogramLogWriter(w), interval: hdr.NewPacked(1, hlogHighest.Nanoseconds(), hlogDigits)}
 }
 
 // Start writes the header.
@@ -49,23 +51,38 @@ func (h *HLog) Start(start history.Start) error {
 	)
 }
 
-// Second writes one interval, if it has any latency samples.
+// Second takes one class's row of a second. A line without latency samples is left out.
 func (h *HLog) Second(second verdict.Second) error {
-	if second.Latency == nil || second.Latency.Count() == 0 {
+	alone := !h.begun && !second.More
+	h.begun = second.More
+	if second.Latency != nil {
+		h.all.Merge(second.Latency)
+		if !alone || second.Class != defaultClass {
+			tag := url.PathEscape(second.Class) // a tag cannot hold commas or spaces
+			if err := h.line(second.Second, tag, second.Latency); err != nil {
+				return err
+			}
+		}
+	}
+	if second.More {
+		return nil
+	}
+	defer h.all.Reset()
+	return h.line(second.Second, "", &h.all)
+}
+
+func (h *HLog) line(second int64, tag string, latencies *histogram.Histogram) error {
+	if latencies.Count() == 0 {
 		return nil
 	}
 	h.interval.Reset()
-	for latency, count := range second.Latency.All() {
+	for latency, count := range latencies.All() {
 		if err := h.interval.RecordValues(min(latency, hlogHighest).Nanoseconds(), count); err != nil {
 			return err
 		}
 	}
-	if second.Class != hlogUntagged {
-		h.interval.SetTag(url.PathEscape(second.Class)) // a tag cannot hold commas or spaces
-	} else {
-		h.interval.SetTag("")
-	}
-	h.interval.SetStartTimeMs(second.Second * 1000)
-	h.interval.SetEndTimeMs((second.Second + 1) * 1000)
+	h.interval.SetTag(tag)
+	h.interval.SetStartTimeMs(second * 1000)
+	h.interval.SetEndTimeMs((second + 1) * 1000)
 	return h.log.OutputIntervalPackedHistogram(h.interval)
 }

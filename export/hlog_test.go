@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,11 +52,12 @@ func TestHLogIsReadBackByTheLibrary(t *testing.T) {
 		if offset%1000 != 0 || interval.EndTimeMs()-interval.StartTimeMs() != 1000 {
 			t.Fatalf("an interval runs from %d to %d", interval.StartTimeMs(), interval.EndTimeMs())
 		}
-		if want := longest[offset/1000]; interval.Tag() != "" && math.Abs(float64(interval.Max())/float64(want)-1) > 0.001 {
+		if want := longest[offset/1000]; strings.HasPrefix(interval.Tag(), "GET") &&
+			math.Abs(float64(interval.Max())/float64(want)-1) > 0.001 {
 			t.Errorf("at %d ms the longest is %d ns, want %v", offset, interval.Max(), want)
 		}
 	}
-	if want := map[string]int64{"": 1080, "GET%20%2Fa%2Cb%0A": 120}; !maps.Equal(counts, want) {
+	if want := map[string]int64{"": 1200, "default": 1080, "GET%20%2Fa%2Cb%0A": 120}; !maps.Equal(counts, want) {
 		t.Errorf("read %v, want %v", counts, want)
 	}
 }
