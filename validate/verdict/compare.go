@@ -1,14 +1,10 @@
 package verdict
 
 import (
-	"fmt"
 	"maps"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
 )
 
@@ -19,9 +15,9 @@ const compareAlpha = 0.05
 // --json output of compare. Whoever shows its text must escape it.
 type Comparison struct {
 	Schema int `json:"schema"`
-	// Verdict is Fail on a regression, or else Inconclusive if a run is
-	// incomplete, a class could not be compared, or every new run is far worse
-	// and yet the runs vary too much for an interval to show it.
+	// Verdict is Fail on a regression. Otherwise it is Inconclusive if a run is
+	// incomplete, a class could not be compared, or new runs are far worse than
+	// the old ones and yet vary too much for an interval to show it.
 	Verdict  Result   `json:"verdict"`
 	Why      []string `json:"why"` // what kept it from passing, gravest first
 	Warnings []string `json:"warnings"`
@@ -34,7 +30,7 @@ type Comparison struct {
 	Confidence float64           `json:"confidence"`
 	Classes    []ClassComparison `json:"classes"` // those on both sides, by name
 
-	regressions int // the first of Why
+	regressions int // how many of Why are regressions; they come first
 }
 
 // Side is one system's runs.
@@ -100,10 +96,11 @@ func Compare(before, after Side, margin Margin) *Comparison {
 	}
 	olds, news := before.classes(), after.classes()
 	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(olds)), func(name string) bool { return news[name] == nil })
+	// Bonferroni's correction divides compareAlpha among the three figures of every class. A fifth of it is
+	// held back, since the spread between real runs is not quite normal.
+	alpha := 0.8 * compareAlpha / float64(3*len(shared))
 	for _, name := range shared {
-		// Bonferroni's correction: three figures a class share the chance. A fifth
-		// is held back, since the spread between real runs is not quite normal.
-		c.compareClass(name, olds[name], news[name], 0.8*compareAlpha/float64(3*len(shared)))
+		c.compareClass(name, olds[name], news[name], alpha)
 	}
 	c.noteGaps(olds, news)
 	c.noteLimits()
@@ -120,6 +117,7 @@ func Compare(before, after Side, margin Margin) *Comparison {
 
 // classRuns are one class's figures in each run that measured it.
 type classRuns struct {
+	names     []string // of the runs
 	counts    Counts
 	errors    []interval.Rate
 	latencies []*histogram.Histogram
@@ -136,78 +134,16 @@ func (s Side) classes() map[string]*classRuns {
 			if all[name] == nil {
 				all[name] = &classRuns{}
 			}
-			all[name].include(class.Group)
+			all[name].include(run.Name, class.Group)
 		}
 	}
 	return all
 }
 
-func (r *classRuns) include(g Group) {
+func (r *classRuns) include(name string, g Group) {
+	r.names = append(r.names, name)
 	r.counts.merge(g.Counts)
 	r.errors = append(r.errors, interval.Rate{Hits: g.Counts.Errors(), Of: g.Counts.Started()})
 	r.latencies = append(r.latencies, g.Latency.Histogram)
 	r.latency.Merge(g.Latency.Histogram)
-}
-
-func (c *Comparison) compareClass(name string, before, after *classRuns, alpha float64) {
-	class := ClassComparison{
-		Name: name, OldCounts: before.counts, NewCounts: after.counts,
-		OldLatency: &before.latency, NewLatency: &after.latency,
-	}
-	class.Changes = append(class.Changes, c.judgeChange(name, "errors", interval.Rates(before.errors, after.errors, alpha), c.Margin.ErrorPoints,
-		leastRise(before.errors, after.errors, func(a, b []interval.Rate) interval.Difference { return interval.Rates(a, b, alpha) })))
-	for _, percent := range []float64{50, 99} {
-		between := func(a, b []*histogram.Histogram) interval.Difference {
-			return interval.Quantiles(a, b, percent/100, alpha)
-		}
-		d := between(before.latencies, after.latencies)
-		margin := max(d.Old*c.Margin.LatencyPercent/100, float64(c.Margin.Latency)/float64(time.Millisecond))
-		class.Changes = append(class.Changes, c.judgeChange(name, fmt.Sprint("p", percent), d, margin, leastRise(before.latencies, after.latencies, between)))
-	}
-	c.Classes = append(c.Classes, class)
-}
-
-// leastRise returns how much worse each new run clearly is than each old one.
-// It stops at the first pair that shows no rise.
-func leastRise[Run any](before, after []Run, between func(before, after []Run) interval.Difference) float64 {
-	least := math.Inf(1)
-	for i := 0; i < len(before)*len(after) && least > 0; i++ {
-		least = min(least, between(before[i/len(after):][:1], after[i%len(after):][:1]).Low)
-	}
-	return least
-}
-
-func (c *Comparison) judgeChange(class, metric string, d interval.Difference, margin, leastRise float64) Change {
-	change := Change{Metric: metric, Old: d.Old, New: d.New, Finding: NoClearDifference}
-	change.Low, change.High = d.Bounds()
-	show := func(v float64) string {
-		if metric == "errors" {
-			return human.Percent(v / 100)
-		}
-		return human.Duration(time.Duration(v * float64(time.Millisecond)))
-	}
-	rose := fmt.Sprintf("%s: %s rose from %s to %s", class, metric, show(d.Old), show(d.New))
-	switch {
-	case d.Low > margin:
-		change.Finding = Regression
-		c.Why = slices.Insert(c.Why, c.regressions, rose)
-		c.regressions++
-	case d.Low > 0:
-		change.Finding = Worse
-	case d.High < 0:
-		change.Finding = Better
-	case change.Low == nil:
-		change.Finding = TooFewSamples
-	}
-	switch {
-	case change.Finding == Regression:
-	case leastRise > 2*margin:
-		// Bad runs that differ widely stretch the interval down past zero.
-		c.Why = append(c.Why, rose+": every new run is worse than every old one, but they vary too much to say how far")
-	case change.Finding == TooFewSamples && metric == "p50":
-		c.Warnings = append(c.Warnings, class+": too few requests to compare latency")
-	case d.New-d.Old > 2*margin && change.Low != nil:
-		c.Warnings = append(c.Warnings, rose+", but these runs cannot show that it is past the margin: longer runs or more repeats could")
-	}
-	return change
 }

@@ -203,3 +203,35 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 		}
 	}
 }
+
+func TestCompareCannotPassOneRunThatIsGrosslyWorse(t *testing.T) {
+	margin := verdict.Margin{LatencyPercent: 10, Latency: verdict.Millis(time.Millisecond)}
+	type runs = []simulatedSystem
+	for name, c := range map[string]struct {
+		olds, news runs
+		requests   int
+		passes     bool
+	}{
+		"100%, 50% and no errors":    {runs{{}, {}, {}}, runs{{errors: 1}, {errors: 0.5}, {}}, 1200, false},
+		"the same in short runs":     {runs{{}, {}, {}}, runs{{errors: 1}, {errors: 0.5}, {}}, 20, false},
+		"one outage in five":         {runs{{}, {}, {}}, runs{{}, {}, {errors: 0.05}, {}, {}}, 1200, false},
+		"from many errors to most":   {runs{{errors: 0.3}, {errors: 0.3}}, runs{{errors: 0.3}, {errors: 0.9}}, 1200, false},
+		"one run five times as slow": {runs{{}, {}, {}}, runs{{}, {slower: 4}, {}}, 100, false},
+		"one run with a long tail":   {runs{{}}, runs{{}, {tail: 0.2}, {}}, 1200, false},
+		"an old run was as bad":      {runs{{}, {errors: 0.5}, {}}, runs{{errors: 0.5}, {}, {}}, 1200, true},
+		"one run a little slower":    {runs{{}, {}, {}}, runs{{}, {slower: 0.4}, {}}, 1200, true},
+		"small equal runs":           {runs{{}, {}, {}}, runs{{}, {}, {}}, 20, true},
+	} {
+		random := rand.New(rand.NewPCG(11, 12))
+		side := func(systems runs) (side verdict.Side) {
+			for _, system := range systems {
+				system.classes, system.requests = 1, c.requests
+				side.Runs = append(side.Runs, system.side(random, "run", 1).Runs...)
+			}
+			return side
+		}
+		if got := verdict.Compare(side(c.olds), side(c.news), margin); (got.Verdict == verdict.Pass) != c.passes {
+			t.Errorf("%s: %s, %q", name, got.Verdict, got.Why)
+		}
+	}
+}

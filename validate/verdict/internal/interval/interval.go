@@ -44,24 +44,26 @@ func Rates(before, after []Rate, alpha float64) Difference {
 	b, runsB := rateOf(after, alpha)
 	low, high := subtract(b, a)
 	if from, to, ok := betweenRuns(runsA, runsB, alpha); ok {
-		base := steady(a.value)
-		low, high = min(low, unsteady(base+from)-a.value), max(high, unsteady(base+to)-a.value)
+		base := toAngle(a.value)
+		low = min(low, fromAngle(base+from)-a.value)
+		high = max(high, fromAngle(base+to)-a.value)
 	}
 	return Difference{Old: 100 * a.value, New: 100 * b.value, Low: 100 * low, High: 100 * high}
 }
 
-// steady maps a rate to a scale on which its spread does not depend on its size.
-func steady(rate float64) float64 { return math.Asin(math.Sqrt(rate)) }
+// toAngle is the arcsine transform. On its scale, the spread of a rate does not depend on its size.
+func toAngle(rate float64) float64 { return math.Asin(math.Sqrt(rate)) }
 
-func unsteady(angle float64) float64 { return math.Pow(math.Sin(min(max(angle, 0), math.Pi/2)), 2) }
+func fromAngle(angle float64) float64 { return math.Pow(math.Sin(min(max(angle, 0), math.Pi/2)), 2) }
 
 // rateOf returns Clopper and Pearson's interval for all the runs together, and
-// each run's steadied rate.
+// each run's rate as an angle.
 func rateOf(runs []Rate, alpha float64) (all estimate, each []float64) {
 	var hits, of float64
 	for _, r := range runs {
-		hits, of = hits+float64(r.Hits), of+float64(r.Of)
-		each = append(each, steady(float64(r.Hits)/float64(r.Of)))
+		hits += float64(r.Hits)
+		of += float64(r.Of)
+		each = append(each, toAngle(float64(r.Hits)/float64(r.Of)))
 	}
 	all = estimate{value: hits / of, high: 1}
 	if hits > 0 {
@@ -76,11 +78,13 @@ func rateOf(runs []Rate, alpha float64) (all estimate, each []float64) {
 // Quantiles compares the quantile q, in milliseconds, of histograms that are
 // not empty. The interval misses with chance alpha at most.
 func Quantiles(before, after []*histogram.Histogram, q, alpha float64) Difference {
-	allA, runsA := pool(before, q)
-	allB, runsB := pool(after, q)
+	allA, runsA := mergeRuns(before, q)
+	allB, runsB := mergeRuns(after, q)
 	a, b := quantileOf(allA, q, alpha), quantileOf(allB, q, alpha)
 	low, high := subtract(b.log(), a.log())
-	if beyond := min(b.low, surelyReached(allB, allA, alpha)); math.IsInf(low, 0) && beyond > millis(allA.Max()) {
+	// Too few old samples give no lower bound, but a new tail beyond all of them still does.
+	beyond := min(b.low, surelyReached(allB, allA, alpha))
+	if math.IsInf(low, 0) && beyond > millis(allA.Max()) {
 		low = math.Log(beyond / millis(allA.Max()))
 	}
 	if from, to, ok := betweenRuns(runsA, runsB, alpha); ok {
@@ -93,9 +97,9 @@ func Quantiles(before, after []*histogram.Histogram, q, alpha float64) Differenc
 	return d
 }
 
-// pool returns the runs' samples together, and the logarithm of each run's
+// mergeRuns returns the runs' samples together, and the logarithm of each run's
 // quantile.
-func pool(runs []*histogram.Histogram, q float64) (merged *histogram.Histogram, each []float64) {
+func mergeRuns(runs []*histogram.Histogram, q float64) (merged *histogram.Histogram, each []float64) {
 	merged = &histogram.Histogram{}
 	for _, h := range runs {
 		merged.Merge(h)
@@ -138,6 +142,7 @@ func quantileOf(merged *histogram.Histogram, q, alpha float64) estimate {
 // millis is never zero, so that it has a logarithm.
 func millis(d time.Duration) float64 { return float64(max(d.Microseconds(), 1)) / 1000 }
 
+// estimate is a value and its bounds.
 type estimate struct{ value, low, high float64 }
 
 func (e estimate) log() estimate {
