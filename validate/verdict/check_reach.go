@@ -3,6 +3,7 @@ package verdict
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -52,7 +53,33 @@ func (c *reachChecker) judge(s *Summary) (j judgement) {
 	if c.Load.Stale == history.StaleRedial && c.Load.Conn != history.Fresh {
 		j.skip(finding.SkippedSimpleClients)
 	}
+	if !c.sendsSlowRequests() {
+		j.skip(finding.SkippedDraining)
+	}
+	if unused := c.unusedFeatures(); unused != (finding.SkippedFeatures{}) {
+		j.skip(unused)
+	}
 	return j
+}
+
+// sendsSlowRequests reports whether requests were slow or many enough for some
+// to be in flight whenever a replica stopped.
+func (c *reachChecker) sendsSlowRequests() bool {
+	var busy time.Duration
+	for _, class := range c.tally.classes.all {
+		busy += time.Duration(class.latency.Count()) * class.latency.Quantile(0.5)
+	}
+	return 2*busy >= c.started.last-c.started.first
+}
+
+func (c *reachChecker) unusedFeatures() finding.SkippedFeatures {
+	var users history.UserLoad
+	if c.Load.Users != nil {
+		users = *c.Load.Users
+	}
+	return finding.SkippedFeatures{
+		Logins: !users.Login, Writes: len(users.Writes) == 0, Assets: !users.Assets, Streams: len(c.Load.Streams) == 0,
+	}
 }
 
 func (c *reachChecker) judgeAddresses(j *judgement) {

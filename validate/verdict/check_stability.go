@@ -13,11 +13,12 @@ import (
 type stabilityChecker struct {
 	noChecks
 	*run
-	paces     *byClass[pace]
-	instances instanceLog
-	failures  sightings // dated by when they failed
-	anonymous sightings // OK responses without an instance id
-	gaveUp    *history.Mark
+	paces       *byClass[pace]
+	instances   instanceLog
+	failures    sightings
+	slowFailure hold      // the latest request that waited long before it failed
+	anonymous   sightings // OK responses without an instance id
+	gaveUp      *history.Mark
 }
 
 func newStabilityChecker(r *run, paces *byClass[pace]) *stabilityChecker {
@@ -26,7 +27,10 @@ func newStabilityChecker(r *run, paces *byClass[pace]) *stabilityChecker {
 
 func (c *stabilityChecker) request(r *request) {
 	if r.outcome.Failed() {
-		c.failures.add(r.ended())
+		c.failures.add(r.due)
+		if r.took() >= stallAtLeast && r.ended() > c.slowFailure.until {
+			c.slowFailure = hold{longest: r.took(), until: r.ended()}
+		}
 	}
 	if r.outcome == validate.OK && r.instance == 0 {
 		c.anonymous.add(r.due)
@@ -65,6 +69,9 @@ func (c *stabilityChecker) doubt(end time.Duration) (found finding.Finding, last
 	from := end - c.Criteria.StableFor
 	if c.instances.restarts.since(from) {
 		return finding.LateInstance{BeforeEnd: max(0, end-c.instances.restarts.last)}, false
+	}
+	if last := c.slowFailure; last.longest > 0 && last.until >= from {
+		return finding.LateFailure{BeforeEnd: max(0, end-last.until)}, false
 	}
 	for _, class := range c.tally.classes.listed() {
 		p := c.paces.of(class)

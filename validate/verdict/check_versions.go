@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
@@ -217,12 +218,16 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) verdictOn {
 	if unsent := c.classesUnsentSince(other.seen.last); other.seen.count > 0 && len(unsent) > 0 {
 		return verdictOf(Inconclusive, finding.ClassesNotSent{Classes: unsent, After: other.version + " had gone"})
 	}
-	alone := finding.VersionAlone{Version: name, Seen: clean.seen.count, Missable: highestShare(0, clean.onNewConns)}
+	alone := finding.VersionAlone{Version: name, Seen: clean.seen.count, Missable: missable(clean.onNewConns)}
 	if clean.onNewConns < enoughOnNewConns {
-		alone.Missable, alone.OldConnsOnly = highestShare(0, clean.seen.count), true
+		alone.Missable, alone.OldConnsOnly = missable(clean.seen.count), true
 	}
 	return verdictOf(Pass, alone)
 }
+
+// missable is the largest share of traffic that so many sightings would miss
+// once in a thousand runs.
+func missable(sightings int64) float64 { return 1 - math.Pow(0.001, 1/float64(sightings)) }
 
 // unlessClassesDisagree replaces a verdict whose only obstacle is a class that
 // never showed any version of the witnesses, the classes that show the deploy.

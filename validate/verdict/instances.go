@@ -37,8 +37,9 @@ type instance struct {
 //
 // An id may also be new only because no request had reached its replica yet. To
 // tell the two apart the log counts picks, the answers for which the balancer
-// was free to choose any replica. In a run that opens new connections, only the
-// answers on those are picks.
+// was free to choose any replica. An answer on a new connection is a pick. One on
+// a reused connection is too, once the balancer has shown that it does not tie
+// connections to replicas.
 type instanceLog struct {
 	*run
 	seen        sightings     // of any id
@@ -52,8 +53,19 @@ type instanceLog struct {
 	newcomers     []*instance // the latest that no deploy command accounts for
 	metAll        bool
 
-	picks, picksAfterDeploy, picksSinceNew int64
+	unpinned bool // a new id has answered on a reused connection
+	picks int64
+	answers, onNewConns answerCounts
 	active                                 int64 // how many instances are
+}
+
+// answerCounts are how many answers came after the deploy command's end, and how
+// many since the latest id that was not known.
+type answerCounts struct{ afterDeploy, sinceUnknown int64 }
+
+func (c *answerCounts) add(afterDeploy bool) {
+	c.sinceUnknown++
+	c.afterDeploy += int64(bit(afterDeploy))
 }
 
 func newInstanceLog(r *run) instanceLog {
@@ -64,7 +76,7 @@ func newInstanceLog(r *run) instanceLog {
 func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool) (isNew bool) {
 	l.seen.add(due)
 	if !l.metAll {
-		metEnough := due-l.seen.first >= meetAtLeast && l.picksSinceNew >= meetRounds*int64(len(l.originals))
+		metEnough := due-l.seen.first >= meetAtLeast && l.answers.sinceUnknown >= meetRounds*int64(len(l.originals))
 		l.metAll = metEnough || l.deployBegun(answered) || len(l.originals) >= maxOriginals
 	}
 	i, known := l.find(id)
@@ -72,6 +84,7 @@ func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool
 		l.firstAnswer = answered
 	}
 	if !known {
+		l.unpinned = l.unpinned || !onNewConn
 		l.welcome(i, due)
 	}
 	i.seen.add(due)
@@ -79,11 +92,17 @@ func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool
 		i.active = true
 		l.active++
 	}
-	if onNewConn || !l.opensConnections() {
-		l.pick(i, due)
+	l.answers.add(l.afterDeploy(due))
+	if onNewConn {
+		l.onNewConns.add(l.afterDeploy(due))
+	}
+	if onNewConn || l.unpinned {
+		l.pick(i)
 	}
 	return !known && !i.original
 }
+
+func (l *instanceLog) afterDeploy(due time.Duration) bool { return l.deployEnded(due) || !l.hasDeploy() }
 
 // find looks an id up, and remembers it.
 func (l *instanceLog) find(id uint64) (i *instance, known bool) {
@@ -103,11 +122,15 @@ func (l *instanceLog) find(id uint64) (i *instance, known bool) {
 
 // welcome files an instance that answers for the first time.
 func (l *instanceLog) welcome(i *instance, due time.Duration) {
-	if l.deployEnded(due) || !l.hasDeploy() {
+	if l.afterDeploy(due) {
 		l.newcomers = append(l.newcomers[max(0, len(l.newcomers)-maxNewcomers):], i)
 	}
-	wouldHaveMet := 2*l.picksSinceNew >= meetRounds*l.active || l.picksAfterDeploy >= meetRounds*l.active
-	l.picksSinceNew = 0
+	picks := l.onNewConns
+	if l.unpinned {
+		picks = l.answers
+	}
+	wouldHaveMet := max(2*picks.sinceUnknown, picks.afterDeploy) >= meetRounds*l.active
+	l.answers.sinceUnknown, l.onNewConns.sinceUnknown = 0, 0
 	if i.original {
 		l.originals = append(l.originals, i)
 		return
@@ -122,12 +145,8 @@ func (l *instanceLog) welcome(i *instance, due time.Duration) {
 	l.newest = append(l.newest, Millis(due))
 }
 
-func (l *instanceLog) pick(i *instance, due time.Duration) {
+func (l *instanceLog) pick(i *instance) {
 	l.picks++
-	l.picksSinceNew++
-	if l.deployEnded(due) || !l.hasDeploy() {
-		l.picksAfterDeploy++
-	}
 	if i.picked == 0 {
 		i.firstPick = l.picks
 	}
@@ -138,7 +157,7 @@ func (l *instanceLog) pick(i *instance, due time.Duration) {
 // sureRestarts returns the new ids that cannot be replicas which the run was
 // slow to meet.
 func (l *instanceLog) sureRestarts() sightings {
-	if !l.opensConnections() || l.newcomersVanish() {
+	if l.newcomersVanish() || l.newcomersTakeTurns() {
 		return l.restarts
 	}
 	return l.sure
@@ -156,6 +175,22 @@ func (l *instanceLog) newcomersVanish() bool {
 		}
 	}
 	return surprise > tested+4*math.Sqrt(tested)+7
+}
+
+// newcomersTakeTurns reports whether several new instances each answered for a
+// while, and never again once the next had come. That shows a crash loop even
+// where picks are few.
+func (l *instanceLog) newcomersTakeTurns() bool {
+	const several = 4
+	if len(l.newcomers) < several {
+		return false
+	}
+	for n, next := range l.newcomers[1:] {
+		if seen := l.newcomers[n].seen; seen.count < 2 || seen.last > next.seen.first {
+			return false
+		}
+	}
+	return true
 }
 
 // surprise is minus the logarithm of the chance that a replica which is still

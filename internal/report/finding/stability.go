@@ -104,7 +104,7 @@ func (f Unstable) String() string {
 type LateInstance struct{ BeforeEnd time.Duration }
 
 func (f LateInstance) String() string {
-	return "an instance first answered " + span(f.BeforeEnd) + " before the end, and this rate cannot tell a restart " +
+	return "an instance first answered " + span(f.BeforeEnd) + " before the end, and so few new connections cannot tell a restart " +
 		"from a replica that had not been reached yet: raise --rps"
 }
 

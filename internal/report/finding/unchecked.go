@@ -2,6 +2,7 @@ package finding
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
@@ -12,6 +13,7 @@ var (
 	SkippedRestarts      = Skipped{"restarts and crash loops", "--instance-header or --instance-field"}
 	SkippedNewConns      = Skipped{"new connections, and replicas that only they would reach", "--conn auto"}
 	SkippedKeptConns     = Skipped{"connections that are kept alive", "--conn auto"}
+	SkippedDraining = Skipped{"slow requests in flight when a replica stops", "--mix with a slow path"}
 	SkippedSimpleClients = Skipped{"clients that write to a closed idle connection", "--stale fail"}
 )
 
@@ -63,4 +65,26 @@ type AddressSkipped struct {
 func (f AddressSkipped) String() string {
 	return fmt.Sprintf("%s refused or was unreachable %s, and the next address was tried; "+
 		"a client that tries only one would have failed", f.Address, plural(f.Times, "time"))
+}
+
+// SkippedFeatures are the things that users keep, which the run did not try.
+type SkippedFeatures struct{ Logins, Writes, Assets, Streams bool }
+
+func (f SkippedFeatures) String() string {
+	return human.List(f.those("logins", "writes", "page assets", "streams"))
+}
+
+// Flag implements Unchecked.
+func (f SkippedFeatures) Flag() string {
+	return strings.Join(f.those("login:", "verify:", "--assets", "--stream"), ", ")
+}
+
+// those picks, of a word for each feature, the words for the skipped ones.
+func (f SkippedFeatures) those(words ...string) (picked []string) {
+	for i, skipped := range []bool{f.Logins, f.Writes, f.Assets, f.Streams} {
+		if skipped {
+			picked = append(picked, words[i])
+		}
+	}
+	return picked
 }

@@ -106,7 +106,7 @@ type VersionAlone struct {
 	Version string
 	Seen    int64
 	// Missable is the largest share of traffic that another version could have
-	// had without being seen, with 95% confidence.
+	// had without being seen, with 99.9% confidence.
 	Missable     float64
 	OldConnsOnly bool // hardly any sighting was on a new connection
 }
