@@ -78,7 +78,7 @@ func (c *reachChecker) unusedFeatures() finding.SkippedFeatures {
 		users = *c.Load.Users
 	}
 	return finding.SkippedFeatures{
-		Logins: !users.Login, Writes: len(users.Writes) == 0, Assets: !users.Assets, Streams: len(c.Load.Streams) == 0,
+		Logins: users.Users == 0, Writes: len(users.Writes) == 0, Assets: !users.Assets, Streams: len(c.Load.Streams) == 0,
 	}
 }
 

@@ -53,10 +53,10 @@ type instanceLog struct {
 	newcomers     []*instance // the latest that no deploy command accounts for
 	metAll        bool
 
-	unpinned bool // a new id has answered on a reused connection
-	picks int64
+	unpinned            bool // a new id has answered on a reused connection
+	picks               int64
 	answers, onNewConns answerCounts
-	active                                 int64 // how many instances are
+	active              int64 // how many instances are
 }
 
 // answerCounts are how many answers came after the deploy command's end, and how
@@ -102,7 +102,9 @@ func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool
 	return !known && !i.original
 }
 
-func (l *instanceLog) afterDeploy(due time.Duration) bool { return l.deployEnded(due) || !l.hasDeploy() }
+func (l *instanceLog) afterDeploy(due time.Duration) bool {
+	return l.deployEnded(due) || !l.hasDeploy()
+}
 
 // find looks an id up, and remembers it.
 func (l *instanceLog) find(id uint64) (i *instance, known bool) {

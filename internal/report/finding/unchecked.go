@@ -13,7 +13,7 @@ var (
 	SkippedRestarts      = Skipped{"restarts and crash loops", "--instance-header or --instance-field"}
 	SkippedNewConns      = Skipped{"new connections, and replicas that only they would reach", "--conn auto"}
 	SkippedKeptConns     = Skipped{"connections that are kept alive", "--conn auto"}
-	SkippedDraining = Skipped{"slow requests in flight when a replica stops", "--mix with a slow path"}
+	SkippedDraining      = Skipped{"slow requests in flight when a replica stops", "--mix with a slow path"}
 	SkippedSimpleClients = Skipped{"clients that write to a closed idle connection", "--stale fail"}
 )
 

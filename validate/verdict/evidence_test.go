@@ -1,0 +1,303 @@
+package verdict_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// deploy returns 20 s at 20 requests a second, with half of them on new
+// connections, and a command that runs from 5 s to 6 s.
+func deploy() *synthetic.Run {
+	run := synthetic.Steady(20, 20*sec).Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, func(r *history.Record) {
+		if r.Seq%2 == 1 {
+			r.Mode, r.Conn = history.Fresh, history.NewConn
+		}
+	})
+	run.Start.Load.Conn = history.Auto
+	return run
+}
+
+type evidenceCase struct {
+	name    string
+	run     *synthetic.Run
+	asserts string
+	want    verdict.Result
+	says    string // somewhere in the summary
+}
+
+func checkCases(t *testing.T, criteria func(*history.Criteria), cases []evidenceCase) {
+	t.Helper()
+	for _, c := range cases {
+		if criteria != nil {
+			criteria(&c.run.Start.Criteria)
+		}
+		s := judged(t, c.run, strings.Fields(c.asserts)...)
+		if s.Verdict != c.want || !strings.Contains(asJSON(t, s), c.says) {
+			t.Errorf("%s: want %s with %q, got %s: %s %q %q", c.name, c.want, c.says, s.Verdict, s.Headline, s.Why, s.Proved)
+		}
+	}
+}
+
+// only applies a change to every nth request.
+func only(n int64, change func(*history.Record)) func(*history.Record) {
+	return func(r *history.Record) {
+		if r.Seq%n == 0 {
+			change(r)
+		}
+	}
+}
+
+func inClass(name string, change func(*history.Record)) func(*history.Record) {
+	return func(r *history.Record) {
+		if r.Class == name {
+			change(r)
+		}
+	}
+}
+
+func edited(run *synthetic.Run, edit func(*synthetic.Run)) *synthetic.Run {
+	edit(run)
+	return run
+}
+
+func TestADeployNeedsEvidenceAfterIt(t *testing.T) {
+	t.Parallel()
+	reused := func(r *history.Record) { r.Mode, r.Conn = history.Reuse, history.ReusedConn }
+	checkCases(t, nil, []evidenceCase{
+		{"healthy", deploy(), "", verdict.Pass, "279 requests followed the deploy over 14 s, 140 on new connections"},
+		{"no request followed", edited(deploy(), func(r *synthetic.Run) { r.Records, r.End.Scheduled = r.Records[:100], 100 }),
+			"", verdict.Inconclusive, "no request followed the deploy"},
+		{"a class did not follow", deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Class = "fast" }),
+			"", verdict.Inconclusive, "class slow was not sent after the deploy"},
+		{"no new connection followed", deploy().Change(6*sec, 20*sec, reused), "", verdict.Inconclusive, "no new connection"},
+		{"new connections were forbidden", edited(deploy().Change(0, 20*sec, reused), func(r *synthetic.Run) { r.Start.Load.Conn = history.Reuse }),
+			"", verdict.Pass, `"flag":"--conn auto"`},
+		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", verdict.Pass, "nothing showed a change"},
+		{"a lone shard missed a class", deploy().Shard(0, 2), "", verdict.Inconclusive, "no new connection"},
+		{"a mark of an unknown kind", edited(deploy(), func(r *synthetic.Run) { r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x"}) }),
+			"", verdict.Inconclusive, "cannot judge"},
+		{"one that may be ignored", edited(deploy(), func(r *synthetic.Run) {
+			r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x", Ignorable: true})
+		}), "", verdict.Pass, ""},
+		{"request 0 twice", edited(deploy(), func(r *synthetic.Run) { r.Records[1] = r.Records[0] }), "", verdict.Inconclusive, "twice"},
+		{"a request twice, at another time", edited(deploy(), func(r *synthetic.Run) { r.Records[8].Seq = 3 }), "", verdict.Inconclusive, "twice"},
+	})
+}
+
+func TestAToleratedOutageMustEnd(t *testing.T) {
+	t.Parallel()
+	steady := func() *synthetic.Run { return synthetic.Steady(20, 10*sec) }
+	checkCases(t, nil, []evidenceCase{
+		{"it ended", steady().Change(5*sec, 5500*ms, badGateway), "outage<=1s", verdict.Pass, ""},
+		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", verdict.Inconclusive, "had no end"},
+		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", verdict.Inconclusive, "had no end"},
+		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", verdict.Inconclusive, "had no end"},
+		{"a rare class is", synthetic.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = validate.OK }),
+			"outage<=1s", verdict.Inconclusive, "outage of slow had no end"},
+		{"a steady share of errors hits the last request", steady().Change(0, 10*sec, func(r *history.Record) {
+			if r.Seq%20 == 19 {
+				badGateway(r)
+				r.Class = "fast"
+			}
+		}), "errors<10%", verdict.Pass, ""},
+		{"failures were asked for", steady().Change(5*sec, 10*sec, badGateway), "http>=50", verdict.Pass, ""},
+	})
+}
+
+func TestAVersionNeedsEnoughSightings(t *testing.T) {
+	t.Parallel()
+	upgraded := func() *synthetic.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
+	onlySlowNamesIt := inClass("fast", version(""))
+	checkCases(t, func(c *history.Criteria) { c.ExpectVersion = "v2" }, []evidenceCase{
+		{"many", upgraded(), "", verdict.Pass, "only v2 answered the last 280 times; another version on under 4.81% of traffic"},
+		{"twenty", upgraded().Change(0, 10*sec, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", verdict.Pass, "the last 20 times"},
+		{"nineteen", upgraded().Change(0, 10500*ms, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", verdict.Inconclusive, "20 are needed"},
+		{"the old one keeps coming back", upgraded().Change(6*sec, 20*sec, only(25, version("v1"))), "", verdict.Inconclusive, "192 are needed"},
+		{"it came back, long ago", upgraded().Change(6*sec, 8*sec, only(25, version("v1"))), "", verdict.Pass, ""},
+		{"a document has a version of its own", upgraded().Change(0, 20*sec, inClass("fast", version("7"))), "", verdict.Inconclusive, "disagreed from the start"},
+		{"one service was left behind", upgraded().Change(0, 20*sec, inClass("fast", version("v1"))), "", verdict.Fail, "v1 still answered"},
+		{"it was there, and only one class says so", deploy().Change(0, 20*sec, version("v2")).Change(0, 20*sec, onlySlowNamesIt),
+			"", verdict.Inconclusive, "before the deploy too"},
+	})
+	for _, c := range []struct {
+		expected, shown string
+		want            verdict.Result
+	}{
+		{"3f2a9c1", "3f2a9c1d04be", verdict.Pass},
+		{"3F2A9C1D04BE", "3f2a9c1", verdict.Pass},
+		{"3f2a9c", "3f2a9c1d04be", verdict.Fail},
+		{"2026010", "20260102", verdict.Fail},
+		{"release", "release-2", verdict.Fail},
+	} {
+		run := deploy().Change(6*sec, 20*sec, version(c.shown))
+		run.Start.Criteria.ExpectVersion = c.expected
+		if s := judged(t, run); s.Verdict != c.want {
+			t.Errorf("%+v: %s", c, s.Verdict)
+		}
+	}
+}
+
+func TestExpectChange(t *testing.T) {
+	t.Parallel()
+	checkCases(t, func(c *history.Criteria) { c.ExpectChange = true }, []evidenceCase{
+		{"it changed", deploy().Change(6*sec, 20*sec, version("b")), "", verdict.Pass, "only b answered"},
+		{"it did not", deploy(), "", verdict.Fail, "never changed"},
+		{"half changed", deploy().Change(6*sec, 20*sec, only(2, version("b"))), "", verdict.Fail, "still answered"},
+		{"it was rolled back", deploy().Change(6*sec, 8*sec, version("b")), "", verdict.Fail, "also began with"},
+		{"the old one had no name", deploy().Change(0, 6*sec, version("")), "", verdict.Pass, ""},
+		{"none has", deploy().Change(0, 20*sec, version("")), "", verdict.Inconclusive, "--version-url"},
+		{"none was seen before", deploy().Change(0, 6*sec, func(r *history.Record) { r.Class, r.Version = "fast", "" }).
+			Change(0, 20*sec, inClass("fast", version(""))), "", verdict.Inconclusive, "before the deploy"},
+	})
+}
+
+func TestALongStallFailsADeploy(t *testing.T) {
+	t.Parallel()
+	stalled := func(length time.Duration) *synthetic.Run {
+		return deploy().Change(5500*ms, 5500*ms+length, heldUntil(5500*ms+length, 1))
+	}
+	slower := func(by time.Duration) func(*history.Record) { return func(r *history.Record) { r.Latency += by } }
+	checkCases(t, nil, []evidenceCase{
+		{"short", stalled(4 * sec), "", verdict.Pass, "stall of 4 s"},
+		{"long", stalled(7 * sec), "", verdict.Fail, `"headline":"a stall held a request`},
+		{"long, and allowed", stalled(7 * sec), "stall<10s", verdict.Pass, ""},
+		{"covered by max", stalled(7 * sec), "max<10s", verdict.Pass, ""},
+		{"raised by outage", stalled(7 * sec), "outage<=8s", verdict.Pass, "stall\\u003c=8s"},
+		{"allowed for one class only", stalled(7 * sec), "slow.max<10s", verdict.Fail, "fast.stall"},
+		{"a class that is always slow", deploy().Change(0, 20*sec, inClass("slow", slower(8*sec))), "", verdict.Pass, ""},
+		{"a class that is erratic all along", deploy().Change(0, 20*sec, only(7, slower(4*sec))).Change(9*sec, 9100*ms, slower(4*sec)),
+			"", verdict.Pass, ""},
+		{"a cold start excuses nothing", stalled(7*sec).Change(0, 50*ms, slower(4*sec)), "", verdict.Fail, ""},
+		{"no deploy is judged", synthetic.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "", verdict.Pass, ""},
+		{"but a gate asks", synthetic.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "stall<2s", verdict.Fail, ""},
+	})
+	checkCases(t, func(c *history.Criteria) { c.StableFor = 5 * sec }, []evidenceCase{
+		{"held requests are no quiet", deploy().Change(14*sec, 17*sec, heldUntil(17*sec, 1)), "", verdict.Inconclusive, "that is no quiet"},
+		{"one slow request is", deploy().Change(17*sec, 17050*ms, slower(2*sec)), "", verdict.Pass, ""},
+		{"a stall with no command", synthetic.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", verdict.Fail, "a stall held"},
+	})
+}
+
+func TestLatencyGatesLeaveOutTheSetUpOfOurOwnNewConnections(t *testing.T) {
+	t.Parallel()
+	setUp := func(d time.Duration) func(*history.Record) {
+		return func(r *history.Record) {
+			if r.Mode == history.Fresh {
+				r.Latency += d - r.TLS
+				r.TLS = d
+			}
+		}
+	}
+	checkCases(t, nil, []evidenceCase{
+		{"left out", deploy().Change(0, 20*sec, setUp(200*ms)), "fast.p99<50ms", verdict.Pass, "without the set-up"},
+		{"asked for", edited(deploy().Change(0, 20*sec, setUp(200*ms)), func(r *synthetic.Run) { r.Start.Load.Conn = history.Both }),
+			"fast.p99<50ms", verdict.Fail, ""},
+		{"a held handshake", deploy().Change(0, 20*sec, setUp(200*ms)).Change(6*sec, 7*sec, setUp(9*sec)), "max<2s", verdict.Fail, ""},
+	})
+}
+
+func TestACutRequestIsDatedByItsFailure(t *testing.T) {
+	t.Parallel()
+	run := synthetic.Steady(20, 30*sec).Deploy(10*sec, 20*sec, 0).Change(0, 30*sec, func(r *history.Record) {
+		if r.Class == "slow" {
+			r.Latency += 2700 * ms
+		}
+		for _, stop := range []time.Duration{11 * sec, 15 * sec} {
+			if r.Outcome == validate.OK && r.Due+r.Latency > stop && r.Due < stop+2*sec {
+				badGateway(r)
+				r.Latency = max(ms, stop-r.Due)
+			}
+		}
+	})
+	s := judged(t, run)
+	var got []string
+	for _, o := range s.Outages {
+		got = append(got, fmt.Sprint(o.Start, " to ", o.End, " at ", o.StartTime))
+	}
+	if want := "11 s to 13 s at 2026-01-02T03:04:16.000Z, 15 s to 17 s at 2026-01-02T03:04:20.000Z"; strings.Join(got, ", ") != want {
+		t.Errorf("outages: %q", got)
+	}
+	if want := "the longest: 502 for 2 s from 1 s after the deploy began"; !strings.HasSuffix(s.Headline, want) {
+		t.Errorf("headline: %s", s.Headline)
+	}
+}
+
+func TestAVersionsSpansBreakAtARollback(t *testing.T) {
+	t.Parallel()
+	s := judged(t, deploy().Change(6*sec, 12*sec, func(r *history.Record) { r.Version, r.Latency = "v2", r.Latency+40*ms }))
+	var got []string
+	for _, span := range s.VersionSpans {
+		got = append(got, fmt.Sprint(span.Version, " from ", time.Duration(span.Start).Truncate(sec)))
+	}
+	if strings.Join(got, ", ") != "v1 from 0s, v2 from 6s, v1 from 12s" {
+		t.Errorf("spans: %q", got)
+	}
+	if v2 := s.Versions[1]; v2.Counts.OK != 120 || !strings.Contains(v2.Difference, "clearly slower than v1") || s.Versions[0].Difference != "" {
+		t.Error(asJSON(t, s.Versions))
+	}
+}
+
+func TestBlame(t *testing.T) {
+	t.Parallel()
+	lost := func(cause history.Cause, write bool) func(*history.Record) {
+		return func(r *history.Record) {
+			synthetic.Fail(validate.Transport, validate.StaleConn, 0)(r)
+			r.Conn, r.Cause, r.Write = history.ReusedConn, cause, write
+		}
+	}
+	status := func(code int) func(*history.Record) { return synthetic.Fail(validate.HTTP, validate.Status, code) }
+	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
+	idleClosed := func() *synthetic.Run { return deploy().Change(5500*ms, 5700*ms, lost(history.IdleClose, false)) }
+	checkCases(t, nil, []evidenceCase{
+		{"only idle closes", idleClosed(), "", verdict.Fail, "browsers and most libraries would have lost nothing, and --stale redial"},
+		{"every cause", idleClosed().Change(7*sec, 7100*ms, lost(history.Race, false)).Change(8*sec, 8050*ms, lost(history.InFlight, true)),
+			"", verdict.Fail, `"clients":{"simple":7,"careful":3,"resending":1}`},
+		{"causes were not kept", deploy().Change(7*sec, 7100*ms, lost("", false)), "", verdict.Fail, `"clients":null`},
+		{"logged out", deploy().Change(6*sec, 20*sec, status(302)), "", verdict.Fail, "sessions were lost"},
+		{"a token expired", steady().Change(9*sec, 20*sec, status(401)), "", verdict.Fail, `"headline":"credentials stopped working 9 s into`},
+		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", verdict.Fail, "keep-alive time"},
+		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", verdict.Fail, "limit_req"},
+		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", verdict.Fail, `"headline":"503 for 6 s from the moment the deploy began"`},
+		{"one address", steady().Change(0, 20*sec, func(r *history.Record) {
+			if r.Address = fmt.Sprintf("127.0.0.%d:80", 1+r.Seq%2); r.Seq%2 == 1 {
+				status(503)(r)
+			}
+		}), "", verdict.Fail, "all at 127.0.0.2:80"},
+	})
+}
+
+func TestOutputStandsBesideWhatItExplains(t *testing.T) {
+	t.Parallel()
+	run := deploy().Change(8*sec, 9*sec, badGateway)
+	run.Start.Criteria.Follows = []string{"tail -F error.log"}
+	say := func(at time.Duration, follow int, text string) {
+		line := &history.OutputLine{Follow: follow, Printed: history.Micros(at)}
+		run.Marks = append(run.Marks, history.Mark{At: at, Kind: line.Kind(), Event: line, Text: text})
+	}
+	say(7900*ms, 0, "stopping web-1")
+	for i := range 3000 {
+		say(9*sec+time.Duration(i)*ms, 1, "noise")
+		if i == 1500 {
+			say(10500*ms, 1, "upstream reset for "+run.Records[170].ID)
+		}
+	}
+	s := judged(t, run)
+	if got := asJSON(t, s.Outages[0].Output); !strings.Contains(got, `"source":"deploy","text":"stopping web-1"`) || strings.Contains(got, "noise") {
+		t.Errorf("before the outage: %s", got)
+	}
+	wantText(t, "failures", []string{asJSON(t, s.Failures)}, `"source":"tail -F error.log","text":"upstream reset for`)
+	lines := int64(len(s.Output))
+	for _, line := range s.Output {
+		lines += line.Dropped
+	}
+	if len(s.Output) > 1010 || lines != 3002 {
+		t.Errorf("%d lines are kept, and %d accounted for", len(s.Output), lines)
+	}
+}
