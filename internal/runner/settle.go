@@ -15,7 +15,6 @@ const askEvery = 100 * time.Millisecond
 // settler ends a run that follows its deploy. It only picks the moment: the
 // checkers say what they wait for, and the verdict judges the history.
 type settler struct {
-	history.Discard
 	analyzer *verdict.Analyzer
 	timeout  time.Duration
 }

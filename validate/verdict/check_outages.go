@@ -12,7 +12,9 @@ import (
 
 const (
 	maxOutages = 1000
-	// A request that fails sooner than this is dated by its due time.
+	// A request is dated by its due time if it fails at once, or sooner than
+	// cutAtLeast in a class that is quicker than that.
+	atOnce     = 20 * time.Millisecond
 	cutAtLeast = 100 * time.Millisecond
 )
 
@@ -55,11 +57,11 @@ func (c *outageChecker) request(r *request) {
 // wasCut reports whether a failed request was going as usual until it failed.
 // One that timed out or was held was in trouble from its due time on.
 func (c *outageChecker) wasCut(r *request) bool {
-	if r.took() < cutAtLeast || r.reason == validate.Timeout {
-		return false
-	}
 	p := c.paces.of(r.class)
 	known := &p.finder.baseline
+	if r.took() < atOnce || max(r.took(), known.usual) < cutAtLeast || r.reason == validate.Timeout {
+		return false
+	}
 	if known.limit == 0 || r.took() <= p.before.Max() {
 		return true
 	}

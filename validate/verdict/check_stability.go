@@ -44,8 +44,22 @@ func (c *stabilityChecker) mark(m *history.Mark) {
 	if m.Kind == history.GaveUp {
 		c.gaveUp = new(*m)
 	}
+	if isStreamTrouble(m.Event) {
+		c.failures.add(m.At)
+	}
 	if poll, ok := c.pollIn(m); ok && poll.Instance != "" {
 		c.instances.add(instanceHash(poll.Instance), time.Duration(poll.Due), m.At, true)
+	}
+}
+
+func isStreamTrouble(event history.Event) bool {
+	switch event := event.(type) {
+	case *history.StreamFailed:
+		return !event.Local
+	case *history.StreamEnded:
+		return event.How == history.StreamCut || event.How == history.StreamSilent
+	default:
+		return false
 	}
 }
 

@@ -173,6 +173,8 @@ func (c *versionChecker) checkChanged(end time.Duration) verdictOn {
 	case c.log.changes.count == 0 && c.unnamedBefore:
 	case c.log.changes.count == 0 && c.hasDeploy() && c.first.due > max(c.before(), time.Second):
 		return verdictOf(Inconclusive, finding.NoVersionBefore)
+	case !c.log.seen.since(end-c.window()) && (c.log.changes.count == 0 || c.beganWith(last)):
+		result = verdictOf(Inconclusive, finding.VersionLastSeen{Version: last, BeforeEnd: end - c.log.seen.last})
 	case c.log.changes.count == 0:
 		return verdictOf(Fail, finding.VersionNeverChanged{Version: last})
 	case result.result != Fail && c.beganWith(last):

@@ -108,6 +108,8 @@ type measurement struct {
 	unknown finding.Finding // why there is no value, if there is none
 	doubt   finding.Finding // why the value may be too low, if it may
 	found   finding.Finding // replaces the sentence that the metric's row makes
+	// headline, if its gate fails, says what happened better than failed requests do.
+	headline finding.Finding
 }
 
 // wait is a reason for the load to go on. The zero value is no reason.

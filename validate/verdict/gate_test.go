@@ -71,7 +71,7 @@ func TestGates(t *testing.T) {
 		"errors<9 slow.outage<100ms":      verdict.Fail,
 		"p99<1s":                          verdict.Fail,
 		"errors<9 p90<2ms fast.max<2ms":   verdict.Pass,
-		"errors<9 p90.1<2ms":              verdict.Fail,
+		"errors<9 p90.2<2ms":              verdict.Fail,
 		"errors<9 max<300ms":              verdict.Fail,
 		"errors<9 retries==0":             verdict.Inconclusive,
 		"errors<9 executed_twice==0":      verdict.Inconclusive,

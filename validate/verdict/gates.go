@@ -93,6 +93,7 @@ func (a *Analyzer) apply(g gate.Gate) check {
 		c.found = m.unknown
 		return c
 	}
+	c.headline = m.headline
 	value := float64(m.value)
 	if g.Percent && m.value > 0 {
 		value = 100 * value / float64(max(m.total, 1))

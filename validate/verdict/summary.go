@@ -85,7 +85,12 @@ type Summary struct {
 	// Restarts are when each new instance was first seen, for the newest 100.
 	Restarts []Millis `json:"restarts_ms"`
 
-	Streams *Streams `json:"streams"`
+	// Each of these is nil unless the run has users, journeys, writes, assets or streams.
+	Sessions *Sessions `json:"sessions"`
+	Journeys *Journeys `json:"journeys"`
+	Writes   *Writes   `json:"writes"`
+	Assets   *Assets   `json:"assets"`
+	Streams  *Streams  `json:"streams"`
 
 	// VersionSpans are the stretches in which each version answered.
 	VersionSpans []VersionSpan `json:"version_spans"`

@@ -16,7 +16,7 @@ type Passed struct {
 func (f Passed) String() string {
 	switch {
 	case f.Requests == 0:
-		return "every gate held"
+		return "every gate on the streams held"
 	case f.Failed > 0:
 		return fmt.Sprintf("%s of %s failed, which the gates tolerate", count(f.Failed), plural(f.Requests, "request"))
 	case f.Deploy:
