@@ -16,10 +16,8 @@ import (
 )
 
 const (
-	// Waking costs several requests' worth of CPU, so above batchRPS a lane
-	// wakes at most once per batchEvery and sends all that has come due.
-	batchRPS   = 2000
-	batchEvery = time.Millisecond
+	// Above this rate, connections are hardly ever idle.
+	busyRPS = 2000
 	// A lane that is behind pauses after this many requests, so that on one core
 	// responses are read, and timed, while it catches up.
 	maxBurst = 64
@@ -40,12 +38,12 @@ type lane struct {
 	*Session
 	slots    int64
 	pool     *pool.Pool
-	batching bool
 	journeys sync.WaitGroup
 
 	// Only run's goroutine uses these.
 	cursor    *schedule.Cursor
 	ids       idSource
+	pacer     pacer
 	alarm     *alarm.Alarm
 	slotTimer *time.Timer   // bounds a wait for a slot
 	startedAt time.Duration // when run began
@@ -73,7 +71,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	l := &lane{
 		Session:   s,
 		slots:     int64((s.cfg.Concurrency + index) / count),
-		batching:  s.cfg.shardRPS() > batchRPS,
+		pacer:     pacer{lanes: count},
 		cursor:    schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
 		ids:       newIDSource(),
 		alarm:     timer,
@@ -90,7 +88,7 @@ func (l *lane) run() {
 	settings := l.poolSettings(*l.origin.Load())
 	settings.Checker = l.checker
 	settings.NoVersions = l.cfg.VersionURL != ""
-	settings.Busy = l.batching
+	settings.Busy = l.cfg.shardRPS() > busyRPS
 	l.pool = pool.New(l.ctx, settings, l)
 	l.sendAll()
 	l.drain()
@@ -105,10 +103,7 @@ func (l *lane) sendAll() {
 		}
 		switch now := l.Now(); {
 		case now < entry.Due:
-			wake := entry.Due
-			if l.batching {
-				wake = max(wake, woke+batchEvery)
-			}
+			wake := max(entry.Due, woke+l.pacer.gap(now))
 			l.alarm.Sleep(wake - now)
 			woke, burst = l.Now(), 0
 			continue
@@ -127,6 +122,7 @@ func (l *lane) sendAll() {
 			continue
 		default:
 			l.start(entry, now)
+			l.pacer.requests++
 			burst++
 		}
 		entry = l.cursor.Next()

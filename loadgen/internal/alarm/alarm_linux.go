@@ -55,3 +55,10 @@ func (a *Alarm) Sleep(d time.Duration) {
 
 // Close ends any Sleep. It may be called from any goroutine, and again.
 func (a *Alarm) Close() { a.file.Close() }
+
+// CPUTime returns how much CPU the process has used.
+func CPUTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used)
+	return time.Duration(used.Nano())
+}

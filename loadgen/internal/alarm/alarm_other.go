@@ -31,3 +31,6 @@ func (a *Alarm) Sleep(d time.Duration) {
 
 // Close ends any Sleep. It may be called from any goroutine, and again.
 func (a *Alarm) Close() { a.close() }
+
+// CPUTime returns zero. Go's timers wake too seldom for CPU to be saved by waking less.
+func CPUTime() time.Duration { return 0 }
