@@ -33,7 +33,7 @@ func TestPageReadsWithoutJavaScript(t *testing.T) {
 	t.Parallel()
 	summary, plot := reporttest.Recreate().Analyze(t)
 	page := reporttest.Parse(t, htmlOf(t, summary, plot))
-	if header := strings.Join(strings.Fields(page.Texts("header")[0]), " "); !strings.HasPrefix(header, "FAIL "+summary.Why[0]) {
+	if header := strings.Join(strings.Fields(page.Texts("header")[0]), " "); !strings.HasPrefix(header, "FAIL "+summary.Headline) {
 		t.Errorf("the page opens with %q", header)
 	}
 	body := page.Texts("main")[0]
@@ -59,7 +59,7 @@ func TestPageDrawsAndKeepsHostileTextAsText(t *testing.T) {
 	if drawn := page.Drawn(); len(drawn) != 4 || drawn[0] != 1200 || slices.Contains(drawn, 0) {
 		t.Errorf("the charts drew %v marks", drawn)
 	}
-	if images, scripts := len(page.Texts("img")), len(page.Texts("script")); images != 0 || scripts != 4+2 {
+	if images, scripts := len(page.Texts("img")), len(page.Texts("script")); images != 0 || scripts != 4+7 {
 		t.Errorf("the page has %d images and %d scripts", images, scripts)
 	}
 	if !slices.Contains(page.Texts("code"), safetext.Line(summary.Failures[0].First.Detail)) {
@@ -90,9 +90,11 @@ func TestPageMarksWhatHappened(t *testing.T) {
 		stalled.Records[i].Latency += 33*time.Second - stalled.Records[i].Due
 	}
 	for run, want := range map[*reporttest.Run][]string{
-		crashing:                 {"version -20 -0.05", "version 4 39.95", "deploy 0 2", "outage 0 4", "restart 37.5 37.5"},
-		stalled:                  {"stall 30 3"},
-		reporttest.HiddenRetry(): {"retry 2"},
+		crashing: {
+			"version v1: -20.0 ", "version v2: 4.0 ", "deploy, 2 s: 0.0 2.0", "80 failed: 0.0 4.0", "new instance: 37.5 37.5",
+		},
+		stalled:                  {"held: 30.0 3"},
+		reporttest.HiddenRetry(): {"suspected of a retry: 2"},
 	} {
 		summary, plot := run.Analyze(t)
 		var chart chart.Chart
@@ -100,8 +102,10 @@ func TestPageMarksWhatHappened(t *testing.T) {
 			t.Fatal(err)
 		}
 		var bands string
-		for _, band := range chart.Bands {
-			bands += fmt.Sprintln(band.Kind, band.From, band.To)
+		for _, lane := range chart.Lanes {
+			for _, bar := range lane.Bars {
+				bands += fmt.Sprintf("%s: %.1f %.1f\n", bar.Labels[0], bar.From, bar.To)
+			}
 		}
 		for _, band := range want {
 			if !strings.Contains(bands, band) || run != stalled && strings.Contains(bands, "stall") {

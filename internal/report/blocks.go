@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,21 @@ type Table struct {
 	Rows    [][]Cell
 }
 
+// withoutEmptyColumns leaves out the columns in which no row has any text.
+func (t Table) withoutEmptyColumns() Table {
+	kept := Table{Rows: make([][]Cell, len(t.Rows))}
+	for i, column := range t.Columns {
+		if !slices.ContainsFunc(t.Rows, func(row []Cell) bool { return row[i].Text != "" }) {
+			continue
+		}
+		kept.Columns = append(kept.Columns, column)
+		for j, row := range t.Rows {
+			kept.Rows[j] = append(kept.Rows[j], row[i])
+		}
+	}
+	return kept
+}
+
 // Column heads a column of a Table.
 type Column struct {
 	Name     string
@@ -59,9 +75,8 @@ type Moment struct {
 	Offset string // "+3.12 s"
 	Clock  string // the wall-clock time, if it is known
 	Cell
-	Minor  bool        // a short report may leave it out
-	Output []string    // what commands printed just before
-	Zoom   *chart.Span // where it is on the report's time charts
+	Minor  bool     // a short report may leave it out
+	Output []string // what commands printed just before
 }
 
 // Problems are things that went wrong, the gravest first.
@@ -75,7 +90,6 @@ type Problem struct {
 	ID      string   // the request of the example
 	Output  []string // what commands printed about that request
 	Advice  string
-	Zoom    *chart.Span
 }
 
 // Listing is preformatted text, such as a command's output.

@@ -2,7 +2,10 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -11,8 +14,11 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-// Past this many different tooltips, a dot's is only its series' style.
-const maxTips = 2000
+const (
+	// Past this many different tooltips, a dot's is only the name of its series.
+	maxTips  = 2000
+	maxIDLen = 200
+)
 
 // RequestChart returns the picture of a run's requests by time and latency, if
 // it has any.
@@ -21,41 +27,171 @@ func RequestChart(s *verdict.Summary, plot *verdict.Plot) (chart.Chart, bool) {
 		return chart.Chart{}, false
 	}
 	dots := plot.Dots()
-	pic, axis := timeChart(s)
-	pic.Focus, pic.Rules = focus(s, axis, *pic.Span), classRules(s)
-	pic.Kind, pic.Title = chart.Requests, "Every request, by time and latency"
+	p := requestPicture{
+		Chart: timeChart(s, chart.Requests, "Every request, by time and latency"),
+		clock: clock{s},
+		tips:  map[string]int{},
+	}
+	p.Lanes, p.Rules = lanes(s), classRules(s)
 	if int64(len(dots)) < s.Counts.Scheduled {
-		pic.Title = "Requests by time and latency; a pale dot stands for many"
+		p.Title = "Requests by time and latency, thinned: a mark may stand for many"
 	}
-	points, tips := map[chart.Style][][]float64{}, map[string]int{}
-	add := func(style chart.Style, due, latency verdict.Millis, count int64, tip string) {
-		if _, known := tips[tip]; !known && len(tips) >= maxTips {
-			tip = string(style)
-		}
-		if _, known := tips[tip]; !known {
-			tips[tip], pic.Labels = len(tips), append(pic.Labels, safetext.Line(tip))
-		}
-		points[style] = append(points[style], []float64{axis.at(due), chartMillis(latency), float64(count), float64(tips[tip])})
-	}
-	legend, commonest := requestLegend(s)
-	for _, dot := range dots {
-		style, kind := chart.Style(dot.Outcome.String()), Kind(dot.Outcome, dot.Reason, dot.Status)
-		if dot.Outcome == validate.OK && dot.Retried {
-			style, kind = chart.Retried, "ok after a retry"
-		} else if dot.Outcome != validate.OK && kind != commonest[dot.Outcome] {
-			style += chart.Variant
-		}
-		add(style, verdict.Millis(dot.Due), verdict.Millis(dot.Latency), dot.Count, safetext.Clip(dot.Class, maxChartName)+": "+safetext.Clip(kind, 2*maxChartName))
-	}
+	p.addDots(dots)
 	for _, suspect := range s.Retries.Suspects {
-		add(chart.Suspected, suspect.Due, suspect.Latency, 1, "suspected retry: "+safetext.Clip(suspect.ID, 2*maxChartName))
+		p.addRing("suspected retry", chart.Suspected, verdict.Dot{
+			Due: time.Duration(suspect.Due), Latency: time.Duration(suspect.Latency), Class: suspect.Class, ID: suspect.ID,
+		})
 	}
-	for _, series := range legend {
-		if series.Points = points[series.Style]; len(series.Points) > 0 {
-			pic.Series = append(pic.Series, series)
+	for _, named := range namedRequests(s) {
+		p.addNamed(named, dots)
+	}
+	return p.Chart, true
+}
+
+// named are requests that were found out after they had ended.
+type named struct {
+	IDs
+	style chart.Style
+}
+
+func namedRequests(s *verdict.Summary) []named {
+	twice := grades(s.Retries)[2]
+	return []named{{IDs{Title: twice.name, IDs: twice.ids, Total: twice.found()}, chart.Twice}}
+}
+
+// requestPicture is a chart of requests that is being built. A series that is
+// begun later is drawn over the earlier ones.
+type requestPicture struct {
+	chart.Chart
+	clock clock
+	tips  map[string]int // positions in Labels
+}
+
+func (p *requestPicture) addDots(dots []verdict.Dot) {
+	// The transport's failures come last, since their thin crosses hide least.
+	order := []validate.Outcome{validate.OK, validate.Unsent, validate.HTTP, validate.Invalid, validate.Transport}
+	for _, outcome := range order {
+		byKind := map[string][]verdict.Dot{}
+		counts := map[string]int64{}
+		for _, dot := range dots {
+			if dot.Outcome == outcome {
+				kind := dotKind(dot)
+				byKind[kind] = append(byKind[kind], dot)
+				counts[kind] += dot.Count
+			}
+		}
+		kinds := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+			return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b))
+		})
+		for rank, kind := range kinds {
+			series, style := seriesOf(outcome, kinds, rank)
+			for _, dot := range byKind[kind] {
+				p.add(series, style, kind, dot)
+			}
 		}
 	}
-	return pic, true
+}
+
+const okAfterRetry = "ok after a confirmed retry"
+
+func dotKind(dot verdict.Dot) string {
+	if dot.Outcome == validate.OK && dot.Retried {
+		return okAfterRetry
+	}
+	return safetext.Line(safetext.Clip(Kind(dot.Outcome, dot.Reason, dot.Status), 2*maxChartName))
+}
+
+// failedAt dates a failure as the summary's examples do: a timeout by when it
+// was due, and any other by when it happened.
+func failedAt(dot verdict.Dot) verdict.Millis {
+	if dot.Reason == validate.Timeout {
+		return verdict.Millis(dot.Due)
+	}
+	return verdict.Millis(dot.Due + dot.Latency)
+}
+
+// drawnAt places a request at its due time, unless it was cut off in flight: it
+// failed, and no outage had begun when it was due.
+func drawnAt(s *verdict.Summary, dot verdict.Dot) verdict.Millis {
+	due := verdict.Millis(dot.Due)
+	if !dot.Outcome.Failed() {
+		return due
+	}
+	if slices.ContainsFunc(s.Outages, func(o verdict.Outage) bool { return o.Start <= due && due <= o.End }) {
+		return due
+	}
+	return failedAt(dot)
+}
+
+// seriesOf gives an outcome's commonest kind a series, and all its others a second.
+func seriesOf(outcome validate.Outcome, kinds []string, rank int) (string, chart.Style) {
+	style := outcomeStyle(outcome)
+	switch kind := kinds[rank]; {
+	case kind == okAfterRetry:
+		return kind, chart.Retried
+	case rank == 0 || outcome == validate.OK:
+		return kind, style
+	case len(kinds) == 2:
+		return kind, style + chart.Variant
+	default:
+		return "other " + outcome.String(), style + chart.Variant
+	}
+}
+
+// addNamed puts a ring round each named request that has a dot. If thinning has
+// left some without one, the series says so.
+func (p *requestPicture) addNamed(n named, dots []verdict.Dot) {
+	ids := slices.Sorted(slices.Values(n.IDs.IDs))
+	found := slices.DeleteFunc(slices.Clone(dots), func(dot verdict.Dot) bool {
+		_, isNamed := slices.BinarySearch(ids, dot.ID)
+		return !isNamed
+	})
+	series := n.Title
+	if int64(len(found)) < n.Total {
+		series += ", of " + human.Count(n.Total) + " in all"
+	}
+	if len(found) == 0 && n.Total > 0 {
+		p.Series = append(p.Series, chart.Series{Name: series, Style: n.style})
+	}
+	for _, dot := range found {
+		p.addRing(series, n.style, dot)
+	}
+}
+
+// addRing marks one request, over the dot that it may have already.
+func (p *requestPicture) addRing(series string, style chart.Style, dot verdict.Dot) {
+	dot.Count = 1
+	p.add(series, style, series, dot)
+}
+
+func (p *requestPicture) add(series string, style chart.Style, kind string, dot verdict.Dot) {
+	at := drawnAt(p.clock.Summary, dot)
+	tip := p.tip(dot.Class+": "+kind, series)
+	point := []float64{p.clock.seconds(at), chartMillis(dot.Latency), float64(dot.Count), float64(tip)}
+	if style != outcomeStyle(validate.OK) {
+		point = append(point, float64(len(p.IDs)))
+		p.IDs = append(p.IDs, safetext.Line(safetext.Clip(dot.ID, maxIDLen)))
+	}
+	if due := verdict.Millis(dot.Due); due != at {
+		point = append(point, p.clock.seconds(due))
+	}
+	p.Add(series, style, point...)
+}
+
+// tip returns the position of a text in Labels, or of another once those are full.
+func (p *requestPicture) tip(text, otherwise string) int {
+	if _, known := p.tips[text]; !known && len(p.tips) >= maxTips {
+		text = otherwise
+	}
+	if _, known := p.tips[text]; !known {
+		p.tips[text] = len(p.Labels)
+		p.Labels = append(p.Labels, safetext.Line(text))
+	}
+	return p.tips[text]
+}
+
+func shortClass(s *verdict.Summary, name string) string {
+	return Abbreviate(name, classNames(s), maxChartName)
 }
 
 // classRules names the levels at which classes lie, so that a slow one is not
@@ -70,46 +206,9 @@ func classRules(s *verdict.Summary) []chart.Rule {
 	if len(rules) < 2 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(rules), func(r chart.Rule) bool {
-		return slices.ContainsFunc(rules, func(other chart.Rule) bool { return other != r && max(r.At, other.At) < 4*min(r.At, other.At) })
+	return slices.DeleteFunc(slices.Clone(rules), func(rule chart.Rule) bool {
+		return slices.ContainsFunc(rules, func(other chart.Rule) bool {
+			return other != rule && max(rule.At, other.At) < 4*min(rule.At, other.At)
+		})
 	})
-}
-
-// requestLegend returns the series that there may be, the most telling last.
-// Each outcome has one for its commonest kind of failure and one for the rest.
-func requestLegend(s *verdict.Summary) (legend []chart.Series, commonest map[validate.Outcome]string) {
-	legend = []chart.Series{
-		{Name: "ok (" + human.Count(s.Counts.OK) + ")", Style: chart.Style(validate.OK.String())},
-		{Name: "ok after a confirmed retry", Style: chart.Retried},
-		{Name: "suspected retry", Style: chart.Suspected},
-	}
-	commonest = map[validate.Outcome]string{}
-	for _, outcome := range []validate.Outcome{validate.Unsent, validate.HTTP, validate.Invalid, validate.Transport} {
-		kinds, counts := []string{}, map[string]int64{}
-		var total int64
-		for _, f := range s.Failures {
-			if kind := Kind(f.Outcome, f.Reason, f.Status); f.Outcome == outcome {
-				if counts[kind] == 0 {
-					kinds = append(kinds, kind)
-				}
-				counts[kind], total = counts[kind]+f.Count, total+f.Count
-			}
-		}
-		slices.SortStableFunc(kinds, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
-		style, rest := chart.Style(outcome.String()), outcome.String()
-		if len(kinds) > 0 {
-			commonest[outcome] = kinds[0]
-			legend = append(legend, chart.Series{Name: counted(kinds[0], counts[kinds[0]]), Style: style})
-			rest = counted("other "+rest, total-counts[kinds[0]])
-		}
-		if len(kinds) == 2 {
-			rest = counted(kinds[1], counts[kinds[1]])
-		}
-		legend = append(legend, chart.Series{Name: rest, Style: style + chart.Variant})
-	}
-	return legend, commonest
-}
-
-func counted(name string, n int64) string {
-	return safetext.Line(safetext.Clip(name, 2*maxChartName)) + " (" + human.Count(n) + ")"
 }

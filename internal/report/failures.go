@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -22,18 +24,60 @@ func Kind(outcome validate.Outcome, reason validate.Reason, status int) string {
 	}
 }
 
-func failureSection(s *verdict.Summary) Section {
+func failureSection(s *verdict.Summary, plot *verdict.Plot) Section {
 	var problems Problems
-	advised := map[string]bool{}
 	for _, group := range failureGroups(s.Failures) {
-		problem := group.problem(clock{s})
-		if !advised[group.Advice] {
-			advised[group.Advice] = true
-			problem.Advice = group.Advice
-		}
-		problems = append(problems, problem)
+		problems = append(problems, group.problem(s))
 	}
-	return Section{Title: "Failures", Label: "Failures", Blocks: []Block{problems}}
+	problems = append(problems, streamProblems(s)...)
+	// Advice that has been given once is not repeated.
+	given := map[string]bool{}
+	for i, problem := range problems {
+		if given[problem.Advice] {
+			problems[i].Advice = ""
+		}
+		given[problem.Advice] = true
+	}
+	return Section{
+		Title:  "Failures",
+		Label:  "Failures",
+		Blocks: []Block{problems, from(Medium, clientFacts(s)), from(Page, failedRequests(s, plot))},
+	}
+}
+
+// clientFacts says which clients would have noticed, if the kind makes a difference.
+func clientFacts(s *verdict.Summary) Facts {
+	c := s.Clients
+	if c == nil || c.Simple == c.Resending {
+		return nil
+	}
+	return Facts{{"Clients", Cells(Plain,
+		"a simple one would have lost "+human.Count(c.Simple),
+		"one that looks before it writes, "+human.Count(c.Careful),
+		"one that also resends, "+human.Count(c.Resending),
+	)}}
+}
+
+// failedRequests lists the first failures with their ids, for those who cannot
+// point at the chart.
+func failedRequests(s *verdict.Summary, plot *verdict.Plot) Listing {
+	const maxListed = 1000
+	if plot == nil {
+		return Listing{}
+	}
+	c := clock{s}
+	dots := slices.DeleteFunc(plot.Dots(), func(dot verdict.Dot) bool { return !dot.Outcome.Failed() })
+	slices.SortStableFunc(dots, func(a, b verdict.Dot) int { return cmp.Compare(failedAt(a), failedAt(b)) })
+	listing := Listing{Title: "Every failed request, with its id"}
+	for _, dot := range dots[:min(len(dots), maxListed)] {
+		when := cmp.Or(c.wall(failedAt(dot)), c.offset(failedAt(dot)))
+		listing.Lines = append(listing.Lines, strings.Join([]string{when, dot.ID, dot.Class, dotKind(dot)}, "  "))
+	}
+	if listed := len(listing.Lines); int64(listed) < s.Counts.Errors() {
+		listing.Title = fmt.Sprintf("%s of the %s failed requests, with their ids (--csv has all)",
+			human.Count(listed), human.Count(s.Counts.Errors()))
+	}
+	return listing
 }
 
 // failureGroup is one or more of the summary's groups of failures.
@@ -42,7 +86,7 @@ type failureGroup struct {
 	onReused, onNew int64
 }
 
-// failureGroups returns the groups to show, the most frequent first. It joins
+// failureGroups returns the groups to show, the gravest first. It joins
 // those of one status, to which the kind of connection makes no difference.
 func failureGroups(failures []verdict.Failure) []*failureGroup {
 	var groups []*failureGroup
@@ -55,19 +99,23 @@ func failureGroups(failures []verdict.Failure) []*failureGroup {
 		}
 		groups[i].add(f)
 	}
-	slices.SortStableFunc(groups, func(a, b *failureGroup) int { return cmp.Compare(b.Count, a.Count) })
+	slices.SortStableFunc(groups, func(a, b *failureGroup) int {
+		return cmp.Or(cmp.Compare(a.mildness(), b.mildness()), cmp.Compare(b.Count, a.Count))
+	})
 	return groups
 }
 
 func (g *failureGroup) takes(f verdict.Failure) bool {
-	return f.Outcome == validate.HTTP && g.Outcome == f.Outcome && g.Reason == f.Reason && g.Status == f.Status
+	return f.Outcome == validate.HTTP && g.Outcome == f.Outcome &&
+		g.Reason == f.Reason && g.Status == f.Status && g.Address == f.Address
 }
 
 func (g *failureGroup) add(f verdict.Failure) {
 	g.Count += f.Count
-	if f.First.Due < g.First.Due {
-		g.First = f.First
+	if f.First.At < g.First.At {
+		g.First, g.Advice = f.First, f.Advice
 	}
+	g.Output = cmp.Or(g.Output, f.Output)
 	switch {
 	case f.Reused == nil:
 	case *f.Reused:
@@ -77,13 +125,38 @@ func (g *failureGroup) add(f verdict.Failure) {
 	}
 }
 
-func (g *failureGroup) problem(c clock) Problem {
-	title := human.Count(g.Count) + " " + Kind(g.Outcome, g.Reason, g.Status) + g.connections()
+// mildness ranks the groups: the lower, the graver.
+func (g *failureGroup) mildness() int {
+	switch {
+	case g.Outcome == validate.Unsent:
+		return 4
+	case g.Cause == history.IdleClose:
+		return 3
+	case g.Cause == history.Race:
+		return 2
+	case g.Cause == history.InFlight:
+		return 0 // it may have been executed
+	default:
+		return 1
+	}
+}
+
+func (g *failureGroup) problem(s *verdict.Summary) Problem {
+	c := clock{s}
+	causes := map[history.Cause]string{
+		history.IdleClose: ": closed while idle",
+		history.Race:      ": closed as the request went out",
+		history.InFlight:  ": cut off in flight",
+	}
+	title := human.Count(g.Count) + " " + Kind(g.Outcome, g.Reason, g.Status)
+	title += ifTrue(" at "+g.Address, g.Address != "") + g.connections() + causes[g.Cause]
 	problem := Problem{
-		Title:   Cell{Text: title, Tone: Bad},
+		Title:   Cell{Text: title, Tone: Bad, Zoom: c.zoom(g.First.At, g.First.At)},
 		Detail:  g.First.Detail,
-		Example: fmt.Sprintf("first at %s, %s", c.offset(g.First.Due), g.First.Class),
+		Example: "first at " + c.both(g.First.At) + ifTrue(", "+g.First.Class, len(s.Classes) > 1),
 		ID:      g.First.ID,
+		Output:  excerpt(s, g.Output),
+		Advice:  g.Advice,
 	}
 	if g.Outcome == validate.Unsent {
 		problem.Title.Tone = Warn

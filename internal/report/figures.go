@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -36,13 +37,20 @@ func share(part, whole int64) Cell {
 	return plain(human.Percent(float64(part) / float64(whole)))
 }
 
-func requestSection(s *verdict.Summary) Section {
+func countSection(s *verdict.Summary) Section {
+	facts := slices.Concat(requestFacts(s), streamFacts(s.Streams))
+	return Section{Title: "Counts", Figures: true, Blocks: []Block{facts}}
+}
+
+func requestFacts(s *verdict.Summary) Facts {
+	if s.Counts.Scheduled == 0 && s.Streams != nil {
+		return nil
+	}
 	facts := Facts{{"Requests", outcomes(s.Counts)}}
 	if c := s.Connections; c.Opened+c.Reused > 0 {
 		facts = append(facts, Fact{"Conns", connections(c)})
 	}
-	facts = append(facts, Fact{"Checked", checks(s)})
-	return Section{Title: "Requests", Figures: true, Blocks: []Block{facts}}
+	return append(facts, Fact{"Checked", checks(s)})
 }
 
 func outcomes(c verdict.Counts) []Cell {
@@ -63,6 +71,9 @@ func connections(c verdict.Connections) []Cell {
 	parts := Cells(Plain, human.Count(c.Opened)+" opened", human.Plural(c.Reused, "request")+" on reused ones")
 	if c.IdleCloses > 0 {
 		parts = append(parts, plain(human.Count(c.IdleCloses)+" closed idle by the server"))
+	}
+	if c.Resent > 0 {
+		parts = append(parts, plain(human.Count(c.Resent)+" resent after a GOAWAY"))
 	}
 	return parts
 }
@@ -110,10 +121,11 @@ func connectionSection(s *verdict.Summary) Section {
 	if rest := s.Counts.Errors() - c.FailedOnReused - c.FailedOnNew; rest > 0 {
 		add("none could be made", rest, rest)
 	}
+	modes := Table{Columns: groupColumns("Latency"), Rows: connModeRows(s)}
 	return Section{
 		Title:   "Reused against fresh connections",
 		Figures: true,
-		Blocks:  []Block{from(Page, connectionCharts(s)), from(Page, table)},
+		Blocks:  []Block{from(Page, connectionCharts(s)), from(Page, table), from(Page, modes)},
 	}
 }
 

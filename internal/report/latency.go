@@ -18,9 +18,9 @@ const (
 )
 
 func latencySection(s *verdict.Summary) Section {
-	histogramsFrom := Screen
-	if len(s.Retries.Suspects) > 0 {
-		histogramsFrom = Tiny
+	shape := upTo(Screen, histograms(s))
+	if len(s.Retries.Suspects) == 0 {
+		shape = from(Screen, unlessErrorsNeedTheRoom(s, shape))
 	}
 	return Section{
 		Title:   "Latency",
@@ -32,7 +32,7 @@ func latencySection(s *verdict.Summary) Section {
 			from(Small, latencyTable(s)),
 			from(Screen, phaseTable(s)),
 			shardTable(s),
-			sized{histograms(s), histogramsFrom, Screen},
+			shape,
 		},
 	}
 }
@@ -79,8 +79,8 @@ func latencyTable(s *verdict.Summary) Table {
 	for _, name := range classNames(s) {
 		table.Rows = append(table.Rows, groupRow(name, s.Classes[name].Group))
 	}
-	if reuse, fresh := s.ConnModes[history.Reuse], s.ConnModes[history.Fresh]; reuse != nil && fresh != nil {
-		table.Rows = append(table.Rows, groupRow("conn reuse", *reuse), groupRow("conn fresh", *fresh))
+	if s.Start.Load.Conn != history.Auto { // nobody asked to compare them
+		table.Rows = append(table.Rows, connModeRows(s)...)
 	}
 	if s.Lag.Max != nil {
 		lag := append(Cells(Quiet, "own lag", "", ""), percentiles(s.Lag)...)
@@ -90,6 +90,15 @@ func latencyTable(s *verdict.Summary) Table {
 		table.Rows = append(table.Rows, lag)
 	}
 	return table
+}
+
+// connModeRows compares the connection modes, if the run used both.
+func connModeRows(s *verdict.Summary) [][]Cell {
+	reuse, fresh := s.ConnModes[history.Reuse], s.ConnModes[history.Fresh]
+	if reuse == nil || fresh == nil {
+		return nil
+	}
+	return [][]Cell{groupRow("conn reuse", *reuse), groupRow("conn fresh", *fresh)}
 }
 
 // phaseTable has each class's latency before, during and after the run's change.

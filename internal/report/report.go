@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -92,7 +93,8 @@ const (
 type Cell struct {
 	Text string
 	Tone Tone
-	Link string // the Anchor of a section that tells more
+	Link string      // the Anchor of a section that tells more
+	Zoom *chart.Span // where on the report's time charts it happened
 }
 
 func plain(text string) Cell { return Cell{Text: text} }

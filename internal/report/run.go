@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,10 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
 		Title:    "loadcheck",
 		Subject:  subject(s),
 		Verdict:  Verdict(s.Verdict),
+		Headline: s.Headline,
+		Next:     next(s),
 		Reasons:  reasons(s),
+		Scope:    scope(s),
 		Warnings: s.Warnings,
 		Tiles:    tiles(s),
 		Footer:   strings.TrimSpace("Made by loadcheck " + s.Start.Tool),
@@ -38,9 +42,11 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
 	}
 	r.Add(
 		storySection(s, plot),
-		failureSection(s),
-		requestSection(s),
+		outageSection(s),
+		failureSection(s, plot),
+		countSection(s),
 		retrySection(s),
+		versionSection(s),
 		latencySection(s),
 		connectionSection(s),
 		gateSection(s),
@@ -52,7 +58,7 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
 
 // subject says what was loaded, and how hard.
 func subject(s *verdict.Summary) string {
-	if s.Start.Load.Target == "" {
+	if s.Start.Load.Target == "" && len(s.Start.Load.Streams) == 0 {
 		return "saved requests over " + s.Duration.String()
 	}
 	load := s.Start.Load
@@ -62,32 +68,33 @@ func subject(s *verdict.Summary) string {
 
 // Load describes a load in a few words.
 func Load(load history.Load) string {
-	text := load.Target
-	if load.Demo {
-		text = "the built-in demo backend"
+	var parts []string
+	if load.RPS > 0 || len(load.Streams) == 0 {
+		target := cmp.Or(ifTrue("the built-in demo backend", load.Demo), load.Target)
+		parts = append(parts, target+" at "+ifTrue("up to ", load.Shape != "")+human.Number(load.RPS)+" rps")
 	}
-	text += " at "
-	if load.Shape != "" {
-		text += "up to "
+	for _, streams := range load.Streams {
+		parts = append(parts, human.Plural(streams.Count, "stream")+" to "+streams.URL)
 	}
-	text += human.Number(load.RPS) + " rps"
-	if load.Duration == 0 {
-		return text
-	}
-	return text + " for " + human.Duration(load.Duration)
+	return human.Abridge(parts, 3) + ifSet(" for ", load.Duration)
 }
 
-// reasons returns the reasons for the verdict. For a pass it adds the harm that
-// no gate asked about.
+// next says what to do about the headline. If requests failed, that is the
+// advice for the gravest of them.
+func next(s *verdict.Summary) string {
+	if s.Next != "" || s.Verdict == verdict.Pass || len(s.Failures) == 0 {
+		return s.Next
+	}
+	return failureGroups(s.Failures)[0].Advice
+}
+
+// reasons returns what the headline leaves unsaid: why the run did not pass, or
+// else the harm that no gate asked about.
 func reasons(s *verdict.Summary) []string {
 	if s.Verdict != verdict.Pass {
-		return s.Why
+		return slices.DeleteFunc(slices.Clone(s.Why), func(why string) bool { return why == s.Headline })
 	}
-	requests := human.Plural(s.Counts.Scheduled, "request")
-	why := []string{fmt.Sprintf("%s of %s ok, and every gate held", human.Count(s.Counts.OK), requests)}
-	if errors := s.Counts.Errors(); errors > 0 {
-		why[0] = fmt.Sprintf("every gate held; they tolerate the %s of %s that failed", human.Count(errors), requests)
-	}
+	var why []string
 	if grade := gravestGrade(s.Retries); grade.found() > 0 {
 		why = append(why, "but note the hidden retries: "+grade.cell().Text+" "+grade.name)
 	}
@@ -98,6 +105,19 @@ func reasons(s *verdict.Summary) []string {
 	return why
 }
 
+// scope says what the run proved, and what it did not check.
+func scope(s *verdict.Summary) Facts {
+	var facts Facts
+	for i, proved := range s.Proved {
+		facts = append(facts, Fact{ifTrue("Proved", i == 0), Cells(Plain, proved)})
+	}
+	for i, unchecked := range s.NotChecked {
+		text := unchecked.What + ifTrue(" ("+unchecked.Flag+")", unchecked.Flag != "")
+		facts = append(facts, Fact{ifTrue("Not checked", i == 0), Cells(Plain, text)})
+	}
+	return facts
+}
+
 // cases returns a case for each gate. If no gate accounts for the verdict, one
 // more case does.
 func cases(s *verdict.Summary) []Case {
@@ -106,7 +126,7 @@ func cases(s *verdict.Summary) []Case {
 		cases = append(cases, Case{Name: gateName(gate), Result: gate.Result, Detail: gate.Detail})
 	}
 	if !slices.ContainsFunc(cases, func(c Case) bool { return c.Result == s.Verdict }) {
-		detail := strings.Join(reasons(s), "; ")
+		detail := cmp.Or(strings.Join(s.Why, "; "), s.Headline)
 		cases = append(cases, Case{Name: "the run as a whole", Result: s.Verdict, Detail: detail})
 	}
 	return cases

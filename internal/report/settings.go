@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 // settingSection says how a run was set up, as far as its history does.
@@ -21,7 +22,7 @@ func settingSection(start history.Start) Section {
 	load, criteria := start.Load, start.Criteria
 	if load.Target != "" {
 		add("Target", load.Target)
-		add("Started", start.Time.UTC().Format("2006-01-02 15:04:05 MST"))
+		add("Started", verdict.Instant(start.Time.UTC()).String())
 		add("Load", human.Number(load.RPS)+" rps", load.Shape, ifSet("for ", load.Duration),
 			ifSet("warm-up ", load.Warmup), fmt.Sprint("seed ", load.Seed))
 		add("Mix", mix(load.Classes)...)

@@ -58,6 +58,9 @@ func (s Size) limits() limits {
 // At returns the report as it is shown at a size. Every list that it cuts short says so.
 func (r *Report) At(size Size) *Report {
 	shown := *r
+	if size == Tiny && r.Verdict.Tone == Bad {
+		shown.Scope = nil // nobody relies on a run that failed
+	}
 	shown.Sections = nil
 	for _, section := range r.Sections {
 		var blocks []Block

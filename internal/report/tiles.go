@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -12,7 +14,7 @@ import (
 func tiles(s *verdict.Summary) []Tile {
 	var shown []Tile
 	for _, tile := range []Tile{
-		failedTile(s.Counts), unsentTile(s.Counts), outageTile(s), stallTile(s),
+		failedTile(s.Counts), unsentTile(s.Counts), outageTile(s), stallTile(s), streamTile(s.Streams),
 		retryTile(s), latencyTile(s), versionTile(s), stabilityTile(s),
 	} {
 		if tile.Label != "" {
@@ -91,19 +93,24 @@ func latencyTile(s *verdict.Summary) Tile {
 	return Tile{Label: "Latency p99", Value: duration(s.Latency.P99), Note: "p50 " + s.Latency.P50.String()}
 }
 
+// versionTile names the first version, those that came and went, and those that
+// answered in the last second.
 func versionTile(s *verdict.Summary) Tile {
 	if len(s.Versions) == 0 {
 		return Tile{}
 	}
-	first := s.Versions[0]
 	final := slices.MaxFunc(s.Versions, func(a, b verdict.Version) int { return cmp.Compare(a.Last, b.Last) })
-	text := shortVersion(s, first.Version)
-	if final.Version != first.Version {
-		text += " → " + shortVersion(s, final.Version)
-	} else if len(s.Versions) > 1 {
-		text += " and " + human.Plural(len(s.Versions)-1, "other")
+	var gone, stayed []string
+	for i, v := range s.Versions {
+		if final.Last-v.Last <= verdict.Millis(time.Second) {
+			stayed = append(stayed, shortVersion(s, v.Version))
+		} else if i > 0 {
+			gone = append(gone, shortVersion(s, v.Version))
+		}
 	}
-	return Tile{Label: "Version", Value: plain(text)}
+	stages := []string{shortVersion(s, s.Versions[0].Version), human.Abridge(gone, 2), human.Abridge(stayed, 2)}
+	stages = slices.DeleteFunc(stages, func(stage string) bool { return stage == "" })
+	return Tile{Label: "Version", Value: plain(strings.Join(slices.Compact(stages), " → "))}
 }
 
 func stabilityTile(s *verdict.Summary) Tile {

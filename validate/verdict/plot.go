@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -9,76 +10,106 @@ import (
 )
 
 const (
-	maxDots     = 16_000
+	maxDots = 16_000
+	// So many requests that were not OK keep a dot each, however long the run is.
+	maxSingleFailures = 4000
+	// So many kinds of failure are kept apart. Further ones share their outcome's cells.
+	maxPlotKinds = 32
+
 	plotColumns = 512
 	// Rows divide each doubling of latency into 2^fineRowBits, until the dots
 	// need thinning further, and then into 2^coarseRowBits.
 	fineRowBits   = 3
 	coarseRowBits = 2
-	plotRows      = 32 << fineRowBits // from 1 µs to over an hour
 )
 
 // Dot is a request in a Plot.
 type Dot struct {
 	Due, Latency time.Duration // Latency is zero if it was unsent
 	// Count is how many requests the dot stands for: itself, and others that
-	// were due at about its time, had its outcome and took a little less long.
+	// were due at about its time, ended alike and took a little less long.
 	Count   int64
 	Class   string
 	Reason  validate.Reason
 	Status  int
 	Outcome validate.Outcome
 	Retried bool // the proxy admitted to retrying it
+	ID      string
 }
 
 // Plot is a history.Sink that thins a run to as many requests as a chart can
-// show. A short run is kept whole. A long one is laid on a grid of time,
-// latency and outcome, and each cell keeps its slowest request, so no failure
-// or slow request is lost among the ordinary ones. The zero value is ready.
+// show. A short run is kept whole, and so are the first failures of any run.
+// The rest is laid on a grid of time, latency and kind of failure, and each
+// cell keeps its slowest request, so no failure or slow request is lost among
+// the ordinary ones. The zero value is ready.
 type Plot struct {
 	history.Discard
 
-	dots []Dot
-	// grid holds an index into dots, plus one. It is nil until thinning begins.
-	// Columns wrap around, so the run may begin at any time.
-	grid        *[plotColumns][plotLayers][plotRows]uint16
-	first, last time.Duration
-	columnBits  int // a column is 2^columnBits ns wide
+	failures []Dot // never thinned
+	dots     []Dot
+	// cells holds positions in dots. It is nil until thinning begins.
+	cells       map[plotCell]int
+	kinds       []plotKind
+	first, last time.Duration // due times
+	columnBits  int           // a column is 2^columnBits ns wide
 	rowBits     int
 }
 
-// There is a layer for each outcome, and layer 0 for OK requests that were retried.
-const plotLayers = validate.Unsent + 1
+type plotCell struct {
+	column    int32 // only its low bits, which are enough to tell the columns apart
+	row, kind int16
+}
+
+// plotKind is what requests must have in common to share a dot.
+type plotKind struct {
+	outcome validate.Outcome
+	reason  validate.Reason
+	status  int
+	retried bool
+}
 
 // Dots returns the requests that were kept, in no order.
-func (p *Plot) Dots() []Dot { return p.dots }
+func (p *Plot) Dots() []Dot { return slices.Concat(p.dots, p.failures) }
 
 // Records implements history.Sink.
 func (p *Plot) Records(records []history.Record) error {
 	for i := range records {
-		r := &records[i]
-		dot := Dot{Due: r.Due, Count: 1, Class: r.Class, Reason: r.Reason, Status: r.Status, Outcome: r.Outcome, Retried: r.Retries > 0}
-		if r.Outcome != validate.Unsent {
-			dot.Latency = r.Latency
+		dot := dotOf(&records[i])
+		if len(p.dots)+len(p.failures) == 0 {
+			p.first, p.last = dot.Due, dot.Due
 		}
-		if len(p.dots) == 0 {
-			p.first, p.last = r.Due, r.Due
-		}
-		p.first, p.last = min(p.first, r.Due), max(p.last, r.Due)
-		for len(p.dots) == maxDots || p.grid != nil && !p.fits() {
+		p.first, p.last = min(p.first, dot.Due), max(p.last, dot.Due)
+		for len(p.dots)+len(p.failures) == maxDots || p.cells != nil && !p.fits() {
 			p.coarsen()
 		}
-		p.add(&dot)
+		if dot.Outcome != validate.OK && len(p.failures) < maxSingleFailures {
+			p.failures = append(p.failures, dot)
+		} else {
+			p.add(&dot)
+		}
 	}
 	return nil
 }
 
+func dotOf(r *history.Record) Dot {
+	dot := Dot{
+		Due: r.Due, Count: 1, Class: r.Class, ID: r.ID,
+		Outcome: r.Outcome, Reason: r.Reason, Status: r.Status, Retried: r.Retries > 0,
+	}
+	if r.Outcome != validate.Unsent {
+		dot.Latency = r.Latency
+	}
+	return dot
+}
+
+// fits reports whether the run so far has room in the grid's columns.
 func (p *Plot) fits() bool { return uint64(p.last>>p.columnBits-p.first>>p.columnBits) < plotColumns }
 
+// coarsen lays the dots on a grid of larger cells.
 func (p *Plot) coarsen() {
 	switch {
-	case p.grid == nil:
-		p.grid, p.rowBits = new([plotColumns][plotLayers][plotRows]uint16), fineRowBits
+	case p.cells == nil:
+		p.cells, p.rowBits = map[plotCell]int{}, fineRowBits
 	case p.fits() && p.rowBits > coarseRowBits:
 		p.rowBits--
 	default:
@@ -87,7 +118,7 @@ func (p *Plot) coarsen() {
 	for !p.fits() {
 		p.columnBits++
 	}
-	clear(p.grid[:])
+	clear(p.cells)
 	old := p.dots
 	p.dots = p.dots[:0] // in place: add never writes past the dot it was given
 	for i := range old {
@@ -96,21 +127,18 @@ func (p *Plot) coarsen() {
 }
 
 func (p *Plot) add(dot *Dot) {
-	if p.grid == nil {
+	if p.cells == nil {
 		p.dots = append(p.dots, *dot)
 		return
 	}
-	layer := min(dot.Outcome, validate.Unsent)
-	if dot.Retried && layer == validate.OK {
-		layer = 0
-	}
-	cell := &p.grid[uint64(dot.Due>>p.columnBits)%plotColumns][layer][p.row(dot.Latency)]
-	if *cell == 0 {
+	cell := plotCell{column: int32(dot.Due >> p.columnBits), row: p.row(dot.Latency), kind: p.kind(dot)}
+	i, filled := p.cells[cell]
+	if !filled {
+		p.cells[cell] = len(p.dots)
 		p.dots = append(p.dots, *dot)
-		*cell = uint16(len(p.dots))
 		return
 	}
-	kept := &p.dots[*cell-1]
+	kept := &p.dots[i]
 	count := kept.Count + dot.Count
 	if dot.Latency > kept.Latency {
 		*kept = *dot
@@ -118,10 +146,25 @@ func (p *Plot) add(dot *Dot) {
 	kept.Count = count
 }
 
+// kind numbers the kinds of request in the order in which they were first seen.
+func (p *Plot) kind(dot *Dot) int16 {
+	kind := plotKind{outcome: min(dot.Outcome, validate.Unsent), retried: dot.Retried}
+	if dot.Outcome != validate.OK {
+		exact := plotKind{outcome: kind.outcome, reason: dot.Reason, status: dot.Status}
+		if len(p.kinds) < maxPlotKinds || slices.Contains(p.kinds, exact) {
+			kind = exact
+		}
+	}
+	i := slices.Index(p.kinds, kind)
+	if i < 0 {
+		i = len(p.kinds)
+		p.kinds = append(p.kinds, kind)
+	}
+	return int16(i)
+}
+
 // row is a cheap logarithm: a float's exponent and the first bits after it.
-func (p *Plot) row(latency time.Duration) int {
+func (p *Plot) row(latency time.Duration) int16 {
 	const fractionBits = 52
-	const microsecond = (1023 + 10) << fractionBits // the bits of 1024.0
-	bits := math.Float64bits(float64(max(latency, 1024))) - microsecond
-	return int(min(bits>>(fractionBits-p.rowBits), plotRows-1))
+	return int16(math.Float64bits(float64(max(latency, time.Microsecond))) >> (fractionBits - p.rowBits))
 }

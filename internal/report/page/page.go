@@ -5,7 +5,7 @@ package page
 import (
 	"bufio"
 	"crypto/sha256"
-	_ "embed" // for the page's parts
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
@@ -22,11 +22,16 @@ var (
 	layout string
 	//go:embed page.css
 	style string
-	//go:embed charts.js
-	charts string
-	//go:embed third_party/chart.js/chart.umd.min.js
-	library string
+	//go:embed scripts third_party/*/*.min.js
+	scripts embed.FS
 )
+
+// scriptNames are in the order in which they must run.
+var scriptNames = []string{
+	"third_party/chart.js/chart.umd.min.js",
+	"third_party/chartjs-plugin-zoom/chartjs-plugin-zoom.min.js",
+	"scripts/format.js", "scripts/lanes.js", "scripts/charts.js", "scripts/explore.js", "scripts/main.js",
+}
 
 // view is what page.html is given.
 type view struct {
@@ -49,9 +54,13 @@ func Write(w io.Writer, r *report.Report) error {
 	}
 	v := view{Report: r.At(report.Page), Style: template.CSS(style)}
 	var hashes []string
-	for _, script := range []string{library, charts} {
+	for _, name := range scriptNames {
+		script, err := scripts.ReadFile(name)
+		if err != nil {
+			return err
+		}
 		v.Scripts = append(v.Scripts, template.JS(script))
-		hashes = append(hashes, hash(script))
+		hashes = append(hashes, hash(string(script)))
 	}
 	v.Policy = "default-src 'none'; base-uri 'none'; form-action 'none'; " +
 		"style-src " + hash(style) + "; script-src " + strings.Join(hashes, " ")

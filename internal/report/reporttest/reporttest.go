@@ -80,6 +80,7 @@ func Recreate() *Run {
 // at 30 s, and its 30 requests are rerun on the other.
 func HiddenRetry() *Run {
 	run := Clean()
+	run.Start.Load.Classes = run.Start.Load.Classes[1:]
 	for i := range run.Records {
 		r := &run.Records[i]
 		r.Class, r.Latency = "slow", 3*time.Second+r.Latency%time.Second
@@ -94,7 +95,10 @@ func HiddenRetry() *Run {
 func Tainted() *Run {
 	run := Recreate()
 	run.Start.Load.Target, run.Start.RunID, run.Start.Warnings = Hostile, Hostile, []string{Hostile}
-	run.Start.Criteria.ExpectVersion = Hostile + "3"
+	run.Start.Load.Classes = []history.Class{{Name: Hostile, Weight: 1}}
+	run.Start.Criteria.ExpectVersion, run.Start.Criteria.Follows = Hostile+"3", []string{Hostile}
+	run.Print(20*time.Second, 0, Hostile)
+	run.Print(20*time.Second, 1, Hostile+run.Records[400].ID)
 	run.Marks[1].Text, run.Marks[1].ExitCode = Hostile, 1
 	run.Marks = append(run.Marks, history.Mark{At: 23 * time.Second, Kind: history.Note, Text: Hostile})
 	for i := range run.Records {
@@ -105,6 +109,12 @@ func Tainted() *Run {
 		}
 	}
 	return run
+}
+
+// Print adds a line of output: of the deploy command, or of the nth followed one.
+func (r *Run) Print(at time.Duration, follow int, text string) {
+	line := &history.OutputLine{Follow: follow, Printed: history.Micros(at)}
+	r.Marks = append(r.Marks, history.Mark{At: at, Kind: line.Kind(), Text: text, Event: line})
 }
 
 // Play gives the history to a sink.

@@ -44,8 +44,12 @@ func (s *screen) apart(draw func()) {
 }
 
 func (s *screen) facts(facts report.Facts) {
+	width := gutter
 	for _, fact := range facts {
-		s.flow(label(fact.Label), dot, fact.Parts...)
+		width = max(width, widthOf(fact.Label)+1)
+	}
+	for _, fact := range facts {
+		s.flow(toned(pad(fact.Label, width), strong), dot, fact.Parts...)
 	}
 }
 
@@ -58,8 +62,12 @@ func (s *screen) list(name string, items []report.Cell) {
 
 func (s *screen) story(name string, story report.Story) {
 	s.say(label(name), quiet(story.Origin))
+	width := gutter
 	for _, moment := range story.Moments {
-		s.dated(stamp(moment.Offset), moment.Clock, moment.Cell)
+		width = max(width, widthOf(moment.Offset)+1)
+	}
+	for _, moment := range story.Moments {
+		s.dated(stamp(moment.Offset, width), moment.Clock, moment.Cell)
 		s.output(moment.Output)
 	}
 }
@@ -70,16 +78,16 @@ func (s *screen) dated(offset, clock string, text report.Cell) {
 	if clock != "" {
 		times += clock + "  "
 	}
-	if clock != "" && s.width-widthOf(times) < minWidth {
-		s.say(quiet(offset), quiet(clock))
+	if s.width-widthOf(times) < minWidth {
+		s.say(plain(""), quiet(times))
 		s.say(label(""), text)
 		return
 	}
 	s.say(quiet(times), text)
 }
 
-// stamp sets a time to the right of the gutter.
-func stamp(when string) string { return spaces(gutter-1-widthOf(when)).Text + when + " " }
+// stamp sets a time to the right of a margin.
+func stamp(when string, margin int) string { return spaces(margin-1-widthOf(when)).Text + when + " " }
 
 // output quotes what a command printed.
 func (s *screen) output(lines []string) {
@@ -100,6 +108,7 @@ func (s *screen) problems(name string, problems report.Problems) {
 		s.output(problem.Output)
 		if problem.Advice != "" {
 			s.say(plain(spaces(gutter).Text+"→ "), plain(problem.Advice))
+			s.advised = append(s.advised, problem.Advice)
 		}
 	}
 }

@@ -63,7 +63,8 @@ func (n *news) record(r *history.Record) {
 		n.failure(r)
 	case r.Outcome == validate.OK && n.failed > 0 && r.Due >= n.lastFailure+quietFor:
 		if n.allow(r.Due) {
-			n.tell(r.Due, report.Good, "ok again for "+human.Duration(quietFor)+", after "+human.Plural(n.failed, "request")+" that went wrong")
+			text := "ok again for " + human.Duration(quietFor) + ", after " + human.Plural(n.failed, "request") + " went wrong"
+			n.tell(r.Due+r.Latency, report.Good, text)
 		}
 		n.kinds, n.failed = n.kinds[:0], 0
 	}
@@ -76,7 +77,7 @@ func (n *news) version(r *history.Record) {
 	}
 	n.versions = append(n.versions, r.Version)
 	if len(n.versions) > 1 && n.allow(r.Due) {
-		n.tell(r.Due, report.Plain, "new version "+r.Version)
+		n.tell(r.Due+r.Latency, report.Plain, "new version "+r.Version)
 	}
 }
 
@@ -98,7 +99,7 @@ func (n *news) failure(r *history.Record) {
 	if r.Detail != "" {
 		text += ": " + safetext.Clip(r.Detail, maxDetail)
 	}
-	n.tell(r.Due, report.Bad, text)
+	n.tell(r.Due+r.Latency, report.Bad, text)
 }
 
 func (n *news) mark(m history.Mark) {

@@ -145,7 +145,7 @@ func (p *Progress) draw() {
 			s.out.WriteString("\r\x1b[K")
 		}
 		for _, e := range events {
-			s.say(quiet(stamp(fmt.Sprintf("%.2f s", e.at.Seconds()))), e.Cell)
+			s.dated("", p.start.Time.Add(e.at).UTC().Format(report.TimeOfDay), e.Cell)
 		}
 		switch {
 		case ended:
@@ -190,7 +190,7 @@ func (p *Progress) statusLine(now, before status, width int) []report.Cell {
 	}
 	parts = append(parts, quiet(human.Count(now.sent)+" sent"))
 
-	line := []report.Cell{toned(stamp(clock), strong)}
+	line := []report.Cell{toned(stamp(clock, gutter), strong)}
 	width -= widthOf(line[0].Text)
 	for _, part := range parts {
 		if width -= widthOf(part.Text); width < 0 {

@@ -38,7 +38,8 @@ func TestProgressTellsEventsAsTheyHappen(t *testing.T) {
 	t.Parallel()
 	text := watch(t, reporttest.Recreate())
 	wantInOrder(t, text, "http://shop.test/ at 20 rps for 60 s", "5/60 s 0 errors · 20 rps · 0 in flight · p99 3 s · 100 sent",
-		"20.00 s the deploy began", "20.00 s http 502", "21.00 s http 503", "22.00 s the deploy command succeeded after 2 s", "24.00 s new version v2",
+		"00:00:20.000Z the deploy began", "00:00:20.001Z http 502", "00:00:21.001Z http 503",
+		"00:00:22.000Z the deploy command succeeded after 2 s", `00:00:24.00\dZ new version v2`,
 		"ok again .* after 80 requests", "30/60 s 80 errors")
 	if lines := strings.Count(text, "\n"); lines > 20 {
 		t.Errorf("%d lines:\n%s", lines, text)

@@ -24,12 +24,13 @@ const (
 // screen builds output for one writer. All text goes through its line method,
 // which keeps it from acting on a terminal or a CI runner.
 type screen struct {
-	width  int
-	height int  // zero if there is no limit
-	dense  bool // no blank lines
-	live   bool // the cursor can be moved
-	colour bool
-	out    strings.Builder
+	width   int
+	height  int  // zero if there is no limit
+	dense   bool // no blank lines
+	live    bool // the cursor can be moved
+	colour  bool
+	advised []string // the advice that has been drawn
+	out     strings.Builder
 }
 
 func newScreen(w io.Writer) *screen {
@@ -163,10 +164,11 @@ func (s *screen) flow(label report.Cell, separator string, parts ...report.Cell)
 }
 
 func wrap(text string, room int) (lines []string) {
+	text = safetext.Line(text)
 	for text != "" {
 		head, rest := cut(text, room)
-		if space := lastBreak(head); rest != "" && rest[0] != ' ' && space > 0 {
-			head, rest = head[:space], head[space:]+rest
+		if space := lastBreak(text[:min(len(head)+1, len(text))]); rest != "" && space > 0 {
+			head, rest = text[:space], text[space:]
 		}
 		lines = append(lines, head)
 		text = strings.TrimLeft(rest, " ")

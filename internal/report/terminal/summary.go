@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/report"
@@ -56,15 +57,16 @@ func (s *screen) overflows() bool {
 }
 
 func (s *screen) report(r *report.Report, size report.Size) {
-	sections := r.At(size).Sections
+	r = r.At(size)
+	s.advised = nil
 	s.say(label("Target"), plain(r.Subject))
-	for _, section := range sections {
+	for _, section := range r.Sections {
 		if section.Figures {
 			s.section(section)
 		}
 	}
 	s.gap()
-	for _, section := range sections {
+	for _, section := range r.Sections {
 		if !section.Figures {
 			s.section(section)
 		}
@@ -95,6 +97,9 @@ func (s *screen) verdict(r *report.Report) {
 			s.line(lead, spaces(indent-widthOf(lead.Text)), toned(piece, line.Tone))
 			lead = plain("")
 		}
+	}
+	if r.Next != "" && !slices.Contains(s.advised, r.Next) {
+		s.say(plain(spaces(indent).Text+"→ "), plain(r.Next))
 	}
 	s.facts(r.Scope)
 	if r.Notice != "" {

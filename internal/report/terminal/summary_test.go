@@ -57,7 +57,7 @@ func TestCleanRunFitsAScreen(t *testing.T) {
 	t.Parallel()
 	text := shown(t, reporttest.Clean())
 	wantInOrder(t, text, "1,200 scheduled · 1,200 ok", "id 1,200", "confirmed not checked", "executed twice not checked",
-		"fast 1,080 0", "slow 120 0 3 s", "own lag 90 µs", "PASS: 1,200 of 1,200 requests ok, and every gate held$")
+		"fast 1,080 0", "slow 120 0 3 s", "own lag 90 µs", "PASS: 1,200 of 1,200 requests succeeded$")
 	if lines := strings.Count(text, "\n"); lines > 25 {
 		t.Errorf("%d lines:\n%s", lines, text)
 	}
@@ -86,7 +86,7 @@ func TestTheSummaryIsShortenedToFitTheWindow(t *testing.T) {
 func TestDeployIsToldInOrder(t *testing.T) {
 	t.Parallel()
 	wantInOrder(t, shown(t, reporttest.Recreate()), "80 http", "before during after", "═ deploy", "failed ·{20}█{4}·{36}",
-		`\+0.00 s`, `\+4.00 s .*v2`, `60 http 503 \(59 on reused connections, 1 on new\)`, `first at \+1.00 s, fast, id 0{8}-\S+420`, "20 http 502", "FAIL: ")
+		"from the deploy's start, 2026-03-01T12:00:20.250Z", `\+0.00 s 12:00:20.250Z`, `\+4.00 s .*v2`, `60 http 503 \(59 on reused connections, 1 on new\)`, `first at \+1.00 s \(2026-03-01T12:00:21.251Z\), fast id 0{8}-\S+420`, "20 http 502", "FAIL: ")
 }
 
 func TestDoublingIsFlaggedAndNamed(t *testing.T) {

@@ -1,0 +1,79 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+const (
+	deploySource  = "deploy" // the Source of the deploy command's lines
+	maxSourceName = 20
+)
+
+func spaced(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
+
+// source names the command that printed a line, if the run had several.
+func source(s *verdict.Summary, line verdict.Line) string {
+	follows := s.Start.Criteria.Follows
+	if len(follows) == 0 {
+		return ""
+	}
+	return "[" + Abbreviate(line.Source, follows, maxSourceName) + "] "
+}
+
+// datedLine writes a line of a command's output after its time.
+func datedLine(s *verdict.Summary, line verdict.Line) string {
+	c := clock{s}
+	return cmp.Or(c.wall(line.At), c.offset(line.At)) + " " + source(s, line) + spaced(line.Text)
+}
+
+// excerpt returns the lines that belong beside a finding.
+func excerpt(s *verdict.Summary, e *verdict.Excerpt) []string {
+	if e == nil {
+		return nil
+	}
+	var lines []string
+	for _, line := range e.Lines {
+		lines = append(lines, datedLine(s, line))
+	}
+	return lines
+}
+
+func deployFailed(d *verdict.Deploy) bool {
+	return d != nil && (d.TimedOut || d.ExitCode == nil || *d.ExitCode != 0)
+}
+
+// outputBlocks list what the commands printed. Outside a page, there is room
+// only for the last words of a deploy command that failed.
+func outputBlocks(s *verdict.Summary) []Block {
+	deploy := Listing{Title: "The deploy command's output", Open: deployFailed(s.Deploy)}
+	all := Listing{Title: "What the commands printed", Open: deploy.Open}
+	for _, line := range s.Output {
+		if line.Dropped > 0 {
+			all.Lines = append(all.Lines, "… "+human.Plural(line.Dropped, "line")+" left out")
+		}
+		all.Lines = append(all.Lines, datedLine(s, line))
+		if line.Source == deploySource {
+			deploy.Lines = append(deploy.Lines, datedLine(s, line))
+		}
+	}
+	if len(deploy.Lines) == 0 && s.Deploy != nil { // a log of version 1 has only the end, and no times
+		deploy.Title = "The end of the deploy command's output"
+		deploy.Lines = strings.FieldsFunc(spaced(s.Deploy.Output), func(r rune) bool { return r == '\n' || r == '\r' })
+	}
+	if len(s.Start.Criteria.Follows) == 0 && len(all.Lines) > 0 {
+		all.Title = deploy.Title
+	}
+	if all.empty() {
+		all = deploy
+	}
+	blocks := []Block{from(Page, all)}
+	if deploy.Open {
+		blocks = slices.Insert(blocks, 0, upTo(Document, deploy))
+	}
+	return blocks
+}
