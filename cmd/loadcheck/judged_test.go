@@ -19,6 +19,9 @@ type judged struct {
 	Rows []csvRow `json:"-"`
 
 	Verdict     string
+	Headline    string
+	Why, Proved []string
+	NotChecked  []struct{ What, Flag string } `json:"not_checked"`
 	Complete    bool
 	Warnings    []string
 	Counts      map[string]int

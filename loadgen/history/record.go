@@ -17,8 +17,10 @@ type Record struct {
 	Class  string
 	Warmup bool // checked, but kept out of latency figures
 
-	Due     time.Duration
-	Lag     time.Duration // from Due to the start; or Unknown. Meaningless if unsent
+	Due time.Duration
+	// Lag is the part of Latency that is our own: from Due to the start, and any
+	// short pause of this process meanwhile. It may be Unknown.
+	Lag     time.Duration
 	Latency time.Duration // from Due to the last byte or the failure. Meaningless if unsent
 
 	Outcome validate.Outcome

@@ -3,6 +3,7 @@ package verdict
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
@@ -86,6 +87,7 @@ func (c *reachChecker) judgeAddresses(j *judgement) {
 	var untried, unanswered []string
 	for _, key := range slices.Sorted(maps.Keys(c.addresses)) {
 		switch use := c.addresses[key]; {
+		case use.Connected == 0 && strings.HasPrefix(use.Name, "localhost:"): // both are this machine
 		case use.Connected == 0 && use.Skipped == 0:
 			untried = append(untried, use.Address)
 		case use.Connected == 0:

@@ -36,6 +36,7 @@ type failureGroup struct {
 	firstSeq   int64 // of First
 	firstClass *class
 	server     string
+	answered   bool // the first had a status
 	ids        []string
 }
 
@@ -66,7 +67,7 @@ func (l *failureLog) add(record *history.Record, r *request) {
 			g.First.At = g.First.Due
 		}
 		g.firstSeq, g.firstClass = r.seq, r.class
-		g.server = record.Server
+		g.server, g.answered = record.Server, r.status != 0
 	}
 	g.Count++
 	if len(g.ids) < maxFailureIDs && r.outcome != validate.Unsent {
@@ -177,6 +178,7 @@ func (l *failureLog) advice(g *failureGroup, s *Summary) finding.Advice {
 		Restarted:     len(s.Restarts) > 0 || len(s.Versions) > 1,
 		Scattered:     scattered(s),
 		Slow:          g.First.At-g.First.Due >= Millis(cutAtLeast),
+		Answered:      g.answered,
 		Redials:       s.Start.Load.Stale == history.StaleRedial,
 	}
 }

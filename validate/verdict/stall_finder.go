@@ -37,12 +37,17 @@ type baseline struct {
 }
 
 func (b *baseline) add(due, took time.Duration) {
-	const first, apart, refresh = 5, 40 * time.Millisecond, 16
+	const (
+		first   = 5                     // samples before anything is known
+		apart   = 40 * time.Millisecond // between samples
+		refresh = 16                    // samples between one median and the next
+	)
 	if due < b.next {
 		return
 	}
 	b.samples[b.taken%len(b.samples)] = took
-	b.taken, b.next = b.taken+1, due+apart
+	b.taken++
+	b.next = due + apart
 	if b.taken < first || b.taken > 2*refresh && b.taken%refresh != 0 {
 		return
 	}
@@ -71,9 +76,11 @@ type stretch struct {
 type stallFinder struct {
 	baseline
 
-	open        stretch
-	seen        int64 // requests since the open stretch began
-	score, peak int64 // the open stretch ends where its score peaked
+	open stretch
+	seen int64 // requests since the open stretch began
+	// The score rises with each held request and falls with each other. The open
+	// stretch ends where it peaked, and pending is that stretch up to the present.
+	score, peak int64
 	pending     stretch
 
 	stretches []stretch
@@ -104,12 +111,14 @@ func (w *stallFinder) add(r *request) {
 
 func (w *stallFinder) addHeld(r *request) {
 	if w.score == 0 {
-		w.pending, w.seen, w.peak = stretch{first: r.due, usual: w.usual, least: r.latency}, 0, 0
+		w.pending = stretch{first: r.due, usual: w.usual, least: r.latency}
+		w.seen, w.peak = 0, 0
 	}
 	w.seen++
 	w.score += stallDensity - 1
 	s := &w.pending
-	s.last, s.held, s.all = r.due, s.held+1, w.seen
+	s.held++
+	s.last, s.all = r.due, w.seen
 	s.least, s.longest = min(s.least, r.latency), max(s.longest, r.latency)
 	s.released = max(s.released, r.ended()-s.usual)
 	if w.score > w.peak {

@@ -24,6 +24,7 @@ type Advice struct {
 	Restarted     bool // a new version or instance answered
 	Scattered     bool // the run's failures stood among successes
 	Slow          bool // the first had been under way for a while
+	Answered      bool // the response to the first had begun
 	Redials       bool // the run had --stale redial
 }
 
@@ -39,6 +40,8 @@ func (a Advice) String() string {
 		return "They never agreed, so the field may mean something else: use --version-field or --skip version."
 	case a.Reason == validate.Refused && a.Always:
 		return "Nothing listens at that address. Check the URL and port, or use --wait-ready."
+	case a.Reason == validate.Timeout && a.Answered:
+		return "The response began and never ended. If it is meant to be endless, as an event stream is, check it with --stream."
 	case a.Cause != "":
 		return a.onCause()
 	case a.Reason == validate.StaleConn && a.Slow: // the record is from before causes were kept
@@ -167,8 +170,7 @@ var reasonAdvice = map[validate.Reason]string{
 	validate.Refused:     "Nothing was listening. Start the new process before stopping the old, or put a proxy in front.",
 	validate.Unreachable: "There was no route to the address. Check the network, and that DNS does not name a host that is gone.",
 	validate.TLS:         "The handshake failed. Check the certificate and its name; use --cacert for a private CA.",
-	validate.Timeout: "No whole response came within --timeout. Look for a hung replica, or an address that is gone; " +
-		"an endless response needs --stream.",
+	validate.Timeout:     "No whole response came within --timeout. Look for a hung replica, or traffic sent to an address that is gone.",
 	validate.StaleConn: "A kept connection was closed unannounced, as in a proxy's reload. Drain with Connection: close; " +
 		"--stale redial acts as a careful client.",
 	validate.Closed:        "The server took the connection and closed it unanswered. Drain on SIGTERM, and stop routing to it first.",

@@ -42,16 +42,16 @@ type baseline struct {
 	obstacle obstacle
 	modes    []mode   // the largest first
 	late     []sample // slower than the usual, and in no mode
-	// stray is the chance of a request being one particular late one, by accident.
-	stray    float64
-	excesses []float64 // of the late samples, sorted
+	// lateByChance is the chance of a request being one particular late one, by accident.
+	lateByChance float64
+	excesses     []float64 // of the late samples, sorted
 }
 
 func (b *baseline) usual() mode { return b.modes[0] }
 
 // learn fits the samples, which are all but the quick ones of total requests.
 func learn(samples []sample, total int64) baseline {
-	b := baseline{stray: 1 / float64(total)}
+	b := baseline{lateByChance: 1 / float64(total)}
 	mostlyQuick := int64(2*len(samples)) < total
 	rest := samples
 	for round := 0; round < maxModes && len(rest) >= minMode; round++ {
@@ -60,7 +60,7 @@ func learn(samples []sample, total int64) baseline {
 		inside := len(rest) - len(outside)
 		// The slow tail of a quick class is jitter, unless it is far off and sharp.
 		jitter := mostlyQuick && (m.centre < briefService || m.sigma > maxSigma/2)
-		if !jitter && b.plausible(m, inside, len(samples)) && !isRamp(rest, m) {
+		if !jitter && b.plausible(m, inside, len(samples)) && !endTogether(rest, m) {
 			m.share = float64(inside) / float64(total)
 			b.modes = append(b.modes, m)
 		}
@@ -75,7 +75,7 @@ func learn(samples []sample, total int64) baseline {
 		}
 		slices.Sort(b.excesses)
 		if len(b.late) >= minMode && falling(b.late, 0, math.Inf(1), b.usual().centre/4) > 0.5 {
-			b.stray /= 5 // few of them are accidents
+			b.lateByChance /= 5 // few of them are accidents
 		}
 	}
 	return b
@@ -153,10 +153,10 @@ func (b *baseline) excess(took float64) float64 {
 // density is how likely a latency is with no restart. Outside the modes it is
 // read off the late samples, so a class with a long tail needs more evidence.
 func (b *baseline) density(took float64) float64 {
-	sum := b.stray / 2 / b.usual().centre
+	sum := b.lateByChance / 2 / b.usual().centre
 	if x := b.excess(took); x > 0 {
 		alike := sort.SearchFloat64s(b.excesses, 2*x) - sort.SearchFloat64s(b.excesses, x/2)
-		sum += b.stray * float64(max(alike-1, 0)) / (1.5 * x) // a sample is no witness for itself
+		sum += b.lateByChance * float64(max(alike-1, 0)) / (1.5 * x) // the sample itself does not count
 	}
 	for _, m := range b.modes {
 		sum += m.density(took, m.sigma)
@@ -195,28 +195,32 @@ func densest(samples []sample) mode {
 	}
 	// Start from that third of the samples, and take in more until the fit holds.
 	var centre, sigma float64
-	for low, high, round := first, first+width+1, 0; round < 8; round++ {
+	low, high := first, first+width+1
+	for range 8 {
 		// Both fail only on an empty input.
 		centre, _ = stats.Median(logs[low:high])
 		mad, _ := stats.MedianAbsoluteDeviation(logs[low:high])
 		sigma = max(madToSigma*mad, 0.001+0.001/math.Exp(centre))
-		newLow, newHigh := sort.SearchFloat64s(logs, centre-modeWidth*sigma), sort.SearchFloat64s(logs, centre+modeWidth*sigma)
+		newLow := sort.SearchFloat64s(logs, centre-modeWidth*sigma)
+		newHigh := sort.SearchFloat64s(logs, centre+modeWidth*sigma)
 		if newLow >= low && newHigh <= high {
 			break
 		}
 		low, high = min(low, newLow), max(high, newHigh)
 	}
 	// Retries only add latency, so the quicker half shows the spread without them.
-	if quicker := logs[sort.SearchFloat64s(logs, centre-modeWidth*sigma):sort.SearchFloat64s(logs, centre)]; len(quicker) >= 4*minMode {
+	quicker := logs[sort.SearchFloat64s(logs, centre-modeWidth*sigma):sort.SearchFloat64s(logs, centre)]
+	if len(quicker) >= 4*minMode {
 		sigma = min(sigma, max(madToSigma*(centre-quicker[len(quicker)/2]), 0.7*sigma))
 	}
-	return mode{centre: math.Exp(centre), sigma: sigma, low: math.Exp(centre - modeWidth*sigma), high: math.Exp(centre + modeWidth*sigma)}
+	reach := modeWidth * sigma
+	return mode{centre: math.Exp(centre), sigma: sigma, low: math.Exp(centre - reach), high: math.Exp(centre + reach)}
 }
 
-// isRamp reports whether the samples in a mode are waiting for one instant,
+// endTogether reports whether the samples in a mode are waiting for one instant,
 // and so must not be learnt as usual.
-func isRamp(samples []sample, m mode) bool {
-	// A narrow ramp shows only in pairs that are close, and away from its edges.
+func endTogether(samples []sample, m mode) bool {
+	// A short wait shows only in pairs that are close, and away from the mode's edges.
 	width := m.sigma * m.centre
 	return falling(samples, m.low, m.high, 0.15*m.centre) > 0.5 ||
 		falling(samples, m.centre-1.2*width, m.centre+1.2*width, width) > 0.8

@@ -17,9 +17,9 @@ const (
 	minReach = 0.2
 	minLoss  = 0.05
 	// A hiccup of the machine can be as long as a service time below briefService
-	// seconds. It takes a crowd of requests for its other signs to show.
-	briefService = 0.25
-	briefCrowd   = 8
+	// seconds. Its other signs show only among briefMinRequests or more.
+	briefService     = 0.25
+	briefMinRequests = 8
 	// HAProxy waits this many seconds before it tries the same server again.
 	retryDelay = 1
 	// How many times over one window's samples may be visited, which keeps time
@@ -32,7 +32,7 @@ const (
 // burst is a restart that fits one class's latencies. Times are seconds.
 type burst struct {
 	class          int
-	at, doubt      float64 // the restart, and how far off that may be
+	at, margin     float64 // the restart, and how far off that may be
 	span           float64 // how far apart its requests started
 	usual, longest float64
 	count          int
@@ -78,13 +78,13 @@ func (s *search) run(d *Detector) {
 			return
 		}
 		if r := s.best(guess); s.convincing(r) {
-			s.settle(d, r)
+			s.record(d, r)
 		}
 	}
 }
 
 // guesses returns the instants one service time before late requests ended
-// together, the best attended first.
+// together, those with the most such requests first.
 func (s *search) guesses() []restart {
 	var all []restart
 	for _, m := range s.modes {
@@ -98,8 +98,8 @@ func (s *search) guesses() []restart {
 				continue
 			}
 			next = r.at + r.spread()
-			// Until it is fitted, a guess's evidence is its attendance.
-			r.evidence = s.attendance(late.end(), 4*r.spread())
+			// Until it is fitted, a guess's evidence is how many requests ended together.
+			r.evidence = s.endedNear(late.end(), 4*r.spread())
 			if r.evidence >= 2 && r.at >= s.from-4*r.spread() && r.at < s.to {
 				all = append(all, r)
 			}
@@ -109,12 +109,12 @@ func (s *search) guesses() []restart {
 	return all
 }
 
-// attendance counts the late requests that ended within reach of an instant.
+// endedNear counts the late requests that ended within reach of an instant.
 // It is zero where a long tail puts as many on both sides.
-func (s *search) attendance(at, reach float64) float64 {
+func (s *search) endedNear(at, reach float64) float64 {
 	around := func(at float64) float64 { return float64(len(between(s.late, sample.end, at-reach, at+reach))) }
 	here, beside := around(at), min(around(at-2*reach), around(at+2*reach))
-	if beside >= briefCrowd && here < beside+5*math.Sqrt(beside) {
+	if beside >= briefMinRequests && here < beside+5*math.Sqrt(beside) {
 		return 0
 	}
 	return here
@@ -193,7 +193,7 @@ func (s *search) restartDensity(r *restart, took float64) float64 {
 }
 
 func (s *search) convincing(r restart) bool {
-	if len(r.members) < 2 || r.mode.centre < briefService && len(r.members) < briefCrowd {
+	if len(r.members) < 2 || r.mode.centre < briefService && len(r.members) < briefMinRequests {
 		return false
 	}
 	instants := max(s.samples[len(s.samples)-1].start/(2.5*r.spread()), 1)
@@ -204,19 +204,20 @@ func (s *search) convincing(r restart) bool {
 	}
 	// In a slow spell or a draining queue, late requests end just before and just
 	// after these as well.
-	end, flanks := r.at+r.mode.centre, 0
+	end, neighbours := r.at+r.mode.centre, 0
 	for _, x := range between(s.late, sample.end, end-7*r.spread(), end+7*r.spread()) {
 		if math.Abs(x.end()-end) > 3*r.spread() && x.start < last.start && x.end() > r.at {
-			flanks++
+			neighbours++
 		}
 	}
-	return 2*flanks <= len(r.members)
+	return 2*neighbours <= len(r.members)
 }
 
 // slowdownEvidence weighs a rival explanation: that everything which started
 // among the restart's requests was slower by one factor.
 func (s *search) slowdownEvidence(r restart) float64 {
-	among := between(s.samples, startOf, r.members[0].start, math.Nextafter(r.members[len(r.members)-1].start, math.Inf(1)))
+	first, last := r.members[0], r.members[len(r.members)-1]
+	among := between(s.samples, startOf, first.start, math.Nextafter(last.start, math.Inf(1)))
 	mean := 0.0
 	for _, x := range among {
 		mean += math.Log(x.took) / float64(len(among))
@@ -228,18 +229,18 @@ func (s *search) slowdownEvidence(r restart) float64 {
 	return evidence
 }
 
-// settle records a convincing restart, as a burst or as the hold that its shape
+// record files a convincing restart, as a burst or as the hold that its shape
 // shows it to be.
-func (s *search) settle(d *Detector, r restart) {
+func (s *search) record(d *Detector, r restart) {
 	for _, x := range r.members {
 		x.taken = true
 	}
-	r.members = withoutBystanders(r)
+	r.members = withoutNewArrivals(r)
 	n := len(r.members)
 	b := burst{
 		class: s.class, at: r.at, count: n, usual: r.mode.centre,
-		doubt: together + r.spread()*(0.5+2/math.Sqrt(float64(n))),
-		span:  r.members[n-1].start - r.members[0].start,
+		margin: together + r.spread()*(0.5+2/math.Sqrt(float64(n))),
+		span:   r.members[n-1].start - r.members[0].start,
 	}
 	for _, x := range r.members {
 		request := x.request(s.class)
@@ -250,9 +251,9 @@ func (s *search) settle(d *Detector, r restart) {
 	}
 	switch at, released := releasedAt(r); {
 	case released:
-		d.addHold(hold{kind: queued, from: at - b.doubt/2, to: at + b.doubt/2, span: b.span})
-	case s.misshapen(r):
-		d.addHold(hold{kind: queued, from: b.at - b.doubt, to: b.at + b.doubt, span: b.span})
+		d.addHold(hold{kind: queued, from: at - b.margin/2, to: at + b.margin/2, span: b.span})
+	case s.unlikeARestart(r):
+		d.addHold(hold{kind: queued, from: b.at - b.margin, to: b.at + b.margin, span: b.span})
 	default:
 		d.addBurst(b)
 	}

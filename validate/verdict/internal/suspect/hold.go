@@ -50,7 +50,7 @@ func (s *search) releases() []hold {
 			continue
 		}
 		from := s.late[first].end()
-		if span := stagger(s.late[first : i+1]); span > max(2*(x.end()-from), 2*min(service, minService)) {
+		if span := startSpread(s.late[first : i+1]); span > max(2*(x.end()-from), 2*min(service, minService)) {
 			found = append(found, hold{kind: queued, from: from - min(service, minService), to: x.end(), span: span})
 		} else if s.obstacle == tooFast && i == first && x.took > minLoss+service {
 			found = append(found, hold{kind: lone, from: from - service, to: from, span: x.took})
@@ -71,7 +71,7 @@ func (s *search) simultaneous() []hold {
 		if len(group) < 2 || noise > together && (len(group) < 3 || 2*len(group) < len(around)) {
 			continue
 		}
-		found = append(found, hold{kind: ended, from: from, to: group[len(group)-1].end(), span: stagger(group)})
+		found = append(found, hold{kind: ended, from: from, to: group[len(group)-1].end(), span: startSpread(group)})
 		i += len(group) - 1
 	}
 	return found
@@ -88,17 +88,17 @@ func releasedAt(r restart) (at float64, released bool) {
 	at, _ = stats.Median(ends) // fails only on an empty input
 	// Many responses take a while to go out, and many cannot be close by chance.
 	width := noise / 3
-	if len(ends) < 2*briefCrowd {
+	if len(ends) < 2*briefMinRequests {
 		width = min(together, noise/5)
 	}
 	near := len(slices.DeleteFunc(ends, func(end float64) bool { return math.Abs(end-at) > width }))
 	return at, noise > 3*together && near >= 3 && 10*near >= 7*len(r.members)
 }
 
-// misshapen reports whether the requests are not those that a dying replica
+// unlikeARestart reports whether the requests are not those that a dying replica
 // would have had: all that it began in the last service time, or in the last
 // two if a second replica died soon after.
-func (s *search) misshapen(r restart) bool {
+func (s *search) unlikeARestart(r restart) bool {
 	shortest, longest := s.serviceTimes()
 	first, last := r.members[0], r.members[len(r.members)-1]
 	if last.start-first.start > longest.centre+longest.high {
@@ -122,32 +122,32 @@ func (d *Detector) explained(b burst) bool {
 	end := b.at + b.usual
 	// Two replicas killed one service time apart look like one pause of that
 	// length, except that a pause would have held quick requests too.
-	pairs := b.span < 0.6*b.usual || !d.quickWitnesses(b.span)
+	pairs := b.span < 0.6*b.usual || !d.enoughQuickRequests(b.span)
 	for _, h := range d.holds {
-		atStart := b.at > h.from-b.doubt && b.at < h.to+b.doubt
-		atEnd := end > h.from-b.doubt && end < h.to+b.doubt
+		atStart := b.at > h.from-b.margin && b.at < h.to+b.margin
+		atEnd := end > h.from-b.margin && end < h.to+b.margin
 		switch {
 		case h.kind == queued && h.span > 0.3*b.span && (atStart || atEnd),
 			h.kind == ended && h.span > 0.3*min(b.span, b.usual) && atStart && pairs,
-			h.kind == lone && h.span > 0.2*b.span && h.span < b.usual && (atStart || atEnd) && b.count <= briefCrowd,
+			h.kind == lone && h.span > 0.2*b.span && h.span < b.usual && (atStart || atEnd) && b.count <= briefMinRequests,
 			h.kind == frozen && h.span > 0.7*b.span && atEnd:
 			return true
 		}
 	}
-	if !pairs || b.doubt > 6*together {
+	if !pairs || b.margin > 6*together {
 		return false
 	}
 	for _, later := range d.bursts {
-		if math.Abs(later.at-end) < b.doubt && later.span > 0.3*b.span {
+		if math.Abs(later.at-end) < b.margin && later.span > 0.3*b.span {
 			return true
 		}
 	}
 	return false
 }
 
-// quickWitnesses reports whether enough quick requests pass in this many
+// enoughQuickRequests reports whether enough quick requests pass in this many
 // seconds for a pause of one replica to catch some.
-func (d *Detector) quickWitnesses(seconds float64) bool {
+func (d *Detector) enoughQuickRequests(seconds float64) bool {
 	var total int64
 	for i := range d.classes {
 		total += d.classes[i].quick
@@ -155,10 +155,10 @@ func (d *Detector) quickWitnesses(seconds float64) bool {
 	return float64(total)*seconds >= 20*d.latestStart.Seconds()
 }
 
-// withoutBystanders drops the newest of a burst's requests if they are a short
+// withoutNewArrivals drops the newest of a burst's requests if they are a short
 // unbroken run while the older ones are only one replica's share. A proxy that
 // stalls over the restart holds every new request, and those run once.
-func withoutBystanders(r restart) []*sample {
+func withoutNewArrivals(r restart) []*sample {
 	members := r.members
 	older := len(members) - 1
 	for older > 0 && members[older].nth-members[older-1].nth == 1 {

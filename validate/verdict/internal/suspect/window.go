@@ -28,7 +28,8 @@ func (s sample) end() float64 { return s.start + s.took }
 
 func (s sample) request(class int) Request {
 	lag := max(s.lag, 0)
-	return Request{ID: s.id, Class: class, Due: duration(s.start) - lag, Lag: s.lag, Latency: duration(s.took) + lag, OK: true}
+	due, latency := duration(s.start)-lag, duration(s.took)+lag
+	return Request{ID: s.id, Class: class, Due: due, Lag: s.lag, Latency: latency, OK: true}
 }
 
 // obstacle is what keeps a window from being judged.
@@ -117,12 +118,12 @@ func (d *Detector) examine(index int, last bool) {
 	if s.obstacle == none {
 		_, longest := s.serviceTimes()
 		inFlight := float64(len(c.window)) * longest.centre / (c.window[len(c.window)-1].start - c.window[0].start)
-		if longest.centre < briefService && inFlight < briefCrowd {
+		if longest.centre < briefService && inFlight < briefMinRequests {
 			s.obstacle = tooFast
 		}
 	}
 	s.run(d)
-	if s.obstacle == none && s.littered() {
+	if s.obstacle == none && s.manyUnexplained() {
 		s.obstacle = tooNoisy
 	}
 	c.met[s.obstacle] += c.seen - c.before
@@ -132,9 +133,9 @@ func (d *Detector) examine(index int, last bool) {
 	}
 }
 
-// littered reports whether so many requests are late for no known reason that
+// manyUnexplained reports whether so many requests are late for no known reason that
 // finding no burst among them proves little.
-func (s *search) littered() bool {
+func (s *search) manyUnexplained() bool {
 	if len(s.late) == 0 {
 		return false
 	}
@@ -154,8 +155,8 @@ func between(samples []sample, key func(sample) float64, from, to float64) []sam
 
 func startOf(s sample) float64 { return s.start }
 
-// stagger returns how far apart the samples started.
-func stagger(samples []sample) float64 {
+// startSpread returns how far apart the samples started.
+func startSpread(samples []sample) float64 {
 	first, last := math.Inf(1), math.Inf(-1)
 	for _, s := range samples {
 		first, last = min(first, s.start), max(last, s.start)
