@@ -79,7 +79,9 @@ func awaitReady(ctx context.Context, plan Plan) *probe {
 }
 
 // mayPass reports whether an error is what a service gives that is not up yet.
-func mayPass(err error) bool { return errors.Is(err, loadgen.ErrLogin) }
+func mayPass(err error) bool {
+	return errors.Is(err, loadgen.ErrLogin) || errors.Is(err, loadgen.ErrReflection)
+}
 
 // oneTry cuts a load down to its first request, sent once on a new connection, or
 // else to one stream.

@@ -53,8 +53,7 @@ const (
 	StreamHeld   StreamEnd = "held"   // by us, because the run was over
 )
 
-// BriefStream is how long a stream without messages must last to have been of
-// any use. One that ends sooner does not end its user's wait for a stream.
+// BriefStream is how long a stream without messages must last to be of any use.
 const BriefStream = 500 * time.Millisecond
 
 // StreamEnded is the end of an open stream. Every StreamOpened has one.
@@ -72,11 +71,17 @@ type StreamEnded struct {
 	// had a sequence number.
 	Messages int64 `json:"messages"`
 	Numbered int64 `json:"numbered,omitempty"`
-	// Version is the last that a message or the head named.
+	// Version is from the head of the response, or else from the first message.
 	Version string `json:"version,omitempty"`
 	// Unframed says that the body had no end but the connection's, so that a
 	// server that dies looks like one that closes in good order.
 	Unframed bool `json:"unframed,omitempty"`
+}
+
+// Useless reports whether the stream ended at once, with no message and no word on
+// when to come back. Such a stream does not end its user's wait for one.
+func (e *StreamEnded) Useless() bool {
+	return time.Duration(e.Lasted) < BriefStream && e.Messages == 0 && e.Delay == 0
 }
 
 // Kind implements Event.

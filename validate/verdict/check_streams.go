@@ -1,3 +1,312 @@
 package verdict
 
-func streamCheckers(*run) []checker { return nil }
+import (
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+// impliedReconnect is how long a user may be without a stream, unless a gate says.
+const impliedReconnect = 5 * time.Second
+
+// streamChecker judges the connections that the run held open.
+type streamChecker struct {
+	noChecks
+	*run
+	log *streamLog
+	// lackNumbers counts the reopened streams whose loss is not known. It is set
+	// by judge.
+	lackNumbers int64
+}
+
+func streamCheckers(r *run) []checker {
+	if len(r.Load.Streams) == 0 {
+		return nil
+	}
+	return []checker{&streamChecker{run: r, log: newStreamLog(r.Start)}}
+}
+
+func (c *streamChecker) mark(m *history.Mark) { c.log.add(m) }
+
+func (c *streamChecker) hasSeq() bool {
+	return slices.ContainsFunc(c.log.targets, func(t *streamTarget) bool { return t.Seq != "" })
+}
+
+// counts adds up the messages of all URLs.
+func (c *streamChecker) counts() (sum history.StreamCounts) {
+	for _, t := range c.log.targets {
+		sum.Numbered += t.counts.Numbered
+		sum.Missed += t.counts.Missed
+		sum.Repeated += t.counts.Repeated
+		sum.Overdue += t.counts.Overdue
+	}
+	return sum
+}
+
+func (c *streamChecker) implies() []gate.Gate {
+	gates := []gate.Gate{gate.Zero(gate.StreamsCut)}
+	if c.hasSeq() {
+		gates = append(gates, gate.Zero(gate.MessagesMissed))
+	}
+	return append(gates, gate.Within(gate.Reconnect, impliedReconnect))
+}
+
+func (c *streamChecker) measure(subject gate.Subject) (m measurement, measured bool) {
+	totals := &c.log.totals
+	switch subject.Metric {
+	case gate.StreamsCut:
+		m = c.measureCuts()
+	case gate.StreamsClosed:
+		m = measurement{value: totals.Closed, total: totals.Opened}
+	case gate.MessagesMissed, gate.MessagesRepeated:
+		m = c.measureMessages(subject.Metric)
+	case gate.Reconnect:
+		m.value = int64(c.log.longestWait)
+		if c.log.down > 0 {
+			m.doubt = finding.StreamsStillDown{Streams: c.log.down}
+		} else if totals.Opened == int64(totals.Wanted) && totals.Failed == 0 {
+			m.found = finding.NoStreamEnded
+		}
+	default:
+		return m, false
+	}
+	if totals.Opened == 0 {
+		m.unknown = finding.NoStreamOpened
+	}
+	return m, true
+}
+
+func (c *streamChecker) measureCuts() measurement {
+	totals := &c.log.totals
+	m := measurement{value: totals.Cut + totals.Silent, total: totals.Opened}
+	if m.value == 0 {
+		return m
+	}
+	for _, problem := range c.log.listProblems() {
+		if problem.How != finding.StreamFailed {
+			m.found = finding.StreamsLost{Cut: totals.Cut, Silent: totals.Silent, Detail: problem.Detail}
+			break
+		}
+	}
+	return m
+}
+
+func (c *streamChecker) measureMessages(metric gate.Metric) measurement {
+	if !c.hasSeq() {
+		return measurement{unknown: finding.NoSequence}
+	}
+	counts := c.counts()
+	m := measurement{value: counts.Repeated, total: counts.Numbered}
+	if metric == gate.MessagesMissed {
+		m = measurement{value: counts.Missed, total: counts.Numbered - counts.Repeated + counts.Missed}
+	}
+	resumed := false
+	for _, t := range c.log.targets {
+		resumed = resumed || t.resumed
+		if t.Seq != "" && t.counts.Numbered == 0 {
+			m.doubt = finding.NoNumbers{URL: t.URL, Seq: t.Seq, Messages: t.counts.Messages}
+		}
+	}
+	switch {
+	case counts.Numbered == 0:
+		m.unknown = m.doubt
+	case m.doubt == nil && c.lackNumbers > 0 && !resumed:
+		m.doubt = finding.NoneAfterReopen
+	}
+	return m
+}
+
+func (c *streamChecker) waitsFor(time.Duration) wait {
+	if overdue := c.counts().Overdue; overdue > 0 {
+		return wait{reason: finding.StreamsOverdue{Streams: int64(overdue)}, trouble: true}
+	}
+	if c.log.down > 0 {
+		// A stream that only waits for its turn to reconnect is no trouble yet.
+		return wait{reason: finding.StreamsStillDown{Streams: c.log.down}, trouble: c.log.failing > 0 && c.log.local == 0}
+	}
+	return wait{}
+}
+
+// eachStream calls visit for every stream that has an event.
+func (c *streamChecker) eachStream(visit func(*streamTarget, *heldStream)) {
+	for _, t := range c.log.targets {
+		for _, s := range t.streams {
+			visit(t, s)
+		}
+	}
+}
+
+func (c *streamChecker) judge(s *Summary) (j judgement) {
+	end := time.Duration(s.Duration)
+	unaccounted := c.log.stray
+	c.eachStream(func(t *streamTarget, stream *heldStream) {
+		if stream.isDown() && stream.opened.count > 0 {
+			c.log.noteWait(stream, end)
+		}
+		if t.Seq != "" && stream.lacksNumber {
+			c.lackNumbers++
+		}
+		unaccounted = unaccounted || stream.state == streamOpen
+	})
+	if unaccounted && !c.endedEarly() {
+		j.lack(finding.StreamsUnaccounted)
+	}
+	if c.log.local > 0 {
+		j.lack(finding.StreamsLocalTrouble{Attempts: c.log.local})
+	}
+
+	totals := c.log.totals
+	totals.Problems = c.log.listProblems()
+	totals.Overview = c.log.bins.overview(end)
+	if counts := c.counts(); counts.Numbered > 0 {
+		totals.Missed = new(counts.Missed)
+		totals.Repeated = new(counts.Repeated)
+	}
+	s.Streams = &totals
+
+	opening := c.judgeOpening()
+	j.checks = []check{opening}
+	sawDeploy := c.judgeDeploy(s, &j)
+	if opening.result == Pass && sawDeploy && totals.Cut+totals.Silent+c.log.down == 0 && !c.endedEarly() {
+		kept := finding.StreamsKept{Streams: int64(totals.Wanted), Closed: totals.Closed, Gap: time.Duration(totals.LongestGap)}
+		j.proved = append(j.proved, kept)
+	}
+	if c.log.unframed {
+		j.skip(finding.SkippedUnframed)
+	}
+	c.judgeMessages(&j)
+	c.tellBursts(&j)
+	return j
+}
+
+// judgeOpening asks that every stream was open at some time.
+func (c *streamChecker) judgeOpening() check {
+	opening := check{name: "streams open", implied: true, result: Pass}
+	opening.found = finding.StreamsOpened{Streams: int64(c.log.totals.Wanted)}
+	for _, t := range c.log.targets {
+		never := finding.StreamsNeverOpened{URL: t.URL, Streams: t.wanted, Of: t.wanted}
+		refused := false
+		for _, s := range t.streams {
+			if s.opened.count > 0 {
+				never.Streams--
+			}
+			refused = refused || s.opened.count == 0 && !s.ourFault
+		}
+		if never.Streams <= 0 {
+			continue
+		}
+		never.Detail = t.lastFailure.Detail
+		never.Local = t.lastFailure.Local
+		opening.found = never
+		opening.result = Inconclusive
+		if refused {
+			opening.result = Fail
+			opening.headline = never
+			break
+		}
+	}
+	return opening
+}
+
+// judgeDeploy says which streams did not show what the deploy does to them. It
+// reports whether all of them did, or there was no deploy.
+func (c *streamChecker) judgeDeploy(s *Summary, j *judgement) bool {
+	var began, ended time.Duration
+	switch {
+	case c.deploy != nil && c.deploy.End != nil:
+		began, ended = time.Duration(c.deploy.Start), time.Duration(*c.deploy.End)
+	case c.Criteria.JudgesDeploy() && s.Change != nil && len(s.Versions) > 1:
+		began, ended = time.Duration(s.Change.Start), time.Duration(s.Change.Start)
+	default:
+		return true
+	}
+	wanted := int64(c.log.totals.Wanted)
+	late := finding.StreamsOpenedLate{Of: wanted}
+	outlived := finding.StreamsOutlived{Of: wanted}
+	var quiet finding.StreamsQuiet
+	c.eachStream(func(_ *streamTarget, stream *heldStream) {
+		if c.deploy != nil && stream.opened.count > 0 && stream.opened.first > began {
+			late.Streams++
+		}
+		if stream.state != streamHeld {
+			return
+		}
+		isOld := c.isOldVersion(s, stream.version)
+		if isOld || stream.opened.last <= began {
+			outlived.Streams++
+		}
+		if isOld {
+			outlived.OldVersion = max(outlived.OldVersion, stream.version) // the same one every time
+		}
+		if stream.lastAlive < ended && stream.opened.last <= began {
+			quiet.Streams++
+		}
+	})
+	if late.Streams > 0 {
+		j.lack(late)
+	}
+	if c.endedEarly() {
+		return false
+	}
+	if outlived.Streams > 0 {
+		j.warn(outlived)
+	}
+	if quiet.Streams > 0 {
+		j.skip(quiet)
+	}
+	return late.Streams+outlived.Streams == 0
+}
+
+// isOldVersion reports whether the run saw a version, and then a newer one.
+func (c *streamChecker) isOldVersion(s *Summary, version string) bool {
+	i := slices.IndexFunc(s.Versions, func(v Version) bool { return v.Version == version })
+	return i >= 0 && slices.ContainsFunc(s.Versions, func(v Version) bool {
+		return v.First > s.Versions[i].First && v.Last > s.Versions[i].Last
+	})
+}
+
+func (c *streamChecker) judgeMessages(j *judgement) {
+	totals := &c.log.totals
+	if !c.hasSeq() {
+		if totals.Messages > 0 && totals.Closed+totals.Cut+totals.Silent > 0 {
+			j.skip(finding.SkippedSequence)
+		}
+		return
+	}
+	counts := c.counts()
+	missed := c.measureMessages(gate.MessagesMissed)
+	known := missed.unknown == nil && missed.doubt == nil
+	switch {
+	case counts.Repeated > 0:
+		j.warn(finding.MessagesRepeated{Messages: counts.Repeated})
+	case known && missed.value == 0:
+		j.proved = append(j.proved, finding.MessagesKept{Messages: counts.Numbered})
+	}
+	if known && c.lackNumbers > 0 {
+		j.skip(finding.SomeUnnumbered{Streams: c.lackNumbers})
+	}
+}
+
+func (c *streamChecker) tellBursts(j *judgement) {
+	harm := func(b *streamBurst) bool { return b.How != history.StreamClosed }
+	told, rest := gravest(c.log.bursts, func(b *streamBurst) int64 {
+		if harm(b) {
+			return b.Streams + int64(c.log.totals.Wanted)
+		}
+		return b.Streams
+	})
+	for _, b := range told {
+		if harm(b) {
+			j.tellHarm(b.start, b.start+b.Lasted, EventStream, b.StreamBurst)
+		} else {
+			j.tell(b.start, EventStream, b.StreamBurst)
+		}
+	}
+	if len(rest) > 0 {
+		more := finding.More{Count: len(rest) + c.log.moreBursts, Kind: "times that streams ended or did not open"}
+		j.tell(rest[0].start, EventStream, more)
+	}
+}

@@ -1,0 +1,161 @@
+package backend
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+)
+
+const (
+	defaultBeat = 250 * time.Millisecond
+	// maxReplay is how many missed events a client that comes back is sent.
+	maxReplay = 1000
+)
+
+// streams serves /ws and /events. Each sends a message on every beat of the wall
+// clock, numbered by that beat, so that all replicas agree on the numbers.
+type streams struct {
+	version  func() string
+	instance string
+	alive    context.Context // its end drops every stream
+
+	mu      sync.Mutex
+	closing chan struct{} // closed when streams are to end in good order
+	open    sync.WaitGroup
+}
+
+func newStreams(alive context.Context, version func() string, instance string) *streams {
+	return &streams{version: version, instance: instance, alive: alive, closing: make(chan struct{})}
+}
+
+// isStream reports whether a path is one that streams serves.
+func isStream(path string) bool { return path == "/ws" || path == "/events" }
+
+// close ends every stream in good order and refuses new ones. It returns when all
+// have ended, or ctx has.
+func (s *streams) close(ctx context.Context) {
+	s.mu.Lock()
+	close(s.closing)
+	s.mu.Unlock()
+	ended := make(chan struct{})
+	go func() {
+		s.open.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	}
+}
+
+// enter counts one more open stream, unless streams are closing.
+func (s *streams) enter() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.closing:
+		return false
+	default:
+		s.open.Add(1)
+		return true
+	}
+}
+
+func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set(versionHeader, s.version())
+	w.Header().Set(instanceHeader, s.instance)
+	beat := defaultBeat
+	if query := r.URL.Query(); query.Has("every") {
+		var err error
+		if beat, err = time.ParseDuration(query.Get("every")); err != nil || beat < time.Millisecond {
+			http.Error(w, "every must be a duration of at least 1ms", http.StatusBadRequest)
+			return
+		}
+	}
+	if !s.enter() {
+		http.Error(w, "draining", http.StatusServiceUnavailable)
+		return
+	}
+	defer s.open.Done()
+	if r.URL.Path == "/ws" {
+		s.serveWebSocket(w, r, beat)
+	} else {
+		s.serveEvents(w, r, beat)
+	}
+}
+
+func currentBeat(beat time.Duration) int64 { return time.Now().UnixNano() / int64(beat) }
+
+// sendBeats sends each beat's message, from the given one on. It reports whether
+// it stopped because streams are closing.
+func (s *streams) sendBeats(ctx context.Context, beat time.Duration, seq int64, send func(int64, []byte) error) bool {
+	for ; ; seq++ {
+		select {
+		case <-time.After(time.Until(time.Unix(0, seq*int64(beat)))):
+		case <-s.closing:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+		message, _ := json.Marshal(struct { // numbers and strings always encode
+			Seq      int64  `json:"seq"`
+			Version  string `json:"version"`
+			Instance string `json:"instance_id"`
+		}{seq, s.version(), s.instance})
+		if send(seq, message) != nil {
+			return false
+		}
+	}
+}
+
+// serveWebSocket also echoes what it is sent. It has no replay, so a client misses
+// the beats that pass while it reconnects.
+func (s *streams) serveWebSocket(w http.ResponseWriter, r *http.Request, beat time.Duration) {
+	conn, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // it has answered
+	}
+	ctx, cancel := context.WithCancel(s.alive)
+	var echo sync.WaitGroup
+	defer echo.Wait()
+	defer cancel() // which drops the connection, since the echo is reading
+	echo.Go(func() {
+		defer cancel()
+		for {
+			kind, message, err := conn.Read(ctx)
+			if err != nil || conn.Write(ctx, kind, message) != nil {
+				return
+			}
+		}
+	})
+	send := func(_ int64, message []byte) error { return conn.Write(ctx, websocket.MessageText, message) }
+	if s.sendBeats(ctx, beat, currentBeat(beat), send) {
+		_ = conn.Close(websocket.StatusGoingAway, "shutting down")
+	}
+	_ = conn.CloseNow()
+}
+
+// serveEvents goes on from Last-Event-ID, so that a client misses nothing.
+func (s *streams) serveEvents(w http.ResponseWriter, r *http.Request, beat time.Duration) {
+	first := currentBeat(beat)
+	if last, err := strconv.ParseInt(r.Header.Get("Last-Event-ID"), 10, 64); err == nil && last <= first {
+		first = max(last+1, first-maxReplay)
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	flush := http.NewResponseController(w).Flush
+	send := func(seq int64, message []byte) error {
+		fmt.Fprintf(w, "id: %d\ndata: %s\n\n", seq, message)
+		return flush()
+	}
+	if flush() != nil || !s.sendBeats(r.Context(), beat, first, send) {
+		panic(http.ErrAbortHandler) // returning would end the body properly
+	}
+}

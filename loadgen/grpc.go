@@ -1,0 +1,60 @@
+package loadgen
+
+import (
+	"slices"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/rpc"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+)
+
+// ErrReflection is wrapped by the error of a run that ended before its load,
+// because a gRPC server did not answer when it was asked for its types.
+var ErrReflection = rpc.ErrNoAnswer
+
+// newGRPC returns the source that turns gRPC calls into HTTP/2, and its client.
+// Both are nil if the run makes no such call.
+func (w *workload) newGRPC() (*source.Source, *rpc.Client, error) {
+	calls := w.grpcCalls()
+	if len(calls) == 0 && len(w.ProtoFiles) > 0 {
+		w.Warnings = append(slices.Clip(w.Warnings), "--proto has no effect without a grpc:// or grpcs:// URL")
+	}
+	if len(calls) == 0 {
+		return nil, nil, nil
+	}
+	client, err := rpc.NewClient(w.ProtoFiles, calls)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &source.Source{Before: client.Before, Schemes: rpc.Schemes, Encode: client.Encode}, client, nil
+}
+
+// grpcCalls lists every call that the run may make.
+func (w *workload) grpcCalls() []rpc.Call {
+	var calls []rpc.Call
+	add := func(r *Request, streaming bool) {
+		if !rpc.IsURL(r.URL) {
+			return
+		}
+		call := rpc.Call{Request: r.forSource(), Streaming: streaming}
+		if r.Vary != nil {
+			call.Body = nil // it is not known until it is sent
+		}
+		calls = append(calls, call)
+	}
+	steps := slices.Clone(w.Users.Login)
+	for _, request := range w.Requests {
+		steps = append(steps, Step{Request: request})
+		steps = append(steps, request.Steps...)
+	}
+	for _, step := range steps {
+		add(&step.Request, false)
+		if step.Verify != nil {
+			add(&step.Verify.Request, false)
+		}
+	}
+	for _, s := range w.Streams {
+		add(&Request{URL: s.URL, Header: s.Header, Body: s.Body, Vary: s.Vary}, true)
+	}
+	add(&Request{URL: w.VersionURL}, false)
+	return calls
+}

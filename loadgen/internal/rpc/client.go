@@ -1,0 +1,194 @@
+// Package rpc speaks gRPC over the engine's own HTTP/2 connections. It frames
+// messages, and turns them into JSON and back with types that come from .proto
+// files or from the server's reflection.
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+)
+
+// Schemes are those of a gRPC method's URL, without TLS and with it.
+var Schemes = []string{"grpc", "grpcs"}
+
+// ErrNoAnswer is wrapped by the error of a server that could not be asked for its
+// types, though it may answer later.
+var ErrNoAnswer = errors.New("the server did not say what its messages look like")
+
+// IsURL reports whether a URL has one of the Schemes.
+func IsURL(text string) bool {
+	return strings.HasPrefix(text, "grpc://") || strings.HasPrefix(text, "grpcs://")
+}
+
+// address is a method on a server.
+type address struct {
+	origin          string // as an http or https URL
+	service, method string
+}
+
+func (a address) String() string { return a.service + "/" + a.method }
+
+func parseAddress(text string) (address, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.RawQuery != "" {
+		return address{}, errors.New("a gRPC URL is grpc://HOST:PORT/package.Service/Method, or grpcs:// for TLS")
+	}
+	origin := url.URL{Scheme: strings.Replace(u.Scheme, "grpc", "http", 1), User: u.User, Host: u.Host}
+	a := address{origin: origin.String(), service: healthService, method: healthMethod}
+	path := strings.Trim(u.Path, "/")
+	if path == "" {
+		return a, nil
+	}
+	a.service, a.method, _ = strings.Cut(path, "/")
+	if !protoreflect.FullName(a.service).IsValid() || !protoreflect.Name(a.method).IsValid() {
+		return a, fmt.Errorf("%q is not a gRPC method: want /package.Service/Method, or no path for the health check", u.Path)
+	}
+	return a, nil
+}
+
+// Call is a call that a run is going to make.
+type Call struct {
+	source.Request
+	Streaming bool // it is to be held as a stream
+}
+
+// Client knows the methods that a run calls. It is safe for concurrent use.
+type Client struct {
+	calls []Call
+	files *protoregistry.Files // nil if the types come from reflection
+
+	// These are set by Before.
+	ctx    context.Context
+	engine source.Engine
+
+	methods  sync.Map   // of *Method, by URL
+	learning sync.Mutex // one question to a server at a time
+}
+
+// NewClient compiles the .proto files, if there are any, and checks the calls as
+// far as it can without a server.
+func NewClient(protoFiles []string, calls []Call) (*Client, error) {
+	c := &Client{calls: calls}
+	if len(protoFiles) > 0 {
+		var err error
+		if c.files, err = compileFiles(protoFiles); err != nil {
+			return nil, fmt.Errorf("--proto: %w", err)
+		}
+	}
+	for _, call := range calls {
+		a, err := parseAddress(call.URL)
+		if err == nil && c.localFiles(a) != nil {
+			err = c.check(call)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Before learns the types of every call, so that no request waits for them.
+func (c *Client) Before(ctx context.Context, engine source.Engine) error {
+	c.ctx = ctx
+	c.engine = engine
+	for _, call := range c.calls {
+		// An interrupted run has no error, and sends nothing.
+		if err := c.check(call); err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) check(call Call) error {
+	method, err := c.Method(call.Request)
+	if err != nil {
+		return err
+	}
+	name := method.descriptor.FullName()
+	switch streams := method.descriptor.IsStreamingServer(); {
+	case streams && !call.Streaming:
+		return fmt.Errorf("%s answers with a stream: hold it open with --stream", name)
+	case !streams && call.Streaming:
+		return fmt.Errorf("%s answers with one message, so it cannot be a --stream: give its URL as the target", name)
+	}
+	_, err = method.fromJSON(call.Body)
+	return err
+}
+
+// localFiles returns the types of a service, or nil if its server must be asked.
+func (c *Client) localFiles(a address) *protoregistry.Files {
+	if a.service == healthService {
+		return builtinFiles()
+	}
+	return c.files
+}
+
+// Method returns the method that a request calls. The first time, it may ask the
+// server, with the request's headers.
+func (c *Client) Method(request source.Request) (*Method, error) {
+	if known, ok := c.methods.Load(request.URL); ok {
+		return known.(*Method), nil
+	}
+	a, err := parseAddress(request.URL)
+	if err != nil {
+		return nil, err
+	}
+	c.learning.Lock()
+	defer c.learning.Unlock()
+	if known, ok := c.methods.Load(request.URL); ok {
+		return known.(*Method), nil
+	}
+	files := c.localFiles(a)
+	if files == nil {
+		if files, err = c.reflect(a, request.Header); err != nil {
+			return nil, err
+		}
+	}
+	method, err := findMethod(files, a)
+	if err != nil {
+		return nil, err
+	}
+	method.url = a.origin + "/" + a.String()
+	c.methods.Store(request.URL, method)
+	return method, nil
+}
+
+// Encode turns a request with a gRPC URL and a JSON body into HTTP/2.
+func (c *Client) Encode(request *source.Request) error {
+	method, err := c.Method(*request)
+	if err != nil {
+		return err
+	}
+	body, err := method.fromJSON(request.Body)
+	if err != nil {
+		return err
+	}
+	asCall(request, method.url, body)
+	request.Translate = method.translate
+	return nil
+}
+
+// asCall makes a request the call of a method, with a framed message.
+func asCall(request *source.Request, url string, body []byte) {
+	header := make(http.Header, len(request.Header)+2)
+	maps.Copy(header, request.Header)
+	header.Set("Content-Type", contentType)
+	header.Set("Te", "trailers")
+	request.Method = http.MethodPost
+	request.URL = url
+	request.Header = header
+	request.Body = body
+	request.HTTP2 = true
+}

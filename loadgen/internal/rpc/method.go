@@ -1,0 +1,141 @@
+package rpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// Method turns the messages of one gRPC method into JSON and back.
+type Method struct {
+	descriptor protoreflect.MethodDescriptor
+	types      types
+	url        string // http or https
+}
+
+// types finds the messages that a google.protobuf.Any may hold.
+type types struct{ *dynamicpb.Types }
+
+// lenientTypes shows an Any of an unknown type as only its name, since that is no
+// fault of the server's.
+type lenientTypes struct{ types }
+
+func (t lenientTypes) FindMessageByURL(url string) (protoreflect.MessageType, error) {
+	if found, err := t.types.FindMessageByURL(url); err == nil {
+		return found, nil
+	}
+	return new(emptypb.Empty).ProtoReflect().Type(), nil
+}
+
+// findMethod looks a method up in the files that define its service.
+func findMethod(files *protoregistry.Files, a address) (*Method, error) {
+	found, _ := files.FindDescriptorByName(protoreflect.FullName(a.service))
+	service, ok := found.(protoreflect.ServiceDescriptor)
+	if !ok {
+		return nil, fmt.Errorf("there is no service %s%s", a.service, listServices(files))
+	}
+	methods := service.Methods()
+	descriptor := methods.ByName(protoreflect.Name(a.method))
+	if descriptor == nil {
+		var names []string
+		for i := range methods.Len() {
+			names = append(names, string(methods.Get(i).Name()))
+		}
+		return nil, fmt.Errorf("%s has no method %s; it has %s", a.service, a.method, human.Abridge(names, 10))
+	}
+	if descriptor.IsStreamingClient() {
+		return nil, fmt.Errorf("%s takes a stream of messages; only unary and server-streaming methods can be called", a)
+	}
+	return &Method{descriptor: descriptor, types: types{dynamicpb.NewTypes(files)}}, nil
+}
+
+// fromJSON returns the framed request message. An empty document is an empty message.
+func (m *Method) fromJSON(document []byte) ([]byte, error) {
+	message := dynamicpb.NewMessage(m.descriptor.Input())
+	if len(bytes.TrimSpace(document)) == 0 {
+		document = []byte("{}")
+	}
+	if err := (protojson.UnmarshalOptions{Resolver: m.types}).Unmarshal(document, message); err != nil {
+		return nil, fmt.Errorf("the body is not the JSON of a %s: %w", m.descriptor.Input().FullName(), err)
+	}
+	encoded, err := proto.Marshal(message)
+	return frame(encoded), err
+}
+
+// ToJSON returns a response message in protobuf's standard JSON form, with the
+// fields that have their default value.
+func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) ([]byte, error) {
+	encoded, err := unpack(prefix, encoded, header)
+	if err != nil {
+		return nil, err
+	}
+	message := dynamicpb.NewMessage(m.descriptor.Output())
+	if err := (proto.UnmarshalOptions{Resolver: m.types, DiscardUnknown: true}).Unmarshal(encoded, message); err != nil {
+		return nil, fmt.Errorf("the message is not a %s: %w", m.descriptor.Output().FullName(), err)
+	}
+	spaced, err := protojson.MarshalOptions{Resolver: lenientTypes{m.types}, EmitDefaultValues: true}.Marshal(message)
+	if err != nil {
+		return nil, fmt.Errorf("the message is not a valid %s: %w", m.descriptor.Output().FullName(), err)
+	}
+	// protojson varies its spaces from build to build, and expectations must not.
+	var compact bytes.Buffer
+	err = json.Compact(&compact, spaced)
+	return compact.Bytes(), err
+}
+
+// translate turns the response to a unary call into JSON, for the usual checks.
+func (m *Method) translate(resp *source.Response) {
+	if resp.Status != http.StatusOK {
+		return
+	}
+	if err := CheckHead(resp.Status, resp.Header); err != nil {
+		resp.Fail(validate.HTTP, validate.GRPCStatus, err.Error())
+		return
+	}
+	if err := CheckStatus(resp.Header, resp.Trailer); err != nil {
+		resp.Fail(validate.HTTP, validate.GRPCStatus, err.Error())
+		return
+	}
+	if resp.BodyMissing {
+		return
+	}
+	prefix, message, err := onlyMessage(resp.Body)
+	if err == nil {
+		resp.Body, err = m.ToJSON(prefix, message, resp.Header)
+	}
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		resp.BodyMissing = true
+	case err != nil:
+		resp.Fail(validate.Invalid, validate.BadEncoding, err.Error())
+	default:
+		resp.Header.Set("Content-Type", "application/json")
+		resp.Header.Del("Content-Length")
+		m.checkHealth(resp)
+	}
+}
+
+// checkHealth fails a health check whose answer is not SERVING.
+func (m *Method) checkHealth(resp *source.Response) {
+	if m.descriptor.FullName() != healthService+"."+healthMethod {
+		return
+	}
+	value, _ := jsonpath.Get(string(resp.Body), "status")
+	if status, _ := value.Scalar(); status != "SERVING" {
+		resp.Fail(validate.Invalid, validate.Unexpected, "expected the health status SERVING, got "+status)
+	}
+}

@@ -1,0 +1,121 @@
+package rpc
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/grpcstatus"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const contentType = "application/grpc"
+
+// PrefixSize is the size of what stands before each message.
+const PrefixSize = 5
+
+// ErrTooLarge is for a message that unpacks to more than can be checked.
+var ErrTooLarge = errors.New("the message is too large to check")
+
+// Prefix stands before each message.
+type Prefix struct {
+	Compressed bool
+	Size       int64
+}
+
+// ParsePrefix reads the first PrefixSize bytes.
+func ParsePrefix(b []byte) (Prefix, error) {
+	if b[0] > 1 {
+		return Prefix{}, fmt.Errorf("a gRPC message begins with byte 0 or 1, not %d", b[0])
+	}
+	return Prefix{Compressed: b[0] == 1, Size: int64(binary.BigEndian.Uint32(b[1:]))}, nil
+}
+
+// frame puts a prefix before a message.
+func frame(message []byte) []byte {
+	framed := make([]byte, PrefixSize, PrefixSize+len(message))
+	binary.BigEndian.PutUint32(framed[1:], uint32(len(message)))
+	return append(framed, message...)
+}
+
+// onlyMessage returns the message of a body that must hold exactly one.
+func onlyMessage(body []byte) (Prefix, []byte, error) {
+	if len(body) < PrefixSize {
+		return Prefix{}, nil, fmt.Errorf("expected one gRPC message, got %d bytes, which are less than its prefix", len(body))
+	}
+	prefix, err := ParsePrefix(body)
+	message := body[PrefixSize:]
+	switch size := int64(len(message)); {
+	case err != nil:
+	case size < prefix.Size:
+		err = fmt.Errorf("expected a gRPC message of %d bytes, got %d", prefix.Size, size)
+	case size > prefix.Size:
+		err = fmt.Errorf("expected one gRPC message, got %d more bytes after it", size-prefix.Size)
+	}
+	return prefix, message, err
+}
+
+// unpack undoes a message's compression.
+func unpack(prefix Prefix, message []byte, header http.Header) ([]byte, error) {
+	if !prefix.Compressed {
+		return message, nil
+	}
+	if coding := header.Get("Grpc-Encoding"); coding != "gzip" {
+		return nil, fmt.Errorf("a message is compressed with grpc-encoding %q, which was not asked for", coding)
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(message))
+	if err != nil {
+		return nil, err
+	}
+	unpacked, err := io.ReadAll(io.LimitReader(reader, validate.MaxBody+1))
+	if len(unpacked) > validate.MaxBody {
+		return nil, ErrTooLarge
+	}
+	return unpacked, err
+}
+
+func isGRPC(header http.Header) bool {
+	rest, ok := strings.CutPrefix(header.Get("Content-Type"), contentType)
+	return ok && (rest == "" || rest[0] == '+' || rest[0] == ';')
+}
+
+// CheckHead returns an error unless the head of a response lets a call go on.
+func CheckHead(status int, header http.Header) error {
+	switch code := header.Get("Grpc-Status"); {
+	case code != "" && code != "0":
+		return CheckStatus(header, nil)
+	case status != http.StatusOK:
+		return fmt.Errorf("expected 200, got %d %s", status, http.StatusText(status))
+	case !isGRPC(header):
+		return fmt.Errorf("expected Content-Type %s, got %q", contentType, header.Get("Content-Type"))
+	default:
+		return nil
+	}
+}
+
+// StatusError is the status of a call that did not succeed.
+type StatusError struct{ Code, Message string }
+
+func (e StatusError) Error() string {
+	if e.Code == "" {
+		return "the call ended without a grpc-status"
+	}
+	return "grpc-status " + grpcstatus.Describe(e.Code, e.Message)
+}
+
+// CheckStatus returns a StatusError unless a call ended with status 0.
+func CheckStatus(header, trailer http.Header) error {
+	fields := trailer
+	if len(trailer["Grpc-Status"]) == 0 {
+		fields = header // a call without messages may have only a head
+	}
+	if code := fields.Get("Grpc-Status"); code != "0" {
+		return StatusError{Code: code, Message: fields.Get("Grpc-Message")}
+	}
+	return nil
+}

@@ -1,0 +1,345 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+)
+
+const (
+	// overdueAfter is how late a sign of life must be to keep a run from settling.
+	overdueAfter = 500 * time.Millisecond
+	// numberWait is how long, after the load, a reopened stream waits for the
+	// message whose number shows whether any were missed.
+	numberWait = 2 * time.Second
+	// goodbyeWait is how long the server has to answer our close.
+	goodbyeWait = time.Second
+)
+
+// Protocol is a kind of stream.
+type Protocol interface {
+	// open sends the request, and checks that the answer is such a stream.
+	open(*connection, source.Request) (link, error)
+}
+
+// link is an open connection, in its own protocol.
+type link interface {
+	// read passes messages to the connection until the stream ends.
+	read() ending
+}
+
+// talker is a link on which the client can speak too.
+type talker interface {
+	ping(context.Context)
+	goodbye()
+}
+
+// ending is how a link saw its stream end.
+type ending struct {
+	orderly  bool
+	detail   string
+	unframed bool // as in history.StreamEnded
+}
+
+// brokenBy returns the ending for an error in reading. The detail for a close of
+// the connection is atEOF.
+func brokenBy(err error, atEOF string) ending {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return ending{detail: atEOF}
+	}
+	return ending{detail: rootCause(err).Error()}
+}
+
+// rootCause leaves out the addresses and the steps that libraries add to an error.
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+var errSilent = errors.New("silent")
+
+// connection is one attempt to open a stream, and the time that it stays open.
+type connection struct {
+	stream   *stream
+	ctx      context.Context
+	drop     context.CancelCauseFunc
+	link     link
+	answered func(*http.Response)
+	opened   time.Time
+	pulse    pulse
+
+	version, instance  string
+	messages, numbered atomic.Int64
+	// resumed says that the stream had a sequence number before this connection.
+	resumed bool
+
+	mu        sync.Mutex // guards the rest, which belongs to look
+	released  bool
+	helpers   sync.WaitGroup
+	stopPing  context.CancelFunc
+	lastPing  time.Time
+	leavingAt time.Time // when we began to close it, if we have
+}
+
+func newConnection(ctx context.Context, s *stream) *connection {
+	c := &connection{stream: s, resumed: s.sequence.begun, stopPing: func() {}}
+	c.ctx, c.drop = context.WithCancelCause(ctx)
+	return c
+}
+
+func (c *connection) open() error {
+	request, answered, err := c.stream.target.Prepare(c.stream.number)
+	if err != nil {
+		return err
+	}
+	c.answered = answered
+	// What is compressed as a whole cannot be read message by message.
+	request.Header.Del("Accept-Encoding")
+	if c.link, err = c.stream.target.Protocol.open(c, request); err != nil {
+		return err
+	}
+	c.opened = time.Now()
+	_, pinged := c.link.(talker)
+	c.pulse.start(c.opened, !pinged)
+	return nil
+}
+
+// release drops the connection, and waits for the goroutines that worked on it.
+func (c *connection) release() {
+	c.mu.Lock()
+	c.released = true
+	c.mu.Unlock()
+	c.drop(nil)
+	c.helpers.Wait()
+}
+
+// send sends the request, and returns the head of the response. Whatever is read
+// from its body is a sign of life.
+func (c *connection) send(request source.Request) (*http.Response, error) {
+	resp, err := c.stream.holder.engine.Open(c.ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	c.answered(resp)
+	resp.Body = &watchedBody{ReadCloser: resp.Body, pulse: &c.pulse}
+	return resp, nil
+}
+
+// identify takes the server's version and instance from the head of its response.
+func (c *connection) identify(header http.Header) {
+	rules := &c.stream.holder.rules
+	c.version = c.label(header.Get(rules.VersionHeader))
+	c.instance = c.label(header.Get(rules.InstanceHeader))
+}
+
+func (c *connection) label(text string) string {
+	return safetext.Label(c.stream.holder.engine.Scrub(text))
+}
+
+func unexpectedStatus(want int, resp *http.Response) error {
+	return fmt.Errorf("expected %d, got %d %s", want, resp.StatusCode, http.StatusText(resp.StatusCode))
+}
+
+// wantsContent reports whether anything will be looked up in the next message.
+func (c *connection) wantsContent() bool {
+	return c.seqPath() != "" || c.messages.Load() == 0 && c.version == ""
+}
+
+// seqPath returns the path of the sequence number in a message, if it is there.
+func (c *connection) seqPath() string {
+	if c.stream.target.Seq == EventID {
+		return ""
+	}
+	return c.stream.target.Seq
+}
+
+// received counts a message. Its content is whole unless it was too large to keep.
+func (c *connection) received(content []byte, whole bool) {
+	if field := c.stream.holder.rules.VersionField; c.messages.Load() == 0 && c.version == "" && field != "" && whole {
+		c.version = c.label(lookUp(content, field))
+	}
+	c.messages.Add(1)
+	c.stream.target.messages.Add(1)
+	switch path := c.seqPath(); {
+	case path == "":
+	case whole:
+		c.receivedNumber(lookUp(content, path))
+	default:
+		c.stream.sequence.unread++
+	}
+}
+
+// receivedNumber takes a message's sequence number, unless text is none.
+func (c *connection) receivedNumber(text string) {
+	number, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return
+	}
+	missed, repeated := c.stream.sequence.add(number)
+	c.numbered.Add(1)
+	t := c.stream.target
+	t.numbered.Add(1)
+	t.missed.Add(missed)
+	t.repeated.Add(repeated)
+}
+
+// lookUp returns the string or number at a path of a JSON document, or nothing.
+func lookUp(document []byte, path string) string {
+	value, _ := jsonpath.Get(string(document), path)
+	text, _ := value.Scalar()
+	return text
+}
+
+// look does what is due at a tick: a ping, giving up on silence, or the close at
+// the run's end. It returns how long a sign of life has been owed.
+func (c *connection) look(ticks int) time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.stream.holder
+	now := time.Now()
+	owed := c.pulse.tick(now)
+	switch {
+	case c.released:
+		return 0
+	case !c.leavingAt.IsZero():
+		if now.Sub(c.leavingAt) > goodbyeWait {
+			c.drop(nil)
+		}
+		return 0
+	case owed > h.timeout:
+		c.drop(errSilent)
+	case h.loadIsOver() && c.hasShownAll(now):
+		c.leave(now)
+	case h.loadIsOver() && c.lastPing.Before(h.loadEnd), (ticks+c.stream.number)%ticksPerSecond == 0:
+		c.ping(now)
+	}
+	return owed
+}
+
+// ping takes the place of the previous ping, if that is still unanswered.
+func (c *connection) ping(now time.Time) {
+	link, ok := c.link.(talker)
+	if !ok {
+		return
+	}
+	if now.Sub(c.lastPing) > time.Second/2 {
+		c.stopPing()
+	}
+	ctx, stop := context.WithCancel(c.ctx)
+	c.stopPing = stop
+	c.lastPing = now
+	c.pulse.expect(now)
+	c.helpers.Go(func() {
+		defer stop()
+		link.ping(ctx)
+	})
+}
+
+// hasShownAll reports whether nothing more is to be learned by holding the
+// connection after the load.
+func (c *connection) hasShownAll(now time.Time) bool {
+	loadEnd := c.stream.holder.loadEnd
+	_, pinged := c.link.(talker)
+	age := now.Sub(c.opened)
+	switch {
+	case pinged && !c.pulse.latest().After(loadEnd):
+		return false
+	case !pinged && c.pulse.owes(now):
+		return false
+	case c.resumed && c.numbered.Load() == 0:
+		return age > numberWait
+	default:
+		return age > history.BriefStream || c.messages.Load() > 0
+	}
+}
+
+// leave closes the connection in good order.
+func (c *connection) leave(now time.Time) {
+	c.leavingAt = now
+	if link, ok := c.link.(talker); ok {
+		c.helpers.Go(link.goodbye)
+	} else {
+		c.drop(nil)
+	}
+}
+
+// ended returns the event of the connection's end.
+func (c *connection) ended(end ending) *history.StreamEnded {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	h := c.stream.holder
+	now := time.Now()
+	event := &history.StreamEnded{
+		StreamID: c.stream.id(),
+		Lasted:   history.Micros(now.Sub(c.opened).Truncate(time.Microsecond)),
+		Quiet:    history.Micros(now.Sub(c.pulse.latest()).Truncate(time.Microsecond)),
+		Delay:    history.Micros(c.stream.retry),
+		Messages: c.messages.Load(),
+		Numbered: c.numbered.Load(),
+		Version:  c.version,
+	}
+	switch {
+	case errors.Is(context.Cause(c.ctx), errSilent):
+		event.How = history.StreamSilent
+		event.Detail = c.silence()
+	case c.ctx.Err() != nil || !c.leavingAt.IsZero():
+		event.How = history.StreamHeld
+	case end.orderly && h.loadIsOver() && !event.Useless():
+		// We were about to close it ourselves, so no replacement is owed.
+		event.How = history.StreamHeld
+	case end.orderly:
+		event.How = history.StreamClosed
+		event.Detail = h.engine.Scrub(end.detail)
+		event.Unframed = end.unframed
+	default:
+		event.How = history.StreamCut
+		event.Detail = h.engine.Scrub(end.detail)
+	}
+	return event
+}
+
+func (c *connection) silence() string {
+	timeout := human.Duration(c.stream.holder.timeout)
+	if _, pinged := c.link.(talker); pinged {
+		return "no answer to our pings for " + timeout
+	}
+	return fmt.Sprintf("nothing came for %s after it was due; it had come at least every %s",
+		timeout, human.Duration(c.pulse.period()))
+}
+
+// watchedBody tells a pulse of all that is read.
+type watchedBody struct {
+	io.ReadCloser
+	pulse *pulse
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if n > 0 {
+		b.pulse.alive(time.Now())
+	}
+	return n, err
+}
+
+// Write is for a connection that has switched protocols.
+func (b *watchedBody) Write(p []byte) (int, error) {
+	w, ok := b.ReadCloser.(io.Writer)
+	if !ok {
+		return 0, errors.ErrUnsupported
+	}
+	return w.Write(p)
+}

@@ -1,0 +1,180 @@
+// Package stream holds connections open beside a run's load: WebSockets,
+// server-sent events and server-streaming gRPC calls. It reopens them when they
+// end, and writes what becomes of them to the history.
+package stream
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const (
+	// tick is how often every connection is looked at.
+	tick = 100 * time.Millisecond
+	// ticksPerSecond paces the pings, and the counts in the history.
+	ticksPerSecond = int(time.Second / tick)
+
+	// The first streams open in batches, so as not to overflow the server's backlog.
+	batchSize  = 100
+	batchPause = 40 * time.Millisecond
+)
+
+// Target is one URL, and the streams that this process holds to it.
+type Target struct {
+	Protocol Protocol
+	Numbers  []int // of the streams
+	// Seq is the path of the messages' sequence number, or EventID, or empty.
+	Seq string
+	// Prepare builds the request that opens a stream, with a Header of its own.
+	// The function that it returns is told of the response's head.
+	Prepare func(number int) (request source.Request, answered func(*http.Response), err error)
+}
+
+// Holder holds a run's streams. Its exported methods are the hooks of a
+// source.Source.
+type Holder struct {
+	rules   validate.Rules
+	timeout time.Duration
+	targets []*target
+	// keep is how much of one message is kept to be read.
+	keep int
+
+	engine source.Engine
+	// hangUp drops every connection, and ends every goroutine.
+	hangUp  context.CancelFunc
+	streams sync.WaitGroup
+	watcher sync.WaitGroup
+	// loadOver is closed when the load has ended, which was at loadEnd.
+	loadOver chan struct{}
+	loadEnd  time.Time
+}
+
+// target adds to a Target what its streams have received since the last report.
+type target struct {
+	Target
+	index   int
+	streams []*stream
+
+	messages, numbered, missed, repeated atomic.Int64
+	reportedOverdue                      int
+}
+
+// NewHolder returns a Holder whose streams are silent after the timeout.
+func NewHolder(targets []Target, rules validate.Rules, timeout time.Duration) *Holder {
+	h := &Holder{rules: rules, timeout: timeout, hangUp: func() {}, loadOver: make(chan struct{})}
+	total := 0
+	for i := range targets {
+		t := &target{Target: targets[i], index: i}
+		for _, number := range t.Numbers {
+			t.streams = append(t.streams, &stream{holder: h, target: t, number: number})
+		}
+		h.targets = append(h.targets, t)
+		total += len(t.streams)
+	}
+	h.keep = min(maxKept, allKept/max(total, 1))
+	return h
+}
+
+// Before starts every stream, and waits until each has tried once to open.
+func (h *Holder) Before(ctx context.Context, engine source.Engine) error {
+	h.engine = engine
+	// The streams outlive the load, in order to give a last sign of life.
+	holding, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	h.hangUp = hangUp
+	defer context.AfterFunc(ctx, hangUp)()
+	h.watcher.Go(func() { h.watch(holding) })
+
+	var firstTries sync.WaitGroup
+	for _, t := range h.targets {
+		for i, s := range t.streams {
+			if i > 0 && i%batchSize == 0 && holding.Err() == nil {
+				time.Sleep(batchPause)
+			}
+			firstTries.Add(1)
+			h.streams.Go(func() { s.hold(holding, sync.OnceFunc(firstTries.Done)) })
+		}
+	}
+	firstTries.Wait()
+	return nil
+}
+
+// Beside notes the end of the load.
+func (h *Holder) Beside(ctx context.Context, _ source.Engine) {
+	<-ctx.Done()
+	h.loadEnd = time.Now()
+	close(h.loadOver)
+}
+
+// After waits until every stream has shown that it is alive, or has ended.
+func (h *Holder) After(ctx context.Context, _ source.Engine) {
+	defer context.AfterFunc(ctx, h.hangUp)()
+	h.streams.Wait()
+	h.Close()
+	for _, t := range h.targets {
+		h.report(t, 0)
+	}
+}
+
+// Close drops whatever is still open.
+func (h *Holder) Close() {
+	h.hangUp()
+	h.streams.Wait()
+	h.watcher.Wait()
+}
+
+func (h *Holder) loadIsOver() bool {
+	select {
+	case <-h.loadOver:
+		return true
+	default:
+		return false
+	}
+}
+
+// watch looks at every connection at each tick. Silence is counted in ticks, so
+// that a pause of this process is not held against the server.
+func (h *Holder) watch(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for ticks := 1; ; ticks++ {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		for _, t := range h.targets {
+			overdue := 0
+			for _, s := range t.streams {
+				if c := s.current.Load(); c != nil && c.look(ticks) >= overdueAfter {
+					overdue++
+				}
+			}
+			if ticks%ticksPerSecond == 0 || (overdue > 0) != (t.reportedOverdue > 0) {
+				h.report(t, overdue)
+			}
+		}
+	}
+}
+
+// report writes what a target's streams have received, unless nothing has changed.
+func (h *Holder) report(t *target, overdue int) {
+	counts := history.StreamCounts{
+		Target:   t.index,
+		Messages: t.messages.Swap(0),
+		Numbered: t.numbered.Swap(0),
+		Missed:   t.missed.Swap(0),
+		Repeated: t.repeated.Swap(0),
+		Overdue:  overdue,
+	}
+	if counts != (history.StreamCounts{Target: t.index, Overdue: t.reportedOverdue}) {
+		h.engine.Mark(history.Mark{Event: &counts})
+	}
+	t.reportedOverdue = overdue
+}

@@ -1,0 +1,57 @@
+package stream
+
+import "errors"
+
+const (
+	// At most maxKept bytes of a message are kept to be read, and at most allKept
+	// by all streams together. A larger message is only counted.
+	maxKept = 1 << 20
+	allKept = 128 << 20
+	// maxMessage is where a message is taken to have no end.
+	maxMessage = 64 << 20
+
+	// readSize is small, because every stream has a buffer of this size.
+	readSize = 1 << 10
+)
+
+var errEndless = errors.New("a message went on for over 64 MiB, so we gave the stream up")
+
+// message gathers one message, and keeps only its beginning.
+type message struct {
+	keep int
+	kept []byte
+	size int
+}
+
+// reset begins a message, of which to keep at most so many bytes.
+func (m *message) reset(keep int) {
+	if cap(m.kept) > readSize {
+		m.kept = nil
+	}
+	*m = message{keep: keep, kept: m.kept[:0]}
+}
+
+func (m *message) Write(p []byte) (int, error) {
+	room := m.keep - len(m.kept)
+	m.kept = append(m.kept, p[:min(len(p), room)]...)
+	return len(p), m.skip(len(p))
+}
+
+// skip adds bytes to the message without keeping them.
+func (m *message) skip(n int) error {
+	m.size += n
+	if m.size > maxMessage {
+		return errEndless
+	}
+	return nil
+}
+
+func (m *message) whole() bool { return m.size == len(m.kept) }
+
+// keep returns how much of the next message is worth keeping.
+func (c *connection) keep() int {
+	if c.wantsContent() {
+		return c.stream.holder.keep
+	}
+	return 0
+}

@@ -1,0 +1,114 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/coder/websocket"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+)
+
+// WebSocket is the Protocol of RFC 6455.
+type WebSocket struct {
+	Send []string // text messages for each new connection
+}
+
+// handshake carries the library's request over the run's own connection.
+type handshake struct {
+	connection *connection
+	request    source.Request
+	err        error // why there was no status 101
+}
+
+func (h *handshake) RoundTrip(req *http.Request) (*http.Response, error) {
+	h.request.Header = req.Header
+	resp, err := h.connection.send(h.request)
+	if err == nil && resp.StatusCode != http.StatusSwitchingProtocols {
+		resp.Body.Close()
+		err = unexpectedStatus(http.StatusSwitchingProtocols, resp)
+	}
+	if h.err = err; err != nil {
+		return nil, err
+	}
+	return resp, nil
+}
+
+func (p WebSocket) open(c *connection, request source.Request) (link, error) {
+	transport := &handshake{connection: c, request: request}
+	options := &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}, HTTPHeader: request.Header}
+	for _, list := range request.Header.Values("Sec-WebSocket-Protocol") {
+		for name := range strings.SplitSeq(list, ",") {
+			options.Subprotocols = append(options.Subprotocols, strings.TrimSpace(name))
+		}
+	}
+	// The transport has the real URL, whose credentials must stay out of errors.
+	conn, resp, err := websocket.Dial(c.ctx, "ws://stream", options) //nolint:bodyclose // the library closes it
+	if transport.err != nil {
+		return nil, transport.err
+	}
+	if err != nil {
+		return nil, rootCause(err)
+	}
+	conn.SetReadLimit(-1) // a message is never held whole
+	c.identify(resp.Header)
+	c.helpers.Go(func() {
+		for _, text := range p.Send {
+			// A connection that cannot be written to shows in reading.
+			_ = conn.Write(c.ctx, websocket.MessageText, []byte(text))
+		}
+	})
+	return &socket{connection: c, conn: conn}, nil
+}
+
+// socket is an open WebSocket.
+type socket struct {
+	connection *connection
+	conn       *websocket.Conn
+}
+
+// read also answers the server's pings.
+func (s *socket) read() ending {
+	defer s.conn.CloseNow() //nolint:errcheck // it has ended either way
+	var m message
+	buffer := make([]byte, readSize)
+	for {
+		// The end of the connection's context closes it, and so ends this read.
+		_, body, err := s.conn.Reader(context.Background())
+		if err == nil {
+			m.reset(s.connection.keep())
+			_, err = io.CopyBuffer(&m, body, buffer)
+		}
+		if err != nil {
+			return socketEnding(err)
+		}
+		s.connection.received(m.kept, m.whole())
+	}
+}
+
+func socketEnding(err error) ending {
+	var frame websocket.CloseError
+	if !errors.As(err, &frame) {
+		return brokenBy(err, "the connection was closed without a close frame")
+	}
+	end := ending{detail: fmt.Sprintf("close frame %d", frame.Code)}
+	switch frame.Code {
+	case websocket.StatusNormalClosure, websocket.StatusGoingAway, websocket.StatusServiceRestart:
+		end.orderly = true
+	case websocket.StatusNoStatusRcvd:
+		return ending{orderly: true, detail: "a close frame without a code"}
+	}
+	if frame.Reason != "" {
+		end.detail += ": " + frame.Reason
+	}
+	return end
+}
+
+// ping needs no result, since its pong is read like any other sign of life.
+func (s *socket) ping(ctx context.Context) { _ = s.conn.Ping(ctx) }
+
+func (s *socket) goodbye() { _ = s.conn.Close(websocket.StatusNormalClosure, "") }

@@ -1,0 +1,362 @@
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+)
+
+const (
+	// burstJoin is how close together ends must be to be told as one. It is longer
+	// than any wait between two attempts.
+	burstJoin = 1500 * time.Millisecond
+	maxBursts = 1000
+
+	firstStreamBin = 100 * time.Millisecond
+	maxStreamBins  = 600
+)
+
+// streamLog keeps what the events of a run's streams add up to.
+type streamLog struct {
+	totals  Streams
+	targets []*streamTarget
+
+	down        int64         // streams that wait for a connection
+	failing     int64         // those of them whose latest attempt failed
+	longestWait time.Duration // like the longest gap, but without the delays that servers asked for
+	local       int64         // attempts that failed on this machine
+	unframed    bool          // a stream was closed whose cut would have looked the same
+	stray       bool          // an event fitted no stream
+
+	bursts     []*streamBurst
+	moreBursts int
+	problems   []*streamProblem
+	bins       streamBins
+}
+
+// streamTarget is one URL's part of a streamLog.
+type streamTarget struct {
+	history.StreamTarget
+	wanted  int64 // in this history, which may be one shard's
+	streams map[int]*heldStream
+	counts  history.StreamCounts // added up, but for Overdue, which is the latest
+	// resumed says that some stream had numbers both before and after a reconnect.
+	resumed     bool
+	latestBurst map[history.StreamEnd]*streamBurst
+	lastFailure history.StreamFailed
+}
+
+type streamState int
+
+const (
+	streamUntried streamState = iota
+	streamOpen
+	streamEnded   // and not tried again yet
+	streamFailing // the latest attempt failed
+	streamHeld    // to the run's end
+)
+
+// heldStream is one user's stream, across its connections.
+type heldStream struct {
+	state       streamState
+	opened      sightings
+	version     string
+	lastAlive   time.Duration
+	hadNumber   bool
+	lacksNumber bool // it has reconnected, and no number has shown what that cost
+
+	// These describe its present or latest wait for a connection.
+	waitingSince time.Duration
+	askedDelay   time.Duration
+	ourFault     bool
+	endedIn      *streamBurst // nil once it is back
+
+	countedIn map[history.StreamEnd]*streamBurst
+}
+
+type streamBurst struct {
+	finding.StreamBurst
+	start time.Duration
+}
+
+type streamProblem struct {
+	StreamProblem
+	local bool
+}
+
+func newStreamLog(start history.Start) *streamLog {
+	l := &streamLog{bins: streamBins{width: firstStreamBin}}
+	shards := max(start.Shard.Count, 1)
+	for _, described := range start.Load.Streams {
+		t := &streamTarget{
+			StreamTarget: described,
+			wanted:       int64((described.Count - start.Shard.Index + shards - 1) / shards),
+			streams:      map[int]*heldStream{},
+			latestBurst:  map[history.StreamEnd]*streamBurst{},
+		}
+		l.targets = append(l.targets, t)
+		l.totals.Wanted += int(t.wanted)
+	}
+	return l
+}
+
+// add takes a mark, if it is about streams.
+func (l *streamLog) add(m *history.Mark) {
+	switch event := m.Event.(type) {
+	case *history.StreamOpened:
+		if _, s := l.find(event.StreamID, false); s != nil {
+			l.opened(s, m.At)
+		}
+	case *history.StreamFailed:
+		if t, s := l.find(event.StreamID, false); s != nil {
+			l.failed(t, s, event, m.At)
+		}
+	case *history.StreamEnded:
+		if t, s := l.find(event.StreamID, true); s != nil {
+			l.ended(t, s, event, m.At)
+		}
+	case *history.StreamCounts:
+		if t := l.target(event.Target); t != nil {
+			l.counted(t, event, m.At)
+		}
+	}
+}
+
+func (l *streamLog) target(index int) *streamTarget {
+	if index < 0 || index >= len(l.targets) {
+		l.stray = true
+		return nil
+	}
+	return l.targets[index]
+}
+
+// find returns nothing if there is no such stream. It notes one that is not open
+// or shut as the event implies.
+func (l *streamLog) find(id history.StreamID, wantOpen bool) (*streamTarget, *heldStream) {
+	t := l.target(id.Target)
+	if t == nil || id.Stream < 0 || id.Stream >= t.Count {
+		l.stray = true
+		return nil, nil
+	}
+	s := t.streams[id.Stream]
+	if s == nil {
+		s = &heldStream{}
+		t.streams[id.Stream] = s
+	}
+	if (s.state == streamOpen) != wantOpen {
+		l.stray = true
+	}
+	return t, s
+}
+
+func (s *heldStream) isDown() bool { return s.state == streamEnded || s.state == streamFailing }
+
+func (l *streamLog) setState(s *heldStream, state streamState) {
+	l.down -= int64(bit(s.isDown()))
+	l.failing -= int64(bit(s.state == streamFailing))
+	s.state = state
+	l.down += int64(bit(s.isDown()))
+	l.failing += int64(bit(s.state == streamFailing))
+}
+
+// noteWait takes a stream's wait up to a time.
+func (l *streamLog) noteWait(s *heldStream, until time.Duration) {
+	if s.ourFault {
+		return
+	}
+	gap := until - s.waitingSince
+	l.totals.LongestGap = max(l.totals.LongestGap, Millis(gap))
+	l.longestWait = max(l.longestWait, gap-s.askedDelay)
+}
+
+func (l *streamLog) opened(s *heldStream, at time.Duration) {
+	l.totals.Opened++
+	l.bins.at(at).Open++
+	if s.isDown() {
+		l.noteWait(s, at)
+	}
+	if burst := s.endedIn; burst != nil {
+		burst.Back++
+		burst.Gap = max(burst.Gap, at-s.waitingSince)
+		s.endedIn = nil
+	}
+	s.opened.add(at)
+	l.setState(s, streamOpen)
+}
+
+func (l *streamLog) failed(t *streamTarget, s *heldStream, event *history.StreamFailed, at time.Duration) {
+	l.totals.Failed++
+	l.bins.at(at).Failed++
+	t.lastFailure = *event
+	if event.Local {
+		l.local++
+		s.ourFault = true
+	}
+	if s.opened.count > 0 {
+		l.noteWait(s, at)
+	}
+	l.setState(s, streamFailing)
+	l.addToBurst(t, s, finding.StreamFailed, event.Detail, at)
+	l.addProblem(t, finding.StreamFailed, event.Detail, event.Local, at)
+}
+
+func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamEnded, at time.Duration) {
+	s.version = event.Version
+	s.lastAlive = at - time.Duration(event.Quiet)
+	if event.Numbered > 0 && s.hadNumber {
+		t.resumed = true
+		s.lacksNumber = false
+	}
+	s.hadNumber = s.hadNumber || event.Numbered > 0
+	if event.How == history.StreamHeld {
+		l.setState(s, streamHeld)
+		return
+	}
+
+	l.setState(s, streamEnded)
+	s.lacksNumber = true
+	if !event.Useless() {
+		s.waitingSince = at
+		s.askedDelay = time.Duration(event.Delay)
+		s.ourFault = false
+	}
+	bin := l.bins.at(at)
+	bin.Open--
+	how := event.How
+	switch how {
+	case history.StreamClosed:
+		l.totals.Closed++
+		bin.Closed++
+		l.unframed = l.unframed || event.Unframed
+	case history.StreamSilent:
+		l.totals.Silent++
+	default:
+		l.totals.Cut++
+		how = history.StreamCut
+	}
+	if how != history.StreamClosed {
+		bin.Cut++
+		l.addProblem(t, how, event.Detail, false, at)
+	}
+	s.endedIn = l.addToBurst(t, s, how, event.Detail, at)
+}
+
+func (l *streamLog) counted(t *streamTarget, event *history.StreamCounts, at time.Duration) {
+	l.totals.Messages += event.Messages
+	l.bins.at(at).Messages += event.Messages
+	t.counts.Messages += event.Messages
+	t.counts.Numbered += event.Numbered
+	t.counts.Missed += event.Missed
+	t.counts.Repeated += event.Repeated
+	t.counts.Overdue = event.Overdue
+}
+
+func (l *streamLog) addToBurst(
+	t *streamTarget, s *heldStream, how history.StreamEnd, detail string, at time.Duration,
+) *streamBurst {
+	burst := t.latestBurst[how]
+	if burst == nil || at > burst.start+burst.Lasted+burstJoin {
+		burst = &streamBurst{start: at, StreamBurst: finding.StreamBurst{How: how, Detail: detail, Of: t.wanted}}
+		if len(l.targets) > 1 {
+			burst.URL = t.URL
+		}
+		t.latestBurst[how] = burst
+		if len(l.bursts) < maxBursts {
+			l.bursts = append(l.bursts, burst)
+		} else {
+			l.moreBursts++
+		}
+	}
+	burst.Times++
+	burst.Lasted = max(burst.Lasted, at-burst.start)
+	if s.countedIn == nil {
+		s.countedIn = map[history.StreamEnd]*streamBurst{}
+	}
+	if s.countedIn[how] != burst {
+		s.countedIn[how] = burst
+		burst.Streams++
+	}
+	return burst
+}
+
+// addProblem groups problems by their detail, until a URL has too many kinds.
+// Further ones join its first group of the same sort.
+func (l *streamLog) addProblem(t *streamTarget, how history.StreamEnd, detail string, local bool, at time.Duration) {
+	const maxKinds = 3
+	var alike []*streamProblem
+	for _, p := range l.problems {
+		if p.URL == t.URL && p.How == how && p.local == local {
+			alike = append(alike, p)
+		}
+	}
+	i := slices.IndexFunc(alike, func(p *streamProblem) bool { return p.Detail == detail })
+	if i >= 0 || len(alike) == maxKinds {
+		alike[max(i, 0)].Count++
+		return
+	}
+	advice := finding.StreamAdvice{How: how, Local: local}.String()
+	problem := StreamProblem{URL: t.URL, How: how, Count: 1, First: Millis(at), Detail: detail, Advice: advice}
+	l.problems = append(l.problems, &streamProblem{StreamProblem: problem, local: local})
+}
+
+// listProblems returns the most frequent first.
+func (l *streamLog) listProblems() []StreamProblem {
+	list := []StreamProblem{}
+	for _, p := range l.problems {
+		list = append(list, p.StreamProblem)
+	}
+	slices.SortStableFunc(list, func(a, b StreamProblem) int { return cmp.Compare(b.Count, a.Count) })
+	return list
+}
+
+// streamBins holds changes over time, in bins that widen as the run goes on. Until
+// overview, a bin's Open is the change within it.
+type streamBins struct {
+	width time.Duration
+	bins  []StreamBin
+}
+
+func (b *streamBins) at(t time.Duration) *StreamBin {
+	for t/b.width >= maxStreamBins {
+		wider := make([]StreamBin, (len(b.bins)+1)/2)
+		for i, bin := range b.bins {
+			wider[i/2].add(bin)
+		}
+		b.bins = wider
+		b.width *= 2
+	}
+	index := int(max(t, 0) / b.width)
+	for len(b.bins) <= index {
+		b.bins = append(b.bins, StreamBin{})
+	}
+	return &b.bins[index]
+}
+
+func (b *StreamBin) add(other StreamBin) {
+	b.Open += other.Open
+	b.Closed += other.Closed
+	b.Cut += other.Cut
+	b.Failed += other.Failed
+	b.Messages += other.Messages
+}
+
+// overview returns the bins up to the load's end. The last has what came later.
+func (b *streamBins) overview(end time.Duration) []StreamBin {
+	last := b.at(end - 1)
+	count := int(max(end-1, 0)/b.width) + 1
+	for _, later := range b.bins[count:] {
+		last.add(later)
+	}
+	bins := b.bins[:count]
+	var open int64
+	for i := range bins {
+		start := time.Duration(i) * b.width
+		open += bins[i].Open
+		bins[i].Open = open
+		bins[i].Span = Span{Start: Millis(start), End: Millis(min(start+b.width, end))}
+	}
+	return bins
+}
