@@ -23,6 +23,8 @@ func serveCommand() command {
 			"POST /orders with a JSON ref, GET /orders?ref=REF, and the page GET /shop. " +
 			"POST /deploy turns it into v2 in place. Add ?lose=sessions,carts,orders,assets to lose any of those, " +
 			"late=2s to publish the new script late, or twice=1s to store orders twice for a while.\n\n" +
+			"/ws is a WebSocket and /events an event stream. Each sends a message with a seq four times a second, " +
+			"or as ?every=1s says.\n\n" +
 			"To count executions in its log, give a run --backend-log FILE " +
 			"--backend-log-match '" + backend.ExecutionMatch + "'.",
 		examples: []string{

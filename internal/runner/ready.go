@@ -105,7 +105,7 @@ func oneTry(load loadgen.Config) loadgen.Config {
 	load.VersionURL = ""
 	load.Users.Count = min(load.Users.Count, 1)
 	load.AssetOrigins = nil
-	load.Alongside = nil
+	load.Alongside = func(context.Context, *loadgen.Session) {} // the deploy is not for a try
 	return load
 }
 
@@ -139,6 +139,9 @@ func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	start.Load.RPS = plan.Load.RPS
 	start.Load.Duration = plan.Load.Duration
 	start.Load.Conn = plan.Load.Conn
+	if start.Load.Conn == history.Auto && !start.Criteria.JudgesDeploy() {
+		start.Load.Conn = history.Reuse
+	}
 	start.Load.Classes = nil
 	start.Load.Users = nil
 	start.Load.Streams = nil

@@ -26,6 +26,7 @@ type app struct {
 	inFlight inFlight
 	log      *requestLog
 	shop     *shop
+	streams  *streams
 }
 
 // handler does a request's work, and returns what to answer.
@@ -59,6 +60,10 @@ func newApp(cfg Config, fail func(error)) (*app, error) {
 }
 
 func (a *app) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if isStream(r.URL.Path) {
+		a.serveStream(w, r)
+		return
+	}
 	handle, delay, refusal := a.route(r)
 	if handle == nil {
 		a.reject(w, r, refusal)

@@ -118,6 +118,7 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 		return fmt.Errorf("the folder for the state: %w", err)
 	}
 	defer app.log.close()
+	app.streams = newStreams(alive, &app.version, cfg.Instance)
 	server := &http.Server{Handler: app, ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
@@ -160,6 +161,9 @@ func drain(ctx context.Context, server *http.Server, app *app) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, app.cfg.Drain)
 	defer cancel()
+	if app.cfg.OnTerm != Die {
+		app.streams.close(ctx)
+	}
 	if app.cfg.OnTerm == Reject {
 		select {
 		case <-app.inFlight.close():

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -21,7 +22,7 @@ const (
 // streams serves /ws and /events. Each sends a message on every beat of the wall
 // clock, numbered by that beat, so that all replicas agree on the numbers.
 type streams struct {
-	version  func() string
+	version  *atomic.Pointer[string]
 	instance string
 	alive    context.Context // its end drops every stream
 
@@ -30,12 +31,23 @@ type streams struct {
 	open    sync.WaitGroup
 }
 
-func newStreams(alive context.Context, version func() string, instance string) *streams {
+func newStreams(alive context.Context, version *atomic.Pointer[string], instance string) *streams {
 	return &streams{version: version, instance: instance, alive: alive, closing: make(chan struct{})}
 }
 
 // isStream reports whether a path is one that streams serves.
 func isStream(path string) bool { return path == "/ws" || path == "/events" }
+
+// serveStream admits a stream as any request is admitted. The log is of requests
+// alone, so it has no line for one that is admitted.
+func (a *app) serveStream(w http.ResponseWriter, r *http.Request) {
+	if refusal, admitted := a.admit(r); !admitted {
+		a.reject(w, r, refusal)
+		return
+	}
+	defer a.inFlight.leave()
+	a.streams.ServeHTTP(w, r)
+}
 
 // close ends every stream in good order and refuses new ones. It returns when all
 // have ended, or ctx has.
@@ -68,15 +80,12 @@ func (s *streams) enter() bool {
 }
 
 func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set(versionHeader, s.version())
+	w.Header().Set(versionHeader, *s.version.Load())
 	w.Header().Set(instanceHeader, s.instance)
-	beat := defaultBeat
-	if query := r.URL.Query(); query.Has("every") {
-		var err error
-		if beat, err = time.ParseDuration(query.Get("every")); err != nil || beat < time.Millisecond {
-			http.Error(w, "every must be a duration of at least 1ms", http.StatusBadRequest)
-			return
-		}
+	beat, ok := durationIn(r, "every", defaultBeat)
+	if !ok || beat < time.Millisecond {
+		http.Error(w, "every must be a duration of at least 1ms", http.StatusBadRequest)
+		return
 	}
 	if !s.enter() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
@@ -107,7 +116,7 @@ func (s *streams) sendBeats(ctx context.Context, beat time.Duration, seq int64, 
 			Seq      int64  `json:"seq"`
 			Version  string `json:"version"`
 			Instance string `json:"instance_id"`
-		}{seq, s.version(), s.instance})
+		}{seq, *s.version.Load(), s.instance})
 		if send(seq, message) != nil {
 			return false
 		}
