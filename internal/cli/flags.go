@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-
-	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
 // flagSet is a command's flags, in groups. In a flag's usage, a `QUOTED` word
@@ -46,6 +43,9 @@ func (fs *flagSet) parse(args []string) error {
 		if fs.isFlag(value) && slices.Contains(args, value) {
 			return fmt.Errorf("--%s needs a value, but the next argument is a flag", f.Name)
 		}
+		if err := fs.refuseOneDash(f, value, args); err != nil {
+			return err
+		}
 		if err := fs.Set(f.Name, value); err != nil {
 			return fmt.Errorf("--%s: %w", f.Name, errors.Unwrap(err))
 		}
@@ -68,34 +68,10 @@ func (fs *flagSet) isFlag(arg string) bool {
 	return len(arg) == 2 && arg[0] == '-' && fs.ShorthandLookup(arg[1:]) != nil
 }
 
-func (fs *flagSet) unknownFlag(unknown *pflag.NotExistError, args []string) error {
-	// A flag and its value may have been quoted as one argument.
-	meant, _, _ := strings.Cut(unknown.GetSpecifiedName(), " ")
-	shown := "--" + meant
-	if rest := unknown.GetSpecifiedShortnames(); rest != "" {
-		// This may be a long flag typed with one dash.
-		shown = "-" + meant
-		for _, arg := range args {
-			if strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, rest) {
-				meant, _, _ = strings.Cut(arg[1:], "=")
-				break
-			}
-		}
-	}
-	if run, _ := runCommand().flags(nil); run.Lookup(meant) != nil && fs.Lookup(meant) == nil {
-		return fmt.Errorf("--%s is a flag of a run, %s", meant, cmp.Or(fs.runFlagsGo, "which this command does not take"))
-	}
-	otherTools := map[string]string{"rate": "rps", "qps": "rps", "connections": "concurrency", "workers": "concurrency",
-		"method": "request", "data": "body", "data-binary": "body"}
-	if ours, ok := otherTools[meant]; ok {
-		meant = ours
-	}
+func (fs *flagSet) names() []string {
 	var names []string
 	for _, f := range fs.all() {
 		names = append(names, f.Name)
 	}
-	if nearest, slip := parse.Nearest(meant, names); slip {
-		return fmt.Errorf("unknown flag %s: did you mean --%s?", shown, nearest)
-	}
-	return fmt.Errorf("unknown flag %s", shown)
+	return names
 }

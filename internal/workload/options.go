@@ -25,7 +25,7 @@ func newTable(s *Settings) option.Table {
 		{Title: "Users and pages", Options: userOptions(load, &s.requests.assets)},
 		{Title: "Streams and gRPC", Options: s.streams.options(load, s.Files)},
 		{Title: "Connections", Options: slices.Concat(connectionOptions(load), s.tls.options(s.Files))},
-		{Title: "Checks", Options: slices.Concat(expectations, ruleOptions(&load.Rules))},
+		{Title: "Checks", Options: slices.Concat(expectations, ruleOptions(&load.Rules, &s.warnings))},
 		{Title: "Gates", Options: gateOptions(plan), Judges: true},
 		{Title: "Deploys", Judges: true, Options: slices.Concat(
 			deployOptions(plan), deployCriteria(&load.Criteria), evidenceOptions(load))},
@@ -135,12 +135,12 @@ func connectionOptions(load *loadgen.Config) []*option.Option {
 		Name: "unix-socket", Value: parse.One(&network.UnixSocket, parse.Path).AsFile(), Variables: template.AsIs,
 		Usage: "connect through the socket at this `PATH`",
 	}, {
-		Name: "proxy", Value: parse.One(&network.Proxy, parseProxy), Variables: template.InURL(),
+		Name: "proxy", Short: "x", Value: parse.One(&network.Proxy, parseProxy), Variables: template.InURL(),
 		Usage: "a forward proxy's `URL`: http, https, socks5 or socks5h",
 	}}
 }
 
-func ruleOptions(rules *validate.Rules) []*option.Option {
+func ruleOptions(rules *validate.Rules, warnings *parse.Warnings) []*option.Option {
 	return []*option.Option{{
 		Name: "id-header", Value: nameValue(&rules.IDHeader),
 		Usage: "the header `NAME` that carries each request's id; a response that has it must agree",
@@ -154,10 +154,10 @@ func ruleOptions(rules *validate.Rules) []*option.Option {
 		Name: "version-field", Value: nameValue(&rules.VersionField),
 		Usage: "the JSON field `PATH` that must agree with it if present",
 	}, {
-		Name: "require", Value: checksValue(&rules.Require, "id", "version"),
+		Name: "require", Value: checksValue(&rules.Require, warnings, "require", "id", "version"),
 		Usage: "a `LIST` of id,version: fail a response that lacks them",
 	}, {
-		Name: "skip", Value: checksValue(&rules.Skip, "id", "version", "json", "type"),
+		Name: "skip", Value: checksValue(&rules.Skip, warnings, "skip", "id", "version", "json", "type"),
 		Usage: "a `LIST` of id,version,json,type: turn these checks off",
 	}}
 }

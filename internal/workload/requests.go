@@ -75,13 +75,13 @@ func (s *Settings) compiler() *request.Compiler {
 	assetsByFlag := s.Options.GivenAsFlag("assets")
 	return &request.Compiler{
 		Templates: s.Templates, Warnings: &s.warnings, Seed: s.plan.Load.Seed,
-		Base: from.base(), Defaults: defaults, FlagHeaders: from.curl.Headers(),
-		Override: func(r request.Request) request.Request {
+		Base: from.base(), Defaults: defaults, CommonFlags: from.curl.WithHeaders,
+		LoadFlags: func(r request.Request) request.Request {
 			r.Expect = request.Overlay(r.Expect, from.expect)
 			if assetsByFlag {
 				r.Assets = &from.assets
 			}
-			return from.curl.Apply(r)
+			return from.curl.WithBody(r)
 		},
 	}
 }

@@ -47,7 +47,7 @@ func New(stdin io.Reader) *Settings {
 		Templates: &template.Parser{LookupEnv: os.LookupEnv},
 		plan:      runner.DefaultPlan(),
 	}
-	s.requests.curl = curl.New(s.Files)
+	s.requests.curl = curl.New(s.Files, &s.warnings)
 	s.Options = newTable(s)
 	return s
 }
@@ -78,8 +78,12 @@ func (s *Settings) complete() (err error) {
 	if load.Network.TLS, err = s.tls.config(); err != nil {
 		return err
 	}
-	if err := errors.Join(shapeLoad(&s.plan, s.ramp, s.Options), s.Options.CheckNeeds()); err != nil {
+	err = errors.Join(shapeLoad(&s.plan, s.ramp, s.Options), s.Options.CheckNeeds(), s.requests.curl.Check())
+	if err != nil {
 		return err
+	}
+	if s.requests.curl.Removes(load.Rules.IDHeader) {
+		s.warnings.Add("-H cannot remove " + load.Rules.IDHeader + ", which carries each request's id: --id-header '' does")
 	}
 	if load.Shard.Count > 1 && (load.RunID == "" || load.StartAt.IsZero()) {
 		s.warnings.Add("shards merge into one run only if they are given the same --run-id and --start-at")

@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/internal/workload/request"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/validate"
 )
 
 // streamFlags holds the options of the connections that a run keeps open.
@@ -82,7 +83,7 @@ func isGRPC(s loadgen.Stream) bool { return strings.HasPrefix(s.URL, "grpc") }
 // compileStreams gives the plan its streams.
 func (s *Settings) compileStreams(compiler *request.Compiler, written []request.Stream) error {
 	load := &s.plan.Load
-	body := s.requests.curl.Apply(request.Request{}).Body
+	body := s.requests.curl.WithBody(request.Request{}).Body
 	for _, w := range written {
 		stream, err := compiler.Stream(w)
 		if err != nil {
@@ -94,7 +95,7 @@ func (s *Settings) compileStreams(compiler *request.Compiler, written []request.
 		}
 		load.Streams = append(load.Streams, stream)
 	}
-	return cmp.Or(checkStreamFlags(load, s.Options), checkOnlyStreams(load, s.Options))
+	return cmp.Or(checkStreamFlags(load, s.Options), checkOnlyStreams(load, s.Options, s.requests.curl.BodyFlag()))
 }
 
 // checkStreamFlags refuses flags for streams that the run does not have.
@@ -111,20 +112,19 @@ func checkStreamFlags(load *loadgen.Config, options option.Table) error {
 }
 
 // checkOnlyStreams refuses flags for requests in a run that sends none.
-func checkOnlyStreams(load *loadgen.Config, options option.Table) error {
+func checkOnlyStreams(load *loadgen.Config, options option.Table, bodyFlag string) error {
 	if len(load.Requests) > 0 {
 		return nil
 	}
-	for _, o := range options.All() {
-		isBody := o.Name == "body" || strings.HasPrefix(o.Name, "data") || o.Name == "form"
-		isCheck := strings.HasPrefix(o.Name, "expect-") && o.NotAKey != ""
-		switch {
-		case o.Source != option.FromFlag:
-		case isBody && !slices.ContainsFunc(load.Streams, isGRPC):
-			return fmt.Errorf("--%s has no effect on a stream: --stream-send sends a message on a WebSocket", o.Name)
-		case isCheck || o.Name == "assets":
-			return fmt.Errorf("--%s is for requests, and this run has only streams: give it a URL too", o.Name)
-		}
+	if bodyFlag != "" && !slices.ContainsFunc(load.Streams, isGRPC) {
+		return fmt.Errorf("--%s has no effect on a stream: --stream-send sends a message on a WebSocket", bodyFlag)
+	}
+	names := []string{"request", "head", "assets"}
+	for _, o := range option.Expectations(&validate.Expect{}) {
+		names = append(names, o.Name)
+	}
+	if i := slices.IndexFunc(names, options.GivenAsFlag); i >= 0 {
+		return fmt.Errorf("--%s is for requests, and this run has only streams: give it an http URL too", names[i])
 	}
 	return nil
 }

@@ -28,11 +28,14 @@ func nameValue(p *string) *parse.Value {
 	return parse.One(p, func(text string) (string, error) { return strings.TrimSpace(text), nil })
 }
 
-func checksValue(p *validate.Checks, choices ...string) *parse.Value {
+func checksValue(p *validate.Checks, warnings *parse.Warnings, flag string, choices ...string) *parse.Value {
 	return &parse.Value{Repeats: true, Choices: choices, Read: func(text string) error {
 		var more validate.Checks
 		if err := more.UnmarshalText([]byte(text)); err != nil {
 			return fmt.Errorf("%q is not a list of %s", text, strings.Join(choices, ","))
+		}
+		if more == 0 {
+			warnings.Add("--" + flag + " is empty, so it changes nothing: is a variable unset?")
 		}
 		*p |= more
 		return nil

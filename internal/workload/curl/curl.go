@@ -4,8 +4,12 @@ package curl
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/workload/files"
@@ -17,52 +21,108 @@ import (
 
 // Flags replace parts of every request of a run.
 type Flags struct {
-	files  *files.Reader
-	method string
-	header http.Header
-	body   []byte
+	files    *files.Reader
+	warnings *parse.Warnings
+
+	method  string
+	head    bool
+	header  http.Header // from -H, which outranks every other flag
+	agent   http.Header
+	user    *url.Userinfo
+	cookies cookies
+	body    body
 }
 
 // New returns flags that replace nothing yet.
-func New(reader *files.Reader) *Flags {
-	return &Flags{files: reader, header: http.Header{}}
+func New(reader *files.Reader, warnings *parse.Warnings) *Flags {
+	return &Flags{
+		files: reader, warnings: warnings, header: http.Header{},
+		cookies: cookies{files: reader},
+		body:    body{files: reader, warnings: warnings},
+	}
 }
 
 // Options returns the options that set the flags.
 func (f *Flags) Options() []*option.Option {
 	method := parse.One(&f.method, request.ParseMethod)
 	method.Choices = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-	return []*option.Option{{
-		Name: "request", Short: "X", Value: method,
-		Usage:   "the `METHOD`: GET, or POST with --body",
-		NotAKey: "list requests under requests, each with its method",
+	const inRequest = "list requests under requests, each with its method"
+	return slices.Concat([]*option.Option{{
+		Name: "request", Short: "X", Value: method, NotAKey: inRequest,
+		Usage: "the `METHOD`: GET, or POST with a body",
 	}, {
-		Name: "header", Short: "H", Value: &parse.Value{Read: f.addHeader, Repeats: true},
+		Name: "head", Short: "I", Value: parse.Toggle(&f.head), NotAKey: inRequest,
+		Usage: "send HEAD requests",
+	}, {
+		Name: "header", Short: "H", Value: &parse.Value{Read: f.addHeader, Repeats: true, FindFile: afterAt},
 		Usage:   "a `HEADER` as 'Name: value', or @FILE of them; repeatable",
 		NotAKey: "write headers",
 	}, {
-		Name: "body", Value: &parse.Value{Read: f.setBody},
-		Usage:   "the body: `TEXT`, or @FILE",
-		NotAKey: "give it to one of the requests",
-	}}
+		Name: "user", Short: "u", Value: parse.One(&f.user, parseUser),
+		Usage:   "basic authentication as `USER:PASSWORD`",
+		NotAKey: "put USER:${PASSWORD}@ before the host in url; the number of users is the key users",
+	}, {
+		Name: "cookie", Short: "b", Value: &parse.Value{Read: f.cookies.add, Repeats: true, FindFile: cookieFile},
+		Usage:   "send these `COOKIES`: 'a=1; b=2', or a file as curl -c writes it; repeatable",
+		NotAKey: "write Cookie under headers",
+	}, {
+		Name: "user-agent", Short: "A", Value: &parse.Value{Read: f.setAgent},
+		Usage:   "the User-Agent's `NAME`; '' sends none",
+		NotAKey: "write User-Agent under headers",
+	}}, option.NotKeys("give one of the requests a body", f.body.options()))
 }
 
-// Headers returns the headers that the flags set.
-func (f *Flags) Headers() request.Headers { return request.LiteralHeaders(f.header) }
+// Check refuses flags that contradict each other.
+func (f *Flags) Check() error {
+	if f.head && f.BodyFlag() != "" {
+		return fmt.Errorf("--head sends no body, so it cannot go with --%s", f.BodyFlag())
+	}
+	return nil
+}
 
-// Apply returns r as the flags change it. As with curl, a body makes it a POST
-// of a form unless something says otherwise.
-func (f *Flags) Apply(r request.Request) request.Request {
-	r.Header = r.Header.With(f.Headers())
-	if f.body != nil {
-		r.Body = f.body
-		r.BodyText = nil
-		if r.Method == "" {
-			r.Method = http.MethodPost
-			r.BodyType = template.FormType
-		}
+// BodyFlag names a flag that gave a body, or is empty if none did.
+func (f *Flags) BodyFlag() string { return f.body.flag }
+
+// Removes reports whether -H removed a header.
+func (f *Flags) Removes(name string) bool {
+	values, named := f.header[http.CanonicalHeaderKey(name)]
+	return named && values == nil
+}
+
+// WithBody returns r with the method and the body of the flags. As with curl, a
+// body makes it a POST of a form unless something says otherwise.
+func (f *Flags) WithBody(r request.Request) request.Request {
+	if f.BodyFlag() != "" {
+		r = f.body.apply(r)
+	}
+	if f.head {
+		r.Method = http.MethodHead
 	}
 	r.Method = cmp.Or(f.method, r.Method)
+	return r
+}
+
+// WithHeaders returns r, which must have its Base, with the headers and the
+// credentials of the flags.
+func (f *Flags) WithHeaders(r request.Request) request.Request {
+	r.Header = r.Header.With(request.LiteralHeaders(f.agent))
+	if f.user != nil {
+		base := *r.Base
+		base.User = f.user
+		r.Base = &base
+		maps.DeleteFunc(r.Header, func(name string, _ []template.Text) bool {
+			return strings.EqualFold(name, "Authorization")
+		})
+	}
+	if cookie := f.cookies.header(r); cookie != "" {
+		r.Header = r.Header.With(request.Headers{"Cookie": {{Value: cookie}}})
+	} else if f.cookies.jar != nil {
+		f.warnings.Add("the cookie file has no cookie for some requests: they have expired, or are for another host or path")
+	}
+	r.Header = r.Header.With(request.LiteralHeaders(f.header))
+	if given := f.header.Get("Content-Type"); given != "" && strings.HasPrefix(r.BodyType, "multipart/") {
+		r.Header["Content-Type"] = []template.Text{{Value: f.body.form.contentType(given)}}
+	}
 	return r
 }
 
@@ -87,10 +147,26 @@ func (f *Flags) addHeader(text string) error {
 	return nil
 }
 
-func (f *Flags) setBody(text string) (err error) {
-	f.body = []byte(text)
-	if path, fromFile := strings.CutPrefix(text, "@"); fromFile {
-		f.body, err = f.files.Bytes("body", path, files.MaxContent)
+func (f *Flags) setAgent(name string) error {
+	f.agent = http.Header{}
+	return request.AddHeaderLine(f.agent, "User-Agent:"+name)
+}
+
+func parseUser(text string) (*url.Userinfo, error) {
+	name, password, hasColon := strings.Cut(text, ":")
+	switch {
+	case !hasColon:
+		return nil, errors.New("write USER:PASSWORD, or USER: for an empty password; none is asked for")
+	case name == "" && password == "":
+		return nil, errors.New("the user and the password are empty: is a variable unset?")
 	}
-	return err
+	return url.UserPassword(name, password), nil
+}
+
+// afterAt finds the file in "@FILE".
+func afterAt(text string) (before, path, after string) {
+	if path, ok := strings.CutPrefix(text, "@"); ok {
+		return "@", path, ""
+	}
+	return text, "", ""
 }

@@ -17,7 +17,6 @@ import (
 
 // Limits on what is read into memory, in bytes.
 const (
-	MaxScenario = 1 << 20  // once parsed, YAML can take a hundred times its size
 	MaxSettings = 4 << 20  // a template, headers, certificates
 	MaxContent  = 64 << 20 // a body, data rows, targets
 	maxTotal    = 512 << 20

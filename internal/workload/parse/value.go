@@ -16,6 +16,23 @@ type Value struct {
 	Toggle  bool     // as a flag it takes no value
 	File    bool     // the text is a file's name
 	Choices []string // for a shell to offer
+	// FindFile is set if the text may name a file among other things.
+	FindFile FileFinder
+}
+
+// FileFinder splits a text around the file that it names, such as "@FILE". The
+// path is empty if it names none.
+type FileFinder func(text string) (before, path, after string)
+
+// FileIn splits a text for this value around the file that it names, if any.
+func (v *Value) FileIn(text string) (before, path, after string) {
+	switch {
+	case v.File:
+		return "", text, ""
+	case v.FindFile != nil:
+		return v.FindFile(text)
+	}
+	return text, "", ""
 }
 
 // Set reads text into the variable.

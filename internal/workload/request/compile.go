@@ -1,7 +1,6 @@
 package request
 
 import (
-	"cmp"
 	"errors"
 	"net/url"
 	"slices"
@@ -22,10 +21,10 @@ type Compiler struct {
 	Base *url.URL
 	// Defaults lie under every request.
 	Defaults Request
-	// Override applies the flags to a request of the load. Logins, read-backs and
-	// streams take only FlagHeaders.
-	Override    func(Request) Request
-	FlagHeaders Headers
+	// LoadFlags applies the flags that change only the requests of the load.
+	// CommonFlags applies those that change logins, read-backs and streams too.
+	LoadFlags   func(Request) Request
+	CommonFlags func(Request) Request
 
 	// Tables has an entry for each data file that a compiled request uses. The
 	// caller reads them once every request has named its columns.
@@ -41,7 +40,7 @@ func (c *Compiler) Login(steps []Request) ([]loadgen.Step, error) {
 	captures := scope{}.within(steps)
 	for _, step := range steps {
 		defaults := Request{Header: captures.withoutLater(c.Defaults.Header), Data: c.Defaults.Data}
-		p, err := c.parse(c.besideLoad(step, defaults), captures)
+		p, err := c.parse(step.Under(defaults), captures)
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +72,7 @@ func (c *Compiler) Request(r Request) (loadgen.Request, error) {
 }
 
 func (c *Compiler) step(r, defaults Request, captures scope) (loadgen.Request, error) {
-	r = c.Override(r.Under(defaults))
+	r = c.LoadFlags(r.Under(defaults))
 	p, err := c.parse(r, captures)
 	if err != nil {
 		return loadgen.Request{}, err
@@ -86,7 +85,7 @@ func (c *Compiler) step(r, defaults Request, captures scope) (loadgen.Request, e
 }
 
 func (c *Compiler) verify(v Verify, defaults Request, captures scope) (*loadgen.Verify, error) {
-	p, err := c.parse(c.besideLoad(v.Request, defaults), captures)
+	p, err := c.parse(v.Request.Under(defaults), captures)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +103,7 @@ func (c *Compiler) Stream(s Stream) (loadgen.Stream, error) {
 	if err != nil {
 		return loadgen.Stream{}, parse.OnLine(s.Line, err)
 	}
-	p, err := c.parse(c.besideLoad(opening, c.Defaults), c.loggedIn)
+	p, err := c.parse(opening.Under(c.Defaults), c.loggedIn)
 	if err != nil {
 		return loadgen.Stream{}, err
 	}
@@ -113,13 +112,6 @@ func (c *Compiler) Stream(s Stream) (loadgen.Stream, error) {
 		URL: r.URL, Header: r.Header, Body: r.Body, Vary: r.Vary,
 		Count: s.Count, Send: s.Send, Seq: s.Seq,
 	}, nil
-}
-
-// besideLoad completes a request that is not part of the load.
-func (c *Compiler) besideLoad(r, defaults Request) Request {
-	r.Header = defaults.Header.With(r.Header).With(c.FlagHeaders)
-	r.Data = cmp.Or(r.Data, defaults.Data)
-	return r
 }
 
 func (c *Compiler) table(path string) *template.Table {

@@ -28,10 +28,11 @@ type parsed struct {
 	compiled loadgen.Request
 }
 
-// parse makes loadgen's request of a single one, whose defaults and flags have
-// been applied.
+// parse makes loadgen's request of a single one, whose defaults have been
+// applied.
 func (c *Compiler) parse(r Request, captures scope) (*parsed, error) {
 	r.Base = cmp.Or(r.Base, c.Base)
+	r = c.CommonFlags(r)
 	if strings.HasPrefix(r.Base.Scheme, "grpc") {
 		r.BodyType = "application/json" // the engine turns it into the method's message
 	}
@@ -73,6 +74,9 @@ func (c *Compiler) parseTemplates(r Request) (*parsed, error) {
 }
 
 func (c *Compiler) parseHeader(name string, values []template.Text) ([]template.Template, error) {
+	if len(values) == 0 && (strings.EqualFold(name, "Host") || strings.EqualFold(name, "Content-Length")) {
+		c.Warnings.Add("the header " + name + " cannot be removed, so it is sent as usual")
+	}
 	var templates []template.Template
 	for _, value := range values {
 		t, err := c.Templates.Parse(value, template.AsIs)

@@ -101,3 +101,14 @@ func linkTarget(link string) (target string, ok bool) {
 	}
 	return escapeUnsafe(u.RequestURI()), true
 }
+
+// CookieURL returns the http or https URL by which cookies are chosen for r. Any
+// {{value}} in its path is left as it was written.
+func (r Request) CookieURL() *url.URL {
+	u := &url.URL{Scheme: "http", Host: r.host()}
+	if slices.Contains([]string{"https", "wss", "grpcs"}, r.Base.Scheme) {
+		u.Scheme = "https"
+	}
+	u.Path, _, _ = strings.Cut(joinTarget(r.Base, r.Path.Value), "?")
+	return u
+}

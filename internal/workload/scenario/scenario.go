@@ -45,14 +45,16 @@ type Reader struct {
 
 // Read reads the file. Its errors name the file and the line.
 func (r *Reader) Read() (Scenario, error) {
-	content, err := r.Files.Text("scenario", r.Path, files.MaxScenario)
+	// A file that is too large is read too, since it is mostly of another format.
+	content, err := r.Files.Text("scenario", r.Path, files.MaxContent)
 	if err != nil {
 		return Scenario{}, err
 	}
 	r.bodyTemplates = map[string]string{}
 	s, err := r.parse(content)
 	if err != nil {
-		return Scenario{}, fmt.Errorf("%s: %w", r.Path, err)
+		start := content[:min(len(content), maxSize)]
+		return Scenario{}, fmt.Errorf("%s: %w", r.Path, explainOtherFormat(start, err))
 	}
 	return s, nil
 }

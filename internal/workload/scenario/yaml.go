@@ -15,6 +15,9 @@ import (
 	"github.com/loadcheck/loadcheck/internal/workload/template"
 )
 
+// Once parsed, YAML can take a hundred times its size.
+const maxSize = 1 << 20
+
 // Limits on a YAML document with its aliases written out.
 const (
 	maxDepth     = 64
@@ -24,6 +27,9 @@ const (
 
 // parseYAML returns a file's one document, with no alias left in it.
 func parseYAML(content []byte) (*yaml.Node, error) {
+	if len(content) > maxSize {
+		return nil, fmt.Errorf("the file is over the limit of %d MiB", maxSize>>20)
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
