@@ -42,7 +42,7 @@ func TestCompletionInRealShells(t *testing.T) {
 			for line, want := range map[string]string{
 				"loadcheck comp":           "compare completion",
 				"loadcheck --deploy-":      "--deploy-at --deploy-timeout",
-				"loadcheck -k --conn ":     "both fresh reuse",
+				"loadcheck -k --conn ":     "auto both fresh reuse",
 				"loadcheck --scenario ru":  "run.jsonl",
 				"loadcheck report ru":      "run.jsonl",
 				"loadcheck serve --crash-": "--crash-after",

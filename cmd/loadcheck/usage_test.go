@@ -237,7 +237,7 @@ func TestAClosedStdoutIsAnError(t *testing.T) {
 func TestReportFlagsReplaceSavedValues(t *testing.T) {
 	t.Parallel()
 	log := filepath.Join(t.TempDir(), "run.jsonl")
-	if got := bin.Run(t, "--demo", "--dur=0.2", "--max-lag=1m", "--assert=max<1us", "--expect-version=v9", "--log", log); got.Code != 1 {
+	if got := bin.Run(t, "--demo", "--rps=400", "--dur=0.2", "--max-lag=1m", "--assert=max<1us", "--expect-version=v9", "--log", log); got.Code != 1 {
 		t.Fatalf("%+v", got)
 	}
 	for flags, want := range map[string]int{"": 1, "--assert=max<1h": 1, "--expect-version=v1": 1, "--assert=max<1h --expect-version=v1": 0} {

@@ -104,3 +104,16 @@ func TestExpectationFlags(t *testing.T) {
 		setup{url: "http://h", flags: []string{flag}}.refuses(t, want)
 	}
 }
+
+func TestFlagsThatDoNothingWarn(t *testing.T) {
+	for flags, want := range map[string]string{
+		"require=": "--require is empty", "skip=": "--skip is empty", "body=a body=b": "only the last",
+		"header=Host:": "Host cannot be removed", "header=content-length:": "cannot be removed",
+		"header=X-Request-ID:": "--id-header ''",
+	} {
+		warnings := fmt.Sprint(setup{url: "http://h", flags: strings.Fields(flags)}.config(t).Warnings)
+		if !strings.Contains(warnings, want) {
+			t.Errorf("%s: got the warnings %s, want %q", flags, warnings, want)
+		}
+	}
+}

@@ -153,3 +153,23 @@ func TestEveryFileReadIsListed(t *testing.T) {
 	equal(t, "files", fmt.Sprint(got, err), "[{header h} {scenario s.yaml} { b} { d.csv}] <nil>")
 	equal(t, "a warning that body-file is no template", strings.Contains(fmt.Sprint(plan.Load.Warnings), "body-template"), true)
 }
+
+func TestTemplatesThatWouldFillMemoryAreRefused(t *testing.T) {
+	in := scenario("requests:\n" + strings.Repeat("- body-template: t\n", 10))
+	in.files["t"] = strings.Repeat("{{id}}", 20_000)
+	in.refuses(t, "than the limit of 100,000 in all")
+	in.files["t"] = strings.Repeat("${LARGE}", 200)
+	in.env = map[string]string{"LARGE": strings.Repeat("x", 100<<10)}
+	in.refuses(t, "over the limit of 128 MiB")
+}
+
+func TestDeployKeys(t *testing.T) {
+	in := scenario(`{version-url: /info, version-regex: 'v(\d+)', expect-change: true, instance-field: $.pid,
+  instance-header: '', skip: type, follow: ["tail -F ${LOG}", events]}`)
+	in.env = map[string]string{"LOG": "hunter2"}
+	_, plan, err := in.load(t)
+	cfg := plan.Load
+	equal(t, "keys", fmt.Sprintln(cfg.VersionURL, cfg.Rules.VersionRegex, cfg.Criteria.ExpectChange, cfg.Rules.InstanceField,
+		cfg.Rules.InstanceHeader == "", cfg.Rules.Skip, cfg.Criteria.Follows, plan.FollowDir != "", err),
+		"/info v(\\d+) true pid true type [tail -F ${LOG} events] true <nil>\n")
+}

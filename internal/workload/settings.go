@@ -107,5 +107,8 @@ func (s *Settings) readScenario() (err error) {
 	if s.Options.Find("deploy").Source == option.FromFile {
 		s.plan.Deploy.Dir = filepath.Dir(s.scenarioPath)
 	}
+	if s.Options.Find("follow").Source == option.FromFile {
+		s.plan.FollowDir = filepath.Dir(s.scenarioPath)
+	}
 	return err
 }

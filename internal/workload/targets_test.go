@@ -71,3 +71,20 @@ func TestTargetErrorsNameLineAndCause(t *testing.T) {
 		targets(content).refuses(t, want)
 	}
 }
+
+func TestClassesNameHostsThatShareARoute(t *testing.T) {
+	var manyTenants strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&manyTenants, "GET http://lb/\nHost: t%d\n", i)
+	}
+	for want, in := range map[string]setup{
+		"GET a/x, GET b/x":   targets("GET http://lb/x\nHost: a\nGET http://lb/x\nhost: b"),
+		"GET a/*, GET b:8/*": targets("GET http://a/1\nGET http://b:8/2"),
+		"GET /x, GET /y":     targets("GET http://a/x\nGET http://b/y"),
+		"t0, t1":             targets(manyTenants.String()),
+		"GET a/, GET b/":     scenario("requests: [{headers: {Host: a}}, {headers: {Host: b}}]"),
+	} {
+		requests := in.config(t).Requests
+		equal(t, "classes", requests[0].Class+", "+requests[1].Class, want)
+	}
+}

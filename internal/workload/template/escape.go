@@ -108,15 +108,6 @@ func QuoteJSON(value string) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-// jsonSpellings returns the ways in which common encoders write a value inside
-// a JSON string, as a server that echoes it would.
-func jsonSpellings(value string) []string {
-	plain := QuoteJSON(value)
-	forHTML, _ := json.Marshal(value)
-	plain = plain[1 : len(plain)-1]
-	return []string{plain, strings.ReplaceAll(plain, "/", `\/`), string(forHTML[1 : len(forHTML)-1])}
-}
-
 // FormType is the Content-Type of a form.
 const FormType = "application/x-www-form-urlencoded"
 

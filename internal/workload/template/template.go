@@ -105,8 +105,7 @@ func (t Template) Sample() string { return string(t.Render(Inputs{})) }
 type Parser struct {
 	// LookupEnv supplies the variables.
 	LookupEnv func(name string) (string, bool)
-	// Variables names those that were used, and Secrets has their values in each
-	// spelling in which a server might repeat them.
+	// Variables names those that were used, and Secrets has their values.
 	Variables []string
 	Secrets   []string
 	// Filled counts the times that a variable was filled in.
@@ -229,9 +228,7 @@ func (p *Parser) variable(written string, escape Escaper) (string, error) {
 	}
 	p.Filled++
 	p.Variables = appendNew(p.Variables, name)
-	for _, spelling := range append(jsonSpellings(value), value, escape(value)) {
-		p.Secrets = appendNew(p.Secrets, spelling)
-	}
+	p.Secrets = appendNew(p.Secrets, value)
 	return escape(value), nil
 }
 
