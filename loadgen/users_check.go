@@ -78,7 +78,7 @@ func (w *workload) checkRequest(r *Request) error {
 	if w.encoderFor(r.URL) != nil {
 		return nil
 	}
-	_, err := w.newTarget(r.forSource(), false)
+	_, err := w.prepare(r.forSource(), scheduled)
 	return err
 }
 

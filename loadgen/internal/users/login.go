@@ -70,6 +70,7 @@ func (s *Session) takeLoginStep(ctx context.Context, step *Step) (problem string
 		return err.Error()
 	}
 	request.ID = turn.ID
+	request.Purpose = "login"
 	request.KeepBody = step.readsBody()
 	request.Fresh = true // a kept connection may be closed just as it is used
 	pool.loginPaths.add(cookieURL(request).Path)

@@ -82,6 +82,7 @@ func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
 		return answer{copies: history.Unknown, problem: r.engine.Scrub(err.Error()), final: true}
 	}
 	users.AddCookies(&request, w.Cookies)
+	request.Purpose = "read-back"
 	request.KeepBody = c.Count != ""
 	resp := r.engine.Do(ctx, request)
 	session.KeepCookies(request, resp)

@@ -1,0 +1,94 @@
+package finding
+
+import (
+	"fmt"
+	"time"
+)
+
+// What keeps a run from showing that its users stayed logged in.
+const (
+	NoSessionWorked Fixed = "no request succeeded for any user, so no session was seen to work"
+	LoginStillFails Fixed = "a user's last login failed, so the run did not show that logging in works again"
+)
+
+// NoSessionSpanned is said when every user logged in again during the deploy, or
+// sent nothing after it.
+var NoSessionSpanned = Skipped{
+	What: "whether a session outlasts the whole deploy: none from before it was used after it",
+}
+
+// SessionsLost is users who were logged in, and then turned away.
+type SessionsLost struct {
+	Sessions  int64
+	Users, Of int64
+	// Class and Status are those of the first request that was turned away.
+	Class  string
+	Status int
+	// Unexplained counts the sessions in whose life nothing showed a deploy, and
+	// Youngest is the least age at which one of those ended.
+	Unexplained int64
+	Youngest    time.Duration
+}
+
+func (f SessionsLost) String() string {
+	text := fmt.Sprintf("%s of %s got logged out", count(f.Users), plural(f.Of, "user"))
+	if f.Sessions > f.Users {
+		text += ", " + count(f.Sessions) + " times in all"
+	}
+	text += fmt.Sprintf(" (%d on %s)", f.Status, f.Class)
+	if f.Unexplained == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s; %s ended with no sign of a deploy, from %s after the login, so set relogin if they expire",
+		text, plural(f.Unexplained, "session"), span(f.Youngest))
+}
+
+// Next implements Actionable.
+func (f SessionsLost) Next() string {
+	if f.Unexplained < f.Sessions {
+		return "Keep sessions and their signing key outside the process, in a form that both versions read."
+	}
+	return "If sessions are meant to expire, give the scenario a relogin well under " + span(f.Youngest) +
+		". If not, look for replicas that do not share them."
+}
+
+// SessionsRefused is sessions that were turned away with no proof of a loss.
+type SessionsRefused struct{ Sessions int64 }
+
+func (f SessionsRefused) String() string {
+	return plural(f.Sessions, "session") + " got turned away on a request that had worked only in others"
+}
+
+// SessionsExpired is sessions that ran out before their users could log in again.
+type SessionsExpired struct{ Sessions int64 }
+
+func (f SessionsExpired) String() string {
+	return plural(f.Sessions, "session") + " expired before a new login succeeded, which is no loss"
+}
+
+// SessionsLasted is sessions that began before the deploy and worked after it.
+type SessionsLasted struct{ Sessions, Users int64 }
+
+func (f SessionsLasted) String() string {
+	return fmt.Sprintf("%s of %s showed that a login outlasts the deploy", count(f.Sessions), plural(f.Users, "user"))
+}
+
+// UsersUnheardOf is users of whose sessions the history says nothing.
+type UsersUnheardOf struct{ Users int64 }
+
+func (f UsersUnheardOf) String() string {
+	return "the history does not say what became of " + plural(f.Users, "user")
+}
+
+// LoginsFailed is logins during the run that failed.
+type LoginsFailed struct {
+	Failed, Of int64
+	First      string // its step and answer
+}
+
+func (f LoginsFailed) String() string {
+	return fmt.Sprintf("%s of %s failed, the first at %s", count(f.Failed), plural(f.Of, "new login"), f.First)
+}
+
+// Next implements Actionable.
+func (LoginsFailed) Next() string { return "Try the login against the new version, with --once." }

@@ -1,0 +1,246 @@
+package verdict
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const (
+	// Only wording depends on the list of sessions, which stops at this many.
+	maxListedSessions = 100_000
+	// The sign of a deploy may come this long after a loss that the deploy caused.
+	signDelay = 2 * time.Second
+)
+
+// sessionChecker judges whether users stayed logged in, and could log in again.
+type sessionChecker struct {
+	noChecks
+	*run
+	users  bitSet // those who have had a session end
+	seen   int64  // how many they are
+	worked int64  // requests that succeeded in any session
+	listed []endedSession
+
+	lost, expired, refused sightings
+	firstLoss              history.SessionEnd
+
+	logins       int64
+	failedLogins sightings
+	loginProblem string // of the first that failed
+	lockedOut    bitSet // the users whose latest login failed
+
+	restartSigns sightings // failures of the kind that a restart causes
+	losses       finding.SessionsLost
+}
+
+// endedSession is a session, dated on the run's clock.
+type endedSession struct {
+	user                     int
+	began, lastWorked, ended time.Duration
+	lost                     bool
+}
+
+func newSessionChecker(r *run) *sessionChecker {
+	return &sessionChecker{run: r, users: bitSet{}, lockedOut: bitSet{}}
+}
+
+// expectedUsers is how many users the history should tell of.
+func (c *sessionChecker) expectedUsers() int64 {
+	shards := max(c.Shard.Count, 1)
+	return int64((c.Load.Users.Users - c.Shard.Index + shards - 1) / shards)
+}
+
+func (c *sessionChecker) request(r *request) {
+	if r.outcome == validate.Transport || r.status >= http.StatusInternalServerError {
+		c.restartSigns.add(r.due)
+	}
+}
+
+func (c *sessionChecker) mark(m *history.Mark) {
+	switch event := m.Event.(type) {
+	case *history.Login:
+		c.noteLogin(m.At, event)
+	case *history.SessionEnd:
+		c.noteEnd(m.At, event)
+	}
+}
+
+func (c *sessionChecker) noteLogin(at time.Duration, login *history.Login) {
+	c.logins++
+	user := int64(max(login.User, 0))
+	if login.Problem == "" {
+		c.lockedOut.remove(user)
+		return
+	}
+	c.lockedOut.add(user)
+	if addEarliest(&c.failedLogins, at) {
+		c.loginProblem = login.Problem
+	}
+}
+
+func (c *sessionChecker) noteEnd(at time.Duration, end *history.SessionEnd) {
+	if user := int64(max(end.User, 0)); !c.users.has(user) {
+		c.users.add(user)
+		c.seen++
+	}
+	c.worked += end.Worked
+	switch end.Ending {
+	case history.SessionKept:
+	case history.SessionLost:
+		if addEarliest(&c.lost, at) {
+			c.firstLoss = *end
+		}
+	case history.SessionExpired:
+		addEarliest(&c.expired, at)
+	default:
+		addEarliest(&c.refused, at)
+	}
+	if len(c.listed) < maxListedSessions {
+		c.listed = append(c.listed, endedSession{
+			user: end.User, began: at - time.Duration(end.Age), lastWorked: time.Duration(end.LastWorked), ended: at,
+			lost: end.Ending == history.SessionLost,
+		})
+	}
+}
+
+// addEarliest adds a sighting that may be out of order, as the marks of different
+// shards are. It reports whether this one is the earliest so far.
+func addEarliest(s *sightings, at time.Duration) bool {
+	earliest := s.count == 0 || at < s.first
+	s.add(at)
+	s.first = min(s.first, at)
+	return earliest
+}
+
+func (c *sessionChecker) implies() []gate.Gate {
+	gates := []gate.Gate{gate.Zero(gate.SessionsLost)}
+	if c.logins > 0 {
+		gates = append(gates, gate.Zero(gate.LoginsFailed))
+	}
+	return gates
+}
+
+func (c *sessionChecker) measure(subject gate.Subject) (m measurement, measured bool) {
+	switch subject.Metric {
+	case gate.LoginsFailed:
+		m = measurement{value: c.failedLogins.count, total: c.logins}
+		if m.value > 0 {
+			m.found = c.loginsFailed()
+		}
+		return m, true
+	case gate.SessionsLost:
+		m = measurement{value: c.lost.count, total: c.expectedUsers(), doubt: c.doubt()}
+		if m.value > 0 {
+			m.found = c.losses
+			m.headline = c.losses
+		}
+		return m, true
+	default:
+		return m, false
+	}
+}
+
+func (c *sessionChecker) doubt() finding.Finding {
+	switch {
+	case c.seen < c.expectedUsers():
+		return finding.UsersUnheardOf{Users: c.expectedUsers() - c.seen}
+	case c.worked == 0:
+		return finding.NoSessionWorked
+	case c.refused.count > 0 && c.lost.count == 0:
+		return finding.SessionsRefused{Sessions: c.refused.count}
+	default:
+		return nil
+	}
+}
+
+func (c *sessionChecker) loginsFailed() finding.LoginsFailed {
+	return finding.LoginsFailed{Failed: c.failedLogins.count, Of: c.logins, First: c.loginProblem}
+}
+
+func (c *sessionChecker) judge(s *Summary) (j judgement) {
+	s.Sessions = &Sessions{
+		Users: c.expectedUsers(), Lost: c.lost.count, Logins: c.logins, LoginsFailed: c.failedLogins.count,
+	}
+	if c.lost.count > 0 {
+		c.losses = c.describeLosses(s)
+		j.tellHarm(c.lost.first, c.lost.last, EventSession, c.losses)
+	}
+	if c.refused.count > 0 {
+		j.tell(c.refused.first, EventSession, finding.SessionsRefused{Sessions: c.refused.count})
+	}
+	if c.expired.count > 0 {
+		j.tell(c.expired.first, EventSession, finding.SessionsExpired{Sessions: c.expired.count})
+	}
+	if c.failedLogins.count > 0 {
+		j.tellHarm(c.failedLogins.first, c.failedLogins.last, EventSession, c.loginsFailed())
+	}
+	// A gate that allows for an outage must not hide a login that broke for good.
+	if len(c.lockedOut) > 0 && !c.hasGateOn(gate.LoginsFailed) {
+		j.lack(finding.LoginStillFails)
+	}
+	if c.lost.count == 0 && c.doubt() == nil && c.deploy != nil && c.deploy.End != nil {
+		c.judgeSpanning(&j)
+	}
+	return j
+}
+
+// judgeSpanning says how many sessions were used after the deploy, having begun
+// before it.
+func (c *sessionChecker) judgeSpanning(j *judgement) {
+	lasted := finding.SessionsLasted{Users: c.expectedUsers()}
+	for _, session := range c.listed {
+		if !c.deployBegun(session.began) && c.deployEnded(session.lastWorked) {
+			lasted.Sessions++
+		}
+	}
+	if lasted.Sessions == 0 {
+		j.skip(finding.NoSessionSpanned)
+	} else {
+		j.proved = append(j.proved, lasted)
+	}
+}
+
+func (c *sessionChecker) describeLosses(s *Summary) finding.SessionsLost {
+	losses := finding.SessionsLost{
+		Sessions: c.lost.count, Of: c.expectedUsers(), Class: c.firstLoss.Class, Status: c.firstLoss.Status,
+	}
+	signs := c.signsOfDeploy(s)
+	users := map[int]bool{}
+	for _, session := range c.listed {
+		if !session.lost {
+			continue
+		}
+		users[session.user] = true
+		if signs.since(session.began) && signs.first <= session.ended+signDelay {
+			continue
+		}
+		if age := session.ended - session.began; losses.Unexplained == 0 || age < losses.Youngest {
+			losses.Youngest = age
+		}
+		losses.Unexplained++
+	}
+	losses.Users = int64(max(len(users), 1))
+	return losses
+}
+
+// signsOfDeploy returns the stretch in which anything showed a deploy.
+func (c *sessionChecker) signsOfDeploy(s *Summary) sightings {
+	signs := c.restartSigns
+	if d := s.Deploy; d != nil {
+		addEarliest(&signs, time.Duration(d.Start))
+		addEarliest(&signs, time.Duration(*cmp.Or(d.End, &s.Duration)))
+	}
+	for _, version := range s.Versions[min(1, len(s.Versions)):] {
+		addEarliest(&signs, time.Duration(version.First))
+	}
+	for _, at := range s.Restarts {
+		addEarliest(&signs, time.Duration(at))
+	}
+	return signs
+}

@@ -1,0 +1,213 @@
+package verdict
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+const maxWriteIDs = 1000
+
+// writeChecker compares the writes that were started with those that were read
+// back. The first come from the records, so a write that no event tells of is
+// unknown and never kept.
+type writeChecker struct {
+	noChecks
+	*run
+	classes []*writeClass
+	byName  map[string]*writeClass
+
+	lost, duplicated, recovered oddWrites
+	problem                     string // why the first unknown write is unknown
+}
+
+// writeClass counts the writes of one class.
+type writeClass struct {
+	history.WriteClass
+	started, acknowledged int64
+	answered              int64 // read-backs that said how many copies there are
+	kept, found, lost     int64 // found is stored at least once
+}
+
+// oddWrites gathers the writes that met one fate, dated by their due times.
+type oddWrites struct {
+	sightings
+	list []history.OddWrite
+}
+
+func (o *oddWrites) add(w *history.OddWrite) {
+	addEarliest(&o.sightings, time.Duration(w.Due))
+	if len(o.list) < maxWriteIDs {
+		o.list = append(o.list, *w)
+	}
+}
+
+func (o *oddWrites) ids() []string {
+	slices.SortFunc(o.list, func(a, b history.OddWrite) int {
+		return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.ID, b.ID))
+	})
+	ids := []string{}
+	for _, w := range o.list {
+		ids = append(ids, w.ID)
+	}
+	return ids
+}
+
+func newWriteChecker(r *run) *writeChecker {
+	c := &writeChecker{run: r, byName: map[string]*writeClass{}}
+	for _, declared := range r.Load.Users.Writes {
+		class := &writeClass{WriteClass: declared}
+		c.classes = append(c.classes, class)
+		c.byName[declared.Class] = class
+	}
+	return c
+}
+
+func (c *writeChecker) request(r *request) {
+	class := c.byName[r.class.name]
+	if class == nil {
+		return
+	}
+	class.started++
+	if r.outcome == validate.OK && r.status < http.StatusBadRequest {
+		class.acknowledged++
+	}
+}
+
+func (c *writeChecker) mark(m *history.Mark) {
+	switch event := m.Event.(type) {
+	case *history.ReadBacks:
+		if class := c.byName[event.Class]; class != nil {
+			class.answered += event.Kept + event.Absent
+			class.kept += event.Kept
+			class.found += event.Kept
+			c.problem = cmp.Or(event.Abandoned, c.problem)
+		}
+	case *history.OddWrite:
+		if class := c.byName[event.Class]; class != nil {
+			c.noteOdd(class, event)
+		}
+	}
+}
+
+func (c *writeChecker) noteOdd(class *writeClass, w *history.OddWrite) {
+	switch {
+	case w.Copies < 0:
+		c.problem = cmp.Or(c.problem, w.Problem)
+		return
+	case w.Copies == 0:
+		class.lost++
+		c.lost.add(w)
+	case w.Copies == 1:
+		class.found++
+		c.recovered.add(w)
+	default:
+		class.found++
+		c.duplicated.add(w)
+	}
+	class.answered++
+}
+
+// sum adds up the classes. Its Counted says whether any counts copies.
+func (c *writeChecker) sum() (all writeClass, unknown int64) {
+	for _, class := range c.classes {
+		all.Counted = all.Counted || class.Counted
+		all.started += class.started
+		all.acknowledged += class.acknowledged
+		all.kept += class.kept
+		unknown += max(class.started-class.answered, 0)
+	}
+	return all, unknown
+}
+
+func (c *writeChecker) implies() []gate.Gate {
+	gates := []gate.Gate{gate.Zero(gate.WritesLost)}
+	if all, _ := c.sum(); all.Counted {
+		gates = append(gates, gate.Zero(gate.WritesDuplicated))
+	}
+	return gates
+}
+
+func (c *writeChecker) measure(subject gate.Subject) (m measurement, measured bool) {
+	all, _ := c.sum()
+	switch subject.Metric {
+	case gate.WritesLost:
+		m = measurement{value: c.lost.count, total: all.acknowledged, found: c.losses()}
+	case gate.WritesDuplicated:
+		m = measurement{value: c.duplicated.count, total: all.started, found: c.duplicates()}
+		if !all.Counted {
+			m.unknown = finding.CopiesUncounted
+		}
+	default:
+		return m, false
+	}
+	m.doubt = c.doubt()
+	m.headline = m.found
+	return m, true
+}
+
+func (c *writeChecker) losses() finding.WritesLost {
+	all, _ := c.sum()
+	losses := finding.WritesLost{Lost: c.lost.count, Of: all.acknowledged, First: c.lost.first, Last: c.lost.last}
+	for _, class := range c.classes {
+		if class.lost > 0 && class.found == 0 {
+			losses.NeverFound = append(losses.NeverFound, class.Class)
+		}
+	}
+	return losses
+}
+
+func (c *writeChecker) duplicates() finding.WritesDuplicated {
+	all, _ := c.sum()
+	return finding.WritesDuplicated{Duplicated: c.duplicated.count, Of: all.started}
+}
+
+func (c *writeChecker) doubt() finding.Finding {
+	all, unknown := c.sum()
+	if unknown > 0 {
+		return finding.WritesUnknown{Writes: unknown, Problem: c.problem}
+	}
+	for _, class := range c.classes {
+		switch {
+		case class.answered > class.started:
+			return finding.ExtraReadBacks
+		// A shard that is judged alone may miss a class that the others sent.
+		case class.acknowledged == 0 && (c.Shard.Count <= 1 || all.acknowledged == 0):
+			return finding.NoneAcknowledged{Class: class.Class}
+		}
+	}
+	return nil
+}
+
+func (c *writeChecker) judge(s *Summary) (j judgement) {
+	all, unknown := c.sum()
+	s.Writes = &Writes{
+		Acknowledged: all.acknowledged, Kept: all.kept, Unknown: unknown,
+		Lost: c.lost.count, Duplicated: c.duplicated.count, Recovered: c.recovered.count,
+		LostIDs: c.lost.ids(), DuplicatedIDs: c.duplicated.ids(),
+	}
+	if c.lost.count > 0 {
+		j.tellHarm(c.lost.first, c.lost.last, EventWrite, c.losses())
+	}
+	if c.duplicated.count > 0 {
+		j.tellHarm(c.duplicated.first, c.duplicated.last, EventWrite, c.duplicates())
+	}
+	if c.recovered.count > 0 {
+		j.tell(c.recovered.first, EventWrite, finding.WritesRecovered{Writes: c.recovered.count})
+	}
+	for _, class := range c.classes {
+		if !class.Counted {
+			j.skip(finding.DuplicatesUnseen{Class: class.Class})
+		}
+	}
+	if all.kept == all.acknowledged && c.duplicated.count == 0 && c.doubt() == nil {
+		j.proved = append(j.proved, finding.WritesKept{Writes: all.kept})
+	}
+	return j
+}
