@@ -215,3 +215,37 @@ func TestServeRefusesBadInput(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDemoShopLosesWhatItsDeployIsToldTo(t *testing.T) {
+	t.Parallel()
+	curl := testkit.Need(t, "curl", "apt-get install curl")
+	for query, want := range map[string][]string{
+		"":                           nil,
+		"lose=sessions":              {"got logged out"},
+		"lose=carts,orders,assets":   {"spanned two versions", "got lost", "the old page's assets are gone"},
+		"late=1s&twice=1s&version=3": {"the new page came before its assets", "got stored more than once"},
+	} {
+		t.Run(query, func(t *testing.T) {
+			t.Parallel()
+			app := startServe(t, "")
+			run := parseUserRun(t, bin.Run(t, "--scenario=../../scenarios/users.yaml", "--json=-", "--max-lag=1m", app.url,
+				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", curl+" -fsX POST '"+app.url+"/deploy?"+query+"'"))
+			if want == nil {
+				run.want(t, "pass", "outlasts the deploy", "was read back", "there to the end")
+			} else {
+				run.want(t, "fail", want...)
+			}
+		})
+	}
+}
+
+func TestReplicasShareTheShopOnlyThroughAFolder(t *testing.T) {
+	t.Parallel()
+	state := filepath.Join(t.TempDir(), "state")
+	cart := startServe(t, "", "--state", state).ask("POST", "/carts", "").body["id"]
+	for want, flags := range map[int][]string{200: {"--state", state}, 404: nil} {
+		if got := startServe(t, "", flags...).ask("POST", "/carts/"+cart+"/pay", ""); got.code != want {
+			t.Errorf("%q: got %+v, want %d", flags, got, want)
+		}
+	}
+}
