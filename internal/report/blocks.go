@@ -99,7 +99,7 @@ type Listing struct {
 	Open  bool // a page shows it unfolded
 }
 
-// IDs names requests, so that they can be looked up in a log.
+// IDs names requests or URLs, so that they can be looked up in a log.
 type IDs struct {
 	Title string
 	IDs   []string

@@ -55,8 +55,14 @@ type named struct {
 }
 
 func namedRequests(s *verdict.Summary) []named {
-	twice := grades(s.Retries)[2]
-	return []named{{IDs{Title: twice.name, IDs: twice.ids, Total: twice.found()}, chart.Twice}}
+	var all []named
+	if r := s.Retries; r.ExecutedTwice != nil {
+		all = append(all, named{IDs{Title: "executed twice", IDs: r.ExecutedTwiceIDs, Total: *r.ExecutedTwice}, chart.Twice})
+	}
+	if s.Writes != nil {
+		all = append(all, named{duplicatedWrites(s.Writes), chart.Twice}, named{lostWrites(s.Writes), chart.Lost})
+	}
+	return all
 }
 
 // requestPicture is a chart of requests that is being built. A series that is

@@ -45,6 +45,7 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
 		outageSection(s),
 		failureSection(s, plot),
 		countSection(s),
+		userSection(s),
 		retrySection(s),
 		versionSection(s),
 		latencySection(s),

@@ -31,6 +31,9 @@ func settingSection(start history.Start) Section {
 		add("Connections", string(load.Conn), "stale: "+string(load.Stale), ifSet("idle timeout ", load.IdleTimeout),
 			ifTrue("HTTP/2", load.HTTP2))
 	}
+	for _, streams := range load.Streams {
+		add("Streams", streams.URL, human.Count(streams.Count)+" held", ifTrue("numbered by "+streams.Seq, streams.Seq != ""))
+	}
 	add("Asserts", criteria.Asserts...)
 	add("Expected version", criteria.ExpectVersion, ifTrue("any new one", criteria.ExpectChange))
 	add("Version URL", load.VersionURL)

@@ -10,18 +10,14 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-// tiles returns the run's headline figures.
+// tiles returns the run's headline figures. A tile without a label has nothing to show.
 func tiles(s *verdict.Summary) []Tile {
-	var shown []Tile
-	for _, tile := range []Tile{
-		failedTile(s.Counts), unsentTile(s.Counts), outageTile(s), stallTile(s), streamTile(s.Streams),
-		retryTile(s), latencyTile(s), versionTile(s), stabilityTile(s),
-	} {
-		if tile.Label != "" {
-			shown = append(shown, tile)
-		}
-	}
-	return shown
+	all := slices.Concat(
+		[]Tile{failedTile(s.Counts), unsentTile(s.Counts), outageTile(s), stallTile(s), streamTile(s.Streams)},
+		userTiles(s),
+		[]Tile{retryTile(s), latencyTile(s), versionTile(s), stabilityTile(s)},
+	)
+	return slices.DeleteFunc(all, func(tile Tile) bool { return tile.Label == "" })
 }
 
 func failedTile(c verdict.Counts) Tile {

@@ -79,7 +79,7 @@ func (d *document) block(block report.Block) {
 	case report.Problems:
 		d.problems(b)
 	case report.IDs:
-		d.add(item("Ids, "+b.Title+":", b.String()))
+		d.add(item(b.Title+":", b.String()))
 	case report.Listing:
 		d.add(escape(b.Title + ":"))
 		d.add(code("", b.Lines)...)

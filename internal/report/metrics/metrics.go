@@ -47,6 +47,9 @@ type Server struct {
 	lag       prometheus.Histogram
 	opened    prometheus.Counter
 	deploying prometheus.Gauge
+	events    eventMetrics
+
+	versionsPolled bool // only polls say which version answers
 }
 
 type class struct {
@@ -82,7 +85,8 @@ func Serve(addr string) (*Server, error) {
 	}
 	host, port, err := net.SplitHostPort(addr)
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
-		return nil, fmt.Errorf("%q is not an address for metrics: want PORT or HOST:PORT", strings.TrimPrefix(addr, ":"))
+		given := strings.TrimPrefix(addr, ":")
+		return nil, fmt.Errorf("%q is not an address for metrics: want PORT or HOST:PORT", given)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
@@ -99,21 +103,27 @@ func Serve(addr string) (*Server, error) {
 	return s, nil
 }
 
+func counter(with promauto.Factory, name, help string, labels ...string) *prometheus.CounterVec {
+	return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+}
+
 func (s *Server) register(with promauto.Factory) {
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	}
 	buckets := []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30}
-	requests := counter("loadcheck_requests_total", "Scheduled requests that have their outcome.", "class", "outcome")
-	statuses := counter("loadcheck_responses_total", "Responses by status code.", "status")
-	versions := counter("loadcheck_version_responses_total", "Responses by the version that gave them.", "version")
+	requests := counter(with, "loadcheck_requests_total", "Requests that have their outcome.", "class", "outcome")
+	statuses := counter(with, "loadcheck_responses_total", "Responses by status code.", "status")
+	versions := counter(with, "loadcheck_version_responses_total", "Responses by their version.", "version")
 	latency := with.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "loadcheck_latency_seconds", Help: "From a request's due time to its last byte or its failure.", Buckets: buckets,
+		Name:    "loadcheck_latency_seconds",
+		Help:    "From a request's due time to its last byte or its failure.",
+		Buckets: buckets,
 	}, []string{"class"})
 
-	s.failures = counter("loadcheck_failures_total", "Requests that were not ok, by reason.", "class", "outcome", "reason")
-	s.opened = counter("loadcheck_connections_opened_total", "Connections opened.").WithLabelValues()
-	s.deploying = with.NewGauge(prometheus.GaugeOpts{Name: "loadcheck_deploy_running", Help: "1 while the deploy command runs."})
+	s.events = newEventMetrics(with)
+	s.failures = counter(with, "loadcheck_failures_total", "Requests that were not ok.", "class", "outcome", "reason")
+	s.opened = counter(with, "loadcheck_connections_opened_total", "Connections opened.").WithLabelValues()
+	s.deploying = with.NewGauge(prometheus.GaugeOpts{
+		Name: "loadcheck_deploy_running", Help: "1 while the deploy command runs.",
+	})
 	s.lag = with.NewHistogram(prometheus.HistogramOpts{
 		Name: "loadcheck_lag_seconds", Help: "From a request's due time to its start.", Buckets: buckets,
 	})
@@ -140,6 +150,8 @@ func (s *Server) Close() error {
 // Start implements history.Sink. It puts each class's series at zero, without
 // which rate() would miss a first error.
 func (s *Server) Start(start history.Start) error {
+	s.versionsPolled = start.Load.VersionURL != ""
+	s.events.start(start.Load)
 	for _, c := range start.Load.Classes {
 		s.classes.get(c.Name)
 	}
@@ -155,6 +167,7 @@ func (s *Server) Records(records []history.Record) error {
 }
 
 func (s *Server) record(r *history.Record) {
+	s.events.record(r)
 	c := s.classes.get(r.Class)
 	c.outcomes[r.Outcome].Inc()
 	if r.Outcome != validate.OK {
@@ -166,7 +179,7 @@ func (s *Server) record(r *history.Record) {
 	if r.Status != 0 {
 		s.statuses.get(strconv.Itoa(r.Status)).Inc()
 	}
-	if r.Version != "" {
+	if r.Version != "" && !s.versionsPolled {
 		s.versions.get(r.Version).Inc()
 	}
 	if r.Outcome != validate.Unsent && !r.Warmup {
@@ -177,6 +190,10 @@ func (s *Server) record(r *history.Record) {
 
 // Mark implements history.Sink.
 func (s *Server) Mark(mark history.Mark) error {
+	s.events.count(mark.Event)
+	if poll, ok := mark.Event.(*history.VersionPoll); ok && poll.Version != "" {
+		s.versions.get(poll.Version).Inc()
+	}
 	switch mark.Kind {
 	case history.DeployStart:
 		s.deploying.Set(1)

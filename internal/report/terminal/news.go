@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -16,10 +17,12 @@ import (
 const (
 	// Trouble is over once a request that was due this long after it is ok.
 	quietFor = time.Second
-	// What a server causes is told in a burst of so many events, and after
-	// that in one each eventEvery.
+	// Of the events that a server causes, so many are shown at once, and after
+	// that one every eventEvery.
 	eventBurst = 12
 	eventEvery = 2 * time.Second
+	// Harm to a stream or a user is shown again only after this long without its like.
+	repeatAfter = 5 * time.Second
 	// Versions and kinds of failure are remembered up to this many.
 	maxRemembered = 32
 	maxDetail     = 120
@@ -36,51 +39,58 @@ type failureKind struct {
 	status  int
 }
 
-// news picks from a history what is worth telling while it happens.
+// news picks from a history what is worth showing while it happens.
 type news struct {
 	pending []event
 	skipped int
-	// spent is the run time up to which the allowance of events is used up.
-	spent time.Duration
+	// allowanceUsed is the run time up to which the allowance of events is used up.
+	allowanceUsed time.Duration
 
 	deployBegan time.Duration
+	lastHarm    map[history.MarkKind]time.Duration
 
-	versions    []string
-	lastVersion string
+	versionsPolled bool // only polls say which version answers
+	versions       []string
+	lastVersion    string
 
-	// The present spell of trouble, if kinds is not empty.
+	// These describe the present stretch of trouble, if failed is not zero.
 	kinds       []failureKind
 	failed      int64
 	lastFailure time.Duration
 }
 
 func (n *news) record(r *history.Record) {
-	if r.Version != n.lastVersion && r.Version != "" {
-		n.version(r)
+	ended := r.Due + r.Latency
+	if !n.versionsPolled {
+		n.version(ended, r.Version)
 	}
 	switch {
 	case r.Outcome != validate.OK && r.Reason != validate.Interrupted:
 		n.failure(r)
 	case r.Outcome == validate.OK && n.failed > 0 && r.Due >= n.lastFailure+quietFor:
-		if n.allow(r.Due) {
-			text := "ok again for " + human.Duration(quietFor) + ", after " + human.Plural(n.failed, "request") + " went wrong"
-			n.tell(r.Due+r.Latency, report.Good, text)
+		if n.allow(ended) {
+			failed := human.Plural(n.failed, "request")
+			n.show(ended, report.Good, "ok again for "+human.Duration(quietFor)+", after "+failed+" went wrong")
 		}
 		n.kinds, n.failed = n.kinds[:0], 0
 	}
 }
 
-func (n *news) version(r *history.Record) {
-	n.lastVersion = r.Version
-	if len(n.versions) == maxRemembered || slices.Contains(n.versions, r.Version) {
+func (n *news) version(at time.Duration, version string) {
+	if version == n.lastVersion || version == "" {
 		return
 	}
-	n.versions = append(n.versions, r.Version)
-	if len(n.versions) > 1 && n.allow(r.Due) {
-		n.tell(r.Due+r.Latency, report.Plain, "new version "+r.Version)
+	n.lastVersion = version
+	if len(n.versions) == maxRemembered || slices.Contains(n.versions, version) {
+		return
+	}
+	n.versions = append(n.versions, version)
+	if len(n.versions) > 1 && n.allow(at) {
+		n.show(at, report.Plain, "new version "+version)
 	}
 }
 
+// failure shows the first of each kind in a stretch of trouble.
 func (n *news) failure(r *history.Record) {
 	n.failed++
 	n.lastFailure = max(n.lastFailure, r.Due)
@@ -92,51 +102,95 @@ func (n *news) failure(r *history.Record) {
 		return
 	}
 	n.kinds = append(n.kinds, kind)
-	if !n.allow(r.Due) {
-		return
+	if at := r.Due + r.Latency; n.allow(at) {
+		n.show(at, report.Bad, withDetail(report.Kind(r.Outcome, r.Reason, r.Status), r.Detail))
 	}
-	text := report.Kind(r.Outcome, r.Reason, r.Status)
-	if r.Detail != "" {
-		text += ": " + safetext.Clip(r.Detail, maxDetail)
+}
+
+func withDetail(text, detail string) string {
+	if detail == "" {
+		return text
 	}
-	n.tell(r.Due+r.Latency, report.Bad, text)
+	return text + ": " + safetext.Clip(detail, maxDetail)
 }
 
 func (n *news) mark(m history.Mark) {
 	switch m.Kind {
 	case history.DeployStart:
 		n.deployBegan = m.At
-		n.tell(m.At, strong, finding.DeployBegan.String())
+		n.show(m.At, strong, finding.DeployBegan.String())
 	case history.DeployEnd:
 		tone := strong
 		if m.TimedOut || m.ExitCode != 0 {
 			tone = report.Bad
 		}
 		ended := finding.DeployEnded{Took: m.At - n.deployBegan, ExitCode: m.ExitCode, TimedOut: m.TimedOut}
-		n.tell(m.At, tone, ended.String())
+		n.show(m.At, tone, ended.String())
 	case history.GaveUp:
-		n.tell(m.At, report.Bad, finding.NeverSettled{}.String())
+		n.show(m.At, report.Bad, finding.NeverSettled{}.String())
 	case history.FailFast:
-		n.tell(m.At, report.Bad, finding.FailedFast.String())
+		n.show(m.At, report.Bad, finding.FailedFast.String())
 	case history.Warning:
-		n.tell(m.At, report.Warn, m.Text)
+		n.show(m.At, report.Warn, m.Text)
 	case history.Note:
-		n.tell(m.At, report.Plain, m.Text)
+		n.show(m.At, report.Plain, m.Text)
+	}
+	if poll, ok := m.Event.(*history.VersionPoll); ok {
+		n.version(m.At, poll.Version)
+	}
+	if text := harmOf(m.Event); text != "" {
+		n.harm(m, text)
 	}
 }
 
-// allow spends some of the allowance. It also bounds what piles up behind a
-// blocked terminal.
+// harmOf says what an event did to a stream or a user, if it did any harm.
+func harmOf(event history.Event) string {
+	switch e := event.(type) {
+	case *history.StreamFailed:
+		return withDetail("a stream did not open", e.Detail)
+	case *history.StreamEnded:
+		if e.How == history.StreamCut || e.How == history.StreamSilent {
+			return withDetail("a stream was "+string(e.How), e.Detail)
+		}
+	case *history.SessionEnd:
+		if e.Ending == history.SessionLost {
+			return fmt.Sprintf("a user was turned away: %s got %d", e.Class, e.Status)
+		}
+	case *history.Login:
+		if e.Problem != "" {
+			return withDetail("a login failed", e.Problem)
+		}
+	case *history.Asset:
+		if !e.Final {
+			return withDetail("the asset "+e.URL+" broke", e.Problem)
+		}
+	}
+	return ""
+}
+
+func (n *news) harm(m history.Mark, text string) {
+	last, seen := n.lastHarm[m.Kind]
+	if (!seen || m.At-last >= repeatAfter) && n.allow(m.At) {
+		n.show(m.At, report.Bad, text)
+	}
+	if n.lastHarm == nil {
+		n.lastHarm = map[history.MarkKind]time.Duration{}
+	}
+	n.lastHarm[m.Kind] = m.At
+}
+
+// allow reports whether there is room for one more event, and takes that room.
+// It also bounds what piles up behind a blocked terminal.
 func (n *news) allow(at time.Duration) bool {
-	if n.spent >= at+eventBurst*eventEvery || len(n.pending) >= 4*eventBurst {
+	if n.allowanceUsed >= at+eventBurst*eventEvery || len(n.pending) >= 4*eventBurst {
 		n.skipped++
 		return false
 	}
-	n.spent = max(n.spent, at) + eventEvery
+	n.allowanceUsed = max(n.allowanceUsed, at) + eventEvery
 	return true
 }
 
-func (n *news) tell(at time.Duration, tone report.Tone, text string) {
+func (n *news) show(at time.Duration, tone report.Tone, text string) {
 	n.pending = append(n.pending, event{at, toned(text, tone)})
 }
 
@@ -144,7 +198,7 @@ func (n *news) tell(at time.Duration, tone report.Tone, text string) {
 func (n *news) take(now time.Duration) []event {
 	slices.SortStableFunc(n.pending, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	if n.skipped > 0 && len(n.pending) > 0 {
-		n.tell(now, report.Quiet, human.Plural(n.skipped, "more event")+" not shown")
+		n.show(now, report.Quiet, human.Plural(n.skipped, "more event")+" not shown")
 		n.skipped = 0
 	}
 	events := n.pending

@@ -1,15 +1,12 @@
 package terminal
 
 import (
-	"fmt"
 	"io"
-	"math"
 	"sync"
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/report"
-	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
@@ -33,10 +30,8 @@ type Progress struct {
 
 	mu      sync.Mutex // never held across a write
 	start   history.Start
-	session *loadgen.Session
-	started int64
-	errors  int64
-	unsent  int64
+	session Session
+	counts  status
 	latency histogram.Histogram
 	news    news
 }
@@ -49,8 +44,17 @@ func NewProgress(w io.Writer) *Progress {
 	return p
 }
 
-// Attach lets the status line show the session's requests in flight.
-func (p *Progress) Attach(session *loadgen.Session) {
+// Session is a run that is under way.
+type Session interface {
+	Now() time.Duration
+	InFlight() int
+}
+
+// Attach is Watch for the engine's session.
+func (p *Progress) Attach(session *loadgen.Session) { p.Watch(session) }
+
+// Watch lets the status line show the session's requests in flight.
+func (p *Progress) Watch(session Session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.session = session
@@ -65,6 +69,7 @@ func (p *Progress) Close() {
 // Start implements history.Sink.
 func (p *Progress) Start(start history.Start) error {
 	p.start = start
+	p.news.versionsPolled = start.Load.VersionURL != ""
 	p.drawing.Go(p.draw)
 	return nil
 }
@@ -77,12 +82,12 @@ func (p *Progress) Records(records []history.Record) error {
 		r := &records[i]
 		p.news.record(r)
 		if r.Outcome == validate.Unsent {
-			p.unsent++
+			p.counts.unsent++
 			continue
 		}
-		p.started++
+		p.counts.sent++
 		if r.Outcome.Failed() {
-			p.errors++
+			p.counts.errors++
 		}
 		if !r.Warmup {
 			p.latency.Record(r.Latency)
@@ -96,6 +101,7 @@ func (p *Progress) Mark(mark history.Mark) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.news.mark(mark)
+	p.counts.count(mark.Event)
 	return nil
 }
 
@@ -105,22 +111,17 @@ func (p *Progress) End(history.End) error {
 	return nil
 }
 
-// status is the run at one instant.
-type status struct {
-	at                   time.Duration
-	sent, errors, unsent int64
-	inFlight             int
-	p99                  time.Duration
-}
-
+// look returns the run as it is now, and the events since the last look.
 func (p *Progress) look() (status, []event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := status{at: time.Since(p.start.Time), errors: p.errors, unsent: p.unsent, p99: p.latency.Quantile(0.99)}
+	now := p.counts
+	now.at = time.Since(p.start.Time)
+	now.p99 = p.latency.Quantile(0.99)
 	if p.session != nil {
 		now.at, now.inFlight = p.session.Now(), p.session.InFlight()
 	}
-	now.sent = p.started + int64(now.inFlight)
+	now.sent += int64(now.inFlight)
 	return now, p.news.take(now.at)
 }
 
@@ -132,7 +133,8 @@ func (p *Progress) draw() {
 
 	ticker := time.NewTicker(redrawEvery)
 	defer ticker.Stop()
-	past, lastLine := []status{{}}, time.Duration(0)
+	past := []status{{}} // the latest looks, for the rate
+	var lastLine time.Duration
 	for ended := false; !ended; {
 		select {
 		case <-ticker.C:
@@ -151,9 +153,9 @@ func (p *Progress) draw() {
 		case ended:
 			s.line()
 		case s.live:
-			s.out.WriteString(s.paint(p.statusLine(now, past[0], s.width-1)...))
+			s.out.WriteString(s.paint(now.line(p.start.Load, past[0], s.width-1)...))
 		case now.at-lastLine >= plainLineEvery:
-			s.line(p.statusLine(now, past[0], maxWidth)...)
+			s.line(now.line(p.start.Load, past[0], maxWidth)...)
 			lastLine = now.at.Truncate(plainLineEvery)
 		}
 		_ = s.flush(p.w)
@@ -161,42 +163,4 @@ func (p *Progress) draw() {
 			past = append(past[max(0, len(past)+1-rateWindow):], now)
 		}
 	}
-}
-
-// statusLine leaves out its last parts rather than wrap, which would defeat
-// the next redraw.
-func (p *Progress) statusLine(now, before status, width int) []report.Cell {
-	if now.at < 0 {
-		return []report.Cell{quiet("starting in " + human.Duration(-now.at.Round(time.Second)))}
-	}
-	clock := fmt.Sprintf("%d s", now.at/time.Second)
-	if planned := p.start.Load.Duration; planned > 0 {
-		clock = fmt.Sprintf("%d/%s", min(now.at, planned)/time.Second, human.Duration(planned))
-	}
-	parts := []report.Cell{plain(human.Plural(now.errors, "error"))}
-	if now.errors > 0 {
-		parts[0].Tone = report.Bad
-	}
-	if now.unsent > 0 {
-		parts = append(parts, toned(human.Count(now.unsent)+" unsent", report.Warn))
-	}
-	rate := float64(max(now.sent-before.sent, 0)) / max(now.at-before.at, redrawEvery).Seconds()
-	if rate >= 10 {
-		rate = math.Round(rate)
-	}
-	parts = append(parts, plain(human.Number(rate)+" rps"), plain(human.Count(now.inFlight)+" in flight"))
-	if now.p99 > 0 {
-		parts = append(parts, plain("p99 "+human.Duration(now.p99)))
-	}
-	parts = append(parts, quiet(human.Count(now.sent)+" sent"))
-
-	line := []report.Cell{toned(stamp(clock, gutter), strong)}
-	width -= widthOf(line[0].Text)
-	for _, part := range parts {
-		if width -= widthOf(part.Text); width < 0 {
-			break
-		}
-		line, width = append(line, part, quiet(dot)), width-widthOf(dot)
-	}
-	return line[:max(len(line)-1, 1)]
 }

@@ -83,10 +83,10 @@ func TestCloseWithoutStartWritesNothing(t *testing.T) {
 
 func TestStatusLineNeverWraps(t *testing.T) {
 	t.Parallel()
-	p := NewProgress(io.Discard)
 	for width := minWidth; width < maxWidth; width++ {
 		now := status{at: time.Hour, sent: 1e9, errors: 1e6, unsent: 5, inFlight: 1024, p99: time.Second}
-		if line := new(screen).paint(p.statusLine(now, status{}, width)...); widthOf(line) > width || !strings.Contains(line, "errors") {
+		line := new(screen).paint(now.line(history.Load{}, status{}, width)...)
+		if widthOf(line) > width || !strings.Contains(line, "errors") {
 			t.Errorf("at width %d: %q", width, line)
 		}
 	}
