@@ -107,7 +107,9 @@ func (c Criteria) JudgesDeploy() bool {
 type Mark struct {
 	At   time.Duration
 	Kind MarkKind
-	Text string // for DeployEnd, the tail of the command's output
+	// For DeployStart, Text is the server or proxy that the command names, if it
+	// names one. For DeployEnd it is the tail of the command's output.
+	Text string
 	// For DeployEnd: the command's exit status, or -1 if it has none because
 	// it was killed or could not be started.
 	ExitCode int

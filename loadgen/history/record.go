@@ -57,7 +57,8 @@ type Record struct {
 	Resent bool
 	// Address is the ip:port that the request went to, if its name has several.
 	Address string
-	// Server is the Server header of a response with an unexpected status.
+	// Server is the Server header of a response with an unexpected status, or of
+	// one of the run's first few responses.
 	Server string
 
 	// Step is the request's position in its journey, from 0. All steps of a

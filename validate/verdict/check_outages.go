@@ -59,6 +59,9 @@ func (c *outageChecker) request(r *request) {
 func (c *outageChecker) wasCut(r *request) bool {
 	p := c.paces.of(r.class)
 	known := &p.finder.baseline
+	if !c.deployBegun(r.due) && c.deployBegun(r.ended()) && r.took() < cutAtLeast {
+		return true // the deploy must not follow its effect
+	}
 	if r.took() < atOnce || max(r.took(), known.usual) < cutAtLeast || r.reason == validate.Timeout {
 		return false
 	}

@@ -38,8 +38,9 @@ type versionChecker struct {
 	// unnamedBefore says that what now names a version used to name none.
 	unnamedBefore bool
 
-	polls       class // stands for the class of polls
-	pollProblem string
+	polls        class // stands for the class of polls
+	pollProblem  string
+	polledChange time.Duration // when a poll last saw a change, until the requests pass that time
 }
 
 func newVersionChecker(r *run) *versionChecker {
@@ -55,6 +56,13 @@ func newVersionChecker(r *run) *versionChecker {
 func (c *versionChecker) request(r *request) {
 	switch {
 	case c.Load.VersionURL != "":
+		// The requests around a change that a poll saw belong to that change.
+		if c.polledChange > 0 && r.ended() >= c.polledChange {
+			r.showsChange = true
+		}
+		if r.due >= c.polledChange {
+			c.polledChange = 0
+		}
 	case r.version != "":
 		s := sighting{r.version, r.due, r.ended(), r.class, r.conn == history.NewConn, r}
 		r.showsChange = c.see(s) || r.showsChange
@@ -71,7 +79,9 @@ func (c *versionChecker) mark(m *history.Mark) {
 	// Polls come in order of their answers, so a slow one may be due before the last.
 	due := max(time.Duration(poll.Due), c.log.seen.last)
 	if poll.Version != "" {
-		c.see(sighting{version: poll.Version, due: due, answered: m.At, class: &c.polls, onNewConn: true})
+		if c.see(sighting{version: poll.Version, due: due, answered: m.At, class: &c.polls, onNewConn: true}) {
+			c.polledChange = m.At
+		}
 		return
 	}
 	c.pollProblem = poll.Problem
@@ -285,7 +295,7 @@ func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 func (c *versionChecker) judge(s *Summary) (j judgement) {
 	end := time.Duration(s.Duration)
 	c.log.fill(s)
-	c.log.tell(&j)
+	c.log.tell(s, &j)
 	for _, v := range c.checks(end) {
 		if c.endedEarly() {
 			v.result, v.found = Inconclusive, finding.EndedTooEarly

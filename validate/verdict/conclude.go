@@ -37,12 +37,16 @@ func (a *Analyzer) conclude(s *Summary) {
 	s.Story = story(s, all.story)
 
 	a.output.index()
-	a.run.tally.failures.fill(s, &a.output)
+	stack := cmp.Or(a.run.deployed, finding.StackIn(a.run.tally.failures.server))
+	a.run.tally.failures.fill(s, &a.output, stack)
 	a.output.fill(s)
 	main := headline(s, all)
 	s.Headline = main.String()
 	if actionable, ok := main.(finding.Actionable); ok {
 		s.Next = actionable.Next()
+	}
+	if _, isStall := main.(finding.Held); isStall {
+		s.Next = finding.WithRecipe(s.Next, stack)
 	}
 	if s.Verdict == Fail && onlyIdleCloses(s) {
 		s.Why = append(s.Why, finding.OnlyIdleCloses{Requests: s.Counts.Errors()}.String())

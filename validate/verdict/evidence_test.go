@@ -224,7 +224,7 @@ func TestACutRequestIsDatedByItsFailure(t *testing.T) {
 	if want := "11 s to 13 s at 2026-01-02T03:04:16.000Z, 15 s to 17 s at 2026-01-02T03:04:20.000Z"; strings.Join(got, ", ") != want {
 		t.Errorf("outages: %q", got)
 	}
-	if want := "the longest: 502 for 2 s from 1 s after the deploy began"; !strings.HasSuffix(s.Headline, want) {
+	if want := "502 in 2 outages of up to 2 s, from 1 s after the deploy began"; !strings.HasSuffix(s.Headline, want) {
 		t.Errorf("headline: %s", s.Headline)
 	}
 }
@@ -265,6 +265,8 @@ func TestBlame(t *testing.T) {
 		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", verdict.Fail, "keep-alive time"},
 		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", verdict.Fail, "limit_req"},
 		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", verdict.Fail, `"headline":"503 for 6 s from the moment the deploy began"`},
+		{"the stack is evident", edited(deploy().Change(5*sec, 7*sec, badGateway), func(r *synthetic.Run) { r.Marks[0].Text = "php-fpm" }),
+			"", verdict.Fail, "docs/recipes.md#php-fpm"},
 		{"one address", steady().Change(0, 20*sec, func(r *history.Record) {
 			if r.Address = fmt.Sprintf("127.0.0.%d:80", 1+r.Seq%2); r.Seq%2 == 1 {
 				status(503)(r)

@@ -45,6 +45,7 @@ type failureLog struct {
 	groups    map[failureKey]*failureGroup
 	addresses []string // that any request went to
 	firstOK   byClass[sightings]
+	server    string // the Server header of an OK response
 
 	// These are for Clients.
 	idleCloses, resendable, causeUnknown int64
@@ -55,6 +56,7 @@ func (l *failureLog) add(record *history.Record, r *request) {
 		l.addresses = appendNew(l.addresses, record.Address)
 	}
 	if r.outcome == validate.OK {
+		l.server = max(l.server, record.Server) // whatever the order of arrival
 		if first := l.firstOK.of(r.class); first.count == 0 || r.due < first.first {
 			*first = sightings{1, r.due, r.due}
 		}
@@ -141,16 +143,22 @@ func (l *failureLog) sorted() []*failureGroup {
 }
 
 // fill comes after the checkers, since advice uses what they found.
-func (l *failureLog) fill(s *Summary, output *outputLog) {
+func (l *failureLog) fill(s *Summary, output *outputLog, stack finding.Stack) {
 	s.Clients = l.clients(s)
 	s.Failures = []Failure{}
+	pointedToRecipe := false
 	for _, g := range l.sorted() {
 		f := g.Failure
 		if len(l.addresses) < 2 {
 			f.Address = "" // the others refused, so this one tells nothing
 		}
 		f.First.Time = s.Time(f.First.At)
-		f.Advice = l.advice(g, s).String()
+		advice := l.advice(g, s)
+		f.Advice = advice.String()
+		if advice.BlamesDeploy() && !pointedToRecipe {
+			f.Advice = finding.WithRecipe(f.Advice, cmp.Or(stack, finding.StackIn(g.server)))
+			pointedToRecipe = true
+		}
 		f.Output = output.holding(g.ids)
 		s.Failures = append(s.Failures, f)
 	}

@@ -55,14 +55,21 @@ func onlyIdleCloses(s *Summary) bool {
 	})
 }
 
-// harm describes the longest outage of a run in which requests failed.
+// deployAt is when the deploy command began, or nil.
+func (s *Summary) deployAt() *time.Duration {
+	if s.Deploy == nil {
+		return nil
+	}
+	return new(time.Duration(s.Deploy.Start))
+}
+
+// harm describes the outages of a run in which requests failed.
 func harm(s *Summary) finding.Harm {
 	longest := slices.MaxFunc(s.Outages, func(a, b Outage) int {
 		return cmp.Or(cmp.Compare(a.length(), b.length()), cmp.Compare(a.Failed, b.Failed))
 	})
-	h := finding.Harm{Longest: longest.finding(s), Outages: s.OutageCount, Failed: s.Counts.Errors(), At: time.Duration(longest.Start)}
-	if s.Deploy != nil {
-		h.DeployAt = new(time.Duration(s.Deploy.Start))
+	h := finding.Harm{
+		Longest: longest.finding(s), Outages: s.OutageCount, At: time.Duration(s.Outages[0].Start), DeployAt: s.deployAt(),
 	}
 	var addresses []string
 	for _, f := range s.Failures {

@@ -123,7 +123,7 @@ func (l *outputLog) excerpt(picked []int) *Excerpt {
 // fill comes after the story and the failures have been made.
 func (l *outputLog) fill(s *Summary) {
 	for i, event := range s.Story {
-		if event.Kind == EventOutage || event.Kind == EventStall || event.Kind == EventInstance {
+		if event.Harm || event.Kind == EventStall || event.Kind == EventInstance {
 			s.Story[i].Output = l.before(event.At)
 		}
 	}

@@ -1,10 +1,12 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
@@ -22,9 +24,10 @@ type run struct {
 	widestGap          time.Duration // between started requests
 	outOfPlace         int64         // requests that break the order of the schedule
 
-	deploy   *Deploy      // nil until the command has begun
-	end      *history.End // nil until the end, or if the history is cut short
-	failFast bool         // --fail-fast ended the load
+	deploy   *Deploy       // nil until the command has begun
+	end      *history.End  // nil until the end, or if the history is cut short
+	deployed finding.Stack // what the command names
+	failFast bool          // --fail-fast ended the load
 }
 
 // noteStarted follows the checkers, for each request that they were given.
@@ -42,6 +45,7 @@ func (r *run) noteMark(m *history.Mark) {
 		if r.deploy == nil {
 			r.deploy = &Deploy{Start: Millis(m.At)}
 		}
+		r.deployed = cmp.Or(r.deployed, finding.StackIn(m.Text))
 		r.deploy.Start = min(r.deploy.Start, Millis(m.At))
 	case history.DeployEnd:
 		r.endDeploy(m)

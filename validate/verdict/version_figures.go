@@ -60,7 +60,7 @@ func (v *version) difference() finding.Finding {
 }
 
 // tell adds the changes of version to the story.
-func (l *versionLog) tell(j *judgement) {
+func (l *versionLog) tell(s *Summary, j *judgement) {
 	changes := slices.DeleteFunc(slices.Clone(l.list), func(v *version) bool { return v.replaced == nil })
 	told, rest := gravest(changes, func(v *version) int64 { return v.seen.count })
 	for _, v := range told {
@@ -79,7 +79,7 @@ func (l *versionLog) tell(j *judgement) {
 	for _, v := range returned[:min(len(returned), toldOfEach)] {
 		back := v.cameBack.back
 		j.tell(back, EventVersion, finding.VersionCameBack{Version: v.name, Away: back - v.cameBack.gone})
-		j.warn(finding.Rollback{Version: v.name, At: back})
+		j.warn(finding.Rollback{Version: v.name, At: back, DeployAt: s.deployAt()})
 	}
 	if l.overflow {
 		j.warn(finding.TooManyVersions{Limit: maxVersions})

@@ -56,6 +56,13 @@ func (a Advice) String() string {
 // changed reports whether anything points to a deploy or a restart.
 func (a Advice) changed() bool { return a.AtDeploy || a.Restarted }
 
+// BlamesDeploy reports whether the failures are of the kind that a better way to
+// deploy avoids.
+func (a Advice) BlamesDeploy() bool {
+	isGateway := a.Status >= http.StatusBadGateway && a.Status <= http.StatusGatewayTimeout
+	return a.changed() && a.MidRun && (a.Outcome == validate.Transport || isGateway)
+}
+
 const cutInFlight = "These were cut off in flight, and may have been executed. " +
 	"Stop routing to a replica first, and let it finish its requests when told to stop."
 
@@ -189,6 +196,7 @@ var reasonAdvice = map[validate.Reason]string{
 	validate.VersionMismatch: "Header and body named different versions. Look for a cache, or a proxy that sets the header itself.",
 	validate.TypeChanged:     "An HTML page came in place of the data or file: a missing route, answered by the site's fallback. --skip type turns this off.",
 	validate.GRPCStatus:      "The call ended with a gRPC error. UNAVAILABLE means that no backend took it: stop routing to a replica before it stops.",
+	validate.NoCapture:       "A value to capture was not in the response. Check its path, and whether the new version still sends it.",
 	validate.Missing:         "A value that --require asks for was absent. Check its header and field names, and who answered instead.",
 	validate.Unexpected:      "The response was not as expected. Compare the example with the expectation; a new version may answer differently.",
 }

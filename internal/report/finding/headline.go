@@ -38,10 +38,9 @@ func (f OnlyIdleCloses) String() string {
 // Harm is the headline of a run in which requests failed.
 type Harm struct {
 	Longest  Outage
-	At       time.Duration  // when the longest began
+	At       time.Duration  // when the first outage began
 	DeployAt *time.Duration // nil without a deploy
 	Outages  int64
-	Failed   int64
 	InFlight bool   // some were cut off in flight
 	Address  string // if all failures were from one of several
 }
@@ -50,6 +49,8 @@ func (f Harm) String() string {
 	o := f.Longest
 	var text string
 	switch {
+	case f.Outages > 1:
+		text = fmt.Sprintf("%s in %s outages of up to %s, %s", f.what(), count(f.Outages), span(o.Length), f.when(true))
 	case o.lostCredentials():
 		text = "credentials stopped working " + f.when(false)
 	case o.Failed == 1:
@@ -61,11 +62,8 @@ func (f Harm) String() string {
 	default:
 		text = fmt.Sprintf("%s for %s %s", f.what(), span(o.Length), f.when(true))
 	}
-	if o.Succeeded > 0 {
+	if o.Succeeded > 0 && f.Outages == 1 {
 		text += fmt.Sprintf(", on %s of %s", count(o.Failed), plural(o.Failed+o.Succeeded, "request"))
-	}
-	if f.Outages > 1 {
-		text = fmt.Sprintf("%s outages lost %s; the longest: %s", count(f.Outages), plural(f.Failed, "request"), text)
 	}
 	if f.Address != "" {
 		text += ", all at " + f.Address
@@ -79,7 +77,7 @@ func (f Harm) what() string {
 	switch validate.Reason(names[0]) {
 	case validate.StaleConn, validate.Closed, validate.Reset, validate.GoAway:
 		if f.InFlight {
-			return "cut off in flight"
+			return "cut-offs in flight"
 		}
 		return "dropped connections"
 	case validate.Refused:
@@ -101,7 +99,7 @@ func (f Harm) what() string {
 	}
 }
 
-// when dates the longest outage, as the start of a stretch or as a moment.
+// when dates the first outage, as the start of a stretch or as a moment.
 func (f Harm) when(stretch bool) string {
 	const atOnce = 500 * time.Millisecond
 	from, at := "", "at "

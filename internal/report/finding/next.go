@@ -1,5 +1,7 @@
 package finding
 
+import "github.com/loadcheck/loadcheck/internal/gate"
+
 // Actionable is a finding that knows what to do about it. Next is a whole
 // sentence, with a capital and a full stop.
 type Actionable interface {
@@ -51,9 +53,21 @@ func (LateRestart) Next() string {
 func (OutageUnended) Next() string { return "Check that the service is up, and run for longer." }
 
 // Next implements Actionable.
-func (f DeployEnded) Next() string { return "Read the deploy command's output." }
+func (DeployEnded) Next() string { return "Read the deploy command's output." }
 
 // Next implements Actionable.
 func (DeployOutlastedLoad) Next() string {
 	return "Leave out --dur, so that the load follows the deploy to its end."
+}
+
+// Next implements Actionable.
+func (f Measured) Next() string {
+	switch f.Gate.Metric {
+	case gate.Retries, gate.Suspected, gate.ExecutedTwice:
+		return "Let replicas drain before they stop, and have the proxy retry only what is safe to run twice."
+	case gate.Percentile, gate.Max:
+		return "Compare the latency before, during and after the change, and our own lag."
+	default:
+		return ""
+	}
 }

@@ -43,7 +43,7 @@ func (f TooLarge) String() string {
 	for check := range f.Checks.All() {
 		names = append(names, check.String())
 	}
-	return fmt.Sprintf("%s had a body that was not checked (%s): too large, or not decoded; the main limit is %d MiB",
+	return fmt.Sprintf("%s had a body that was not checked (%s): over %d MiB, in an unknown coding, or one of too many at once",
 		plural(f.Responses, "response"), human.List(names), validate.MaxBody>>20)
 }
 

@@ -78,7 +78,7 @@ func (f Quiet) String() string {
 	if f.RestartsVisible {
 		return "no error, stall or new instance in the last " + span(f.For)
 	}
-	return "no error or stall in the last " + span(f.For) + "; restarts could not be seen"
+	return "no error or stall in the last " + span(f.For)
 }
 
 // Stable is the story's last line, for a quiet end.

@@ -47,13 +47,17 @@ func (f VersionCameBack) String() string {
 
 // Rollback warns of a version that came back.
 type Rollback struct {
-	Version string
-	At      time.Duration
+	Version  string
+	At       time.Duration
+	DeployAt *time.Duration // nil without a deploy
 }
 
 func (f Rollback) String() string {
-	return fmt.Sprintf("the old version %s came back %s into the run: a rollback, or a replica that was left behind",
-		f.Version, span(f.At))
+	when := span(f.At) + " into the run"
+	if f.DeployAt != nil && f.At > *f.DeployAt {
+		when = span(f.At-*f.DeployAt) + " after the deploy began"
+	}
+	return fmt.Sprintf("the old version %s came back %s: a rollback, or a replica that was left behind", f.Version, when)
 }
 
 // VersionUnchanged is the one version that answered before and after a deploy.
