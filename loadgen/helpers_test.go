@@ -75,3 +75,14 @@ func (r *recording) connections() (opened, idleCloses int) {
 	}
 	return opened, idleCloses
 }
+
+// eventsOf returns a recording's events of one type.
+func eventsOf[E history.Event](r *recording) []E {
+	var events []E
+	for _, mark := range r.marks {
+		if event, ok := mark.Event.(E); ok && mark.Kind == event.Kind() {
+			events = append(events, event)
+		}
+	}
+	return events
+}

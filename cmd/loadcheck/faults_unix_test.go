@@ -103,3 +103,29 @@ func TestOurLackOfDescriptorsIsNotTheServersFault(t *testing.T) {
 		t.Errorf("exit %d\n%s", code, out)
 	}
 }
+
+func TestAStoppedGeneratorBlamesNobody(t *testing.T) {
+	t.Parallel()
+	for name, args := range map[string][]string{
+		"past the timeout":   {"--timeout", "1s"},
+		"within the timeout": {"--assert", "stall<=1s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := testkit.NewRawServer(t, func(x *exchange) {
+				time.Sleep(300 * time.Millisecond)
+				x.Respond(200, "")
+			})
+			running := startJudging(t, append(args, server.URL, "--dur", "4s", "--max-lag", "500ms")...)
+			testkit.Eventually(t, "requests", func() bool { return len(server.IDs()) >= 20 })
+			_ = running.Signal(syscall.SIGSTOP)
+			time.Sleep(2 * time.Second)
+			_ = running.Signal(syscall.SIGCONT)
+			run := running.wait()
+			run.want(t, 3, nil)
+			if run.Counts["transport"] > 0 || run.Reasons["local"] == 0 || !strings.Contains(run.Stdout, "stopped running") {
+				t.Errorf("%v\n%s", run.Reasons, run.Stdout)
+			}
+		})
+	}
+}

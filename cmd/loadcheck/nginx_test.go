@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/internal/testkit/nginx"
@@ -50,10 +51,20 @@ func TestHTTP2ThroughAnNginxReload(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := running.wait()
-	// A request can cross the GOAWAY on the wire. Then it must be named, and not resent.
-	lost := run.Reasons["goaway"]
-	run.want(t, min(lost, 1), nil)
-	if lost > 1 || run.Counts["ok"] != 60-lost || served() != 60-lost || run.Connections["opened"] != 2 {
-		t.Errorf("%v, %v; nginx counts %d; %v", run.Counts, run.Reasons, served(), run.Connections)
+	run.want(t, 0, map[string]int{"ok": 60})
+	if served() != 60 || run.Connections["opened"] != 2 {
+		t.Errorf("nginx counts %d; %v", served(), run.Connections)
+	}
+}
+
+// With a real round trip, some requests are on their way when nginx sends GOAWAY.
+func TestRequestsThatCrossNginxsGoAwayAreServedOnce(t *testing.T) {
+	t.Parallel()
+	server, served := realNginx(t, 100)
+	address := testkit.Delay(t, server.H2C, 30*time.Millisecond)
+	run := judge(t, "http://"+address, "--http2", "--rps", "200", "--dur", "1.6s", "--concurrency", "32")
+	run.want(t, 0, map[string]int{"ok": 320})
+	if served() != 320 || run.Connections["resent"] == 0 {
+		t.Errorf("nginx counts %d; %v", served(), run.Connections)
 	}
 }

@@ -109,3 +109,27 @@ func TestShardsMakeUpTheWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestFreshEntriesKeepToTheirLimit(t *testing.T) {
+	stages := []Stage{{20, 20, 5 * time.Second}, {2000, 2000, 5 * time.Second}, {2000, 200, 5 * time.Second}}
+	for steps, atLowRate := range map[int]int{1: 10, 3: 26} {
+		spec := Spec{Stages: stages, MaxFresh: 50, Kinds: []Kind{{Weight: 8, Steps: steps}, {Weight: 2, Class: 1}}}
+		var bySecond [15]int
+		var byClass [2]float64
+		for _, entry := range entries(spec, 0, 1, time.Hour) {
+			if entry.Fresh {
+				bySecond[entry.Due/time.Second] += spec.Kinds[entry.Kind].steps()
+				byClass[entry.Kind]++
+			}
+		}
+		if slices.Max(bySecond[:5]) != atLowRate || slices.Min(bySecond[:5]) != atLowRate {
+			t.Errorf("%d steps: half of a low rate is not %v", steps, bySecond[:5])
+		}
+		if slices.Max(bySecond[5:]) > 50 || slices.Min(bySecond[5:]) < 45 {
+			t.Errorf("%d steps: a high rate gave %v", steps, bySecond[5:])
+		}
+		if ratio := byClass[0] / byClass[1]; ratio < 3.6 || ratio > 4.4 {
+			t.Errorf("%d steps: classes of 8 to 2 got %v", steps, byClass)
+		}
+	}
+}
