@@ -3,7 +3,6 @@ package loadgen
 import (
 	"cmp"
 	"context"
-	"net"
 	"net/http"
 	"time"
 
@@ -54,10 +53,6 @@ func (e *engine) Now() time.Duration { return max(e.session.Now(), 0) }
 
 func (e *engine) SleepUntil(ctx context.Context, at time.Duration) bool {
 	return e.session.sleepUntil(at, ctx.Done())
-}
-
-func (e *engine) Paused(since time.Time) time.Duration {
-	return e.session.pauses.Between(since, time.Now())
 }
 
 func (e *engine) Mark(mark history.Mark) { e.session.addMark(mark, e.Now) }
@@ -124,22 +119,6 @@ func (e *engine) Open(ctx context.Context, request source.Request) (*http.Respon
 		w.transcribe("stream", t.fixed, &head)
 	}
 	return resp, err
-}
-
-func (e *engine) Dial(ctx context.Context, url string) (net.Conn, error) {
-	u, err := parseURL(url)
-	if err != nil {
-		return nil, err
-	}
-	w := e.session.cfg
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
-	defer cancel()
-	route := w.routes.get(routeKey{nameKey: nameKey{hostPort(u), true}, scheme: u.Scheme, tunnel: true})
-	conn, failure := route.Dial(ctx)
-	if failure != nil {
-		return nil, failure
-	}
-	return conn, nil
 }
 
 // encode turns a request of another protocol, such as gRPC, into HTTP.

@@ -28,6 +28,9 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	if cfg.Duration == 0 && cfg.Alongside == nil {
 		return errors.New("the run has no duration and nothing to stop it")
 	}
+	if cfg.Criteria.Deploy && cfg.Alongside == nil {
+		return errors.New("the run is to check a deploy, but nothing runs one: use loadcheck.Run, or set Alongside")
+	}
 	w, err := compile(&cfg)
 	if err != nil {
 		return err

@@ -281,3 +281,13 @@ func TestAHealthyRequestAllocatesNextToNothing(t *testing.T) {
 		t.Errorf("%.2f allocations for each of %d checked responses; %v", each, sink.checked, err)
 	}
 }
+
+func TestADeployThatNothingRunsIsRefused(t *testing.T) {
+	t.Parallel()
+	server := okServer(t)
+	cfg := few(1, server.URL)
+	cfg.Criteria.Deploy = true
+	if err := loadgen.Run(t.Context(), cfg, history.Discard{}); err == nil || server.Conns() > 0 {
+		t.Errorf("%v, after %d connections", err, server.Conns())
+	}
+}

@@ -12,8 +12,15 @@ import (
 // addSources adds the sources that the Config uses, in the order that they start.
 // Making one does no I/O.
 func (w *workload) addSources() error {
-	userSource, _, err := w.newUsers()
+	grpcSource, grpcClient, err := w.newGRPC()
+	if err := w.addSource(grpcSource, err); err != nil {
+		return err
+	}
+	userSource, users, err := w.newUsers()
 	if err := w.addSource(userSource, err); err != nil {
+		return err
+	}
+	if err := w.addSource(w.newStreams(grpcClient, users)); err != nil {
 		return err
 	}
 	return w.addSource(w.newVersionPolls())

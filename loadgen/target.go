@@ -149,8 +149,3 @@ func addField(m *wire.Request, name, value string) error {
 	}
 	return nil
 }
-
-// newTarget is prepare for a scheduled request.
-func (w *workload) newTarget(request source.Request, _ bool) (*target, error) {
-	return w.prepare(request, scheduled)
-}

@@ -18,6 +18,7 @@ type reading struct {
 	// sources has, for each byte of text, the part of the original that it came
 	// from. It is nil for the original itself.
 	sources []span
+	layers  int // of escaping that have been undone
 }
 
 // source returns the part of the original text that a part of the reading came from.
@@ -46,24 +47,20 @@ var escapings = []escaping{
 // Each is tried apart, since a secret may itself hold what looks like an escape.
 func readings(text string) iter.Seq[reading] {
 	return func(yield func(reading) bool) {
-		seen := map[string]bool{}
-		var visit func(r reading, layers int) bool
-		visit = func(r reading, layers int) bool {
-			if seen[r.text] {
-				return true
-			}
-			seen[r.text] = true
-			if !yield(r) {
-				return false
-			}
+		seen := map[string]bool{text: true}
+		queue := []reading{{text: text}}
+		for i := 0; i < len(queue) && yield(queue[i]); i++ {
+			r := queue[i]
 			for _, e := range escapings {
-				if layers < maxLayers && strings.ContainsAny(r.text, e.openers) && !visit(e.undoAll(r), layers+1) {
-					return false
+				if r.layers == maxLayers || !strings.ContainsAny(r.text, e.openers) {
+					continue
+				}
+				if next := e.undoAll(r); !seen[next.text] {
+					seen[next.text] = true
+					queue = append(queue, next)
 				}
 			}
-			return true
 		}
-		visit(reading{text: text}, 0)
 	}
 }
 
@@ -83,7 +80,7 @@ func (e escaping) undoAll(r reading) reading {
 		}
 		at += length
 	}
-	return reading{out.String(), sources}
+	return reading{text: out.String(), sources: sources, layers: r.layers + 1}
 }
 
 // undoBackslash reads the escapes of JSON, JavaScript, C, Go, Python and shells.

@@ -6,14 +6,13 @@ package source
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
-// ErrLocal matches an error of Open or Dial that is this machine's fault and not
+// ErrLocal matches an error of Open that is this machine's fault and not
 // the server's, such as a lack of ports.
 var ErrLocal = errors.New("this machine could not make a connection")
 
@@ -57,9 +56,6 @@ type Engine interface {
 	// SleepUntil waits for a time on the run's clock, from Beside or After. It
 	// reports false if the context ends first.
 	SleepUntil(context.Context, time.Duration) bool
-	// Paused returns how long this process has been kept from running since the
-	// given time. Silence during that time is not the server's.
-	Paused(since time.Time) time.Duration
 	// Mark adds a mark to the history, at Now. Its Kind is its Event's, if it
 	// has one. The strings in an event must have been through Scrub.
 	Mark(history.Mark)
@@ -82,9 +78,6 @@ type Engine interface {
 	// properly, and Trailer is filled in by then. After status 101 the body is
 	// an io.ReadWriteCloser.
 	Open(context.Context, Request) (*http.Response, error)
-	// Dial connects to the origin of an http or https URL, with the run's TLS,
-	// proxy and name settings, for HTTP/1.
-	Dial(ctx context.Context, url string) (net.Conn, error)
 }
 
 // Script sends one request of the mix, or the steps of a journey.
