@@ -43,6 +43,8 @@ type command struct {
 	summary  string // one line, without a full stop
 	about    string // more for the command's own help, if there is more
 	examples []string
+	// firstFlags are those that most uses need, which the help shows before the rest.
+	firstFlags []string
 	// words are what the shell offers for an argument, unless it takes files.
 	words []string
 	files bool

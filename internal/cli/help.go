@@ -28,11 +28,17 @@ func (c command) help(fs *flagSet) string {
 	if len(c.examples) > 0 {
 		fmt.Fprintf(&b, "\nExamples:\n  %s\n", strings.Join(c.examples, "\n  "))
 	}
+	if len(c.firstFlags) > 0 {
+		b.WriteString("\nMost runs need only these:\n")
+	}
+	for _, name := range c.firstFlags {
+		b.WriteString(flagHelp(fs.Lookup(name)))
+	}
 	for i, f := range fs.all() {
 		if title, ok := fs.titles[i]; ok {
 			fmt.Fprintf(&b, "\n%s:\n", title)
 		}
-		if !f.Hidden {
+		if !f.Hidden && !slices.Contains(c.firstFlags, f.Name) {
 			b.WriteString(flagHelp(f))
 		}
 	}

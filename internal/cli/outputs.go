@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -22,7 +23,7 @@ func outputFlags(o *runner.Outputs) []outputFlag {
 		{"csv", "a CSV `FILE` with a row per request", &o.CSV},
 		{"timeline", "a CSV `FILE` with a row per second and class", &o.Timeline},
 		{"log", "the whole run, as a JSON Lines `FILE` for report and compare", &o.Log},
-		{"html", "a self-contained HTML `FILE` with charts", &o.HTML},
+		{"html", "write a report with charts, as one HTML `FILE`", &o.HTML},
 		{"junit", "a JUnit XML `FILE` with a case per gate", &o.JUnit},
 		{"markdown", "a Markdown `FILE` for a job summary or a pull request", &o.Markdown},
 		{"hlog", "an HdrHistogram interval log `FILE`", &o.HLog},
@@ -65,12 +66,16 @@ func conclude(in invocation, o *runner.Outputs, summary *verdict.Summary, err er
 	if summary == nil {
 		return exitError, err
 	}
-	w := in.stdout
+	err = errors.Join(err, terminal.Summary(summaryWriter(in, o), summary))
+	return exitCode(summary.Verdict), err
+}
+
+// summaryWriter returns standard output, unless one of the outputs goes there.
+func summaryWriter(in invocation, o *runner.Outputs) io.Writer {
 	for _, f := range outputFlags(o) {
 		if *f.path == "-" || *f.path == "/dev/stdout" {
-			w = in.stderr
+			return in.stderr
 		}
 	}
-	err = errors.Join(err, terminal.Summary(w, summary))
-	return exitCode(summary.Verdict), err
+	return in.stdout
 }

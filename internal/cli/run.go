@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/internal/once"
 	"github.com/loadcheck/loadcheck/internal/report/metrics"
 	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
@@ -18,12 +19,18 @@ func runCommand() command {
 	return command{
 		args:    "[flags] [URL]",
 		summary: "Send HTTP load on a fixed schedule, check every response, and give a verdict",
-		about:   "Nothing is ever sent twice, so no failure is hidden. With no URL, the built-in demo backend is the target.",
+		about: "No failed request is sent again, so no failure is hidden. " +
+			"With no URL, the built-in demo backend is the target.",
 		examples: []string{
 			`loadcheck --dur 10s --mix fast:90,slow:10`,
+			`loadcheck "$URL" --once`,
 			`loadcheck "$URL" --rps 200 --assert 'p99<300ms' --html report.html`,
 			`loadcheck "$URL" --deploy ./deploy.sh --expect-version v2`,
 			`loadcheck --scenario checkout.yaml --log run.jsonl`,
+		},
+		firstFlags: []string{
+			"rps", "dur", "header", "body", "mix", "scenario", "once",
+			"deploy", "expect-version", "version-url", "assert", "html",
 		},
 		define: func(fs *flagSet) action { return declareRun(fs).run },
 	}
@@ -51,15 +58,20 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 	if err != nil {
 		return exitError, err
 	}
-	if r.demo && (r.quiet || r.prometheus != "") { // otherwise the progress says it first
+	if r.demo && (r.quiet || r.once || r.prometheus != "") { // otherwise the progress says it first
 		fmt.Fprintln(in.stderr, "This run tests the built-in demo backend.")
+	}
+	plan.Load.Abort = in.abort
+	r.outputs.Stdout = in.stdout
+	if r.once {
+		result, err := once.Run(ctx, plan, r.outputs, summaryWriter(in, &r.outputs))
+		return exitCode(result), err
 	}
 	for _, name := range plan.Load.Criteria.BackendLogs {
 		if _, err := os.Stat(name); err != nil { // the deploy may yet create it
 			fmt.Fprintf(in.stderr, "The backend log %q is not there yet; it is read when the run ends.\n", name)
 		}
 	}
-	plan.Load.Abort, r.outputs.Stdout = in.abort, in.stdout
 	summary, err := r.watch(ctx, in, plan)
 	return conclude(in, &r.outputs, summary, err)
 }
@@ -79,7 +91,8 @@ func (r *runFlags) watch(ctx context.Context, in invocation, plan runner.Plan) (
 	if !r.quiet {
 		progress := terminal.NewProgress(in.stderr)
 		defer progress.Close()
-		watchers, plan.Started = append(watchers, progress), progress.Attach
+		watchers = append(watchers, progress)
+		plan.Started = progress.Attach
 	}
 	plan.Watch = watchers
 	return runner.Run(ctx, plan, r.outputs)

@@ -19,9 +19,9 @@ type runFlags struct {
 	flags   *flagSet
 	judging []string // the names of the gate and deploy flags
 
-	outputs              runner.Outputs
-	prometheus           string
-	demo, quiet, version bool
+	outputs                    runner.Outputs
+	prometheus                 string
+	demo, quiet, version, once bool
 }
 
 func declareRun(fs *flagSet) *runFlags {
@@ -37,6 +37,7 @@ func declareRun(fs *flagSet) *runFlags {
 	}
 	declareOutputs(fs, &r.outputs)
 	fs.group("Other")
+	fs.toggle(&r.once, "once", "send each request once, and show it with its answer; the deploy is not run")
 	fs.text(&r.prometheus, "prometheus",
 		"serve /metrics during the run at `[HOST:]PORT`; on loopback unless a host is given")
 	fs.toggle(&r.quiet, "quiet,q", "show no progress, only the summary")
@@ -73,6 +74,8 @@ func (r *runFlags) readTarget() error {
 		}
 	}
 	switch {
+	case r.once && r.prometheus != "":
+		return errors.New("--prometheus has nothing to serve with --once")
 	case len(args) > 1:
 		const advice = "put quotes around a value that holds spaces"
 		return fmt.Errorf("a run takes one URL, but there are %d arguments: %s", len(args), advice)

@@ -184,13 +184,13 @@ func deployOptions(plan *runner.Plan) []*option.Option {
 		Usage: "run this shell `COMMAND` under load; without --dur, go on until the service has settled",
 	}, {
 		Name: "deploy-at", Value: parse.One(&deploy.At, parse.Duration), Needs: needsDeploy,
-		Usage: "start it at this `TIME` into the run",
+		Usage: "start the deploy at this `TIME` into the run",
 	}, {
 		Name: "deploy-timeout", Value: timeAboveZero(&deploy.Timeout), Needs: needsDeploy,
-		Usage: "end it if it runs longer than this `TIME`",
+		Usage: "end the deploy if it runs longer than this `TIME`",
 	}, {
 		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: needsDeploy,
-		Usage: "give up this `TIME` after it ended; three times --stable-for unless given",
+		Usage: "give up this `TIME` after the deploy ended; three times --stable-for unless given",
 	}, {
 		Name: "follow", Value: parse.Many(&plan.Load.Criteria.Follows, parse.Text), Command: true,
 		Usage: "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
@@ -230,7 +230,7 @@ func evidenceOptions(load *loadgen.Config) []*option.Option {
 		Usage: "the header `NAME` whose value changes when a replica restarts; '' if there is none",
 	}, {
 		Name: "instance-field", Value: parse.One(&rules.InstanceField, parse.JSONPath),
-		Usage: "the JSON field `PATH` whose value does so",
+		Usage: "the JSON field `PATH` whose value changes when a replica restarts",
 	}, {
 		Name: "attempts-header", Value: parse.One(&rules.AttemptsHeader, parse.Text),
 		Usage: "the header `NAME` in which the proxy lists its upstreams or counts its retries",

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/text/credential"
 	"github.com/loadcheck/loadcheck/internal/workload/curl"
 	"github.com/loadcheck/loadcheck/internal/workload/files"
 	"github.com/loadcheck/loadcheck/internal/workload/mix"
@@ -128,6 +129,11 @@ func (s *Settings) compileTraffic() error {
 	compiler := s.compiler()
 	if load.Users.Login, err = compiler.Login(from.scenario.Login); err != nil {
 		return s.inScenario(err)
+	}
+	for _, step := range load.Users.Login { // a failed login shows its answer, which may repeat them
+		for field := range credential.Fields(string(step.Body)) {
+			load.Secrets = append(load.Secrets, field.Value)
+		}
 	}
 	requests := make([]loadgen.Request, len(written))
 	for i, r := range written {

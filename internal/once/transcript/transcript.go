@@ -17,8 +17,7 @@ type Exchange struct {
 	// Record is final: it shows a capture that found nothing, for example. Its
 	// Class is empty for a request outside the schedule.
 	Record history.Record
-	// Purpose says what a request outside the schedule was for: "login",
-	// "read-back", "asset", "version" or "stream".
+	// Purpose says what a request outside the schedule was for.
 	Purpose string
 
 	Method string
@@ -28,6 +27,15 @@ type Exchange struct {
 	// BodyMissing says that the answer's body could not be kept or decoded.
 	BodyMissing bool
 }
+
+// The purposes.
+const (
+	Login    = "login"
+	ReadBack = "read-back"
+	Asset    = "asset"
+	Version  = "version"
+	Stream   = "stream"
+)
 
 // Message is the headers and the body of a request or an answer.
 type Message struct {

@@ -1,0 +1,246 @@
+package once
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
+	"github.com/loadcheck/loadcheck/internal/text/credential"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// suggestion is something seen in an answer, and the flags that would use it.
+type suggestion struct{ noticed, flags string }
+
+// answer is an exchange of the load, with the settings of its run.
+type answer struct {
+	transcript.Exchange
+	load *loadgen.Config
+}
+
+// noticer returns the zero suggestion if an answer has nothing for it.
+type noticer func(answer) suggestion
+
+// topics has, for each thing that a run can prove, the ways to notice that it
+// could. The first way that finds something speaks for its topic.
+var topics = [][]noticer{
+	{knownVersion, versionInHeader, versionInJSON, versionInPage},
+	{pageAssets},
+	{sessionCookie},
+	{eventStream, webSocket, streamInPage},
+}
+
+// notice returns what the answers show that the run does not use yet.
+func notice(load loadgen.Config, exchanges []transcript.Exchange, blank blanker) []suggestion {
+	var answers []answer
+	for _, x := range exchanges {
+		if x.Record.Class != "" && x.Record.Status != 0 {
+			answers = append(answers, answer{x, &load})
+		}
+	}
+	var all []suggestion
+	for _, topic := range topics {
+		if s := firstSuggestion(topic, answers); s.flags != "" {
+			all = append(all, suggestion{blank.text(s.noticed), blank.text(s.flags)})
+		}
+	}
+	return all
+}
+
+func firstSuggestion(noticers []noticer, answers []answer) suggestion {
+	for _, look := range noticers {
+		for _, a := range answers {
+			if s := look(a); s.noticed != "" {
+				return s
+			}
+		}
+	}
+	return suggestion{}
+}
+
+// knownVersion is for a run that reads the version already.
+func knownVersion(a answer) suggestion {
+	criteria := a.load.Criteria
+	switch {
+	case a.load.VersionURL == "" && a.Record.Version == "":
+		return suggestion{}
+	case criteria.ExpectVersion != "" || criteria.ExpectChange:
+		return suggestion{noticed: "it is judged too, so there is nothing to add"}
+	}
+	return suggestion{"The version can be read, so a deploy can be made to show a new one:", "--expect-change"}
+}
+
+var (
+	versionName = regexp.MustCompile(`(?i)(^|[-_.])(version|revision|release|commit|build|sha)([-_.]?(id|sha|hash))?$`)
+	// These name the version of a protocol, a framework or a stored object.
+	otherVersion = regexp.MustCompile(`(?i)mime|websocket|aspnet|amz|api|odata|schema|protocol|java|php|node`)
+)
+
+func isVersionName(name string) bool {
+	return versionName.MatchString(name) && !otherVersion.MatchString(name)
+}
+
+func versionInHeader(a answer) suggestion {
+	for _, name := range slices.Sorted(maps.Keys(a.Came.Header)) {
+		if isVersionName(name) {
+			return suggestion{
+				"The header " + name + " looks like a version:",
+				"--version-header " + quote(name) + " --expect-change",
+			}
+		}
+	}
+	return suggestion{}
+}
+
+func versionInJSON(a answer) suggestion {
+	const depth = 3 // as in git.commit.id
+	path := versionField(a.Came.Body, "", depth)
+	if path == "" || !a.canBePolled() {
+		return suggestion{}
+	}
+	return suggestion{
+		"The JSON field " + path + " looks like a version:",
+		"--version-url " + quote(a.path()) + " --version-field " + quote(path) + " --expect-change",
+	}
+}
+
+// versionField returns the path of a string that is named like a version.
+func versionField(document json.RawMessage, path string, depth int) string {
+	if strings.HasPrefix(string(document), `"`) && isVersionName(path) {
+		return path
+	}
+	var object map[string]json.RawMessage
+	if depth == 0 || json.Unmarshal(document, &object) != nil {
+		return ""
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if found := versionField(object[key], strings.TrimPrefix(path+"."+key, "."), depth-1); found != "" {
+			return found
+		}
+	}
+	return ""
+}
+
+// In each of these, the groups are what stands before a page's version, the
+// version, and what stands after it.
+var versionsInPages = []*regexp.Regexp{
+	regexp.MustCompile(`(<meta name="(?:app-)?(?:version|release|build)" content=")([\w.-]+)(")`),
+	regexp.MustCompile(`src=["']?[^"'\s>]*?([A-Za-z_]+[.-])([\w-]{8}|[0-9a-f]{6,})(\.m?js)\b`),
+	regexp.MustCompile(`src=["']?[^"'\s>]*?(\w+\.m?js\?(?:v|ver|id)=)([\w.-]+)()`),
+}
+
+// A library's name is in lower case, and a hash has a digit or a capital.
+var looksLikeHash = regexp.MustCompile(`[0-9A-Z]`)
+
+func versionInPage(a answer) suggestion {
+	if !a.isPage() || !a.canBePolled() {
+		return suggestion{}
+	}
+	for _, form := range versionsInPages {
+		for _, m := range form.FindAllStringSubmatch(string(a.Came.Body), -1) {
+			if !looksLikeHash.MatchString(m[2]) {
+				continue
+			}
+			pattern := regexp.QuoteMeta(m[1]) + `([\w.-]+)` + regexp.QuoteMeta(m[3])
+			return suggestion{
+				"The page holds " + safetext.Clip(m[1]+m[2]+m[3], 100) + ", which should change with each build:",
+				"--version-url " + quote(a.path()) + " --version-regex " + quote(pattern) + " --expect-change",
+			}
+		}
+	}
+	return suggestion{}
+}
+
+var asset = regexp.MustCompile(`(?i)<script\s[^>]*\bsrc\s*=|<link\s[^>]*\brel\s*=\s*["']?(stylesheet|(module)?preload)`)
+
+func pageAssets(a answer) suggestion {
+	if !a.isPage() || !asset.Match(a.Came.Body) || slices.ContainsFunc(a.load.Requests, checksAssets) {
+		return suggestion{}
+	}
+	return suggestion{"The page has scripts or stylesheets, which open tabs still need after a deploy:", "--assets"}
+}
+
+func checksAssets(r loadgen.Request) bool {
+	return r.Assets || slices.ContainsFunc(r.Steps, func(step loadgen.Step) bool { return step.Assets })
+}
+
+func sessionCookie(a answer) suggestion {
+	if a.load.Users.Count > 0 || len(a.load.Users.Login) > 0 {
+		return suggestion{}
+	}
+	for _, cookie := range (&http.Response{Header: a.Came.Header}).Cookies() {
+		name := strings.ToLower(cookie.Name)
+		if cookie.HttpOnly || credential.IsName(name) || strings.Contains(name, "sess") || strings.HasSuffix(name, "sid") {
+			return suggestion{
+				"The cookie " + cookie.Name + " looks like a session. Users keep theirs, and a scenario can log them in:",
+				"--users 10",
+			}
+		}
+	}
+	return suggestion{}
+}
+
+func eventStream(a answer) suggestion {
+	if !strings.HasPrefix(a.Came.Header.Get("Content-Type"), "text/event-stream") {
+		return suggestion{}
+	}
+	return suggestion{"This is an event stream, which is to be held open, and not requested:", "--stream " + quote(a.url())}
+}
+
+func webSocket(a answer) suggestion {
+	if a.Record.Outcome == validate.OK || !strings.EqualFold(a.Came.Header.Get("Upgrade"), "websocket") {
+		return suggestion{}
+	}
+	return suggestion{"This is a WebSocket:", "--stream " + quote("ws"+strings.TrimPrefix(a.url(), "http"))}
+}
+
+var opensStream = regexp.MustCompile(`new (?:EventSource\(\s*["'](/[^"'?]*)|WebSocket\(\s*["'](wss?://[^"'?]+))["']`)
+
+func streamInPage(a answer) suggestion {
+	m := opensStream.FindSubmatch(a.Came.Body)
+	if m == nil || !a.isPage() || len(a.load.Streams) > 0 {
+		return suggestion{}
+	}
+	target := cmp.Or(string(m[1]), string(m[2]))
+	return suggestion{"The page opens a stream, which a deploy may cut:", "--stream " + quote(target)}
+}
+
+func (a answer) isPage() bool {
+	return a.Record.Outcome == validate.OK && strings.Contains(a.Came.Header.Get("Content-Type"), "html")
+}
+
+func (a answer) canBePolled() bool {
+	return a.Method == http.MethodGet && a.Record.Outcome == validate.OK
+}
+
+// url leaves out the query, which may hold a credential.
+func (a answer) url() string {
+	withoutQuery, _, _ := strings.Cut(a.URL, "?")
+	return withoutQuery
+}
+
+func (a answer) path() string {
+	u, err := url.Parse(a.URL)
+	if err != nil {
+		return "/"
+	}
+	return u.EscapedPath()
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+// quote makes a server's text one word for a POSIX shell.
+func quote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,182 @@
+package once
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// How much of a body is shown.
+const (
+	maxBodyLines = 12
+	maxBodyBytes = 800
+	maxLineBytes = 1000
+)
+
+// page is the text that --once prints.
+type page struct {
+	strings.Builder
+	blank blanker
+}
+
+// line adds a line, whose credentials must have been blanked.
+func (p *page) line(format string, args ...any) {
+	text := safetext.Clip(fmt.Sprintf(format, args...), maxLineBytes)
+	p.WriteString(strings.TrimRight(safetext.Line(text), " ") + "\n")
+}
+
+func (p *page) exchange(x transcript.Exchange) {
+	r := x.Record
+	p.line("%s", cmp.Or(r.Class, x.Purpose, "beside the load"))
+	if x.Method != "" {
+		p.line("  > %s %s", x.Method, p.blank.text(x.URL))
+		p.message(">", x.Sent)
+	}
+	if r.Status != 0 {
+		status := strings.TrimSpace(fmt.Sprint(r.Status, " ", http.StatusText(r.Status)))
+		if took := r.Latency - max(r.Lag, 0); took > 0 {
+			status += ", in " + human.Duration(took)
+		}
+		p.line("  < %s", status)
+		p.message("<", x.Came)
+	}
+	if x.BodyMissing {
+		p.line("  < (the body is too large to keep, or in a coding that cannot be undone)")
+	}
+	p.line("  %s", p.blank.text(outcome(x)))
+	p.line("")
+}
+
+// outcome says how an answer was judged.
+func outcome(x transcript.Exchange) string {
+	r := x.Record
+	isAbsent := r.Status == http.StatusNotFound || r.Status == http.StatusGone
+	switch {
+	case x.Purpose == transcript.ReadBack && isAbsent:
+		return "no such write"
+	case r.Outcome == validate.Unsent:
+		return "NOT SENT: " + r.Detail
+	case r.Outcome.Failed():
+		return fmt.Sprintf("FAILED: %s: %s", r.Reason, r.Detail)
+	}
+	parts := []string{"ok: checked " + strings.Join(append([]string{"status"}, checkNames(r.Checked)...), ", ")}
+	if r.TooLarge != 0 {
+		parts = append(parts, "could not check "+strings.Join(checkNames(r.TooLarge), ", "))
+	}
+	if r.Version != "" {
+		parts = append(parts, "version "+r.Version)
+	}
+	if r.Instance != "" {
+		parts = append(parts, "instance "+r.Instance)
+	}
+	return strings.Join(parts, "; ")
+}
+
+func checkNames(checks validate.Checks) []string {
+	var names []string
+	for check := range checks.All() {
+		names = append(names, check.String())
+	}
+	return names
+}
+
+func (p *page) message(arrow string, m transcript.Message) {
+	p.header(arrow, m.Header)
+	if len(m.Body) > 0 {
+		p.line("  %s", arrow)
+		p.body(arrow, m.Body)
+	}
+	p.header(arrow, m.Trailer)
+}
+
+func (p *page) header(arrow string, header http.Header) {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			p.line("  %s %s: %s", arrow, name, p.blank.header(name, value))
+		}
+	}
+}
+
+func (p *page) body(arrow string, body []byte) {
+	whole := strings.TrimRight(p.blank.text(startOf(body)), "\r\n")
+	if start := whole[:min(len(whole), maxBodyBytes)]; isBinary(start) {
+		p.line("  %s (%s, not text)", arrow, human.Plural(len(body), "byte"))
+		return
+	}
+	lines := strings.Split(safetext.Clip(whole, maxBodyBytes), "\n")
+	for _, line := range lines[:min(len(lines), maxBodyLines)] {
+		p.line("  %s %s", arrow, strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "  "))
+	}
+	if len(lines) > maxBodyLines || len(whole) > maxBodyBytes {
+		p.line("  %s (cut short: it has %s)", arrow, human.Plural(len(body), "byte"))
+	}
+}
+
+// isBinary allows for a character that was cut at the end.
+func isBinary(start string) bool {
+	return strings.Contains(start, "\x00") || len(start)-len(strings.ToValidUTF8(start, "")) >= utf8.UTFMax
+}
+
+// verdict ends the transcript, and returns the result.
+func (p *page) verdict(s *verdict.Summary, exchanges []transcript.Exchange) verdict.Result {
+	result, why := s.Verdict, s.Why
+	// A whole run would only go without sightings, which one of each cannot show.
+	if result == verdict.Pass && slices.ContainsFunc(exchanges, isFailedPoll) {
+		result, why = verdict.Inconclusive, []string{"--version-url gave no version"}
+	}
+	for _, warning := range s.Warnings {
+		p.line("Warning: %s", p.blank.text(warning))
+	}
+	p.line("%s: %s", strings.ToUpper(string(result)), tally(s))
+	for _, reason := range why {
+		p.line("  %s", p.blank.text(reason))
+	}
+	return result
+}
+
+func isFailedPoll(x transcript.Exchange) bool {
+	return x.Purpose == transcript.Version && x.Record.Outcome.Failed()
+}
+
+// tally says what was tried, and how much of it went well.
+func tally(s *verdict.Summary) string {
+	var parts []string
+	add := func(good, all int64, noun, state string) {
+		if all > 0 {
+			parts = append(parts, fmt.Sprintf("%d of %s %s", good, human.Plural(all, noun), state))
+		}
+	}
+	add(s.Counts.OK, s.Counts.Scheduled, "request", "ok")
+	if s.Writes != nil {
+		add(s.Writes.Kept, s.Writes.Acknowledged, "write", "kept")
+	}
+	if s.Assets != nil {
+		add(s.Assets.Checked-s.Assets.Broken, s.Assets.Checked, "asset", "whole")
+	}
+	if s.Streams != nil {
+		add(s.Streams.Opened, s.Streams.Opened+s.Streams.Failed, "stream", "opened")
+		parts = append(parts, human.Plural(s.Streams.Messages, "message")+" came")
+	}
+	return cmp.Or(strings.Join(parts, ", "), "nothing was sent")
+}
+
+func (p *page) suggestions(all []suggestion) {
+	if len(all) > 0 {
+		p.line("")
+		p.line("To prove more:")
+	}
+	for _, s := range all {
+		p.line("  %s", s.noticed)
+		p.line("    %s", s.flags)
+	}
+}
