@@ -6,28 +6,26 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"time"
 
+	"github.com/loadcheck/loadcheck/internal/runner/output"
+	"github.com/loadcheck/loadcheck/internal/runner/shell"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
-// A deploy command that must end gets this long to clean up.
-const terminateGrace = 2 * time.Second
-
 // run carries out the deploy and returns the mark of its end.
-func (d Deploy) run(ctx context.Context) history.Mark {
+func (d Deploy) run(ctx context.Context, lines *output.Recorder) history.Mark {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
-	end := history.Mark{Kind: history.DeployEnd, ExitCode: -1}
-	output, err := newTail()
+	end := history.Mark{Kind: history.DeployEnd, ExitCode: history.Unknown}
+	spool, err := lines.OpenSpool()
 	if err != nil {
-		end.Text = err.Error()
+		end.Text = "no place for the deploy's output: " + err.Error()
 		return end
 	}
 	if d.Func != nil {
-		err = d.Func(ctx, output.file)
+		err = d.Func(ctx, spool.File)
 	} else {
-		err = d.runCommand(ctx, output.file)
+		err = d.runCommand(ctx, spool.File)
 	}
 	var exit *exec.ExitError
 	switch {
@@ -38,31 +36,21 @@ func (d Deploy) run(ctx context.Context) history.Mark {
 	case errors.As(err, &exit) && d.Func == nil:
 		end.ExitCode = exit.ExitCode()
 	default:
-		fmt.Fprintln(output.file, err)
+		fmt.Fprintln(spool.File, err)
 		if d.Func != nil {
 			end.ExitCode = 1
 		}
 	}
-	end.Text = output.close()
+	end.Text = spool.Close()
 	return end
 }
 
 // runCommand ends the command's whole process group if ctx ends first.
 // Otherwise it leaves the group alone: a deploy may start servers.
 func (d Deploy) runCommand(ctx context.Context, output *os.File) error {
-	cmd := shell(d.Command)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = d.Dir, output, output
-	if err := cmd.Start(); err != nil {
+	process, err := shell.Start(d.Command, d.Dir, output)
+	if err != nil {
 		return err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	select {
-	case err := <-exited:
-		return err
-	case <-ctx.Done():
-		endGroup(cmd.Process.Pid, terminateGrace)
-		<-exited
-		return ctx.Err()
-	}
+	return process.Wait(ctx)
 }

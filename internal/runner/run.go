@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/runner/output"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -46,13 +48,18 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 		sinks = append(sinks, failFast)
 	}
 
+	lines := output.NewRecorder(sinks)
+	follows := plan.Load.Criteria.Follows
+
 	load := plan.Load
+	load.Secrets = slices.Concat(load.Secrets, output.CredentialsIn(follows...))
 	load.Alongside = func(ctx context.Context, session *loadgen.Session) {
 		defer context.AfterFunc(ctx, stopWaiting)()
 		failFast.attach(session)
 		if plan.Started != nil {
 			plan.Started(session)
 		}
+		lines.Begin(ctx, session, follows, plan.FollowDir)
 		var callers sync.WaitGroup
 		defer callers.Wait()
 		if plan.Load.Alongside != nil {
@@ -63,12 +70,12 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 			return
 		}
 		session.Mark(history.Mark{Kind: history.DeployStart})
-		session.Mark(plan.Deploy.run(ctx))
+		session.Mark(plan.Deploy.run(ctx, lines))
 		if plan.followsDeploy() && ctx.Err() == nil {
 			newSettler(plan, analyzer).settle(waiting, session)
 		}
 	}
-	return loadgen.Run(ctx, load, sinks)
+	return loadgen.Run(ctx, load, lines)
 }
 
 // waitUntil waits for a time on the run's clock. It returns false if ctx ends first.

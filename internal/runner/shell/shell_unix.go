@@ -1,6 +1,6 @@
 //go:build !windows
 
-package runner
+package shell
 
 import (
 	"os/exec"
@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// shell gives the command a session of its own, and so a process group and no
+// command gives the shell a session of its own, and so a process group and no
 // terminal: a password prompt fails at once instead of hanging unseen.
-func shell(command string) *exec.Cmd {
-	cmd := exec.Command("/bin/sh", "-c", command)
+func command(line string) *exec.Cmd {
+	cmd := exec.Command("/bin/sh", "-c", line)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }

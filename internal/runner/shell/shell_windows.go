@@ -1,4 +1,4 @@
-package runner
+package shell
 
 import (
 	"os/exec"
@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-func shell(command string) *exec.Cmd {
+func command(line string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
 	// cmd.exe does not read the quoting that exec would add.
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		CmdLine:       `cmd.exe /D /S /C "` + command + `"`,
+		CmdLine:       `cmd.exe /D /S /C "` + line + `"`,
 		CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP,
 	}
 	return cmd
