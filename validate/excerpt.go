@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -10,13 +11,15 @@ import (
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
+// This is over twice what a record keeps, since blanking may shorten it.
+const maxExcerpt = 512
+
 // excerpt returns the line that best says what an error's body is about, given
 // its start and its full size. It is empty for a body that is not text.
 func excerpt(start []byte, size int64, media mediaType) string {
 	text := string(start[:min(len(start), content.StartSize)])
 	if int64(len(text)) < size {
-		// Drop the word that was cut: half a credential could not be found and blanked.
-		text = text[:strings.LastIndexAny(text, " \t\n\"<>")+1]
+		text = dropLastWord(text)
 	}
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
 	switch {
@@ -29,7 +32,31 @@ func excerpt(start []byte, size int64, media mediaType) string {
 		text = strings.Join(strings.Fields(text), " ")
 	}
 	line, _, _ := strings.Cut(text, "\n")
-	return strings.TrimRightFunc(line, unicode.IsSpace)
+	if len(line) > maxExcerpt {
+		line = dropLastWord(line[:maxExcerpt])
+	}
+	return blankCredentials(strings.TrimRightFunc(line, unicode.IsSpace))
+}
+
+// dropLastWord removes a word that may have been cut. Half a credential could no
+// longer be recognised and blanked.
+func dropLastWord(text string) string {
+	return text[:strings.LastIndexAny(text, " \t\n\"<>")+1]
+}
+
+// namedValue matches "name":"value" and name=value, if the name suggests a credential.
+var namedValue = regexp.MustCompile(`(?i)(` + credentialName + `)` +
+	`(?:("\s*:\s*")(?:[^"\\]|\\.)+|(=["']?)[^\s"]+)`)
+
+const credentialName = `(?:pass|pwd|secret|token|key|auth|cookie|session|credential|jwt|signature)[\w-]*`
+
+// blankCredentials hides those that the run cannot know by their value, such as a
+// password in a request's body that a validation error repeats.
+func blankCredentials(line string) string {
+	if !strings.ContainsAny(line, `"=`) {
+		return line
+	}
+	return namedValue.ReplaceAllString(line, "$1$2$3***")
 }
 
 func titleOrFirstText(page string) string {

@@ -57,6 +57,8 @@ type Request struct {
 	VersionPoll bool
 	// KeepBody asks for Result.Body.
 	KeepBody bool
+	// KeepServer asks for Result.Server, whatever the outcome.
+	KeepServer bool
 }
 
 // An Inspector judges responses one after another, each as it streams in: call
@@ -180,11 +182,13 @@ func (in *Inspector) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Slow reports whether Finish may take long, because the body is large or
-// compressed. Finish then waits up to half a second for its turn, and lets other
-// goroutines run as it works. Nothing that others wait for should be held meanwhile.
+// Slow reports whether Finish may take long, because the body is large, is
+// compressed, or is to be searched with a regular expression. Finish may then wait
+// half a second for its turn, so the caller should hold nothing that others need.
 func (in *Inspector) Slow() bool {
-	return in.body.Large() || len(in.codings) > 0 && in.body.Size() > 0
+	searched := in.checker.versionRegex != nil || len(in.expect.Matches) > 0
+	size := in.body.Size()
+	return in.body.Large() || len(in.codings) > 0 && size > 0 || searched && size > content.StartSize
 }
 
 // Abandon ends a response that did not arrive whole. The result has no
@@ -204,6 +208,9 @@ func (in *Inspector) Finish(status int) Result {
 		result.Body = string(doc.Bytes)
 	}
 	in.checkStatus(&result, status, &doc)
+	if result.Outcome == HTTP || in.request.KeepServer {
+		result.Server = in.labels.get(view(in.server))
+	}
 	if in.request.VersionPoll {
 		in.finishPoll(&result, &doc)
 		return result

@@ -16,7 +16,7 @@ type Result struct {
 	// or for a cause that a Warning has given.
 	TooLarge Checks
 
-	// Server is the Server header of a response with the outcome HTTP, as a label.
+	// Server is the Server header, if the outcome is HTTP or Request.KeepServer is set.
 	Server string
 	// Warning says why bodies go unchecked, the first time that a Checker meets
 	// each cause other than MaxBody. It may quote the server.

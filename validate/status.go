@@ -23,7 +23,6 @@ func (in *Inspector) checkStatus(result *Result, status int, doc *document) {
 		return
 	}
 	result.Outcome = HTTP
-	result.Server = in.labels.get(view(in.server))
 }
 
 // describeStatus adds what the response says about itself: where it redirects

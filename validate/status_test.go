@@ -23,6 +23,10 @@ func TestAnErrorShowsHowItsBodyBegins(t *testing.T) {
 		{"Content-Encoding: gzip", encode("gzip", "packed\nmore"), ": packed"},
 		{"Content-Encoding: gzip", "not gzip", ""},
 		{isText, "bad token " + strings.Repeat("s3cret", 1000), ": bad token"},
+		{isText, "bad token " + strings.Repeat("s3cret", 100), ": bad token"},
+		{isJSON, `{"in":{"user":"me","Password": "a\"b c"},"n":1}`, `: {"in":{"user":"me","Password": "***"},"n":1}`},
+		{isText, "cannot parse user=me&api_key=a&b here", ": cannot parse user=me&api_key=*** here"},
+		{isText, "KeyError: 'token' expired", ": KeyError: 'token' expired"},
 	} {
 		if got := inspect(v.Rules{}, v.Expect{}, 500, c.body, c.header); got.Detail != start+c.want {
 			t.Errorf("%.60q: got %.200q", c.body, got.Detail)
@@ -48,6 +52,9 @@ func TestARedirectShowsWhereToWithoutItsSecrets(t *testing.T) {
 	}
 	if got := inspect(v.Rules{}, v.Expect{}, 201, "", "Location: /a", "Server: envoy"); got.Detail+got.Server != "" {
 		t.Errorf("a success: got %+v", got)
+	}
+	if got := answer(defaultChecker(), v.Request{KeepServer: true}, 200, "", "Server: envoy"); got.Server != "envoy" {
+		t.Errorf("asked for: got %+v", got)
 	}
 }
 
