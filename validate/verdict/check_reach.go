@@ -31,13 +31,17 @@ func (c *reachChecker) mark(m *history.Mark) {
 	key := use.Name + " " + use.Address
 	if total, known := c.addresses[key]; known || len(c.addresses) < maxMarks {
 		c.addresses[key] = history.Address{
-			Name: use.Name, Address: use.Address, Connected: total.Connected + use.Connected, Skipped: total.Skipped + use.Skipped,
+			Name: use.Name, Address: use.Address, Connected: total.Connected + use.Connected, Skipped: total.Skipped +
+				use.Skipped,
 		}
 	}
 }
 
 func (c *reachChecker) judge(s *Summary) (j judgement) {
 	c.judgeAddresses(&j)
+	if c.Shard.Count > 1 {
+		c.judgeShard(&j)
+	}
 	if !c.Criteria.JudgesDeploy() || s.Counts.Started() == 0 {
 		return j
 	}
@@ -80,6 +84,18 @@ func (c *reachChecker) unusedFeatures() finding.SkippedFeatures {
 	}
 	return finding.SkippedFeatures{
 		Logins: users.Users == 0, Writes: len(users.Writes) == 0, Assets: !users.Assets, Streams: len(c.Load.Streams) == 0,
+	}
+}
+
+func (c *reachChecker) judgeShard(j *judgement) {
+	var unsent []string
+	for _, class := range c.tally.classes.listed() {
+		if class.counts.Started() == 0 {
+			unsent = append(unsent, class.name)
+		}
+	}
+	if len(unsent) > 0 {
+		j.skip(finding.SkippedClasses{Classes: unsent})
 	}
 }
 

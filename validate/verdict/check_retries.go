@@ -40,7 +40,9 @@ type classRetries struct {
 }
 
 func newRetryChecker(r *run, openLog func(name string) (io.ReadCloser, error)) *retryChecker {
-	return &retryChecker{run: r, openLog: openLog, noSuspected: finding.EndedTooEarly, noExecutions: finding.EndedTooEarly}
+	return &retryChecker{
+		run: r, openLog: openLog, noSuspected: finding.EndedTooEarly, noExecutions: finding.EndedTooEarly,
+	}
 }
 
 func (c *retryChecker) record(r *history.Record, class *class) error {
@@ -143,7 +145,9 @@ func (c *retryChecker) judge(s *Summary) (j judgement) {
 
 	told, rest := gravest(s.Retries.Bursts, func(b RetryBurst) int64 { return b.Count })
 	for _, b := range told {
-		found := finding.RetryBurst{Class: b.Class, Count: b.Count, Longest: time.Duration(b.Longest), Usual: time.Duration(b.Usual)}
+		found := finding.RetryBurst{
+			Class: b.Class, Count: b.Count, Longest: time.Duration(b.Longest), Usual: time.Duration(b.Usual),
+		}
 		j.tell(time.Duration(b.At), EventRetry, found)
 	}
 	if len(rest) > 0 {
@@ -202,7 +206,9 @@ func (c *retryChecker) judgeSuspected(s *Summary) {
 	}
 	for _, r := range found.Suspects {
 		s.Retries.SuspectedIDs = append(s.Retries.SuspectedIDs, r.ID)
-		s.Retries.Suspects = append(s.Retries.Suspects, Suspect{r.ID, classes.all[r.Class].name, Millis(r.Due), Millis(r.Latency)})
+		s.Retries.Suspects = append(s.Retries.Suspects, Suspect{
+			r.ID, classes.all[r.Class].name, Millis(r.Due), Millis(r.Latency),
+		})
 	}
 }
 

@@ -85,7 +85,7 @@ func (c *stabilityChecker) doubt(end time.Duration) (found finding.Finding, last
 		return finding.LateInstance{BeforeEnd: max(0, end-c.instances.restarts.last)}, false
 	}
 	if last := c.slowFailure; last.longest > 0 && last.until >= from {
-		return finding.LateFailure{BeforeEnd: max(0, end-last.until)}, false
+		return finding.LateSlowFailure{Waited: last.longest, BeforeEnd: end - last.until}, false
 	}
 	for _, class := range c.tally.classes.listed() {
 		p := c.paces.of(class)
@@ -113,7 +113,9 @@ func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 	s.Restarts = c.instances.finish()
 	if restarts := c.instances.restarts; restarts.count > 0 {
 		at := max(restarts.first, c.instances.firstAnswer)
-		found := finding.NewInstances{Count: restarts.count, LastAfter: restarts.last - at, CrashLoop: c.instances.crashLoop() != nil}
+		found := finding.NewInstances{
+			Count: restarts.count, LastAfter: restarts.last - at, CrashLoop: c.instances.crashLoop() != nil,
+		}
 		j.tell(at, EventInstance, found)
 	}
 	window, end := c.Criteria.StableFor, time.Duration(s.Duration)
@@ -130,6 +132,8 @@ func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 		j.tell(end, EventStability, finding.Unstable{For: window, GaveUp: c.gaveUp != nil})
 	case stability == Stable:
 		j.tell(end, EventStability, finding.Stable{For: window})
+	case quiet.result == Pass:
+		j.tell(end, EventStability, quiet.found)
 	case !c.endedEarly():
 		j.tell(end, EventStability, finding.EndUnverified)
 	}

@@ -101,7 +101,8 @@ func (c *stallChecker) longestHold(class *class) finding.Held {
 	for _, s := range *c.stalls.of(class) {
 		consider(s.longest, s.usual)
 	}
-	if n, median := p.before.Count(), p.before.Quantile(0.5); n >= enoughBefore && p.before.AtRank(n-2) <= median+heldAtLeast {
+	n, median := p.before.Count(), p.before.Quantile(0.5)
+	if n >= enoughBefore && p.before.AtRank(n-2) <= median+heldAtLeast {
 		consider(p.before.Max(), median)
 	}
 	return held
@@ -117,8 +118,13 @@ func (c *stallChecker) judge(s *Summary) (j judgement) {
 			stalls = append(stalls, *slowdown)
 		}
 		*c.stalls.of(class) = stalls
+		if p := c.paces.of(class); c.hasDeploy() && p.before.Count() == 0 && p.usual() > stallAtLeast {
+			j.skip(finding.SkippedHolds{Class: class.name, Took: p.usual()})
+		}
 		if slowdown != nil && len(j.story) < toldOfEach {
-			found := finding.Slowdown{Class: class.name, Requests: slowdown.held, Longest: slowdown.longest, Usual: slowdown.usual}
+			found := finding.Slowdown{
+				Class: class.name, Requests: slowdown.held, Longest: slowdown.longest, Usual: slowdown.usual,
+			}
 			j.tell(slowdown.first, EventNote, found)
 		}
 	}
@@ -131,7 +137,9 @@ func (c *stallChecker) judge(s *Summary) (j judgement) {
 	told, rest := gravest(stalls, func(stall Stall) int64 { return int64(stall.length()) })
 	for _, stall := range told {
 		found := finding.Stall{Length: stall.length(), Longest: time.Duration(stall.Longest), Held: stall.Held}
-		j.story = append(j.story, moment{at: time.Duration(stall.Start), until: time.Duration(stall.End), kind: EventStall, found: found})
+		j.story = append(j.story, moment{
+			at: time.Duration(stall.Start), until: time.Duration(stall.End), kind: EventStall, found: found,
+		})
 	}
 	if len(rest) > 0 {
 		j.tell(time.Duration(rest[0].Start), EventStall, finding.More{Count: len(rest), Kind: "stalls"})

@@ -101,7 +101,8 @@ func sentences(findings []finding.Finding) []string {
 // story puts moments in order of time. At one instant, causes come before their
 // effects.
 func story(s *Summary, moments []moment) []Event {
-	order := []EventKind{EventDeploy, EventOutage, EventStall, EventRetry, EventVersion, EventInstance, EventNote, EventStability}
+	order := []EventKind{EventDeploy, EventOutage, EventStall, EventRetry, EventVersion, EventInstance, EventNote,
+		EventStability}
 	rank := func(kind EventKind) int {
 		if !slices.Contains(order, kind) {
 			kind = EventNote

@@ -80,7 +80,7 @@ func TestADeployNeedsEvidenceAfterIt(t *testing.T) {
 		{"new connections were forbidden", edited(deploy().Change(0, 20*sec, reused), func(r *synthetic.Run) { r.Start.Load.Conn = history.Reuse }),
 			"", verdict.Pass, `"flag":"--conn auto"`},
 		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", verdict.Pass, "nothing showed a change"},
-		{"a lone shard missed a class", deploy().Shard(0, 2), "", verdict.Inconclusive, "no new connection"},
+		{"a lone shard missed a class", synthetic.Steady(20, 5*sec).Shard(0, 2), "", verdict.Pass, "slow: not sent by this shard"},
 		{"a mark of an unknown kind", edited(deploy(), func(r *synthetic.Run) { r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x"}) }),
 			"", verdict.Inconclusive, "cannot judge"},
 		{"one that may be ignored", edited(deploy(), func(r *synthetic.Run) {

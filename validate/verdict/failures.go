@@ -106,7 +106,8 @@ func (l *failureLog) countForClients(record *history.Record) {
 	case record.Outcome != validate.Transport:
 	case record.Cause == history.IdleClose:
 		l.idleCloses++
-	case record.Cause != "" && record.Conn == history.ReusedConn && !record.Write, record.Reason == validate.RefusedStream:
+	case record.Cause != "" && record.Conn == history.ReusedConn && !record.Write,
+		record.Reason == validate.RefusedStream:
 		l.resendable++
 	case record.Cause == "" && record.Reason == validate.StaleConn:
 		l.causeUnknown++

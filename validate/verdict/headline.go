@@ -75,7 +75,7 @@ func harm(s *Summary) finding.Harm {
 	for _, f := range s.Failures {
 		if f.Outcome.Failed() {
 			addresses = appendNew(addresses, f.Address)
-			h.InFlight = h.InFlight || f.Cause == history.InFlight
+			h.Losses = append(h.Losses, finding.Loss{Reason: f.Reason, Status: f.Status, Cause: f.Cause, Count: f.Count})
 		}
 	}
 	if len(addresses) == 1 {

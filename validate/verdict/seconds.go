@@ -34,7 +34,9 @@ func (s *secondRows) flush() {
 	listed := s.classes.listed()
 	for i, class := range listed {
 		row := s.rows.of(class)
-		second := Second{Second: s.current, Class: class.name, Counts: row.counts, Latency: &row.latency, More: i < len(listed)-1}
+		second := Second{
+			Second: s.current, Class: class.name, Counts: row.counts, Latency: &row.latency, More: i < len(listed)-1,
+		}
 		if s.err = s.deliver(second); s.err != nil {
 			s.deliver = nil
 			return

@@ -50,7 +50,8 @@ func (v *version) difference() finding.Finding {
 	if before.latency.Count() == 0 || after.latency.Count() == 0 {
 		return nil
 	}
-	d := interval.Quantiles([]*histogram.Histogram{&before.latency}, []*histogram.Histogram{&after.latency}, 0.5, versionAlpha)
+	d := interval.Quantiles([]*histogram.Histogram{&before.latency}, []*histogram.Histogram{&after.latency}, 0.5,
+		versionAlpha)
 	if d.Low > max(slowerByShare*d.Old, milliseconds(int64(slowerBy))) {
 		return finding.Slower{
 			Version: v.name, Than: v.replaced.name, Median: after.latency.Quantile(0.5), Was: before.latency.Quantile(0.5),
@@ -70,7 +71,9 @@ func (l *versionLog) tell(s *Summary, j *judgement) {
 		if old.cameBack != nil {
 			oldUntil = old.cameBack.gone
 		}
-		j.tell(at, EventVersion, finding.VersionChanged{From: old.name, To: v.name, Overlap: min(oldUntil, v.seen.last) - at})
+		j.tell(at, EventVersion, finding.VersionChanged{
+			From: old.name, To: v.name, Overlap: min(oldUntil, v.seen.last) - at,
+		})
 	}
 	if len(rest) > 0 {
 		j.tell(rest[0].tookOver, EventVersion, finding.MoreVersions{Versions: int64(len(rest))})

@@ -49,5 +49,6 @@ type LoadAfterDeploy struct {
 }
 
 func (f LoadAfterDeploy) String() string {
-	return fmt.Sprintf("%s followed the deploy over %s, %s on new connections", plural(f.Requests, "request"), span(f.For), count(f.OnNewConns))
+	return fmt.Sprintf("%s followed the deploy over %s, %s on new connections",
+		plural(f.Requests, "request"), span(f.For), count(f.OnNewConns))
 }

@@ -59,5 +59,6 @@ type WithoutSetUp struct {
 }
 
 func (f WithoutSetUp) String() string {
-	return fmt.Sprintf("%s was %s over %s, without the set-up of new connections", f.Metric, span(f.Value), plural(f.Requests, "request"))
+	return fmt.Sprintf("%s was %s over %s, without the set-up of new connections",
+		f.Metric, span(f.Value), plural(f.Requests, "request"))
 }

@@ -2,8 +2,11 @@ package finding
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -41,11 +44,20 @@ type Harm struct {
 	At       time.Duration  // when the first outage began
 	DeployAt *time.Duration // nil without a deploy
 	Outages  int64
-	InFlight bool   // some were cut off in flight
+	Losses   []Loss
 	Address  string // if all failures were from one of several
 }
 
+// Loss counts the requests that failed in one way.
+type Loss struct {
+	Reason validate.Reason
+	Status int
+	Cause  history.Cause
+	Count  int64
+}
+
 func (f Harm) String() string {
+	const brief = 500 * time.Millisecond
 	o := f.Longest
 	var text string
 	switch {
@@ -53,17 +65,16 @@ func (f Harm) String() string {
 		text = fmt.Sprintf("%s in %s outages of up to %s, %s", f.what(), count(f.Outages), span(o.Length), f.when(true))
 	case o.lostCredentials():
 		text = "credentials stopped working " + f.when(false)
-	case o.Failed == 1:
-		text = fmt.Sprintf("1 request lost (%s) %s", f.what(), f.when(false))
-	case o.ToTheEnd:
-		text = fmt.Sprintf("%s %s to the end", f.what(), f.when(true))
-	case o.Length < 500*time.Millisecond:
-		text = fmt.Sprintf("%s lost (%s) %s", plural(o.Failed, "request"), f.what(), f.when(false))
+	case o.Failed <= 5 && !o.ToTheEnd || o.Length < brief:
+		text = fmt.Sprintf("%s lost %s (%s)", plural(o.Failed, "request"), f.when(false), f.counted())
 	default:
 		text = fmt.Sprintf("%s for %s %s", f.what(), span(o.Length), f.when(true))
-	}
-	if o.Succeeded > 0 && f.Outages == 1 {
-		text += fmt.Sprintf(", on %s of %s", count(o.Failed), plural(o.Failed+o.Succeeded, "request"))
+		if o.ToTheEnd {
+			text = fmt.Sprintf("%s %s to the end", f.what(), f.when(true))
+		}
+		if o.Succeeded > 0 {
+			text += fmt.Sprintf(", on %s of %s", count(o.Failed), plural(o.Failed+o.Succeeded, "request"))
+		}
 	}
 	if f.Address != "" {
 		text += ", all at " + f.Address
@@ -71,31 +82,67 @@ func (f Harm) String() string {
 	return text
 }
 
-// what names the longest outage's most frequent kind of failure.
+// kinds adds up the losses by name. It returns the names, the most frequent first.
+func (f Harm) kinds() (names []string, counts map[string]int64) {
+	counts = map[string]int64{}
+	for _, loss := range f.Losses {
+		counts[loss.name()] += loss.Count
+	}
+	return mostFrequentFirst(counts), counts
+}
+
+// what names the most frequent kind of failure, and the next if it is not rare.
 func (f Harm) what() string {
-	names, _ := f.Longest.kinds()
-	switch validate.Reason(names[0]) {
-	case validate.StaleConn, validate.Closed, validate.Reset, validate.GoAway:
-		if f.InFlight {
-			return "cut-offs in flight"
+	names, counts := f.kinds()
+	if len(names) > 1 && 10*counts[names[1]] >= counts[names[0]] {
+		return names[0] + " and " + names[1]
+	}
+	return names[0]
+}
+
+// counted says how many failed in each way.
+func (f Harm) counted() string {
+	names, counts := f.kinds()
+	if len(names) == 1 {
+		return names[0]
+	}
+	for i, name := range names {
+		names[i] = count(counts[name]) + " × " + name
+	}
+	return human.Abridge(names, 3)
+}
+
+func (l Loss) name() string {
+	switch l.Cause {
+	case history.InFlight:
+		return "cut off in flight"
+	case history.IdleClose:
+		return "idle connection closed"
+	case history.Race:
+		return "connection dropped"
+	}
+	switch l.Reason {
+	case validate.Status:
+		if l.Status != 0 {
+			return strconv.Itoa(l.Status)
 		}
-		return "dropped connections"
+		return "unexpected status"
+	case validate.StaleConn, validate.Closed, validate.Reset, validate.GoAway:
+		return "connection dropped"
 	case validate.Refused:
-		return "refused connections"
-	case validate.Timeout:
-		return "timeouts"
+		return "connection refused"
 	case validate.Truncated:
-		return "responses cut short"
+		return "response cut short"
 	case validate.TypeChanged:
 		return "HTML in place of data"
 	case validate.GRPCStatus:
-		return "gRPC errors"
+		return "gRPC error"
 	case validate.Unexpected:
-		return "wrong responses"
+		return "wrong response"
 	case validate.DNS, validate.TLS, validate.Protocol, validate.Proxy, UnknownReason:
-		return names[0] + " errors"
+		return string(l.Reason) + " error"
 	default:
-		return names[0]
+		return string(l.Reason)
 	}
 }
 

@@ -57,7 +57,8 @@ func (f OutOfPlace) String() string {
 type UnknownMark struct{ Kind history.MarkKind }
 
 func (f UnknownMark) String() string {
-	return fmt.Sprintf("the history holds a mark of the kind %.40q, which this loadcheck cannot judge: use a newer one", f.Kind)
+	return fmt.Sprintf("the history holds a mark of the kind %.40q, which this loadcheck cannot judge: use a newer one",
+		f.Kind)
 }
 
 // ShardsFaulty names the shards that have one fault.

@@ -10,8 +10,10 @@ type Actionable interface {
 }
 
 const (
-	findTheOldReplica = "Find the replica that still runs it. If the rollout was only slow, use a deploy command that waits for it."
-	warmUpFirst       = "Start and warm the new version before the old one stops. To accept the wait, give --assert 'stall<=TIME'."
+	findTheOldReplica = "Find the replica that still runs it. " +
+		"If the rollout was only slow, use a deploy command that waits for it."
+	warmUpFirst = "Start and warm the new version before the old one stops. " +
+		"To accept the wait, give --assert 'stall<=TIME'."
 )
 
 // Next implements Actionable.

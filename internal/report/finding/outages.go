@@ -64,10 +64,13 @@ func (f Outage) kinds() (names []string, counts map[string]int64) {
 		counts[string(validate.Status)] -= n
 	}
 	maps.DeleteFunc(counts, func(_ string, n int64) bool { return n == 0 })
-	names = slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+	return mostFrequentFirst(counts), counts
+}
+
+func mostFrequentFirst(counts map[string]int64) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
-	return names, counts
 }
 
 func (f Outage) failures() string {

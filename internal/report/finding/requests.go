@@ -15,7 +15,8 @@ const NoneSent Fixed = "no request was sent"
 type Unsent struct{ Requests, Of int64 }
 
 func (f Unsent) String() string {
-	return fmt.Sprintf("%s of %s went unsent, so the load was lighter than asked", count(f.Requests), plural(f.Of, "request"))
+	return fmt.Sprintf("%s of %s went unsent, so the load was lighter than asked",
+		count(f.Requests), plural(f.Of, "request"))
 }
 
 // CheckImpossible is a check that the user asked for, on bodies too large for it.
@@ -29,7 +30,8 @@ func (f CheckImpossible) String() string {
 	if f.Check == validate.CheckExpect {
 		what = "your expectations"
 	}
-	return fmt.Sprintf("%s could not be checked in %s: the body was too large, or could not be decoded", what, plural(f.Responses, "response"))
+	return fmt.Sprintf("%s could not be checked in %s: the body was too large, or could not be decoded",
+		what, plural(f.Responses, "response"))
 }
 
 // TooLarge counts the responses that some check could not read.
@@ -43,7 +45,8 @@ func (f TooLarge) String() string {
 	for check := range f.Checks.All() {
 		names = append(names, check.String())
 	}
-	return fmt.Sprintf("%s had a body that was not checked (%s): over %d MiB, in an unknown coding, or one of too many at once",
+	return fmt.Sprintf("%s had a body that was not checked (%s): "+
+		"over %d MiB, in an unknown coding, or one of too many at once",
 		plural(f.Responses, "response"), human.List(names), validate.MaxBody>>20)
 }
 

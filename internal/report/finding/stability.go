@@ -7,11 +7,13 @@ import (
 
 // Findings about stability that never vary.
 const (
-	NoInstanceIDs       Fixed = "no instance ids, so restarts cannot be seen; see --instance-header, which may be '' if there are none"
-	StabilityUnverified Fixed = "stability is unverified: without instance ids a crash loop can hide; see --instance-header"
-	SomeAnonymous       Fixed = "some responses at the end had no instance id, so a restart could hide among them"
-	SlowerToTheEnd      Fixed = "no error at the end, but requests stayed slower than before"
-	EndUnverified       Fixed = "no error at the end, but stability is unverified"
+	NoInstanceIDs Fixed = "no instance ids, so restarts cannot be seen; " +
+		"see --instance-header, which may be '' if there are none"
+	StabilityUnverified Fixed = "stability is unverified: without instance ids a crash loop can hide; " +
+		"see --instance-header"
+	SomeAnonymous  Fixed = "some responses at the end had no instance id, so a restart could hide among them"
+	SlowerToTheEnd Fixed = "no error at the end, but requests stayed slower than before"
+	EndUnverified  Fixed = "stability is unverified"
 )
 
 // NewInstances is the first answer of an instance that the run did not begin with.
@@ -104,7 +106,8 @@ func (f Unstable) String() string {
 type LateInstance struct{ BeforeEnd time.Duration }
 
 func (f LateInstance) String() string {
-	return "an instance first answered " + span(f.BeforeEnd) + " before the end, and so few new connections cannot tell a restart " +
+	return "an instance first answered " + span(f.BeforeEnd) + " before the end, and so few new connections cannot " +
+		"tell a restart " +
 		"from a replica that had not been reached yet: raise --rps"
 }
 
@@ -127,4 +130,17 @@ type CrashLoop struct {
 
 func (f CrashLoop) String() string {
 	return fmt.Sprintf("a crash loop: %s, each answering for about %s", plural(f.Restarts, "new instance"), span(f.Life))
+}
+
+// LateSlowFailure is a request that waited into the run's last stretch, and failed.
+type LateSlowFailure struct {
+	Waited    time.Duration
+	BeforeEnd time.Duration // negative if it failed after the load had ended
+}
+
+func (f LateSlowFailure) String() string {
+	if f.BeforeEnd <= 0 {
+		return "a request was still held at the end, and failed after " + span(f.Waited)
+	}
+	return fmt.Sprintf("a request was held for %s, and failed %s before the end", span(f.Waited), span(f.BeforeEnd))
 }

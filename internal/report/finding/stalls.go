@@ -12,7 +12,8 @@ type Stall struct {
 }
 
 func (f Stall) String() string {
-	return fmt.Sprintf("stall of %s: %s succeeded but took up to %s", span(f.Length), plural(f.Held, "request"), span(f.Longest))
+	return fmt.Sprintf("stall of %s: %s succeeded but took up to %s",
+		span(f.Length), plural(f.Held, "request"), span(f.Longest))
 }
 
 // Slowdown is a rise in a class's latency that lasted to the run's end.

@@ -3,6 +3,7 @@ package finding
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
@@ -88,3 +89,26 @@ func (f SkippedFeatures) those(words ...string) (picked []string) {
 	}
 	return picked
 }
+
+// SkippedHolds is a slow class of which no request ended before the deploy.
+type SkippedHolds struct {
+	Class string
+	Took  time.Duration
+}
+
+func (f SkippedHolds) String() string {
+	return fmt.Sprintf("whether %s always takes %s or was held: none ended before the deploy", f.Class, span(f.Took))
+}
+
+// Flag implements Unchecked.
+func (SkippedHolds) Flag() string { return "a later --deploy-at" }
+
+// SkippedClasses are classes that one shard of a run did not send.
+type SkippedClasses struct{ Classes []string }
+
+func (f SkippedClasses) String() string {
+	return human.Abridge(f.Classes, 3) + ": not sent by this shard"
+}
+
+// Flag implements Unchecked.
+func (SkippedClasses) Flag() string { return "report on all shards' logs" }

@@ -10,7 +10,8 @@ import (
 // Findings about versions that never vary.
 const (
 	NoVersionBefore Fixed = "no version was seen before the deploy, so no change can be shown; see --version-url"
-	StillChanging   Fixed = "versions were still changing at the end, so the rollout may be unfinished; see --expect-version"
+	StillChanging   Fixed = "versions were still changing at the end, so the rollout may be unfinished; " +
+		"see --expect-version"
 	SomeUnversioned Fixed = "some responses at the end named no version, so an old one could hide among them"
 )
 
@@ -71,7 +72,8 @@ func (f VersionUnchanged) String() string {
 type TooManyVersions struct{ Limit int }
 
 func (f TooManyVersions) String() string {
-	return fmt.Sprintf("over %d versions answered, and only the first are listed: is that header or field a version?", f.Limit)
+	return fmt.Sprintf("over %d versions answered, and only the first are listed: is that header or field a version?",
+		f.Limit)
 }
 
 // VersionNeverCame is an expected version that never answered.
@@ -159,7 +161,8 @@ type FewSightings struct {
 }
 
 func (f FewSightings) String() string {
-	text := fmt.Sprintf("%s answered only the last %s, and %s are needed", f.Version, plural(f.Seen, "time"), count(f.Needed))
+	text := fmt.Sprintf("%s answered only the last %s, and %s are needed",
+		f.Version, plural(f.Seen, "time"), count(f.Needed))
 	if f.Needed > 20 {
 		text += fmt.Sprintf(", since another version once came back after %s", count(f.Absence))
 	}
@@ -181,7 +184,8 @@ func (f FewOnNewConns) String() string {
 type ClassesDisagree struct{ ClassA, VersionA, ClassB, VersionB string }
 
 func (f ClassesDisagree) String() string {
-	return fmt.Sprintf("the classes disagreed from the start (%s says %s, %s says %s), so one may not hold the service's "+
+	return fmt.Sprintf("the classes disagreed from the start (%s says %s, %s says %s), so one may not hold the "+
+		"service's "+
 		"version: name its source with --version-url", f.ClassA, f.VersionA, f.ClassB, f.VersionB)
 }
 
@@ -206,7 +210,8 @@ type FailsMore struct {
 }
 
 func (f FailsMore) String() string {
-	return fmt.Sprintf("%s clearly fails more than %s: %s against %s", f.Version, f.Than, human.Percent(f.Share), human.Percent(f.Was))
+	return fmt.Sprintf("%s clearly fails more than %s: %s against %s",
+		f.Version, f.Than, human.Percent(f.Share), human.Percent(f.Was))
 }
 
 // Slower is a version that is clearly slower than the one before.

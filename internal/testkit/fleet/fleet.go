@@ -74,7 +74,8 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 func newFleet(random *rand.Rand) *Fleet {
 	f := &Fleet{Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0, random: random}
 	if random.IntN(5) >= 2 {
-		f.Fault = oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop, BrokenClass, Dies)
+		f.Fault = oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop,
+			BrokenClass, Dies)
 	}
 	count := oneOf(random, 1, 2, 2, 3, 4, 6, 12)
 	boot := between(random, 50*time.Millisecond, 4*time.Second)

@@ -82,7 +82,9 @@ func New(seed uint64) *Run {
 		load.RPS = oneOf(random, 1.0, 2, 5, 20, 50, 100, 300)
 		load.Conn = oneOf(random, history.Auto, history.Auto, history.Auto, history.Reuse, history.Fresh)
 		if random.IntN(2) == 0 {
-			r.classes = append(r.classes, class{Class: history.Class{Name: "rare", Weight: 1}, latency: 20 * time.Millisecond})
+			r.classes = append(r.classes, class{
+				Class: history.Class{Name: "rare", Weight: 1}, latency: 20 * time.Millisecond,
+			})
 		}
 		if random.IntN(3) == 0 {
 			load.Duration = between(random, DeployAt+time.Second, time.Minute)

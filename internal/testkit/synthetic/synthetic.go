@@ -81,11 +81,16 @@ func (run *Run) Deploy(from, to time.Duration, status int) *Run {
 // Fail returns a change that gives a request an outcome other than OK.
 func Fail(outcome validate.Outcome, reason validate.Reason, status int) func(*history.Record) {
 	return func(r *history.Record) {
-		r.Outcome, r.Reason, r.Status, r.Detail = outcome, reason, status, fmt.Sprintf("request %d: want \"this\", got that", r.Seq)
-		r.Version, r.Instance, r.Checked, r.Declared, r.Read = "", "", 0, history.Unknown, history.Unknown
+		r.Outcome, r.Reason = outcome, reason
+		r.Status = status
+		r.Detail = fmt.Sprintf("request %d: want \"this\", got that", r.Seq)
+		r.Version, r.Instance = "", ""
+		r.Checked = 0
+		r.Declared, r.Read = history.Unknown, history.Unknown
 		r.Latency %= 100 * time.Millisecond // even a slow class fails at once
 		if outcome == validate.Unsent {
-			r.Lag, r.Latency, r.Conn = history.Unknown, 0, history.NoConn
+			r.Lag, r.Latency = history.Unknown, 0
+			r.Conn = history.NoConn
 		}
 	}
 }
@@ -98,13 +103,18 @@ func Eventful(seed uint64) *Run {
 	at := func() time.Duration { return time.Duration(random.Int64N(duration.Milliseconds())) * time.Millisecond }
 	run.Start.Load.Warmup = at() / 8
 	run.Change(0, duration, func(r *history.Record) {
-		r.Warmup, r.Retries, r.IdleCloses = r.Due < run.Start.Load.Warmup, random.IntN(40)/39, random.IntN(20)/19
+		r.Warmup = r.Due < run.Start.Load.Warmup
+		r.Retries, r.IdleCloses = random.IntN(40)/39, random.IntN(20)/19
 		if random.IntN(2) == 0 {
-			r.Mode, r.Conn, r.DNS, r.Connect, r.TLS = history.Fresh, history.NewConn, time.Microsecond, time.Millisecond, 10*time.Microsecond
+			r.Mode, r.Conn = history.Fresh, history.NewConn
+			r.DNS, r.Connect = time.Microsecond, time.Millisecond
+			r.TLS = 10 * time.Microsecond
 		}
 	})
 	for i := range random.IntN(3) {
-		run.Change(at(), duration, func(r *history.Record) { r.Version, r.Instance = fmt.Sprint("v", i+2), fmt.Sprint("b", i) })
+		run.Change(at(), duration, func(r *history.Record) {
+			r.Version, r.Instance = fmt.Sprint("v", i+2), fmt.Sprint("b", i)
+		})
 	}
 	faults := []func(*history.Record){
 		Fail(validate.HTTP, validate.Status, 502), Fail(validate.HTTP, validate.Status, 503),
@@ -112,7 +122,8 @@ func Eventful(seed uint64) *Run {
 		Fail(validate.Unsent, validate.Saturated, 0), func(r *history.Record) { r.Latency += 2 * time.Second },
 	}
 	for range random.IntN(8) {
-		from, fault, odds := at(), faults[random.IntN(len(faults))], 1+random.IntN(4)
+		from, fault := at(), faults[random.IntN(len(faults))]
+		odds := 1 + random.IntN(4)
 		run.Change(from, from+at()/6, func(r *history.Record) {
 			if r.Outcome == validate.OK && random.IntN(odds) == 0 {
 				fault(r)

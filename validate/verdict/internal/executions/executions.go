@@ -107,7 +107,8 @@ func (c *Counter) judge(t *tally, s *scanner) Result {
 		return Result{Note: "no request id was found in the backend logs: the log or the match is wrong, " +
 			"or the backend does not log the id header"}
 	case float64(twice) >= nearlyAll*float64(found):
-		return Result{Note: fmt.Sprintf("nearly all ids (%s of %s) are on several lines of the backend logs: the log or the "+
+		return Result{Note: fmt.Sprintf("nearly all ids (%s of %s) are on several lines of the backend logs: "+
+			"the log or the "+
 			"match is wrong; give --backend-log-match a text that only one line per execution holds",
 			human.Count(twice), human.Count(found))}
 	}
@@ -117,7 +118,8 @@ func (c *Counter) judge(t *tally, s *scanner) Result {
 	}
 	if r.Partial {
 		r.Note = fmt.Sprintf("the backend logs hold only %s of the %s, so more may have run twice: "+
-			"is a replica's log missing, or not yet flushed?", human.Count(t.answeredFound), human.Plural(c.answered, "answered request"))
+			"is a replica's log missing, or not yet flushed?", human.Count(t.answeredFound), human.Plural(c.answered,
+			"answered request"))
 	} else if r.Total > 0 && c.shape.numeric() {
 		r.Note = "the request ids are short numbers, which a line of the backend logs may hold by chance"
 	}
