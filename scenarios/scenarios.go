@@ -13,7 +13,7 @@ import (
 //
 // The Config is only the load. To act on the keys deploy, follow, wait-ready and
 // fail-fast, use the package loadcheck. If the file has a deploy, a run of this
-// Config is inconclusive unless the caller marks a deploy's start and end.
+// Config cannot pass unless its Alongside marks a deploy's start and end.
 func Load(path string) (loadgen.Config, error) { return workload.Scenario(path) }
 
 // Mix returns the requests that a mix such as "fast:90,slow:10" makes of a URL.

@@ -11,6 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/metrics"
 	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -92,7 +93,7 @@ func (r *runFlags) watch(ctx context.Context, in invocation, plan runner.Plan) (
 		progress := terminal.NewProgress(in.stderr)
 		defer progress.Close()
 		watchers = append(watchers, progress)
-		plan.Started = progress.Attach
+		plan.Started = func(session *loadgen.Session) { progress.Watch(session) }
 	}
 	plan.Watch = watchers
 	return runner.Run(ctx, plan, r.outputs)

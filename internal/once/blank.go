@@ -67,7 +67,7 @@ func (b blanker) text(text string) string {
 }
 
 func (b blanker) header(name, value string) string {
-	return b.text(replaceInHeader(name, value, hide))
+	return b.repeats.Replace(b.known(replaceInHeader(name, value, hide)))
 }
 
 // replaceFields replaces the value of each credential in a URL or a body.

@@ -17,7 +17,8 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-// suggestion is something seen in an answer, and the flags that would use it.
+// suggestion is something seen in an answer, and the flags that would use it. One
+// without flags is not shown.
 type suggestion struct{ noticed, flags string }
 
 // answer is an exchange of the load, with the settings of its run.
@@ -73,7 +74,7 @@ func knownVersion(a answer) suggestion {
 	case a.load.VersionURL == "" && a.Record.Version == "":
 		return suggestion{}
 	case criteria.ExpectVersion != "" || criteria.ExpectChange:
-		return suggestion{noticed: "it is judged too, so there is nothing to add"}
+		return suggestion{noticed: "The version is judged already."}
 	}
 	return suggestion{"The version can be read, so a deploy can be made to show a new one:", "--expect-change"}
 }

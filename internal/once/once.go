@@ -20,7 +20,7 @@ import (
 const (
 	// Every answer is kept until the run ends, and shown.
 	maxRequests = 1000
-	// A run lasts this long at least: enough for a stream to show a message.
+	// This is long enough for most streams to show a message.
 	streamsHeldFor = time.Second
 )
 
@@ -31,7 +31,8 @@ func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs, w io.Wri
 		return verdict.Inconclusive, fmt.Errorf("--once shows at most %s requests, and there are %s: give it the first few",
 			human.Count(maxRequests), human.Count(count))
 	}
-	var kept transcript.Transcript
+	// The engine replaces Blank, unless the run ends before anything is sent.
+	kept := transcript.Transcript{Blank: func(text string) string { return text }}
 	summary, err := runner.Run(transcript.With(ctx, &kept), cutDown(plan), outputs)
 
 	exchanges := inOrder(kept.Exchanges())
@@ -62,7 +63,7 @@ func cutDown(whole runner.Plan) runner.Plan {
 	}
 	load.Users.Count = min(load.Users.Count, 1)
 
-	// They all come due at once, and wait their turn for the only slot.
+	// The requests come due together, and take turns in the only slot.
 	load.Duration = 10 * time.Millisecond
 	if len(load.Streams) > 0 {
 		load.Duration = streamsHeldFor

@@ -62,7 +62,7 @@ func outcome(x transcript.Exchange) string {
 	r := x.Record
 	isAbsent := r.Status == http.StatusNotFound || r.Status == http.StatusGone
 	switch {
-	case x.Purpose == transcript.ReadBack && isAbsent:
+	case isAbsent && (x.Purpose == transcript.ReadBack || x.Purpose == transcript.Guard):
 		return "no such write"
 	case r.Outcome == validate.Unsent:
 		return "NOT SENT: " + r.Detail
@@ -130,7 +130,7 @@ func isBinary(start string) bool {
 // verdict ends the transcript, and returns the result.
 func (p *page) verdict(s *verdict.Summary, exchanges []transcript.Exchange) verdict.Result {
 	result, why := s.Verdict, s.Why
-	// A whole run would only go without sightings, which one of each cannot show.
+	// No gate of this run needs the version, but the whole run's will.
 	if result == verdict.Pass && slices.ContainsFunc(exchanges, isFailedPoll) {
 		result, why = verdict.Inconclusive, []string{"--version-url gave no version"}
 	}

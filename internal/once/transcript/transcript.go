@@ -32,6 +32,7 @@ type Exchange struct {
 const (
 	Login    = "login"
 	ReadBack = "read-back"
+	Guard    = "read-back of a write that was never made"
 	Asset    = "asset"
 	Version  = "version"
 	Stream   = "stream"
