@@ -33,7 +33,7 @@ users: 50
 rps: 500
 deploy: touch deployed
 follow: touch followed
-assert: [cart.pay.p99<1us]
+assert: [p99<1us]
 login: {path: /login, json: {password: PASSWORD}, capture: {token: {json: t}}}
 headers: {Authorization: "Bearer {{captured.token}}"}
 requests:

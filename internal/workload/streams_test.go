@@ -24,7 +24,9 @@ func TestStreamFlags(t *testing.T) {
 		"1 requests; 10 http://h/e?a=1 []; 10 wss://o/ [hi]": {
 			url: "http://h/api?k=1", flags: []string{"stream=/e?a=1", "stream=wss://o", "stream-send=hi"},
 		},
-		"0 requests; 10 grpc://h:1/a.B/C {} []": {flags: []string{"stream=grpc://h:1/a.B/C", "body={}"}},
+		"0 requests; 10 grpc://h:1/a.B/C Content-Type: application/json {} []": {
+			flags: []string{"stream=grpc://h:1/a.B/C", "body={}"},
+		},
 	} {
 		equal(t, fmt.Sprint(in), describeStreams(in.config(t)), want)
 	}
