@@ -146,6 +146,13 @@ func (c *sessionChecker) measure(subject gate.Subject) (m measurement, measured 
 	}
 }
 
+func (c *sessionChecker) waitsFor(time.Duration) wait {
+	if len(c.lockedOut) > 0 {
+		return wait{reason: finding.LoginStillFails}
+	}
+	return wait{}
+}
+
 func (c *sessionChecker) doubt() finding.Finding {
 	switch {
 	case c.seen < c.expectedUsers():

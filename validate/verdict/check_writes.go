@@ -154,7 +154,7 @@ func (c *writeChecker) measure(subject gate.Subject) (m measurement, measured bo
 
 func (c *writeChecker) losses() finding.WritesLost {
 	all, _ := c.sum()
-	losses := finding.WritesLost{Lost: c.lost.count, Of: all.acknowledged, First: c.lost.first, Last: c.lost.last}
+	losses := finding.WritesLost{Lost: c.lost.count, Of: all.acknowledged, Over: c.lost.last - c.lost.first}
 	for _, class := range c.classes {
 		if class.lost > 0 && class.found == 0 {
 			losses.NeverFound = append(losses.NeverFound, class.Class)

@@ -16,8 +16,8 @@ const (
 
 // WritesLost is acknowledged writes that were gone when they were read back.
 type WritesLost struct {
-	Lost, Of    int64
-	First, Last time.Duration // their due times
+	Lost, Of int64
+	Over     time.Duration // from the first of them to the last
 	// NeverFound are the classes of which no write at all was found.
 	NeverFound []string
 }
@@ -28,7 +28,7 @@ func (f WritesLost) String() string {
 	case len(f.NeverFound) > 0:
 		return text + "; no write of " + human.List(f.NeverFound) + " was found at all, so its verify may be wrong"
 	case f.Lost > 1:
-		return fmt.Sprintf("%s, from those made between %s and %s", text, span(f.First), span(f.Last))
+		return text + ", all made within " + span(f.Over)
 	default:
 		return text
 	}

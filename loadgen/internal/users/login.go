@@ -16,7 +16,7 @@ const (
 	// A user waits between logins, and twice as long each time that logging in
 	// fails or does not help.
 	minLoginPause = 250 * time.Millisecond
-	maxLoginPause = 8 * time.Second
+	maxLoginPause = 4 * time.Second
 	// A response may bring a session's expiry forward, so it is looked at this often.
 	expiryCheck = time.Second
 )
