@@ -257,3 +257,25 @@ listen shop
 		t.Errorf("got %+v and %+v", run.Counts, run.Writes)
 	}
 }
+
+func TestAWriteThatIsSentToTheLoginIsNotLost(t *testing.T) {
+	t.Parallel()
+	server := newBookkeeper(t)
+	a, o := addAccounts(server), addOrders(server)
+	server.HandleFunc("POST /form", func(w http.ResponseWriter, r *http.Request) {
+		if o.posts++; o.posts == 5 {
+			clear(a.sessions)
+		}
+		next := "/login"
+		if _, in := a.who(r); in {
+			next = "/thanks"
+			o.stored[r.FormValue("ref")] = 1
+			o.acknowledged[r.FormValue("ref")] = true
+		}
+		http.Redirect(w, r, next, http.StatusSeeOther)
+	})
+	run := runUsers(t, server.URL, cookieLogin+
+		"requests: [{method: POST, path: '/form?ref={{id}}', expect: {status: 303}, verify: {path: '/orders/{{id}}'}}]")
+	run.want(t, "fail", "1 of 1 user got logged out")
+	o.wantAgreement(t, run.Writes)
+}

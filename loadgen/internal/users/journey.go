@@ -17,6 +17,8 @@ type Exchange struct {
 	// Values are the journey's own captures so far. They change with its next step.
 	Values  map[string]string
 	Session *Session
+	// TurnedAway says that the user was treated as not logged in.
+	TurnedAway bool
 }
 
 // Script plays steps as a journey, by each of the pool's users in turn. With a
@@ -59,7 +61,7 @@ func play(j source.Journey, steps []Step, session *Session) {
 			return
 		}
 		x.Session = session
-		session.judge(step.Class, x.Request, x.Response)
+		x.TurnedAway = session.judge(step.Class, x.Request, x.Response)
 		session.KeepCookies(x.Request, x.Response)
 		step.capture(x.Response, values)
 		for _, observe := range step.Observers {

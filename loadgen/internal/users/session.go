@@ -76,22 +76,27 @@ func (s *Session) wasRejected() bool {
 
 func (s *Session) usable() bool { return !s.wasRejected() && !s.expired() }
 
-// judge learns from a response of the load whether the session still holds.
-func (s *Session) judge(class string, request source.Request, resp *source.Response) {
+// judge learns from a response of the load whether the session still holds. It
+// reports whether the user was turned away on a request that works for users.
+func (s *Session) judge(class string, request source.Request, resp *source.Response) (turnedAway bool) {
 	u := s.user
-	if u == nil || s != s.Latest() || s.wasRejected() {
-		return
+	if u == nil {
+		return false
 	}
+	current := s == s.Latest() && !s.wasRejected()
 	if !u.pool.turnsAway(request, resp) {
-		if resp.Outcome == validate.OK {
+		if current && resp.Outcome == validate.OK {
 			s.noteSuccess(class, resp.Due)
 		}
-		return
+		return false
+	}
+	if !u.pool.worked.has(class) {
+		return false // nothing shows that a login would help
 	}
 	end := history.SessionEnd{Class: class, Status: resp.Status}
 	switch {
-	case !u.pool.worked.has(class):
-		return // nothing shows that a login would help
+	case !current:
+		return true
 	case s.expired():
 		end.Ending = history.SessionExpired
 	case u.worked.has(class):
@@ -99,9 +104,10 @@ func (s *Session) judge(class string, request source.Request, resp *source.Respo
 	case s.noteRefusal():
 		end.Ending = history.SessionRefused
 	default:
-		return
+		return true
 	}
 	s.end(end)
+	return true
 }
 
 func (s *Session) noteSuccess(class string, due time.Duration) {

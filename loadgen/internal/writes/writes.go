@@ -80,6 +80,10 @@ func (r *Reader) Add(c Class) func(*users.Exchange) {
 
 func (r *Reader) note(class int, x *users.Exchange) {
 	resp := x.Response
+	// A form expects a redirect, but one to the login acknowledges nothing.
+	if x.TurnedAway && resp.Outcome == validate.OK && users.IsRedirect(resp.Status) {
+		resp.Fail(validate.HTTP, validate.Status, "expected the write to be taken, got a redirect to the login")
+	}
 	w := &write{
 		Class: class, Seq: x.Turn.Seq, Nth: x.Turn.Nth, ID: x.Turn.ID, User: x.Turn.User,
 		Due: resp.Due, Ended: resp.Due + resp.Latency, Values: x.Values,
