@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -56,6 +57,7 @@ func (p *probe) ready() bool { return p.ok }
 // would judge it, until one is OK or the time is up. A run of streams alone tries
 // to open one.
 func awaitReady(ctx context.Context, plan Plan) *probe {
+	ctx = transcript.With(ctx, nil) // --once shows the run, and not these tries
 	ctx, cancel := context.WithTimeout(ctx, plan.WaitReady)
 	defer cancel()
 	load := oneTry(plan.Load)

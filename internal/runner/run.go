@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/runner/output"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -69,7 +70,7 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 		if !plan.HasDeploy() || !waitUntil(waiting, session, plan.Deploy.At) || ctx.Err() != nil {
 			return
 		}
-		session.Mark(history.Mark{Kind: history.DeployStart})
+		session.Mark(history.Mark{Kind: history.DeployStart, Text: string(finding.StackIn(plan.Deploy.Command))})
 		session.Mark(plan.Deploy.run(ctx, lines))
 		if plan.followsDeploy() && ctx.Err() == nil {
 			newSettler(plan, analyzer).settle(waiting, session)

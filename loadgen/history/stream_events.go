@@ -3,7 +3,7 @@ package history
 import "time"
 
 func streamEvents() []Event {
-	return []Event{&StreamOpened{}, &StreamFailed{}, &StreamEnded{}, &StreamCounts{}}
+	return []Event{&StreamOpened{}, &StreamFailed{}, &StreamEnded{}, &StreamCounts{}, &StreamsPaused{}}
 }
 
 // StreamTarget describes the streams that were to be held open to one URL.
@@ -50,6 +50,7 @@ const (
 	StreamClosed StreamEnd = "closed" // by the server, in good order
 	StreamSilent StreamEnd = "silent" // a sign of life was due, and none came within the timeout
 	StreamCut    StreamEnd = "cut"    // in any other way, while the run lasted
+	StreamPaused StreamEnd = "paused" // cut while this process was stopped, perhaps for that reason
 	StreamHeld   StreamEnd = "held"   // by us, because the run was over
 )
 
@@ -102,3 +103,12 @@ type StreamCounts struct {
 
 // Kind implements Event.
 func (*StreamCounts) Kind() MarkKind { return "stream_counts" }
+
+// StreamsPaused says that this process has just been stopped for a while, so that
+// it could neither answer pings nor reconnect.
+type StreamsPaused struct {
+	For Micros `json:"for_us"`
+}
+
+// Kind implements Event.
+func (*StreamsPaused) Kind() MarkKind { return "streams_paused" }

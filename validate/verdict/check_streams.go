@@ -130,19 +130,10 @@ func (c *streamChecker) waitsFor(time.Duration) wait {
 	return wait{}
 }
 
-// eachStream calls visit for every stream that has an event.
-func (c *streamChecker) eachStream(visit func(*streamTarget, *heldStream)) {
-	for _, t := range c.log.targets {
-		for _, s := range t.streams {
-			visit(t, s)
-		}
-	}
-}
-
 func (c *streamChecker) judge(s *Summary) (j judgement) {
 	end := time.Duration(s.Duration)
 	unaccounted := c.log.stray
-	c.eachStream(func(t *streamTarget, stream *heldStream) {
+	c.log.eachStream(func(t *streamTarget, stream *heldStream) {
 		if stream.isDown() && stream.opened.count > 0 {
 			c.log.noteWait(stream, end)
 		}
@@ -157,6 +148,9 @@ func (c *streamChecker) judge(s *Summary) (j judgement) {
 	if c.log.local > 0 {
 		j.lack(finding.StreamsLocalTrouble{Attempts: c.log.local})
 	}
+	if c.log.pause.Streams > 0 {
+		j.lack(c.log.pause)
+	}
 
 	totals := c.log.totals
 	totals.Problems = c.log.listProblems()
@@ -170,7 +164,7 @@ func (c *streamChecker) judge(s *Summary) (j judgement) {
 	opening := c.judgeOpening()
 	j.checks = []check{opening}
 	sawDeploy := c.judgeDeploy(s, &j)
-	if opening.result == Pass && sawDeploy && totals.Cut+totals.Silent+c.log.down == 0 && !c.endedEarly() {
+	if opening.result == Pass && sawDeploy && totals.Cut+totals.Silent+c.log.down+c.log.pause.Streams == 0 && !c.endedEarly() {
 		kept := finding.StreamsKept{Streams: int64(totals.Wanted), Closed: totals.Closed, Gap: time.Duration(totals.LongestGap)}
 		j.proved = append(j.proved, kept)
 	}
@@ -227,7 +221,7 @@ func (c *streamChecker) judgeDeploy(s *Summary, j *judgement) bool {
 	late := finding.StreamsOpenedLate{Of: wanted}
 	outlived := finding.StreamsOutlived{Of: wanted}
 	var quiet finding.StreamsQuiet
-	c.eachStream(func(_ *streamTarget, stream *heldStream) {
+	c.log.eachStream(func(_ *streamTarget, stream *heldStream) {
 		if c.deploy != nil && stream.opened.count > 0 && stream.opened.first > began {
 			late.Streams++
 		}

@@ -31,6 +31,8 @@ type streamLog struct {
 	unframed    bool          // a stream was closed whose cut would have looked the same
 	stray       bool          // an event fitted no stream
 
+	pause finding.StreamsPaused // the latest, and the streams that any has affected
+
 	bursts     []*streamBurst
 	moreBursts int
 	problems   []*streamProblem
@@ -122,7 +124,29 @@ func (l *streamLog) add(m *history.Mark) {
 		if t := l.target(event.Target); t != nil {
 			l.counted(t, event, m.At)
 		}
+	case *history.StreamsPaused:
+		l.paused(time.Duration(event.For))
 	}
+}
+
+// eachStream calls visit for every stream that has an event.
+func (l *streamLog) eachStream(visit func(*streamTarget, *heldStream)) {
+	for _, t := range l.targets {
+		for _, s := range t.streams {
+			visit(t, s)
+		}
+	}
+}
+
+// paused excuses the waits that a pause of our own has lengthened.
+func (l *streamLog) paused(length time.Duration) {
+	l.pause.For = length
+	l.eachStream(func(_ *streamTarget, s *heldStream) {
+		if s.isDown() {
+			s.ourFault = true
+			l.pause.Streams++
+		}
+	})
 }
 
 func (l *streamLog) target(index int) *streamTarget {
@@ -225,6 +249,10 @@ func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamE
 	}
 	bin := l.bins.at(at)
 	bin.Open--
+	if event.How == history.StreamPaused {
+		l.pause.Streams++
+		return
+	}
 	how := event.How
 	switch how {
 	case history.StreamClosed:

@@ -183,6 +183,18 @@ func (f StreamsLocalTrouble) String() string {
 // Next implements Actionable.
 func (StreamsLocalTrouble) Next() string { return StreamAdvice{Local: true}.String() }
 
+// StreamsPaused is the streams that were lost, or stayed down, while this process
+// was stopped.
+type StreamsPaused struct {
+	For     time.Duration
+	Streams int64
+}
+
+func (f StreamsPaused) String() string {
+	return fmt.Sprintf("loadcheck did not run for %s, so what became of %s then says nothing of the server",
+		span(f.For), plural(f.Streams, "stream"))
+}
+
 // StreamsOpenedLate is the streams that a deploy could not have harmed.
 type StreamsOpenedLate struct{ Streams, Of int64 }
 

@@ -3,7 +3,6 @@ package rpc
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -99,34 +98,28 @@ func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) ([]by
 
 // translate turns the response to a unary call into JSON, for the usual checks.
 func (m *Method) translate(resp *source.Response) {
-	if resp.Status != http.StatusOK {
+	if resp.Status == http.StatusOK && !isGRPC(resp.Header) && resp.Header.Get("Grpc-Status") == "" {
+		resp.Fail(validate.HTTP, validate.GRPCStatus, CheckHead(resp.Status, resp.Header).Error())
 		return
 	}
-	if err := CheckHead(resp.Status, resp.Header); err != nil {
-		resp.Fail(validate.HTTP, validate.GRPCStatus, err.Error())
+	// The usual checks judge a status, which the user may have asked for.
+	if resp.Status != http.StatusOK || CheckStatus(resp.Header, resp.Trailer) != nil || resp.BodyMissing {
 		return
 	}
-	if err := CheckStatus(resp.Header, resp.Trailer); err != nil {
-		resp.Fail(validate.HTTP, validate.GRPCStatus, err.Error())
+	prefix, message, broken := onlyMessage(resp.Body)
+	if broken != nil {
+		resp.Fail(broken.outcome, broken.reason, broken.detail)
 		return
 	}
-	if resp.BodyMissing {
+	var err error
+	resp.Body, err = m.ToJSON(prefix, message, resp.Header)
+	if err != nil {
+		resp.Fail(validate.Invalid, validate.Unexpected, err.Error())
 		return
 	}
-	prefix, message, err := onlyMessage(resp.Body)
-	if err == nil {
-		resp.Body, err = m.ToJSON(prefix, message, resp.Header)
-	}
-	switch {
-	case errors.Is(err, ErrTooLarge):
-		resp.BodyMissing = true
-	case err != nil:
-		resp.Fail(validate.Invalid, validate.BadEncoding, err.Error())
-	default:
-		resp.Header.Set("Content-Type", "application/json")
-		resp.Header.Del("Content-Length")
-		m.checkHealth(resp)
-	}
+	resp.Header.Set("Content-Type", "application/json")
+	resp.Header.Del("Content-Length")
+	m.checkHealth(resp)
 }
 
 // checkHealth fails a health check whose answer is not SERVING.

@@ -36,6 +36,10 @@ const (
 
 var errNoReflection = errors.New("the server has no reflection: give its types with --proto FILE")
 
+func unusable(err error) error {
+	return fmt.Errorf("the server's reflection cannot be used, so give --proto FILE: %w", err)
+}
+
 // reflection asks one server about its types, in one version of the protocol.
 type reflection struct {
 	client *Client
@@ -63,7 +67,7 @@ func (r reflection) filesOf(service string) (*protoregistry.Files, error) {
 		for _, encoded := range answers {
 			file := new(descriptorpb.FileDescriptorProto)
 			if err := proto.Unmarshal(encoded, file); err != nil {
-				return fmt.Errorf("the server's reflection sent a broken file: %w", err)
+				return unusable(err)
 			}
 			if !known[file.GetName()] {
 				known[file.GetName()] = true
@@ -92,7 +96,7 @@ func (r reflection) filesOf(service string) (*protoregistry.Files, error) {
 	// An import that the server lacks is often one that only defines options.
 	files, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(&set)
 	if err != nil {
-		return nil, fmt.Errorf("the server's reflection cannot be used, so give --proto FILE: %w", err)
+		return nil, unusable(err)
 	}
 	return files, nil
 }
@@ -130,12 +134,13 @@ func (r reflection) ask(question protowire.Number, name string, answer protowire
 		return nil, fmt.Errorf("%w (%s: %s); --proto FILE would spare the question",
 			ErrNoAnswer, resp.Reason, r.client.engine.Scrub(resp.Detail))
 	}
-	prefix, message, err := onlyMessage(resp.Body)
-	if err == nil {
-		message, err = unpack(prefix, message, resp.Header)
+	prefix, message, broken := onlyMessage(resp.Body)
+	if broken != nil {
+		return nil, unusable(broken)
 	}
+	message, err := unpack(prefix, message, resp.Header)
 	if err != nil {
-		return nil, fmt.Errorf("the server's reflection cannot be used, so give --proto FILE: %w", err)
+		return nil, unusable(err)
 	}
 	var list [][]byte
 	for _, found := range fieldsOf(message, answer) {

@@ -19,9 +19,6 @@ const contentType = "application/grpc"
 // PrefixSize is the size of what stands before each message.
 const PrefixSize = 5
 
-// ErrTooLarge is for a message that unpacks to more than can be checked.
-var ErrTooLarge = errors.New("the message is too large to check")
-
 // Prefix stands before each message.
 type Prefix struct {
 	Compressed bool
@@ -43,21 +40,36 @@ func frame(message []byte) []byte {
 	return append(framed, message...)
 }
 
+// framingError is a body that is not exactly one message.
+type framingError struct {
+	outcome validate.Outcome
+	reason  validate.Reason
+	detail  string
+}
+
+func (e *framingError) Error() string { return e.detail }
+
 // onlyMessage returns the message of a body that must hold exactly one.
-func onlyMessage(body []byte) (Prefix, []byte, error) {
+func onlyMessage(body []byte) (Prefix, []byte, *framingError) {
 	if len(body) < PrefixSize {
-		return Prefix{}, nil, fmt.Errorf("expected one gRPC message, got %d bytes, which are less than its prefix", len(body))
+		detail := fmt.Sprintf("expected a gRPC message, got %d bytes, which is less than its prefix", len(body))
+		return Prefix{}, nil, &framingError{validate.Transport, validate.Truncated, detail}
 	}
 	prefix, err := ParsePrefix(body)
+	if err != nil {
+		return prefix, nil, &framingError{validate.Transport, validate.Protocol, err.Error()}
+	}
 	message := body[PrefixSize:]
 	switch size := int64(len(message)); {
-	case err != nil:
 	case size < prefix.Size:
-		err = fmt.Errorf("expected a gRPC message of %d bytes, got %d", prefix.Size, size)
+		detail := fmt.Sprintf("expected a gRPC message of %d bytes, got %d", prefix.Size, size)
+		return prefix, nil, &framingError{validate.Transport, validate.Truncated, detail}
 	case size > prefix.Size:
-		err = fmt.Errorf("expected one gRPC message, got %d more bytes after it", size-prefix.Size)
+		detail := fmt.Sprintf("expected one gRPC message, got %d more bytes after it", size-prefix.Size)
+		return prefix, nil, &framingError{validate.Invalid, validate.ExcessBytes, detail}
+	default:
+		return prefix, message, nil
 	}
-	return prefix, message, err
 }
 
 // unpack undoes a message's compression.
@@ -74,7 +86,7 @@ func unpack(prefix Prefix, message []byte, header http.Header) ([]byte, error) {
 	}
 	unpacked, err := io.ReadAll(io.LimitReader(reader, validate.MaxBody+1))
 	if len(unpacked) > validate.MaxBody {
-		return nil, ErrTooLarge
+		return nil, errors.New("a message is compressed, which was not asked for, and unpacks to over 4 MiB")
 	}
 	return unpacked, err
 }

@@ -285,9 +285,9 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 	now := time.Now()
 	event := &history.StreamEnded{
 		StreamID: c.stream.id(),
-		Lasted:   history.Micros(now.Sub(c.opened).Truncate(time.Microsecond)),
-		Quiet:    history.Micros(now.Sub(c.pulse.latest()).Truncate(time.Microsecond)),
-		Delay:    history.Micros(c.stream.retry),
+		Lasted:   micros(now.Sub(c.opened)),
+		Quiet:    micros(now.Sub(c.pulse.latest())),
+		Delay:    micros(c.stream.retry),
 		Messages: c.messages.Load(),
 		Numbered: c.numbered.Load(),
 		Version:  c.version,
@@ -305,6 +305,8 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 		event.How = history.StreamClosed
 		event.Detail = h.engine.Scrub(end.detail)
 		event.Unframed = end.unframed
+	case h.noticePause():
+		event.How = history.StreamPaused
 	default:
 		event.How = history.StreamCut
 		event.Detail = h.engine.Scrub(end.detail)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -66,32 +67,38 @@ func TestEventsAreParsedAsTheStandardSaysHoweverTheyAreSplit(t *testing.T) {
 	}
 }
 
-func TestAnEventStreamOwesLifeOnlyAfterARegularBeat(t *testing.T) {
+func TestAnEventStreamWithoutABeatOwesNothing(t *testing.T) {
 	t.Parallel()
-	const beat = 400 * time.Millisecond
-	for name, c := range map[string]struct {
-		pauses []time.Duration
-		want   ends
-	}{
-		"quiet":   {nil, ends{opened: 1}},
-		"a burst": {make([]time.Duration, 50), ends{opened: 1}},
-		"a beat":  {[]time.Duration{0, beat, beat, beat, beat, beat}, ends{opened: 1, silent: 1}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			plan := hold(1, serve(t, func(w http.ResponseWriter, r *http.Request) {
-				sendEvents(w)
-				for _, pause := range c.pauses {
-					time.Sleep(pause)
-					sendEvents(w, ": still here\n")
-				}
-				<-r.Context().Done()
-			}))
-			plan.Load.Duration = 3500 * time.Millisecond
-			plan.Load.Timeout = 2 * time.Second
-			run(t, plan).has(c.want)
-		})
-	}
+	plan := hold(1, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		sendEvents(w, slices.Repeat([]string{"data: a burst\n\n"}, 50)...)
+		<-r.Context().Done()
+	}))
+	plan.Load.Duration = 3 * time.Second
+	plan.Load.Timeout = time.Second
+	run(t, plan).is(verdict.Pass).has(ends{opened: 1})
+}
+
+func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
+	t.Parallel()
+	givenUp := make(chan struct{})
+	var connections atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		sendEvents(w)
+		if connections.Add(1) == 1 {
+			defer close(givenUp)
+			for range 12 {
+				sendEvents(w, ": still here\n")
+				time.Sleep(250 * time.Millisecond)
+			}
+		}
+		select {
+		case <-r.Context().Done():
+		case <-time.After(30 * time.Second):
+		}
+	})
+	plan := deploying(hold(1, url), func() { <-givenUp })
+	plan.Load.Timeout = 2 * time.Second
+	run(t, plan).is(verdict.Fail).has(ends{opened: 2, silent: 1}).says("after it was due")
 }
 
 func TestAStreamThatWasQuietSinceTheDeployIsSaidToBeUnchecked(t *testing.T) {
@@ -107,6 +114,7 @@ func TestEachEndOfAnEventStreamIsJudged(t *testing.T) {
 	t.Parallel()
 	const head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
 	const chunked = head + "Transfer-Encoding: chunked\r\n\r\n9\r\ndata: 1\n\n\r\n"
+	const endless = head + "\r\ndata: "
 	closed, cut := ends{opened: 2, closed: 1}, ends{opened: 2, cut: 1}
 	for name, c := range map[string]struct {
 		response string
@@ -117,7 +125,7 @@ func TestEachEndOfAnEventStreamIsJudged(t *testing.T) {
 		"no last chunk":   {chunked, cut, "before the end of the body"},
 		"not chunked":     {head + "\r\ndata: 1\n\n", closed, "looks like one that closes"},
 		"in an event":     {head + "\r\ndata: 1\n\ndata: 2", cut, "in the middle of an event"},
-		"an endless line": {head + "\r\ndata: " + strings.Repeat("x", 65<<20), cut, "64 MiB"},
+		"an endless line": {endless, cut, "64 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -132,7 +140,10 @@ func TestEachEndOfAnEventStreamIsJudged(t *testing.T) {
 				}
 				conn, _, _ := w.(http.Hijacker).Hijack()
 				defer conn.Close()
-				_, _ = io.WriteString(conn, c.response)
+				_, err := io.WriteString(conn, c.response)
+				for more := make([]byte, 64<<10); err == nil && c.response == endless; {
+					_, err = conn.Write(more)
+				}
 			})
 			run(t, deploying(hold(1, url), func() { <-back })).has(c.want).says(c.says)
 		})

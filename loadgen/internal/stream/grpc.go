@@ -114,9 +114,9 @@ func (s *call) readMessage(m *message, buffer []byte) error {
 		return nil
 	}
 	document, err := s.method.ToJSON(prefix, m.kept, s.resp.Header)
-	if err != nil && !errors.Is(err, rpc.ErrTooLarge) {
+	if err != nil {
 		return errors.New(err.Error()) // all of its words, where brokenBy would keep only the last
 	}
-	s.connection.received(document, err == nil)
+	s.connection.received(document, true)
 	return nil
 }

@@ -60,11 +60,11 @@ func run(t *testing.T, plan loadcheck.Plan) result {
 }
 
 // ends are the counts of a run's streams.
-type ends struct{ opened, failed, closed, cut, silent int64 }
+type ends struct{ opened, closed, cut, silent int64 }
 
 func (r result) ends() ends {
 	s := r.Streams
-	return ends{s.Opened, s.Failed, s.Closed, s.Cut, s.Silent}
+	return ends{s.Opened, s.Closed, s.Cut, s.Silent}
 }
 
 func (r result) is(want verdict.Result) result {

@@ -21,6 +21,9 @@ const (
 	// ticksPerSecond paces the pings, and the counts in the history.
 	ticksPerSecond = int(time.Second / tick)
 
+	// longPause is a stop of this process for which a server may drop its streams.
+	longPause = 3 * time.Second
+
 	// The first streams open in batches, so as not to overflow the server's backlog.
 	batchSize  = 100
 	batchPause = 40 * time.Millisecond
@@ -54,6 +57,10 @@ type Holder struct {
 	// loadOver is closed when the load has ended, which was at loadEnd.
 	loadOver chan struct{}
 	loadEnd  time.Time
+
+	mu      sync.Mutex
+	lastRan time.Time // when this process was last known to be running
+	resumed time.Time // when its latest long pause ended
 }
 
 // target adds to a Target what its streams have received since the last report.
@@ -85,6 +92,7 @@ func NewHolder(targets []Target, rules validate.Rules, timeout time.Duration) *H
 // Before starts every stream, and waits until each has tried once to open.
 func (h *Holder) Before(ctx context.Context, engine source.Engine) error {
 	h.engine = engine
+	h.lastRan = time.Now()
 	// The streams outlive the load, in order to give a last sign of life.
 	holding, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	h.hangUp = hangUp
@@ -149,6 +157,7 @@ func (h *Holder) watch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		h.noticePause()
 		for _, t := range h.targets {
 			overdue := 0
 			for _, s := range t.streams {
@@ -162,6 +171,21 @@ func (h *Holder) watch(ctx context.Context) {
 		}
 	}
 }
+
+// noticePause tells the history of a long pause, ahead of whatever it led to. It
+// reports whether one has only just ended.
+func (h *Holder) noticePause() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if pause := time.Since(h.lastRan); pause > longPause {
+		h.engine.Mark(history.Mark{Event: &history.StreamsPaused{For: micros(pause)}})
+		h.resumed = time.Now()
+	}
+	h.lastRan = time.Now()
+	return time.Since(h.resumed) < time.Second
+}
+
+func micros(d time.Duration) history.Micros { return history.Micros(d.Truncate(time.Microsecond)) }
 
 // report writes what a target's streams have received, unless nothing has changed.
 func (h *Holder) report(t *target, overdue int) {

@@ -36,7 +36,10 @@ func (s *stream) id() history.StreamID {
 	return history.StreamID{Target: s.target.index, Stream: s.number}
 }
 
-func (s *stream) mark(event history.Event) { s.holder.engine.Mark(history.Mark{Event: event}) }
+func (s *stream) mark(event history.Event) {
+	s.holder.noticePause()
+	s.holder.engine.Mark(history.Mark{Event: event})
+}
 
 // hold keeps the stream open until the load is over. A stream that is down by
 // then gets one more attempt. It calls tried when an attempt has been answered.
