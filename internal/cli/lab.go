@@ -18,9 +18,10 @@ func labCommand() command {
 	return command{
 		name:    "lab",
 		args:    "[flags] [NAME...]",
-		summary: "Run deploy experiments against real proxies",
-		about: "Each run starts a proxy from PATH and demo backends on loopback, and deploys under load. " +
-			"A NAME is an experiment, a family of them (nginx), or the path of your own experiment file; with none, all run. " +
+		summary: "Run deploy experiments against real proxies and servers",
+		about: "Each run starts proxies and servers from PATH on loopback, or a Compose project on your Docker engine, " +
+			"and deploys under load. A NAME is an experiment, a family of them (nginx, gunicorn, compose), " +
+			"or the path of your own experiment file. With none, all run whose programs are installed. " +
 			"The exit code is 0 if each experiment found what it expects, 1 if one did not, and 3 if a run proved nothing.",
 		examples: []string{
 			"loadcheck lab --list",
@@ -45,21 +46,19 @@ func defineLab(fs *flagSet) action {
 	fs.whole(&f.Repeat, "repeat", "run each case `N` times (default 3, or 1 with --quick)")
 	fs.whole(&f.Parallel, "parallel", "do `N` runs at a time")
 	fs.group("Outputs")
-	fs.path(&f.Keep, "keep", "keep each run's log, proxy configs and backend log under `DIR`")
+	fs.path(&f.Keep, "keep", "keep each run's log, configs and servers' logs under `DIR`")
 	fs.path(&f.json, "json", "write the tables and every run's summary to `FILE`; - is standard output")
 	fs.path(&f.html, "html", "write a page with the tables and a picture of the runs to `FILE`")
 
 	return func(ctx context.Context, in invocation) (int, error) {
 		if !fs.Changed("repeat") {
-			if f.Repeat = 3; f.Quick {
+			f.Repeat = 3
+			if f.Quick {
 				f.Repeat = 1
 			}
 		}
 		if min(f.Repeat, f.Parallel) < 1 || max(f.Repeat, f.Parallel) > 1000 {
 			return exitError, errors.New("--repeat and --parallel must be from 1 to 1,000")
-		}
-		if len(in.args) == 0 {
-			in.args = lab.Names()
 		}
 		experiments, err := lab.Select(in.args)
 		if err != nil {
@@ -138,5 +137,6 @@ func (p *labProgress) tell(t *lab.Trial) {
 		outcome = fmt.Sprintf("%s, %s in %s", t.Summary.Verdict,
 			human.Plural(t.Summary.Counts.Errors(), "error"), human.Plural(t.Summary.Counts.Scheduled, "request"))
 	}
-	fmt.Fprintln(p.out, safetext.Line(fmt.Sprintf("[%d/%d] %s, %s, run %d: %s", p.done, p.total, t.Experiment, t.Label(), t.Repeat, outcome)))
+	line := fmt.Sprintf("[%d/%d] %s, %s, run %d: %s", p.done, p.total, t.Experiment, t.Label(), t.Repeat, outcome)
+	fmt.Fprintln(p.out, safetext.Line(line))
 }

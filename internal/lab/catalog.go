@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,12 +15,17 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	files "github.com/loadcheck/loadcheck/scenarios/lab"
 )
 
 const maxFileSize = 1 << 20
+
+// OnlyCase is the name of the case of an experiment that lists none.
+const OnlyCase = "default"
+
+// everything is the argument that chooses all built-in experiments.
+const everything = "all"
 
 // Names lists the built-in experiments.
 func Names() []string {
@@ -33,41 +37,52 @@ func Names() []string {
 }
 
 // Select returns the experiments that args ask for. Each is a built-in name,
-// the first words of several ("nginx"), or the path of an experiment file.
+// the first words of several ("nginx"), or the path of an experiment file. With
+// no args, it returns all the built-in ones.
 func Select(args []string) ([]*Experiment, error) {
+	if len(args) == 0 {
+		args = []string{everything}
+	}
 	var chosen []*Experiment
-	sources := map[string]string{}
+	byName := map[string]*Experiment{}
 	for _, arg := range args {
-		found, err := find(arg)
+		sources, err := find(arg)
 		if err != nil {
 			return nil, err
 		}
-		for _, source := range found {
+		for _, source := range sources {
 			e, err := read(source)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", source, err)
 			}
-			if earlier, ok := sources[e.Name]; !ok {
-				chosen, sources[e.Name] = append(chosen, e), source
-			} else if earlier != source {
-				return nil, fmt.Errorf("%s and %s have the same name: rename the file", earlier, source)
+			if byName[e.Name] == nil {
+				byName[e.Name] = e
+				chosen = append(chosen, e)
 			}
+			first := byName[e.Name]
+			if first.source != source {
+				return nil, fmt.Errorf("%s and %s have the same name: rename the file", first.source, source)
+			}
+			first.chosenBy = append(first.chosenBy, arg)
 		}
 	}
 	return chosen, nil
 }
 
-func isFile(arg string) bool { return strings.ContainsAny(arg, `./\`) }
+func isPath(arg string) bool { return strings.ContainsAny(arg, `./\`) }
 
 func find(arg string) ([]string, error) {
-	if isFile(arg) || slices.Contains(Names(), arg) {
+	if arg == everything {
+		return Names(), nil
+	}
+	if isPath(arg) || slices.Contains(Names(), arg) {
 		return []string{arg}, nil
 	}
 	family := slices.DeleteFunc(Names(), func(name string) bool { return !strings.HasPrefix(name, arg+"-") })
 	if len(family) > 0 {
 		return family, nil
 	}
-	if nearest, slip := parse.Nearest(arg, Names()); slip {
+	if nearest, isTypo := parse.Nearest(arg, Names()); isTypo {
 		return nil, fmt.Errorf("there is no experiment %q: did you mean %s?", arg, nearest)
 	}
 	return nil, fmt.Errorf("there is no experiment %q: 'loadcheck lab --list' names them", arg)
@@ -75,6 +90,7 @@ func find(arg string) ([]string, error) {
 
 func read(source string) (*Experiment, error) {
 	e := &Experiment{
+		source:  source,
 		Timing:  timing{Dur: 30 * time.Second, DeployAt: 5 * time.Second},
 		Quick:   timing{DeployAt: 4 * time.Second, StableFor: 4 * time.Second},
 		Columns: []Figure{"requests", "errors", "confirmed", "executed_twice"},
@@ -87,20 +103,26 @@ func read(source string) (*Experiment, error) {
 		return nil, errors.New("the file needs a name before its extension")
 	}
 	if len(e.Cases) == 0 {
-		e.Cases = []variant{{Name: "default"}}
+		e.Cases = []variant{{Name: OnlyCase}}
 	}
 	for i := range e.Cases {
 		e.Cases[i].Setup = e.Setup.with(e.Cases[i].Setup)
 	}
 	var err error
-	if e.proxy, err = findProxy(e.Proxy); err != nil {
-		return nil, err
+	if e.stack, err = readStack(e.Stack, filepath.Dir(source)); err != nil {
+		return nil, fmt.Errorf("stack %s: %w", e.Stack, err)
+	}
+	// A stack may serve the load itself.
+	if e.Proxy != "" || e.Stack == "" {
+		if e.proxy, err = findProxy(e.Proxy); err != nil {
+			return nil, err
+		}
 	}
 	return e, e.check()
 }
 
-// overlay reads a file over the one that it is like. What that one claimed
-// and found is not passed on.
+// overlay reads a file over the experiment that it names under "like". That
+// one's title, finding, conditions and published figures are not passed on.
 func (e *Experiment) overlay(source string) error {
 	text, err := readSource(source)
 	if err != nil {
@@ -117,7 +139,10 @@ func (e *Experiment) overlay(source string) error {
 		if err := e.overlay(alone.Like); err != nil {
 			return err
 		}
-		e.Title, e.Finding, e.Expect, e.Published = "", "", nil, nil
+		e.Title = ""
+		e.Finding = ""
+		e.Expect = nil
+		e.Published = nil
 		for i := range e.Cases {
 			e.Cases[i].Expect = nil
 		}
@@ -126,17 +151,22 @@ func (e *Experiment) overlay(source string) error {
 }
 
 func readSource(source string) ([]byte, error) {
-	if !isFile(source) {
+	if !isPath(source) {
 		return fs.ReadFile(files.FS(), source+".yaml")
 	}
 	file, err := os.Open(source)
 	if err != nil {
 		return nil, errors.Unwrap(err) // the caller names the file
 	}
+	return readLimited(file)
+}
+
+// readLimited reads a file that is not too large, and closes it.
+func readLimited(file io.ReadCloser) ([]byte, error) {
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if len(text) > maxFileSize {
-		return nil, errors.New("an experiment file may be 1 MiB at most")
+		return nil, errors.New("a file of an experiment may be 1 MiB at most")
 	}
 	return text, err
 }
@@ -154,23 +184,4 @@ func decode[T any](text []byte, into *T) error {
 		return errors.New(unknown.ReplaceAllString(strings.Join(wrong.Errors, "\n"), `unknown key "$1"`))
 	}
 	return err
-}
-
-func findProxy(name string) (proxyKind, error) {
-	text, err := fs.ReadFile(files.FS(), "proxies/proxies.yaml")
-	if err != nil {
-		return proxyKind{}, err
-	}
-	var kinds map[string]proxyKind
-	if err := decode(text, &kinds); err != nil {
-		return proxyKind{}, err
-	}
-	kind, ok := kinds[name]
-	if !ok {
-		return kind, fmt.Errorf("proxy: %q is not one of %s", name, human.List(slices.Sorted(maps.Keys(kinds))))
-	}
-	kind.program = name
-	text, err = fs.ReadFile(files.FS(), "proxies/"+kind.Config)
-	kind.template = string(text)
-	return kind, err
 }

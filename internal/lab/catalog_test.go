@@ -15,10 +15,15 @@ func TestListAndDocsNameEveryExperiment(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	recipes, err := os.ReadFile("../../docs/recipes.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	docs = append(docs, recipes...)
 	list := bin.Run(t, "lab", "--list")
 	for _, name := range Names() {
 		if !strings.Contains(list.Stdout, name+"  ") || !strings.Contains(string(docs), "`"+name+"`") {
-			t.Errorf("%s is missing from docs/lab.md, or from the list: %+v", name, list)
+			t.Errorf("%s is missing from the docs, or from the list", name)
 		}
 	}
 }
@@ -47,6 +52,9 @@ func TestAFileFromAWindowsEditorReadsTheSame(t *testing.T) {
 	}
 	clean, _ := read("haproxy-rolling")
 	saved, err := read(writeExperiment(t, "haproxy-rolling.yml", "\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n")))
+	if err == nil {
+		saved.source = clean.source
+	}
 	if err != nil || !reflect.DeepEqual(clean, saved) {
 		t.Errorf("got %+v, %v", saved, err)
 	}
@@ -55,28 +63,46 @@ func TestAFileFromAWindowsEditorReadsTheSame(t *testing.T) {
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	t.Parallel()
 	const like = "like: nginx-killed\ntitle: Mine\n"
+	const app = "like: gunicorn-sync\ntitle: Mine\n"
+	const compose = "like: compose-recreate\ntitle: Mine\n"
 	for text, want := range map[string]string{
-		"":                                      "is empty",
-		strings.Repeat("#", maxFileSize+1):      "1 MiB",
-		"like: nginx-killed":                    "no title",
-		"like: ./mine.yaml":                     "not a built-in experiment",
-		like + "replica: [a]":                   `line 3: unknown key "replica"`,
-		like + "proxy: apache":                  "caddy, haproxy, nginx and traefik",
-		like + "deploy: []":                     "must each have an entry",
-		like + "deploy: [stop: c]":              `step 1: there is no replica "c", only a and b`,
-		like + "deploy: [{stop: a, see: v2}]":   "exactly one of",
-		like + "deploy: [start: c]":             "start and version",
-		like + "deploy: [{stop: a, quiet: 1s}]": "quiet goes with drain",
-		like + "deploy: [touch: ../x]":          "not a name",
-		like + "cases: [name: ../x]":            "not a name",
-		like + "cases: [name: x, name: x]":      "two cases",
-		like + "timing: {deploy-at: 1m}":        "before dur",
-		like + "mix: [path: '@elsewhere/']":     "begin with /",
-		like + "config: {locaton: x}":           "only http and location",
-		like + "config: {http: '{{.Port}}'}":    "Port",
-		like + "columns: [p142]":                `"p142" is not a figure`,
-		like + "expect: [errors~0]":             "not a condition",
-		like + "expect: [slwo.errors==0]":       `no class "slwo"`,
+		"":                                                  "is empty",
+		strings.Repeat("#", maxFileSize+1):                  "1 MiB",
+		"like: nginx-killed":                                "no title",
+		"like: ./mine.yaml":                                 "not a built-in experiment",
+		like + "replica: [a]":                               `line 3: unknown key "replica"`,
+		like + "proxy: apache":                              "caddy, haproxy, nginx and traefik",
+		like + "deploy: []":                                 "must each have an entry",
+		like + "deploy: [stop: c]":                          `step 1: there is no replica "c", only a and b`,
+		like + "deploy: [{stop: a, see: v2}]":               "exactly one of",
+		like + "deploy: [start: c]":                         "start and version",
+		like + "deploy: [{stop: a, quiet: 1s}]":             "quiet goes with drain",
+		like + "deploy: [touch: ../x]":                      "not a name",
+		like + "cases: [name: ../x]":                        "not a name",
+		like + "cases: [name: x, name: x]":                  "two cases",
+		like + "timing: {deploy-at: 1m}":                    "before dur",
+		like + "mix: [path: '@elsewhere/']":                 "begin with /",
+		like + "config: {locaton: x}":                       "only http, location and main",
+		like + "config: {http: '{{.Host}}'}":                "Host",
+		like + "columns: [p142]":                            `"p142" is not a figure`,
+		like + "expect: [errors~0]":                         "not a condition",
+		like + "expect: [slwo.errors==0]":                   `no class "slwo"`,
+		like + "expect: [errors<few]":                       "not a number",
+		like + "streams: [path: '@elsewhere/']":             "begin with /",
+		like + "mix: [{path: /, verify: {path: .example}}]": "begin with /",
+		like + "stack: rails":                               "write a folder of your own as ./rails",
+		like + "stack: ./missing":                           "stack.yaml: no such file",
+		like + "command: ./serve":                           "command goes with a stack",
+		like + "deploy: [install: v2]":                      "install needs a stack",
+		like + "deploy: [{stop: a, in: b}]":                 "in goes with install or run",
+		like + "deploy: [{run: ls, in: c}]":                 `no replica "c"`,
+		like + `deploy: [run: '{{program "pm2"}}']`:         `"pm2" is not listed under needs`,
+		like + `deploy: [run: '{{image "nginx"}}']`:         "only the compose driver has images",
+		like + "needs: [program: /bin/sh]":                  "a program on PATH",
+		app + "replicas: [a, b]":                            "without a proxy",
+		app + "deploy: [route: [app]]":                      "route needs a proxy",
+		compose + "deploy: [stop: blue]":                    "use run",
+		compose + "proxy: nginx":                            "belong in compose.yaml",
 	} {
 		if _, err := Select([]string{writeExperiment(t, "mine.yaml", text)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)

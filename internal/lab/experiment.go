@@ -7,9 +7,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
@@ -20,7 +20,10 @@ type Experiment struct {
 	Like    string `yaml:"like"`
 	Title   string `yaml:"title"`
 	Finding string `yaml:"finding"`
-	Proxy   string `yaml:"proxy"`
+	// Stack names what is deployed; if empty, that is the demo backend.
+	Stack string        `yaml:"stack"`
+	Proxy string        `yaml:"proxy"`
+	Needs []requirement `yaml:"needs"`
 
 	Timing timing `yaml:"timing"`
 	Quick  timing `yaml:"quick"`
@@ -33,7 +36,10 @@ type Experiment struct {
 	Expect    []condition `yaml:"expect"` // of all cases together
 	Published *published  `yaml:"published"`
 
-	proxy proxyKind
+	source   string   // the name or path that it was read from
+	chosenBy []string // the arguments that asked for it
+	stack    stack
+	proxy    proxyKind
 }
 
 // timing holds the run flags of the same names.
@@ -47,25 +53,21 @@ type timing struct {
 // setup is what one run does.
 type setup struct {
 	Replicas []string          `yaml:"replicas"` // they run v1, and are routed to, at the start
-	Serve    []string          `yaml:"serve"`    // flags for every backend
-	Config   map[string]string `yaml:"config"`   // parts of the proxy's config, by name
+	Command  string            `yaml:"command"`  // replaces the stack's
+	Serve    []string          `yaml:"serve"`    // flags for every replica
+	Config   map[string]string `yaml:"config"`   // parts of the proxy's config and the stack's files, by name
 
 	RPS         float64          `yaml:"rps"`
 	Concurrency int              `yaml:"concurrency"`
 	Conn        history.ConnMode `yaml:"conn"`
 	Mix         []request        `yaml:"mix"`
+	Streams     []stream         `yaml:"streams"`
 
 	Deploy        []step `yaml:"deploy"`
 	ExpectVersion string `yaml:"expect-version"`
 }
 
-type request struct {
-	Class  string `yaml:"class"`
-	Method string `yaml:"method"`
-	Path   string `yaml:"path"`
-	Weight int    `yaml:"weight"`
-}
-
+// variant is one case of an experiment.
 type variant struct {
 	Name   string      `yaml:"name"`
 	Setup  setup       `yaml:",inline"`
@@ -79,6 +81,7 @@ type rollback struct {
 	Expect        []condition `yaml:"expect"`
 }
 
+// published holds what others reported of the same deploy.
 type published struct {
 	Note    string             `yaml:"note"`
 	Figures map[Figure]float64 `yaml:"figures"`
@@ -90,10 +93,17 @@ func (s setup) with(change setup) setup {
 	maps.Copy(config, s.Config)
 	maps.Copy(config, change.Config)
 	return setup{
-		Replicas: listOr(change.Replicas, s.Replicas), Serve: listOr(change.Serve, s.Serve), Config: config,
-		RPS: cmp.Or(change.RPS, s.RPS), Concurrency: cmp.Or(change.Concurrency, s.Concurrency),
-		Conn: cmp.Or(change.Conn, s.Conn), Mix: listOr(change.Mix, s.Mix),
-		Deploy: listOr(change.Deploy, s.Deploy), ExpectVersion: cmp.Or(change.ExpectVersion, s.ExpectVersion),
+		Replicas:      listOr(change.Replicas, s.Replicas),
+		Command:       cmp.Or(change.Command, s.Command),
+		Serve:         listOr(change.Serve, s.Serve),
+		Config:        config,
+		RPS:           cmp.Or(change.RPS, s.RPS),
+		Concurrency:   cmp.Or(change.Concurrency, s.Concurrency),
+		Conn:          cmp.Or(change.Conn, s.Conn),
+		Mix:           listOr(change.Mix, s.Mix),
+		Streams:       listOr(change.Streams, s.Streams),
+		Deploy:        listOr(change.Deploy, s.Deploy),
+		ExpectVersion: cmp.Or(change.ExpectVersion, s.ExpectVersion),
 	}
 }
 
@@ -104,18 +114,19 @@ func listOr[T any](list, otherwise []T) []T {
 	return list
 }
 
-// load returns the default client's configuration for this setup.
-func (s setup) load(url string) loadgen.Config {
-	cfg := loadgen.DefaultConfig()
-	cfg.RPS, cfg.Concurrency, cfg.Conn = cmp.Or(s.RPS, cfg.RPS), cmp.Or(s.Concurrency, cfg.Concurrency), cmp.Or(s.Conn, history.Reuse)
-	for _, r := range s.Mix {
-		cfg.Requests = append(cfg.Requests, loadgen.Request{Class: r.Class, Method: r.Method, URL: url + r.Path, Weight: r.Weight})
+// requirements lists the programs that the experiment needs. Its own entry for a
+// program replaces the proxy's or the stack's.
+func (e *Experiment) requirements() []requirement {
+	all := slices.Concat(e.Needs, e.stack.Needs)
+	if e.Proxy != "" {
+		all = append(all, e.proxy.Needs)
 	}
-	return cfg
+	slices.SortStableFunc(all, func(a, b requirement) int { return cmp.Compare(a.Program, b.Program) })
+	return slices.CompactFunc(all, func(a, b requirement) bool { return a.Program == b.Program })
 }
 
-// slots names every replica that a run of s can have.
-func (e *Experiment) slots(s setup) []string {
+// replicaNames names every replica that a run of s can have.
+func (e *Experiment) replicaNames(s setup) []string {
 	names := slices.Clone(s.Replicas)
 	for _, step := range e.steps(s) {
 		if step.Start != "" {
@@ -140,6 +151,11 @@ func (e *Experiment) check() error {
 	case e.Rollback != nil && len(e.Rollback.Deploy) == 0:
 		return errors.New("its rollback has no deploy steps")
 	}
+	for _, need := range e.requirements() {
+		if need.Program == "" || strings.ContainsRune(need.Program, '/') {
+			return errors.New("each entry under needs must name a program on PATH")
+		}
+	}
 	for _, t := range []timing{e.Timing, e.Quick} {
 		if t.DeployAt <= 0 || min(t.Dur, t.StableFor, t.SettleTimeout) < 0 || t.Dur != 0 && t.DeployAt >= t.Dur {
 			return errors.New("deploy-at must be above zero and before dur, and no time may be negative")
@@ -163,7 +179,9 @@ func (e *Experiment) check() error {
 
 // checkClasses finds a figure of a class that no case has.
 func (e *Experiment) checkClasses() error {
-	figures, conditions, classes := slices.Clone(e.Columns), slices.Clone(e.Expect), map[string]bool{}
+	figures := slices.Clone(e.Columns)
+	conditions := slices.Clone(e.Expect)
+	classes := map[string]bool{}
 	if e.Rollback != nil {
 		conditions = append(conditions, e.Rollback.Expect...)
 	}
@@ -188,27 +206,42 @@ func (e *Experiment) checkSetup(s setup) error {
 	if len(s.Replicas) == 0 || len(s.Deploy) == 0 || len(s.Mix) == 0 {
 		return errors.New("replicas, mix and deploy must each have an entry")
 	}
-	// A path that did not begin with a slash could name another host.
-	if slices.ContainsFunc(s.Mix, func(r request) bool { return r.Path == "" || r.Path[0] != '/' }) {
-		return errors.New("each path in the mix must begin with /")
+	if err := s.checkPaths(); err != nil {
+		return err
 	}
-	slots := e.slots(s)
-	sample := site{Replica: map[string]string{}, Routed: map[string]string{}}
-	for _, name := range slots {
-		sample.Replica[name], sample.Routed[name] = "", ""
+	if err := e.checkDriver(s); err != nil {
+		return err
+	}
+	replicas := e.replicaNames(s)
+	for _, name := range replicas {
 		if err := checkName(name); err != nil {
 			return fmt.Errorf("replicas: %w", err)
 		}
 	}
 	for i, step := range e.steps(s) {
-		if err := step.check(slots); err != nil {
+		if err := step.check(e, replicas); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
 	}
-	if _, err := e.proxy.render(s.Config, sample); err != nil {
+	if _, err := e.recipe(s, e.steps(s)); err != nil {
 		return err
 	}
-	return s.load("http://127.0.0.1").Validate()
+	return e.load(s, "127.0.0.1").Validate()
+}
+
+// checkDriver finds a setting that the stack's driver lacks or would ignore.
+func (e *Experiment) checkDriver(s setup) error {
+	driver := e.stack.Driver
+	hasCommand := cmp.Or(s.Command, e.stack.Command) != ""
+	switch {
+	case hasCommand != (driver == commandDriver):
+		return errors.New("command goes with a stack whose driver is command, which needs one")
+	case driver == composeDriver && (e.Proxy != "" || len(s.Serve) > 0):
+		return errors.New("with Compose, the proxy and the servers' flags belong in " + composeFile)
+	case driver == commandDriver && e.Proxy == "" && (len(s.Replicas) > 1 || e.stack.NotHTTP):
+		return errors.New("without a proxy, there can be only one replica, and it must speak HTTP")
+	}
+	return nil
 }
 
 // checkName admits the names that are safe in paths and in proxy configs.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -36,11 +37,29 @@ var classCounts = map[string]func(verdict.Group) int64{
 // runCounts can be read only for a whole run.
 var runCounts = map[Figure]func(*Trial) int64{
 	"post_twice":   func(t *Trial) int64 { return t.RanTwice[http.MethodPost] },
+	"served":       func(t *Trial) int64 { return t.Served },
+	"unserved":     func(t *Trial) int64 { return t.Summary.Counts.Scheduled - t.Served },
+	"not_deployed": func(t *Trial) int64 { return oneIf(t.NotDeployed) },
+	"idle_close":   failedBy("idle_close"),
+	"race":         failedBy("race"),
+	"in_flight":    failedBy("in_flight"),
 	"pass":         judged(verdict.Pass),
 	"fail":         judged(verdict.Fail),
 	"inconclusive": judged(verdict.Inconclusive),
 	"stable":       endedAs("stable"),
 	"unstable":     endedAs("unstable"),
+}
+
+// failedBy counts the requests whose connection ended for one cause.
+func failedBy(cause history.Cause) func(*Trial) int64 {
+	return func(t *Trial) (count int64) {
+		for _, failure := range t.Summary.Failures {
+			if failure.Cause == cause {
+				count += failure.Count
+			}
+		}
+		return count
+	}
 }
 
 func judged(result verdict.Result) func(*Trial) int64 {

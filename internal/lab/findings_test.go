@@ -9,8 +9,9 @@ import (
 	"testing"
 )
 
-// Each experiment's file holds its finding as conditions. One command runs them
-// all, because they spend their time waiting.
+// Each experiment's file holds its finding as conditions. One command runs all
+// the plain ones, because they spend their time waiting. Tests of other stacks,
+// streams and read-backs are behind the build tag "stacks".
 func TestEveryExperimentShowsItsFinding(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes a minute")
@@ -20,6 +21,10 @@ func TestEveryExperimentShowsItsFinding(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	all = slices.DeleteFunc(all, func(e *Experiment) bool {
+		readsBack := slices.ContainsFunc(e.Setup.Mix, func(r request) bool { return r.Verify != nil })
+		return e.Stack != "" || len(e.Needs) > 0 || len(e.Setup.Streams) > 0 || readsBack
+	})
 	var runnable []string
 	for _, e := range all {
 		if _, err := exec.LookPath(e.Proxy); err == nil {
@@ -51,6 +56,10 @@ func TestEveryExperimentShowsItsFinding(t *testing.T) {
 					t.Errorf("%s: the backends ran %d requests twice, which is not what the analysis says", run.Case, twice)
 				}
 			}
+			// Both may pass the default gates, or fail no request.
+			if row := got.Rows[0]; (e.Name == "crash-loop" || e.Name == "nginx-killed") && row.Outcome != LostSomething {
+				t.Errorf("the outcome is %+v", row)
+			}
 			if e.Name == "crash-loop" {
 				checkCrashLoop(t, got.Runs)
 			}
@@ -62,7 +71,8 @@ func checkCrashLoop(t *testing.T, runs []savedRun) {
 	if len(runs) != 3 || runs[0].Case != "crashing" || !runs[1].Rollback || runs[2].Rollback {
 		t.Fatalf("want the crashing version alone to be rolled back, got %+v", runs)
 	}
-	if !slices.ContainsFunc(runs[0].Summary.Story, func(e struct{ Text string }) bool { return strings.Contains(e.Text, "passed 2 health probes") }) {
+	calledLive := func(e struct{ Text string }) bool { return strings.Contains(e.Text, "passed 2 health probes") }
+	if !slices.ContainsFunc(runs[0].Summary.Story, calledLive) {
 		t.Errorf("the probes did not call the crashing version live: %+v", runs[0].Summary.Story)
 	}
 }

@@ -26,7 +26,7 @@ func needProxy(t *testing.T, name string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	testkit.Need(t, name, kind.Install)
+	testkit.Need(t, name, kind.Needs.Install)
 }
 
 // labCommand is `loadcheck lab` with a temporary folder and home of its own.
@@ -40,8 +40,11 @@ type labCommand struct {
 func newLabCommand(t *testing.T, args ...string) *labCommand {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
-	c := &labCommand{Cmd: exec.CommandContext(ctx, string(bin), append([]string{"lab"}, args...)...), t: t, temp: t.TempDir()}
+	cmd := exec.CommandContext(ctx, string(bin), append([]string{"lab"}, args...)...)
+	c := &labCommand{Cmd: cmd, t: t, temp: t.TempDir()}
 	c.Env = append(c.Environ(), "TMPDIR="+c.temp, "HOME="+c.temp)
+	// No test may reach the machine's own Docker engine.
+	c.Env = append(c.Env, "DOCKER_CONTEXT=", "DOCKER_HOST=unix://"+filepath.Join(c.temp, "none.sock"))
 	c.Stdout, c.Stderr = &c.stdout, &c.stderr
 	return c
 }
@@ -81,12 +84,19 @@ type savedReport struct {
 		Name, Verdict string
 		Checks        []Check
 		Runs          []savedRun
+		Rows          []struct {
+			Outcome Outcome
+			Why     string
+		}
 	}
+	Skipped []Skipped
 }
 
 type savedRun struct {
 	Case, Error, Log string
 	Rollback         bool
+	Served           int64
+	NotDeployed      bool             `json:"not_deployed"`
 	RanTwice         map[string]int64 `json:"ran_twice"`
 	Summary          struct {
 		Verdict string

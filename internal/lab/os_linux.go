@@ -1,7 +1,7 @@
 package lab
 
 import (
-	"net/netip"
+	"fmt"
 	"syscall"
 )
 
@@ -34,5 +34,5 @@ func reservePort() (addr string, release func(), err error) {
 		release()
 		return "", nil, err
 	}
-	return netip.AddrPortFrom(netip.AddrFrom4(loopback), uint16(bound.(*syscall.SockaddrInet4).Port)).String(), release, nil
+	return fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port), release, nil
 }

@@ -1,12 +1,13 @@
 package lab
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
@@ -16,36 +17,73 @@ import (
 // only the lab, and so that its workers can be ended with it.
 type process struct {
 	name   string
-	output string // the path of its standard output and error
+	output string // the path of the file that its standard output and error are added to
 	cmd    *exec.Cmd
 	done   chan struct{}
 }
 
+// confine makes dir a command's working folder and home, so that whatever it
+// saves goes there.
+func confine(cmd *exec.Cmd, dir string) {
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "HOME="+dir, "XDG_CONFIG_HOME="+dir, "XDG_DATA_HOME="+dir, "STEPPATH="+dir)
+}
+
 func startProcess(name string, cmd *exec.Cmd, output string) (*process, error) {
-	file, err := os.Create(output)
+	file, err := os.OpenFile(output, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = file, file, childAttributes()
+	cmd.Stdout = file
+	cmd.Stderr = file
+	cmd.SysProcAttr = childAttributes()
 	p := &process{name: name, output: output, cmd: cmd, done: make(chan struct{})}
 	started := make(chan error)
-	go func() {
-		defer close(p.done)
-		// Linux signals a child when the thread that started it ends.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if started <- err; err == nil {
-			_ = cmd.Wait() // ProcessState has it
-			killGroup(cmd.Process)
-		}
-	}()
+	go p.run(started)
 	if err := <-started; err != nil {
 		<-p.done
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
 	return p, nil
+}
+
+func (p *process) run(started chan<- error) {
+	defer close(p.done)
+	// Linux signals a child when the thread that started it ends, so this
+	// thread must last as long as the child.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := p.cmd.Start()
+	started <- err
+	if err == nil {
+		_ = p.cmd.Wait() // ProcessState has the result
+		killGroup(p.cmd.Process)
+	}
+}
+
+// runToEnd runs a command that should end by itself, and returns its output.
+func runToEnd(ctx context.Context, name string, cmd *exec.Cmd, limit time.Duration) (string, error) {
+	file, err := os.CreateTemp("", "loadcheck-lab-")
+	if err != nil {
+		return "", err
+	}
+	file.Close()
+	defer os.Remove(file.Name())
+	p, err := startProcess(name, cmd, file.Name())
+	if err != nil {
+		return "", err
+	}
+	if killed := p.endWithin(ctx, limit); killed && ctx.Err() != nil {
+		return "", ctx.Err()
+	} else if killed {
+		return "", fmt.Errorf("%s did not end within %s: %s", name, limit, p.lastOutput())
+	}
+	if !cmd.ProcessState.Success() {
+		return "", p.checkAlive()
+	}
+	out, err := os.ReadFile(file.Name())
+	return string(out), err
 }
 
 // signal does nothing to a process that has ended.
@@ -63,26 +101,33 @@ func (p *process) endWithin(ctx context.Context, limit time.Duration) (killed bo
 	return killed
 }
 
-func (p *process) stillRunning() error {
+// close ends the process. It asks first, so that a master can end its workers.
+func (p *process) close() {
+	p.signal(syscall.SIGTERM)
+	p.endWithin(context.Background(), time.Second)
+}
+
+// checkAlive returns an error that says how the process ended, if it has.
+func (p *process) checkAlive() error {
 	select {
 	case <-p.done:
-		return fmt.Errorf("%s ended (%s): %s", p.name, p.cmd.ProcessState, p.lastWords())
+		return fmt.Errorf("%s ended (%s): %s", p.name, p.cmd.ProcessState, p.lastOutput())
 	default:
 		return nil
 	}
 }
 
-func (p *process) lastWords() string {
+func (p *process) lastOutput() string {
 	text, _ := os.ReadFile(p.output) // it only adds to another error
-	return tail(text)
+	return lastLines(string(text))
 }
 
-// tail returns the last few lines of a program's output.
-func tail(output []byte) string {
-	lines := bytes.Split(bytes.TrimSpace(output), []byte("\n"))
+// lastLines returns the end of a program's output.
+func lastLines(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
 	lines = lines[max(0, len(lines)-3):]
 	for i, line := range lines {
-		lines[i] = []byte(safetext.Clip(string(line), 300))
+		lines[i] = safetext.Clip(line, 300)
 	}
-	return string(bytes.Join(lines, []byte("\n")))
+	return strings.Join(lines, "\n")
 }

@@ -2,73 +2,86 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
-	"slices"
+	"net/http"
 	"sync/atomic"
+	"syscall"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
-// killAfter is how long a backend has between SIGTERM and SIGKILL.
+// killAfter is how long a replica has between SIGTERM and SIGKILL.
 const killAfter = 15 * time.Second
 
-// replica is an address at which one backend after another runs.
+// replica is an address at which one process after another runs.
 type replica struct {
-	name, addr  string
-	binary, dir string
-	flags       []string
-	log         workLog
+	name, addr string
+	dir        string
+	output     string // the path of the file for its processes' output
+	log        *serverLog
+	server     server
 
-	boots   atomic.Int64
-	version string
-	termed  time.Time // zero until the backend is told to stop
-	// While unsupervise is set, only the supervisor touches the process.
-	unsupervise func()
+	version   string    // that it was last started with
+	installed string    // the version whose files are in its folder
+	termAt    time.Time // when it got SIGTERM; zero until then
+	// logAtBoot is how many entries the log had when the latest process began.
+	logAtBoot atomic.Int64
+
+	// While endRestarts is set, only the goroutine that restarts the process
+	// touches the two fields after it.
+	endRestarts func()
 	process     *process // nil when stopped
+	boots       int
 }
 
-// instance is the id of the latest boot: "a.2".
-func (r *replica) instance() string { return fmt.Sprint(r.name, ".", r.boots.Load()) }
-
-// start returns once the backend answers, ready or not.
+// start returns once the replica can be reached, ready or not.
 func (r *replica) start(ctx context.Context, version string, flags []string, restart bool) error {
 	if r.running() {
 		return fmt.Errorf("%s is running already: stop it first", r.name)
 	}
-	r.version, r.termed = version, time.Time{}
+	r.version = version
+	r.installed = version
+	r.termAt = time.Time{}
+	if err := r.server.install(r, version); err != nil {
+		return err
+	}
 	if err := r.boot(flags); err != nil {
 		return err
 	}
 	err := await(ctx, r.name+" to listen", 20*time.Millisecond, func() (bool, error) {
-		_, header := probe(ctx, r.addr)
-		return header.Get("X-App-Version") == version, r.process.stillRunning()
+		return r.server.isUp(ctx, r), r.process.checkAlive()
 	})
 	if err == nil && restart {
-		r.supervise(flags)
+		r.restartWhenItEnds(flags)
 	}
 	return err
 }
 
-func (r *replica) running() bool { return r.unsupervise != nil || r.process != nil }
+func (r *replica) running() bool { return r.endRestarts != nil || r.process != nil }
 
 func (r *replica) boot(flags []string) error {
-	r.boots.Add(1)
-	// Ours come last, so that no experiment can move a backend off its address.
-	cmd := exec.Command(r.binary, slices.Concat([]string{"serve"}, r.flags, flags, []string{
-		"--listen", r.addr, "--log", string(r.log), "--app-version", r.version, "--instance", r.instance(),
-	})...)
-	cmd.Dir = r.dir
-	process, err := startProcess("backend "+r.name, cmd, filepath.Join(r.dir, r.name+".out"))
+	entries, err := r.log.read()
+	if err != nil {
+		return err
+	}
+	r.logAtBoot.Store(int64(len(entries)))
+	r.boots++
+	cmd, err := r.server.command(r, flags)
+	if err != nil {
+		return err
+	}
+	process, err := startProcess("backend "+r.name, cmd, r.output)
 	if err == nil {
 		r.process = process
 	}
 	return err
 }
 
-// supervise boots the backend again as soon as it ends.
-func (r *replica) supervise(flags []string) {
-	quit, done := make(chan struct{}), make(chan struct{})
+func (r *replica) restartWhenItEnds(flags []string) {
+	quit := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for {
@@ -82,25 +95,108 @@ func (r *replica) supervise(flags []string) {
 			}
 		}
 	}()
-	r.unsupervise = func() { close(quit); <-done }
-}
-
-func (r *replica) endSupervision() {
-	if r.unsupervise != nil {
-		r.unsupervise()
-		r.unsupervise = nil
+	r.endRestarts = func() {
+		close(quit)
+		<-done
 	}
 }
 
-func (r *replica) intact() error {
-	if r.unsupervise != nil || r.process == nil || !r.termed.IsZero() {
+func (r *replica) stopRestarting() {
+	if r.endRestarts != nil {
+		r.endRestarts()
+		r.endRestarts = nil
+	}
+}
+
+func (r *replica) awaitReady(ctx context.Context, every time.Duration, passes int, tell func(string)) error {
+	inARow := 0
+	err := await(ctx, r.name+" to be ready", every, func() (bool, error) {
+		inARow++
+		if probe(ctx, r.addr).status != http.StatusOK {
+			inARow = 0
+		}
+		return inARow == passes, r.checkAlive()
+	})
+	return tellIfDone(err, tell, r.name+" passed "+human.Plural(passes, "health probe"))
+}
+
+// activity is what the load has asked of one replica.
+type activity struct {
+	inFlight int
+	last     time.Time // zero if it has seen no request
+}
+
+func (r *replica) activity() (activity, error) {
+	entries, err := r.log.read()
+	var a activity
+	for i, entry := range entries {
+		if entry.replica != r.name {
+			continue
+		}
+		a.last = entry.time
+		if int64(i) < r.logAtBoot.Load() {
+			continue // an earlier process's work ended with it
+		}
+		switch entry.event {
+		case began:
+			a.inFlight++
+		case answered, abandoned:
+			a.inFlight--
+		}
+	}
+	return a, err
+}
+
+func (r *replica) drain(ctx context.Context, quiet time.Duration) error {
+	return await(ctx, r.name+" to run out of work", 200*time.Millisecond, func() (bool, error) {
+		a, err := r.activity()
+		return a.inFlight <= 0 && time.Since(a.last) >= quiet, err
+	})
+}
+
+func (r *replica) term(tell func(string)) error {
+	a, err := r.activity()
+	if err := errors.Join(err, r.checkAlive()); err != nil {
+		return err
+	}
+	if !r.running() || !r.termAt.IsZero() {
+		return fmt.Errorf("%s is not running, or is stopping already", r.name)
+	}
+	if a.last.IsZero() {
+		return fmt.Errorf("none of the load has reached %s, so stopping it would show nothing", r.name)
+	}
+	r.stopRestarting()
+	r.termAt = time.Now()
+	r.process.signal(syscall.SIGTERM)
+	tell(fmt.Sprintf("%s on %s got SIGTERM with %s in flight", r.version, r.name, human.Plural(a.inFlight, "request")))
+	return nil
+}
+
+func (r *replica) stop(ctx context.Context, tell func(string)) error {
+	if r.termAt.IsZero() || !r.running() {
+		if err := r.term(tell); err != nil {
+			return err
+		}
+	}
+	how := "has ended"
+	if r.process.endWithin(ctx, killAfter-time.Since(r.termAt)) {
+		how = "was killed"
+	}
+	r.process = nil
+	return tellIfDone(ctx.Err(), tell, fmt.Sprintf("%s on %s %s", r.version, r.name, how))
+}
+
+// checkAlive reports a process that ended when no step had asked it to.
+func (r *replica) checkAlive() error {
+	if r.endRestarts != nil || r.process == nil || !r.termAt.IsZero() {
 		return nil
 	}
-	return r.process.stillRunning()
+	return r.process.checkAlive()
 }
 
 func (r *replica) close() {
-	if r.endSupervision(); r.process != nil {
-		r.process.endWithin(context.Background(), 0)
+	r.stopRestarting()
+	if r.process != nil {
+		r.process.close()
 	}
 }

@@ -20,14 +20,25 @@ type Report struct {
 	// meant to fail.
 	Verdict verdict.Result `json:"verdict"`
 	Results []*Result      `json:"experiments"`
+	Skipped []Skipped      `json:"skipped"`
+	// Warnings name what the lab made and could not remove.
+	Warnings []string `json:"warnings"`
+}
+
+// Skipped is an experiment that was not run.
+type Skipped struct {
+	Name string `json:"name"`
+	// Missing has a sentence for each program that it lacks, with how to install it.
+	Missing []string `json:"missing"`
 }
 
 // Result is what one experiment measured.
 type Result struct {
-	Name         string `json:"name"`
-	Title        string `json:"title"`
-	Proxy        string `json:"proxy"`
-	ProxyVersion string `json:"proxy_version"`
+	Name         string    `json:"name"`
+	Title        string    `json:"title"`
+	Proxy        string    `json:"proxy"`
+	ProxyVersion string    `json:"proxy_version"`
+	Programs     []Program `json:"programs"` // the proxy is among them
 
 	Finding string `json:"finding"` // what the experiment is there to show
 	// Verdict is inconclusive if a run has an error or did not take place, and
@@ -51,7 +62,16 @@ type Row struct {
 	Runs     int                    `json:"runs"`
 	Verdicts map[verdict.Result]int `json:"verdicts"`
 	Cells    map[Figure]*Cell       `json:"figures"` // nil where no run measured it
+
+	Outcome Outcome `json:"outcome,omitempty"` // empty for a total
+	Why     string  `json:"why,omitempty"`     // what was lost, or what is not known
+
+	Recipe Recipe   `json:"-"`
+	Trials []*Trial `json:"-"`
 }
+
+// Measure returns any figure of the row's runs, or nil if none measured it.
+func (row Row) Measure(f Figure) *Cell { return measure(f, row.Trials) }
 
 // Cell is one figure over repeats. Times are in seconds.
 type Cell struct {
@@ -82,6 +102,10 @@ type Trial struct {
 	// RanTwice counts, by method, the requests that the backends started more
 	// than once. It comes from their log alone, not from the analysis.
 	RanTwice map[string]int64 `json:"ran_twice"`
+	// Served counts the requests that the servers' logs show as answered.
+	Served int64 `json:"served"`
+	// NotDeployed says that a version was installed, and never answered.
+	NotDeployed bool `json:"not_deployed"`
 
 	Summary *verdict.Summary `json:"summary"` // may be nil if there is an Error
 	Plot    *verdict.Plot    `json:"-"`       // nil if Summary is
@@ -119,9 +143,11 @@ func (r *Result) tally(e *Experiment, repeat int) {
 	for _, c := range e.Cases {
 		runs := r.validTrials(c.Name, false)
 		deploys = append(deploys, runs...)
-		r.addRow(runs, c.Expect)
+		recipe, _ := e.recipe(c.Setup, c.Setup.Deploy) // it rendered when the file was read
+		r.addRow(runs, c.Expect, recipe)
 		if e.Rollback != nil {
-			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect)
+			recipe, _ = e.recipe(c.Setup, e.Rollback.Deploy)
+			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect, recipe)
 		}
 	}
 	r.Total = r.row("all runs", deploys)
@@ -149,18 +175,24 @@ func (r *Result) validTrials(name string, rollback bool) []*Trial {
 	})
 }
 
-func (r *Result) addRow(trials []*Trial, expect []condition) {
+func (r *Result) addRow(trials []*Trial, expect []condition, recipe Recipe) {
 	if len(trials) == 0 {
 		return
 	}
-	r.Rows = append(r.Rows, r.row(trials[0].Label(), trials))
+	row := r.row(trials[0].Label(), trials)
+	row.Recipe = recipe
+	incomplete := slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" && t.Label() == row.Case })
+	row.Outcome, row.Why = judgeOutcome(trials, incomplete)
+	r.Rows = append(r.Rows, row)
 	for _, c := range expect {
-		r.Checks = append(r.Checks, c.check(trials[0].Label(), trials))
+		r.Checks = append(r.Checks, c.check(row.Case, trials))
 	}
 }
 
 func (r *Result) row(label string, trials []*Trial) Row {
-	row := Row{Case: label, Runs: len(trials), Verdicts: map[verdict.Result]int{}, Cells: map[Figure]*Cell{}}
+	row := Row{
+		Case: label, Runs: len(trials), Trials: trials, Verdicts: map[verdict.Result]int{}, Cells: map[Figure]*Cell{},
+	}
 	for _, t := range trials {
 		row.Verdicts[t.Summary.Verdict]++
 	}

@@ -6,18 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
-// step is one verb of a deploy, with its options. Each returns only when it
+const (
+	defaultQuiet  = 500 * time.Millisecond
+	scriptTimeout = 2 * time.Minute
+)
+
+// step is one verb of a deploy, with its options. A step returns only when it
 // has seen its effect, or fails.
 type step struct {
 	Start   string   `yaml:"start"`
@@ -32,6 +36,10 @@ type step struct {
 	Drain string        `yaml:"drain"`
 	Quiet time.Duration `yaml:"quiet"`
 
+	Install string `yaml:"install"` // a version
+	Run     string `yaml:"run"`     // a shell script
+	In      string `yaml:"in"`      // the replica for either; the first if left out
+
 	Term  string        `yaml:"term"`
 	Stop  string        `yaml:"stop"`
 	Route []string      `yaml:"route"`
@@ -40,10 +48,14 @@ type step struct {
 	Sleep time.Duration `yaml:"sleep"`
 }
 
-func (s step) check(slots []string) error {
+// replica returns the name of the replica that the step is about, if it has one.
+func (s step) replica() string { return cmp.Or(s.Start, s.Ready, s.Drain, s.Term, s.Stop, s.In) }
+
+func (s step) checkOptions() error {
 	verbs := map[string]bool{
-		"start": s.Start != "", "ready": s.Ready != "", "drain": s.Drain != "", "term": s.Term != "", "stop": s.Stop != "",
-		"route": len(s.Route) > 0, "touch": s.Touch != "", "see": s.See != "", "sleep": s.Sleep > 0,
+		"start": s.Start != "", "ready": s.Ready != "", "drain": s.Drain != "", "term": s.Term != "",
+		"stop": s.Stop != "", "install": s.Install != "", "run": s.Run != "", "route": len(s.Route) > 0,
+		"touch": s.Touch != "", "see": s.See != "", "sleep": s.Sleep > 0,
 	}
 	all := slices.Sorted(maps.Keys(verbs))
 	maps.DeleteFunc(verbs, func(_ string, given bool) bool { return !given })
@@ -58,109 +70,135 @@ func (s step) check(slots []string) error {
 		return errors.New("every and passes go with ready")
 	case !verbs["drain"] && s.Quiet != 0:
 		return errors.New("quiet goes with drain")
+	case !verbs["install"] && !verbs["run"] && s.In != "":
+		return errors.New("in goes with install or run")
 	case min(s.Every, s.Quiet) < 0 || s.Passes < 0:
 		return errors.New("no option may be negative")
 	case verbs["touch"]:
 		return checkName(s.Touch)
 	}
+	return nil
+}
+
+// check reports why the step cannot be part of an experiment with these replicas.
+func (s step) check(e *Experiment, replicas []string) error {
+	if err := s.checkOptions(); err != nil {
+		return err
+	}
+	switch {
+	case e.stack.Driver == composeDriver && s.replica() != "":
+		return errors.New(`Compose starts and stops its own services: use run, with {{program "compose"}}`)
+	case e.stack.Driver == backendDriver && s.Install != "":
+		return errors.New("install needs a stack: the demo backend has no files")
+	case e.stack.NotHTTP && s.Ready != "":
+		return errors.New("ready needs replicas that speak HTTP")
+	case e.Proxy == "" && s.Route != nil:
+		return errors.New("route needs a proxy")
+	}
 	named := s.Route
-	if name := cmp.Or(s.Ready, s.Drain, s.Term, s.Stop); name != "" {
+	if name := s.replica(); name != "" {
 		named = []string{name}
 	}
 	for _, name := range named {
-		if !slices.Contains(slots, name) {
-			return fmt.Errorf("there is no replica %q, only %s", name, human.List(slots))
+		if !slices.Contains(replicas, name) {
+			return fmt.Errorf("there is no replica %q, only %s", name, human.List(replicas))
 		}
 	}
 	return nil
 }
 
-// teller adds a sentence to the run's story.
-type teller func(string)
+// describe writes the step as a line of a shell script: a run step as its
+// commands, and any other as a comment that says what to do.
+func (s step) describe(r renderer) (string, error) {
+	var text string
+	switch {
+	case s.Run != "":
+		script, err := r.render("run", s.Run)
+		return strings.TrimSpace(script), err
+	case s.Start != "":
+		text = fmt.Sprintf("Start %s on %s", s.Version, s.Start)
+		if len(s.Serve) > 0 {
+			text = withFlags(text+", with", s.Serve)
+		}
+		if s.Restart {
+			text += ", and start it again whenever it ends"
+		}
+	case s.Ready != "":
+		text = fmt.Sprintf("Wait until %s passes %s", s.Ready, human.Plural(cmp.Or(s.Passes, 1), "health probe"))
+	case s.Drain != "":
+		text = fmt.Sprintf("Wait until %s has had no work for %s", s.Drain, cmp.Or(s.Quiet, defaultQuiet))
+	case s.Install != "":
+		text = "Put the files of " + s.Install + " in place"
+	case s.Term != "":
+		text = "Send SIGTERM to " + s.Term
+	case s.Stop != "":
+		text = "Stop " + s.Stop + " with SIGTERM, and wait until it has ended"
+	case s.Route != nil:
+		text = "Change the proxy's config to route to " + human.List(s.Route)
+	case s.Touch != "":
+		return "touch " + r.data.Dir + "/" + s.Touch, nil
+	case s.See != "":
+		text = "Wait until " + s.See + " answers"
+	default:
+		return fmt.Sprint("sleep ", s.Sleep.Seconds()), nil
+	}
+	return "# " + text, nil
+}
 
-func (r *rig) perform(ctx context.Context, steps []step, tell teller) error {
+// perform carries out steps, and tells what each did in a sentence.
+func (b *testbed) perform(ctx context.Context, steps []step, tell func(string)) error {
 	for i, s := range steps {
-		did, err := r.step(ctx, s, tell)
-		if err != nil {
+		if err := b.performOne(ctx, s, tell); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
-		if did != "" {
-			tell(did)
-		}
 	}
 	return nil
 }
 
-func (r *rig) step(ctx context.Context, s step, tell teller) (did string, err error) {
+func (b *testbed) performOne(ctx context.Context, s step, tell func(string)) error {
 	switch {
-	case s.Start != "":
-		return s.Version + " started on " + s.Start, r.replicas[s.Start].start(ctx, s.Version, s.Serve, s.Restart)
-	case s.Ready != "":
-		return r.replicas[s.Ready].awaitReady(ctx, cmp.Or(s.Every, 100*time.Millisecond), cmp.Or(s.Passes, 1))
-	case s.Drain != "":
-		return s.Drain + " has no work left", r.replicas[s.Drain].drain(ctx, cmp.Or(s.Quiet, 500*time.Millisecond))
-	case s.Term != "":
-		return "", r.replicas[s.Term].term(tell)
-	case s.Stop != "":
-		return r.replicas[s.Stop].stop(ctx, tell)
 	case s.Route != nil:
-		return fmt.Sprintf("%s, still the same process, loaded a config that routes to %s", r.proxy.kind.program, human.List(s.Route)),
-			r.proxy.route(ctx, s.Route)
+		did := b.experiment.Proxy + ", still the same process, loaded a config that routes to " + human.List(s.Route)
+		return tellIfDone(b.proxy.route(ctx, s.Route), tell, did)
 	case s.Touch != "":
-		return "the file " + s.Touch + " was created", os.WriteFile(filepath.Join(r.state, s.Touch), nil, 0o666)
+		err := os.WriteFile(filepath.Join(b.dir, s.Touch), nil, 0o666)
+		return tellIfDone(err, tell, "the file "+s.Touch+" was created")
 	case s.See != "":
-		return "", r.proxy.see(ctx, s.See) // the story has the load's own sighting
+		return b.awaitVersion(ctx, s.See) // the load's own sighting is in the story
+	case s.Sleep > 0:
+		return sleep(ctx, s.Sleep)
 	default:
-		return "", sleep(ctx, s.Sleep)
+		return b.driver.perform(ctx, s, tell)
 	}
 }
 
-func (r *replica) awaitReady(ctx context.Context, every time.Duration, passes int) (string, error) {
-	streak := 0
-	return fmt.Sprintf("%s passed %s", r.name, human.Plural(passes, "health probe")),
-		await(ctx, r.name+" to be ready", every, func() (bool, error) {
-			streak++
-			if status, _ := probe(ctx, r.addr); status != http.StatusOK {
-				streak = 0
-			}
-			return streak == passes, r.intact()
-		})
-}
-
-func (r *replica) drain(ctx context.Context, quiet time.Duration) error {
-	return await(ctx, r.name+" to run out of work", 200*time.Millisecond, func() (bool, error) {
-		a, err := r.activity()
-		return a.inFlight == 0 && time.Since(a.last) >= quiet, err
-	})
-}
-
-func (r *replica) term(tell teller) error {
-	a, err := r.activity()
-	switch err = errors.Join(err, r.intact()); {
-	case err != nil:
+// runScript carries out a run step. It is told as it begins, since what the
+// load then sees is its effect.
+func (s step) runScript(
+	ctx context.Context, b *testbed, r renderer, shell func(string) (*exec.Cmd, error), tell func(string),
+) error {
+	script, err := r.render("run", s.Run)
+	if err != nil {
 		return err
-	case !r.running() || !r.termed.IsZero():
-		return fmt.Errorf("%s is not running, or is stopping already", r.name)
-	case a.last.IsZero():
-		return fmt.Errorf("none of the load has reached %s, so stopping it would show nothing", r.name)
 	}
-	r.endSupervision()
-	r.termed = time.Now()
-	r.process.signal(syscall.SIGTERM)
-	tell(fmt.Sprintf("%s on %s got SIGTERM with %s in flight", r.version, r.name, human.Plural(a.inFlight, "request")))
-	return nil
+	cmd, err := shell("set -e\n" + script)
+	if err != nil {
+		return err
+	}
+	shown, _ := s.describe(b.experiment.exampleRenderer(b.setup)) // it rendered when the file was read
+	firstLine, _, more := strings.Cut(shown, "\n")
+	if more {
+		firstLine += " …"
+	}
+	tell("$ " + firstLine)
+	_, err = runToEnd(ctx, "the script", cmd, scriptTimeout)
+	return err
 }
 
-func (r *replica) stop(ctx context.Context, tell teller) (string, error) {
-	if r.termed.IsZero() || !r.running() {
-		if err := r.term(tell); err != nil {
-			return "", err
-		}
+// tellIfDone tells what a step did, unless it failed with err.
+func tellIfDone(err error, tell func(string), did string) error {
+	if err == nil {
+		tell(did)
 	}
-	how := "has ended"
-	if r.process.endWithin(ctx, killAfter-time.Since(r.termed)) {
-		how = "was killed"
-	}
-	r.process = nil
-	return fmt.Sprintf("%s on %s %s", r.version, r.name, how), ctx.Err()
+	return err
 }

@@ -1,9 +1,12 @@
 package lab
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -31,14 +34,50 @@ func (r *Report) WriteText(w io.Writer) error {
 	if r.Repeat > 1 {
 		fmt.Fprintf(&out, "A case shows the median and range of %d runs. \"all runs\" adds up counts.\n", r.Repeat)
 	}
-	fmt.Fprintf(&out, "%s: %d as expected, %d not as expected, %d with no conclusion\n", human.Plural(len(r.Results), "experiment"),
+	for _, note := range r.Notes() {
+		paragraph(&out, "", note)
+	}
+	fmt.Fprintf(&out, "%s: %d as expected, %d not as expected, %d with no conclusion",
+		human.Plural(len(r.Results)+len(r.Skipped), "experiment"),
 		verdicts[verdict.Pass], verdicts[verdict.Fail], verdicts[verdict.Inconclusive])
+	if len(r.Skipped) > 0 {
+		fmt.Fprintf(&out, ", %d skipped", len(r.Skipped))
+	}
+	out.WriteString("\n")
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
+// Notes returns a sentence for each missing program, with the experiments that
+// were skipped for it, and then the warnings.
+func (r *Report) Notes() []string {
+	skippedFor := map[string][]string{}
+	for _, skipped := range r.Skipped {
+		for _, problem := range skipped.Missing {
+			skippedFor[problem] = append(skippedFor[problem], skipped.Name)
+		}
+	}
+	var notes []string
+	for _, problem := range slices.Sorted(maps.Keys(skippedFor)) {
+		notes = append(notes, fmt.Sprintf("Skipped %s, because %s.", human.List(skippedFor[problem]), problem))
+	}
+	for _, warning := range r.Warnings {
+		notes = append(notes, "Warning: "+warning)
+	}
+	return notes
+}
+
+// RanOn names the experiment's programs with their versions.
+func (r *Result) RanOn() string {
+	var names []string
+	for _, program := range r.Programs {
+		names = append(names, strings.TrimSpace(program.Name+" "+program.Version))
+	}
+	return cmp.Or(strings.Join(names, ", "), "its own command")
+}
+
 func (r *Result) writeText(out *strings.Builder, quick bool) {
-	paragraph(out, "", fmt.Sprintf("%s: %s (%s %s)", r.Name, r.Title, r.Proxy, r.ProxyVersion))
+	paragraph(out, "", fmt.Sprintf("%s: %s (%s)", r.Name, r.Title, r.RanOn()))
 	if len(r.Rows) > 0 {
 		out.WriteString("\n")
 		writeColumns(out, "  ", r.Table())

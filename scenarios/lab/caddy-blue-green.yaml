@@ -15,6 +15,6 @@ deploy:
 expect: [http==0, invalid==0, stale_conn>0]
 published:
   note: >-
-    12 runs of 1,200 requests on Docker Compose. All 11 transport errors were on
-    reused connections.
+    By a Russian-language write-up. 12 runs of 1,200 requests on Docker Compose.
+    All 11 transport errors were on reused connections.
   figures: {ok: 14389, 502: 0, 503: 0, transport: 11, slow.ok: 719}

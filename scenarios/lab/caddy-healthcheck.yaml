@@ -11,5 +11,7 @@ deploy:
 
 expect: [pass==0, 503>=100, invalid==0]
 published:
-  note: 12 runs of 1,200 requests on Docker Compose, where a container takes seconds to replace.
+  note: >-
+    By a Russian-language write-up. 12 runs of 1,200 requests on Docker Compose,
+    where a container takes seconds to replace.
   figures: {ok: 12837, 502: 826, 503: 736, transport: 1, slow.ok: 609}

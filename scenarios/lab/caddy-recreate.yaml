@@ -31,5 +31,7 @@ columns: [ok, 502, 503, transport, slow.ok]
 # A process starts so fast that no request need come while neither listens.
 expect: [pass==0, 503>=100, invalid==0]
 published:
-  note: 12 runs of 1,200 requests on Docker Compose, where a container takes seconds to replace.
+  note: >-
+    By a Russian-language write-up. 12 runs of 1,200 requests on Docker Compose,
+    where a container takes seconds to replace.
   figures: {ok: 12426, 502: 1246, 503: 728, transport: 0, slow.ok: 586}

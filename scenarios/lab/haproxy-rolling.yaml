@@ -42,5 +42,5 @@ cases:
 
 columns: [requests, errors, suspected, confirmed, executed_twice, post_twice]
 published:
-  note: The claim is that no request is dropped.
+  note: StatusDude's blog (June 2026) claims that no request is dropped.
   figures: {errors: 0}

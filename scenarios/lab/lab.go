@@ -1,4 +1,5 @@
-// Package lab holds the experiments and proxy configs that "loadcheck lab" runs.
+// Package lab holds the experiments, proxy configs and stacks that
+// "loadcheck lab" runs.
 package lab
 
 import (
@@ -6,8 +7,9 @@ import (
 	"io/fs"
 )
 
-//go:embed *.yaml proxies
+//go:embed *.yaml proxies stacks
 var files embed.FS
 
-// FS returns the experiments, one to a YAML file, and the folder proxies.
+// FS returns the experiments, one to a YAML file, and the folders proxies and
+// stacks.
 func FS() fs.FS { return files }

@@ -9,5 +9,7 @@ config:
 
 expect: [502>=15, confirmed==0, executed_twice==0]
 published:
-  note: One run with 10 closed-loop clients, so with 5 requests in flight on a replica to our 30.
+  note: >-
+    By dev.to/remdore, in "Your zero-downtime deploy is probably fine". One run with
+    10 closed-loop clients, so with 5 requests in flight on a replica to our 30.
   figures: {requests: 70, errors: 5, p50: 3.01, p99: 3.05}

@@ -20,5 +20,7 @@ deploy:
 columns: [requests, errors, p50, p99, suspected, confirmed, executed_twice]
 expect: [errors==0, p99>5, suspected>0, confirmed>0, executed_twice>0]
 published:
-  note: One run with 10 closed-loop clients, so with 5 requests in flight on a replica to our 30.
+  note: >-
+    By dev.to/remdore, in "Your zero-downtime deploy is probably fine". One run with
+    10 closed-loop clients, so with 5 requests in flight on a replica to our 30.
   figures: {requests: 65, errors: 0, p50: 3.01, p99: 5.94}

@@ -54,4 +54,4 @@ cases:
 columns: [requests, errors, 502, executed_twice]
 expect: [executed_twice==0]
 published:
-  note: The claim is that retries hit the same dying backend, and requests are lost.
+  note: StatusDude's blog (June 2026) claims that retries hit the same dying backend, and requests are lost.

@@ -2,7 +2,7 @@
 # folder that holds its config, which is made from the template of that name.
 #
 # Every config sends its number in X-Lab-Config. That is how the lab knows that
-# a reload took effect; leave it out of a config of your own.
+# a reload took effect.
 
 caddy:
   install: install it with 'apt-get install caddy', 'brew install caddy' or 'conda install -c conda-forge caddy'
@@ -10,6 +10,7 @@ caddy:
   config: Caddyfile
   run: [run, --config, Caddyfile, --adapter, caddyfile]
   reload-command: [reload, --config, Caddyfile, --adapter, caddyfile]
+  reload-by-hand: caddy reload --config Caddyfile
 
 haproxy:
   install: install it with 'apt-get install haproxy' (and put /usr/sbin on PATH) or 'brew install haproxy'
@@ -17,6 +18,7 @@ haproxy:
   config: haproxy.cfg
   run: [-W, -db, -f, haproxy.cfg]
   reload-signal: SIGUSR2
+  reload-by-hand: kill -USR2 "$HAPROXY_MASTER_PID"
   attempts-header: X-Retries
 
 nginx:
@@ -27,6 +29,7 @@ nginx:
   # anyone else, nginx ignores "user".
   run: [-p, ./, -c, nginx.conf, -e, stderr, -g, "daemon off; user root;"]
   reload-signal: SIGHUP
+  reload-by-hand: nginx -s reload
   attempts-header: X-Upstream
 
 traefik:

@@ -3,14 +3,16 @@ http:
     app:
       rule: PathPrefix(`/`)
       service: app
-      middlewares:
-        - lab
+      {{if or .Generation (part "use" "")}}middlewares:{{end}}
+        {{if .Generation}}- lab{{end}}
         {{part "use" "        "}}
-  middlewares:
+  {{if or .Generation (part "middlewares" "")}}middlewares:{{end}}
+    {{- if .Generation}}
     lab:
       headers:
         customResponseHeaders:
           X-Lab-Config: "{{.Generation}}"
+    {{- end}}
     {{part "middlewares" "    "}}
   services:
     app:

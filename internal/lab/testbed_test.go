@@ -29,7 +29,7 @@ func send(t *testing.T, addr, path string) clientConn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { conn.Close() })
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(stepTimeout))
 	fmt.Fprintf(conn, "GET %s HTTP/1.1\r\nHost: %s\r\nX-Request-ID: %s\r\n\r\n", path, addr, path)
 	return clientConn{conn, t}
 }
@@ -53,23 +53,30 @@ func TestSlowRequestSurvivesReloadAndSIGTERMButIdleConnectionDoesNot(t *testing.
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := openRig(t.Context(), string(bin), e, e.Cases[0].Setup, "")
+	l, err := New(t.Context(), []*Experiment{e}, Options{Binary: string(bin)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer r.close()
+	r, err := l.openTestbed(t.Context(), e, e.Cases[0].Setup, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = r.close() }()
 	perform := func(steps ...step) {
 		t.Helper()
 		if err := r.perform(t.Context(), steps, func(string) {}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	inFlight := func() bool { a, _ := r.replicas["blue"].activity(); return a.inFlight == 1 }
+	inFlight := func() bool {
+		a, _ := r.driver.(*fleet).replica("blue").activity()
+		return a.inFlight == 1
+	}
 	perform(step{Start: "green", Version: "v2", Serve: []string{"--not-ready=0"}})
 
-	idle := send(t, r.proxy.site.Addr, "/fast")
+	idle := send(t, r.addr, "/fast")
 	idle.wantOKFromV1()
-	slow := send(t, r.proxy.site.Addr, "/slow?delay=6s")
+	slow := send(t, r.addr, "/slow?delay=6s")
 	testkit.Eventually(t, "the slow request to start", inFlight)
 	perform(step{Route: []string{"green"}}, step{Term: "blue"})
 	if !inFlight() {
@@ -81,7 +88,7 @@ func TestSlowRequestSurvivesReloadAndSIGTERMButIdleConnectionDoesNot(t *testing.
 	}
 	slow.wantOKFromV1()
 	perform(step{Stop: "blue"}, step{See: "v2"})
-	if err := r.intact(); err != nil {
+	if err := r.checkAlive(); err != nil {
 		t.Error(err)
 	}
 }

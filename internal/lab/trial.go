@@ -1,0 +1,163 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// plannedRun is one repeat of one case.
+type plannedRun struct {
+	lab        *Lab
+	experiment *Experiment
+	variant    variant
+	repeat     int
+}
+
+// run returns the run's trial and, if its failure set one off, the rollback's.
+// It leaves out a trial that was interrupted.
+func (p plannedRun) run(ctx context.Context) (trials []*Trial) {
+	record := func(t *Trial, err error) {
+		if err != nil {
+			t.Error = err.Error()
+		}
+		if err == nil || ctx.Err() == nil {
+			trials = append(trials, t)
+		}
+	}
+	first := &Trial{Experiment: p.experiment.Name, Case: p.variant.Name, Repeat: p.repeat}
+	second := &Trial{Experiment: p.experiment.Name, Case: p.variant.Name, Repeat: p.repeat, Rollback: true}
+	records := ""
+	if keep := p.lab.opts.Keep; keep != "" {
+		// A case's folder then holds its repeats' logs, as compare wants them.
+		records = filepath.Join(keep, first.Experiment, first.Case, fmt.Sprint("run-", p.repeat))
+	}
+	bed, err := p.lab.openTestbed(ctx, p.experiment, p.variant.Setup, records)
+	if err != nil {
+		record(first, err)
+		return trials
+	}
+	defer func() { p.lab.warn(bed.close()) }()
+	if records != "" {
+		first.Log = records + ".jsonl"
+		second.Log = filepath.Join(records, "rollback.jsonl")
+	}
+
+	err = p.deploy(ctx, bed, first, p.variant.Setup.Deploy, p.variant.Setup.ExpectVersion)
+	record(first, err)
+	if back := p.experiment.Rollback; err == nil && back != nil && first.Summary.Verdict == verdict.Fail {
+		record(second, p.deploy(ctx, bed, second, back.Deploy, back.ExpectVersion))
+	}
+	return trials
+}
+
+// deploy carries out steps under load, and fills in t.
+func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []step, version string) error {
+	plot := new(verdict.Plot)
+	audit := &audit{succeeded: map[string]bool{}}
+	sessions := make(chan *loadgen.Session, 1)
+	stepErr := errors.New("the deploy never began")
+
+	plan := p.plan(bed, version)
+	plan.Watch = history.Tee{plot, audit}
+	plan.Started = func(s *loadgen.Session) { sessions <- s }
+	plan.Deploy.Func = func(ctx context.Context, out io.Writer) error {
+		session := <-sessions
+		stepErr = bed.perform(ctx, steps, func(text string) {
+			fmt.Fprintln(out, text)
+			session.Mark(history.Mark{Kind: history.Note, Text: text})
+		})
+		return stepErr
+	}
+
+	summary, err := runner.Run(ctx, plan, runner.Outputs{Log: t.Log})
+	if summary != nil {
+		t.Summary = summary
+		t.Plot = plot
+	}
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(ctx.Err(), stepErr, bed.checkAlive()); err != nil {
+		return err
+	}
+	t.NotDeployed = notDeployed(summary, steps)
+	if err := checkDeployedUnderLoad(summary, version); err != nil {
+		return err
+	}
+	// Most servers log an answer just after they have sent it.
+	if err := sleep(ctx, 200*time.Millisecond); err != nil {
+		return err
+	}
+	return audit.compare(bed.driver.logs(), t)
+}
+
+func (p plannedRun) plan(bed *testbed, version string) runner.Plan {
+	when := p.experiment.Timing
+	if p.lab.opts.Quick {
+		when = p.experiment.Quick
+	}
+	load := p.experiment.load(p.variant.Setup, bed.addr)
+	load.Duration = when.Dur
+	load.Seed = uint64(p.repeat)
+	load.Abort = p.lab.opts.Abort
+	// Runs share the machine with each other. A late request shows as lag.
+	load.MaxLag = 10 * time.Second
+	load.Criteria = history.Criteria{ExpectVersion: version, StableFor: when.StableFor}
+	for _, log := range bed.driver.logs() {
+		load.Criteria.BackendLogs = append(load.Criteria.BackendLogs, log.path)
+		load.Criteria.BackendLogMatches = []string{log.beganText}
+	}
+	// A deploy on a whole second would always fall at the same point between two
+	// requests. Multiples of the golden ratio spread the repeats evenly over that gap.
+	_, share := math.Modf(float64(p.repeat) * math.Phi)
+	gap := float64(time.Second) / max(load.RPS, 1)
+	deploy := runner.Deploy{
+		At: when.DeployAt + time.Duration(share*gap), Timeout: 10 * time.Minute, SettleTimeout: when.SettleTimeout,
+	}
+	return runner.Plan{Load: load, Deploy: deploy}
+}
+
+// notDeployed reports whether steps installed a version that never answered.
+func notDeployed(s *verdict.Summary, steps []step) bool {
+	return slices.ContainsFunc(steps, func(step step) bool { return step.Install != "" && versionIndex(s, step.Install) < 0 })
+}
+
+func versionIndex(s *verdict.Summary, version string) int {
+	return slices.IndexFunc(s.Versions, func(v verdict.Version) bool { return v.Version == version })
+}
+
+// checkDeployedUnderLoad checks, from the load's side, that the whole deploy
+// happened under the whole load.
+func checkDeployedUnderLoad(s *verdict.Summary, version string) error {
+	switch {
+	case s.Deploy == nil || s.Deploy.End == nil || *s.Deploy.End > s.Duration:
+		return errors.New("the load ended before the deploy did: raise dur")
+	case s.Counts.Unsent > 0:
+		unsent := human.Plural(s.Counts.Unsent, "request")
+		return fmt.Errorf("%s went unsent: lower --parallel, or raise concurrency", unsent)
+	case version == "":
+		return nil
+	}
+	i := versionIndex(s, version)
+	if i < 0 || len(s.Versions) < 2 {
+		return fmt.Errorf("the load did not see the version change to %s", version)
+	}
+	for _, v := range s.Versions {
+		if v.Last > s.Versions[i].Last {
+			return fmt.Errorf("the load ended on %s, not on %s", v.Version, version)
+		}
+	}
+	return nil
+}

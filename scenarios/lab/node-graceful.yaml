@@ -1,0 +1,13 @@
+title: One of two Node replicas, with a SIGTERM handler, stops; nginx retries
+finding: No request fails and none is executed twice.
+like: node-killed
+
+config:
+  shutdown: process.on('SIGTERM', () => server.close(() => process.exit()));
+
+expect: [errors==0, unserved==0, executed_twice==0]
+published:
+  note: >-
+    By dev.to/remdore, in "Your zero-downtime deploy is probably fine". One run with
+    10 closed-loop clients, so with 5 requests in flight on a replica to our 30.
+  figures: {requests: 70, errors: 0, p50: 3.02, p99: 3.04}
