@@ -51,6 +51,7 @@ type instanceLog struct {
 	recent, older map[uint64]*instance
 	originals     []*instance
 	newcomers     []*instance // the latest that no deploy command accounts for
+	lastFound     []*instance // the latest three of any kind
 	metAll        bool
 
 	unpinned            bool // a new id has answered on a reused connection
@@ -131,7 +132,8 @@ func (l *instanceLog) welcome(i *instance, due time.Duration) {
 	if l.unpinned {
 		picks = l.answers
 	}
-	wouldHaveMet := max(2*picks.sinceUnknown, picks.afterDeploy) >= meetRounds*l.active
+	wouldHaveMet := max(2*picks.sinceUnknown, picks.afterDeploy) >= meetRounds*l.active && !l.hasRareReplicas()
+	l.lastFound = append(l.lastFound[max(0, len(l.lastFound)-2):], i)
 	l.answers.sinceUnknown, l.onNewConns.sinceUnknown = 0, 0
 	if i.original {
 		l.originals = append(l.originals, i)
@@ -145,6 +147,13 @@ func (l *instanceLog) welcome(i *instance, due time.Duration) {
 		l.newest = slices.Delete(l.newest, 0, maxRestarts)
 	}
 	l.newest = append(l.newest, Millis(due))
+}
+
+// hasRareReplicas reports whether some replicas get so little traffic that a
+// still rarer one may have gone unseen. Those are the ones that were found last.
+func (l *instanceLog) hasRareReplicas() bool {
+	isRare := func(i *instance) bool { return i.picked < meetRounds && 100*i.picked < l.picks }
+	return l.active <= maxOriginals && slices.ContainsFunc(l.lastFound, isRare)
 }
 
 func (l *instanceLog) pick(i *instance) {

@@ -62,6 +62,7 @@ type Fleet struct {
 	Life time.Duration
 
 	replicas [][]*process
+	shares   []float64 // of the traffic, for each replica
 	random   *rand.Rand
 }
 
@@ -77,7 +78,8 @@ func newFleet(random *rand.Rand) *Fleet {
 		f.Fault = oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop,
 			BrokenClass, Dies)
 	}
-	count := oneOf(random, 1, 2, 2, 3, 4, 6, 12)
+	count := oneOf(random, 1, 2, 2, 3, 4, 6, 12, 32)
+	f.share(count)
 	boot := between(random, 50*time.Millisecond, 4*time.Second)
 	// Replicas are replaced all at once, or one after another.
 	step := oneOf(random, 0, min(boot, 12*time.Second/time.Duration(count)))
@@ -103,6 +105,23 @@ func newFleet(random *rand.Rand) *Fleet {
 		f.CommandEnd = DeployAt + 10*time.Millisecond // it does not wait for the rollout
 	}
 	return f
+}
+
+// share divides the traffic. The workers of one server may be far from equal,
+// since the kernel favours the one that was busy last.
+func (f *Fleet) share(count int) {
+	fall := 1.0
+	if !f.RoundRobin {
+		fall = oneOf(f.random, 1, 1, 0.6)
+	}
+	var total float64
+	for _, rank := range f.random.Perm(count) {
+		f.shares = append(f.shares, math.Pow(fall, float64(rank)))
+		total += math.Pow(fall, float64(rank))
+	}
+	for i := range f.shares {
+		f.shares[i] /= total
+	}
 }
 
 // replace gives a replica its lives from the deploy on.
@@ -151,10 +170,10 @@ func (f *Fleet) routable(at time.Duration, into []*process) []*process {
 // OldShare is the share of new connections that reach the old version at a time.
 func (f *Fleet) OldShare(at time.Duration) float64 {
 	var old float64
-	for _, p := range f.routable(at, nil) {
+	for i, p := range f.routable(at, nil) {
 		if p.version == oldVersion {
-			old++
+			old += f.shares[i]
 		}
 	}
-	return old / float64(len(f.replicas))
+	return old
 }

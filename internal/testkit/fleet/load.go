@@ -176,7 +176,11 @@ func (r *Run) pickClass() *class {
 
 func (r *Run) balance(routable []*process) *process {
 	if !r.RoundRobin {
-		return routable[r.random.IntN(len(routable))]
+		i := 0
+		for left := r.random.Float64(); left > r.shares[i] && i < len(routable)-1; i++ {
+			left -= r.shares[i]
+		}
+		return routable[i]
 	}
 	r.turn++
 	return routable[r.turn%len(routable)]
@@ -222,9 +226,9 @@ func (r *Run) send(seq int64) history.Record {
 	if r.random.Float64() < c.slowShare {
 		work += 2 * time.Second
 	}
-	for _, p := range r.scratch {
+	for i, p := range r.scratch {
 		if r.answer(p, c, record.Due, work).harms(c) {
-			r.Exposure += 1 / float64(len(r.scratch))
+			r.Exposure += r.shares[i]
 		}
 	}
 	r.fillIn(&record, used.to, c, r.answer(used.to, c, record.Due, work))
