@@ -18,6 +18,7 @@ type stabilityChecker struct {
 	failures    sightings
 	slowFailure hold      // the latest request that waited long before it failed
 	anonymous   sightings // OK responses without an instance id
+	streamEnds  sightings
 	gaveUp      *history.Mark
 }
 
@@ -43,6 +44,9 @@ func (c *stabilityChecker) request(r *request) {
 func (c *stabilityChecker) mark(m *history.Mark) {
 	if m.Kind == history.GaveUp {
 		c.gaveUp = new(*m)
+	}
+	if end, ok := m.Event.(*history.StreamEnded); ok && end.How != history.StreamHeld {
+		c.streamEnds.add(m.At)
 	}
 	if isStreamTrouble(m.Event) {
 		c.failures.add(m.At)
@@ -145,10 +149,16 @@ func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 	return j
 }
 
+// restartsVisible reports whether a restart since a time would have shown. In a
+// run of streams alone, it would have ended one.
+func (c *stabilityChecker) restartsVisible(from time.Duration) bool {
+	return c.instances.seen.since(from) || c.onlyStreams() && !c.streamEnds.since(from)
+}
+
 func (c *stabilityChecker) judgeBlindSpots(from time.Duration, j *judgement) {
 	switch {
 	case c.endedEarly():
-	case !c.instances.seen.since(from):
+	case !c.restartsVisible(from):
 		j.skip(finding.SkippedRestarts)
 		if c.Criteria.StableImplied && !c.Load.NoInstanceID && c.trouble(from+c.Criteria.StableFor) == nil {
 			j.warn(finding.StabilityUnverified)
@@ -188,7 +198,7 @@ func (c *stabilityChecker) judgeEnd(end time.Duration) (Stability, check) {
 		return unverified(Pass, finding.SlowerToTheEnd)
 	case doubt != nil:
 		return unverified(Inconclusive, doubt)
-	case c.instances.seen.since(from):
+	case c.restartsVisible(from):
 		return Stable, check{result: Pass, found: finding.Quiet{For: window, RestartsVisible: true}}
 	case c.Criteria.StableImplied || c.Load.NoInstanceID:
 		return unverified(Pass, finding.Quiet{For: window})

@@ -104,11 +104,14 @@ func (r *run) pollIn(m *history.Mark) (poll history.VersionPoll, ok bool) {
 		return *event, true
 	case *history.StreamOpened:
 		poll = history.VersionPoll{Due: history.Micros(m.At), Version: event.Version, Instance: event.Instance}
-		return poll, r.onlyStreams() && r.Load.VersionURL == ""
+		return poll, r.sightedByStreams()
 	default:
 		return poll, false
 	}
 }
+
+// sightedByStreams reports whether only the opening of streams shows the version.
+func (r *run) sightedByStreams() bool { return r.onlyStreams() && r.Load.VersionURL == "" }
 
 // opensConnections reports whether the run opens new connections throughout.
 func (r *run) opensConnections() bool { return r.Load.Conn != "" && r.Load.Conn != history.Reuse }

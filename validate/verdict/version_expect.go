@@ -115,6 +115,13 @@ func (c *versionChecker) beganWith(name string) bool {
 func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck {
 	other, clean := c.streaks.lastOther(name), c.streaks.current
 	needed := max(enoughSightings, absenceFactor*c.streaks.absences[name])
+	neededOnNew := int64(enoughOnNewConns)
+	lately := end - max(c.window(), 5*clean.usualGap())
+	if c.sightedByStreams() {
+		// A stream is sighted once and then stays, so all of them are enough.
+		needed = min(needed, c.streamsHeld())
+		neededOnNew, lately = 0, 0
+	}
 	switch {
 	case c.log.seen.count == 0:
 		return checked(Inconclusive, finding.NoVersionNamed{URL: c.Load.VersionURL, Problem: c.pollProblem})
@@ -126,19 +133,27 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 		return checked(Inconclusive, finding.FewSightings{
 			Version: name, Seen: clean.seen.count, Needed: needed, Absence: c.streaks.absences[name],
 		})
-	case !clean.seen.since(end - max(c.window(), 5*clean.usualGap())):
+	case !clean.seen.since(lately):
 		return checked(Inconclusive, finding.NoVersionLately{For: end - clean.seen.last})
-	case c.Load.Conn == history.Auto && clean.onNewConns < enoughOnNewConns:
+	case c.Load.Conn == history.Auto && clean.onNewConns < neededOnNew:
 		return checked(Inconclusive, finding.FewOnNewConns{Version: name, Seen: clean.onNewConns, Needed: enoughOnNewConns})
 	}
 	if unsent := c.classesUnsentSince(other.seen.last); other.seen.count > 0 && len(unsent) > 0 {
 		return checked(Inconclusive, finding.ClassesNotSent{Classes: unsent, After: other.version + " had gone"})
 	}
 	alone := finding.VersionAlone{Version: name, Seen: clean.seen.count, Missable: missable(clean.onNewConns)}
-	if clean.onNewConns < enoughOnNewConns {
+	if clean.onNewConns < neededOnNew {
 		alone.Missable, alone.OldConnsOnly = missable(clean.seen.count), true
 	}
 	return checked(Pass, alone)
+}
+
+// streamsHeld is how many streams this history holds open, at least.
+func (r *run) streamsHeld() (count int64) {
+	for _, target := range r.Load.Streams {
+		count += int64(target.Count / max(1, r.Shard.Count))
+	}
+	return max(1, count)
 }
 
 // missable is the largest share of traffic that so many sightings would miss
