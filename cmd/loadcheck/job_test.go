@@ -171,6 +171,30 @@ func testJobLosesShards(k kubeCluster) {
 	}
 }
 
+func TestJobPassesOnUsersStreamsAndCurlFlags(t *testing.T) {
+	t.Parallel()
+	dir := folderWith(t, map[string]string{"a.txt": "a", "s.yaml": `
+users: 4
+login: [{path: /login, json: {password: "${PASSWORD}"}, capture: {token: {json: token}}}]
+headers: {Authorization: "Bearer {{captured.token}}"}
+dur: 10s
+requests: [{path: /orders, body: "{{id}}", verify: {path: "/orders/{{id}}"}}]
+`})
+	for flags, wants := range map[string][]string{
+		"--scenario s.yaml": {"key: \"PASSWORD\"", "activeDeadlineSeconds: 20", "runAsUser: 1000", "fsGroup: 2000", "--run-as 1000:2000"},
+		"-F f=@a.txt --stream /live --streams 4 --version-url /v --expect-change": {
+			"/files/a.txt", "--stream=/live", "--streams=4", "--version-url=/v", "--expect-change=true",
+		},
+	} {
+		r := typedIn(t, dir, "loadcheck job --shards 2 --image i --secret s --run-as 1000:2000 -- "+flags+" http://127.0.0.1:1")
+		for _, want := range wants {
+			if !strings.Contains(r.Stdout, want) {
+				t.Errorf("%s: %s is not in\n%s%s", flags, want, r.Stdout, r.Stderr)
+			}
+		}
+	}
+}
+
 func TestJobRefuses(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -198,6 +222,20 @@ func TestJobRefuses(t *testing.T) {
 		{"--json cannot be part", []string{"--", "--json", "a.json", url}},
 		{"every shard would run", []string{"--", "--deploy", "true", url}},
 		{"every shard would run", []string{"--", "--scenario", file("deploy.yaml", "deploy: exit 0\n"), url}},
+		{"the pods have no shell", []string{"--", "--follow", "true", url}},
+		{"the pods have no shell", []string{"--", "--scenario", file("follow.yaml", "follow: 'true'\n"), url}},
+		{"by reflection", []string{"--", "--proto", file("a.proto", ""), "grpc://127.0.0.1:1"}},
+		{"run it here first", []string{"--", "--once", url}},
+		{"other than root", []string{"--run-as=0:0", "--", url}},
+		{"the user:password", []string{"--", "-u", "ann:hunter2", url}},
+		{"the header Cookie", []string{"--", "-b", "a=hunter2", url}},
+		{"the body's field password", []string{"--", "-d", "password=hunter2", url}},
+		{"the query parameter token", []string{"--", "--version-url", "/v?token=hunter2", url}},
+		{"the query parameter token", []string{"--", "--stream", "ws://127.0.0.1:1/?token=hunter2", url}},
+		{"the body's field password", []string{"--", "--scenario", file("login.yaml", "login: [{path: /, json: {password: hunter2}}]"), url}},
+		{"the header X-Api-Key", []string{"--", "--scenario", file("steps.yaml", "requests: [{steps: [{path: /, headers: {X-Api-Key: hunter2}}]}]"), url}},
+		{"give --secret-file " + file("accounts.csv", "word\nhunter2\n"), []string{"--", "--users=1", "--scenario",
+			file("accounts.yaml", "data: accounts.csv\nlogin: [{path: /, json: {password: '{{data.word}}'}}]"), url}},
 		{"has passed", []string{"--", "--start-at=2001-01-01T00:00:00Z", url}},
 		{"named plainly", []string{"--", "--body", "@-", url}},
 		{"the pods need ${TOKEN}", []string{"--", "-H", "X-Token: ${TOKEN}", url}},

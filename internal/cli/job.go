@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
-
 	"github.com/loadcheck/loadcheck/internal/cli/job"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
@@ -23,11 +21,13 @@ func jobCommand() command {
 		name:    "job",
 		args:    "[flags] -- RUN-FLAGS URL",
 		summary: "Print a Kubernetes Job for a sharded run",
-		about: "Each pod sends one shard of the run, from a start time that is fixed when the Job is printed, and writes its log to a " +
-			"volume claim. Files that the run reads go into a ConfigMap. A ${NAME} in RUN-FLAGS or in a scenario comes from --env or " +
-			"--secret. With --merge it prints the Job that reads the logs and gives the verdict, and takes the flags of report after --.",
+		about: "Each pod sends one shard of the run, from a start time that is fixed when the Job is printed, " +
+			"and writes its log to a volume claim. Files that the run reads go into a ConfigMap. A ${NAME} in " +
+			"RUN-FLAGS or in a scenario comes from --env or --secret. With --merge it prints the Job that reads " +
+			"the logs and gives the verdict, and takes the flags of report after --.",
 		examples: []string{
-			`loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" -- --rps 2000 --dur 5m "$URL" | kubectl create -f -`,
+			`loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" -- --rps 2000 --dur 5m "$URL" ` +
+				`| kubectl create -f -`,
 			`loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" --merge | kubectl create -f -`,
 			`loadcheck job --shards 2 --image "$IMAGE" --secret api -- -H 'Authorization: Bearer ${TOKEN}' "$URL"`,
 		},
@@ -45,8 +45,10 @@ type jobFlags struct {
 
 func declareJob(fs *flagSet) *jobFlags {
 	j := &jobFlags{
-		Settings: job.Settings{Claim: "loadcheck-logs", CPU: "1", Memory: "512Mi", Env: map[string]string{}},
-		flags:    fs, startIn: time.Minute,
+		Settings: job.Settings{
+			Claim: "loadcheck-logs", RunAs: job.DefaultRunAs, CPU: "1", Memory: "512Mi", Env: map[string]string{},
+		},
+		flags: fs, startIn: time.Minute,
 	}
 	fs.group("The Job")
 	fs.whole(&j.Shards, "shards", "split the run over `N` pods")
@@ -55,13 +57,16 @@ func declareJob(fs *flagSet) *jobFlags {
 	fs.text(&j.Namespace, "namespace,n", "create it in this `NAMESPACE`, not kubectl's current one")
 	fs.duration(&j.startIn, "start-in", "begin the load this `TIME` from now; every pod must be running by then")
 	fs.text(&j.Claim, "claim", "write the logs to the ReadWriteMany volume claim of this `NAME`")
+	fs.text(&j.RunAs, "run-as", "run the pods as this `UID:GID`, which must be able to write to the claim")
 	fs.text(&j.CPU, "cpu", "request this many `CORES` for each pod")
 	fs.text(&j.Memory, "memory", "request this `SIZE` of memory for each pod, and limit it to that")
 	fs.toggle(&j.merge, "merge", "print instead the Job that merges the logs of the run --name")
 	fs.group("Variables and credentials")
-	fs.add("env", "set a variable that is no secret, as `NAME=VALUE`; repeatable", &parse.Value{Read: j.addEnv, Repeats: true})
+	fs.add("env", "set a variable that is no secret, as `NAME=VALUE`; repeatable",
+		&parse.Value{Read: j.addEnv, Repeats: true})
 	fs.text(&j.Secret, "secret", "take every other variable from its key in the Secret of this `NAME`")
-	fs.paths(&j.secretFiles, "secret-file", "take this `FILE` of the run from the Secret too, by its base name; repeatable")
+	fs.paths(&j.secretFiles, "secret-file",
+		"take this `FILE` of the run from the Secret too, by its base name; repeatable")
 	return j
 }
 
@@ -105,7 +110,8 @@ func (j *jobFlags) mergeManifest(args []string, _ time.Time) ([]byte, error) {
 	}
 	for _, output := range outputFlags(&report.outputs) {
 		if path := *output.path; path != "" && path != "-" && !strings.HasPrefix(path, job.LogsDir+"/") {
-			return nil, fmt.Errorf("--%s: only the volume outlives the pod, so give - or a path in %s/", output.name, job.LogsDir)
+			return nil, fmt.Errorf("--%s: only the volume outlives the pod, so give - or a path in %s/",
+				output.name, job.LogsDir)
 		}
 	}
 	return j.MergeManifest(args)
@@ -122,7 +128,7 @@ func (j *jobFlags) runManifest(args []string, now time.Time) ([]byte, error) {
 	}
 	run := job.Run{
 		Variables: r.Env, ID: cmp.Or(plan.Load.RunID, j.Name), StartAt: plan.Load.StartAt,
-		Length: plan.WaitReady + plan.Load.Duration + plan.Load.MaxLag + plan.Load.Timeout,
+		Length: plan.WaitReady + job.LongestRun(plan.Load),
 	}
 	switch {
 	case run.StartAt.IsZero():
@@ -164,14 +170,13 @@ func (j *jobFlags) checkRun(args []string) (*runFlags, runner.Plan, error) {
 	} else if err == nil {
 		plan, err = r.plan()
 	}
-	switch {
-	case plan.Deploy.Command != "": // first, since its timing is then beside the point
-		err = errors.New("the scenario has a deploy command, which every shard would run: start the deploy yourself during the run")
-	case err != nil && fromSecret:
-		err = fmt.Errorf("%w\nThe Secret is not read here: give a variable that is a URL or a setting with --env NAME=VALUE", err)
-	case err != nil:
-	case len(plan.Load.Criteria.BackendLogs) > 0 || plan.Load.Network.UnixSocket != "":
-		err = errors.New("the scenario names a backend log or a Unix socket, which the pods will not have")
+	// A refusal comes first, since any fault in the refused setting is then beside the point.
+	if refusal := refuseUnshardableKeys(plan); refusal != nil {
+		return r, plan, refusal
+	}
+	if err != nil && fromSecret {
+		err = fmt.Errorf("%w\nThe Secret is not read here: "+
+			"give a variable that is a URL or a setting with --env NAME=VALUE", err)
 	}
 	return r, plan, err
 }
@@ -180,7 +185,8 @@ func (j *jobFlags) pack(r *runFlags) (job.Files, error) {
 	var sources []job.Source
 	for _, file := range r.Files.Read {
 		secret := slices.ContainsFunc(j.secretFiles, func(path string) bool { return sameFile(path, file.Path) })
-		sources = append(sources, job.Source{Path: file.Path, Secret: secret || file.Flag == "key", Indirect: file.Flag == ""})
+		secret = secret || file.Flag == "key" || file.Flag == "cookie"
+		sources = append(sources, job.Source{Path: file.Path, Secret: secret, Indirect: file.Flag == ""})
 	}
 	for _, path := range j.secretFiles {
 		if !slices.ContainsFunc(sources, func(source job.Source) bool { return sameFile(path, source.Path) }) {
@@ -190,63 +196,4 @@ func (j *jobFlags) pack(r *runFlags) (job.Files, error) {
 	// A targets file may name bodies relative to the working directory.
 	relative := slices.ContainsFunc(sources, func(source job.Source) bool { return source.Indirect })
 	return job.Pack(sources, relative && r.flags.Changed("targets"))
-}
-
-// givenFlag is a flag of the run as it was typed.
-type givenFlag struct{ name, value string }
-
-// splitRunArgs leaves it to checkRun to say what is wrong with them.
-func splitRunArgs(args []string) (given []givenFlag, urls []string) {
-	fs := newFlagSet()
-	declareRun(fs)
-	_ = fs.ParseAll(args, func(f *pflag.Flag, value string) error {
-		given = append(given, givenFlag{f.Name, value})
-		return nil
-	})
-	return given, fs.Args()
-}
-
-// file returns the local file that the flag reads, if any, and what goes before it.
-func (f givenFlag) file() (prefix, path string) {
-	switch f.name {
-	case "scenario", "targets", "cacert", "cert", "key":
-		return "", f.value
-	case "header", "body":
-		if path, ok := strings.CutPrefix(f.value, "@"); ok {
-			return "@", path
-		}
-	}
-	return "", ""
-}
-
-func (f givenFlag) inPod(files *job.Files) string {
-	if prefix, path := f.file(); path != "" {
-		f.value = prefix + files.InPod(path)
-	}
-	return "--" + f.name + "=" + f.value
-}
-
-func refuseUnshardable(given []givenFlag) error {
-	const forMerge = "it is for the merged run: give it to 'loadcheck job --merge' or 'loadcheck report'"
-	reasons := map[string]string{
-		"shard":       "the Job sets it, from --shards",
-		"deploy":      "every shard would run it: start the deploy yourself during the run",
-		"unix-socket": "the pods will not have the socket",
-		"version":     "it sends no load",
-		"backend-log": forMerge, "backend-log-match": forMerge,
-	}
-	for _, output := range outputFlags(&runner.Outputs{}) {
-		reasons[output.name] = forMerge
-	}
-	reasons["log"] = "the Job sets it, to a file on the volume claim"
-	for _, flag := range given {
-		reason := reasons[flag.name]
-		if _, path := flag.file(); path == "-" || strings.Contains(path, "${") {
-			reason = "the pods can only be given a file that is named plainly"
-		}
-		if reason != "" {
-			return fmt.Errorf("--%s cannot be part of a Job: %s", flag.name, reason)
-		}
-	}
-	return nil
 }

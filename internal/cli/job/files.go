@@ -26,8 +26,9 @@ type File struct {
 	Key  string // in its ConfigMap or Secret
 	Path string // under the mount
 
-	local string
-	data  []byte
+	local    string
+	indirect bool // as in Source
+	data     []byte
 }
 
 // Files are the local files that a run reads. Pods see them in the same places
@@ -63,7 +64,8 @@ func Pack(sources []Source, keepWorkingDir bool) (Files, error) {
 	}
 	if keepWorkingDir {
 		files.widen(here)
-		if files.WorkingDir = files.InPod(here); files.WorkingDir != filesDir {
+		files.WorkingDir = files.InPod(here)
+		if files.WorkingDir != filesDir {
 			// The mount is read-only, so the folder must be part of it.
 			files.Plain = append(files.Plain, File{Key: "keep", Path: path.Join(files.relative(here), ".keep")})
 		}
@@ -81,7 +83,8 @@ func (f *Files) checkPortable(sources []Source) error {
 	for _, source := range sources {
 		for _, file := range f.Plain {
 			if source.Indirect && filepath.IsAbs(source.Path) && bytes.Contains(file.data, []byte(source.Path)) {
-				return fmt.Errorf("%s names %s, which the pods will not have there: write a relative path", file.local, source.Path)
+				return fmt.Errorf("%s names %s, which the pods will not have there: write a relative path",
+					file.local, source.Path)
 			}
 		}
 	}
@@ -109,16 +112,19 @@ func (f *Files) widen(dir string) {
 
 func (f *Files) add(source Source) error {
 	file := File{Key: filepath.Base(source.Path), Path: f.relative(source.Path), local: source.Path}
+	file.indirect = source.Indirect
+	samePath := func(other File) bool { return other.Path == file.Path }
+	sameKey := func(other File) bool { return other.Key == file.Key }
 	notInKeys := regexp.MustCompile(`[^-._a-zA-Z0-9]`)
 	switch {
 	case file.Path == "":
 		return fmt.Errorf("%s is on another drive than the run's other files", source.Path)
-	case slices.ContainsFunc(slices.Concat(f.Plain, f.Secret), func(other File) bool { return other.Path == file.Path }):
+	case slices.ContainsFunc(slices.Concat(f.Plain, f.Secret), samePath):
 		return nil
 	case !source.Secret:
 		file.Key = fmt.Sprintf("%d-%.200s", len(f.Plain), notInKeys.ReplaceAllString(file.Key, "_"))
 		return f.addPlain(file)
-	case notInKeys.MatchString(file.Key) || slices.ContainsFunc(f.Secret, func(other File) bool { return other.Key == file.Key }):
+	case notInKeys.MatchString(file.Key) || slices.ContainsFunc(f.Secret, sameKey):
 		return fmt.Errorf("%s: a secret file needs a name of its own, of letters, digits and -._ only", source.Path)
 	}
 	f.Secret = append(f.Secret, file)

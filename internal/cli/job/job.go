@@ -16,6 +16,8 @@ import (
 	"text/template"
 	"time"
 	"unicode/utf8"
+
+	"github.com/loadcheck/loadcheck/loadgen"
 )
 
 const (
@@ -23,10 +25,14 @@ const (
 	MaxShards = 1000
 	// LogsDir is where pods see the volume claim.
 	LogsDir = "/logs"
+	// DefaultRunAs is the user and group of the image.
+	DefaultRunAs = "65532:65532"
 	// With "-merge" or a shard's index, a name must still be a DNS label.
 	maxName = 52
 	// Time for a shard to write its log, and for clocks to disagree.
 	deadlineSlack = 2 * time.Minute
+	// Writes are read back after the load. That gets as long as the load took, and this.
+	readBackSlack = 30 * time.Minute
 	mergeDeadline = 6 * time.Hour
 )
 
@@ -39,6 +45,7 @@ type Settings struct {
 	Image           string
 	Shards          int
 	Claim           string // the PersistentVolumeClaim for the logs
+	RunAs           string // the pods' UID:GID
 	CPU, Memory     string // what each pod requests
 	// Secret holds each variable that Env does not, and each secret file.
 	Secret string
@@ -57,10 +64,54 @@ type Run struct {
 	Length time.Duration
 }
 
+// LongestRun returns how long a shard of this load can take.
+func LongestRun(load loadgen.Config) time.Duration {
+	var longest time.Duration // of one request or journey
+	for _, request := range load.Requests {
+		var pauses time.Duration
+		for _, step := range request.Steps {
+			pauses += step.After
+		}
+		longest = max(longest, pauses+time.Duration(max(1, len(request.Steps)))*(load.MaxLag+load.Timeout))
+	}
+	length := load.Duration + max(longest, load.Timeout)
+	goesOn := func(r loadgen.Request) bool { return r.Verify != nil || r.Assets }
+	if slices.ContainsFunc(allRequests(load), goesOn) {
+		length += load.Duration + readBackSlack
+	}
+	return length
+}
+
+// allRequests lists everything that a load sends, with journeys as their steps.
+func allRequests(load loadgen.Config) (all []loadgen.Request) {
+	var add func(loadgen.Request)
+	add = func(r loadgen.Request) {
+		all = append(all, r)
+		for _, step := range r.Steps {
+			add(step.Request)
+		}
+		if r.Verify != nil {
+			add(r.Verify.Request)
+		}
+	}
+	for _, request := range load.Requests {
+		add(request)
+	}
+	add(loadgen.Request{URL: load.VersionURL, Steps: load.Users.Login})
+	for _, stream := range load.Streams {
+		add(loadgen.Request{URL: stream.URL, Header: stream.Header, Body: stream.Body})
+		for _, message := range stream.Send {
+			add(loadgen.Request{Body: []byte(message)})
+		}
+	}
+	return all
+}
+
 // Validate reports what Kubernetes would refuse, before it has created a part.
 func (s Settings) Validate() error {
 	const label = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
-	const subdomain, quantity = label + `(\.` + label + `)*`, `[0-9]+(\.[0-9]+)?`
+	const subdomain = label + `(\.` + label + `)*`
+	const quantity = `[0-9]+(\.[0-9]+)?`
 	const nameRule = "lower-case letters, digits and inner dashes"
 	switch {
 	case s.Shards < 1 || s.Shards > MaxShards:
@@ -76,6 +127,7 @@ func (s Settings) Validate() error {
 		{"claim", s.Claim, subdomain, nameRule},
 		{"secret", s.Secret, "|" + subdomain, "the name of a Secret, of " + nameRule},
 		{"image", s.Image, `[!-~]+`, "no spaces"},
+		{"run-as", s.RunAs, `[1-9][0-9]{0,8}:(0|[1-9][0-9]{0,8})`, "UID:GID as numbers, and a user other than root"},
 		{"cpu", s.CPU, quantity + `m?`, "cores, such as 2 or 500m"},
 		{"memory", s.Memory, quantity + `[MG]i?`, "a size such as 256Mi or 1Gi"},
 	} {
@@ -90,6 +142,7 @@ func (s Settings) Validate() error {
 type manifest struct {
 	Settings
 	JobName     string
+	UID, GID    string
 	Indexed     bool
 	Deadline    int64
 	Args        []string
@@ -104,7 +157,8 @@ type manifest struct {
 // Manifest returns the YAML of a run: its Job, after a ConfigMap if it has files.
 func (s Settings) Manifest(run Run, now time.Time) ([]byte, error) {
 	m := manifest{
-		Settings: s, JobName: s.Name, Indexed: true, Files: run.Files, StartAt: run.StartAt.UTC().Format(time.RFC3339Nano),
+		Settings: s, JobName: s.Name, Indexed: true, Files: run.Files,
+		StartAt:  run.StartAt.UTC().Format(time.RFC3339Nano),
 		Deadline: int64(math.Ceil((run.StartAt.Sub(now) + run.Length + deadlineSlack).Seconds())),
 	}
 	const index = "$(JOB_COMPLETION_INDEX)" // set by the Job controller
@@ -133,7 +187,8 @@ func (s Settings) Manifest(run Run, now time.Time) ([]byte, error) {
 // MergeManifest returns the YAML of a Job that gives the run's verdict, with
 // these flags of the report command.
 func (s Settings) MergeManifest(flags []string) ([]byte, error) {
-	m := manifest{Settings: s, JobName: s.Name + "-merge", Deadline: int64(mergeDeadline.Seconds()), Args: []string{"report"}}
+	m := manifest{Settings: s, JobName: s.Name + "-merge", Deadline: int64(mergeDeadline.Seconds())}
+	m.Args = []string{"report"}
 	for _, flag := range flags {
 		m.Args = append(m.Args, literal(flag))
 	}
@@ -162,9 +217,11 @@ func (m *manifest) supply(variables []string) error {
 	case m.Secret != "":
 		return nil
 	case len(m.FromSecret) > 0:
-		return fmt.Errorf("the pods need ${%s}: give --secret NAME for a Secret with that key, or --env %[1]s=VALUE", m.FromSecret[0])
+		return fmt.Errorf("the pods need ${%s}: give --secret NAME for a Secret with that key, or --env %[1]s=VALUE",
+			m.FromSecret[0])
 	case len(m.Files.Secret) > 0:
-		return fmt.Errorf("%s must not go into a ConfigMap: give --secret NAME for a Secret with that key", m.Files.Secret[0].Key)
+		return fmt.Errorf("%s must not go into a ConfigMap: give --secret NAME for a Secret with that key",
+			m.Files.Secret[0].Key)
 	}
 	return nil
 }
@@ -176,6 +233,10 @@ func (m manifest) render(configMap []byte) ([]byte, error) {
 		}
 	}
 	m.MergeFlags = fmt.Sprintf("--name %s --shards %d --image %s --claim %s", m.Name, m.Shards, m.Image, m.Claim)
+	m.UID, m.GID, _ = strings.Cut(m.RunAs, ":")
+	if m.RunAs != DefaultRunAs {
+		m.MergeFlags += " --run-as " + m.RunAs
+	}
 	if m.Namespace != "" {
 		m.MergeFlags += " --namespace " + m.Namespace
 		m.KubectlArgs = " --namespace " + m.Namespace

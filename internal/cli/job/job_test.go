@@ -15,7 +15,7 @@ import (
 )
 
 func settings() Settings {
-	return Settings{Name: "n", Image: "i", Shards: 2, Claim: "c", CPU: "1", Memory: "1Gi", Secret: "s"}
+	return Settings{Name: "n", Image: "i", Shards: 2, RunAs: DefaultRunAs, Claim: "c", CPU: "1", Memory: "1Gi", Secret: "s"}
 }
 
 func awkwardText(random *rand.Rand) string {
