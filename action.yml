@@ -35,13 +35,23 @@ outputs:
 runs:
   using: composite
   steps:
+    # setup-go would change the Go of every later step, so it is only for a runner that has none.
+    - name: Look for Go
+      id: go
+      shell: bash
+      run: if command -v go; then echo found=true >>"$GITHUB_OUTPUT"; fi
     - uses: actions/setup-go@v6
+      if: steps.go.outputs.found != 'true'
       with:
         go-version: "1.26"
         cache: false
     - name: Build loadcheck
       shell: bash
-      run: go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/loadcheck-bin/" ./cmd/loadcheck
+      # The job's workspace, flags and target platform are for its own code. An older Go fetches the one that we need.
+      run: |
+        unset GOOS GOARCH GOEXPERIMENT
+        export GOWORK=off GOFLAGS=-mod=readonly GOTOOLCHAIN=auto CGO_ENABLED=0
+        go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/loadcheck-bin/" ./cmd/loadcheck
     - name: Run loadcheck
       id: run
       shell: bash

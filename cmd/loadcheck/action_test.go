@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -111,5 +112,33 @@ func TestActionRunsLoadcheck(t *testing.T) {
 	}
 	if code, outputs := runAction(t, t.TempDir(), nil); code != 2 || !strings.Contains(outputs, "verdict=error\n") {
 		t.Errorf("no URL: exit %d, outputs %q", code, outputs)
+	}
+}
+
+func TestActionBuildsInsideAnotherWorkspace(t *testing.T) {
+	t.Parallel()
+	var steps []struct{ Name, Run, Uses, If string }
+	action := readAction(t)
+	if err := action.Runs.Steps.Decode(&steps); err != nil {
+		t.Fatal(err)
+	}
+	root, _ := filepath.Abs("../..")
+	dir := folderWith(t, map[string]string{"go.work": "go 1.21\nuse ./app\n", "app/go.mod": "module app\n"})
+	var script string
+	for _, step := range steps {
+		if step.Uses != "" && step.If == "" {
+			t.Errorf("%s would change the job's later steps", step.Uses)
+		}
+		if step.Name == "Build loadcheck" {
+			script = step.Run
+		}
+	}
+	// Listing fails wherever building would, and takes no time.
+	script = `go() { command go list -C "$3" -f '{{context.GOOS}}' "${@: -1}"; }` + "\n" + script
+	cmd := exec.CommandContext(t.Context(), testkit.Need(t, "bash", "install bash"), "-eo", "pipefail", "-c", script)
+	cmd.Env = append(os.Environ(), "GITHUB_ACTION_PATH="+root, "GOWORK="+filepath.Join(dir, "go.work"),
+		"GOFLAGS=-mod=vendor", "GOOS=plan9")
+	if out, err := cmd.CombinedOutput(); err != nil || strings.TrimSpace(string(out)) != runtime.GOOS {
+		t.Errorf("%v: %s", err, out)
 	}
 }
