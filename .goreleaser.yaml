@@ -1,6 +1,10 @@
 version: 2
 project_name: loadcheck
 
+before:
+  hooks:
+    - .ci/licenses .licenses
+
 builds:
   - main: ./cmd/loadcheck
     env: [CGO_ENABLED=0]
@@ -23,8 +27,8 @@ archives:
       - scenarios/*.yaml
       - scenarios/*.csv
       - scenarios/*.txt
-      - src: internal/report/page/third_party/chart.js/LICENSE*
-        dst: licenses/chart.js
+      - src: .licenses
+        dst: licenses
 
 checksum:
   name_template: checksums.txt
