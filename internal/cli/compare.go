@@ -23,9 +23,10 @@ func compareCommand() command {
 		name:    "compare",
 		args:    "[flags] OLD NEW",
 		summary: "Say what changed between saved runs",
-		about: "Each side is a --log, or a folder of logs that are repeats. For each class it gives the change in error rate, p50 and " +
-			"p99, with intervals. It exits 1 if one is clearly worse by more than the margin, and 3 if a run is incomplete or a " +
-			"class is on one side only. Only repeats show how much runs differ by themselves: give each side three or more.",
+		about: "Each side is a --log, or a folder of logs that are repeats. For each class it gives the change in " +
+			"error rate, p50 and p99, with intervals. It exits 1 if one is clearly worse by more than the margin, " +
+			"and 3 if a run is incomplete, a class is on one side only, or one new run is far worse than every old " +
+			"one. Only repeats show how much runs differ by themselves: give each side three or more.",
 		examples: []string{
 			"loadcheck compare old.jsonl new.jsonl",
 			"loadcheck compare main/ branch/ --margin 25% --markdown -",
@@ -54,13 +55,17 @@ func declareCompare(fs *flagSet) *compareFlags {
 		outputs: []*comparisonOutput{
 			{flag: "json", usage: "the comparison, as a JSON `FILE`", write: writeComparisonJSON},
 			{flag: "html", usage: "a self-contained HTML `FILE` with charts", write: export.WriteComparisonHTML},
-			{flag: "markdown", usage: "a Markdown `FILE` for a job summary or a pull request", write: export.WriteComparisonMarkdown},
+			{
+				flag: "markdown", usage: "a Markdown `FILE` for a job summary or a pull request",
+				write: export.WriteComparisonMarkdown,
+			},
 		},
 	}
 	fs.group("Margins")
 	fs.add("margin", "fail if a latency clearly rose by more than this `PERCENT`", percentValue(&c.margin.LatencyPercent))
 	fs.duration((*time.Duration)(&c.margin.Latency), "margin-time", "and by more than this `TIME`")
-	fs.add("margin-errors", "fail if an error rate clearly rose by more than this `PERCENT` of the requests", percentValue(&c.margin.ErrorPoints))
+	fs.add("margin-errors", "fail if an error rate clearly rose by more than this `PERCENT` of the requests",
+		percentValue(&c.margin.ErrorPoints))
 	fs.group("Outputs (- is standard output; the table then goes to standard error)")
 	for _, output := range c.outputs {
 		fs.path(&output.path, output.flag, output.usage)
@@ -90,7 +95,8 @@ func writeComparisonJSON(w io.Writer, c *verdict.Comparison) error {
 
 func (c *compareFlags) run(ctx context.Context, in invocation) (int, error) {
 	if len(in.args) != 2 || slices.Contains(in.args, "") {
-		return exitError, errors.New("compare takes OLD and NEW, each a log or a folder of logs: put repeats in a folder")
+		return exitError, errors.New("compare takes OLD and NEW, each a log or a folder of logs: " +
+			"put repeats in a folder")
 	}
 	before, err := findRuns(ctx, in.args[0])
 	if err != nil {
@@ -107,7 +113,8 @@ func (c *compareFlags) run(ctx context.Context, in invocation) (int, error) {
 		return exitError, err
 	}
 	table := in.stdout
-	if slices.ContainsFunc(c.outputs, func(o *comparisonOutput) bool { return o.path == "-" || o.path == "/dev/stdout" }) {
+	toStdout := func(o *comparisonOutput) bool { return o.path == "-" || o.path == "/dev/stdout" }
+	if slices.ContainsFunc(c.outputs, toStdout) {
 		table = in.stderr
 	}
 	err = errors.Join(err, terminal.Comparison(table, comparison))
@@ -115,7 +122,9 @@ func (c *compareFlags) run(ctx context.Context, in invocation) (int, error) {
 }
 
 // compare may return an output's error together with the comparison.
-func (c *compareFlags) compare(ctx context.Context, files *outfile.Set, before, after savedRuns) (_ *verdict.Comparison, err error) {
+func (c *compareFlags) compare(
+	ctx context.Context, files *outfile.Set, before, after savedRuns,
+) (_ *verdict.Comparison, err error) {
 	wanted := slices.DeleteFunc(slices.Clone(c.outputs), func(o *comparisonOutput) bool { return o.path == "" })
 	for _, output := range wanted {
 		if output.w, err = files.Open(output.flag, output.path); err != nil {

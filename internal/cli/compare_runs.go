@@ -41,28 +41,35 @@ func findRuns(ctx context.Context, path string) (savedRuns, error) {
 	var others []string
 	for _, entry := range entries {
 		file := filepath.Join(path, entry.Name())
-		if info, err := os.Stat(file); strings.HasPrefix(entry.Name(), ".") || err == nil && !info.Mode().IsRegular() {
+		info, err := os.Stat(file)
+		if strings.HasPrefix(entry.Name(), ".") || err == nil && !info.Mode().IsRegular() {
 			continue
 		}
 		start, err := readStart(ctx, file)
 		same := slices.IndexFunc(starts, func(other history.Start) bool { return sameRun(start, other) })
-		switch namedLog := strings.Contains(entry.Name(), ".jsonl"); {
+		namedLog := strings.Contains(entry.Name(), ".jsonl")
+		namedCSV := strings.Contains(strings.ToLower(entry.Name()), ".csv")
+		isCSV := start.Time.IsZero() && !namedLog // only a log has a start time
+		switch {
 		case err != nil && namedLog:
 			return saved, err
-		case err != nil, start.Time.IsZero() && !namedLog && !strings.Contains(strings.ToLower(entry.Name()), ".csv"):
+		case err != nil, isCSV && !namedCSV:
 			others = append(others, entry.Name())
-		case start.Time.IsZero() && !namedLog:
-			sheets, others = append(sheets, []string{file}), append(others, entry.Name())
+		case isCSV:
+			sheets = append(sheets, []string{file})
+			others = append(others, entry.Name())
 		case same >= 0:
 			saved.runs[same] = append(saved.runs[same], file)
 		default:
-			starts, saved.runs = append(starts, start), append(saved.runs, []string{file})
+			starts = append(starts, start)
+			saved.runs = append(saved.runs, []string{file})
 		}
 	}
-	return saved, saved.settle(sheets, others)
+	return saved, saved.useSheetsIfNoLogs(sheets, others)
 }
 
-func (s *savedRuns) settle(sheets [][]string, others []string) error {
+// useSheetsIfNoLogs also warns of the other files, which are not read.
+func (s *savedRuns) useSheetsIfNoLogs(sheets [][]string, others []string) error {
 	if len(s.runs) == 0 {
 		s.runs = sheets
 		others = slices.DeleteFunc(others, func(name string) bool {
