@@ -69,7 +69,7 @@ type invocation struct {
 
 // commands lists the run first, then the commands that have names.
 func commands() []command {
-	return []command{runCommand(), reportCommand(), compareCommand(), serveCommand(), labCommand(), jobCommand(), completionCommand()}
+	return []command{runCommand(), reportCommand(), compareCommand(), serveCommand(), labCommand(), jobCommand(), importCommand(), completionCommand()}
 }
 
 func findCommand(name string) (command, bool) {

@@ -46,7 +46,8 @@ func TestUsagePageListsTheRunFlagsAndDefaults(t *testing.T) {
 
 func TestEveryCommandsFlagsAreOnItsPage(t *testing.T) {
 	pages := map[string]string{
-		"report": "usage.md", "compare": "compare.md", "serve": "lab.md", "lab": "lab.md", "job": "sharding.md", "completion": "install.md",
+		"report": "usage.md", "compare": "compare.md", "serve": "lab.md", "lab": "lab.md", "job": "sharding.md",
+		"import": "import.md", "completion": "install.md",
 	}
 	for _, c := range commands()[1:] {
 		fs, _ := c.flags(nil)

@@ -1,0 +1,112 @@
+// Package importer makes a scenario of requests that were written down in another form: curl commands, a browser's
+// HAR file, or an access log. It runs nothing, and it puts no credential in what it returns.
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/loadcheck/loadcheck/internal/text/sheet"
+)
+
+// headSize is how much of a file is looked at to tell its format.
+const headSize = 64 << 10
+
+// Options choose among the requests.
+type Options struct {
+	// Origin is the scheme and host to keep, in place of the main one. For a log that names no host it is the URL.
+	Origin string
+	Static bool // keep scripts, stylesheets, images and fonts
+	Writes bool // keep an access log's methods other than GET and HEAD
+	Routes int  // how many of an access log's routes to keep
+}
+
+// Result is a scenario, and what its user must know of it.
+type Result struct {
+	Scenario []byte
+	// Notes say what was left out, and which variables to set. They may quote the input, so escape them.
+	Notes []string
+}
+
+// Import reads any of the formats, plain or compressed with gzip.
+func Import(source io.Reader, options Options) (Result, error) {
+	text, err := decode(source)
+	if err != nil {
+		return Result{}, err
+	}
+	head, err := text.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Result{}, err
+	}
+	read, err := readerFor(head)
+	if err != nil {
+		return Result{}, err
+	}
+	d := newDraft(options)
+	if options.Origin != "" {
+		if d.origin, err = parseOrigin(options.Origin); err != nil {
+			return Result{}, fmt.Errorf("--origin: %w", err)
+		}
+	}
+	if err := read(d, text); err != nil {
+		return Result{}, err
+	}
+	return d.finish()
+}
+
+func decode(source io.Reader) (*bufio.Reader, error) {
+	raw := bufio.NewReader(source)
+	source = raw
+	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" { // a failed read fails again later
+		var err error
+		if source, err = gzip.NewReader(raw); err != nil {
+			return nil, err
+		}
+	}
+	return bufio.NewReaderSize(sheet.Decode(source), headSize), nil
+}
+
+// LooksLikeCurl reports whether text begins as a curl command does.
+func LooksLikeCurl(text string) bool { return startsCurl.MatchString(text) }
+
+var (
+	harStart    = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`)
+	curlCommand = regexp.MustCompile(`(?m)(^|[\s|;&(/])curl(\.exe)?(\s|\\$)`)
+	powerShell  = regexp.MustCompile(`Invoke-(WebRequest|RestMethod)|^\s*(await )?fetch\(`)
+	openAPI     = regexp.MustCompile(`(?m)(^|")(openapi|swagger)"?\s*:`)
+	postman     = regexp.MustCompile(`_postman_id|schema\.getpostman\.com`)
+	vegeta      = regexp.MustCompile(`(?m)^[A-Z]+ https?://\S+\s*$`)
+	startsCurl  = regexp.MustCompile(`^\s*(\$ )?curl(\.exe)?\s`)
+)
+
+// readerFor tells the format from the file's beginning.
+func readerFor(head []byte) (func(*draft, *bufio.Reader) error, error) {
+	switch {
+	case len(bytes.TrimSpace(head)) == 0:
+		return nil, errors.New("it is empty")
+	case harStart.Match(head):
+		return readHAR, nil
+	case startsCurl.Match(head):
+		return readCurl, nil
+	case holdsAccessLine(head):
+		return readAccessLog, nil
+	case postman.Match(head):
+		return nil, errors.New("it is a Postman collection: import its requests' cURL code snippets instead")
+	case openAPI.Match(head):
+		return nil, errors.New("it is an OpenAPI description, which holds no real requests: " +
+			"import curl commands, a HAR file or an access log of the service instead")
+	case curlCommand.Match(head):
+		return readCurl, nil
+	case powerShell.Match(head):
+		return nil, errors.New(`it is PowerShell or JavaScript: in the browser, choose "Copy as cURL" instead`)
+	case vegeta.Match(head):
+		return nil, errors.New("it is a list of targets, which needs no import: loadcheck --targets FILE")
+	}
+	return nil, errors.New("it is not curl commands, a HAR file, or an access log " +
+		"in the common or combined format or as Caddy's or Traefik's JSON")
+}
