@@ -58,7 +58,8 @@ func TestNewConnectionsTakeTurnsAmongAddresses(t *testing.T) {
 	r.wantAddresses(t, map[net.Listener]use{first: {5, 0}, second: {5, 0}})
 	for _, record := range r.records {
 		failed := record.Outcome.Failed()
-		if failed != (record.Address == second.Addr().String()) || record.Address == "" || failed != (record.Server == "test") {
+		wentToSecond, namesServer := record.Address == second.Addr().String(), record.Server == "test"
+		if record.Address == "" || wentToSecond != failed || namesServer != (failed || record.Seq < 8) {
 			t.Errorf("%+v", record)
 		}
 	}

@@ -48,11 +48,13 @@ func (c *chaos) http1(conn net.Conn, abort func()) {
 			return
 		}
 		id := request.Header.Get("X-Request-ID")
-		act, pause := c.pick(id, "503", "close", "reset", "cut", "answer, close", "answer, reset", "answer, say more", "answer, 408")
+		act, pause := c.pick(id, "503", "close", "reset", "cut", "answer, close", "answer, reset", "answer, say more",
+			"answer, 408")
 		_, _ = io.Copy(io.Discard, request.Body)
 		time.Sleep(pause)
 		respond := func(status int, body string) {
-			fmt.Fprintf(conn, "HTTP/1.1 %d X\r\nX-Request-ID: %s\r\nX-Instance-ID: %[2]s\r\nContent-Length: 2\r\n\r\n%s", status, id, body)
+			const head = "HTTP/1.1 %d X\r\nX-Request-ID: %s\r\nX-Instance-ID: %[2]s\r\nContent-Length: 2\r\n\r\n"
+			fmt.Fprintf(conn, head+"%s", status, id, body)
 		}
 		switch act {
 		case "close", "reset":
@@ -94,7 +96,8 @@ func (c *chaos) http2(conn net.Conn, abort func()) {
 			continue
 		}
 		f, id := frames{framer, conn, request.StreamID}, request.Fields[len(request.Fields)-1].Value
-		act, pause := c.pick(id, "503", "close", "reset", "cut", "refuse", "leave out", "answer, close", "answer, go away")
+		act, pause := c.pick(id, "503", "close", "reset", "cut", "refuse", "leave out", "answer, close",
+			"answer, go away")
 		goingAway = act == "leave out" || act == "answer, go away"
 		time.Sleep(pause)
 		respond := func(status, body string) {
@@ -142,17 +145,20 @@ func (c *chaos) check(r history.Record, cfg loadgen.Config) string {
 		return "it was sent twice"
 	case r.Instance != "" && r.Instance != r.ID:
 		return "it has another request's response"
-	case r.Outcome == validate.OK && !did("answer", "answer, close", "answer, reset", "answer, say more", "answer, 408", "answer, go away"):
+	case r.Outcome == validate.OK && !did("answer", "answer, close", "answer, reset", "answer, say more", "answer, 408",
+		"answer, go away"):
 		return "a failure was hidden"
 	case r.Outcome == validate.HTTP && r.Status != http.StatusRequestTimeout && !did("503"),
 		r.Outcome == validate.Invalid && !did("answer, say more"),
 		r.Reason == validate.RefusedStream && !did("refuse"),
 		r.Reason == validate.Timeout && r.Latency-r.Lag < cfg.Timeout-time.Millisecond,
-		r.Outcome == validate.Transport && did("answer") && !cfg.Network.HTTP2 && r.Conn == history.NewConn && r.Reason != validate.Timeout:
+		r.Outcome == validate.Transport && did("answer") && !cfg.Network.HTTP2 && r.Conn == history.NewConn &&
+			r.Reason != validate.Timeout:
 		return "a failure was invented"
 	case r.Reason == validate.Saturated && len(acts) > 0:
 		return "it was sent after all"
-	case r.Reason == validate.StaleConn && r.Conn != history.ReusedConn, r.Mode == history.Fresh && r.Conn == history.ReusedConn:
+	case r.Reason == validate.StaleConn && r.Conn != history.ReusedConn,
+		r.Mode == history.Fresh && r.Conn == history.ReusedConn:
 		return "its connection is of the wrong kind"
 	}
 	return ""
@@ -188,7 +194,11 @@ func TestChaos(t *testing.T) {
 			if secure {
 				cfg.Requests[0].URL, cfg.Network.TLS = "https://"+ln.Addr().String(), trusting(certified)
 			}
-			cfg.Network.HTTP2, cfg.RPS, cfg.Duration, cfg.Poisson, cfg.Seed = two, 500, 200*time.Millisecond, true, seed
+			cfg.Network.HTTP2 = two
+			cfg.RPS = 500
+			cfg.Duration = 200 * time.Millisecond
+			cfg.Poisson = true
+			cfg.Seed = seed
 			if seed&4 != 0 { // the same number of requests, at a rate that is sent in batches
 				cfg.RPS, cfg.Duration = 5000, 20*time.Millisecond
 			}
@@ -199,7 +209,8 @@ func TestChaos(t *testing.T) {
 			cfg.IdleTimeout = oneOf(random, time.Millisecond, 5*time.Millisecond, time.Minute)
 			cfg.Conn = oneOf(random, history.Reuse, history.Reuse, history.Both)
 			cfg.Stale = oneOf(random, history.StaleFail, history.StaleRedial)
-			ctx, cancel := context.WithTimeout(t.Context(), oneOf(random, time.Hour, time.Duration(random.Int64N(int64(cfg.Duration)))))
+			ctx, cancel := context.WithTimeout(t.Context(),
+				oneOf(random, time.Hour, time.Duration(random.Int64N(int64(cfg.Duration)))))
 			defer cancel()
 			cfg.Abort = ctx.Done()
 			var session *loadgen.Session

@@ -51,6 +51,7 @@ type Config struct {
 
 	// VersionURL, if set, is polled beside the load, and only its answers say
 	// which version is live. It is a URL, or a path on the first request's origin.
+	// Polls have that request's headers, but for those about its body.
 	VersionURL string
 
 	Shard   history.Shard
@@ -68,7 +69,8 @@ type Config struct {
 	Secrets []string
 
 	// Alongside, if set, runs beside the load, and Run waits for it. Its
-	// context ends when the run is interrupted or fails.
+	// context ends when the run is interrupted or fails. Criteria.Deploy needs
+	// one that runs the deploy.
 	Alongside func(context.Context, *Session)
 	// Abort, once closed, ends an interrupted run's wait for requests in flight.
 	Abort <-chan struct{}
@@ -144,8 +146,8 @@ type Network struct {
 	// HTTP2 speaks HTTP/2 only: by ALPN on https, by prior knowledge on http.
 	HTTP2 bool
 	TLS   *tls.Config
-	// Resolve maps a URL's lower-case "host:port" to the IP addresses to try,
-	// in order, instead of asking DNS. The host may be "*".
+	// Resolve maps a URL's lower-case "host:port" to IP addresses, instead of
+	// asking DNS. New connections take turns among them. The host may be "*".
 	Resolve    map[string][]string
 	UnixSocket string
 	// Proxy is a forward proxy: http, https, socks5 or socks5h.

@@ -45,10 +45,13 @@ func useDNS(t *testing.T, addresses ...string) {
 			if err != nil || m.Unpack(packet[:n]) != nil {
 				return
 			}
-			m.Response, m.RecursionAvailable, m.Additionals = true, true, nil
+			m.Response = true
+			m.RecursionAvailable = true
+			m.Additionals = nil
 			if q := m.Questions[0]; q.Type == dnsmessage.TypeA && len(addresses) > 0 {
 				header := dnsmessage.ResourceHeader{Name: q.Name, Type: q.Type, Class: q.Class}
-				m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: netip.MustParseAddr(addresses[0]).As4()}}}
+				m.Answers = []dnsmessage.Resource{{Header: header,
+					Body: &dnsmessage.AResource{A: netip.MustParseAddr(addresses[0]).As4()}}}
 				addresses = addresses[1:]
 			}
 			answer, _ := m.Pack()
@@ -61,7 +64,8 @@ func useDNS(t *testing.T, addresses ...string) {
 func TestNamesAreResolvedForEachConnection(t *testing.T) {
 	useDNS(t, "127.0.0.1", "127.0.0.1")
 	var connects atomic.Int32
-	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{ConnectStart: func(_, _ string) { connects.Add(1) }})
+	ctx := httptrace.WithClientTrace(t.Context(),
+		&httptrace.ClientTrace{ConnectStart: func(_, _ string) { connects.Add(1) }})
 	cfg := few(3, strings.Replace(okServer(t).URL, "127.0.0.1", "app.test.", 1))
 	cfg.Conn = history.Fresh
 	if r := record(ctx, t, cfg).want(t, tally{"ok": 2, "dns": 1}); connects.Load() != 2 || r.records[0].DNS <= 0 {
@@ -76,7 +80,8 @@ func TestAStuckUploadCannotOutlastTheTimeout(t *testing.T) {
 	for _, two := range []bool{false, true} {
 		ln := testkit.Listen(t)
 		testkit.Serve(t, ln, func(conn net.Conn) {
-			secure := tls.Server(conn, &tls.Config{Certificates: certified.TLS.Certificates, NextProtos: []string{"h2", "http/1.1"}})
+			secure := tls.Server(conn, &tls.Config{Certificates: certified.TLS.Certificates,
+				NextProtos: []string{"h2", "http/1.1"}})
 			if secure.Handshake() == nil && two {
 				framer := http2.NewFramer(secure, secure)
 				_ = framer.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: 1 << 30})
@@ -87,7 +92,10 @@ func TestAStuckUploadCannotOutlastTheTimeout(t *testing.T) {
 			<-t.Context().Done()
 		})
 		cfg := few(1, "https://"+ln.Addr().String())
-		cfg.Network.TLS, cfg.Network.HTTP2, cfg.Timeout, cfg.Requests[0].Body = trusting(certified), two, 600*time.Millisecond, make([]byte, 16<<20)
+		cfg.Network.TLS = trusting(certified)
+		cfg.Network.HTTP2 = two
+		cfg.Timeout = 600 * time.Millisecond
+		cfg.Requests[0].Body = make([]byte, 16<<20)
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
 		if r := record(ctx, t, cfg); !r.records[0].Outcome.Failed() {
@@ -142,7 +150,8 @@ func TestAnUnaskedResponseAnswersNothing(t *testing.T) {
 func TestDataAfterAStreamsEndIsSaid(t *testing.T) {
 	t.Parallel()
 	cfg, _ := frameServer(t, 2, func(f frames) { f.head(true, ":status=200"); f.data(true, "more") })
-	if r := record(t.Context(), t, cfg).want(t, tally{"ok": 2}); len(r.marks) != 1 || r.marks[0].Kind != history.Warning {
+	r := record(t.Context(), t, cfg).want(t, tally{"ok": 2})
+	if len(r.marks) != 1 || r.marks[0].Kind != history.Warning {
 		t.Errorf("marks: %+v", r.marks)
 	}
 }
@@ -166,6 +175,9 @@ func TestADeadSpareCostsNothingWhileAnotherConnectionLives(t *testing.T) {
 		}, http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: 1})
 	})
 	cfg := few(0, "http://"+ln.Addr().String())
-	cfg.Network.HTTP2, cfg.Concurrency, cfg.RPS, cfg.Duration = true, 2, 1, 3*time.Second
+	cfg.Network.HTTP2 = true
+	cfg.Concurrency = 2
+	cfg.RPS = 1
+	cfg.Duration = 3 * time.Second
 	record(t.Context(), t, cfg).want(t, tally{"ok": 3})
 }

@@ -101,7 +101,6 @@ func (e *engine) Open(ctx context.Context, request source.Request) (*http.Respon
 	if err != nil {
 		return nil, err
 	}
-	w.secrets.AddURL(t.url)
 	w.secrets.LearnFrom(t.fixed)
 	head := source.Response{Record: blankRecord(history.Unknown, cmp.Or(request.ID, uuid.NewString()))}
 	began := time.Now()
@@ -137,9 +136,6 @@ func (w *workload) newExchange(record history.Record, request source.Request, pu
 	t, err := w.prepare(request, purpose)
 	if err != nil {
 		return pool.Exchange{}, err
-	}
-	if t.url.User != nil {
-		w.secrets.AddURL(t.url)
 	}
 	request.KeepBody = request.KeepBody || w.transcript != nil
 	if request.Fresh {

@@ -31,7 +31,9 @@ func few(n int, url string) loadgen.Config {
 	cfg := loadgen.DefaultConfig()
 	cfg.Requests = []loadgen.Request{{URL: url}}
 	cfg.RPS, cfg.Duration = 50, time.Duration(n)*20*time.Millisecond
-	cfg.Concurrency, cfg.MaxLag, cfg.IdleTimeout = 1, time.Minute, time.Minute
+	cfg.Concurrency = 1
+	cfg.MaxLag = time.Minute
+	cfg.IdleTimeout = time.Minute
 	return cfg
 }
 

@@ -34,7 +34,8 @@ func (f frames) head(end bool, fields ...string) {
 		name, value, _ := strings.Cut(field, "=")
 		_ = encoder.WriteField(hpack.HeaderField{Name: name, Value: value, Sensitive: true})
 	}
-	_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: end})
+	_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream, BlockFragment: block.Bytes(), EndHeaders: true,
+		EndStream: end})
 }
 
 func (f frames) data(end bool, text string) { _ = f.WriteData(f.stream, end, []byte(text)) }
@@ -84,15 +85,26 @@ func TestHTTP2Outcomes(t *testing.T) {
 			f.data(false, "hi")
 			f.head(true, "x-sum=1")
 		}},
-		"status":         {"status", func(f frames) { f.head(true, ":status=503") }},
-		"wrong id":       {"id_mismatch", func(f frames) { f.head(true, ok, "x-request-id=other") }},
-		"bad JSON":       {"bad_json", func(f frames) { f.head(false, ok, "content-type=application/json"); f.data(true, "{") }},
-		"short":          {"truncated", func(f frames) { f.head(false, ok, "content-length=5"); f.data(true, "hi") }},
-		"long":           {"excess_bytes", func(f frames) { f.head(false, ok, "content-length=1"); f.data(true, "hi") }},
-		"reset in body":  {"truncated", func(f frames) { f.head(false, ok); _ = f.WriteRSTStream(f.stream, http2.ErrCodeNo) }},
+		"status":   {"status", func(f frames) { f.head(true, ":status=503") }},
+		"wrong id": {"id_mismatch", func(f frames) { f.head(true, ok, "x-request-id=other") }},
+		"bad JSON": {"bad_json", func(f frames) {
+			f.head(false, ok, "content-type=application/json")
+			f.data(true, "{")
+		}},
+		"short": {"truncated", func(f frames) { f.head(false, ok, "content-length=5"); f.data(true, "hi") }},
+		"long": {"excess_bytes", func(f frames) {
+			f.head(false, ok, "content-length=1")
+			f.data(true, "hi")
+		}},
+		"reset in body": {"truncated", func(f frames) {
+			f.head(false, ok)
+			_ = f.WriteRSTStream(f.stream, http2.ErrCodeNo)
+		}},
 		"closed in body": {"truncated", func(f frames) { f.head(false, ok); f.hangUp() }},
 		"closed":         {"closed", frames.hangUp},
-		"refused":        {"refused_stream", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeRefusedStream) }},
+		"refused": {"refused_stream", func(f frames) {
+			_ = f.WriteRSTStream(f.stream, http2.ErrCodeRefusedStream)
+		}},
 		"reset":          {"stream_reset", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeInternal) }},
 		"left out":       {"goaway", func(f frames) { _ = f.WriteGoAway(0, http2.ErrCodeInternal, nil) }},
 		"broken promise": {"goaway", func(f frames) { _ = f.WriteGoAway(f.stream, http2.ErrCodeNo, nil); f.hangUp() }},
@@ -131,9 +143,13 @@ func TestACleanGoAwayCostsNothing(t *testing.T) {
 
 func TestAnHTTP2CloseWithoutGoAway(t *testing.T) {
 	t.Parallel()
-	for stale, want := range map[history.StaleMode]tally{history.StaleFail: {"ok": 1, "stale_conn": 1}, history.StaleRedial: {"ok": 2}} {
+	for stale, want := range map[history.StaleMode]tally{
+		history.StaleFail: {"ok": 1, "stale_conn": 1}, history.StaleRedial: {"ok": 2},
+	} {
 		cfg, _ := frameServer(t, 0, func(f frames) { f.head(true, ":status=200"); f.hangUp() })
-		cfg.RPS, cfg.Duration, cfg.Stale = 2, time.Second, stale
+		cfg.RPS = 2
+		cfg.Duration = time.Second
+		cfg.Stale = stale
 		if _, closes := record(t.Context(), t, cfg).want(t, want).connections(); closes != want["ok"]-1 {
 			t.Errorf("%s: %d idle closes", stale, closes)
 		}
@@ -166,15 +182,18 @@ func TestHTTP2KeepsToTheServersLimits(t *testing.T) {
 	}))
 	server.Config.Protocols = new(http.Protocols)
 	server.Config.Protocols.SetUnencryptedHTTP2(true)
-	server.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: streams, MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerStream: 20_000}
+	server.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: streams, MaxReadFrameSize: 16 << 10,
+		MaxReceiveBufferPerStream: 20_000}
 	server.Start()
 	defer server.Close()
 
 	cfg := few(requests, server.URL)
 	cfg.Network.HTTP2, cfg.Concurrency = true, requests
-	cfg.Requests[0] = loadgen.Request{Method: "POST", URL: server.URL, Body: body, Header: http.Header{"X-Pad": {strings.Repeat("~", 40_000)}, "Connection": {"keep-alive"}}}
+	cfg.Requests[0] = loadgen.Request{Method: "POST", URL: server.URL, Body: body,
+		Header: http.Header{"X-Pad": {strings.Repeat("~", 40_000)}, "Connection": {"keep-alive"}}}
 	cfg.Requests[0].Expect.MinSize = 5 << 20
-	if opened, _ := record(t.Context(), t, cfg).want(t, tally{"ok": requests}).connections(); opened < requests/streams {
+	opened, _ := record(t.Context(), t, cfg).want(t, tally{"ok": requests}).connections()
+	if opened < requests/streams {
 		t.Errorf("%d connections", opened)
 	}
 }

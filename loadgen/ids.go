@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	idLength   = 36
-	idsPerSlab = 64
+	idLength    = 36
+	idsPerBatch = 64
 )
 
 // idSource makes random UUIDs, many to an allocation and with no lock.
 type idSource struct {
 	random *rand.ChaCha8
-	slab   string
+	batch  string // the ids that are left, one after another
 }
 
 func newIDSource() idSource {
@@ -26,19 +26,19 @@ func newIDSource() idSource {
 }
 
 func (s *idSource) next() string {
-	if s.slab == "" {
-		var slab strings.Builder
-		slab.Grow(idLength * idsPerSlab)
-		for range idsPerSlab {
+	if s.batch == "" {
+		var batch strings.Builder
+		batch.Grow(idLength * idsPerBatch)
+		for range idsPerBatch {
 			var id uuid.UUID
 			_, _ = s.random.Read(id[:])
 			id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80 // version 4, RFC 9562 variant
 			text, _ := id.MarshalText()
-			slab.Write(text)
+			batch.Write(text)
 		}
-		s.slab = slab.String()
+		s.batch = batch.String()
 	}
-	id := s.slab[:idLength]
-	s.slab = s.slab[idLength:]
+	id := s.batch[:idLength]
+	s.batch = s.batch[idLength:]
 	return id
 }

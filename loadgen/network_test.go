@@ -135,12 +135,15 @@ func TestProxies(t *testing.T) {
 			ln = tls.NewListener(ln, origin.TLS)
 		}
 		testkit.Serve(t, ln, handle)
-		return loadgen.Network{TLS: trusting(origin), Proxy: &url.URL{Scheme: scheme, User: user, Host: ln.Addr().String()}}
+		return loadgen.Network{TLS: trusting(origin),
+			Proxy: &url.URL{Scheme: scheme, User: user, Host: ln.Addr().String()}}
 	}
 	user := url.UserPassword("u", "p")
 	over(t, via("http", user, forward), "http://example.com/a?b", "app").want(t, tally{"ok": 2})
 	over(t, via("http", nil, forward), "https://example.com/", "app").want(t, tally{"proxy": 2})
-	for _, network := range []loadgen.Network{via("http", user, forward), via("https", user, forward), via("socks5h", nil, socks)} {
+	for _, network := range []loadgen.Network{
+		via("http", user, forward), via("https", user, forward), via("socks5h", nil, socks),
+	} {
 		for _, network.HTTP2 = range []bool{false, true} {
 			over(t, network, "https://example.com/", "app").want(t, tally{"ok": 2})
 		}

@@ -30,12 +30,12 @@ func TestTransferCodingsAndTrailers(t *testing.T) {
 	t.Parallel()
 	const head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
 	gzipped := compressed(gzip.NewWriter, "{}")
-	twice := compressed(gzip.NewWriter, compressed(zlib.NewWriter, "{}"))
+	twice := chunks(compressed(gzip.NewWriter, compressed(zlib.NewWriter, "{}")), "")
 	for name, c := range map[string]struct{ want, response string }{
 		"not chunked":   {"ok", "Transfer-Encoding: gzip\r\n\r\n" + gzipped},
 		"and cut":       {"bad_encoding", "Transfer-Encoding: gzip\r\n\r\n" + gzipped[:15]},
-		"over content":  {"ok", "Transfer-Encoding: gzip, chunked\r\nContent-Encoding: deflate\r\n\r\n" + chunks(twice, "")},
-		"under content": {"ok", "Content-Encoding: deflate\r\nTransfer-Encoding: gzip, chunked\r\n\r\n" + chunks(twice, "")},
+		"over content":  {"ok", "Transfer-Encoding: gzip, chunked\r\nContent-Encoding: deflate\r\n\r\n" + twice},
+		"under content": {"ok", "Content-Encoding: deflate\r\nTransfer-Encoding: gzip, chunked\r\n\r\n" + twice},
 		"on two lines":  {"ok", "Transfer-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks(gzipped, "")},
 		"gRPC trailer":  {"grpc_status", "Transfer-Encoding: chunked\r\n\r\n" + chunks("{}", "grpc-status: 14\r\n")},
 	} {
@@ -52,7 +52,9 @@ func TestTransferCodingsAndTrailers(t *testing.T) {
 
 func TestExpectationsSeeHTTP2Trailers(t *testing.T) {
 	t.Parallel()
-	for trailer, want := range map[string]string{"x-sum=1": "ok", "x-sum=2": "unexpected", "grpc-status=14": "grpc_status"} {
+	for trailer, want := range map[string]string{
+		"x-sum=1": "ok", "x-sum=2": "unexpected", "grpc-status=14": "grpc_status",
+	} {
 		cfg, _ := frameServer(t, 1, func(f frames) { f.head(false, ":status=200"); f.head(true, trailer) })
 		cfg.Requests[0].Expect.Headers = []validate.HeaderValue{{Name: "X-Sum", Value: "1"}}
 		record(t.Context(), t, cfg).want(t, tally{want: 1})
@@ -78,7 +80,8 @@ func TestAnEventStreamsTimeoutSaysWhatItIs(t *testing.T) {
 		x.Hang()
 	}).URL)
 	cfg.Timeout = time.Second
-	if r := record(t.Context(), t, cfg).want(t, tally{"timeout": 1}); !strings.Contains(r.records[0].Detail, "--stream") {
+	r := record(t.Context(), t, cfg).want(t, tally{"timeout": 1})
+	if !strings.Contains(r.records[0].Detail, "--stream") {
 		t.Error(r.records[0].Detail)
 	}
 }

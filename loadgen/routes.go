@@ -44,6 +44,10 @@ type routeKey struct {
 	tunnel bool
 }
 
+func newRoutes(network Network) *routes {
+	return &routes{network: network, byKey: map[routeKey]*dial.Route{}, names: map[nameKey]*dial.Addresses{}}
+}
+
 // get returns the route to an origin, and makes it if it is new.
 func (r *routes) get(key routeKey) *dial.Route {
 	r.mu.Lock()

@@ -1,6 +1,6 @@
 // Package loadgen sends open-loop HTTP load and emits its history. Each request
-// is due at a time fixed in advance, is sent at most once, and has exactly one
-// outcome.
+// is due at a time fixed in advance, and has exactly one outcome. It is sent
+// once, unless an HTTP/2 server says in an orderly GOAWAY that it left it out.
 package loadgen
 
 import (
@@ -21,9 +21,10 @@ const interruptGrace = 2 * time.Second
 // Run sends the load and passes its history to sink.
 //
 // The target's failures are data in that history; an error is the Config's, the
-// sink's or this machine's. Cancelling ctx interrupts the run: the history is
-// still whole, and its end says so. A httptrace.ClientTrace in ctx fires for
-// every request, from many goroutines.
+// sink's or this machine's, or says that the load could not begin, as ErrLogin
+// does. Cancelling ctx interrupts the run: the history is still whole, and its
+// end says so. A httptrace.ClientTrace in ctx fires for every request, from many
+// goroutines.
 func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	if cfg.Duration == 0 && cfg.Alongside == nil {
 		return errors.New("the run has no duration and nothing to stop it")
@@ -46,37 +47,33 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	if err != nil {
 		return err
 	}
-	defer s.wakeLanes()
-	defer s.pauses.Start()()
-	defer s.engine.close()
-	defer s.closeSources()
+	defer s.close()
+	return s.run(ctx, sink)
+}
+
+func (s *Session) run(ctx context.Context, sink history.Sink) error {
 	sourceCtx, stopSources := context.WithCancel(ctx)
 	defer stopSources()
-
 	if err := s.runSourcesBefore(sourceCtx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	if err := sink.Start(w.describe(cmp.Or(cfg.StartAt, time.Now()))); err != nil {
+	if err := sink.Start(s.cfg.describe(cmp.Or(s.cfg.StartAt, time.Now()))); err != nil {
 		return err
 	}
 	s.startClock() // only now, so that a slow first write is no lag of request 0
 
-	var helpers sync.WaitGroup
+	var helpers, sources sync.WaitGroup
 	done := make(chan struct{})
 	helpers.Go(func() { s.deliverUntil(done, sink) })
 	helpers.Go(func() { s.watchInterrupt(ctx, done) })
-
-	var sources sync.WaitGroup
 	s.startSourcesBeside(sourceCtx, &sources)
 	s.load(ctx)
-	if len(w.sources) > 0 {
+	if len(s.cfg.sources) > 0 {
 		s.awaitEnd() // the last request may have come due long before
-	}
-	stopSources()
-	sources.Wait()
-	s.runSourcesAfter(ctx)
-	if len(w.sources) > 0 && ctx.Err() != nil {
-		s.interrupt() // they may have seen this before watchInterrupt has
+		stopSources()
+		sources.Wait()
+		s.runSourcesAfter(ctx)
+		s.interruptIfEnded(ctx)
 	}
 	s.markAddresses()
 	close(done)
@@ -87,11 +84,17 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	return s.err
 }
 
-// load returns when every request has its record and Alongside has returned.
-func (s *Session) load(ctx context.Context) {
+// interruptIfEnded follows work that may have returned for the end of ctx before
+// watchInterrupt has seen it.
+func (s *Session) interruptIfEnded(ctx context.Context) {
 	if ctx.Err() != nil {
 		s.interrupt()
 	}
+}
+
+// load returns when every request has its record and Alongside has returned.
+func (s *Session) load(ctx context.Context) {
+	s.interruptIfEnded(ctx)
 	var running sync.WaitGroup
 	for _, l := range s.lanes {
 		running.Go(l.run)
@@ -99,9 +102,7 @@ func (s *Session) load(ctx context.Context) {
 	if s.cfg.Alongside != nil {
 		running.Go(func() {
 			s.cfg.Alongside(ctx, s)
-			if ctx.Err() != nil {
-				s.interrupt() // it may have seen this before watchInterrupt has
-			}
+			s.interruptIfEnded(ctx)
 		})
 	}
 	running.Wait()

@@ -55,11 +55,13 @@ func TestAUsersTraceFiresBesideOurs(t *testing.T) {
 		r := record(ctx, t, cfg).want(t, tally{"ok": 2})
 
 		events = slices.DeleteFunc(events, func(event string) bool { return event == "connect false" }) // ::1
-		if got := strings.Join(events, ", "); got != "get, dns, connect true, tls, reused false, byte, get, reused true, byte" {
+		got := strings.Join(events, ", ")
+		if got != "get, dns, connect true, tls, reused false, byte, get, reused true, byte" {
 			t.Errorf("HTTP/2 %v: %s", h2, got)
 		}
 		first, second := r.records[0], r.records[1]
-		if first.Connect <= 0 || first.TLS <= 0 || first.FirstByte < first.TLS || second.Conn != history.ReusedConn || second.Connect+second.TLS != 0 {
+		if first.Connect <= 0 || first.TLS <= 0 || first.FirstByte < first.TLS || second.Conn != history.ReusedConn ||
+			second.Connect+second.TLS != 0 {
 			t.Errorf("HTTP/2 %v:\n%+v\n%+v", h2, first, second)
 		}
 	}
@@ -70,12 +72,16 @@ func TestEveryRequestHasOneRecordAndOneUUID(t *testing.T) {
 	t.Parallel()
 	server := okServer(t)
 	cfg := few(0, server.URL)
-	cfg.RPS, cfg.Duration, cfg.Concurrency, cfg.Shard = 300_000, 30*time.Millisecond, 64, history.Shard{Index: 1, Count: 3}
+	cfg.RPS = 300_000
+	cfg.Duration = 30 * time.Millisecond
+	cfg.Concurrency = 64
+	cfg.Shard = history.Shard{Index: 1, Count: 3}
 	r, seen := record(t.Context(), t, cfg).want(t, tally{"ok": 3000}), server.IDs()
 	slices.SortFunc(r.records, func(a, b history.Record) int { return int(a.Seq - b.Seq) })
 	for i, record := range r.records {
 		id, err := uuid.Parse(record.ID)
-		if err != nil || id.Version() != 4 || id.Variant() != uuid.RFC4122 || seen[record.ID] != 1 || record.Seq != int64(1+3*i) {
+		if err != nil || id.Version() != 4 || id.Variant() != uuid.RFC4122 || seen[record.ID] != 1 ||
+			record.Seq != int64(1+3*i) {
 			t.Fatalf("record %d, seen %d times: %+v", i, seen[record.ID], record)
 		}
 	}
@@ -84,8 +90,12 @@ func TestEveryRequestHasOneRecordAndOneUUID(t *testing.T) {
 func TestALateStartReportsWhatItMissed(t *testing.T) {
 	t.Parallel()
 	cfg := few(0, okServer(t).URL)
-	cfg.RPS, cfg.Duration, cfg.MaxLag, cfg.StartAt = 0.01, 250*time.Second, 50*time.Second, time.Now().Add(-200*time.Second)
-	if r := record(t.Context(), t, cfg).want(t, tally{"saturated": 2, "ok": 1}); !r.start.Time.Equal(cfg.StartAt.Truncate(time.Microsecond)) {
+	cfg.RPS = 0.01
+	cfg.Duration = 250 * time.Second
+	cfg.MaxLag = 50 * time.Second
+	cfg.StartAt = time.Now().Add(-200 * time.Second)
+	r := record(t.Context(), t, cfg).want(t, tally{"saturated": 2, "ok": 1})
+	if !r.start.Time.Equal(cfg.StartAt.Truncate(time.Microsecond)) {
 		t.Errorf("the run starts at %v, not %v", r.start.Time, cfg.StartAt)
 	}
 }
@@ -134,7 +144,9 @@ func TestASlowSinkDoesNotHoldRequestsBack(t *testing.T) {
 func TestAFullBacklogIsSaid(t *testing.T) {
 	t.Parallel()
 	cfg := few(0, okServer(t).URL)
-	cfg.RPS, cfg.Duration, cfg.StartAt = 1000, 100*time.Second, time.Now().Add(-time.Hour)
+	cfg.RPS = 1000
+	cfg.Duration = 100 * time.Second
+	cfg.StartAt = time.Now().Add(-time.Hour)
 	sink := &stuckSink{stuck: sync.OnceFunc(func() {
 		for deadline := time.Now().Add(time.Minute); !running("awaitSink") && time.Now().Before(deadline); {
 			time.Sleep(100 * time.Millisecond)
@@ -144,7 +156,8 @@ func TestAFullBacklogIsSaid(t *testing.T) {
 	if err := loadgen.Run(t.Context(), cfg, sink); err != nil {
 		t.Fatal(err)
 	}
-	if sink.want(t, tally{"saturated": 100_000}); len(sink.marks) != 1 || !strings.Contains(sink.marks[0].Text, "could not keep up") {
+	if sink.want(t, tally{"saturated": 100_000}); len(sink.marks) != 1 ||
+		!strings.Contains(sink.marks[0].Text, "could not keep up") {
 		t.Errorf("marks: %+v", sink.marks)
 	}
 }
@@ -156,7 +169,8 @@ func (failingSink) Records([]history.Record) error { return errors.ErrUnsupporte
 func TestASinksErrorEndsTheRun(t *testing.T) {
 	t.Parallel()
 	r := &recording{}
-	if err := loadgen.Run(t.Context(), few(5000, okServer(t).URL), history.Tee{failingSink{}, r}); !errors.Is(err, errors.ErrUnsupported) || !r.end.Interrupted {
+	err := loadgen.Run(t.Context(), few(5000, okServer(t).URL), history.Tee{failingSink{}, r})
+	if !errors.Is(err, errors.ErrUnsupported) || !r.end.Interrupted {
 		t.Errorf("%v, %+v", err, r.end)
 	}
 }
@@ -165,14 +179,17 @@ func TestCredentialsThatAServerEchoesAreBlanked(t *testing.T) {
 	t.Parallel()
 	server := testkit.NewRawServer(t, func(x *testkit.Exchange) {
 		user, password, _ := x.Request.BasicAuth()
-		x.Respond(200, "", "X-App-Version: "+x.Request.Header.Get("X-Api-Key"), "X-Instance-ID: a-"+password, "X-Request-ID: "+strings.Join([]string{
-			user, password, x.Request.Header.Get("Authorization"), x.Request.Header.Get("X-Api-Key"), x.Request.URL.RawQuery,
-		}, " "))
+		x.Respond(200, "", "X-App-Version: "+x.Request.Header.Get("X-Api-Key"), "X-Instance-ID: a-"+password,
+			"X-Request-ID: "+strings.Join([]string{
+				user, password, x.Request.Header.Get("Authorization"), x.Request.Header.Get("X-Api-Key"),
+				x.Request.URL.RawQuery,
+			}, " "))
 	})
 	cfg := few(1, strings.Replace(server.URL, "//", "//ann:p%40ssword@", 1)+"/a?token=hunter2&page=10")
 	cfg.Requests[0].Header = http.Header{"X-Api-Key": {strings.Repeat("k", 500)}}
 	r := record(t.Context(), t, cfg)
-	if !strings.HasSuffix(r.records[0].Detail, `"ann *** *** *** token=***&page=10"`) || r.start.Load.Target != server.URL+"/a" ||
+	if !strings.HasSuffix(r.records[0].Detail, `"ann *** *** *** token=***&page=10"`) ||
+		r.start.Load.Target != server.URL+"/a" ||
 		r.records[0].Version != "***" || r.records[0].Instance != "a-***" {
 		t.Errorf("%+v\n%s", r.records[0], r.start.Load.Target)
 	}
@@ -185,7 +202,8 @@ func TestCredentialsThatVaryAreBlankedToo(t *testing.T) {
 		x.Respond(200, "", "X-Instance-ID: "+token, "X-Request-ID: "+token+" "+x.Request.URL.RawQuery)
 	}).URL)
 	cfg.Requests[0].Vary = func(turn loadgen.Turn) loadgen.Variation {
-		return loadgen.Variation{Target: fmt.Sprint("/?key=key-", turn.Seq), Header: http.Header{"Authorization": {fmt.Sprint("Bearer token-", turn.Seq)}}}
+		return loadgen.Variation{Target: fmt.Sprint("/?key=key-", turn.Seq),
+			Header: http.Header{"Authorization": {fmt.Sprint("Bearer token-", turn.Seq)}}}
 	}
 	for _, r := range record(t.Context(), t, cfg).want(t, tally{"id_mismatch": 2}).records {
 		if r.Instance != "***" || !strings.HasSuffix(r.Detail, `"*** key=***"`) {
@@ -197,7 +215,9 @@ func TestCredentialsThatVaryAreBlankedToo(t *testing.T) {
 func TestAVariationCannotSplitARequest(t *testing.T) {
 	t.Parallel()
 	server := okServer(t)
-	for _, v := range []loadgen.Variation{{Target: "/a HTTP/1.1\r\n"}, {Header: http.Header{"A": {"b\r\nC: d"}}}, {Header: http.Header{"Host": {"a b"}}}} {
+	for _, v := range []loadgen.Variation{
+		{Target: "/a HTTP/1.1\r\n"}, {Header: http.Header{"A": {"b\r\nC: d"}}}, {Header: http.Header{"Host": {"a b"}}},
+	} {
 		cfg := few(100, server.URL)
 		cfg.Requests[0].Vary = func(loadgen.Turn) loadgen.Variation { return v }
 		if err := loadgen.Run(t.Context(), cfg, &recording{}); err == nil || server.Conns() > 0 {
@@ -213,7 +233,10 @@ func TestAWarningComesBeforePortsRunOut(t *testing.T) {
 	for rps, want := range map[float64]int{470: 0, 480: 1} {
 		cfg := few(0, "http://service.test/")
 		cfg.Network.Resolve = map[string][]string{"*:80": {"127.0.0.1"}}
-		cfg.RPS, cfg.Duration, cfg.Conn, cfg.StartAt = rps, time.Hour, history.Fresh, time.Now().Add(time.Hour)
+		cfg.RPS = rps
+		cfg.Duration = time.Hour
+		cfg.Conn = history.Fresh
+		cfg.StartAt = time.Now().Add(time.Hour)
 		if r := record(ctx, t, cfg).want(t, tally{}); len(r.start.Warnings) != want {
 			t.Errorf("%v a second: %q", rps, r.start.Warnings)
 		}
@@ -243,7 +266,8 @@ type counter struct {
 
 func (c *counter) Records(batch []history.Record) error {
 	for i := range batch {
-		if batch[i].Outcome == validate.OK && batch[i].Checked == validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON {
+		if batch[i].Outcome == validate.OK &&
+			batch[i].Checked == validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON {
 			c.checked++
 		}
 	}
@@ -259,7 +283,8 @@ func TestAHealthyRequestAllocatesNextToNothing(t *testing.T) {
 	testkit.Serve(t, ln, func(conn net.Conn) {
 		const body = `{"version":"v1","request_id":"                                    "}`
 		in := make([]byte, 1024)
-		out := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nX-App-Version: v1\r\nX-Instance-ID: a\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+		out := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nX-App-Version: v1\r\n"+
+			"X-Instance-ID: a\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
 		for {
 			n, err := conn.Read(in)
 			if err != nil {
@@ -271,7 +296,9 @@ func TestAHealthyRequestAllocatesNextToNothing(t *testing.T) {
 	})
 	const requests = 20_000
 	cfg := few(0, "http://"+ln.Addr().String())
-	cfg.RPS, cfg.Duration, cfg.Concurrency = requests*2, 500*time.Millisecond, 4
+	cfg.RPS = requests * 2
+	cfg.Duration = 500 * time.Millisecond
+	cfg.Concurrency = 4
 	var before, after runtime.MemStats
 	sink := &counter{}
 	runtime.ReadMemStats(&before)

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// One lane is given up to this rate while there are cores for more.
+	// A run has a lane for each so many requests a second, as far as there are cores.
 	laneRPS = 50_000
 	// Lanes do not lend each other slots, so each needs enough to even out.
 	minLaneSlots = 32
@@ -31,7 +31,7 @@ type Session struct {
 	cfg       *workload
 	origin    atomic.Pointer[time.Time] // the zero of the clock; nil until it starts
 	userTrace *httptrace.ClientTrace
-	pauses    pause.Watch
+	pauses    *pause.Watch
 	checker   *validate.Checker
 	lanes     []*lane
 	engine    *engine
@@ -43,7 +43,7 @@ type Session struct {
 
 	ready     chan struct{} // a lane has a batch of records
 	delivered int64
-	cancel    func()
+	cancel    func() // ends the context that the run was given
 
 	mu     sync.Mutex
 	marks  []history.Mark
@@ -73,8 +73,16 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		}
 		s.lanes = append(s.lanes, l)
 	}
+	s.pauses = pause.Start()
 	s.engine = newEngine(s)
 	return s, nil
+}
+
+func (s *Session) close() {
+	s.closeSources()
+	s.engine.close()
+	s.pauses.Stop()
+	s.wakeLanes() // which closes their timers
 }
 
 func (s *Session) poolSettings(origin time.Time) pool.Settings {
@@ -83,7 +91,7 @@ func (s *Session) poolSettings(origin time.Time) pool.Settings {
 		Timeout:     s.cfg.Timeout,
 		IdleTimeout: s.cfg.IdleTimeout,
 		Stale:       s.cfg.Stale,
-		Pauses:      &s.pauses,
+		Pauses:      s.pauses,
 		Secrets:     s.cfg.secrets,
 		Trace:       s.userTrace,
 	}

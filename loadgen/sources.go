@@ -23,7 +23,7 @@ func (w *workload) addSources() error {
 	if err := w.addSource(w.newStreams(grpcClient, users)); err != nil {
 		return err
 	}
-	return w.addSource(w.newVersionPolls())
+	return w.addSource(w.newVersionPolls(users))
 }
 
 // addSource takes the results of a source's constructor. The source is nil if it is not used.

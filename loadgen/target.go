@@ -55,10 +55,12 @@ func (w *workload) prepare(request source.Request, purpose purpose) (*target, er
 	t := &target{Request: request, url: u, route: route, idHeader: w.Rules.IDHeader}
 	t.defaults = []wire.Field{{Name: "User-Agent", Value: w.userAgent}, {Name: "Accept", Value: "*/*"}}
 	if u.User != nil {
+		w.secrets.AddURL(&url.URL{User: u.User})
 		t.defaults = append(t.defaults, wire.Field{Name: "Authorization", Value: wire.BasicAuth(u.User)})
 	}
 	if !route.Tunnel && route.Proxy.User != nil {
-		t.defaults = append(t.defaults, wire.Field{Name: "Proxy-Authorization", Value: wire.BasicAuth(route.Proxy.User)})
+		credentials := wire.BasicAuth(route.Proxy.User)
+		t.defaults = append(t.defaults, wire.Field{Name: "Proxy-Authorization", Value: credentials})
 	}
 	t.fixed, err = t.build(Variation{})
 	return t, err

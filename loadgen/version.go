@@ -14,10 +14,11 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/poll"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/users"
 )
 
 // newVersionPolls returns the source that polls the Config's VersionURL, if it has one.
-func (w *workload) newVersionPolls() (*source.Source, error) {
+func (w *workload) newVersionPolls(loggedIn *users.Pool) (*source.Source, error) {
 	if w.VersionURL == "" {
 		return nil, nil
 	}
@@ -29,24 +30,34 @@ func (w *workload) newVersionPolls() (*source.Source, error) {
 	}
 	w.secrets.AddURL(target)
 	sameHost := origin != nil && strings.EqualFold(origin.Hostname(), target.Hostname())
-	poller := &poll.Poller{Shard: w.Shard}
-	poller.Request = func(nth int64) source.Request {
-		request := source.Request{URL: target.String(), ID: uuid.NewString(), Header: model.Header}
-		if model.Vary != nil {
-			if varied := model.Vary(Turn{Seq: nth, Nth: nth, ID: request.ID}).Header; varied != nil {
-				request.Header = varied
-			}
-		}
-		request.Header = maps.Clone(request.Header)
-		maps.DeleteFunc(request.Header, func(name string, _ []string) bool {
+	if !sameHost {
+		loggedIn = nil // a user's cookies and tokens stay with their host
+	}
+	buildModel := model.builder()
+	header := func(turn users.Turn) http.Header {
+		request, _ := buildModel(turn) // only its path can be in error, and a poll has its own
+		kept := maps.Clone(request.Header)
+		maps.DeleteFunc(kept, func(name string, _ []string) bool {
 			return concernsOneResource(name) || !sameHost && !w.mayLeaveHost(name, model.Header[name])
 		})
+		return kept
+	}
+	poller := &poll.Poller{Shard: w.Shard}
+	poller.Request = func(nth int64, withCookies bool) source.Request {
+		session := loggedIn.Nth(int(nth))
+		turn := users.Turn{Seq: nth, Nth: nth, ID: uuid.NewString(), User: session.User()}
+		var withoutCookies http.Header
+		request, _ := session.Build(func(turn users.Turn) (source.Request, error) {
+			withoutCookies = header(turn)
+			return source.Request{URL: target.String(), ID: turn.ID, Header: withoutCookies}, nil
+		}, turn, nil)
+		if !withCookies {
+			request.Header = withoutCookies
+		}
 		return request
 	}
-	return &source.Source{
-		Beside:   poller.Run,
-		Describe: func(load *history.Load) { load.VersionURL = target.Scheme + "://" + target.Host + target.EscapedPath() },
-	}, nil
+	shown := target.Scheme + "://" + target.Host + target.EscapedPath()
+	return &source.Source{Beside: poller.Run, Describe: func(load *history.Load) { load.VersionURL = shown }}, nil
 }
 
 // firstRequest returns the request whose origin and headers the polls take.

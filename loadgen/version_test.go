@@ -32,7 +32,8 @@ func TestVersionsComeOnlyFromPolls(t *testing.T) {
 		switch {
 		case x.Request.URL.Path == "/":
 			x.Respond(200, "", "X-App-Version: of-the-load")
-		case x.Nth > 1 || x.Request.Method != "GET" || header.Get("Authorization") == "" || header.Get("Content-Type") != "":
+		case x.Nth > 1 || x.Request.Method != "GET" || header.Get("Authorization") == "" ||
+			header.Get("Content-Type") != "":
 			t.Errorf("poll %d of its connection: %+v", x.Nth, x.Request)
 		default:
 			switch polls.Add(1) {
@@ -58,7 +59,8 @@ func TestVersionsComeOnlyFromPolls(t *testing.T) {
 	if len(seen) != 2 || seen["5e1f"] < 3 || seen["expected 2xx, got 503 Service Unavailable: no ***"] != 1 {
 		t.Errorf("the polls saw %v", seen)
 	}
-	if r.start.Load.VersionURL != server.URL+"/page" || r.records[0].Version != "" || len(r.records) != server.Paths()[""] {
+	if r.start.Load.VersionURL != server.URL+"/page" || r.records[0].Version != "" ||
+		len(r.records) != server.Paths()[""] {
 		t.Errorf("%+v\n%+v", r.start.Load, r.records)
 	}
 }
@@ -101,8 +103,36 @@ func TestABadVersionURLIsRefused(t *testing.T) {
 	for _, url := range []string{"version", "ftp://app.test/", "http://u:hunter2@app.test:x/"} {
 		cfg := few(1, "http://app.test/")
 		cfg.VersionURL = url
-		if err := cfg.Validate(); err == nil || !strings.Contains(err.Error(), "version URL") || strings.Contains(err.Error(), "hunter2") {
+		err := cfg.Validate()
+		if err == nil || !strings.Contains(err.Error(), "version URL") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", url, err)
+		}
+	}
+}
+
+func TestPollsCarryCookiesOnlyIfTheyMust(t *testing.T) {
+	t.Parallel()
+	for _, private := range []bool{false, true} {
+		var with, without atomic.Int32
+		server := testkit.NewRawServer(t, func(x *testkit.Exchange) {
+			switch {
+			case x.Request.URL.Path != "/version":
+				x.Respond(200, "", "Set-Cookie: replica=blue-1")
+			case x.Request.Header.Get("Cookie") != "":
+				with.Add(1)
+				x.Respond(200, "v1")
+			case private:
+				x.Respond(401, "")
+			default:
+				without.Add(1)
+				x.Respond(200, "v1")
+			}
+		})
+		cfg := until(t, server.URL, func() bool { return with.Load()+without.Load() >= 4 })
+		cfg.VersionURL = "/version"
+		cfg.Users.Login = []loadgen.Step{{Request: loadgen.Request{URL: server.URL + "/login"}}}
+		if record(t.Context(), t, cfg); (with.Load() > 0) != private {
+			t.Errorf("private %v: %d polls had the cookie", private, with.Load())
 		}
 	}
 }

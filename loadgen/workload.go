@@ -14,7 +14,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
@@ -36,7 +35,7 @@ type workload struct {
 	spec    schedule.Spec
 	sources []*source.Source
 
-	routes     routes
+	routes     *routes
 	secrets    *secret.Set
 	userAgent  string
 	transcript *transcript.Transcript // nil unless the run keeps one
@@ -58,7 +57,7 @@ func compile(cfg *Config) (*workload, error) {
 	w := &workload{
 		Config:    cfg,
 		spec:      schedule.Spec{RPS: cfg.RPS, Poisson: cfg.Poisson, Seed: cfg.Seed},
-		routes:    routes{network: cfg.Network, byKey: map[routeKey]*dial.Route{}, names: map[nameKey]*dial.Addresses{}},
+		routes:    newRoutes(cfg.Network),
 		secrets:   &secret.Set{Spared: cfg.Criteria.ExpectVersion}, // blanked, it could never match
 		userAgent: "loadcheck/" + buildinfo.Version(),
 	}

@@ -31,7 +31,8 @@ func TestAnUnannouncedClose(t *testing.T) {
 		server := closing(t)
 		run := judge(t, oneAtATime(server.URL)...)
 		run.want(t, 1, map[string]int{"ok": 3, "stale_conn": 3})
-		if len(server.IDs()) != 3 || run.Connections["reused"] != 3 || !strings.Contains(run.Stdout+rowsText(run), "before we wrote") {
+		if len(server.IDs()) != 3 || run.Connections["reused"] != 3 ||
+			!strings.Contains(run.Stdout+rowsText(run), "before we wrote") {
 			t.Errorf("the server saw %d requests; %v\n%s", len(server.IDs()), run.Connections, run.Stdout)
 		}
 	})
@@ -64,7 +65,8 @@ func TestAnUnannouncedClose(t *testing.T) {
 	})
 	t.Run("is announced by a 408", func(t *testing.T) {
 		t.Parallel()
-		server := testkit.NewRawServer(t, sendsAndCloses(okLine+"Content-Length: 0\r\n\r\nHTTP/1.1 408 Request Timeout\r\n\r\n"))
+		server := testkit.NewRawServer(t,
+			sendsAndCloses(okLine+"Content-Length: 0\r\n\r\nHTTP/1.1 408 Request Timeout\r\n\r\n"))
 		judge(t, oneAtATime(server.URL)...).want(t, 0, map[string]int{"ok": 6})
 	})
 }
@@ -96,7 +98,8 @@ func TestConnectionModes(t *testing.T) {
 		run := judge(t, oneAtATime(server.URL, "--conn", mode, "--rps", "100", "--dur", "400ms")...)
 		run.want(t, 0, map[string]int{"ok": 40})
 		if server.Conns() != opened || run.Connections["opened"] != opened || run.Connections["reused"] != 40-opened {
-			t.Errorf("%s: the server accepted %d connections, want %d; %v", mode, server.Conns(), opened, run.Connections)
+			t.Errorf("%s: the server accepted %d connections, want %d; %v", mode, server.Conns(), opened,
+				run.Connections)
 		}
 		if mode == "both" && (run.ConnModes["fresh"].Counts["ok"] != 20 || run.ConnModes["reuse"].Counts["ok"] != 20) {
 			t.Errorf("both: %v", run.ConnModes)
@@ -135,7 +138,8 @@ func TestWaitingForASlotCountsAsLatency(t *testing.T) {
 	for _, row := range run.Rows {
 		turn := float64(int(row.number("seq")) / 2)
 		if wait := 100*turn - row.number("due_ms"); row.number("lag_ms") < wait || row.number("latency_ms") < wait+100 {
-			t.Errorf("request %s had to wait %v ms, but has lag %s and latency %s", row["seq"], wait, row["lag_ms"], row["latency_ms"])
+			t.Errorf("request %s had to wait %v ms, but has lag %s and latency %s", row["seq"], wait, row["lag_ms"],
+				row["latency_ms"])
 		}
 	}
 	if most.Load() > 2 {
@@ -170,7 +174,8 @@ func TestLargeRequestBodies(t *testing.T) {
 			}
 		}},
 		"answersfirst": {"ok", responds(200, "")},
-		"refuses":      {"http/status", sendsAndCloses("HTTP/1.1 413 Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")},
+		"refuses": {"http/status",
+			sendsAndCloses("HTTP/1.1 413 Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")},
 		"neverreads": {"ok", func(x *exchange) {
 			x.Respond(200, "")
 			<-t.Context().Done()

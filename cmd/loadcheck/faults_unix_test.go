@@ -16,7 +16,9 @@ import (
 
 func TestAnInterruptWritesEverythingAndInventsNothing(t *testing.T) {
 	t.Parallel()
-	for name, signals := range map[string][]os.Signal{"once": {syscall.SIGTERM}, "twice": {syscall.SIGINT, syscall.SIGTERM}} {
+	for name, signals := range map[string][]os.Signal{
+		"once": {syscall.SIGTERM}, "twice": {syscall.SIGINT, syscall.SIGTERM},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := testkit.NewRawServer(t, func(x *exchange) {
@@ -25,7 +27,8 @@ func TestAnInterruptWritesEverythingAndInventsNothing(t *testing.T) {
 				}
 				x.Respond(200, "")
 			})
-			running := startJudging(t, server.URL, "--mix", "fast:1,hangs:1", "--rps", "50", "--dur", "1m", "--timeout", "1m")
+			running := startJudging(t, server.URL, "--mix", "fast:1,hangs:1", "--rps", "50", "--dur", "1m",
+				"--timeout", "1m")
 			testkit.Eventually(t, "requests", func() bool { return server.Paths()["hangs"] >= 5 })
 			for _, signal := range signals {
 				_ = running.Signal(signal)
@@ -33,9 +36,11 @@ func TestAnInterruptWritesEverythingAndInventsNothing(t *testing.T) {
 			run := running.wait()
 			run.want(t, 3, nil)
 			hangs := run.Classes["hangs"].Counts
-			if hangs["unsent"] != hangs["scheduled"] || hangs["unsent"] < server.Paths()["hangs"] || run.Reasons["interrupted"] != run.Counts["unsent"] ||
+			if hangs["unsent"] != hangs["scheduled"] || hangs["unsent"] < server.Paths()["hangs"] ||
+				run.Reasons["interrupted"] != run.Counts["unsent"] ||
 				run.Counts["transport"] != 0 || run.Complete || run.Counts["scheduled"] != int(run.Duration/20)+1 {
-				t.Errorf("after %v ms: %v, hangs %v; the server saw %v", run.Duration, run.Counts, hangs, server.Paths())
+				t.Errorf("after %v ms: %v, hangs %v; the server saw %v", run.Duration, run.Counts, hangs,
+					server.Paths())
 			}
 		})
 	}
@@ -68,7 +73,9 @@ func TestAFullDiskIsAnError(t *testing.T) {
 		t.Skip("this system has no /dev/full")
 	}
 	server := testkit.NewRawServer(t, responds(200, ""))
-	for _, flag := range []string{"--json", "--csv", "--timeline", "--log", "--html", "--junit", "--markdown", "--hlog"} {
+	for _, flag := range []string{
+		"--json", "--csv", "--timeline", "--log", "--html", "--junit", "--markdown", "--hlog",
+	} {
 		run := bin.Run(t, server.URL, "--dur", "100ms", flag, "/dev/full")
 		if run.Code != 2 || strings.Count(run.Stderr, "no space left") != 1 || !strings.Contains(run.Stderr, flag) {
 			t.Errorf("%s: %+v", flag, run)
@@ -78,7 +85,8 @@ func TestAFullDiskIsAnError(t *testing.T) {
 
 // limited runs the binary under a ulimit.
 func limited(t *testing.T, limit string, args ...string) (output string, code int) {
-	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", "ulimit " + limit + ` && exec "$@"`, "sh", string(bin)}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "sh",
+		append([]string{"-c", "ulimit " + limit + ` && exec "$@"`, "sh", string(bin)}, args...)...)
 	out, _ := cmd.CombinedOutput()
 	return string(out), cmd.ProcessState.ExitCode()
 }
@@ -86,7 +94,8 @@ func limited(t *testing.T, limit string, args ...string) (output string, code in
 func TestADiskThatFillsEndsTheRun(t *testing.T) {
 	t.Parallel()
 	server := testkit.NewRawServer(t, responds(200, ""))
-	out, code := limited(t, "-f 16", server.URL, "--rps", "200", "--dur", "1m", "--csv", filepath.Join(t.TempDir(), "run.csv"), "--json", "-")
+	out, code := limited(t, "-f 16", server.URL, "--rps", "200", "--dur", "1m", "--csv",
+		filepath.Join(t.TempDir(), "run.csv"), "--json", "-")
 	if code != 2 || strings.Count(out, "file too large") != 1 || !strings.Contains(out, `"inconclusive"`) {
 		t.Errorf("exit %d\n%s", code, out)
 	}
@@ -123,7 +132,8 @@ func TestAStoppedGeneratorBlamesNobody(t *testing.T) {
 			_ = running.Signal(syscall.SIGCONT)
 			run := running.wait()
 			run.want(t, 3, nil)
-			if run.Counts["transport"] > 0 || run.Reasons["local"] == 0 || !strings.Contains(run.Stdout, "stopped running") {
+			if run.Counts["transport"] > 0 || run.Reasons["local"] == 0 ||
+				!strings.Contains(run.Stdout, "stopped running") {
 				t.Errorf("%v\n%s", run.Reasons, run.Stdout)
 			}
 		})

@@ -36,7 +36,8 @@ func TestRealNginxPassesInEveryProtocol(t *testing.T) {
 	} {
 		run := judge(t, oneAtATime(append(args, "--cacert", server.Cert, "--rps", "100", "--dur", "400ms")...)...)
 		run.want(t, 0, map[string]int{"ok": 40})
-		if served() != 40*(i+1) || run.Checks["id"] != 40 || run.Checks["version"] != 40 || run.Connections["opened"] < 4 {
+		if served() != 40*(i+1) || run.Checks["id"] != 40 || run.Checks["version"] != 40 ||
+			run.Connections["opened"] < 4 {
 			t.Errorf("%v: nginx counts %d in all; checks %v; %v", args, served(), run.Checks, run.Connections)
 		}
 	}
@@ -45,7 +46,8 @@ func TestRealNginxPassesInEveryProtocol(t *testing.T) {
 func TestHTTP2ThroughAnNginxReload(t *testing.T) {
 	t.Parallel()
 	server, served := realNginx(t, 1000)
-	running := startJudging(t, "https://"+server.H2, "--http2", "--cacert", server.Cert, "--dur", "3s", "--concurrency", "1", "--idle-timeout", "1m")
+	running := startJudging(t, "https://"+server.H2, "--http2", "--cacert", server.Cert, "--dur", "3s",
+		"--concurrency", "1", "--idle-timeout", "1m")
 	testkit.Eventually(t, "load", func() bool { return served() > 3 })
 	if err := server.Reload(); err != nil {
 		t.Fatal(err)

@@ -64,7 +64,8 @@ func runBehaviours(t *testing.T, behaviours map[string]behaviour, args ...string
 	paths, ids := server.Paths(), server.IDs()
 	for name := range behaviours {
 		if paths[name] != each || run.Classes[name].Counts["scheduled"] != each {
-			t.Errorf("%s: the server saw %d requests and the run %d, want %d", name, paths[name], run.Classes[name].Counts["scheduled"], each)
+			t.Errorf("%s: the server saw %d requests and the run %d, want %d", name, paths[name],
+				run.Classes[name].Counts["scheduled"], each)
 		}
 	}
 	for _, row := range run.Rows {
@@ -73,7 +74,8 @@ func runBehaviours(t *testing.T, behaviours map[string]behaviour, args ...string
 			want = "transport/stale_conn"
 		}
 		if got := strings.TrimSuffix(row["outcome"]+"/"+row["reason"], "/"); got != want || ids[row["id"]] != 1 {
-			t.Errorf("%s: got %s (%s), want %s; its id came %d times", row["class"], got, row["detail"], want, ids[row["id"]])
+			t.Errorf("%s: got %s (%s), want %s; its id came %d times", row["class"], got, row["detail"], want,
+				ids[row["id"]])
 		}
 	}
 	if run.Connections["opened"] != server.Conns() {
@@ -85,20 +87,25 @@ func runBehaviours(t *testing.T, behaviours map[string]behaviour, args ...string
 func TestEveryBrokenResponseIsReportedOnce(t *testing.T) {
 	t.Parallel()
 	broken := map[string]behaviour{
-		"fine":          {"ok", responds(200, "hello")},
-		"closed":        {"transport/closed", sendsAndCloses("")},
-		"reset":         {"transport/reset", (*exchange).Reset},
-		"short":         {"transport/truncated", sendsAndCloses(okLine + "Content-Length: 10\r\n\r\nhalf")},
-		"short503":      {"transport/truncated", sendsAndCloses("HTTP/1.1 503 No\r\nContent-Length: 72\r\n\r\n")},
-		"cuthead":       {"transport/truncated", sendsAndCloses(okLine + "Content-Le")},
-		"onlyinterim":   {"transport/truncated", sendsAndCloses("HTTP/1.1 103 Early Hints\r\n\r\n")},
-		"nolastchunk":   {"transport/truncated", sendsAndCloses(chunked + "2\r\nhi\r\n")},
-		"resetinbody":   {"transport/truncated", func(x *exchange) { x.Send("HTTP/1.0 200 OK\r\n\r\nsome"); x.Reset() }},
-		"nothttp":       {"transport/protocol", sends("+PONG")},
-		"twolengths":    {"transport/protocol", sends(okLine + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab")},
-		"bothframings":  {"transport/protocol", sends(okLine + "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n")},
-		"badchunk":      {"transport/protocol", sends(chunked + "xyz\r\n")},
-		"endlesshead":   {"transport/protocol", sends(okLine + strings.Repeat("X-Pad: "+strings.Repeat("x", 1000)+"\r\n", 300))},
+		"fine":        {"ok", responds(200, "hello")},
+		"closed":      {"transport/closed", sendsAndCloses("")},
+		"reset":       {"transport/reset", (*exchange).Reset},
+		"short":       {"transport/truncated", sendsAndCloses(okLine + "Content-Length: 10\r\n\r\nhalf")},
+		"short503":    {"transport/truncated", sendsAndCloses("HTTP/1.1 503 No\r\nContent-Length: 72\r\n\r\n")},
+		"cuthead":     {"transport/truncated", sendsAndCloses(okLine + "Content-Le")},
+		"onlyinterim": {"transport/truncated", sendsAndCloses("HTTP/1.1 103 Early Hints\r\n\r\n")},
+		"nolastchunk": {"transport/truncated", sendsAndCloses(chunked + "2\r\nhi\r\n")},
+		"resetinbody": {"transport/truncated", func(x *exchange) {
+			x.Send("HTTP/1.0 200 OK\r\n\r\nsome")
+			x.Reset()
+		}},
+		"nothttp":    {"transport/protocol", sends("+PONG")},
+		"twolengths": {"transport/protocol", sends(okLine + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nab")},
+		"bothframings": {"transport/protocol",
+			sends(okLine + "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n")},
+		"badchunk": {"transport/protocol", sends(chunked + "xyz\r\n")},
+		"endlesshead": {"transport/protocol",
+			sends(okLine + strings.Repeat("X-Pad: "+strings.Repeat("x", 1000)+"\r\n", 300))},
 		"badgateway":    {"http/status", responds(502, "{", jsonType)},
 		"redirect":      {"http/status", responds(302, "", "Location: /fine")},
 		"longerror":     {"http/status", sends("HTTP/1.1 500 No\r\nContent-Length: 1\r\n\r\nabc")},
@@ -108,8 +115,10 @@ func TestEveryBrokenResponseIsReportedOnce(t *testing.T) {
 		"badgzip":       {"invalid/bad_encoding", responds(200, gzipped("hello")[:15], "Content-Encoding: gzip")},
 		"badjson":       {"invalid/bad_json", responds(200, `{"a":`, jsonType)},
 		"wrongidheader": {"invalid/id_mismatch", responds(200, "", "X-Request-ID: other")},
-		"wrongidfield":  {"invalid/id_mismatch", responds(200, `{"request_id":"other"}`, jsonType, "X-Request-ID: {id}")},
-		"mixedversions": {"invalid/version_mismatch", responds(200, gzipped(`{"version":"v1"}`), jsonType, "X-App-Version: v2", "Content-Encoding: gzip")},
+		"wrongidfield": {"invalid/id_mismatch",
+			responds(200, `{"request_id":"other"}`, jsonType, "X-Request-ID: {id}")},
+		"mixedversions": {"invalid/version_mismatch",
+			responds(200, gzipped(`{"version":"v1"}`), jsonType, "X-App-Version: v2", "Content-Encoding: gzip")},
 	}
 	for _, mode := range []string{"reuse", "fresh", "both"} {
 		t.Run(mode, func(t *testing.T) {
@@ -117,9 +126,11 @@ func TestEveryBrokenResponseIsReportedOnce(t *testing.T) {
 			run := runBehaviours(t, broken, "--conn", mode)
 			run.want(t, 1, nil)
 			for _, row := range run.Rows {
-				lengths := map[string]string{"short": "10/4", "short503": "72/0", "long": "2/7", "fine": "5/5", "closed": "/", "nolastchunk": "/2"}
+				lengths := map[string]string{"short": "10/4", "short503": "72/0", "long": "2/7", "fine": "5/5",
+					"closed": "/", "nolastchunk": "/2"}
 				if want, ok := lengths[row["class"]]; ok && row["declared_bytes"]+"/"+row["read_bytes"] != want {
-					t.Errorf("%s: declared/read is %s/%s, want %s", row["class"], row["declared_bytes"], row["read_bytes"], want)
+					t.Errorf("%s: declared/read is %s/%s, want %s", row["class"], row["declared_bytes"],
+						row["read_bytes"], want)
 				}
 			}
 		})
@@ -130,17 +141,20 @@ func TestLegalHTTPIsNoFailure(t *testing.T) {
 	t.Parallel()
 	legal := map[string]behaviour{}
 	for name, answer := range map[string]func(*exchange){
-		"interim":     sends("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nX-Request-ID: no\r\n\r\n" + okLine + "Content-Length: 0\r\n\r\n"),
+		"interim": sends("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nX-Request-ID: no\r\n\r\n" +
+			okLine + "Content-Length: 0\r\n\r\n"),
 		"nocontent":   sends("HTTP/1.1 204 No Content\r\n" + jsonType + "\r\n\r\n"),
 		"notmodified": sends("HTTP/1.1 304 Not Modified\r\nContent-Length: 99\r\nContent-Encoding: gzip\r\n\r\n"),
 		"trailers":    sends(chunked + "2;ext=1\r\nhi\r\n0\r\nX-Sum: 1\r\n\r\n"),
 		"http10":      sendsAndCloses("HTTP/1.0 200 OK\r\n" + jsonType + "\r\n\r\n{\"request_id\":\"{id}\"}"),
 		"http10sized": sendsAndCloses("HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nhi"),
-		"announced":   sendsAndCloses(okLine + "cOnNeCtIoN: Close\r\ncontent-length: 2\r\nx-request-id: {id}\r\n\r\nhi"),
-		"bighead":     responds(200, "", "X-Pad: "+strings.Repeat("x", 64<<10)),
-		"gzip":        responds(200, gzipped(`{"version":"v1"}`), jsonType, "X-App-Version: v1", "Content-Encoding: gzip"),
-		"megabyte":    responds(200, strings.Repeat("x", 1<<20)),
-		"hugejson":    responds(200, `"`+strings.Repeat("x", 5<<20)+`"`, jsonType),
+		"announced": sendsAndCloses(okLine +
+			"cOnNeCtIoN: Close\r\ncontent-length: 2\r\nx-request-id: {id}\r\n\r\nhi"),
+		"bighead": responds(200, "", "X-Pad: "+strings.Repeat("x", 64<<10)),
+		"gzip": responds(200, gzipped(`{"version":"v1"}`), jsonType, "X-App-Version: v1",
+			"Content-Encoding: gzip"),
+		"megabyte": responds(200, strings.Repeat("x", 1<<20)),
+		"hugejson": responds(200, `"`+strings.Repeat("x", 5<<20)+`"`, jsonType),
 		"bytewise": func(x *exchange) {
 			for _, b := range []byte(chunked + "2\r\nhi\r\n0\r\n\r\n") {
 				x.Send(string(b))
@@ -157,7 +171,8 @@ func TestLegalHTTPIsNoFailure(t *testing.T) {
 	if !maps.Equal(run.Checks, want) || run.TooLarge["json"] != 4 {
 		t.Errorf("checks covered %v with %v too large, want %v", run.Checks, run.TooLarge, want)
 	}
-	runBehaviours(t, map[string]behaviour{"head": {"ok", sends(okLine + jsonType + "\r\nContent-Length: 99\r\n\r\n")}}, "-X", "HEAD")
+	runBehaviours(t, map[string]behaviour{"head": {"ok", sends(okLine + jsonType + "\r\nContent-Length: 99\r\n\r\n")}},
+		"-X", "HEAD")
 }
 
 func TestRequiredAndExpectedValues(t *testing.T) {
@@ -187,7 +202,8 @@ func TestTimeoutsInEveryPhase(t *testing.T) {
 		t.Errorf("timeouts must count in latency, got %v", run.Latency)
 	}
 	// The kernel accepts these connections, and nothing ever answers the handshake.
-	judge(t, "https://"+testkit.Listen(t).Addr().String(), "--rps", "4", "--dur", "500ms", "--timeout", "200ms").want(t, 1, map[string]int{"timeout": 2})
+	silent := "https://" + testkit.Listen(t).Addr().String()
+	judge(t, silent, "--rps", "4", "--dur", "500ms", "--timeout", "200ms").want(t, 1, map[string]int{"timeout": 2})
 }
 
 func TestFailuresToConnect(t *testing.T) {

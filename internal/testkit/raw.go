@@ -114,7 +114,8 @@ func (x *Exchange) Send(text string) {
 func (x *Exchange) Respond(status int, body string, headers ...string) {
 	body = strings.ReplaceAll(body, "{id}", x.ID)
 	headers = append(headers, fmt.Sprintf("Content-Length: %d", len(body)))
-	x.Send(fmt.Sprintf("HTTP/1.1 %d %s\r\n%s\r\n\r\n%s", status, http.StatusText(status), strings.Join(headers, "\r\n"), body))
+	statusLine := fmt.Sprintf("HTTP/1.1 %d %s\r\n", status, http.StatusText(status))
+	x.Send(statusLine + strings.Join(headers, "\r\n") + "\r\n\r\n" + body)
 }
 
 // Reset closes the connection with a TCP reset.

@@ -50,7 +50,8 @@ func Main(m *testing.M, bin *Binary) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	build := exec.Command("go", "build", "-o", path, "-race="+strconv.FormatBool(Race()), "github.com/loadcheck/loadcheck/cmd/loadcheck")
+	build := exec.Command("go", "build", "-o", path, "-race="+strconv.FormatBool(Race()),
+		"github.com/loadcheck/loadcheck/cmd/loadcheck")
 	if out, err := build.CombinedOutput(); err != nil {
 		panic("building loadcheck: " + err.Error() + "\n" + string(out))
 	}
@@ -89,7 +90,9 @@ func (b Binary) Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	p := &Process{t: t, cmd: exec.CommandContext(ctx, string(b), args...)}
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, time.Second
+	p.cmd.Stdout = &p.stdout
+	p.cmd.Stderr = &p.stderr
+	p.cmd.WaitDelay = time.Second
 	t.Cleanup(func() {
 		cancel()
 		_ = p.cmd.Wait() // an error if the test has waited already

@@ -118,14 +118,14 @@ func (r *Route) connect(ctx context.Context) (*Conn, *Error) {
 		return nil, r.classify(err)
 	}
 	attempts, several := addresses.plan(present)
+	planned := len(attempts)
 	var failure *Error
-	for i, attempt := range attempts {
-		isLast := i == len(attempts)-1
-		if deadline, ok := ctx.Deadline(); ok {
+	for i := 0; i < len(attempts); i++ {
+		attempt := attempts[i]
+		if i == len(attempts)-1 {
+			attempt.wait = 0 // no other address is waiting
+		} else if deadline, ok := ctx.Deadline(); ok {
 			attempt.wait = min(attempt.wait, time.Until(deadline)/2)
-		}
-		if isLast {
-			attempt.wait = 0
 		}
 		shown := ""
 		if several && r.Proxy == nil {
@@ -145,7 +145,11 @@ func (r *Route) connect(ctx context.Context) (*Conn, *Error) {
 		if next.Reason == validate.Local || ctx.Err() != nil {
 			break
 		}
-		addresses.noteSkipped(attempt.address, next.Reason == validate.Timeout)
+		wasSilent := next.Reason == validate.Timeout
+		addresses.noteSkipped(attempt.address, wasSilent)
+		if wasSilent && attempt.wait > 0 && len(attempts) == planned {
+			attempts = append(attempts, attempt) // if the others fail, it gets the rest of the time
+		}
 	}
 	return nil, failure
 }

@@ -49,7 +49,8 @@ func readWithNetHTTP(text string) reading {
 		resp.Body.Close()
 		if resp.StatusCode >= 200 || resp.StatusCode == http.StatusSwitchingProtocols {
 			rest, _ := io.ReadAll(in)
-			return reading{Response{Status: resp.StatusCode, Close: resp.Close}, resp.Header, string(body), string(rest), err}
+			return reading{Response{Status: resp.StatusCode, Close: resp.Close}, resp.Header, string(body),
+				string(rest), err}
 		}
 	}
 }
@@ -65,7 +66,8 @@ func legalResponse(rng *rand.Rand) string {
 	status := pick("200 OK", "200", "200 ", "404 Not Found", "503 Déjà vu", "204 No Content", "304 Not Modified")
 	fmt.Fprintf(&out, "HTTP/1.1 %s\r\n", status)
 	for range rng.IntN(4) {
-		fmt.Fprintf(&out, "%s:%sv%s%s%s", pick("X-Probe", "x-probe", "X-PROBE"), pick("", " ", " \t"), text(3000), pick("", "  ", "\r\n folded"), pick("\r\n", "\n"))
+		fmt.Fprintf(&out, "%s:%sv%s%s%s", pick("X-Probe", "x-probe", "X-PROBE"), pick("", " ", " \t"), text(3000),
+			pick("", "  ", "\r\n folded"), pick("\r\n", "\n"))
 	}
 	out.WriteString(pick("", "", "Connection: close\r\n", "connection: Keep-Alive\r\n", "Connection: foo, CLOSE\r\n"))
 	switch {
@@ -90,10 +92,15 @@ func TestLegalResponsesReadAsNetHTTPReadsThem(t *testing.T) {
 	for range 400 {
 		text := legalResponse(rng) + "EXTRA"
 		want := readWithNetHTTP(text)
-		for _, src := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text)), iotest.HalfReader(strings.NewReader(text))} {
+		for _, src := range []io.Reader{
+			strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text)),
+			iotest.HalfReader(strings.NewReader(text)),
+		} {
 			got := read(src)
-			if got.err != nil || want.err != nil || got.Status != want.Status || got.Close != want.Close || got.body != want.body ||
-				got.Read != int64(len(want.body)) || got.rest != "EXTRA" || fmt.Sprint(got.header["X-Probe"]) != fmt.Sprint(want.header["X-Probe"]) {
+			if got.err != nil || want.err != nil || got.Status != want.Status || got.Close != want.Close ||
+				got.body != want.body ||
+				got.Read != int64(len(want.body)) || got.rest != "EXTRA" ||
+				fmt.Sprint(got.header["X-Probe"]) != fmt.Sprint(want.header["X-Probe"]) {
 				t.Fatalf("%q\ngot  %+v\nwant %+v", text, got, want)
 			}
 		}
@@ -104,7 +111,9 @@ func TestEveryCutIsAnEarlyEnd(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for range 200 {
 		text := legalResponse(rng)
-		for _, cut := range []int{rng.IntN(len(text)), rng.IntN(min(len(text), 30)), len(text) - 1, len(text) - 2, len(text) - 5} {
+		for _, cut := range []int{
+			rng.IntN(len(text)), rng.IntN(min(len(text), 30)), len(text) - 1, len(text) - 2, len(text) - 5,
+		} {
 			if got := read(strings.NewReader(text[:cut])); !errors.Is(got.err, io.EOF) {
 				t.Fatalf("%q gave %v", text[:cut], got.err)
 			}
@@ -116,15 +125,19 @@ func malformedResponses() []string {
 	const ok = "HTTP/1.1 200 OK\r\n"
 	const chunked = ok + "Transfer-Encoding: chunked\r\n\r\n"
 	return []string{
-		"SSH-2.0", "\x15\x03", "\r\n" + ok + "\r\n", "HTTP/2 200\r\n\r\n", "HTTP/1.1 20 OK\r\n\r\n", "HTTP/1.1 2000\r\n\r\n", "HTTP/1.1 +20 OK\r\n\r\n",
+		"SSH-2.0", "\x15\x03", "\r\n" + ok + "\r\n", "HTTP/2 200\r\n\r\n", "HTTP/1.1 20 OK\r\n\r\n",
+		"HTTP/1.1 2000\r\n\r\n", "HTTP/1.1 +20 OK\r\n\r\n",
 		ok + "no colon\r\n\r\n", ok + ": no name\r\n\r\n",
-		ok + "Content-Length: -1\r\n\r\n", ok + "Content-Length: +1\r\n\r\nx", ok + "Content-Length:\r\n\r\n", ok + "Content-Length: 99999999999999999999\r\n\r\n",
-		ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nxx", ok + "Content-Length: 1, 2\r\n\r\nxx", ok + "Content-Length : 1\r\n\r\nx",
+		ok + "Content-Length: -1\r\n\r\n", ok + "Content-Length: +1\r\n\r\nx", ok + "Content-Length:\r\n\r\n",
+		ok + "Content-Length: 99999999999999999999\r\n\r\n",
+		ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\nxx", ok + "Content-Length: 1, 2\r\n\r\nxx",
+		ok + "Content-Length : 1\r\n\r\nx",
 		ok + "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
 		ok + "Transfer-Encoding: gzip\r\nContent-Length: 0\r\n\r\n",
 		ok + "Transfer-Encoding: chunked, chunked\r\n\r\n0\r\n\r\n",
 		"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
-		chunked + "zz\r\n", chunked + "\n", chunked + "\r\n", chunked + "1\nx\r\n0\r\n\r\n", chunked + "1\r\nxx\r\n0\r\n\r\n", chunked + "ffffffffffffffff\r\n",
+		chunked + "zz\r\n", chunked + "\n", chunked + "\r\n", chunked + "1\nx\r\n0\r\n\r\n",
+		chunked + "1\r\nxx\r\n0\r\n\r\n", chunked + "ffffffffffffffff\r\n",
 	}
 }
 
@@ -143,10 +156,13 @@ func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 func TestEndlessHeadsAreRefused(t *testing.T) {
 	const ok = "HTTP/1.1 200 OK\r\n"
 	for _, c := range [][2]string{
-		{"HTTP/1.1 200 ", "K"}, {ok, "a"}, {ok, "a: b\r\n"}, {ok + "a: b\r\n", " c\r\n"}, {"", "HTTP/1.1 100 Continue\r\n\r\n"},
-		{ok + "Transfer-Encoding: chunked\r\n\r\n1;", "x"}, {ok + "Transfer-Encoding: chunked\r\n\r\n0\r\n", "a: b\r\n"},
+		{"HTTP/1.1 200 ", "K"}, {ok, "a"}, {ok, "a: b\r\n"}, {ok + "a: b\r\n", " c\r\n"},
+		{"", "HTTP/1.1 100 Continue\r\n\r\n"},
+		{ok + "Transfer-Encoding: chunked\r\n\r\n1;", "x"},
+		{ok + "Transfer-Encoding: chunked\r\n\r\n0\r\n", "a: b\r\n"},
 	} {
-		_, err := NewReader(io.MultiReader(strings.NewReader(c[0]), endless(c[1]))).ReadResponse(false, &collector{header: http.Header{}})
+		_, err := NewReader(io.MultiReader(strings.NewReader(c[0]), endless(c[1]))).ReadResponse(false,
+			&collector{header: http.Header{}})
 		if !errors.Is(err, wire.ErrMalformed) {
 			t.Errorf("%q and endless %q gave %v", c[0], c[1], err)
 		}
@@ -160,15 +176,18 @@ func FuzzReader(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add("HTTP/1.0 200 OK\r\nA: b\r\n c\r\n\r\nto the end")
-	f.Add("HTTP/1.1 103 Hi\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;a\r\nhi\r\n0\r\nT: v\r\n\r\nmore")
+	f.Add("HTTP/1.1 103 Hi\r\n\r\n" +
+		"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;a\r\nhi\r\n0\r\nT: v\r\n\r\nmore")
 	f.Add("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi")
 	f.Fuzz(func(t *testing.T, text string) {
 		got, slow := read(strings.NewReader(text)), read(iotest.OneByteReader(strings.NewReader(text)))
-		if got.Response != slow.Response || got.body != slow.body || errors.Is(got.err, io.EOF) != errors.Is(slow.err, io.EOF) || (got.err == nil) != (slow.err == nil) {
+		if got.Response != slow.Response || got.body != slow.body ||
+			errors.Is(got.err, io.EOF) != errors.Is(slow.err, io.EOF) || (got.err == nil) != (slow.err == nil) {
 			t.Fatalf("whole: %+v\nby bytes: %+v", got, slow)
 		}
 		want := readWithNetHTTP(text)
-		if got.err == nil && want.err == nil && (got.Status != want.Status || got.body != want.body || got.rest != want.rest) {
+		if got.err == nil && want.err == nil &&
+			(got.Status != want.Status || got.body != want.body || got.rest != want.rest) {
 			t.Fatalf("got  %+v\nwant %+v", got, want)
 		}
 	})

@@ -114,9 +114,11 @@ func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duratio
 		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{}, nextID: 1,
 		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
 	}
-	in := bufio.NewReaderSize(source{c}, defaultFrame)
-	c.encoder, c.framer = hpack.NewEncoder(&c.block), http2.NewFramer(queue{c}, in)
-	c.framer.ReadMetaHeaders, c.framer.MaxHeaderListSize = hpack.NewDecoder(defaultTableSize, nil), wire.MaxHead
+	in := bufio.NewReaderSize(reader{c}, defaultFrame)
+	c.encoder = hpack.NewEncoder(&c.block)
+	c.framer = http2.NewFramer(queue{c}, in)
+	c.framer.ReadMetaHeaders = hpack.NewDecoder(defaultTableSize, nil)
+	c.framer.MaxHeaderListSize = wire.MaxHead
 	c.framer.SetMaxReadFrameSize(maxFrame)
 	c.framer.SetReuseFrames()
 
@@ -166,7 +168,9 @@ func (c *Conn) Send(s *Stream, last bool) bool {
 		}
 	}
 	s.Events.Accepted(c.conn, c.nextID > 1, idle)
-	s.id, s.unsent, s.window = c.nextID, s.Request.Body, c.streamWindow
+	s.id = c.nextID
+	s.unsent = s.Request.Body
+	s.window = c.streamWindow
 	c.streams[s.id] = s
 	c.nextID += 2
 	c.last = last || c.nextID > math.MaxInt32
@@ -213,7 +217,7 @@ func (c *Conn) Serve(hangUp func(error)) Ending {
 
 	cause := err
 	if goAway != nil && !errors.Is(err, wire.ErrMalformed) {
-		cause = fmt.Errorf("%w, then ended the connection without a response; the request may have been executed", goAway)
+		cause = fmt.Errorf("%w, then closed before the response; the request may have been executed", goAway)
 	}
 	if c.endAll(cause, func(*Stream) bool { return true }) > 0 {
 		c.lost = true
@@ -236,7 +240,8 @@ func (c *Conn) unneeded() bool {
 func (c *Conn) end(s *Stream, err error) {
 	c.mu.Lock()
 	delete(c.streams, s.id)
-	if len(s.unsent) > 0 && err == nil || errors.Is(err, wire.ErrTimeout) || errors.Is(err, wire.ErrMalformed) {
+	answeredEarly := err == nil && len(s.unsent) > 0
+	if answeredEarly || errors.Is(err, wire.ErrTimeout) || errors.Is(err, wire.ErrMalformed) {
 		_ = c.framer.WriteRSTStream(s.id, http2.ErrCodeCancel)
 	}
 	c.cancelled = c.cancelled || err != nil

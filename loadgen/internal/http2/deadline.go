@@ -8,11 +8,11 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
-// source reads the connection. One read deadline serves all its streams and its
+// reader reads the connection. One read deadline serves all its streams and its
 // idle timeout, and passes unseen by the framer.
-type source struct{ *Conn }
+type reader struct{ *Conn }
 
-func (c source) Read(p []byte) (int, error) {
+func (c reader) Read(p []byte) (int, error) {
 	for {
 		n, err := c.conn.Read(p)
 		switch {

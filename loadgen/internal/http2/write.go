@@ -80,7 +80,8 @@ func (c *Conn) writeHeaders(s *Stream) {
 	}
 	if r.IDHeader != "" {
 		// Unindexed, or ids would push the fields that do repeat out of the table.
-		_ = c.encoder.WriteField(hpack.HeaderField{Name: strings.ToLower(r.IDHeader), Value: s.RequestID, Sensitive: true})
+		id := hpack.HeaderField{Name: strings.ToLower(r.IDHeader), Value: s.RequestID, Sensitive: true}
+		_ = c.encoder.WriteField(id)
 	}
 	first := c.block.Next(c.frameSize)
 	_ = c.framer.WriteHeaders(http2.HeadersFrameParam{
@@ -100,7 +101,9 @@ func (c *Conn) frameUploads() {
 				break
 			}
 			_ = c.framer.WriteData(s.id, n == int64(len(s.unsent)), s.unsent[:n])
-			s.unsent, s.window, c.window = s.unsent[n:], s.window-n, c.window-n
+			s.unsent = s.unsent[n:]
+			s.window -= n
+			c.window -= n
 		}
 	}
 	c.uploads = slices.DeleteFunc(c.uploads, func(s *Stream) bool { return len(s.unsent) == 0 })

@@ -19,6 +19,9 @@ const (
 
 // Watch keeps a list of pauses. It is safe for concurrent use.
 type Watch struct {
+	stopped chan struct{}
+	running sync.WaitGroup
+
 	mu       sync.Mutex
 	lastBeat time.Time
 	pauses   []interval
@@ -26,28 +29,31 @@ type Watch struct {
 
 type interval struct{ from, to time.Time }
 
-// Start begins to watch, until stop is called.
-func (w *Watch) Start() (stop func()) {
-	w.lastBeat = time.Now()
-	stopped := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		ticker := time.NewTicker(beat)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-ticker.C:
-				w.mu.Lock()
-				w.noteBeat()
-				w.mu.Unlock()
-			}
+// Start returns a Watch, which must be stopped.
+func Start() *Watch {
+	w := &Watch{lastBeat: time.Now(), stopped: make(chan struct{})}
+	w.running.Go(w.run)
+	return w
+}
+
+// Stop ends the watch. It must not be used afterwards.
+func (w *Watch) Stop() {
+	close(w.stopped)
+	w.running.Wait()
+}
+
+func (w *Watch) run() {
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-w.stopped:
+			return
+		case <-ticker.C:
+			w.mu.Lock()
+			w.noteBeat()
+			w.mu.Unlock()
 		}
-	})
-	return func() {
-		close(stopped)
-		running.Wait()
 	}
 }
 

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -26,8 +28,12 @@ const (
 // Poller polls for one shard.
 type Poller struct {
 	Shard history.Shard
-	// Request returns what to send for the nth poll of the whole run.
-	Request func(nth int64) source.Request
+	// Request returns what to send for the nth poll of the whole run. A
+	// user's cookies could pin the polls to one replica, so they are asked for
+	// only after a poll without them has been turned away.
+	Request func(nth int64, withCookies bool) source.Request
+
+	turnedAway atomic.Bool
 
 	mu       sync.Mutex
 	inFlight []*context.CancelFunc // oldest first
@@ -45,7 +51,7 @@ func (p *Poller) Run(ctx context.Context, engine source.Engine) {
 		if engine.Now()-due > 2*period {
 			continue // a burst of late polls would count one moment many times
 		}
-		request := p.Request(nth)
+		request := p.Request(nth, p.turnedAway.Load())
 		polls.Go(func() { p.poll(ctx, engine, request, due) })
 	}
 }
@@ -59,6 +65,10 @@ func (p *Poller) poll(ctx context.Context, engine source.Engine, request source.
 	request.Fresh, request.VersionPoll = true, true
 	request.Purpose = "version"
 	response := engine.Do(pollCtx, request)
+	status := response.Status
+	if status == http.StatusUnauthorized || status == http.StatusForbidden || status/100 == 3 {
+		p.turnedAway.Store(true)
+	}
 	event := &history.VersionPoll{Due: history.Micros(due)}
 	switch {
 	case response.Outcome == validate.OK:

@@ -7,7 +7,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
-	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 )
 
 // A close is this much earlier or later than it seems, at most: the kernel's
@@ -29,7 +28,7 @@ type ending struct {
 func (p *shared) examine(conn *dial.Conn, err error) ending {
 	info := conn.Socket.Info()
 	end := ending{at: p.now(), roundTrip: max(info.RoundTrip, conn.RoundTrip()), unacknowledged: info.Unacknowledged}
-	if !socket.IsReset(err) {
+	if isClose(err) {
 		// On a busy machine we read a close late, but the kernel knows when it came.
 		end.at -= info.SinceLastPacket
 	}

@@ -129,7 +129,7 @@ func (x *Exchange) ownSecrets() *secret.Set {
 // Scrub makes text that may quote the server fit for x's record. It blanks the
 // run's secrets and the request's own.
 func (x *Exchange) Scrub(secrets *secret.Set, text string) string {
-	return secrets.Scrub(x.ownSecrets().Blank(text))
+	return secrets.Scrub(text, x.ownSecrets())
 }
 
 // BlankLabels blanks the request's own secrets where a record says who answered.

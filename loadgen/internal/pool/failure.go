@@ -88,11 +88,13 @@ func isTLSAlert(err error) bool {
 	return errors.As(err, new(tls.RecordHeaderError))
 }
 
+func isClose(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
+
 func howEnded(err error) string {
 	switch {
 	case socket.IsReset(err):
 		return "reset"
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+	case isClose(err):
 		return "closed"
 	default:
 		return "lost (" + err.Error() + ")"

@@ -20,7 +20,7 @@ import (
 const (
 	// A request up to this size is copied together and written in one call.
 	smallRequest = 16 << 10
-	// How long a response may be ahead of the request's last write.
+	// Once a response has ended, its request gets this long to finish being written.
 	writeGrace = 50 * time.Millisecond
 )
 

@@ -32,7 +32,8 @@ func TestCountsAreExact(t *testing.T) {
 		{Spec{RPS: 30_000}, 1100 * time.Millisecond, 33_000},
 		{Spec{RPS: 1e-15}, time.Hour, 1},
 		{Spec{Stages: []Stage{{0, 100, 10 * time.Second}}, RPS: 100}, 20 * time.Second, 1500},
-		{Spec{Stages: []Stage{{0.1, 0.1, 30 * time.Second}, {0, 0, time.Second}, {50, 0, 2 * time.Second}}}, time.Hour, 53},
+		{Spec{Stages: []Stage{{0.1, 0.1, 30 * time.Second}, {0, 0, time.Second}, {50, 0, 2 * time.Second}}}, time.Hour,
+			53},
 	} {
 		if got := len(entries(c.spec, 0, 1, c.dur)); got != c.want {
 			t.Errorf("%+v for %v: %d requests, want %d", c.spec, c.dur, got, c.want)
@@ -56,7 +57,8 @@ func TestPoissonGapsAreExponential(t *testing.T) {
 			long++
 		}
 	}
-	if share := float64(long) / float64(len(all)); math.Abs(float64(len(all))-50_000) > 900 || math.Abs(share-1/math.E) > 0.01 {
+	share := float64(long) / float64(len(all))
+	if math.Abs(float64(len(all))-50_000) > 900 || math.Abs(share-1/math.E) > 0.01 {
 		t.Errorf("%d requests, %.3f of the gaps above the mean", len(all), share)
 	}
 }
@@ -104,7 +106,8 @@ func TestShardsMakeUpTheWhole(t *testing.T) {
 				joined[entry.Seq] = entry
 			}
 		}
-		if !slices.Equal(whole, joined) || !slices.IsSortedFunc(whole, func(a, b Entry) int { return int(a.Due - b.Due) }) {
+		if !slices.Equal(whole, joined) ||
+			!slices.IsSortedFunc(whole, func(a, b Entry) int { return int(a.Due - b.Due) }) {
 			t.Fatalf("%+v in %d shards differs, or is out of order", spec, shards)
 		}
 	}

@@ -19,6 +19,9 @@ const (
 	maxLearned = 100_000
 	// Scrub leaves this many bytes of a text.
 	maxScrubbed = 240
+	// A secret is found anywhere if escaping has made it no more than this many times as long.
+	maxGrowth = 40
+	minPart   = 4 << 10
 )
 
 // Set is a set of secrets. The zero value is empty, and it is safe for
@@ -32,6 +35,7 @@ type Set struct {
 	fixed index
 	// When newer is full it replaces older, whose secrets are forgotten.
 	newer, older index
+	longest      int // of all secrets
 }
 
 // Add adds secrets for good.
@@ -41,6 +45,7 @@ func (s *Set) Add(secrets ...string) {
 	for _, secret := range secrets {
 		if s.worthHiding(secret) {
 			s.fixed.add(secret)
+			s.longest = max(s.longest, len(secret))
 		}
 	}
 }
@@ -56,6 +61,7 @@ func (s *Set) Learn(secrets ...string) {
 		}
 		if s.worthHiding(secret) {
 			s.newer.add(strings.Clone(secret))
+			s.longest = max(s.longest, len(secret))
 		}
 	}
 }
@@ -65,31 +71,57 @@ func (s *Set) worthHiding(secret string) bool {
 }
 
 // Scrub makes a server's text fit to keep: blanked, and then cut short. In the
-// other order, a secret that was cut would not be recognised.
-func (s *Set) Scrub(text string) string {
-	return strings.Clone(safetext.Clip(s.Blank(text), maxScrubbed))
+// other order, a secret that was cut would not be recognised. The secrets of the
+// other sets are blanked too.
+func (s *Set) Scrub(text string, others ...*Set) string {
+	shown := min(len(text), 4*maxScrubbed)
+	found := s.find(text, shown)
+	for _, other := range others {
+		found = append(found, other.find(text, shown)...)
+	}
+	blanked := blankSpans(text[:shown], found)
+	if shown < len(text) {
+		blanked += "…"
+	}
+	return strings.Clone(safetext.Clip(blanked, maxScrubbed))
 }
 
 // Blank replaces every secret in text, however it is escaped. A nil Set has none.
-func (s *Set) Blank(text string) string {
+func (s *Set) Blank(text string) string { return blankSpans(text, s.find(text, len(text))) }
+
+// find returns where the secrets are that begin in the first limit bytes of text.
+func (s *Set) find(text string, limit int) []span {
 	if s == nil {
-		return text
+		return nil
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if len(s.fixed.secrets)+len(s.newer.secrets)+len(s.older.secrets) == 0 {
-		return text
+	if s.longest == 0 {
+		return nil
 	}
+	// A long text is read in parts that overlap, since each reading takes memory.
+	overlap := maxGrowth * s.longest
+	step := max(minPart, overlap)
 	var found []span
-	for reading := range readings(text) {
-		for at := range len(reading.text) - minLength + 1 {
-			rest := reading.text[at:]
-			if length := max(s.fixed.match(rest), s.newer.match(rest), s.older.match(rest)); length > 0 {
-				found = append(found, reading.source(span{at, at + length}))
-			}
+	for start := 0; start < limit; start += step {
+		end := min(start+step, limit) + overlap
+		for r := range readings(text[start:min(end, len(text))]) {
+			found = s.appendMatches(found, r, start)
 		}
 	}
-	return blankSpans(text, found)
+	return slices.DeleteFunc(found, func(match span) bool { return match.start >= limit })
+}
+
+// appendMatches appends where the secrets are in a reading of the text from offset.
+func (s *Set) appendMatches(found []span, r reading, offset int) []span {
+	for at := range len(r.text) - minLength + 1 {
+		rest := r.text[at:]
+		if length := max(s.fixed.match(rest), s.newer.match(rest), s.older.match(rest)); length > 0 {
+			match := r.source(span{at, at + length})
+			found = append(found, span{offset + match.start, offset + match.end})
+		}
+	}
+	return found
 }
 
 // span is the bytes of a text from start up to end.
@@ -110,7 +142,7 @@ func blankSpans(text string, spans []span) string {
 		}
 		done = max(done, span.end)
 	}
-	out.WriteString(text[done:])
+	out.WriteString(text[min(done, len(text)):])
 	return out.String()
 }
 

@@ -91,3 +91,22 @@ func TestOnlyTheOldestLearnedSecretsAreForgotten(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASecretIsBlankedAnywhereInALongText(t *testing.T) {
+	var set Set
+	set.Add("pass/word")
+	for before := minPart - 20; before < minPart+5; before++ {
+		padding := strings.Repeat(".", before)
+		if got := set.Blank(padding + `pass\/word` + padding); got != padding+blank+padding {
+			t.Errorf("after %d bytes: %s", before, strings.Trim(got, "."))
+		}
+	}
+	// Blanking brings later text forward, up to where Scrub stopped looking.
+	long := strings.Repeat("long", 300)
+	set.Add(long)
+	for _, text := range []string{long + "pass/word", strings.Repeat("pass/word", 500), "a " + long + long} {
+		if got := set.Scrub(text); strings.Trim(got, "a *…") != "" {
+			t.Errorf("got %s", got)
+		}
+	}
+}
