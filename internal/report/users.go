@@ -1,7 +1,10 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -20,7 +23,8 @@ func userSection(s *verdict.Summary) Section {
 		section.Blocks = append(section.Blocks, Facts{{"Journeys", counts}})
 	}
 	if w := s.Writes; w != nil {
-		section.Blocks = append(section.Blocks, Facts{{"Writes", writeCounts(w)}}, lostWrites(w), duplicatedWrites(w))
+		counts := writeCounts(w, s.Start.Load.Users)
+		section.Blocks = append(section.Blocks, Facts{{"Writes", counts}}, lostWrites(w), duplicatedWrites(w))
 	}
 	if a := s.Assets; a != nil {
 		counts := []Cell{plain(human.Count(a.Checked) + " checked"), tally(a.Broken, " broken", Bad)}
@@ -41,12 +45,17 @@ func sessionCounts(s *verdict.Sessions) []Cell {
 	return counts
 }
 
-func writeCounts(w *verdict.Writes) []Cell {
+func writeCounts(w *verdict.Writes, load *history.UserLoad) []Cell {
 	counts := []Cell{
 		plain(human.Count(w.Acknowledged) + " acknowledged"),
 		tally(w.Kept, " kept", Good),
 		tally(w.Lost, " lost", Bad),
-		tally(w.Duplicated, " duplicated", Bad),
+	}
+	countsCopies := func(class history.WriteClass) bool { return class.Counted }
+	if w.Duplicated > 0 || load != nil && slices.ContainsFunc(load.Writes, countsCopies) {
+		counts = append(counts, tally(w.Duplicated, " duplicated", Bad))
+	} else {
+		counts = append(counts, quiet("duplicates not checked"))
 	}
 	if w.Recovered > 0 {
 		counts = append(counts, tally(w.Recovered, " failed, yet stored", Warn))
