@@ -123,21 +123,27 @@ type Gallery []chart.Chart
 
 // Timeline is a run from left to right, for a terminal to draw in characters.
 type Timeline struct {
-	Begin, End time.Duration
-	Bins       []Bin
+	Stretch
 	// BeginLabel and EndLabel stand at the two ends of the axis.
 	BeginLabel, EndLabel string
 	Deploy               *Stretch
+	Rows                 []Row
 }
 
 // Stretch is a part of a Timeline.
 type Stretch struct{ Begin, End time.Duration }
 
-// Bin holds the requests that were due in one Stretch.
-type Bin struct {
+// Row is one figure along a Timeline.
+type Row struct {
+	Name, Note string
+	Levels     []Level // where there is none, a dot is drawn
+}
+
+// Level is the height of a Row in one Stretch, from 0 to 1.
+type Level struct {
 	Stretch
-	Started, Failed, Unsent int64
-	Slowest                 time.Duration
+	Height float64
+	Tone   Tone
 }
 
 // Histograms are latencies on one scale, for a terminal to draw in characters.
@@ -160,5 +166,5 @@ func (b Listing) empty() bool    { return len(b.Lines) == 0 }
 func (b IDs) empty() bool        { return len(b.IDs) == 0 }
 func (b Charts) empty() bool     { return len(b) == 0 }
 func (b Gallery) empty() bool    { return len(b) == 0 }
-func (b Timeline) empty() bool   { return len(b.Bins) < 2 }
+func (b Timeline) empty() bool   { return len(b.Rows) == 0 }
 func (b Histograms) empty() bool { return len(b) == 0 }

@@ -87,7 +87,7 @@ func checks(s *verdict.Summary) []Cell {
 		covered := check.String() + " " + human.Count(s.Checks[check])
 		switch {
 		case s.TooLarge[check] > 0:
-			text := fmt.Sprintf("%s (%s too large)", covered, human.Count(s.TooLarge[check]))
+			text := fmt.Sprintf("%s (%s unchecked)", covered, human.Count(s.TooLarge[check]))
 			parts = append(parts, Cell{Text: text, Tone: Warn})
 		case s.Checks[check] > 0:
 			parts = append(parts, plain(covered))

@@ -27,19 +27,15 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
 		Next:     next(s),
 		Reasons:  reasons(s),
 		Scope:    scope(s),
-		Warnings: s.Warnings,
+		Warnings: warnings(s),
+		Notice:   ifTrue(DemoNotice, s.Start.Load.Demo),
 		Tiles:    tiles(s),
 		Footer:   strings.TrimSpace("Made by loadcheck " + s.Start.Tool),
 		Cases:    cases(s),
 		Started:  s.Start.Time,
 		Duration: time.Duration(s.Duration),
 	}
-	if s.Start.Load.Demo {
-		r.Notice = DemoNotice
-		r.Warnings = slices.DeleteFunc(slices.Clone(s.Warnings), func(warning string) bool {
-			return warning == finding.Demo{}.String()
-		})
-	}
+	r.shortReasons = withoutHeadline(s, r.Reasons)
 	r.Add(
 		storySection(s, plot),
 		outageSection(s),
@@ -106,6 +102,31 @@ func reasons(s *verdict.Summary) []string {
 	return why
 }
 
+// withoutHeadline only names a gate whose finding is the headline.
+func withoutHeadline(s *verdict.Summary, reasons []string) []string {
+	short := slices.Clone(reasons)
+	for _, gate := range s.Asserts {
+		if i := slices.Index(short, gate.Expr+": "+s.Headline); i >= 0 {
+			short[i] = "(gate " + gate.Expr + ")"
+		}
+	}
+	return short
+}
+
+// warnings returns the run's warnings, but for those that the notice or the scope repeats.
+func warnings(s *verdict.Summary) []string {
+	repeated := []string{finding.Demo{}.String()}
+	for _, unchecked := range s.NotChecked {
+		switch {
+		case unchecked.What == finding.SkippedRestarts.What:
+			repeated = append(repeated, finding.StabilityUnverified.String())
+		case unchecked.What == finding.SkippedVersion{}.String() && len(s.Versions) > 0:
+			repeated = append(repeated, finding.VersionUnchanged{Version: s.Versions[0].Version}.String())
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Warnings), func(w string) bool { return slices.Contains(repeated, w) })
+}
+
 // scope says what the run proved, and what it did not check.
 func scope(s *verdict.Summary) Facts {
 	var facts Facts
@@ -113,8 +134,11 @@ func scope(s *verdict.Summary) Facts {
 		facts = append(facts, Fact{ifTrue("Proved", i == 0), Cells(Plain, proved)})
 	}
 	for i, unchecked := range s.NotChecked {
-		text := unchecked.What + ifTrue(" ("+unchecked.Flag+")", unchecked.Flag != "")
-		facts = append(facts, Fact{ifTrue("Not checked", i == 0), Cells(Plain, text)})
+		parts := Cells(Plain, unchecked.What)
+		if unchecked.Flag != "" {
+			parts = append(parts, quiet(unchecked.Flag))
+		}
+		facts = append(facts, Fact{ifTrue("Not checked", i == 0), parts})
 	}
 	return facts
 }

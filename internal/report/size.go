@@ -58,6 +58,9 @@ func (s Size) limits() limits {
 // At returns the report as it is shown at a size. Every list that it cuts short says so.
 func (r *Report) At(size Size) *Report {
 	shown := *r
+	if size <= Screen && r.shortReasons != nil {
+		shown.Reasons = r.shortReasons
+	}
 	if size == Tiny && r.Verdict.Tone == Bad {
 		shown.Scope = nil // nobody relies on a run that failed
 	}
@@ -124,11 +127,26 @@ func (l limits) fitStory(story Story) []Block {
 		kept = append(kept, moment)
 	}
 	slices.Reverse(kept)
+	dropRepeatedOutput(kept)
 	story.Moments = kept
 	if dropped > 0 {
 		return []Block{story, leftOut(dropped, "more note")}
 	}
 	return []Block{story}
+}
+
+// dropRepeatedOutput quotes a line again only if it is the last before a moment.
+func dropRepeatedOutput(moments []Moment) {
+	quoted := map[string]bool{}
+	for i, moment := range moments {
+		moments[i].Output = nil
+		for j, line := range moment.Output {
+			if !quoted[line] || j == len(moment.Output)-1 {
+				moments[i].Output = append(moments[i].Output, line)
+			}
+			quoted[line] = true
+		}
+	}
 }
 
 func (l limits) fitProblems(problems Problems) []Block {

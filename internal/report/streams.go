@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -17,7 +18,7 @@ func streamFacts(streams *verdict.Streams) Facts {
 		return nil
 	}
 	ends := []Cell{
-		plain(human.Count(streams.Wanted) + " held"),
+		plain(human.Count(streams.Wanted) + " wanted"),
 		plain(human.Count(streams.Opened) + " opened"),
 		tally(streams.Failed, " failed", Bad),
 		tally(streams.Closed, " closed", Plain),
@@ -69,6 +70,22 @@ func streamTile(streams *verdict.Streams) Tile {
 		Value: tally(streams.Cut+streams.Silent, "", Bad),
 		Note:  "of " + human.Count(streams.Opened) + " opened",
 	}
+}
+
+// streamRow shows how many streams were open. Where some were lost it is red.
+func streamRow(streams *verdict.Streams) Row {
+	row := Row{Name: "streams", Note: "≤ " + human.Count(streams.Wanted)}
+	for _, bin := range streams.Overview {
+		level := Level{
+			Stretch: Stretch{Begin: time.Duration(bin.Start), End: time.Duration(bin.End)},
+			Height:  float64(bin.Open) / float64(max(streams.Wanted, 1)),
+		}
+		if bin.Cut+bin.Failed > 0 {
+			level.Tone = Bad
+		}
+		row.Levels = append(row.Levels, level)
+	}
+	return row
 }
 
 // streamChart shows how many streams were open, and when they ended.

@@ -17,7 +17,7 @@ func versionSection(s *verdict.Summary) Section {
 	}}
 	var differences List
 	for _, v := range s.Versions {
-		row := []Cell{plain(v.Version), plain(human.Plural(v.Count, "poll")), {}, {}, {}, {}}
+		row := []Cell{plain(v.Version), plain(human.Plural(v.Count, "time")), {}, {}, {}, {}}
 		if g := v.Group; g != nil {
 			row = []Cell{
 				plain(v.Version), plain(human.Count(g.Counts.Started())), tally(g.Counts.Errors(), "", Bad),

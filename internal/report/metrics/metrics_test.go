@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/metrics"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/testkit"
+	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
 func serve(t testing.TB, addr string) *metrics.Server {
@@ -54,6 +55,32 @@ func TestScrapeCountsTheRun(t *testing.T) {
 		`loadcheck_lag_seconds_count 1200`,
 		`loadcheck_connections_opened_total 8`,
 		`loadcheck_deploy_running 0`,
+	} {
+		if !strings.Contains(text, "\n"+want+"\n") {
+			t.Errorf("no %s in:\n%s", want, text)
+		}
+	}
+}
+
+func TestScrapeCountsStreamsAndUsersOnlyWhereTheyAreUsed(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	if text := scrape(t, run); strings.Contains(text, "stream") || strings.Contains(text, "writes") {
+		t.Errorf("a plain run gave:\n%s", text)
+	}
+	run.Start.Load.Streams = []history.StreamTarget{{Count: 2}}
+	run.Start.Load.Users = &history.UserLoad{
+		Users: 1, Assets: true, Writes: []history.WriteClass{{}}, Journeys: []history.Journey{{Classes: []string{"slow"}}},
+	}
+	run.Add(0, &history.StreamOpened{}, &history.StreamOpened{}, &history.StreamEnded{How: history.StreamCut},
+		&history.SessionEnd{Ending: history.SessionKept}, &history.Asset{}, &history.Asset{Final: true},
+		&history.ReadBacks{Kept: 7}, &history.OddWrite{Acknowledged: true}, &history.OddWrite{Copies: history.Unknown})
+	text := scrape(t, run)
+	for _, want := range []string{
+		`loadcheck_streams_open 1`, `loadcheck_streams_total{event="cut"} 1`, `loadcheck_streams_total{event="silent"} 0`,
+		`loadcheck_sessions_lost_total 0`, `loadcheck_assets_broken_total 1`,
+		`loadcheck_journeys_total{result="completed"} 120`, `loadcheck_writes_total{result="kept"} 7`,
+		`loadcheck_writes_total{result="lost"} 1`, `loadcheck_writes_total{result="unknown"} 1`,
 	} {
 		if !strings.Contains(text, "\n"+want+"\n") {
 			t.Errorf("no %s in:\n%s", want, text)

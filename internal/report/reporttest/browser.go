@@ -3,6 +3,7 @@ package reporttest
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
@@ -42,6 +43,18 @@ func Browse(t testing.TB, source []byte) Page {
 	return page
 }
 
+// Act is like Browse, but then runs a script of the test's own, which the page's
+// policy would forbid. Act returns what the script returns.
+func Act(t testing.TB, source []byte, script string) string {
+	t.Helper()
+	source = bytes.Replace(source, []byte("Content-Security-Policy"), []byte("No-Policy"), 1)
+	source = fmt.Appendf(source, `<script>
+		const result = (() => { %s })();
+		document.body.appendChild(document.createElement("output")).textContent = result;
+	</script>`, script)
+	return strings.Join(Browse(t, source).Texts("output"), "")
+}
+
 // Console is like Browse, but returns what the console said.
 func Console(t testing.TB, source []byte) (page Page, console []string) {
 	t.Helper()
@@ -54,6 +67,7 @@ func Console(t testing.TB, source []byte) (page Page, console []string) {
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--window-size=1280,900",
 		"--user-data-dir=" + filepath.Join(dir, "profile"), "--enable-logging=stderr", "--dump-dom",
 	}
 	if os.Geteuid() == 0 {
@@ -61,7 +75,8 @@ func Console(t testing.TB, source []byte) (page Page, console []string) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, chromium, append(args, (&url.URL{Scheme: "file", Path: filepath.ToSlash(file)}).String())...)
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(file)}
+	cmd := exec.CommandContext(ctx, chromium, append(args, address.String())...)
 	var log strings.Builder
 	cmd.Stderr, cmd.WaitDelay = &log, 10*time.Second
 	dom, err := cmd.Output()

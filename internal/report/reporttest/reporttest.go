@@ -31,7 +31,8 @@ func Clean() *Run {
 	run := &Run{Start: history.Start{
 		RunID: "run-1", Time: time.Date(2026, 3, 1, 12, 0, 0, 250e6, time.UTC), Tool: "test",
 		Load: history.Load{
-			Target: "http://shop.test/", RPS: 20, Duration: time.Minute, Concurrency: 1024, Conn: history.Reuse, Stale: history.StaleFail,
+			Target: "http://shop.test/", RPS: 20, Duration: time.Minute, Concurrency: 1024,
+			Conn: history.Reuse, Stale: history.StaleFail,
 			Classes: []history.Class{{Name: "fast", Weight: 90}, {Name: "slow", Weight: 10}},
 		},
 	}}
@@ -61,12 +62,17 @@ func Clean() *Run {
 func Recreate() *Run {
 	run := Clean()
 	run.Start.Criteria.Deploy = true
-	run.Marks = []history.Mark{{At: 20 * time.Second, Kind: history.DeployStart}, {At: 22 * time.Second, Kind: history.DeployEnd, Text: "started\n"}}
+	run.Marks = []history.Mark{
+		{At: 20 * time.Second, Kind: history.DeployStart},
+		{At: 22 * time.Second, Kind: history.DeployEnd, Text: "started\n"},
+	}
 	for i := 400; i < len(run.Records); i++ {
 		r := &run.Records[i]
 		r.Version, r.Instance = "v2", "b"
 		if i < 480 {
-			r.Outcome, r.Reason, r.Status, r.Latency, r.Version, r.Instance = validate.HTTP, validate.Status, 503, time.Millisecond, "", ""
+			r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 503
+			r.Version, r.Instance = "", ""
+			r.Latency = time.Millisecond
 			if i < 420 {
 				r.Status = 502
 			}
@@ -74,6 +80,31 @@ func Recreate() *Run {
 		}
 	}
 	return run
+}
+
+// EightOutages returns a deploy at 20 s that prints a step every 2 s. After each,
+// four of five requests get 502.
+func EightOutages() *Run {
+	run := Clean()
+	run.Start.Criteria.Deploy = true
+	run.Marks = []history.Mark{{At: 20 * time.Second, Kind: history.DeployStart}}
+	for step := range 8 {
+		first := 400 + 40*step
+		run.Print(run.Records[first].Due, 0, fmt.Sprint("step ", step))
+		for _, i := range []int{first, first + 1, first + 3, first + 4} {
+			r := &run.Records[i]
+			r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 502
+		}
+	}
+	run.Marks = append(run.Marks, history.Mark{At: 36 * time.Second, Kind: history.DeployEnd})
+	return run
+}
+
+// Add adds marks that carry events.
+func (r *Run) Add(at time.Duration, events ...history.Event) {
+	for _, event := range events {
+		r.Marks = append(r.Marks, history.Mark{At: at, Kind: event.Kind(), Event: event})
+	}
 }
 
 // HiddenRetry returns a run of slow requests in which one of two replicas dies

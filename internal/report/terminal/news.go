@@ -21,7 +21,7 @@ const (
 	// that one every eventEvery.
 	eventBurst = 12
 	eventEvery = 2 * time.Second
-	// Harm to a stream or a user is shown again only after this long without its like.
+	// News of streams and users is shown again only after this long without its like.
 	repeatAfter = 5 * time.Second
 	// Versions and kinds of failure are remembered up to this many.
 	maxRemembered = 32
@@ -47,7 +47,7 @@ type news struct {
 	allowanceUsed time.Duration
 
 	deployBegan time.Duration
-	lastHarm    map[history.MarkKind]time.Duration
+	lastSeen    map[string]time.Duration // by topic
 
 	versionsPolled bool // only polls say which version answers
 	versions       []string
@@ -138,8 +138,11 @@ func (n *news) mark(m history.Mark) {
 	if poll, ok := m.Event.(*history.VersionPoll); ok {
 		n.version(m.At, poll.Version)
 	}
+	if ended, ok := m.Event.(*history.StreamEnded); ok && ended.How == history.StreamClosed {
+		n.showFirst(m.At, "stream closed", report.Plain, "the server closed a stream in good order")
+	}
 	if text := harmOf(m.Event); text != "" {
-		n.harm(m, text)
+		n.showFirst(m.At, string(m.Kind), report.Bad, text)
 	}
 }
 
@@ -168,15 +171,16 @@ func harmOf(event history.Event) string {
 	return ""
 }
 
-func (n *news) harm(m history.Mark, text string) {
-	last, seen := n.lastHarm[m.Kind]
-	if (!seen || m.At-last >= repeatAfter) && n.allow(m.At) {
-		n.show(m.At, report.Bad, text)
+// showFirst shows the first of a series of events on one topic.
+func (n *news) showFirst(at time.Duration, topic string, tone report.Tone, text string) {
+	last, seen := n.lastSeen[topic]
+	if (!seen || at-last >= repeatAfter) && n.allow(at) {
+		n.show(at, tone, text)
 	}
-	if n.lastHarm == nil {
-		n.lastHarm = map[history.MarkKind]time.Duration{}
+	if n.lastSeen == nil {
+		n.lastSeen = map[string]time.Duration{}
 	}
-	n.lastHarm[m.Kind] = m.At
+	n.lastSeen[topic] = at
 }
 
 // allow reports whether there is room for one more event, and takes that room.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/report"
-	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -49,9 +48,6 @@ type Session interface {
 	Now() time.Duration
 	InFlight() int
 }
-
-// Attach is Watch for the engine's session.
-func (p *Progress) Attach(session *loadgen.Session) { p.Watch(session) }
 
 // Watch lets the status line show the session's requests in flight.
 func (p *Progress) Watch(session Session) {

@@ -47,6 +47,22 @@ func TestProgressTellsEventsAsTheyHappen(t *testing.T) {
 	wantInert(t, text+watch(t, reporttest.Tainted()))
 }
 
+func TestProgressShowsStreamsAndReadBacks(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	run.Start.Load.Streams = []history.StreamTarget{{URL: "ws://shop.test/ws", Count: 3}}
+	cut := &history.StreamEnded{How: history.StreamCut, Detail: "no close frame"}
+	run.Add(0, &history.StreamOpened{}, &history.StreamOpened{}, &history.StreamOpened{})
+	run.Add(7*time.Second, cut, cut)
+	run.Add(52*time.Second, &history.ReadBacks{Done: 1200, Total: 5000})
+	text := watch(t, run)
+	wantInOrder(t, text, "3 streams open", "a stream was cut: no close frame", "1 stream open · 2 cut",
+		"read back 1,200 of 5,000 writes")
+	if strings.Count(text, "was cut") != 1 {
+		t.Errorf("one cause was told twice:\n%s", text)
+	}
+}
+
 func TestProgressLimitsAFloodOfEvents(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Recreate()

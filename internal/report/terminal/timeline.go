@@ -1,44 +1,23 @@
 package terminal
 
 import (
+	"cmp"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report"
-	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
-// timeline draws a run from left to right: an axis that shows the deploy, the
-// slowest request at each time, and the share that failed.
+// timeline draws a run from left to right, under an axis that shows the deploy.
 func (s *screen) timeline(t report.Timeline) {
 	width := min(chartWidth, s.width-gutter)
 	if narrower := s.width - 2*gutter; narrower >= minWidth {
 		width = min(width, narrower) // leaves room for the note on the right
 	}
-	columns := spread(t, width)
-	var longest time.Duration
-	for _, column := range columns {
-		longest = max(longest, column.Slowest)
-	}
-	slowest := newStrip(width, spaces(1))
-	failed := newStrip(width, quiet("·"))
-	for i, column := range columns {
-		if column.Started > 0 {
-			slowest[i] = plain(bar(float64(column.Slowest) / float64(max(longest, 1))))
-		}
-		if column.Failed > 0 {
-			// A lone failure must stand out from the dots around it.
-			failed[i] = toned(bar(max(float64(column.Failed)/float64(column.Started), 0.25)), report.Bad)
-		} else if column.Unsent > 0 {
-			failed[i] = toned("?", report.Warn)
-		}
-	}
 	s.chart(label("Timeline"), timeAxis(t, width), plain(""))
-	s.chart(plain(pad("slowest", gutter)), slowest, quiet("≤ "+human.Duration(longest)))
-	if slices.ContainsFunc(columns, func(column report.Bin) bool { return column.Failed+column.Unsent > 0 }) {
-		s.chart(plain(pad("failed", gutter)), failed, plain(""))
+	for _, row := range t.Rows {
+		s.chart(plain(pad(row.Name, gutter)), rowStrip(t, row, width), quiet(row.Note))
 	}
 }
 
@@ -47,20 +26,22 @@ func position(t report.Timeline, at time.Duration, width int) float64 {
 	return float64(at-t.Begin) / float64(max(t.End-t.Begin, 1)) * float64(width)
 }
 
-// spread shares the bins out among the columns, so that none is lost.
-func spread(t report.Timeline, width int) []report.Bin {
-	columns := make([]report.Bin, width)
-	for _, bin := range t.Bins {
-		first := min(int(math.Round(position(t, bin.Begin, width))), width-1)
-		end := min(int(math.Round(position(t, bin.End, width))), width)
+// rowStrip gives every level at least one column. Where several share a column,
+// the highest is drawn, in the tone of any that has one.
+func rowStrip(t report.Timeline, row report.Row, width int) strip {
+	bars := newStrip(width, quiet("·"))
+	heights := make([]float64, width)
+	tones := make([]report.Tone, width)
+	for _, level := range row.Levels {
+		first := min(max(int(math.Round(position(t, level.Begin, width))), 0), width-1)
+		end := min(int(math.Round(position(t, level.End, width))), width)
 		for i := first; i < max(end, first+1); i++ {
-			columns[i].Slowest = max(columns[i].Slowest, bin.Slowest)
-			columns[i].Started += bin.Started
-			columns[i].Failed += bin.Failed
-			columns[i].Unsent += bin.Unsent
+			heights[i] = max(heights[i], level.Height)
+			tones[i] = cmp.Or(level.Tone, tones[i])
+			bars[i] = toned(bar(heights[i]), tones[i])
 		}
 	}
-	return columns
+	return bars
 }
 
 // timeAxis has the deploy, and the times of both ends where it leaves them room.

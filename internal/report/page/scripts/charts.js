@@ -118,7 +118,7 @@ function requests(spec) {
   };
   const tip = ({ raw }) => {
     const { lines, id } = describeRequest(spec, raw);
-    return id ? [...lines, "id " + id, "(click to copy it)"] : lines;
+    return id ? [...lines, "id " + id, "(click, and copy it below)"] : lines;
   };
   const legendText = (set, { min, max }) => {
     const counts = set.data.filter(({ x }) => min <= x && x <= max).map(({ more: [count] }) => count);

@@ -58,7 +58,10 @@ class TimeView {
 
   // options returns those of chartjs-plugin-zoom.
   options() {
-    const follow = ({ chart }) => this.show([chart.scales.x.min, chart.scales.x.max], chart);
+    const follow = ({ chart, trigger }) => {
+      const movedByShow = trigger === "api";
+      if (!movedByShow) this.show([chart.scales.x.min, chart.scales.x.max], chart);
+    };
     const mayStart = ({ event }) => {
       if (event.type !== "wheel") return true;
       const nothingToUndo = event.deltaY > 0 && this.toWhole.disabled;

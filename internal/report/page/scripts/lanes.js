@@ -63,7 +63,7 @@ function drawLane(chart, lane, top) {
 
 // drawBehind carries a lane's bars down through the chart.
 function drawBehind(chart, lane) {
-  const { ctx, chartArea: area } = chart;
+  const { ctx, chartArea: area, scales: { x } } = chart;
   const bars = barsInView(chart, lane);
   if (lane.behind === "shade") {
     const shape = new Path2D(); // one shape, so that overlaps are no darker
@@ -72,9 +72,10 @@ function drawBehind(chart, lane) {
     ctx.fill(shape);
   } else if (lane.behind === "edges" && bars.length <= maxStepLines) {
     for (const bar of bars) {
-      const edges = bar.from === bar.to ? [bar.left] : [bar.left, bar.right - 1];
-      ctx.fillStyle = faded(theme(lane.colour), bar.from === bar.to ? 0.3 : 0.7);
-      for (const edge of edges) ctx.fillRect(edge, area.top, 1, area.height);
+      ctx.fillStyle = faded(theme(lane.colour), bar.from === bar.to ? 0.15 : 0.7);
+      for (const edge of [bar.from, bar.to].filter((at) => x.min <= at && at <= x.max)) {
+        ctx.fillRect(x.getPixelForValue(edge), area.top, 1, area.height);
+      }
     }
   }
 }
