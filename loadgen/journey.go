@@ -66,6 +66,9 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 	x := &j.exchange
 	x.Endpoint = "step " + strconv.Itoa(j.next.Step) + " of " + strconv.Itoa(j.entry.Kind)
 	x.Start = l.Now()
+	if l.cfg.transcript != nil { // its requests take turns, so waiting for the slot is no lateness
+		x.Due = x.Start
+	}
 	x.Lag = x.Start - x.Due
 	l.pool.Send(*x)
 	<-x.Reply.Done

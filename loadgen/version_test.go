@@ -32,7 +32,7 @@ func TestVersionsComeOnlyFromPolls(t *testing.T) {
 		switch {
 		case x.Request.URL.Path == "/":
 			x.Respond(200, "", "X-App-Version: of-the-load")
-		case x.Nth > 1 || x.Request.Method != "GET" || header.Get("Authorization") == "" ||
+		case x.Nth > 1 || x.Request.Method != http.MethodGet || header.Get("Authorization") == "" ||
 			header.Get("Content-Type") != "":
 			t.Errorf("poll %d of its connection: %+v", x.Nth, x.Request)
 		default:

@@ -85,7 +85,7 @@ func (p *shared) judge(x *Exchange, inspector *validate.Inspector) {
 
 // finish translates the response if that was asked for, checks it, and keeps its body.
 func (r *Reply) finish(x *Exchange, inspector *validate.Inspector) validate.Result {
-	if r.request.Translate != nil {
+	if r.request.Translate != nil && !r.BodyMissing {
 		r.Status = x.Status
 		r.request.Translate(&r.Response)
 		x.Status = r.Status

@@ -91,14 +91,18 @@ func (r *receiver) Trailer(name, value []byte) {
 
 // Write takes the next part of the body.
 func (r *receiver) Write(p []byte) (int, error) {
+	reply := r.x.Reply
+	if r.deferred && len(reply.Body)+len(p) > validate.MaxBody {
+		// It is too large to translate. The checks get it as it is, and say so.
+		eachField(reply.Header, r.inspector.Header)
+		_, _ = r.inspector.Write(reply.Body)
+		reply.Body, reply.BodyMissing = nil, true
+		r.deferred = false
+	}
 	if !r.deferred {
 		return r.inspector.Write(p)
 	}
-	if reply := r.x.Reply; reply.BodyMissing || len(reply.Body)+len(p) > validate.MaxBody {
-		reply.Body, reply.BodyMissing = nil, true
-	} else {
-		reply.Body = append(reply.Body, p...)
-	}
+	reply.Body = append(reply.Body, p...)
 	return len(p), nil
 }
 

@@ -37,7 +37,8 @@ type Request struct {
 	VersionPoll bool
 	// Translate, if set, sees a whole response before it is checked, with its
 	// Status, Header, Trailer and Body. The checks see what it leaves there. It
-	// may call Fail, which outranks them. It must be quick.
+	// may call Fail, which outranks them. It must be quick. A body that is
+	// larger than validate.MaxBody is not translated.
 	Translate func(*Response)
 }
 
