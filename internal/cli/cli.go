@@ -69,7 +69,16 @@ type invocation struct {
 
 // commands lists the run first, then the commands that have names.
 func commands() []command {
-	return []command{runCommand(), reportCommand(), compareCommand(), serveCommand(), labCommand(), jobCommand(), importCommand(), completionCommand()}
+	return []command{
+		runCommand(),
+		reportCommand(),
+		compareCommand(),
+		serveCommand(),
+		labCommand(),
+		jobCommand(),
+		importCommand(),
+		completionCommand(),
+	}
 }
 
 func findCommand(name string) (command, bool) {
@@ -81,8 +90,9 @@ func findCommand(name string) (command, bool) {
 // flags returns the command's flags, not yet parsed, and its action.
 func (c command) flags(stdin io.Reader) (*flagSet, action) {
 	fs := newFlagSet()
-	if fs.stdin = stdin; strings.Contains(c.args, " -- ") {
-		fs.runFlagsGo = "so it goes after --"
+	fs.stdin = stdin
+	if strings.Contains(c.args, " -- ") {
+		fs.runFlagAdvice = "so it goes after --"
 	}
 	return fs, c.define(fs)
 }

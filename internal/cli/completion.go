@@ -28,7 +28,8 @@ func completionCommand() command {
 }
 
 func printCompletion(_ context.Context, in invocation) (int, error) {
-	script, ok := map[string]func() string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[strings.Join(in.args, " ")]
+	scripts := map[string]func() string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}
+	script, ok := scripts[strings.Join(in.args, " ")]
 	if !ok {
 		return exitError, errors.New("completion needs a shell: bash, zsh or fish")
 	}
@@ -101,7 +102,8 @@ _loadcheck() {
 		var flags []string
 		var values strings.Builder
 		for _, o := range c.offers() {
-			if flags = append(flags, "--"+o.long); o.takesValue {
+			flags = append(flags, "--"+o.long)
+			if o.takesValue {
 				fmt.Fprintf(&values, "    %s) %s ;;\n", strings.Join(o.spellings(), "|"), bashOffer(o.file, o.choices))
 			}
 		}
@@ -109,7 +111,8 @@ _loadcheck() {
 		if c.name == "" {
 			label, otherwise = "*", "((COMP_CWORD > 1)) || "+bashOffer(false, commandNames())
 		}
-		fmt.Fprintf(&b, "  %s)\n    case $prev in\n%s    *) flags='%s'; %s ;;\n    esac ;;\n", label, values.String(), strings.Join(flags, " "), otherwise)
+		fmt.Fprintf(&b, "  %s)\n    case $prev in\n%s    *) flags='%s'; %s ;;\n    esac ;;\n",
+			label, values.String(), strings.Join(flags, " "), otherwise)
 	}
 	b.WriteString(`  esac
   if [[ $cur == -* ]]; then words=$flags files=''; fi
@@ -134,11 +137,17 @@ func bashOffer(files bool, words []string) string {
 
 func zshScript() string {
 	var b strings.Builder
-	b.WriteString("#compdef loadcheck\n_loadcheck() {\n  local command=\n  (( CURRENT > 2 )) && command=$words[2]\n  case $command in\n")
+	b.WriteString(`#compdef loadcheck
+_loadcheck() {
+  local command=
+  (( CURRENT > 2 )) && command=$words[2]
+  case $command in
+`)
 	brackets := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
 	for _, c := range runLast() {
 		arguments := "*:argument:" + zshOffer(c.files, c.words)
-		if fmt.Fprintf(&b, "  %s)\n", c.pattern()); c.name == "" {
+		fmt.Fprintf(&b, "  %s)\n", c.pattern())
+		if c.name == "" {
 			arguments = "1:command or URL:" + zshOffer(false, commandNames())
 		} else {
 			b.WriteString("    shift words; (( CURRENT-- ))\n")
@@ -149,14 +158,18 @@ func zshScript() string {
 				spec := fmt.Sprintf("*%s[%s]", spelling, brackets.Replace(o.about))
 				if o.takesValue {
 					joiner := []string{"=", "+"}[i]
-					spec = fmt.Sprintf("*%s%s[%s]:%s:%s", spelling, joiner, brackets.Replace(o.about), o.long, zshOffer(o.file, o.choices))
+					values := zshOffer(o.file, o.choices)
+					spec = fmt.Sprintf("*%s%s[%s]:%s:%s", spelling, joiner, brackets.Replace(o.about), o.long, values)
 				}
 				fmt.Fprintf(&b, "      %s \\\n", shellQuote(spec))
 			}
 		}
 		fmt.Fprintf(&b, "      %s ;;\n", shellQuote(arguments))
 	}
-	b.WriteString("  esac\n}\nif [[ $funcstack[1] == _loadcheck ]]; then _loadcheck \"$@\"; else compdef _loadcheck loadcheck; fi\n")
+	b.WriteString(`  esac
+}
+if [[ $funcstack[1] == _loadcheck ]]; then _loadcheck "$@"; else compdef _loadcheck loadcheck; fi
+`)
 	return b.String()
 }
 

@@ -15,9 +15,9 @@ import (
 // default.
 type flagSet struct {
 	*pflag.FlagSet
-	titles     map[int]string // by the position of the group's first flag
-	stdin      io.Reader      // for a flag that reads the file "-"
-	runFlagsGo string         // where, if the command takes a run's flags too
+	titles        map[int]string // by the position of the group's first flag
+	stdin         io.Reader      // for a flag that reads the file "-"
+	runFlagAdvice string         // what to tell a user who gives this command a flag of a run
 }
 
 func newFlagSet() *flagSet {

@@ -43,6 +43,7 @@ type reportFlags struct {
 
 func declareReport(fs *flagSet) *reportFlags {
 	r := &reportFlags{}
+	fs.runFlagAdvice = "which this command does not take: it only judges what the run recorded"
 	fs.group("Gates and analysis")
 	options := workload.Criteria(&r.criteria)
 	for _, o := range options {

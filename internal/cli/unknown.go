@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ var curlAdvice = []struct {
 	{[]string{"-L", "--location"}, "redirects are never followed, since that would hide which request failed: " +
 		"give the final URL, or accept them with --expect-status 2xx,3xx"},
 	{[]string{"-s", "-S", "-f", "--silent", "--show-error", "--fail"},
-		"leave it out: an error status always fails, and --quiet hides the progress"},
+		"leave it out, since an error status always fails and --quiet hides the progress"},
 	{[]string{"-v", "-i", "--verbose", "--include"}, "--once shows each request with its answer"},
 	{[]string{"-o", "-O", "--output"}, "bodies are not saved: --once shows them, and --log saves the run"},
 	{[]string{"-m", "--max-time", "--connect-timeout"}, "use --timeout"},
@@ -38,12 +39,17 @@ var curlAdvice = []struct {
 	{[]string{"--url"}, "give the URL without a flag"},
 }
 
+var curlToggles = regexp.MustCompile(`^[sSfkvi]*L[sSfkvi]*$`)
+
 // unknownFlag explains a flag that the command does not have.
 func (fs *flagSet) unknownFlag(unknown *pflag.NotExistError, args []string) error {
 	shown, meant := typedFlag(unknown, args)
 	if run, _ := runCommand().flags(nil); run.Lookup(meant) != nil && fs.Lookup(meant) == nil {
-		where := cmp.Or(fs.runFlagsGo, "which this command does not take")
+		where := cmp.Or(fs.runFlagAdvice, "which this command does not take")
 		return fmt.Errorf("--%s is a flag of a run, %s", meant, where)
+	}
+	if curlToggles.MatchString(meant) { // of -sSL, it is -L that matters
+		shown = "-L"
 	}
 	meant = cmp.Or(ourNames[meant], meant)
 	if fs.Lookup("rps") != nil && fs.Lookup(meant) == nil {

@@ -24,7 +24,8 @@ type suggestion struct{ noticed, flags string }
 // answer is an exchange of the load, with the settings of its run.
 type answer struct {
 	transcript.Exchange
-	load *loadgen.Config
+	load       *loadgen.Config
+	pollFailed bool // the run's --version-url gave no version
 }
 
 // noticer returns the zero suggestion if an answer has nothing for it.
@@ -41,10 +42,11 @@ var topics = [][]noticer{
 
 // notice returns what the answers show that the run does not use yet.
 func notice(load loadgen.Config, exchanges []transcript.Exchange, blank blanker) []suggestion {
+	pollFailed := slices.ContainsFunc(exchanges, isFailedPoll)
 	var answers []answer
 	for _, x := range exchanges {
 		if x.Record.Class != "" && x.Record.Status != 0 {
-			answers = append(answers, answer{x, &load})
+			answers = append(answers, answer{x, &load, pollFailed})
 		}
 	}
 	var all []suggestion
@@ -71,7 +73,7 @@ func firstSuggestion(noticers []noticer, answers []answer) suggestion {
 func knownVersion(a answer) suggestion {
 	criteria := a.load.Criteria
 	switch {
-	case a.load.VersionURL == "" && a.Record.Version == "":
+	case a.pollFailed || a.load.VersionURL == "" && a.Record.Version == "":
 		return suggestion{}
 	case criteria.ExpectVersion != "" || criteria.ExpectChange:
 		return suggestion{noticed: "The version is judged already."}
@@ -173,15 +175,16 @@ func checksAssets(r loadgen.Request) bool {
 	return r.Assets || slices.ContainsFunc(r.Steps, func(step loadgen.Step) bool { return step.Assets })
 }
 
+var sessionName = regexp.MustCompile(`(?i)sess|sid$`)
+
 func sessionCookie(a answer) suggestion {
 	if a.load.Users.Count > 0 || len(a.load.Users.Login) > 0 {
 		return suggestion{}
 	}
 	for _, cookie := range (&http.Response{Header: a.Came.Header}).Cookies() {
-		name := strings.ToLower(cookie.Name)
-		if cookie.HttpOnly || credential.IsName(name) || strings.Contains(name, "sess") || strings.HasSuffix(name, "sid") {
+		if cookie.HttpOnly || credential.IsName(cookie.Name) || sessionName.MatchString(cookie.Name) {
 			return suggestion{
-				"The cookie " + cookie.Name + " looks like a session. Users keep theirs, and a scenario can log them in:",
+				"The cookie " + cookie.Name + " looks like a session, which a deploy may lose:",
 				"--users 10",
 			}
 		}
@@ -193,7 +196,7 @@ func eventStream(a answer) suggestion {
 	if !strings.HasPrefix(a.Came.Header.Get("Content-Type"), "text/event-stream") {
 		return suggestion{}
 	}
-	return suggestion{"This is an event stream, which is to be held open, and not requested:", "--stream " + quote(a.url())}
+	return suggestion{"This is an event stream, which can be held open:", "--stream " + quote(a.url())}
 }
 
 func webSocket(a answer) suggestion {

@@ -28,8 +28,8 @@ const (
 // happened to w. It never runs the deploy.
 func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs, w io.Writer) (verdict.Result, error) {
 	if count := len(plan.Load.Requests); count > maxRequests {
-		return verdict.Inconclusive, fmt.Errorf("--once shows at most %s requests, and there are %s: give it the first few",
-			human.Count(maxRequests), human.Count(count))
+		const tooMany = "--once shows at most %s requests, and there are %s: give it the first few"
+		return verdict.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
 	}
 	// The engine replaces Blank, unless the run ends before anything is sent.
 	kept := transcript.Transcript{Blank: func(text string) string { return text }}

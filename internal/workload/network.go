@@ -71,7 +71,10 @@ func (f *tlsFiles) options(reader *files.Reader) []*option.Option {
 	key := pemOption(reader, &f.key, "key", "its private key's PEM `FILE`, unless --cert holds the key too")
 	key.Needs = []string{"cert"}
 	return []*option.Option{
-		{Name: "insecure", Short: "k", Value: parse.Toggle(&f.insecure), Usage: "do not verify the server's certificate"},
+		{
+			Name: "insecure", Short: "k", Value: parse.Toggle(&f.insecure),
+			Usage: "do not verify the server's certificate",
+		},
 		pemOption(reader, &f.ca, "cacert", "trust only the certificates in this PEM `FILE`"),
 		pemOption(reader, &f.cert, "cert", "a client certificate's PEM `FILE`"),
 		key,

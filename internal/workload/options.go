@@ -19,6 +19,7 @@ func newTable(s *Settings) option.Table {
 	plan := &s.plan
 	load := &plan.Load
 	expectations := option.NotKeys("write it under expect", option.Expectations(&s.requests.expect))
+	shards := option.NotKeys("it differs from one run of the file to the next", shardOptions(load))
 	return option.Table{
 		{Title: "Load", Options: loadOptions(plan, &s.ramp)},
 		{Title: "Requests", Options: slices.Concat(s.requests.curl.Options(), sourceOptions(s))},
@@ -29,7 +30,7 @@ func newTable(s *Settings) option.Table {
 		{Title: "Gates", Options: gateOptions(plan), Judges: true},
 		{Title: "Deploys", Judges: true, Options: slices.Concat(
 			deployOptions(plan), deployCriteria(&load.Criteria), evidenceOptions(load))},
-		{Title: "Shards", Options: option.NotKeys("it differs from one run of the file to the next", shardOptions(load))},
+		{Title: "Shards", Options: shards},
 	}
 }
 

@@ -83,7 +83,7 @@ func (s *Settings) complete() (err error) {
 		return err
 	}
 	if s.requests.curl.Removes(load.Rules.IDHeader) {
-		s.warnings.Add("-H cannot remove " + load.Rules.IDHeader + ", which carries each request's id: --id-header '' does")
+		s.warnings.Add("-H cannot remove the header that carries each request's id: --id-header '' does")
 	}
 	if load.Shard.Count > 1 && (load.RunID == "" || load.StartAt.IsZero()) {
 		s.warnings.Add("shards merge into one run only if they are given the same --run-id and --start-at")

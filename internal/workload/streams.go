@@ -80,6 +80,12 @@ func isWebSocket(s loadgen.Stream) bool { return strings.HasPrefix(s.URL, "ws") 
 
 func isGRPC(s loadgen.Stream) bool { return strings.HasPrefix(s.URL, "grpc") }
 
+func callsGRPC(requests []loadgen.Request) bool {
+	return slices.ContainsFunc(requests, func(r loadgen.Request) bool {
+		return strings.HasPrefix(r.URL, "grpc") || len(r.Steps) > 0 && strings.HasPrefix(r.Steps[0].URL, "grpc")
+	})
+}
+
 // compileStreams gives the plan its streams.
 func (s *Settings) compileStreams(compiler *request.Compiler, written []request.Stream) error {
 	load := &s.plan.Load
@@ -104,6 +110,9 @@ func checkStreamFlags(load *loadgen.Config, options option.Table) error {
 		if options.GivenAsFlag(name) && len(load.Streams) == 0 {
 			return fmt.Errorf("--%s has no effect without --stream", name)
 		}
+	}
+	if options.GivenAsFlag("proto") && !slices.ContainsFunc(load.Streams, isGRPC) && !callsGRPC(load.Requests) {
+		return errors.New("--proto has no effect without a grpc:// or grpcs:// URL")
 	}
 	if options.GivenAsFlag("stream-send") && !slices.ContainsFunc(load.Streams, isWebSocket) {
 		return errors.New("--stream-send is for a WebSocket, and no stream is ws:// or wss://")

@@ -110,6 +110,7 @@ func (f *Flags) WithHeaders(r request.Request) request.Request {
 		base := *r.Base
 		base.User = f.user
 		r.Base = &base
+		r.Header = maps.Clone(r.Header)
 		maps.DeleteFunc(r.Header, func(name string, _ []template.Text) bool {
 			return strings.EqualFold(name, "Authorization")
 		})
@@ -117,11 +118,11 @@ func (f *Flags) WithHeaders(r request.Request) request.Request {
 	if cookie := f.cookies.header(r); cookie != "" {
 		r.Header = r.Header.With(request.Headers{"Cookie": {{Value: cookie}}})
 	} else if f.cookies.jar != nil {
-		f.warnings.Add("the cookie file has no cookie for some requests: they have expired, or are for another host or path")
+		f.warnings.Add("some requests get no cookie from the file: its cookies have expired, or are for other URLs")
 	}
 	r.Header = r.Header.With(request.LiteralHeaders(f.header))
 	if given := f.header.Get("Content-Type"); given != "" && strings.HasPrefix(r.BodyType, "multipart/") {
-		r.Header["Content-Type"] = []template.Text{{Value: f.body.form.contentType(given)}}
+		r.Header = r.Header.With(request.Headers{"Content-Type": {{Value: f.body.form.contentType(given)}}})
 	}
 	return r
 }

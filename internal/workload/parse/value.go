@@ -128,7 +128,8 @@ func Regexp(text string) (*regexp.Regexp, error) {
 // Path reads a file's name, or "-".
 func Path(text string) (string, error) {
 	if len(text) > 1 && text[0] == '-' {
-		return "", errors.New("a file name is needed, but this looks like a flag: write ./ before a name that begins with a dash")
+		return "", errors.New("a file name is needed, but this looks like a flag: " +
+			"write ./ before a name that begins with a dash")
 	}
 	return Text(text)
 }

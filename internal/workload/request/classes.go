@@ -72,6 +72,9 @@ func withHosts(namings []naming) []naming {
 }
 
 func hostsShareARoute(requests []Request) bool {
+	if !slices.ContainsFunc(requests, func(r Request) bool { return r.host() != requests[0].host() }) {
+		return false
+	}
 	hosts := map[string]string{} // by route
 	for _, r := range requests {
 		route := r.Method + " " + Route(r.Path.Value, math.MaxInt)

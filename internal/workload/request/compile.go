@@ -89,10 +89,9 @@ func (c *Compiler) verify(v Verify, defaults Request, captures scope) (*loadgen.
 	if err != nil {
 		return nil, err
 	}
-	parts := p.parts()
-	if i := slices.IndexFunc(parts, func(part template.Part) bool { return part.Random }); i >= 0 {
+	if i := slices.IndexFunc(p.parts, func(part template.Part) bool { return part.Random }); i >= 0 {
 		err := errors.New("in verify, {{random}} would not be the write's number: use {{id}}, {{seq}} or a capture")
-		return nil, parse.OnLine(parts[i].Line, err)
+		return nil, parse.OnLine(p.parts[i].Line, err)
 	}
 	return &loadgen.Verify{Request: p.compiled, Count: v.Count, Within: v.Within}, nil
 }

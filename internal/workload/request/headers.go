@@ -37,8 +37,15 @@ func (h Headers) Get(name string) (values []template.Text, found bool) {
 	return nil, false
 }
 
-// With returns a copy of h in which each header that top names is replaced.
+// With returns h with each header that top names replaced. It changes neither,
+// and the result may be one of them.
 func (h Headers) With(top Headers) Headers {
+	if len(top) == 0 {
+		return h
+	}
+	if len(h) == 0 {
+		return top
+	}
 	merged := Headers{}
 	for name, values := range h {
 		if _, replaced := top.Get(name); !replaced {

@@ -25,7 +25,9 @@ type parsed struct {
 	body   template.Template // nil unless the body is from BodyText
 	data   *template.Table
 
-	compiled loadgen.Request
+	headerParts template.Template // of all the headers together
+	parts       template.Template // of the headers, and then of the target and the body
+	compiled    loadgen.Request
 }
 
 // parse makes loadgen's request of a single one, whose defaults have been
@@ -40,7 +42,7 @@ func (c *Compiler) parse(r Request, captures scope) (*parsed, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := captures.check(p.parts()); err != nil {
+	if err := captures.check(p.parts); err != nil {
 		return nil, err
 	}
 	// The sample comes before the data, which has not been read yet.
@@ -66,10 +68,14 @@ func (c *Compiler) parseTemplates(r Request) (*parsed, error) {
 		if p.header[name], err = c.parseHeader(name, header[name]); err != nil {
 			return nil, err
 		}
+		for _, value := range p.header[name] {
+			p.headerParts = append(p.headerParts, value...)
+		}
 	}
 	if r.BodyText != nil {
 		p.body, err = c.Templates.Parse(*r.BodyText, template.InBody(p.contentType(), r.BodyText.Value))
 	}
+	p.parts = slices.Concat(p.headerParts, p.target, p.body)
 	return p, err
 }
 
@@ -86,7 +92,7 @@ func (c *Compiler) parseHeader(name string, values []template.Text) ([]template.
 		if err := CheckHeader(name, t.Sample()); err != nil {
 			return nil, parse.OnLine(value.Line, err)
 		}
-		if strings.EqualFold(name, "Host") && value.CapturedNames() != nil {
+		if strings.EqualFold(name, "Host") && t.UsesCaptured() {
 			return nil, parse.OnLine(value.Line, errors.New("a captured value cannot choose the Host"))
 		}
 		t.EscapeCaptured(template.HeaderEscaper(name))
@@ -101,8 +107,7 @@ func (c *Compiler) parseHeader(name string, values []template.Text) ([]template.
 // attachData gives a request the table of its data file, and tells the table
 // which columns are needed.
 func (c *Compiler) attachData(p *parsed) error {
-	header := p.headerParts()
-	for i, part := range slices.Concat(header, p.target, p.body) {
+	for i, part := range p.parts {
 		if part.Column == "" {
 			continue
 		}
@@ -111,13 +116,13 @@ func (c *Compiler) attachData(p *parsed) error {
 			return parse.OnLine(part.Line, err)
 		}
 		p.data = c.table(p.Data)
-		p.data.Need(part.Column, i < len(header))
+		p.data.Need(part.Column, i < len(p.headerParts))
 	}
 	return nil
 }
 
 func (p *parsed) markLoginColumns() {
-	for _, part := range p.parts() {
+	for _, part := range p.parts {
 		if part.Column != "" {
 			p.data.NeedForLogin(part.Column)
 		}
@@ -131,17 +136,6 @@ func (p *parsed) contentType() string {
 		}
 	}
 	return ""
-}
-
-func (p *parsed) parts() template.Template { return slices.Concat(p.headerParts(), p.target, p.body) }
-
-// headerParts returns the parts of all the headers' values together.
-func (p *parsed) headerParts() template.Template {
-	var parts template.Template
-	for _, name := range slices.Sorted(maps.Keys(p.header)) {
-		parts = append(parts, slices.Concat(p.header[name]...)...)
-	}
-	return parts
 }
 
 func (p *parsed) build() (loadgen.Request, error) {
@@ -163,7 +157,7 @@ func (p *parsed) build() (loadgen.Request, error) {
 		return r, parse.OnLine(p.Path.Line, err)
 	}
 	// Data in a header is mostly a token, and there are too many to blank each.
-	if slices.ContainsFunc(p.headerParts(), func(part template.Part) bool { return part.Column != "" }) {
+	if slices.ContainsFunc(p.headerParts, func(part template.Part) bool { return part.Column != "" }) {
 		r.Expect.Private = true
 	}
 	return r, nil
@@ -173,7 +167,7 @@ func (p *parsed) build() (loadgen.Request, error) {
 // builds only once.
 func (p *parsed) vary() func(loadgen.Turn) loadgen.Variation {
 	targetVaries := p.target.Varies()
-	headerVaries := p.headerParts().Varies()
+	headerVaries := p.headerParts.Varies()
 	bodyVaries := p.body.Varies()
 	if !targetVaries && !headerVaries && !bodyVaries {
 		return nil
@@ -209,6 +203,9 @@ func (p *parsed) renderTarget(in template.Inputs) string {
 func (p *parsed) renderHeader(in template.Inputs) http.Header {
 	header := make(http.Header, len(p.header))
 	for name, values := range p.header {
+		if in.Captured == nil && slices.ContainsFunc(values, template.Template.UsesCaptured) {
+			continue // for a request of no user, no token is better than a made-up one
+		}
 		header[name] = nil // even with no values, it keeps loadgen's default from being sent
 		for _, value := range values {
 			header[name] = append(header[name], string(value.Render(in)))

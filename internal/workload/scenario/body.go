@@ -59,7 +59,8 @@ func (r *Reader) readBodyFile(e entry, req *request.Request) error {
 	return r.readValue(&parse.Value{File: true, Read: func(path string) (err error) {
 		req.Body, err = r.Files.Bytes("", path, files.MaxContent)
 		if start := req.Body[:min(len(req.Body), 64<<10)]; likelyValue.Match(start) {
-			r.Warnings.Add(path + " seems to hold {{values}}, but body-file sends it as it is: body-template fills them in")
+			const advice = "body-file sends it as it is: body-template fills them in"
+			r.Warnings.Add(path + " seems to hold {{values}}, but " + advice)
 		}
 		return err
 	}}, e, nil)

@@ -15,7 +15,8 @@ import (
 func (r *Reader) readExpect(mapping entry, expect *validate.Expect) error {
 	known := keys{}
 	for _, o := range option.Expectations(expect) {
-		known[strings.TrimPrefix(o.Name, "expect-")] = func(e entry) error { return r.readValue(o.Value, e, o.Variables) }
+		key := strings.TrimPrefix(o.Name, "expect-")
+		known[key] = func(e entry) error { return r.readValue(o.Value, e, o.Variables) }
 	}
 	delete(known, "header")
 	known["headers"] = func(e entry) error { return r.readExpectedHeaders(e, expect) }

@@ -79,7 +79,7 @@ func (r *Reader) parse(content []byte) (s Scenario, err error) {
 		s.Login, err = r.readSteps(e, r.loginKeys)
 		return err
 	}
-	flagsOnly := map[string]string{}
+	flagsOnly := map[string]string{"once": "give it as a flag, since it is a way to try the scenario out"}
 	for _, o := range r.Options.All() {
 		if o.NotAKey == "" {
 			known[o.Name] = func(e entry) error { return r.readOption(o, e) }
@@ -97,7 +97,8 @@ func checkVersion(file entry) error {
 	entries, err := file.entries(foldKey)
 	for _, e := range entries {
 		if foldKey(e.key) == "version" && strings.TrimSuffix(e.value.Value, ".0") != formatVersion {
-			return e.fail(errors.New("this is the file's format, and this loadcheck reads only version " + formatVersion))
+			const unknown = "this is the file's format, and this loadcheck reads only version " + formatVersion
+			return e.fail(errors.New(unknown))
 		}
 	}
 	return err

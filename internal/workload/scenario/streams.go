@@ -85,7 +85,8 @@ func (r *Reader) readStreamURL(e entry, s *request.Stream) error {
 	written.Value = strings.TrimSpace(written.Value)
 	host := upToPath.FindString(written.Value)
 	s.Path = template.Text{Value: written.Value[len(host):], Line: written.Line}
-	if s.FromRoot = host == ""; s.FromRoot {
+	s.FromRoot = host == ""
+	if s.FromRoot {
 		return nil
 	}
 	filled, err := r.Templates.Fill(template.Text{Value: host, Line: written.Line}, template.InURL())

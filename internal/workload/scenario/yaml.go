@@ -39,8 +39,7 @@ func parseYAML(content []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, new(expansion).walk(root, 0)
 		case err != nil:
-			const advice = "indent with spaces, and quote a value that holds {{ or ${ or ': '"
-			return nil, fmt.Errorf("%s: %s", strings.TrimPrefix(err.Error(), "yaml: "), advice)
+			return nil, fmt.Errorf("%s: %s", strings.TrimPrefix(err.Error(), "yaml: "), syntaxAdvice(content))
 		case isNull(document.Content[0]):
 		case root != nil:
 			err := errors.New("a second YAML document begins here: a file holds one scenario")
@@ -49,6 +48,17 @@ func parseYAML(content []byte) (*yaml.Node, error) {
 			root = document.Content[0]
 		}
 	}
+}
+
+// syntaxAdvice names the likeliest reason why a file is not YAML.
+func syntaxAdvice(content []byte) string {
+	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(content), []byte("```")):
+		return "take out the ``` lines that it was pasted with"
+	case bytes.ContainsRune(content, '\u00a0'):
+		return "the file holds no-break spaces, as pasted text may: replace them by plain ones"
+	}
+	return "indent with spaces, and quote a value that holds {{ or ${ or ': '"
 }
 
 // expansion measures a document as it resolves the aliases in it.

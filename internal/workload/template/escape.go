@@ -43,9 +43,8 @@ func EscapeSegment(value string) string {
 // HeaderEscaper percent-encodes what would end a header's value, or a cookie's.
 func HeaderEscaper(name string) Escaper {
 	isCookie := strings.EqualFold(name, "Cookie")
-	return func(value string) string {
-		return PercentEncode(value, func(c byte) bool { return c < ' ' && c != '\t' || c == 0x7f || isCookie && c == ';' })
-	}
+	unsafe := func(c byte) bool { return c < ' ' && c != '\t' || c == 0x7f || isCookie && c == ';' }
+	return func(value string) string { return PercentEncode(value, unsafe) }
 }
 
 // PercentEncode encodes the bytes that are unsafe, and leaves the rest.

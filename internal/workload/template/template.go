@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,8 +26,8 @@ type Text struct {
 // CapturedNames returns the names of the {{captured.NAME}} values in the text.
 func (t Text) CapturedNames() []string {
 	var names []string
-	for _, found := range marker.FindAllString(t.Value, -1) {
-		if name, ok := strings.CutPrefix(strings.Trim(found, "{} \t"), "captured."); ok {
+	for start, end := range markers(t.Value) {
+		if name, ok := strings.CutPrefix(strings.Trim(t.Value[start:end], "{} \t"), "captured."); ok {
 			names = append(names, name)
 		}
 	}
@@ -77,6 +78,11 @@ func (t Template) Render(in Inputs) []byte {
 		}
 	}
 	return out
+}
+
+// UsesCaptured reports whether the text holds a captured value.
+func (t Template) UsesCaptured() bool {
+	return slices.ContainsFunc(t, func(p Part) bool { return p.Captured != "" })
 }
 
 // EscapeCaptured changes how the captured values are escaped. They are a server's
@@ -139,26 +145,43 @@ func (p *Parser) spend(markers, size int) error {
 }
 
 var (
-	marker   = regexp.MustCompile(`\$\$\{|\{\{\{\{|\$\{[^{}]*\}?|\{\{\s*[A-Za-z.][^{}]*\}\}`)
+	marker   = regexp.MustCompile(`^(\$\$\{|\{\{\{\{|\$\{[^{}]*\}?|\{\{\s*[A-Za-z.][^{}]*\}\})`)
 	variable = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)(:-[^}]*)?\}$`)
 )
+
+// markers yields where each variable, value and escape in a text starts and ends.
+// The pattern is tried only where one may start, since bodies can be large.
+func markers(text string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for at := 0; at+1 < len(text); at++ {
+			if pair := text[at : at+2]; pair != "{{" && pair != "${" && pair != "$$" {
+				continue
+			}
+			if found := marker.FindString(text[at:]); found != "" {
+				if !yield(at, at+len(found)) {
+					return
+				}
+				at += len(found) - 1
+			}
+		}
+	}
+}
 
 // Parse fills in a text's variables, and finds its values.
 func (p *Parser) Parse(text Text, place Place) (Template, error) {
 	if text.Line == 0 {
 		return Template{{literal: text.Value}}, nil
 	}
-	markers := marker.FindAllStringIndex(text.Value, maxMarkers+1)
-	if err := p.spend(len(markers), len(text.Value)); err != nil {
+	if err := p.spend(0, len(text.Value)); err != nil {
 		return nil, parse.OnLine(text.Line, err)
 	}
 	var parts Template
 	done := 0
-	for _, at := range markers {
-		before, found := text.Value[done:at[0]], text.Value[at[0]:at[1]]
-		done = at[1]
+	for start, end := range markers(text.Value) {
+		before, found := text.Value[done:start], text.Value[start:end]
+		done = end
 		part, err := p.parseMarker(found, place(before, text.Value[done:]))
-		if err != nil {
+		if err = cmp.Or(err, p.spend(1, len(part.literal))); err != nil {
 			return nil, parse.OnLine(text.Line, err)
 		}
 		part.Line = text.Line
@@ -180,7 +203,7 @@ func (p *Parser) parseMarker(found string, escape Escaper) (Part, error) {
 		return Part{literal: "{{"}, nil
 	case found[0] == '$':
 		value, err := p.variable(found, escape)
-		return Part{literal: value}, cmp.Or(err, p.spend(0, len(value)))
+		return Part{literal: value}, err
 	}
 	part, err := p.parseValue(strings.TrimSpace(found[2 : len(found)-2]))
 	part.escape = escape
