@@ -23,7 +23,8 @@ COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _loadcheck; printf '%s\n' "${COMPREPLY[@]
 	// the line then prints itself.
 	zshDriver = `zmodload zsh/zpty; zpty shell zsh -f -i
 zpty -w shell 'autoload compinit; compinit -C; source ./script; loadcheck() { print -l -- "$@" >matches; exit }'
-zpty -w shell 'zle -C all complete-word _all; _all() { _main_complete; compstate[insert]=all }; bindkey "^T" all; print REA""DY'
+zpty -w shell 'zle -C all complete-word _all; _all() { _main_complete; compstate[insert]=all }'
+zpty -w shell 'bindkey "^T" all; print REA""DY'
 zpty -r shell seen '*READY*'; zpty -w shell "$LINE"$'\C-t'
 while zpty -r shell seen; do :; done; LINE+=x; typed=(${=LINE}); tail -n +$(( $#typed - 1 )) matches`
 )

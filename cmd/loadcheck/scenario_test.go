@@ -62,7 +62,8 @@ func shop(w http.ResponseWriter, r recorded) {
 func TestTheShopExampleSendsItsData(t *testing.T) {
 	t.Parallel()
 	server := newRecorder(t, shop)
-	got := typedIn(t, "../..", patientRun+"--scenario scenarios/shop.yaml --stages 0.3:100 --poisson=false --assert errors==0",
+	got := typedIn(t, "../..", patientRun+"--scenario scenarios/shop.yaml --stages 0.3:100 --poisson=false "+
+		"--assert errors==0",
 		"SHOP_URL="+server.URL+"/api", "SHOP_TOKEN=t0ken")
 	counts := map[string]int{}
 	for _, r := range server.seen() {
@@ -114,11 +115,13 @@ func TestShardsSendTheValuesOfOneRun(t *testing.T) {
 func TestTargetsAreSentAsWritten(t *testing.T) {
 	t.Parallel()
 	server := newRecorder(t, nil)
-	dir := folderWith(t, map[string]string{"body": "a\r\nb", "t": "GET " + server.URL + "/1?a=b\nPUT " + server.URL + "/2\nHost: shop\nx-a: 1\n@body\n"})
+	dir := folderWith(t, map[string]string{"body": "a\r\nb",
+		"t": "GET " + server.URL + "/1?a=b\nPUT " + server.URL + "/2\nHost: shop\nx-a: 1\n@body\n"})
 	got := typedIn(t, dir, patientRun+"--targets - --dur 0.2 < t")
 	counts := map[string]int{}
 	for _, r := range server.seen() {
-		counts[fmt.Sprintf("%s %s %v %s%q", r.method, r.target, r.header.Get("Host") == "shop", r.header.Get("X-A"), r.body)]++
+		counts[fmt.Sprintf("%s %s %v %s%q", r.method, r.target, r.header.Get("Host") == "shop", r.header.Get("X-A"),
+			r.body)]++
 	}
 	if got.Code != 0 || fmt.Sprint(counts) != `map[GET /1?a=b false "":2 PUT /2 true 1"a\r\nb":2]` {
 		t.Errorf("the server saw %v\n%+v", counts, got)
@@ -144,7 +147,8 @@ func TestExpectationFlagsDecideTheVerdict(t *testing.T) {
 func TestTLSFlagsReachTheConnection(t *testing.T) {
 	t.Parallel()
 	server := unstartedRecorder(t, nil)
-	server.EnableHTTP2, server.TLS = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert, NextProtos: []string{"h2", "http/1.1"}}
+	server.EnableHTTP2, server.TLS = true,
+		&tls.Config{ClientAuth: tls.RequireAnyClientCert, NextProtos: []string{"h2", "http/1.1"}}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
@@ -156,7 +160,8 @@ func TestTLSFlagsReachTheConnection(t *testing.T) {
 		"key":  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
 	})
 	for flags, want := range map[string]int{
-		"--cacert cert --cert cert --key key": 0, "-k --http2 --cert cert --key key": 0, "--cert cert --key key": 1, "--cacert cert": 1,
+		"--cacert cert --cert cert --key key": 0, "-k --http2 --cert cert --key key": 0, "--cert cert --key key": 1,
+		"--cacert cert": 1,
 	} {
 		if got := typedIn(t, dir, patientRun+"--dur 1ms "+flags+" "+server.URL); got.Code != want {
 			t.Errorf("%s: want exit %d, got %+v", flags, want, got)
@@ -174,8 +179,10 @@ func TestTheSocketAndHeadersOfFlagsReachTheServer(t *testing.T) {
 	server.Listener.Close()
 	server.Listener = socket
 	server.Start()
-	got := typedIn(t, dir, "printf a=1 | "+patientRun+"--dur 1ms --unix-socket s --body @- -H User-Agent: --id-header '' http://u:p@localhost/x")
-	const want = "[{POST /x a=1 map[Accept:[*/*] Authorization:[Basic dTpw] Content-Length:[3] Content-Type:[application/x-www-form-urlencoded] Host:[localhost]]}]"
+	got := typedIn(t, dir, "printf a=1 | "+patientRun+"--dur 1ms --unix-socket s --body @- -H User-Agent: "+
+		"--id-header '' http://u:p@localhost/x")
+	const want = "[{POST /x a=1 map[Accept:[*/*] Authorization:[Basic dTpw] Content-Length:[3] " +
+		"Content-Type:[application/x-www-form-urlencoded] Host:[localhost]]}]"
 	if seen := fmt.Sprint(server.seen()); got.Code != 0 || seen != want {
 		t.Errorf("the server saw %s\n%+v", seen, got)
 	}
@@ -186,7 +193,8 @@ func TestProxyVariablesAreIgnored(t *testing.T) {
 	server, proxy := newRecorder(t, nil), newRecorder(t, nil)
 	_, port, _ := strings.Cut(server.Listener.Addr().String(), ":")
 	line := fmt.Sprintf("%s--dur 1ms --resolve shop.test:%s:127.0.0.1 http://shop.test:%[2]s", patientRun, port)
-	typedIn(t, "", line, "HTTP_PROXY="+proxy.URL, "http_proxy="+proxy.URL, "ALL_PROXY="+proxy.URL, "NO_PROXY=", "no_proxy=")
+	typedIn(t, "", line, "HTTP_PROXY="+proxy.URL, "http_proxy="+proxy.URL, "ALL_PROXY="+proxy.URL, "NO_PROXY=",
+		"no_proxy=")
 	typedIn(t, "", line+"/proxied --proxy "+proxy.URL)
 	if len(server.seen()) != 1 || len(proxy.seen()) != 1 || !strings.HasSuffix(proxy.seen()[0].target, "/proxied") {
 		t.Errorf("the server saw %v, and the proxy %v", server.seen(), proxy.seen())
@@ -212,14 +220,16 @@ func TestSecretsReachNoOutput(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(map[string]string{"echo": echo})
 	})
 	withPassword := strings.Replace(server.URL, "://", "://user:hunter2pw@", 1)
-	const outputs = " --dur 0.4 --json o.json --csv o.csv --timeline o.tl --log o.jsonl --html o.html --junit o.xml --markdown o.md --hlog o.hlog"
+	const outputs = " --dur 0.4 --json o.json --csv o.csv --timeline o.tl --log o.jsonl --html o.html --junit " +
+		"o.xml --markdown o.md --hlog o.hlog"
 	for name, line := range map[string]string{
 		"flags":     `"$URL/id?api_key=hunter2key" -H 'Authorization: Bearer hunter2token'`,
 		"targets":   `--targets t`,
 		"one path":  `--scenario s.yaml --mix status:1`,
 		"all paths": `--scenario s.yaml`,
 	} {
-		dir := folderWith(t, map[string]string{"t": "GET " + withPassword + "/id?token=hunter2key\nGET " + withPassword + "/status", "s.yaml": `
+		dir := folderWith(t, map[string]string{"t": "GET " + withPassword + "/id?token=hunter2key\n" +
+			"GET " + withPassword + "/status", "s.yaml": `
 url: ${URL}
 deploy: echo "${SECRET}"; false
 deploy-at: 0.1

@@ -87,7 +87,8 @@ func typedIn(t *testing.T, dir, line string, env ...string) testkit.Result {
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), testkit.Need(t, "sh", "install a POSIX shell"), "-c", line)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
-	cmd.Env = append(append(os.Environ(), env...), "PATH="+filepath.Dir(string(bin))+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	cmd.Env = append(append(os.Environ(), env...),
+		"PATH="+filepath.Dir(string(bin))+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
@@ -103,55 +104,57 @@ func TestUsageErrorsSendNothingAndLoseNothing(t *testing.T) {
 	}
 	dir := folderWith(t, files)
 	for args, want := range map[string]string{
-		`""`:                                         "the URL is empty",
-		`--assert transport==0`:                      "is $URL unset?",
-		`--deploy true`:                              "add --demo",
-		`--stable-for 1s`:                            "add --demo",
-		`--scenario s.yaml`:                          "there is no target",
-		`--unix-socket s`:                            "needs a URL",
-		`--demo "$URL"`:                              "not both",
-		`"$URL" "$URL"`:                              "one URL",
-		`u:hunter2@"${URL#http://}"`:                 "put http:// or https:// before it",
-		`reprot run.jsonl`:                           "did you mean report?",
-		`--rps 1 serve`:                              "the command goes before its flags",
-		`"$URL" --concurency 1`:                      "did you mean --concurrency?",
-		`"$URL" --duration=1s`:                       "did you mean --dur?",
-		`"$URL" -rate=5`:                             "did you mean --rps?",
-		`"$URL" -Uuser:hunter2`:                      "unknown flag -U",
-		`"$URL" -u hunter2`:                          "USER:PASSWORD",
-		`"$URL" -b hunter2`:                          "NAME=VALUE",
-		`"$URL" -duration=5s`:                        "did you mean --dur?",
-		`"$URL" -body body`:                          "did you mean --body?",
-		`"$URL" -L`:                                  "--expect-status 2xx,3xx",
-		`"$URL" -I -d a`:                             "sends no body",
-		`"$URL" -F a=b -d a`:                         "already has a body",
-		`"$URL" -F 'a=b;c'`:                          "--form-string",
-		`"$URL" -d @body --csv body`:                 "which is an input",
-		`"$URL" --json '{"a":"hunter2"}'`:            "--body",
-		`"$URL" --json '[1]'`:                        "--body",
-		`"$URL" --json @body`:                        "--body",
-		`"$URL" --streams 2`:                         "without --stream",
-		`--stream /events`:                           "the run has no URL",
-		`--expect-change`:                            "add --demo",
-		`"$URL" --token=hunter2`:                     "unknown flag --token",
-		`--rps http://u:hunter2@h/?key=hunter2`:      "not a number",
-		`"$URL" --rps NaN`:                           "not a number",
-		`"$URL" --rps 0`:                             "more than zero",
-		`"$URL" --dur 0 --deploy true`:               "more than zero",
-		`"$URL" --timeout -1s`:                       "negative",
-		`"$URL" --dur 1 --warmup 1`:                  "warm-up",
-		`"$URL" --conn pooled`:                       "reuse, fresh or both",
-		`"$URL" --shard 2/2`:                         "not a shard",
-		`"$URL" --start-at noon`:                     "RFC 3339",
-		`"$URL" --require json`:                      "only id and version",
-		`"$URL" --mix a:1 --assert 'b.p99<1s'`:       `no class "b"`,
-		`"$URL" --assert p99`:                        "METRIC OP VALUE",
-		`"$URL" --deploy ""`:                         "is a variable unset?",
-		`"$URL" --deploy true --dur 10s`:             "--deploy-at 10s is not before",
-		`"$URL" -H 'Bearer hunter2'`:                 "no colon",
-		`"$URL" -H "$(printf 'A: hunter2\nB:c')"`:    "line break",
-		`"$URL" --body @none`:                        "none",
-		`"$URL" --scenario bad.yaml`:                 `bad.yaml: line 2: unknown key "timout" in the scenario: the nearest is "timeout"`,
+		`""`:                                      "the URL is empty",
+		`--assert transport==0`:                   "is $URL unset?",
+		`--deploy true`:                           "add --demo",
+		`--stable-for 1s`:                         "add --demo",
+		`--scenario s.yaml`:                       "there is no target",
+		`--unix-socket s`:                         "needs a URL",
+		`--demo "$URL"`:                           "not both",
+		`"$URL" "$URL"`:                           "one URL",
+		`u:hunter2@"${URL#http://}"`:              "put http:// or https:// before it",
+		`reprot run.jsonl`:                        "did you mean report?",
+		`--rps 1 serve`:                           "the command goes before its flags",
+		`"$URL" --concurency 1`:                   "did you mean --concurrency?",
+		`"$URL" --duration=1s`:                    "did you mean --dur?",
+		`"$URL" -rate=5`:                          "did you mean --rps?",
+		`"$URL" -Uuser:hunter2`:                   "unknown flag -U",
+		`"$URL" -u hunter2`:                       "USER:PASSWORD",
+		`"$URL" -b hunter2`:                       "NAME=VALUE",
+		`"$URL" -duration=5s`:                     "did you mean --dur?",
+		`"$URL" -body body`:                       "did you mean --body?",
+		`"$URL" -L`:                               "--expect-status 2xx,3xx",
+		`"$URL" -I -d a`:                          "sends no body",
+		`"$URL" -F a=b -d a`:                      "already has a body",
+		`"$URL" -F 'a=b;c'`:                       "--form-string",
+		`"$URL" -d @body --csv body`:              "which is an input",
+		`"$URL" --json '{"a":"hunter2"}'`:         "--body",
+		`"$URL" --json '[1]'`:                     "--body",
+		`"$URL" --json @body`:                     "--body",
+		`"$URL" --streams 2`:                      "without --stream",
+		`--stream /events`:                        "the run has no URL",
+		`--expect-change`:                         "add --demo",
+		`"$URL" --token=hunter2`:                  "unknown flag --token",
+		`--rps http://u:hunter2@h/?key=hunter2`:   "not a number",
+		`"$URL" --rps NaN`:                        "not a number",
+		`"$URL" --rps 0`:                          "more than zero",
+		`"$URL" --dur 0 --deploy true`:            "more than zero",
+		`"$URL" --timeout -1s`:                    "negative",
+		`"$URL" --dur 1 --warmup 1`:               "warm-up",
+		`"$URL" --conn pooled`:                    "reuse, fresh or both",
+		`"$URL" --shard 2/2`:                      "not a shard",
+		`"$URL" --start-at noon`:                  "RFC 3339",
+		`"$URL" --require json`:                   "only id and version",
+		`"$URL" --mix a:1 --assert 'b.p99<1s'`:    `no class "b"`,
+		`"$URL" --assert p99`:                     "METRIC OP VALUE",
+		`"$URL" --deploy ""`:                      "is a variable unset?",
+		`"$URL" --deploy true --dur 10s`:          "--deploy-at 10s is not before",
+		`"$URL" -H 'Bearer hunter2'`:              "no colon",
+		`"$URL" -H "$(printf 'A: hunter2\nB:c')"`: "line break",
+		`"$URL" --body @none`:                     "none",
+
+		`"$URL" --scenario bad.yaml`: `bad.yaml: line 2: unknown key "timout" in the scenario: the nearest is "timeout"`,
+
 		`"$URL" --csv --html`:                        "--csv needs a value",
 		`"$URL" --csv`:                               "needs an argument",
 		`"$URL" --csv no/such/folder`:                "no/such/folder",
@@ -170,7 +173,8 @@ func TestUsageErrorsSendNothingAndLoseNothing(t *testing.T) {
 			command, flags = "report", rest
 		}
 		got := typedIn(t, dir, "loadcheck "+command+" --json old.json "+flags, "URL="+server.URL)
-		if got.Code != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, want) || strings.Contains(got.Stderr, "hunter2") {
+		if got.Code != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, want) ||
+			strings.Contains(got.Stderr, "hunter2") {
 			t.Errorf("loadcheck %s: got %+v, want exit 2 and %q", args, got, want)
 		}
 		for name, content := range files {
@@ -196,7 +200,8 @@ func TestARunFlagOnAnotherCommandIsExplained(t *testing.T) {
 func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
-		"--help": "\nDeploys:\n", "-h": "\nExamples:\n", "help report": "loadcheck report [flags] FILE...", "--version": "loadcheck ",
+		"--help": "\nDeploys:\n", "-h": "\nExamples:\n", "help report": "loadcheck report [flags] FILE...",
+		"--version": "loadcheck ",
 	} {
 		if got := bin.Run(t, strings.Fields(args)...); got.Code != 0 || !strings.Contains(got.Stdout, want) {
 			t.Errorf("%s: got %+v, want %q", args, got, want)
@@ -209,7 +214,8 @@ func TestTheDemoSaysSoFirst(t *testing.T) {
 	for _, args := range []string{"", "--quiet --prometheus 0", "--demo --assert errors==0"} {
 		got := bin.Run(t, strings.Fields(args+" --dur 0.1 --max-lag 1m --json -")...)
 		first, _, _ := strings.Cut(got.Stderr, "\n")
-		if got.Code != 0 || !strings.Contains(first, "demo backend") || !strings.HasPrefix(got.Stdout, "{") || !strings.Contains(got.Stdout, "demo backend") {
+		if got.Code != 0 || !strings.Contains(first, "demo backend") || !strings.HasPrefix(got.Stdout, "{") ||
+			!strings.Contains(got.Stdout, "demo backend") {
 			t.Errorf("%q: got %+v", args, got)
 		}
 	}
@@ -237,10 +243,13 @@ func TestAClosedStdoutIsAnError(t *testing.T) {
 func TestReportFlagsReplaceSavedValues(t *testing.T) {
 	t.Parallel()
 	log := filepath.Join(t.TempDir(), "run.jsonl")
-	if got := bin.Run(t, "--demo", "--rps=400", "--dur=0.2", "--max-lag=1m", "--assert=max<1us", "--expect-version=v9", "--log", log); got.Code != 1 {
+	if got := bin.Run(t, "--demo", "--rps=400", "--dur=0.2", "--max-lag=1m", "--assert=max<1us", "--expect-version=v9",
+		"--log", log); got.Code != 1 {
 		t.Fatalf("%+v", got)
 	}
-	for flags, want := range map[string]int{"": 1, "--assert=max<1h": 1, "--expect-version=v1": 1, "--assert=max<1h --expect-version=v1": 0} {
+	for flags, want := range map[string]int{
+		"": 1, "--assert=max<1h": 1, "--expect-version=v1": 1, "--assert=max<1h --expect-version=v1": 0,
+	} {
 		if got := bin.Run(t, append([]string{"report", log}, strings.Fields(flags)...)...); got.Code != want {
 			t.Errorf("%q: want exit %d, got %+v", flags, want, got)
 		}

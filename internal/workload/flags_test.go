@@ -38,8 +38,9 @@ func TestRequestFlagsAreCurls(t *testing.T) {
 		"http://h/ X-Empty:":          {"header=X-Empty;"},
 		"http://h/ X-Key: 1 X-Key: 2": {"header=@DIR/headers"},
 		"POST http://h/ Content-Type: application/x-www-form-urlencoded {{id}}${X}": {"body={{id}}${X}"},
-		"PUT http://h/ Content-Type: a/b a\x00b":                                    {"body=@DIR/body", "request=put", "header=content-type: a/b"},
-		"POST http://h/ x":                                                          {"body=x", "header=Content-Type:"},
+
+		"PUT http://h/ Content-Type: a/b a\x00b": {"body=@DIR/body", "request=put", "header=content-type: a/b"},
+		"POST http://h/ x":                       {"body=x", "header=Content-Type:"},
 	} {
 		equal(t, fmt.Sprint(flags), describe(setup{url: "http://h", flags: flags, files: files}.config(t).Requests...), want)
 	}
@@ -61,8 +62,9 @@ func TestShapes(t *testing.T) {
 		equal(t, flags, fmt.Sprint(cfg.RPS, cfg.Duration, cfg.Stages), want)
 	}
 	for flags, want := range map[string]string{
-		"stages=10s": "not a stage", "stages=0:5": "not a stage", "stages=1s:0": "no request", "stages=1s:1 ramp=1s": "not both",
-		"stages=1s:1 rps=5": "no effect", "stages=1s:1-0 dur=2s": "give --rps", "ramp=2m": "longer than the run",
+		"stages=10s": "not a stage", "stages=0:5": "not a stage", "stages=1s:0": "no request",
+		"stages=1s:1 ramp=1s": "not both",
+		"stages=1s:1 rps=5":   "no effect", "stages=1s:1-0 dur=2s": "give --rps", "ramp=2m": "longer than the run",
 		"deploy=x dur=10s": "is not before", "deploy=x stable-for=0": "give --dur", "deploy-at=1s": "without --deploy",
 	} {
 		setup{url: "http://h", flags: strings.Fields(flags)}.refuses(t, want)
@@ -70,13 +72,15 @@ func TestShapes(t *testing.T) {
 }
 
 func TestConnectionFlags(t *testing.T) {
-	network := setup{url: "http://h", flags: []string{"resolve=Example.com:443:127.0.0.1,[::1]", "resolve=*:80:::1", "proxy=u:p@proxy"}}.config(t).Network
+	network := setup{url: "http://h", flags: []string{"resolve=Example.com:443:127.0.0.1,[::1]", "resolve=*:80:::1",
+		"proxy=u:p@proxy"}}.config(t).Network
 	equal(t, "resolve", fmt.Sprint(network.Resolve), "map[*:80:[::1] example.com:443:[127.0.0.1 ::1]]")
 	equal(t, "proxy", network.Proxy.String(), "http://u:p@proxy:1080")
 	for flag, want := range map[string]string{
 		"resolve=h:127.0.0.1": "HOST:PORT:IP", "resolve=h:80:name": "not an IP", "proxy=ftp://u:hunter2@h": "scheme is ftp",
-		"proxy=http://u:hunter2/@h": "write the proxy", "cacert=DIR/junk": "no PEM certificate", "cert=DIR/junk": "--cert and --key",
-		"key=DIR/junk": "without --cert",
+		"proxy=http://u:hunter2/@h": "write the proxy", "cacert=DIR/junk": "no PEM certificate",
+		"cert=DIR/junk": "--cert and --key",
+		"key=DIR/junk":  "without --cert",
 	} {
 		setup{url: "http://h", flags: []string{flag}, files: map[string]string{"junk": "hunter2"}}.refuses(t, want)
 	}
@@ -96,9 +100,11 @@ func TestExpectationFlags(t *testing.T) {
 		"expect-status=200", "expect-status=3xx", "expect-header=ETag", "expect-header=A: b: c", "expect-size=5-",
 		"expect-json=a.b=ok", "expect-json=n=3", `expect-json=s=="3"`,
 	}}.config(t).Requests[0].Expect
-	equal(t, "expect", fmt.Sprint(e.Status, e.Headers, e.JSON, e.MinSize, e.MaxSize), `200,3xx [{ETag } {A b: c}] [{a.b "ok"} {n 3} {s "3"}] 5 <nil>`)
+	equal(t, "expect", fmt.Sprint(e.Status, e.Headers, e.JSON, e.MinSize, e.MaxSize),
+		`200,3xx [{ETag } {A b: c}] [{a.b "ok"} {n 3} {s "3"}] 5 <nil>`)
 	for flag, want := range map[string]string{
-		"expect-json=a": "PATH=VALUE", "expect-size=9-1": "not a size", "expect-size=": "not a size", "expect-sha256=ab": "64",
+		"expect-json=a": "PATH=VALUE", "expect-size=9-1": "not a size", "expect-size=": "not a size",
+		"expect-sha256=ab": "64",
 		"expect-matches=(": "missing closing", "expect-contains=": "empty", "expect-header=a b": "Name: value",
 	} {
 		setup{url: "http://h", flags: []string{flag}}.refuses(t, want)

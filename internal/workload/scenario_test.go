@@ -18,9 +18,12 @@ func TestVersion1StaysReadable(t *testing.T) {
 		t.Fatal(err)
 	}
 	cfg := plan.Load
-	equal(t, "schedule", fmt.Sprint(cfg.RPS, cfg.Duration, cfg.Stages, cfg.Poisson, cfg.Warmup, cfg.Seed), "12.5 1m30s [{0 50 10s} {50 50 20s}] true 5s 7")
-	equal(t, "limits", fmt.Sprint(cfg.Concurrency, cfg.MaxLag, cfg.Timeout, cfg.IdleTimeout, plan.WaitReady, plan.FailFast), "64 2s 9s 4s 1m0s true")
-	equal(t, "network", fmt.Sprintln(cfg.Conn, cfg.Stale, cfg.Network.HTTP2, cfg.Network.TLS.InsecureSkipVerify, cfg.Network.Resolve),
+	equal(t, "schedule", fmt.Sprint(cfg.RPS, cfg.Duration, cfg.Stages, cfg.Poisson, cfg.Warmup, cfg.Seed),
+		"12.5 1m30s [{0 50 10s} {50 50 20s}] true 5s 7")
+	equal(t, "limits", fmt.Sprint(cfg.Concurrency, cfg.MaxLag, cfg.Timeout, cfg.IdleTimeout, plan.WaitReady,
+		plan.FailFast), "64 2s 9s 4s 1m0s true")
+	equal(t, "network", fmt.Sprintln(cfg.Conn, cfg.Stale, cfg.Network.HTTP2, cfg.Network.TLS.InsecureSkipVerify,
+		cfg.Network.Resolve),
 		"both redial true true map[api.example.com:443:[127.0.0.1]]\n")
 	equal(t, "rules", cfg.Rules, validate.Rules{
 		IDHeader: "X-Trace", IDField: "meta.id", VersionHeader: "X-Build", VersionField: "meta.build",
@@ -28,20 +31,24 @@ func TestVersion1StaysReadable(t *testing.T) {
 		Require: validate.CheckID | validate.CheckVersion, Skip: validate.CheckJSON,
 	})
 	c := cfg.Criteria
-	equal(t, "criteria", fmt.Sprintln(c.Asserts, c.ExpectVersion, c.StableFor, filepath.ToSlash(c.BackendLogs[0]), c.BackendLogMatches),
+	equal(t, "criteria", fmt.Sprintln(c.Asserts, c.ExpectVersion, c.StableFor, filepath.ToSlash(c.BackendLogs[0]),
+		c.BackendLogMatches),
 		"[errors<1% buy.p99<2s] 1.10 30s testdata/app.log [start]\n")
 	d := plan.Deploy
 	equal(t, "deploy", fmt.Sprintln(d.Command, d.Dir, d.At, d.Timeout, d.SettleTimeout),
 		"./deploy.sh testdata 20s 5m0s 1m0s\n")
-	equal(t, "fixed requests", describe(slices.Delete(slices.Clone(cfg.Requests), 1, 2)...), `https://api.example.com/v2/ Authorization: Bearer t
+	equal(t, "fixed requests", describe(slices.Delete(slices.Clone(cfg.Requests), 1, 2)...),
+		`https://api.example.com/v2/ Authorization: Bearer t
 POST https://api.example.com/v2 Authorization: Bearer t hello
 POST https://api.example.com/v2 Authorization: Bearer t user ann bob
 POST https://api.example.com/v2 Authorization: Bearer t user ann bob`)
 	first, buy := cfg.Requests[0], cfg.Requests[1]
-	equal(t, "classes", fmt.Sprintln(first.Class, first.Expect.Status, buy.Class, buy.Weight, buy.Method), "GET / 2xx,304 buy 3 PUT\n")
+	equal(t, "classes", fmt.Sprintln(first.Class, first.Expect.Status, buy.Class, buy.Weight, buy.Method),
+		"GET / 2xx,304 buy 3 PUT\n")
 	v := buy.Vary(loadgen.Turn{Seq: 9, Nth: 3, ID: "the-id"})
 	equal(t, "varied", describe(loadgen.Request{URL: v.Target, Header: v.Header, Body: v.Body}),
-		`/v2/cart/bob?n=9 Authorization: Bearer t Content-Type: application/json Idempotency-Key: the-id {"user":"bob","pick":11,"gift":false}`)
+		`/v2/cart/bob?n=9 Authorization: Bearer t Content-Type: application/json Idempotency-Key: the-id `+
+			`{"user":"bob","pick":11,"gift":false}`)
 	e := buy.Expect
 	equal(t, "expect", fmt.Sprint(e.Status, e.Headers, e.Contains, e.Matches, e.JSON, e.MinSize, *e.MaxSize, e.SHA256[0]),
 		`201 [{Location }] [thanks] [order-\d+] [{order.total 9.5}] 10 2000 227`)
@@ -57,7 +64,10 @@ headers: {A: file, B: file, C: file}
 requests:
   - {name: one, path: /1, headers: {a: "${UNSET}", c: ~}, body: "${UNSET}", expect: {status: 201, contains: x}}
   - {name: two, path: /2}
-`}, flags: []string{"rps=3", "assert=max<2s", "header=A: flag", "body=b", "request=PATCH", "expect-status=204", "mix=one:4"}}
+`}}
+	in.flags = []string{
+		"rps=3", "assert=max<2s", "header=A: flag", "body=b", "request=PATCH", "expect-status=204", "mix=one:4",
+	}
 	cfg := in.config(t)
 	equal(t, "settings", fmt.Sprint(cfg.RPS, cfg.Stages, cfg.Timeout, cfg.Criteria.Asserts), "3 [] 7s [max<2s]")
 	equal(t, "requests", describe(cfg.Requests...), "PATCH http://flag/base/1 A: flag B: file b")
@@ -73,11 +83,13 @@ func TestScenariosAsPeopleSaveThem(t *testing.T) {
 		"BOM, CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":    "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		"loose":     "---\n\nDur:   60  \nmax_lag: '2 s'\nrequests:\n- {method: post, path: a, body: \"x\\ny\\n\"}\n---\n",
-		"anchors":   "x-post: &post {method: POST, path: /b}\nmax-lag: 2s\nrequests:\n- {<<: *post, path: /a, body: \"x\\ny\\n\"}\n",
+		"anchors": "x-post: &post {method: POST, path: /b}\nmax-lag: 2s\nrequests:\n- {<<: *post, path: /a, body: " +
+			"\"x\\ny\\n\"}\n",
 	} {
 		cfg := scenario(yaml).config(t)
 		r := cfg.Requests[0]
-		equal(t, name, fmt.Sprintf("%v %v %s %s %q", cfg.Duration, cfg.MaxLag, r.Class, r.URL, r.Body), `1m0s 2s POST /a http://h/a "x\ny\n"`)
+		equal(t, name, fmt.Sprintf("%v %v %s %s %q", cfg.Duration, cfg.MaxLag, r.Class, r.URL, r.Body),
+			`1m0s 2s POST /a http://h/a "x\ny\n"`)
 		if r.Vary != nil {
 			t.Errorf("%s: a request without values must stay on the prebuilt path", name)
 		}
@@ -86,10 +98,12 @@ func TestScenariosAsPeopleSaveThem(t *testing.T) {
 
 func TestScenarioErrorsNameLineAndCause(t *testing.T) {
 	for yaml, want := range map[string]string{
-		"":                                      "s.yaml: the file is empty",
-		"- a":                                   "want keys with values",
-		"rps: 1\n\tdur: 2":                      "line 2",
-		"rps: 1\nduration: 2":                   `s.yaml: line 2: unknown key "duration" in the scenario: the nearest is "dur"`,
+		"":                 "s.yaml: the file is empty",
+		"- a":              "want keys with values",
+		"rps: 1\n\tdur: 2": "line 2",
+
+		"rps: 1\nduration: 2": `s.yaml: line 2: unknown key "duration" in the scenario: the nearest is "dur"`,
+
 		"base_url: x":                           `the nearest is "url"`,
 		"requests:\n- path: /\n  wieght: 2":     `line 3: unknown key "wieght" in a request: the nearest is "weight"`,
 		"expect:\n  staus: 200":                 `line 2: unknown key "staus" in expect: the nearest is "status"`,
@@ -133,8 +147,9 @@ func TestScenarioLimits(t *testing.T) {
 	for i := range 30 {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
+	large := "x-a: &a " + strings.Repeat("a", 1<<17)
 	scenario(bomb).refuses(t, "aliases written out")
-	scenario("x-a: &a "+strings.Repeat("a", 1<<17)+"\nx-b: ["+strings.Repeat("*a,", 1000)+"]").refuses(t, "aliases written out")
+	scenario(large+"\nx-b: ["+strings.Repeat("*a,", 1000)+"]").refuses(t, "aliases written out")
 	scenario("x-a: &a [*a]").refuses(t, "nested deeper")
 	scenario("x-a: "+strings.Repeat("[", 100)+strings.Repeat("]", 100)).refuses(t, "nested deeper")
 	scenario("x-a: "+strings.Repeat("[", 1<<19)).refuses(t, "depth")
@@ -151,7 +166,8 @@ func TestEveryFileReadIsListed(t *testing.T) {
 		got = append(got, files.File{Flag: file.Flag, Path: filepath.Base(file.Path)})
 	}
 	equal(t, "files", fmt.Sprint(got, err), "[{header h} {scenario s.yaml} { b} { d.csv}] <nil>")
-	equal(t, "a warning that body-file is no template", strings.Contains(fmt.Sprint(plan.Load.Warnings), "body-template"), true)
+	equal(t, "a warning that body-file is no template",
+		strings.Contains(fmt.Sprint(plan.Load.Warnings), "body-template"), true)
 }
 
 func TestTemplatesThatWouldFillMemoryAreRefused(t *testing.T) {
@@ -169,7 +185,8 @@ func TestDeployKeys(t *testing.T) {
 	in.env = map[string]string{"LOG": "hunter2"}
 	_, plan, err := in.load(t)
 	cfg := plan.Load
-	equal(t, "keys", fmt.Sprintln(cfg.VersionURL, cfg.Rules.VersionRegex, cfg.Criteria.ExpectChange, cfg.Rules.InstanceField,
+	equal(t, "keys", fmt.Sprintln(cfg.VersionURL, cfg.Rules.VersionRegex, cfg.Criteria.ExpectChange,
+		cfg.Rules.InstanceField,
 		cfg.Rules.InstanceHeader == "", cfg.Rules.Skip, cfg.Criteria.Follows, plan.FollowDir != "", err),
 		"/info v(\\d+) true pid true type [tail -F ${LOG} events] true <nil>\n")
 }

@@ -45,7 +45,8 @@ func TestStreamFlags(t *testing.T) {
 }
 
 func TestStreamsInAScenario(t *testing.T) {
-	in := setup{url: "https://h/api", env: map[string]string{"WS": "ws://o", "T": `a"b`}, files: map[string]string{"s.yaml": `
+	in := setup{url: "https://h/api", env: map[string]string{"WS": "ws://o", "T": `a"b`},
+		files: map[string]string{"s.yaml": `
 login: {capture: {token: {json: t}}}
 stream-seq: seq
 streams:
@@ -56,7 +57,8 @@ streams:
 	cfg := in.config(t)
 	equal(t, "streams", describeStreams(cfg),
 		`1 requests; 10 https://h/events [] seq; 3 wss://h/api/chat [hi {"token":"a\"b"}] n; 10 ws://o/ws?token=0 [] seq`)
-	equal(t, "a captured token", cfg.Streams[2].Vary(loadgen.Turn{Captured: captured{"token": "a b"}}).Target, "/ws?token=a%20b")
+	equal(t, "a captured token", cfg.Streams[2].Vary(loadgen.Turn{Captured: captured{"token": "a b"}}).Target,
+		"/ws?token=a%20b")
 
 	in.flags = []string{"streams=5", "stream-send=yo"}
 	equal(t, "flags override", fmt.Sprint(in.config(t).Streams[1].Count, in.config(t).Streams[1].Send), "5 [yo]")

@@ -15,9 +15,11 @@ func targets(content string) setup {
 func TestTargetFormats(t *testing.T) {
 	const want = "GET http://a/1?x=${Y}\nPOST https://b/2 Host: c x-Key: 1 x-Key: 2:3 hi\nPURGE http://a/"
 	for name, content := range map[string]string{
-		"blank lines":  "GET http://a/1?x=${Y}\n\nPOST https://b/2\nx-Key: 1\nx-Key: 2:3\nHost: c\n@body\n\nPURGE http://a\n",
-		"none":         "GET http://a/1?x=${Y}\n# c\nPOST https://b/2\n# c\nx-Key: 1\nx-Key:2:3\nhost : c\n@body\nPURGE http://a",
-		"from Windows": "\ufeff# c\r\n get\thttp://a/1?x=${Y} \r\npost  https://b/2\r\n\r\n x-Key: 1\r\nx-Key: 2:3\r\nHost: c\r\n@ body\r\nPURGE http://a\r\n",
+		"blank lines": "GET http://a/1?x=${Y}\n\nPOST https://b/2\nx-Key: 1\nx-Key: 2:3\nHost: c\n@body\n\nPURGE http://a\n",
+		"none": "GET http://a/1?x=${Y}\n# c\nPOST https://b/2\n# c\nx-Key: 1\nx-Key:2:3\nhost : c\n@body\n" +
+			"PURGE http://a",
+		"from Windows": "\ufeff# c\r\n get\thttp://a/1?x=${Y} \r\npost  https://b/2\r\n\r\n x-Key: 1\r\nx-Key: " +
+			"2:3\r\nHost: c\r\n@ body\r\nPURGE http://a\r\n",
 		"JSON": `{"method":"GET","url":"http://a/1?x=${Y}"}
 
 {"method":"post","url":"https://b/2","header":{"x-Key":["1","2:3"],"Host":["c"]},"body":"aGk="}
@@ -30,14 +32,17 @@ func TestTargetFormats(t *testing.T) {
 func TestFlagsOverrideTargets(t *testing.T) {
 	in := targets("GET http://u:p@a/1?x=1\nx-key: file\nPOST /2\n")
 	in.url, in.flags = "https://staging/v2", append(in.flags, "header=X-Key: flag")
-	equal(t, "requests", describe(in.config(t).Requests...), "GET https://staging/v2/1?x=1 X-Key: flag\nPOST https://staging/v2/2 X-Key: flag")
+	equal(t, "requests", describe(in.config(t).Requests...),
+		"GET https://staging/v2/1?x=1 X-Key: flag\nPOST https://staging/v2/2 X-Key: flag")
 }
 
 func TestManyTargetsMakeFewClasses(t *testing.T) {
 	for want, path := range map[string]func(i int) string{
-		"[GET /users/*/cart GET /v2/items/*]": func(i int) string { return fmt.Sprintf([]string{"/users/%d/cart", "/v2/items/%d?a=1"}[i%2], i) },
-		"[GET /wiki/*]":                       func(i int) string { return fmt.Sprintf("/wiki/%c", 0x100+i%50) + string(rune('a'+i%26)) },
-		"[GET /*]":                            func(i int) string { return "/" + string(rune('a'+i%26)) },
+		"[GET /users/*/cart GET /v2/items/*]": func(i int) string {
+			return fmt.Sprintf([]string{"/users/%d/cart", "/v2/items/%d?a=1"}[i%2], i)
+		},
+		"[GET /wiki/*]": func(i int) string { return fmt.Sprintf("/wiki/%c%c", 0x100+i%50, 'a'+i%26) },
+		"[GET /*]":      func(i int) string { return "/" + string(rune('a'+i%26)) },
 	} {
 		var content strings.Builder
 		for i := range 3000 {

@@ -16,7 +16,8 @@ import (
 // Whatever a value holds, a standard parser must get it back unchanged from
 // each place, with nothing else disturbed.
 func TestValuesSurviveWhereverTheyLand(t *testing.T) {
-	pieces := []string{`"`, `\`, "/", "?", "&", "#", "%", "+", " ", "=", "@", ":", "<", "'", "é", "{{id}}", "${V}", "}", ",", "[", "\t"}
+	pieces := []string{`"`, `\`, "/", "?", "&", "#", "%", "+", " ", "=", "@", ":", "<", "'", "é", "{{id}}", "${V}",
+		"}", ",", "[", "\t"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 100 {
 		value := "a"
@@ -26,7 +27,8 @@ func TestValuesSurviveWhereverTheyLand(t *testing.T) {
 		value += "z"
 		var data strings.Builder
 		_ = csv.NewWriter(&data).WriteAll([][]string{{"v"}, {value}})
-		requests := setup{env: map[string]string{"V": value}, files: map[string]string{"d.csv": data.String(), "s.yaml": strings.ReplaceAll(`
+		requests := setup{env: map[string]string{"V": value},
+			files: map[string]string{"d.csv": data.String(), "s.yaml": strings.ReplaceAll(`
 url: http://user:${V}@h/${V}?k=${V}
 data: d.csv
 requests:
@@ -57,7 +59,8 @@ requests:
 		_ = xml.Unmarshal(requests[3].Body, &inXML)
 		for place, got := range map[string]string{
 			"password": password, "base": inBase, "path": inPath, "base query": u.Query().Get("k"), "query": u.Query().Get("q"),
-			"header": requests[0].Header.Get("A"), "JSON string": quoted.A, "JSON value": bare.A, "form": form.Get("a"), "XML": inXML,
+			"header": requests[0].Header.Get("A"), "JSON string": quoted.A, "JSON value": bare.A, "form": form.Get("a"),
+			"XML": inXML,
 		} {
 			equal(t, place, got, value)
 		}
@@ -95,7 +98,8 @@ func TestRandomValuesDependOnSeedAndPositionAlone(t *testing.T) {
 
 func TestDataFiles(t *testing.T) {
 	with := func(data string) setup {
-		in := scenario("data: d.csv\nrequests: [{path: '/{{data.user_id}}', headers: {A: '{{data.name}}', Host: '{{data.user_id}}'}}]")
+		in := scenario("data: d.csv\nrequests: [{path: '/{{data.user_id}}', headers: {A: '{{data.name}}', Host: " +
+			"'{{data.user_id}}'}}]")
 		in.files["d.csv"] = data
 		return in
 	}
@@ -123,7 +127,8 @@ func TestTheTargetIsShownAsWritten(t *testing.T) {
 		"url: http://u:${KEY}@h":             "",
 		"url: http://u:p@h/a\nrequests: [{path: '/${KEY}?k=1'}]": "http://h/a/${KEY}",
 	} {
-		in := setup{files: map[string]string{"s.yaml": yaml}, env: map[string]string{"URL": "http://h/hunter2", "KEY": "hunter2"}}
+		in := setup{files: map[string]string{"s.yaml": yaml},
+			env: map[string]string{"URL": "http://h/hunter2", "KEY": "hunter2"}}
 		equal(t, yaml, in.config(t).Label, want)
 	}
 }

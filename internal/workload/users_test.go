@@ -71,7 +71,8 @@ func TestLoginsJourneysAndWrites(t *testing.T) {
 	equal(t, "before the capture", sent(login[0].Request, turn), "POST http://h/login X-Run: 1 bobby")
 	equal(t, "after it", sent(login[1].Request, turn), "http://h/hello Authorization: Bearer T X-Run: 1")
 	equal(t, "the login has the load's expectations", !login[0].Expect.Status.IsZero(), false)
-	equal(t, "the user's own row", sent(cfg.Requests[0], turn), "PUT http://h/users/bobby Authorization: Bearer T X-Run: 1")
+	equal(t, "the user's own row", sent(cfg.Requests[0], turn),
+		"PUT http://h/users/bobby Authorization: Bearer T X-Run: 1")
 	equal(t, "step", sent(pay.Request, turn), "PUT http://h/carts/C/pay Authorization: Bearer T X-Flow: checkout X-Run: 1")
 	equal(t, "step's settings", fmt.Sprintln(pay.Class, pay.After, pay.Expect.Status), "pay 1s 200\n")
 	equal(t, "read-back", sent(pay.Verify.Request, turn),
@@ -86,7 +87,8 @@ func TestLoginsJourneysAndWrites(t *testing.T) {
 	in.flags = []string{"users=4", "assets=true"}
 	cfg = in.config(t)
 	equal(t, "--assets", fmt.Sprint(cfg.Requests[1].Steps[0].Assets, cfg.Users.Login[0].Assets), "true false")
-	equal(t, "a warning of shared accounts", strings.Contains(fmt.Sprint(cfg.Warnings), "fewer rows than the 4 users"), true)
+	equal(t, "a warning of shared accounts", strings.Contains(fmt.Sprint(cfg.Warnings), "fewer rows than the 4 users"),
+		true)
 }
 
 func TestCapturedTextStaysWhereItLands(t *testing.T) {
@@ -98,7 +100,9 @@ requests:
     json: {v: "{{captured.v}}"}
   - path: "{{captured.v}}"
 `).config(t).Requests
-	for _, value := range []string{"..", "a/b?c#d&e=f", "x\r\nB: 1", `","admin":"1`, "1; admin=1", "@evil", "{{id}}${HOME}"} {
+	for _, value := range []string{
+		"..", "a/b?c#d&e=f", "x\r\nB: 1", `","admin":"1`, "1; admin=1", "@evil", "{{id}}${HOME}",
+	} {
 		v := requests[0].Vary(loadgen.Turn{Captured: captured{"v": value}})
 		path, query, _ := strings.Cut(v.Target, "?")
 		segments := strings.Split(path, "/")
@@ -124,33 +128,39 @@ func TestStepErrorsNameLineAndCause(t *testing.T) {
 	const login = "login: {capture: {token: {json: t}}}\n"
 	const journey = "requests:\n- steps:\n"
 	for yaml, want := range map[string]string{
-		"requests:\n- path: /{{captured.x}}":                                   "line 2: {{captured.x}} is unknown",
-		login + "requests:\n- path: /{{captured.tokn}}":                        "line 3: {{captured.tokn}} is unknown: did you mean",
-		login + "headers: {Host: '{{captured.token}}'}":                        "line 2: a captured value cannot choose the Host",
-		"url: http://{{captured.x}}/":                                          "only in a request's path",
-		journey + "  - path: /{{captured.x}}\n  - capture: {x: {json: x}}":     "line 3: {{captured.x}} is used before it is captured",
-		journey + "  - capture: {x: {json: x}}\n- path: /{{captured.x}}":       "line 4: {{captured.x}} is unknown",
-		"login:\n- {path: '/{{captured.x}}', capture: {x: {json: x}}}":         "line 2: {{captured.x}} is used before",
-		journey + "  - {name: a}\n  - {name: a}":                               "line 4: two steps are named a",
-		journey + "  - after: 1s":                                              "line 3: a step: after is a pause",
-		journey + "  - steps: [{}]":                                            `line 3: unknown key "steps" in a step`,
-		journey + "  - {}\n  path: /":                                          "line 4: path: a journey sends only its steps",
-		journey + strings.Repeat("  - {}\n", 51):                               "line 2: steps: there are 51, and the limit is 50",
-		"requests:\n- {steps: []}":                                             "the list is empty",
-		"requests:\n- after: 1s":                                               "only a step",
-		"login:\n- verify: {path: /}":                                          `unknown key "verify"`,
-		"requests:\n- capture: {x: id}":                                        "line 2: x: write NAME: {json: PATH}",
-		"requests:\n- capture: {x: {json: a, header: b}}":                      "one source",
-		"requests:\n- capture: {x: {regex: '('}}":                              "missing closing",
-		"requests:\n- capture: {'a b': {json: a}}":                             "a capture's name",
-		"requests:\n- verify: {count: n}":                                      "line 2: verify: say where",
-		"requests:\n- verify: {path: '/{{random}}'}":                           "would not be the write's",
-		"requests:\n- verify: {path: /, expect: {status: 200}}":                "judged by its status",
-		"```yaml\nrps: 1\n```":                                                 "pasted with",
-		"rps: 1\ndur:\u00a02\nseed: 1":                                         "no-break spaces",
-		"users: 0":                                                             "more than zero",
-		"users: 10001":                                                         "10,000",
-		"user: a:hunter2":                                                      "line 1: user: this is a flag",
+		"requests:\n- path: /{{captured.x}}": "line 2: {{captured.x}} is unknown",
+
+		login + "requests:\n- path: /{{captured.tokn}}": "line 3: {{captured.tokn}} is unknown: did you mean",
+		login + "headers: {Host: '{{captured.token}}'}": "line 2: a captured value cannot choose the Host",
+		"url: http://{{captured.x}}/":                   "only in a request's path",
+
+		journey + "  - path: /{{captured.x}}\n  - capture: {x: {json: x}}": "line 3: {{captured.x}} is used before " +
+			"it is captured",
+		journey + "  - capture: {x: {json: x}}\n- path: /{{captured.x}}": "line 4: {{captured.x}} is unknown",
+		"login:\n- {path: '/{{captured.x}}', capture: {x: {json: x}}}":   "line 2: {{captured.x}} is used before",
+
+		journey + "  - {name: a}\n  - {name: a}": "line 4: two steps are named a",
+		journey + "  - after: 1s":                "line 3: a step: after is a pause",
+		journey + "  - steps: [{}]":              `line 3: unknown key "steps" in a step`,
+		journey + "  - {}\n  path: /":            "line 4: path: a journey sends only its steps",
+		journey + strings.Repeat("  - {}\n", 51): "line 2: steps: there are 51, and the limit is 50",
+
+		"requests:\n- {steps: []}":                              "the list is empty",
+		"requests:\n- after: 1s":                                "only a step",
+		"login:\n- verify: {path: /}":                           `unknown key "verify"`,
+		"requests:\n- capture: {x: id}":                         "line 2: x: write NAME: {json: PATH}",
+		"requests:\n- capture: {x: {json: a, header: b}}":       "one source",
+		"requests:\n- capture: {x: {regex: '('}}":               "missing closing",
+		"requests:\n- capture: {'a b': {json: a}}":              "a capture's name",
+		"requests:\n- verify: {count: n}":                       "line 2: verify: say where",
+		"requests:\n- verify: {path: '/{{random}}'}":            "would not be the write's",
+		"requests:\n- verify: {path: /, expect: {status: 200}}": "judged by its status",
+		"```yaml\nrps: 1\n```":                                  "pasted with",
+		"rps: 1\ndur:\u00a02\nseed: 1":                          "no-break spaces",
+		"users: 0":                                              "more than zero",
+		"users: 10001":                                          "10,000",
+		"user: a:hunter2":                                       "line 1: user: this is a flag",
+
 		"openapi: 3.1.0\ninfo: {title: t}":                                     "OpenAPI",
 		`{"info":{"title":"` + strings.Repeat("t", 99) + `"},"swagger":"2.0"}`: "OpenAPI",
 		"openapi: 3.0.0\n" + strings.Repeat("# pad\n", 200_000):                "OpenAPI",

@@ -66,7 +66,8 @@ func (in setup) config(t testing.TB) loadgen.Config {
 // for a credential in every test.
 func (in setup) refuses(t *testing.T, want string) {
 	t.Helper()
-	if _, _, err := in.load(t); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+	if _, _, err := in.load(t); err == nil || !strings.Contains(err.Error(), want) ||
+		strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("%.300v\n got %v\nwant %q, and no credential", in, err, want)
 	}
 }
@@ -77,7 +78,8 @@ func describe(requests ...loadgen.Request) string {
 	for _, r := range requests {
 		var header strings.Builder
 		_ = r.Header.Write(&header)
-		lines = append(lines, strings.Join(strings.Fields(strings.Join([]string{r.Method, r.URL, header.String(), string(r.Body)}, " ")), " "))
+		lines = append(lines, strings.Join(strings.Fields(strings.Join([]string{r.Method, r.URL, header.String(),
+			string(r.Body)}, " ")), " "))
 	}
 	return strings.Join(lines, "\n")
 }

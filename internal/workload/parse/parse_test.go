@@ -9,7 +9,8 @@ import (
 
 func TestDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"60": time.Minute, "0.5": time.Second / 2, "0": 0, " 1m30s ": 90 * time.Second, "2 s": 2 * time.Second, "5MS": 5 * time.Millisecond,
+		"60": time.Minute, "0.5": time.Second / 2, "0": 0, " 1m30s ": 90 * time.Second, "2 s": 2 * time.Second,
+		"5MS": 5 * time.Millisecond,
 	} {
 		if got, err := parse.Duration(text); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", text, got, err)
@@ -40,7 +41,9 @@ func TestNumbersAreFiniteAndNotNegative(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	names := []string{"rps", "dur", "deploy", "deploy-at", "concurrency"}
-	for word, want := range map[string]string{"rsp": "rps", "duration": "dur", "DEPLOYAT": "deploy-at", "concurency": "concurrency", "verbose": "", "x": ""} {
+	for word, want := range map[string]string{
+		"rsp": "rps", "duration": "dur", "DEPLOYAT": "deploy-at", "concurency": "concurrency", "verbose": "", "x": "",
+	} {
 		if got, slip := parse.Nearest(word, names); slip != (want != "") || slip && got != want {
 			t.Errorf("%s: got %s, %v", word, got, slip)
 		}
