@@ -71,7 +71,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	l := &lane{
 		Session:   s,
 		slots:     int64((s.cfg.Concurrency + index) / count),
-		pacer:     pacer{lanes: count},
+		pacer:     pacer{lanes: count, batching: s.cfg.shardRPS()/float64(count) > minBatchRPS},
 		cursor:    schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
 		ids:       newIDSource(),
 		alarm:     timer,

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -64,7 +65,7 @@ func Open(ctx context.Context, o Opening) (*http.Response, error) {
 		hangUp()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	resp.Body = &openBody{ReadCloser: resp.Body, Writer: conn, conn: conn, stop: stop}
+	resp.Body = &openBody{ReadCloser: resp.Body, conn: conn, stop: stop}
 	return resp, nil
 }
 
@@ -72,9 +73,16 @@ func Open(ctx context.Context, o Opening) (*http.Response, error) {
 // connection that has switched protocols.
 type openBody struct {
 	io.ReadCloser
-	io.Writer
-	conn *dial.Conn
-	stop func() bool
+	conn    *dial.Conn
+	stop    func() bool
+	writing sync.Mutex
+}
+
+// Write may be called from several goroutines, and keeps each call's bytes together.
+func (b *openBody) Write(p []byte) (int, error) {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	return b.conn.Write(p)
 }
 
 func (b *openBody) Close() error {
@@ -98,7 +106,9 @@ func openHTTP1(conn *dial.Conn, request *wire.Request, id string) (*http.Respons
 		case err != nil:
 			return nil, err
 		case resp.StatusCode == http.StatusSwitchingProtocols:
-			resp.Body = io.NopCloser(in)
+			// Whoever speaks the new protocol has a buffer of their own, so ours can go.
+			early, _ := in.Peek(in.Buffered())
+			resp.Body = io.NopCloser(io.MultiReader(bytes.NewReader(bytes.Clone(early)), conn))
 		case resp.StatusCode < http.StatusOK:
 			continue
 		}
