@@ -59,10 +59,10 @@ func (c *reachChecker) judge(s *Summary) (j judgement) {
 		j.skip(finding.SkippedSimpleClients)
 	}
 	if !c.sendsSlowRequests() {
-		j.skip(finding.SkippedDraining)
+		j.furtherChecks = append(j.furtherChecks, finding.SkippedDraining)
 	}
 	if unused := c.unusedFeatures(); unused != (finding.SkippedFeatures{}) {
-		j.skip(unused)
+		j.furtherChecks = append(j.furtherChecks, unused)
 	}
 	return j
 }

@@ -57,11 +57,12 @@ type judgement struct {
 	// missing is the evidence that a pass needs and the run lacks.
 	missing []finding.Finding
 
-	proved    []finding.Finding   // what the run showed to be so
-	unchecked []finding.Unchecked // what it did not look at
-	caveats   []finding.Finding   // how finely it looked
-	warnings  []finding.Finding
-	story     []moment
+	proved        []finding.Finding   // what the run showed to be so
+	unchecked     []finding.Unchecked // what it did not look at
+	furtherChecks []finding.Unchecked // likewise, but worth saying only of a pass
+	caveats       []finding.Finding   // how finely it looked
+	warnings      []finding.Finding
+	story         []moment
 }
 
 // check is a named condition and how it went.

@@ -28,6 +28,9 @@ func (a *Analyzer) conclude(s *Summary) {
 	s.decide(all.missing)
 
 	s.Proved = sentences(all.proved)
+	if s.Verdict == Pass {
+		all.unchecked = append(all.unchecked, all.furtherChecks...)
+	}
 	s.NotChecked = []Unchecked{}
 	for _, skipped := range all.unchecked {
 		s.NotChecked = appendNew(s.NotChecked, Unchecked{What: skipped.String(), Flag: skipped.Flag()})
@@ -58,6 +61,7 @@ func (j *judgement) merge(other judgement) {
 	j.missing = append(j.missing, other.missing...)
 	j.proved = append(j.proved, other.proved...)
 	j.unchecked = append(j.unchecked, other.unchecked...)
+	j.furtherChecks = append(j.furtherChecks, other.furtherChecks...)
 	j.caveats = append(j.caveats, other.caveats...)
 	j.warnings = append(j.warnings, other.warnings...)
 	j.story = append(j.story, other.story...)

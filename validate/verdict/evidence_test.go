@@ -284,6 +284,9 @@ func TestOutputStandsBesideWhatItExplains(t *testing.T) {
 		run.Marks = append(run.Marks, history.Mark{At: at, Kind: line.Kind(), Event: line, Text: text})
 	}
 	say(7900*ms, 0, "stopping web-1")
+	for range 5 {
+		say(8*sec, 1, "connect() failed")
+	}
 	for i := range 3000 {
 		say(9*sec+time.Duration(i)*ms, 1, "noise")
 		if i == 1500 {
@@ -299,7 +302,7 @@ func TestOutputStandsBesideWhatItExplains(t *testing.T) {
 	for _, line := range s.Output {
 		lines += line.Dropped
 	}
-	if len(s.Output) > 1010 || lines != 3002 {
+	if len(s.Output) > 1010 || lines != 3007 {
 		t.Errorf("%d lines are kept, and %d accounted for", len(s.Output), lines)
 	}
 }

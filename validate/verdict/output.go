@@ -83,17 +83,22 @@ func (l *outputLog) index() {
 	}
 }
 
-// before returns the last lines before a time, or nil.
+// before returns the last lines before a time, or nil. The deploy command's last
+// line is always among them, since a followed log may be full of its effects.
 func (l *outputLog) before(at Millis) *Excerpt {
 	end, _ := slices.BinarySearchFunc(l.lines, at+Millis(printDelay), func(line Line, at Millis) int {
 		return cmp.Compare(line.At, at)
 	})
 	var picked []int
-	for i := max(0, end-excerptLines); i < end; i++ {
-		if at-l.lines[i].At <= Millis(excerptReach) {
+	hasDeploys := false
+	for i := end - 1; i >= 0 && at-l.lines[i].At <= Millis(excerptReach); i-- {
+		isDeploys := l.lines[i].Source == deploySource
+		if len(picked) < excerptLines || isDeploys && !hasDeploys {
 			picked = append(picked, i)
+			hasDeploys = hasDeploys || isDeploys
 		}
 	}
+	slices.Reverse(picked)
 	return l.excerpt(picked)
 }
 
