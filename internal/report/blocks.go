@@ -75,8 +75,8 @@ type Moment struct {
 	Offset string // "+3.12 s"
 	Clock  string // the wall-clock time, if it is known
 	Cell
-	Minor  bool     // a short report may leave it out
-	Output []string // what commands printed just before
+	Minor  bool   // a short report may leave it out
+	Output []Cell // what commands printed just before; quiet lines matter less
 }
 
 // Problems are things that went wrong, the gravest first.
@@ -84,11 +84,11 @@ type Problems []Problem
 
 // Problem is one way in which things went wrong.
 type Problem struct {
-	Title   Cell     // "2 transport stale_conn on reused connections"
-	Detail  string   // what was expected and what came
-	Example string   // when it first happened, and to what
-	ID      string   // the request of the example
-	Output  []string // what commands printed about that request
+	Title   Cell   // "2 transport stale_conn on reused connections"
+	Detail  string // what was expected and what came
+	Example string // when it first happened, and to what
+	ID      string // the request of the example
+	Output  []Cell // what commands printed about that request
 	Advice  string
 }
 

@@ -65,9 +65,17 @@ func outageKinds(o verdict.Outage) string {
 	return human.Abridge(names, maxOutageKinds)
 }
 
+// lastLine returns the deploy's last step before an outage, or else the last followed line.
 func lastLine(e *verdict.Excerpt) string {
-	if e == nil || len(e.Lines) == 0 {
+	if e == nil {
 		return ""
 	}
-	return safetext.Clip(spaced(e.Lines[len(e.Lines)-1].Text), maxLastLine)
+	var step, latest string
+	for _, line := range e.Lines {
+		latest = line.Text
+		if line.Source == deploySource {
+			step = line.Text
+		}
+	}
+	return safetext.Clip(spaced(cmp.Or(step, latest)), maxLastLine)
 }

@@ -16,13 +16,19 @@ const (
 
 func spaced(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
 
-// source names the command that printed a line, if the run had several.
+// source names the command that printed a line, if the run had several: by its
+// first word, unless another begins with the same.
 func source(s *verdict.Summary, line verdict.Line) string {
 	follows := s.Start.Criteria.Follows
 	if len(follows) == 0 {
 		return ""
 	}
-	return "[" + Abbreviate(line.Source, follows, maxSourceName) + "] "
+	name, _, _ := strings.Cut(line.Source, " ")
+	namesake := func(other string) bool { return other != line.Source && strings.HasPrefix(other, name) }
+	if slices.ContainsFunc(follows, namesake) {
+		name = line.Source
+	}
+	return "[" + Abbreviate(name, follows, maxSourceName) + "] "
 }
 
 // datedLine writes a line of a command's output after its time.
@@ -31,14 +37,18 @@ func datedLine(s *verdict.Summary, line verdict.Line) string {
 	return cmp.Or(c.wall(line.At), c.offset(line.At)) + " " + source(s, line) + spaced(line.Text)
 }
 
-// excerpt returns the lines that belong beside a finding.
-func excerpt(s *verdict.Summary, e *verdict.Excerpt) []string {
+// excerpt returns the lines that belong beside a finding. The deploy's own steps stand out.
+func excerpt(s *verdict.Summary, e *verdict.Excerpt) []Cell {
 	if e == nil {
 		return nil
 	}
-	var lines []string
+	var lines []Cell
 	for _, line := range e.Lines {
-		lines = append(lines, datedLine(s, line))
+		if line.Source == deploySource {
+			lines = append(lines, plain(datedLine(s, line)))
+		} else {
+			lines = append(lines, quiet(datedLine(s, line)))
+		}
 	}
 	return lines
 }

@@ -71,6 +71,8 @@ func TestEveryFormatSaysWhatHappenedAndWhereToLook(t *testing.T) {
 	run := reporttest.Recreate()
 	run.Start.Criteria.Follows = []string{"tail -F error.log"}
 	run.Print(19990*time.Millisecond, 0, "stopping web")
+	run.Print(19995*time.Millisecond, 1, "noise")
+	run.Print(19996*time.Millisecond, 1, "more noise")
 	run.Print(40*time.Second, 1, "no upstream for "+run.Records[420].ID)
 	s, _ := run.Analyze(t)
 	wantEverywhere(t, s,
@@ -78,7 +80,7 @@ func TestEveryFormatSaysWhatHappenedAndWhereToLook(t *testing.T) {
 		s.Proved[0], s.NotChecked[0].What, s.NotChecked[0].Flag,
 		"from the deploy's start, 2026-03-01T12:00:20.250Z", "12:00:22.250Z",
 		"+1.00 s (2026-03-01T12:00:21.251Z)", run.Records[420].ID,
-		"12:00:20.240Z [deploy] stopping web", "[tail -F error.log] no upstream for",
+		"12:00:20.240Z [deploy] stopping web", "[tail] no upstream for",
 		"v1 400 0", "v2 720 0",
 	)
 }

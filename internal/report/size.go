@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
 // Size is how much room a report has.
@@ -35,6 +36,7 @@ func upTo(largest Size, block Block) Block  { return sized{block, Tiny, largest}
 type limits struct {
 	moments  int // in a Story, unless none of the rest is minor
 	output   int // lines beside a Moment or a Problem
+	width    int // of a line beside a Moment, in bytes
 	problems int // that are explained; the rest are only named
 	rows     int // of a Table
 	lines    int // of a Listing
@@ -45,13 +47,13 @@ func (s Size) limits() limits {
 	const all = math.MaxInt
 	switch s {
 	case Tiny, Small:
-		return limits{moments: 8, output: 1, problems: 1, rows: 10, lines: 5, ids: 1}
+		return limits{moments: 8, output: 1, width: 120, problems: 1, rows: 10, lines: 5, ids: 1}
 	case Medium, Screen:
-		return limits{moments: 12, output: 2, problems: 5, rows: 40, lines: 5, ids: 1}
+		return limits{moments: 12, output: 2, width: 120, problems: 5, rows: 40, lines: 5, ids: 1}
 	case Document:
-		return limits{moments: 30, output: 5, problems: 20, rows: 100, lines: 20, ids: 5}
+		return limits{moments: 30, output: 5, width: 300, problems: 20, rows: 100, lines: 20, ids: 5}
 	default:
-		return limits{moments: all, output: all, problems: all, rows: all, lines: all, ids: all}
+		return limits{moments: all, output: all, width: all, problems: all, rows: all, lines: all, ids: all}
 	}
 }
 
@@ -97,7 +99,7 @@ func (s Size) fit(block Block) []Block {
 	case Listing:
 		if len(b.Lines) > limit.lines {
 			b.Title += fmt.Sprintf(" (the last %d of %s)", limit.lines, human.Plural(len(b.Lines), "line"))
-			b.Lines = last(b.Lines, limit.lines)
+			b.Lines = b.Lines[len(b.Lines)-limit.lines:]
 			return []Block{b}
 		}
 	case IDs:
@@ -111,7 +113,21 @@ func leftOut(n int, noun string) Block {
 	return List{Items: Cells(Quiet, "and "+human.Plural(n, noun)+" (--html shows all)")}
 }
 
-func last(lines []string, n int) []string { return lines[max(0, len(lines)-n):] }
+// fitOutput keeps the last lines, but never gives up the last that is not quiet.
+func (l limits) fitOutput(lines []Cell, width int) []Cell {
+	var kept []Cell
+	loud := func(line Cell) bool { return line.Tone != Quiet }
+	owed := slices.ContainsFunc(lines, loud)
+	for _, line := range slices.Backward(lines) {
+		owed = owed && !loud(line)
+		if room := l.output - len(kept); room > 1 || room == 1 && !owed {
+			line.Text = safetext.Clip(line.Text, width)
+			kept = append(kept, line)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
 
 // fitStory leaves out minor moments, the last first, and never any other.
 func (l limits) fitStory(story Story) []Block {
@@ -123,7 +139,7 @@ func (l limits) fitStory(story Story) []Block {
 			dropped++
 			continue
 		}
-		moment.Output = last(moment.Output, l.output)
+		moment.Output = l.fitOutput(moment.Output, l.width)
 		kept = append(kept, moment)
 	}
 	slices.Reverse(kept)
@@ -135,13 +151,13 @@ func (l limits) fitStory(story Story) []Block {
 	return []Block{story}
 }
 
-// dropRepeatedOutput quotes a line again only if it is the last before a moment.
+// dropRepeatedOutput quotes a line again only if it is the last before some trouble.
 func dropRepeatedOutput(moments []Moment) {
-	quoted := map[string]bool{}
+	quoted := map[Cell]bool{}
 	for i, moment := range moments {
 		moments[i].Output = nil
 		for j, line := range moment.Output {
-			if !quoted[line] || j == len(moment.Output)-1 {
+			if !quoted[line] || moment.Tone != Plain && j == len(moment.Output)-1 {
 				moments[i].Output = append(moments[i].Output, line)
 			}
 			quoted[line] = true
@@ -157,7 +173,7 @@ func (l limits) fitProblems(problems Problems) []Block {
 			named.Parts = append(named.Parts, problem.Title)
 			continue
 		}
-		problem.Output = last(problem.Output, l.output)
+		problem.Output = l.fitOutput(problem.Output, math.MaxInt) // an id may stand anywhere in a line
 		explained = append(explained, problem)
 	}
 	if len(named.Parts) > 0 {

@@ -41,7 +41,10 @@ func streamProblems(s *verdict.Summary) Problems {
 	}
 	c := clock{s}
 	var problems Problems
-	for _, p := range s.Streams.Problems {
+	// Failures to open mostly follow from a loss, so they come last.
+	gravity := map[history.StreamEnd]int{history.StreamCut: 1, history.StreamSilent: 1}
+	gravestFirst := func(a, b verdict.StreamProblem) int { return gravity[b.How] - gravity[a.How] }
+	for _, p := range slices.SortedStableFunc(slices.Values(s.Streams.Problems), gravestFirst) {
 		var title string
 		switch p.How {
 		case history.StreamCut:

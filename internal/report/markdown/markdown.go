@@ -118,9 +118,13 @@ func code(indent string, lines []string) []string {
 }
 
 // outputBelow returns a block of output that belongs to the list's last entry.
-func outputBelow(lines []string) []string {
-	if len(lines) == 0 {
+func outputBelow(output []report.Cell) []string {
+	if len(output) == 0 {
 		return nil
+	}
+	var lines []string
+	for _, line := range output {
+		lines = append(lines, line.Text)
 	}
 	return append([]string{""}, code("  ", lines)...)
 }

@@ -22,7 +22,7 @@ func (s *screen) section(section report.Section) {
 			s.say(label(""), quiet(b.Title+": "+b.String()))
 		case report.Listing:
 			s.say(label(""), plain(b.Title+":"))
-			s.output(b.Lines)
+			s.output(report.Cells(report.Quiet, b.Lines...))
 		case report.List:
 			s.list(name, b.Items)
 			name = ""
@@ -90,9 +90,9 @@ func (s *screen) dated(offset, clock string, text report.Cell) {
 func stamp(when string, margin int) string { return spaces(margin-1-widthOf(when)).Text + when + " " }
 
 // output quotes what a command printed.
-func (s *screen) output(lines []string) {
+func (s *screen) output(lines []report.Cell) {
 	for _, line := range lines {
-		s.say(quiet(spaces(gutter).Text+"│ "), quiet(line))
+		s.say(quiet(spaces(gutter).Text+"│ "), line)
 	}
 }
 
