@@ -26,7 +26,11 @@ func escape(text string) string {
 		if harmless.MatchString(core) && !linked.MatchString(w) {
 			return w
 		}
-		return codeSpan(core) + w[len(core):]
+		rest := w[len(core):]
+		if inside, ok := strings.CutPrefix(core, "("); ok {
+			return "(" + codeSpan(inside) + rest
+		}
+		return codeSpan(core) + rest
 	})
 	text = opening.ReplaceAllString(text, `$1\$2$3`)
 	// A pipe ends a table's cell even inside a code span, so it is in none.

@@ -135,7 +135,7 @@ func (d *document) story(story report.Story) {
 	for _, moment := range story.Moments {
 		text := moment.Text
 		if moment.Clock != "" {
-			text = "(" + moment.Clock + ") " + text
+			text = moment.Clock + " " + text
 		}
 		lines = append(lines, item(moment.Offset, text))
 		lines = append(lines, outputBelow(moment.Output)...)

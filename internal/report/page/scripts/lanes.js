@@ -20,7 +20,9 @@ function barsInView({ scales: { x }, chartArea: area }, lane) {
 function labelsOf(lane, bars) {
   if (bars.length === 1 || !lane.plural) return bars[0].labels;
   const many = `${number(bars.length)} ${lane.plural}`;
-  return [lane.unit ? `${many}, ${number(sum(bars.map((bar) => bar.count)))} ${lane.unit}` : many];
+  if (lane.unit) return [`${many}, ${number(sum(bars.map((bar) => bar.count)))} ${lane.unit}`];
+  const quotes = bars[0].text ? bars[0].labels : [];
+  return [...quotes.map((quote) => `${quote} (and ${number(bars.length - 1)} more)`), many];
 }
 
 // placeLabels gives each bar a label. Bars that lie too close for that share one, which adds up their counts.
