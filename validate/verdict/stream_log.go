@@ -86,7 +86,7 @@ type streamBurst struct {
 
 type streamProblem struct {
 	StreamProblem
-	local bool
+	kind finding.StreamAdvice
 }
 
 func newStreamLog(start history.Start) *streamLog {
@@ -224,7 +224,8 @@ func (l *streamLog) failed(t *streamTarget, s *heldStream, event *history.Stream
 	}
 	l.setState(s, streamFailing)
 	l.addToBurst(t, s, finding.StreamFailed, event.Detail, at)
-	l.addProblem(t, finding.StreamFailed, event.Detail, event.Local, at)
+	kind := finding.StreamAdvice{How: finding.StreamFailed, Local: event.Local, Reopening: s.opened.count > 0}
+	l.addProblem(t, kind, event.Detail, at)
 }
 
 func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamEnded, at time.Duration) {
@@ -267,7 +268,7 @@ func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamE
 	}
 	if how != history.StreamClosed {
 		bin.Cut++
-		l.addProblem(t, how, event.Detail, false, at)
+		l.addProblem(t, finding.StreamAdvice{How: how}, event.Detail, at)
 	}
 	s.endedIn = l.addToBurst(t, s, how, event.Detail, at)
 }
@@ -312,11 +313,11 @@ func (l *streamLog) addToBurst(
 
 // addProblem groups problems by their detail, until a URL has too many kinds.
 // Further ones join its first group of the same sort.
-func (l *streamLog) addProblem(t *streamTarget, how history.StreamEnd, detail string, local bool, at time.Duration) {
+func (l *streamLog) addProblem(t *streamTarget, kind finding.StreamAdvice, detail string, at time.Duration) {
 	const maxKinds = 3
 	var alike []*streamProblem
 	for _, p := range l.problems {
-		if p.URL == t.URL && p.How == how && p.local == local {
+		if p.URL == t.URL && p.kind == kind {
 			alike = append(alike, p)
 		}
 	}
@@ -325,9 +326,8 @@ func (l *streamLog) addProblem(t *streamTarget, how history.StreamEnd, detail st
 		alike[max(i, 0)].Count++
 		return
 	}
-	advice := finding.StreamAdvice{How: how, Local: local}.String()
-	problem := StreamProblem{URL: t.URL, How: how, Count: 1, First: Millis(at), Detail: detail, Advice: advice}
-	l.problems = append(l.problems, &streamProblem{StreamProblem: problem, local: local})
+	problem := StreamProblem{URL: t.URL, How: kind.How, Count: 1, First: Millis(at), Detail: detail, Advice: kind.String()}
+	l.problems = append(l.problems, &streamProblem{StreamProblem: problem, kind: kind})
 }
 
 // listProblems returns the most frequent first.

@@ -130,6 +130,8 @@ func (f StreamsLost) Next() string {
 type StreamAdvice struct {
 	How   history.StreamEnd
 	Local bool
+	// Reopening says that attempts failed for a stream that had been open.
+	Reopening bool
 }
 
 func (f StreamAdvice) String() string {
@@ -142,6 +144,8 @@ func (f StreamAdvice) String() string {
 	case f.How == history.StreamCut:
 		return "End each stream in good order before its process exits, and give the proxy time to pass that on. " +
 			"If your clients reconnect and lose nothing, allow cuts with a gate such as 'streams_cut<=100%'."
+	case f.Reopening:
+		return "Clients found no replica when they came back. Have the new one ready before the old one ends its streams."
 	default:
 		return "Check the URL and the credentials, and that the proxy passes on Upgrade and does not buffer."
 	}
