@@ -41,15 +41,20 @@ func (w *workload) grpcCalls() []rpc.Call {
 		}
 		calls = append(calls, call)
 	}
-	steps := slices.Clone(w.Users.Login)
-	for _, request := range w.Requests {
-		steps = append(steps, Step{Request: request})
-		steps = append(steps, request.Steps...)
+	addWithVerify := func(r *Request) {
+		add(r, false)
+		if r.Verify != nil {
+			add(&r.Verify.Request, false)
+		}
 	}
-	for _, step := range steps {
-		add(&step.Request, false)
-		if step.Verify != nil {
-			add(&step.Verify.Request, false)
+	for i := range w.Users.Login {
+		add(&w.Users.Login[i].Request, false)
+	}
+	for i := range w.Requests {
+		request := &w.Requests[i]
+		addWithVerify(request)
+		for j := range request.Steps {
+			addWithVerify(&request.Steps[j].Request)
 		}
 	}
 	for _, s := range w.Streams {

@@ -42,7 +42,8 @@ type link interface {
 
 // talker is a link on which the client can speak too.
 type talker interface {
-	ping(context.Context)
+	// ping may block, and does nothing while an earlier ping is blocked.
+	ping()
 	goodbye()
 }
 
@@ -90,13 +91,12 @@ type connection struct {
 	mu        sync.Mutex // guards the rest, which belongs to look
 	released  bool
 	helpers   sync.WaitGroup
-	stopPing  context.CancelFunc
-	lastPing  time.Time
+	askedLast bool      // it has been asked for a sign of life since the load ended
 	leavingAt time.Time // when we began to close it, if we have
 }
 
 func newConnection(ctx context.Context, s *stream) *connection {
-	c := &connection{stream: s, resumed: s.sequence.begun, stopPing: func() {}}
+	c := &connection{stream: s, resumed: s.sequence.begun}
 	c.ctx, c.drop = context.WithCancelCause(ctx)
 	return c
 }
@@ -113,8 +113,7 @@ func (c *connection) open() error {
 		return err
 	}
 	c.opened = time.Now()
-	_, pinged := c.link.(talker)
-	c.pulse.start(c.opened, !pinged)
+	c.pulse.start(c.opened, !c.pinged())
 	return nil
 }
 
@@ -135,6 +134,7 @@ func (c *connection) send(request source.Request) (*http.Response, error) {
 		return nil, err
 	}
 	c.answered(resp)
+	c.answered = nil // it holds the request
 	resp.Body = &watchedBody{ReadCloser: resp.Body, pulse: &c.pulse}
 	return resp, nil
 }
@@ -204,61 +204,57 @@ func lookUp(document []byte, path string) string {
 	return text
 }
 
-// look does what is due at a tick: a ping, giving up on silence, or the close at
-// the run's end. It returns how long a sign of life has been owed.
-func (c *connection) look(ticks int) time.Duration {
+// look does what is due at a tick: giving up on silence, or the close at the run's
+// end. It returns how long a sign of life has been owed, and whether to ping.
+func (c *connection) look(ticks int) (owed time.Duration, ping bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.stream.holder
 	now := time.Now()
-	owed := c.pulse.tick(now)
+	owed = c.pulse.tick(now)
 	switch {
 	case c.released:
-		return 0
+		return 0, false
 	case !c.leavingAt.IsZero():
 		if now.Sub(c.leavingAt) > goodbyeWait {
 			c.drop(nil)
 		}
-		return 0
+		return 0, false
 	case owed > h.timeout:
 		c.drop(errSilent)
 	case h.loadIsOver() && c.hasShownAll(now):
 		c.leave(now)
-	case h.loadIsOver() && c.lastPing.Before(h.loadEnd), (ticks+c.stream.number)%ticksPerSecond == 0:
-		c.ping(now)
+	case h.loadIsOver() && !c.askedLast:
+		c.askedLast = true
+		ping = true
+	default:
+		ping = (ticks+c.stream.number)%ticksPerSecond == 0
 	}
-	return owed
+	return owed, ping && c.pinged()
 }
 
-// ping takes the place of the previous ping, if that is still unanswered.
-func (c *connection) ping(now time.Time) {
-	link, ok := c.link.(talker)
-	if !ok {
-		return
-	}
-	if now.Sub(c.lastPing) > time.Second/2 {
-		c.stopPing()
-	}
-	ctx, stop := context.WithCancel(c.ctx)
-	c.stopPing = stop
-	c.lastPing = now
-	c.pulse.expect(now)
-	c.helpers.Go(func() {
-		defer stop()
-		link.ping(ctx)
-	})
+// pinged reports whether the protocol has pings. Otherwise only a regular beat
+// makes a sign of life due.
+func (c *connection) pinged() bool {
+	_, ok := c.link.(talker)
+	return ok
+}
+
+// ping is for a connection that is pinged.
+func (c *connection) ping() {
+	c.pulse.expect(time.Now())
+	c.link.(talker).ping()
 }
 
 // hasShownAll reports whether nothing more is to be learned by holding the
 // connection after the load.
 func (c *connection) hasShownAll(now time.Time) bool {
 	loadEnd := c.stream.holder.loadEnd
-	_, pinged := c.link.(talker)
 	age := now.Sub(c.opened)
 	switch {
-	case pinged && !c.pulse.latest().After(loadEnd):
+	case c.pinged() && !c.pulse.latest().After(loadEnd):
 		return false
-	case !pinged && c.pulse.owes(now):
+	case !c.pinged() && c.pulse.owes(now):
 		return false
 	case c.resumed && c.numbered.Load() == 0:
 		return age > numberWait
@@ -316,7 +312,7 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 
 func (c *connection) silence() string {
 	timeout := human.Duration(c.stream.holder.timeout)
-	if _, pinged := c.link.(talker); pinged {
+	if c.pinged() {
 		return "no answer to our pings for " + timeout
 	}
 	return fmt.Sprintf("nothing came for %s after it was due; it had come at least every %s",

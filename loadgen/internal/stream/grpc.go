@@ -76,9 +76,8 @@ func (s *call) read() ending {
 	}
 	defer s.resp.Body.Close()
 	var m message
-	buffer := make([]byte, readSize)
 	for {
-		err := s.readMessage(&m, buffer)
+		err := s.readMessage(&m)
 		if err == io.EOF { //nolint:errorlint // only this very value is a proper end
 			break
 		}
@@ -93,8 +92,8 @@ func (s *call) read() ending {
 }
 
 // readMessage returns io.EOF if the body ended properly between two messages.
-func (s *call) readMessage(m *message, buffer []byte) error {
-	head := buffer[:rpc.PrefixSize]
+func (s *call) readMessage(m *message) error {
+	head := make([]byte, rpc.PrefixSize)
 	if _, err := io.ReadFull(s.resp.Body, head); err != nil {
 		return err
 	}
@@ -103,7 +102,7 @@ func (s *call) readMessage(m *message, buffer []byte) error {
 		return err
 	}
 	m.reset(s.connection.keep())
-	if _, err := io.CopyBuffer(m, io.LimitReader(s.resp.Body, prefix.Size), buffer); err != nil {
+	if err := m.readFrom(io.LimitReader(s.resp.Body, prefix.Size)); err != nil {
 		return err
 	}
 	if int64(m.size) < prefix.Size {

@@ -159,16 +159,37 @@ func (h *Holder) watch(ctx context.Context) {
 		}
 		h.noticePause()
 		for _, t := range h.targets {
-			overdue := 0
-			for _, s := range t.streams {
-				if c := s.current.Load(); c != nil && c.look(ticks) >= overdueAfter {
-					overdue++
-				}
-			}
-			if ticks%ticksPerSecond == 0 || (overdue > 0) != (t.reportedOverdue > 0) {
-				h.report(t, overdue)
-			}
+			h.lookAt(t, ticks)
 		}
+	}
+}
+
+func (h *Holder) lookAt(t *target, ticks int) {
+	overdue := 0
+	var toPing []*connection
+	for _, s := range t.streams {
+		c := s.current.Load()
+		if c == nil {
+			continue
+		}
+		owed, ping := c.look(ticks)
+		if owed >= overdueAfter {
+			overdue++
+		}
+		if ping {
+			toPing = append(toPing, c)
+		}
+	}
+	if len(toPing) > 0 {
+		// A ping that blocks holds up the rest of these only until the next second.
+		h.watcher.Go(func() {
+			for _, c := range toPing {
+				c.ping()
+			}
+		})
+	}
+	if ticks%ticksPerSecond == 0 || (overdue > 0) != (t.reportedOverdue > 0) {
+		h.report(t, overdue)
 	}
 }
 

@@ -1,6 +1,10 @@
 package stream
 
-import "errors"
+import (
+	"errors"
+	"io"
+	"sync"
+)
 
 const (
 	// At most maxKept bytes of a message are kept to be read, and at most allKept
@@ -10,7 +14,7 @@ const (
 	// maxMessage is where a message is taken to have no end.
 	maxMessage = 64 << 20
 
-	// readSize is small, because every stream has a buffer of this size.
+	// readSize is small, because a stream may keep a buffer of this size while idle.
 	readSize = 1 << 10
 )
 
@@ -35,6 +39,16 @@ func (m *message) Write(p []byte) (int, error) {
 	room := m.keep - len(m.kept)
 	m.kept = append(m.kept, p[:min(len(p), room)]...)
 	return len(p), m.skip(len(p))
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([8 << 10]byte) }}
+
+// readFrom reads the rest of the message.
+func (m *message) readFrom(r io.Reader) error {
+	buffer := copyBuffers.Get().(*[8 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	_, err := io.CopyBuffer(m, r, buffer[:])
+	return err
 }
 
 // skip adds bytes to the message without keeping them.

@@ -2,11 +2,13 @@ package stream
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/coder/websocket"
 
@@ -22,7 +24,8 @@ type WebSocket struct {
 type handshake struct {
 	connection *connection
 	request    source.Request
-	err        error // why there was no status 101
+	wire       io.Writer // the connection, after status 101
+	err        error     // why there was no status 101
 }
 
 func (h *handshake) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -35,6 +38,7 @@ func (h *handshake) RoundTrip(req *http.Request) (*http.Response, error) {
 	if h.err = err; err != nil {
 		return nil, err
 	}
+	h.wire, _ = resp.Body.(io.Writer)
 	return resp, nil
 }
 
@@ -56,32 +60,36 @@ func (p WebSocket) open(c *connection, request source.Request) (link, error) {
 	}
 	conn.SetReadLimit(-1) // a message is never held whole
 	c.identify(resp.Header)
+	s := &socket{connection: c, conn: conn, wire: transport.wire}
+	s.writing.Lock()
 	c.helpers.Go(func() {
+		defer s.writing.Unlock()
 		for _, text := range p.Send {
 			// A connection that cannot be written to shows in reading.
 			_ = conn.Write(c.ctx, websocket.MessageText, []byte(text))
 		}
 	})
-	return &socket{connection: c, conn: conn}, nil
+	return s, nil
 }
 
 // socket is an open WebSocket.
 type socket struct {
 	connection *connection
 	conn       *websocket.Conn
+	wire       io.Writer
+	writing    sync.Mutex // held while the first messages or a ping are being written
 }
 
 // read also answers the server's pings.
 func (s *socket) read() ending {
 	defer s.conn.CloseNow() //nolint:errcheck // it has ended either way
 	var m message
-	buffer := make([]byte, readSize)
 	for {
 		// The end of the connection's context closes it, and so ends this read.
 		_, body, err := s.conn.Reader(context.Background())
 		if err == nil {
 			m.reset(s.connection.keep())
-			_, err = io.CopyBuffer(&m, body, buffer)
+			err = m.readFrom(body)
 		}
 		if err != nil {
 			return socketEnding(err)
@@ -108,7 +116,19 @@ func socketEnding(err error) ending {
 	return end
 }
 
-// ping needs no result, since its pong is read like any other sign of life.
-func (s *socket) ping(ctx context.Context) { _ = s.conn.Ping(ctx) }
+// ping writes its own frame. The library's Ping waits for the pong, and closes the
+// connection if that wait is called off at the wrong moment. Here a pong is read
+// like any other sign of life. The library's own control frames are one write each,
+// so a ping cannot come in the middle of one.
+func (s *socket) ping() {
+	if !s.writing.TryLock() {
+		return
+	}
+	defer s.writing.Unlock()
+	const finalPing, maskedAndEmpty = 0x89, 0x80
+	frame := [6]byte{finalPing, maskedAndEmpty}
+	rand.Read(frame[2:]) // the mask
+	_, _ = s.wire.Write(frame[:])
+}
 
 func (s *socket) goodbye() { _ = s.conn.Close(websocket.StatusNormalClosure, "") }
