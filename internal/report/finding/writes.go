@@ -39,7 +39,7 @@ func (f WritesLost) Next() string {
 	if len(f.NeverFound) > 0 {
 		return "Check the verify with --once. If writes take time to appear, give it a within."
 	}
-	return "Store a write for good before answering, and flush queues on SIGTERM. --json lists the lost ids."
+	return "Store a write for good before answering, and flush queues on SIGTERM."
 }
 
 // WritesDuplicated is writes of which the service holds several copies.
@@ -55,7 +55,7 @@ func (f WritesDuplicated) String() string {
 
 // Next implements Actionable.
 func (WritesDuplicated) Next() string {
-	return "Keep the proxy from retrying writes, or make them idempotent by their id. --json lists the duplicated ids."
+	return "Keep the proxy from retrying writes, or make them idempotent by their id."
 }
 
 // WritesRecovered is writes that failed for the client and were stored all the same.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
@@ -167,7 +168,7 @@ func (w *Watcher) fetch(ctx context.Context, a *asset) result {
 // assetRequest has the page's headers and credentials only on the page's origin.
 // It goes on a new connection, so that it may reach any replica.
 func assetRequest(u url.URL, page source.Request, pageURL *url.URL) source.Request {
-	request := source.Request{Purpose: "asset", Header: http.Header{}, Secrets: page.Secrets, Fresh: true}
+	request := source.Request{Purpose: transcript.Asset, Header: http.Header{}, Secrets: page.Secrets, Fresh: true}
 	if Origin(&u) == Origin(pageURL) {
 		u.User = pageURL.User
 		for name, values := range page.Header {

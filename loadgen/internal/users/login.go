@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
@@ -70,7 +71,7 @@ func (s *Session) takeLoginStep(ctx context.Context, step *Step) (problem string
 		return err.Error()
 	}
 	request.ID = turn.ID
-	request.Purpose = "login"
+	request.Purpose = transcript.Login
 	request.KeepBody = step.readsBody()
 	request.Fresh = true // a kept connection may be closed just as it is used
 	pool.loginPaths.add(cookieURL(request).Path)

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
@@ -38,7 +39,8 @@ func unknown(problem string) answer { return answer{copies: history.Unknown, pro
 // which most services accept as an id, and are far above those in use.
 func (r *Reader) neverWritten(c *class) *write {
 	unused := 2_000_000_000 + rand.Int64N(100_000_000)
-	w := &write{Seq: unused, Nth: unused, ID: uuid.NewString(), User: r.pool.Nth(0).User(), Values: map[string]string{}}
+	w := &write{Seq: unused, Nth: unused, ID: uuid.NewString(), User: r.pool.Nth(0).User(), madeUp: true}
+	w.Values = map[string]string{}
 	for _, name := range c.Captures {
 		w.Values[name] = strconv.FormatInt(unused, 10)
 	}
@@ -82,7 +84,10 @@ func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
 		return answer{copies: history.Unknown, problem: r.engine.Scrub(err.Error()), final: true}
 	}
 	users.AddCookies(&request, w.Cookies)
-	request.Purpose = "read-back"
+	request.Purpose = transcript.ReadBack
+	if w.madeUp {
+		request.Purpose = transcript.Guard
+	}
 	request.KeepBody = c.Count != ""
 	resp := r.engine.Do(ctx, request)
 	session.KeepCookies(request, resp)

@@ -22,6 +22,8 @@ type write struct {
 	Acknowledged bool
 	Values       map[string]string // its journey's captures
 	Cookies      []string          // its journey's, in a run without users
+
+	madeUp bool // it was never written, so no read-back should find it
 }
 
 // ledger lists the writes in a temporary file, so that memory does not grow with
