@@ -19,10 +19,10 @@ func labCommand() command {
 		name:    "lab",
 		args:    "[flags] [NAME...]",
 		summary: "Run deploy experiments against real proxies and servers",
-		about: "Each run starts proxies and servers from PATH on loopback, or a Compose project on your Docker engine, " +
-			"and deploys under load. A NAME is an experiment, a family of them (nginx, gunicorn, compose), " +
-			"or the path of your own experiment file. With none, all run whose programs are installed. " +
-			"The exit code is 0 if each experiment found what it expects, 1 if one did not, and 3 if a run proved nothing.",
+		about: "Each run starts proxies and servers from PATH on loopback, or a Compose project on your Docker " +
+			"engine, and deploys under load. A NAME is an experiment, a family of them (nginx, gunicorn, compose), " +
+			"or the path of your own experiment file. With none, all run whose programs are installed. The exit " +
+			"code is 0 if each experiment found what it expects, 1 if one did not, and 3 if a run proved nothing.",
 		examples: []string{
 			"loadcheck lab --list",
 			"loadcheck lab --quick --parallel 4 caddy-blue-green",

@@ -1,9 +1,6 @@
 package lab
 
 import (
-	"fmt"
-
-	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -12,6 +9,21 @@ import (
 type audit struct {
 	history.Discard
 	succeeded map[string]bool // by request id
+	// earlier is how many entries each log had before the run. A rollback's run
+	// follows another on the same servers.
+	earlier map[*serverLog]int
+}
+
+func newAudit(logs []*serverLog) (*audit, error) {
+	a := &audit{succeeded: map[string]bool{}, earlier: map[*serverLog]int{}}
+	for _, log := range logs {
+		entries, err := log.read()
+		if err != nil {
+			return nil, err
+		}
+		a.earlier[log] = len(entries)
+	}
+	return a, nil
 }
 
 // Records implements history.Sink.
@@ -22,21 +34,18 @@ func (a *audit) Records(records []history.Record) error {
 	return nil
 }
 
-// compare fills in the trial's figures that come from the logs alone. It fails
-// if a log lacks work that the client saw done, since it could then lack more.
-func (a *audit) compare(logs []*serverLog, t *Trial) error {
+// compare fills in the trial's figures that come from the logs alone. It returns
+// how many requests succeeded for the client, and yet are in no log.
+func (a *audit) compare(t *Trial) (unlogged int, err error) {
 	starts := map[string]int{}
 	served := map[string]bool{}
 	t.RanTwice = map[string]int64{}
-	for _, log := range logs {
+	for log, earlier := range a.earlier {
 		entries, err := log.read()
 		if err != nil {
-			return err
+			return 0, err
 		}
-		for _, entry := range entries {
-			if _, ours := a.succeeded[entry.id]; !ours {
-				continue // it is of the run before a rollback
-			}
+		for _, entry := range entries[earlier:] {
 			switch entry.event {
 			case began:
 				starts[entry.id]++
@@ -48,16 +57,13 @@ func (a *audit) compare(logs []*serverLog, t *Trial) error {
 			}
 		}
 	}
-	t.Served = int64(len(served))
-
-	unlogged := 0
 	for id, succeeded := range a.succeeded {
+		if served[id] {
+			t.Served++
+		}
 		if succeeded && starts[id] == 0 {
 			unlogged++
 		}
 	}
-	if unlogged > 0 {
-		return fmt.Errorf("the servers' logs lack %s that succeeded", human.Plural(unlogged, "request"))
-	}
-	return nil
+	return unlogged, nil
 }

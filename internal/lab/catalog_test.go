@@ -30,7 +30,8 @@ func TestListAndDocsNameEveryExperiment(t *testing.T) {
 
 func TestLikeTakesOverTheSetupButNotTheClaims(t *testing.T) {
 	t.Parallel()
-	e, err := read(writeExperiment(t, "mine.yaml", "like: haproxy-rolling\ntitle: Mine\nrps: 50\nconfig: {backend: option abortonclose}\n"))
+	const text = "like: haproxy-rolling\ntitle: Mine\nrps: 50\nconfig: {backend: option abortonclose}\n"
+	e, err := read(writeExperiment(t, "mine.yaml", text))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +40,8 @@ func TestLikeTakesOverTheSetupButNotTheClaims(t *testing.T) {
 		t.Errorf("claims were passed on: %+v", e)
 	}
 	if first.Setup.RPS != 50 || !strings.Contains(first.Setup.Config["defaults"], "retries 3") ||
-		first.Setup.Config["backend"] != "option abortonclose" || !strings.Contains(second.Setup.Config["backend"], "disable-l7-retry") {
+		first.Setup.Config["backend"] != "option abortonclose" ||
+		!strings.Contains(second.Setup.Config["backend"], "disable-l7-retry") {
 		t.Errorf("the setups are %+v and %+v", first.Setup, second.Setup)
 	}
 }
@@ -51,7 +53,8 @@ func TestAFileFromAWindowsEditorReadsTheSame(t *testing.T) {
 		t.Fatal(err)
 	}
 	clean, _ := read("haproxy-rolling")
-	saved, err := read(writeExperiment(t, "haproxy-rolling.yml", "\uFEFF"+strings.ReplaceAll(string(text), "\n", "\r\n")))
+	asSaved := "\uFEFF" + strings.ReplaceAll(string(text), "\n", "\r\n")
+	saved, err := read(writeExperiment(t, "haproxy-rolling.yml", asSaved))
 	if err == nil {
 		saved.source = clean.source
 	}
@@ -104,7 +107,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		compose + "deploy: [stop: blue]":                    "use run",
 		compose + "proxy: nginx":                            "belong in compose.yaml",
 	} {
-		if _, err := Select([]string{writeExperiment(t, "mine.yaml", text)}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Select([]string{writeExperiment(t, "mine.yaml", text)})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)
 		}
 	}

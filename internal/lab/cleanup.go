@@ -16,14 +16,13 @@ type cleanup struct {
 	output bytes.Buffer
 }
 
-// deferScript starts a shell that waits, and then runs script in dir.
-func deferScript(what, script, dir string, env []string) (*cleanup, error) {
+// deferScript starts a shell that waits, and then runs the script.
+func deferScript(what, script string) (*cleanup, error) {
 	c := &cleanup{what: what}
 	// If the lab has died, nobody reads the output, and writing it would end the
 	// script. So the output is held until the script is done.
 	c.cmd = exec.Command("/bin/sh", "-c", `read -r _; out=$(eval "$0" 2>&1) || { echo "$out"; exit 1; }`, script)
-	c.cmd.Dir = dir
-	c.cmd.Env = append(c.cmd.Environ(), env...)
+	c.cmd.Dir = "/"
 	c.cmd.Stdout = &c.output
 	c.cmd.SysProcAttr = detachedAttributes()
 	var err error

@@ -64,13 +64,15 @@ func TestAFindingThatDoesNotHoldFailsAndKeptRunsCanBeJudgedAgain(t *testing.T) {
 	needProxy(t, "haproxy")
 	kept := t.TempDir()
 	page := filepath.Join(kept, "lab.html")
-	cmd := newLabCommand(t, "--repeat=2", "--parallel=2", "--json=-", "--html", page, "--keep", kept, writeExperiment(t, "wrong.yaml", brief+`
+	file := writeExperiment(t, "wrong.yaml", brief+`
 finding: Every request <b>fails</b>.
 deploy: [{start: b, version: v2}, route: [b], drain: a, stop: a]
 expect-version: v2
 expect: [ok==0]
-`))
-	if code := cmd.finish(); code != 1 || !strings.Contains(cmd.stderr.String(), "NOT as expected: all runs together should have ok==0") {
+`)
+	cmd := newLabCommand(t, "--repeat=2", "--parallel=2", "--json=-", "--html", page, "--keep", kept, file)
+	const want = "NOT as expected: all runs together should have ok==0"
+	if code := cmd.finish(); code != 1 || !strings.Contains(cmd.stderr.String(), want) {
 		t.Errorf("exit %d\n%s", code, &cmd.stderr)
 	}
 	if html, _ := os.ReadFile(page); !strings.Contains(string(html), "Every request &lt;b&gt;fails") {
@@ -84,7 +86,8 @@ expect: [ok==0]
 	if !maps.Equal(again.Summary.Counts, run.Summary.Counts) || again.Summary.Retries.ExecutedTwice == nil {
 		t.Errorf("the kept log gives %+v, but the run gave %+v", again.Summary, run.Summary)
 	}
-	if config, _ := os.ReadFile(filepath.Join(kept, "wrong", "default", "run-2", "2-haproxy.cfg")); !strings.Contains(string(config), "server b 127.0.0.1:") {
+	config, _ := os.ReadFile(filepath.Join(kept, "wrong", "default", "run-2", "2-haproxy.cfg"))
+	if !strings.Contains(string(config), "server b 127.0.0.1:") {
 		t.Errorf("the second config was kept as %q", config)
 	}
 }
@@ -115,7 +118,8 @@ func TestMissingProxiesAreNamedWithHowToInstallThem(t *testing.T) {
 	cmd := newLabCommand(t, "nginx", "traefik-rolling")
 	cmd.Env = append(cmd.Env, "PATH="+t.TempDir())
 	code, said := cmd.finish(), cmd.stderr.String()
-	if code != 2 || strings.Count(said, "apt-get install nginx") != 1 || !strings.Contains(said, "conda-forge traefik") {
+	if code != 2 || strings.Count(said, "apt-get install nginx") != 1 ||
+		!strings.Contains(said, "conda-forge traefik") {
 		t.Errorf("exit %d\n%s", code, said)
 	}
 }

@@ -44,17 +44,20 @@ func findDocker(ctx context.Context) (toolbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no Docker engine answers at %s: start it, or %s", host, installDocker)
 	}
-	tools := toolbox{dockerProgram: {Name: "docker", Version: versionShape.FindString(engine), command: []string{docker}}}
+	tools := toolbox{
+		dockerProgram: {Name: dockerProgram, Version: versionShape.FindString(engine), command: []string{docker}},
+	}
 
 	for _, command := range [][]string{{docker, "compose"}, {"docker-compose"}} {
 		out, err := ask(append(command, "version", "--short")...)
 		if err == nil && !strings.HasPrefix(out, "1.") { // some builds call their version "dev"
-			tools[composeProgram] = Program{Name: "compose", Version: lastLines(out), command: command}
+			tools[composeProgram] = Program{Name: composeProgram, Version: lastLines(out), command: command}
 			return tools, nil
 		}
 	}
 	return nil, errors.New("there is no Docker Compose 2 or later: install it with " +
-		"'apt-get install docker-compose-plugin' from Docker's repository, or 'conda install -c conda-forge docker-compose'")
+		"'apt-get install docker-compose-plugin' from Docker's repository, " +
+		"or 'conda install -c conda-forge docker-compose'")
 }
 
 // uniqueName returns a name for a project or for images that nothing else has.

@@ -35,7 +35,8 @@ func (demoBackend) install(*replica, string) error { return nil }
 func (d demoBackend) command(r *replica, flags []string) (*exec.Cmd, error) {
 	// These come last, so that no experiment can move a backend off its address.
 	own := []string{
-		"--listen", r.addr, "--log", r.log.path, "--app-version", r.version, "--instance", fmt.Sprint(r.name, ".", r.boots),
+		"--listen", r.addr, "--log", r.log.path, "--app-version", r.version,
+		"--instance", fmt.Sprint(r.name, ".", r.boots),
 	}
 	cmd := exec.Command(d.bed.tools[ownProgram].command[0], slices.Concat([]string{"serve"}, flags, own)...)
 	cmd.Dir = r.dir

@@ -51,13 +51,14 @@ func (p *composeProject) begin(ctx context.Context, services []string) (err erro
 	if err := p.install(ctx, firstVersion); err != nil {
 		return err
 	}
-	down := p.composeScript("--profile=*", "down", "--volumes", "--remove-orphans", "--timeout=0")
-	remove := down + " && rm -rf " + shellescape.Quote(p.dir)
-	if p.removal, err = deferScript("the Compose project "+p.name, remove, p.dir, p.env); err != nil {
+	// Given a name and no file, Compose removes only what bears the project's label.
+	// The second pass is for what the engine was still making when the lab stopped.
+	down := p.composeScript("--project-name", p.name, "down", "--volumes", "--remove-orphans", "--timeout=0")
+	if p.removal, err = deferScript("the Compose project "+p.name, down+"; sleep 1; "+down); err != nil {
 		return err
 	}
 	up := p.composeScript(append([]string{"up", "--detach", "--wait"}, services...)...)
-	_, err = runToEnd(ctx, "docker compose up", p.shell(up), scriptTimeout)
+	_, err = runToEnd(ctx, "docker compose up", p.shell(endingWithTheLab(up)), scriptTimeout)
 	return err
 }
 
@@ -128,8 +129,8 @@ type composeModel struct {
 	}
 }
 
-// checkContained refuses a project that would listen beyond loopback, or whose
-// removal could take something that was there before.
+// checkContained refuses a project that would listen beyond loopback, or that
+// could use a volume or network of the user's without saying so.
 func (m composeModel) checkContained(project string) (err error) {
 	for name, service := range m.Services {
 		if service.NetworkMode == "host" {
@@ -141,9 +142,10 @@ func (m composeModel) checkContained(project string) (err error) {
 			}
 		}
 	}
-	for _, resource := range slices.Concat(slices.Collect(maps.Values(m.Volumes)), slices.Collect(maps.Values(m.Networks))) {
+	resources := slices.AppendSeq(slices.Collect(maps.Values(m.Volumes)), maps.Values(m.Networks))
+	for _, resource := range resources {
 		if !resource.External && !strings.HasPrefix(resource.Name, project) {
-			err = errors.Join(err, fmt.Errorf("%q may exist already, and the lab would remove it: "+
+			err = errors.Join(err, fmt.Errorf("%q may exist already, and be someone else's: "+
 				"leave out its name, or mark it external", resource.Name))
 		}
 	}

@@ -53,11 +53,12 @@ func TestEveryExperimentShowsItsFinding(t *testing.T) {
 					twice += n
 				}
 				if found := run.Summary.Retries.ExecutedTwice; found == nil || *found != twice {
-					t.Errorf("%s: the backends ran %d requests twice, which is not what the analysis says", run.Case, twice)
+					t.Errorf("%s: the backends ran %d requests twice, but the analysis differs", run.Case, twice)
 				}
 			}
 			// Both may pass the default gates, or fail no request.
-			if row := got.Rows[0]; (e.Name == "crash-loop" || e.Name == "nginx-killed") && row.Outcome != LostSomething {
+			row := got.Rows[0]
+			if (e.Name == "crash-loop" || e.Name == "nginx-killed") && row.Outcome != LostSomething {
 				t.Errorf("the outcome is %+v", row)
 			}
 			if e.Name == "crash-loop" {

@@ -41,7 +41,7 @@ func (s *imageStore) build(ctx context.Context, tools toolbox, program string) (
 	}
 	name := uniqueName()
 	docker := tools[dockerProgram].command[0]
-	removal, err := deferScript("the image "+name, removeImageScript(docker, name), "/", nil)
+	removal, err := deferScript("the image "+name, removeImageScript(docker, name))
 	if err != nil {
 		return "", err
 	}
@@ -118,7 +118,8 @@ func withLibraries(ctx context.Context, program string) ([]string, error) {
 // looks for its libraries, and a link to the first of them.
 func writeArchive(w io.Writer, linkName string, files []string) error {
 	archive := tar.NewWriter(w)
-	link := &tar.Header{Typeflag: tar.TypeSymlink, Name: imagePath[1:] + "/" + linkName, Linkname: files[0], Mode: 0o777}
+	linkPath := strings.TrimPrefix(imagePath, "/") + "/" + linkName
+	link := &tar.Header{Typeflag: tar.TypeSymlink, Name: linkPath, Linkname: files[0], Mode: 0o777}
 	if err := archive.WriteHeader(link); err != nil {
 		return err
 	}

@@ -75,7 +75,8 @@ func (e *Experiment) load(s setup, addr string) loadgen.Config {
 		if held.WebSocket {
 			scheme = "ws://"
 		}
-		cfg.Streams = append(cfg.Streams, loadgen.Stream{URL: scheme + addr + held.Path, Count: held.Count, Seq: held.Seq})
+		url := scheme + addr + held.Path
+		cfg.Streams = append(cfg.Streams, loadgen.Stream{URL: url, Count: held.Count, Seq: held.Seq})
 	}
 	return cfg
 }

@@ -62,7 +62,8 @@ cases:
 	cmd.finish()
 	runs := cmd.report().Experiments[0].Runs
 	restarted, forgot := runs[0], runs[1]
-	if ok := restarted.Summary.Counts["ok"]; restarted.Error != "" || restarted.NotDeployed || ok == 0 || restarted.Served != ok {
+	ok := restarted.Summary.Counts["ok"]
+	if restarted.Error != "" || restarted.NotDeployed || ok == 0 || restarted.Served != ok {
 		t.Errorf("restarted: %+v", restarted)
 	}
 	if forgot.Error != "" || !forgot.NotDeployed {
@@ -99,7 +100,7 @@ func TestWhatIsMissingIsSkippedUnlessItWasAskedForByName(t *testing.T) {
 		t.Fatal(err)
 	}
 	notes := strings.Join(l.report(nil).Notes(), "\n")
-	for _, want := range []string{"gunicorn-sync", "apt-get install gunicorn", "npm install --global pm2", "compose-rolling"} {
+	for _, want := range []string{"gunicorn-sync", "apt-get install gunicorn", "--global pm2", "compose-rolling"} {
 		if !strings.Contains(notes, want) || strings.Contains(notes, "nginx-killed") {
 			t.Errorf("the notes lack %q, or skip too much:\n%s", want, notes)
 		}

@@ -87,7 +87,7 @@ func (s step) check(e *Experiment, replicas []string) error {
 	}
 	switch {
 	case e.stack.Driver == composeDriver && s.replica() != "":
-		return errors.New(`Compose starts and stops its own services: use run, with {{program "compose"}}`)
+		return errors.New(`to start or stop a Compose service, use run, with {{program "compose"}}`)
 	case e.stack.Driver == backendDriver && s.Install != "":
 		return errors.New("install needs a stack: the demo backend has no files")
 	case e.stack.NotHTTP && s.Ready != "":
@@ -181,7 +181,7 @@ func (s step) runScript(
 	if err != nil {
 		return err
 	}
-	cmd, err := shell("set -e\n" + script)
+	cmd, err := shell(endingWithTheLab(script))
 	if err != nil {
 		return err
 	}
@@ -193,6 +193,12 @@ func (s step) runScript(
 	tell("$ " + firstLine)
 	_, err = runToEnd(ctx, "the script", cmd, scriptTimeout)
 	return err
+}
+
+// endingWithTheLab wraps a script so that it stops at its first error, and so that
+// its commands end when its shell is told that the lab has died.
+func endingWithTheLab(script string) string {
+	return "trap 'kill -KILL 0' TERM\n(set -e\n" + script + "\n) &\nwait $!"
 }
 
 // tellIfDone tells what a step did, unless it failed with err.

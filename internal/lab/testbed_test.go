@@ -41,7 +41,8 @@ func (c clientConn) wantOKFromV1() {
 		c.Fatal(err)
 	}
 	defer resp.Body.Close()
-	if _, err := io.ReadAll(resp.Body); err != nil || resp.StatusCode != http.StatusOK || resp.Header.Get("X-App-Version") != "v1" {
+	_, err = io.ReadAll(resp.Body)
+	if err != nil || resp.StatusCode != http.StatusOK || resp.Header.Get("X-App-Version") != "v1" {
 		c.Fatalf("got %s, %v, %v", resp.Status, resp.Header, err)
 	}
 }

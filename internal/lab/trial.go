@@ -65,7 +65,10 @@ func (p plannedRun) run(ctx context.Context) (trials []*Trial) {
 // deploy carries out steps under load, and fills in t.
 func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []step, version string) error {
 	plot := new(verdict.Plot)
-	audit := &audit{succeeded: map[string]bool{}}
+	audit, err := newAudit(bed.driver.logs())
+	if err != nil {
+		return err
+	}
 	sessions := make(chan *loadgen.Session, 1)
 	stepErr := errors.New("the deploy never began")
 
@@ -100,7 +103,13 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 	if err := sleep(ctx, 200*time.Millisecond); err != nil {
 		return err
 	}
-	return audit.compare(bed.driver.logs(), t)
+	unlogged, err := audit.compare(t)
+	// A stack's log that lacks these could lack double executions too. The demo
+	// backend logs everything, so there the proxy must have answered them.
+	if unlogged > 0 && p.experiment.stack.Driver != backendDriver {
+		return fmt.Errorf("the servers' logs lack %s that succeeded", human.Plural(unlogged, "request"))
+	}
+	return err
 }
 
 func (p plannedRun) plan(bed *testbed, version string) runner.Plan {
@@ -131,7 +140,9 @@ func (p plannedRun) plan(bed *testbed, version string) runner.Plan {
 
 // notDeployed reports whether steps installed a version that never answered.
 func notDeployed(s *verdict.Summary, steps []step) bool {
-	return slices.ContainsFunc(steps, func(step step) bool { return step.Install != "" && versionIndex(s, step.Install) < 0 })
+	return slices.ContainsFunc(steps, func(step step) bool {
+		return step.Install != "" && versionIndex(s, step.Install) < 0
+	})
 }
 
 func versionIndex(s *verdict.Summary, version string) int {

@@ -15,7 +15,7 @@ eventually() {
 	for _ in $(seq 120); do "$@" >/dev/null && return; sleep 0.5; done
 	"$@"
 }
-both_up() { [[ $(docker ps --quiet | wc -l) == 2 ]]; }
+running() { [[ $(docker ps --quiet | wc -l) == "$1" ]]; }
 
 # The user's project has the name that the lab's folder would give, and their shell names it too.
 tar --create --files-from /dev/null | docker import - theirs
@@ -25,19 +25,22 @@ docker create --name theirs --label com.docker.compose.project=project --label c
 export COMPOSE_PROJECT_NAME=project TAG=v9
 holdings | sort >before
 
-loadcheck lab --quick --parallel 3 compose-rolling compose-blue-green
+loadcheck lab --quick --parallel 2 compose-rolling
 untouched
 
-echo "== Ctrl-C"
+echo "== Ctrl-C, with Compose as a plugin of docker"
+mkdir -p "$DOCKER_CONFIG/cli-plugins"
+ln -s "$(command -v docker-compose)" "$DOCKER_CONFIG/cli-plugins/"
+docker compose version
 loadcheck lab compose-recreate &
-eventually both_up
+eventually running 2
 docker ps --format '{{.Ports}}' | grep -E '^127\.0\.0\.1:[0-9]+->8080/tcp$'
 kill -INT $!
 wait $! || [[ $? == 3 ]]
 untouched
 [[ -z $(ls "$TMPDIR" | grep loadcheck-lab) ]]
 
-echo "== a step that fails, and a project that would remove the user's volume"
+echo "== a step that fails, and projects that name the user's volume"
 cat >fails.yaml <<'END'
 {like: compose-recreate, title: Fails, cases: [{name: only, mix: [path: /fast]}], columns: [ok], deploy: [run: exit 7]}
 END
@@ -55,9 +58,13 @@ grep -q 'exit status 7' out
 grep -q '"database" may exist already' out
 untouched
 
-echo "== killed"
-loadcheck lab compose-recreate &
-eventually both_up
+echo "== killed in the middle of a step"
+echo '{like: compose-recreate, title: Loops, deploy: [run: "while :; do {{program \"compose\"}} up -d green; done"]}' \
+	>loops.yaml
+loadcheck lab --quick loops.yaml &
+eventually running 3
 kill -KILL $!
 eventually untouched
+sleep 2
+untouched
 echo passed

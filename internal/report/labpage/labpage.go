@@ -51,7 +51,7 @@ func Write(w io.Writer, results *lab.Report) error {
 		Footer:   "Made by loadcheck " + results.Tool,
 	}
 	if results.Quick {
-		p.Warnings = append(p.Warnings, "These are quick runs, whose counts cannot be compared with the published ones.")
+		p.Warnings = append(p.Warnings, "The counts of quick runs cannot be compared with the published ones.")
 	}
 	for _, o := range outcomes {
 		p.Add(outcomeSection("Rollouts that "+o.words, o.tone, byOutcome[o.outcome]))
