@@ -16,7 +16,7 @@ const (
 	// reset. Most classes and most seconds hold few samples, so up to this many
 	// are kept as they are.
 	maxExact = 2048
-	// Longer samples count as this long, except towards Max.
+	// Longer samples are recorded as this long. Max is still exact.
 	highest = 24 * time.Hour
 	// One bucket is at most 1/1024 of its value wide.
 	significantDigits = 3
@@ -39,22 +39,23 @@ func (h *Histogram) Record(d time.Duration) {
 		h.exact = append(h.exact, d)
 	} else {
 		h.useBuckets()
-		h.bucket(d)
+		h.addToBucket(d)
 	}
 	h.count++
 }
 
+// useBuckets moves the exact samples into the buckets.
 func (h *Histogram) useBuckets() {
 	if h.buckets == nil {
 		h.buckets = hdr.New(1, highest.Microseconds(), significantDigits)
 	}
 	for _, d := range h.exact {
-		h.bucket(d)
+		h.addToBucket(d)
 	}
 	h.exact = h.exact[:0]
 }
 
-func (h *Histogram) bucket(d time.Duration) {
+func (h *Histogram) addToBucket(d time.Duration) {
 	_ = h.buckets.RecordValue(min(d, highest).Microseconds()) // fails only out of range
 }
 
@@ -77,7 +78,8 @@ func (h *Histogram) Reset() {
 	if h.count > maxExact {
 		h.buckets.Reset()
 	}
-	h.count, h.max, h.exact = 0, 0, h.exact[:0]
+	h.count, h.max = 0, 0
+	h.exact = h.exact[:0]
 }
 
 // Count returns the number of samples.
@@ -90,7 +92,7 @@ func (h *Histogram) Max() time.Duration { return h.max }
 // samples do not exceed, or zero if there is none. So 0.99 of 60 samples is the
 // longest.
 func (h *Histogram) Quantile(q float64) time.Duration {
-	// The factor keeps 0.07 × 100, which is a hair over 7, from rounding to 8.
+	// The factor keeps 0.07 × 100, which as a float64 is just over 7, from rounding up to 8.
 	return h.AtRank(int64(math.Ceil(q * float64(h.count) * (1 - 1e-14))))
 }
 
@@ -105,7 +107,7 @@ func (h *Histogram) AtRank(rank int64) time.Duration {
 		slices.Sort(h.exact)
 		return h.exact[rank-1]
 	}
-	// The library rounds to the nearest rank, so aim at this one exactly.
+	// The library takes a percentile and rounds it to a rank, so give it this rank's own.
 	micros := h.buckets.ValueAtPercentile(100 * float64(rank) / float64(h.count))
 	return min(time.Duration(micros)*time.Microsecond, h.max)
 }

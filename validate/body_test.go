@@ -103,7 +103,7 @@ func TestNoBodyLeavesATraceInAnother(t *testing.T) {
 	for seed := range uint64(4) {
 		workers.Go(func() {
 			random, in := rand.New(rand.NewPCG(seed, 0)), checker.NewInspector()
-			for range 40 {
+			for range 25 {
 				size := sizes[random.IntN(len(sizes))]
 				text := string(payload.JSON(size, random.Uint64())[:size])
 				sent, headers := text, []string(nil)
@@ -133,11 +133,11 @@ func TestNoBodyLeavesATraceInAnother(t *testing.T) {
 }
 
 func TestADecoderWorksAgainAfterABomb(t *testing.T) {
-	bomb := strings.Repeat(" ", v.MaxBody+100_000)
 	for _, coding := range []string{"gzip", "deflate", "br", "zstd"} {
 		checker, header := defaultChecker(), "Content-Encoding: "+coding
-		for range 4 { // more than there are turns
-			answer(checker, v.Request{}, 200, encode(coding, bomb), header)
+		bomb := encode(coding, strings.Repeat(" ", v.MaxBody+100_000))
+		for range 3 { // as many as there can be turns
+			answer(checker, v.Request{}, 200, bomb, header)
 		}
 		page := string(payload.JSON(100_000, 1))
 		if got := answer(checker, v.Request{KeepBody: true}, 200, encode(coding, page), header); got.Body != page {

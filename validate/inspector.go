@@ -204,7 +204,7 @@ func (in *Inspector) Finish(status int) Result {
 	doc := in.open(status)
 	result := in.identify(&doc)
 	result.Outcome = OK
-	if in.request.KeepBody {
+	if in.request.KeepBody && doc.readable() {
 		result.Body = string(doc.Bytes)
 	}
 	in.checkStatus(&result, status, &doc)

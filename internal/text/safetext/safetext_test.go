@@ -16,8 +16,9 @@ func TestLine(t *testing.T) {
 }
 
 func TestClip(t *testing.T) {
-	for in, want := range map[string]string{"abcd": "abcd", "abcde": "abcd…", "abcé": "abc…",
-		"a\xffb": "a\uFFFDb"} {
+	for in, want := range map[string]string{
+		"abcd": "abcd", "abcde": "abcd…", "abcé": "abc…", "a\xffb": "a\uFFFDb",
+	} {
 		if got := Clip(in, 4); got != want {
 			t.Errorf("Clip(%q, 4) = %q, want %q", in, got, want)
 		}
