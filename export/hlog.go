@@ -26,13 +26,17 @@ type HLog struct {
 	log      *hdr.HistogramLogWriter
 	interval *hdr.PackedHistogram
 
-	all   histogram.Histogram // of the present second's classes so far
-	begun bool                // the present second has had a row
+	all   *histogram.Histogram // of the present second's classes so far
+	begun bool                 // the present second has had a row
 }
 
 // NewHLog returns an HLog that writes to w.
 func NewHLog(w io.Writer) *HLog {
-	return &HLog{log: hdr.NewHistogramLogWriter(w), interval: hdr.NewPacked(1, hlogHighest.Nanoseconds(), hlogDigits)}
+	return &HLog{
+		log:      hdr.NewHistogramLogWriter(w),
+		interval: hdr.NewPacked(1, hlogHighest.Nanoseconds(), hlogDigits),
+		all:      &histogram.Histogram{},
+	}
 }
 
 // Start writes the header.
@@ -68,7 +72,7 @@ func (h *HLog) Second(second verdict.Second) error {
 		return nil
 	}
 	defer h.all.Reset()
-	return h.line(second.Second, "", &h.all)
+	return h.line(second.Second, "", h.all)
 }
 
 func (h *HLog) line(second int64, tag string, latencies *histogram.Histogram) error {
