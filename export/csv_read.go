@@ -82,7 +82,8 @@ func (c *csvReader) refuseRequestsAbove(rows *sheet.Reader) error {
 		_, dueErr := new(numberStyle).thousandths(c.cell(colDue))
 		hasDue := !errors.Is(dueErr, errNotNumber) && c.cell(colDue) != ""
 		if c.outcome() != 0 || hasDue && c.cell(colOutcome) != "" {
-			return fmt.Errorf("%s: line %d is a request, but stands above the header on line %d: move the header to the top",
+			return fmt.Errorf("%s: line %d is a request, but stands above the header on line %d: "+
+				"move the header to the top",
 				c.input.name, row.Line, rows.Line())
 		}
 	}

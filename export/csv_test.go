@@ -20,9 +20,11 @@ import (
 
 func TestCSVAndTimelineColumns(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(2, time.Second).Change(time.Millisecond, time.Second, synthetic.Fail(validate.Unsent, validate.Local, 0))
-	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,read_bytes,version,instance,` +
-		`conn_mode,warmup,retries,checks,checks_too_large,idle_closes,idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end,` +
+	run := synthetic.Steady(2, time.Second).Change(time.Millisecond, time.Second,
+		synthetic.Fail(validate.Unsent, validate.Local, 0))
+	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,` +
+		`read_bytes,version,instance,conn_mode,warmup,retries,checks,checks_too_large,idle_closes,` +
+		`idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end,` +
 		`cause,address,server,step,continues,write,resent
 0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,,,,,0,false,false,false
 1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2,,,,0,false,false,false
@@ -64,8 +66,10 @@ func TestACSVGivesTheSameAnalysisInAnyOrder(t *testing.T) {
 
 func FuzzServerTextStaysText(f *testing.F) {
 	for _, text := range []string{
-		"=cmd|' /C calc'!A0", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1", "'=1", "'", "''", "a;=1", `a; "+1`, "a,=1", "\x1b[2Jred\u009b",
-		"line\nbreak\r\n", "\u202eevil", `C:\new\u0041\`, `"`, "trailing\u00a0", "日本語", "NA", "\x00", "\ufffd", "\U000e0001",
+		"=cmd|' /C calc'!A0", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1", "'=1", "'", "''", "a;=1",
+		`a; "+1`, "a,=1", "\x1b[2Jred\u009b",
+		"line\nbreak\r\n", "\u202eevil", `C:\new\u0041\`, `"`, "trailing\u00a0", "日本語",
+		"NA", "\x00", "\ufffd", "\U000e0001",
 	} {
 		f.Add(text)
 	}
@@ -73,9 +77,13 @@ func FuzzServerTextStaysText(f *testing.F) {
 		if !utf8.ValidString(text) || len(text) > 500 {
 			t.Skip()
 		}
-		run := synthetic.Steady(1, time.Second).Change(0, time.Second, func(r *history.Record) { r.Version, r.Instance, r.Detail = text, text, text })
+		run := synthetic.Steady(1, time.Second).Change(0, time.Second,
+			func(r *history.Record) { r.Version, r.Instance, r.Detail = text, text, text })
 		file := saved(t, export.NewCSV, run.Play)
-		if strings.Count(file, "\n") != 2 || strings.ContainsFunc(file, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+		if strings.Count(file, "\n") != 2 || strings.ContainsFunc(file, func(r rune) bool {
+			return r != '\n' &&
+				!unicode.IsGraphic(r)
+		}) {
 			t.Errorf("a terminal would act on %q", file)
 		}
 		rows, err := csv.NewReader(strings.NewReader(file)).ReadAll()
@@ -97,10 +105,13 @@ func FuzzServerTextStaysText(f *testing.F) {
 
 func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 	t.Parallel()
-	const clean = "id,class,due_ms,latency_ms,outcome,status,reused\nr0,slow,0,3.125,ok,200,false\nr1,slow,1250,3002.5,http,502,true\nr2,slow,2500,,unsent,,\n"
+	const clean = "id,class,due_ms,latency_ms,outcome,status,reused\nr0,slow,0,3.125,ok,200,false\n" +
+		"r1,slow,1250,3002.5,http,502,true\nr2,slow,2500,,unsent,,\n"
 	want := kept(t, reading(clean))
-	if r := want.Records; r[0].Latency != 3125*time.Microsecond || r[1].Due != 1250*time.Millisecond || r[1].Seq != history.Unknown ||
-		r[1].Retries != history.Unknown || r[1].Lag != history.Unknown || *want.End != (history.End{At: 3750 * time.Millisecond, Scheduled: 3}) {
+	if r := want.Records; r[0].Latency != 3125*time.Microsecond || r[1].Due != 1250*time.Millisecond ||
+		r[1].Seq != history.Unknown ||
+		r[1].Retries != history.Unknown || r[1].Lag != history.Unknown ||
+		*want.End != (history.End{At: 3750 * time.Millisecond, Scheduled: 3}) {
 		t.Fatalf("%+v %+v", r, want.End)
 	}
 	for name, variant := range map[string]string{
@@ -108,9 +119,11 @@ func TestCSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"title and blanks": "\ufeffLoad test\n,,\n" + strings.ReplaceAll(clean, "\n", "\n,,,,\n"),
 		"gzip":             gzipped(clean),
 		"semicolons":       strings.ReplaceAll(clean, ",", ";"),
-		"decimal commas":   strings.NewReplacer(",", ";", ".", ",", "1250", "1.250", "3002", "3.002", "2500", "2\u00a0500").Replace(clean),
-		"thousands":        strings.NewReplacer("1250", `"1,250"`, "3002.5", `"3,002.50"`).Replace(clean),
-		"pandas":           strings.NewReplacer("200", "200.0", "true", "True", "1250", "1.25e3", "3.125", "3.1249999999", ",,u", ",NaN,u").Replace(clean),
+		"decimal commas": strings.NewReplacer(",", ";", ".", ",", "1250", "1.250", "3002", "3.002", "2500",
+			"2\u00a0500").Replace(clean),
+		"thousands": strings.NewReplacer("1250", `"1,250"`, "3002.5", `"3,002.50"`).Replace(clean),
+		"pandas": strings.NewReplacer("200", "200.0", "true", "True", "1250", "1.25e3", "3.125",
+			"3.1249999999", ",,u", ",NaN,u").Replace(clean),
 		"reordered": "Outcome,note,Latency MS,ID,Reused,Due_ms,STATUS,Class\nOK,x,3.125,r0,FALSE,0,200,slow\n" +
 			" HTTP ,y,3002.5,r1,TRUE,1250,502,slow\nUnsent,z,,r2,,2500,,slow",
 	} {
@@ -154,8 +167,10 @@ func TestABadCSVNamesLineAndValue(t *testing.T) {
 func TestRequestsAboveTheHeaderAreAnError(t *testing.T) {
 	t.Parallel()
 	const header, good = "id,class,due_ms,latency_ms,outcome,detail\n", "r0,a,0,1,ok,\n"
-	for _, above := range []string{"r1,a,5,1,http,", "r1,a,5,,UNSENT", `r1,a,"1,250",1,failed,`, `r1,a,5,1,invalid,got "x"`, ",,,,ok"} {
-		wantReadError(t, "line 3 is a request, but stands above the header on line 4", "A title\n\n"+above+"\n"+header+good)
+	for _, above := range []string{"r1,a,5,1,http,", "r1,a,5,,UNSENT", `r1,a,"1,250",1,failed,`,
+		`r1,a,5,1,invalid,got "x"`, ",,,,ok"} {
+		wantReadError(t, "line 3 is a request, but stands above the header on line 4",
+			"A title\n\n"+above+"\n"+header+good)
 	}
 	wantReadError(t, "move its header back to the top", strings.Repeat(good, 10_000)+header)
 	titles := "Load test, run 7,2026-01-02\nrps,20,30,40\n\"open\" quote\n"
@@ -221,7 +236,8 @@ func TestConvertingCannotMakeAPass(t *testing.T) {
 		"one shard's CSV":   {saved(t, export.NewCSV, run.Shard(0, 2).Play), verdict.Inconclusive},
 		"a header, no rows": {lines[0], verdict.Inconclusive},
 	} {
-		for _, format := range []func(io.Writer) history.Sink{export.NewLog, export.NewCSV, export.NewCSV, export.NewLog, export.NewLog} {
+		for _, format := range []func(io.Writer) history.Sink{export.NewLog, export.NewCSV, export.NewCSV,
+			export.NewLog, export.NewLog} {
 			if s := analysisOf(t, reading(c.file)); s.Verdict != c.want {
 				t.Errorf("%s: %s, %q, from\n%s", name, s.Verdict, s.Why, c.file)
 			}

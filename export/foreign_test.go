@@ -12,7 +12,8 @@ func TestOtherToolsResultsAreNamed(t *testing.T) {
 	summary := jsonOf(t, analysisOf(t, synthetic.Steady(20, time.Second).Play))
 	for _, c := range [][2]string{
 		{"loadcheck's --json wrote", summary},
-		{"vegeta's results", "\xff\x9e\x7f\x03\x01\x01\x06Result\x01\xff\x80\x00\x01\x0c\x01\x06Attack\x01\x0c\x00\x01\x03Seq\x01"},
+		{"vegeta's results", "\xff\x9e\x7f\x03\x01\x01\x06Result\x01\xff\x80\x00\x01\x0c" +
+			"\x01\x06Attack\x01\x0c\x00\x01\x03Seq\x01"},
 		{"vegeta's results", `{"attack":"","seq":0,"code":200,"latency":1200000,"bytes_out":0,"bytes_in":2}`},
 		{"vegeta's results", "1767323045000000000,200,1200000,0,2,,b2s=,,0,GET,http://a.test/,\n"},
 		{"a report of vegeta's", "Requests      [total, rate, throughput]  50, 51.02, 50.98\n"},

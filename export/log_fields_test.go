@@ -2,7 +2,9 @@ package export_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -25,6 +27,7 @@ type filler struct{ count int64 }
 // allowedValues are for the types that cannot hold just anything.
 var allowedValues = []any{
 	history.Fresh, history.StaleRedial, history.InFlight, history.NewConn, validate.Transport,
+	history.StreamCut, history.SessionLost,
 	validate.CheckID | validate.CheckJSON, time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC),
 }
 
@@ -148,6 +151,30 @@ func holds(got, want any) bool {
 		}
 	}
 	return true
+}
+
+// An event may name a stream, a user or a command that the run does not have.
+func TestAnyNumberInALogCanBeJudgedAndShown(t *testing.T) {
+	t.Parallel()
+	run := filledRun(t)
+	run.Start.Merged = 0
+	run.Start.Criteria.Asserts, run.Start.Criteria.BackendLogs = nil, nil
+	log := saved(t, export.NewLog, run.Play)
+	for _, at := range regexp.MustCompile(`":(\d+)[,}]`).FindAllStringSubmatchIndex(log, -1) {
+		for _, number := range []string{"-1", "4000000000000"} {
+			a := verdict.New(verdict.Options{})
+			if reading(log[:at[2]]+number+log[at[3]:])(a) == nil {
+				s, err := a.Summary()
+				if err == nil {
+					err = errors.Join(export.WriteJSON(io.Discard, s), export.WriteMarkdown(io.Discard, s))
+				}
+				if err != nil || s.Verdict == verdict.Pass {
+					t.Errorf("with %s after %s: %v", number, log[max(0, at[2]-40):at[2]], err)
+				}
+			}
+			_ = a.Close()
+		}
+	}
 }
 
 // withLine returns the log of a run that passes, with one more line after its start.

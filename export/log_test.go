@@ -122,14 +122,21 @@ func sampleRun() *synthetic.Run {
 	run.End.Interrupted = true
 	s := &run.Start
 	s.Merged, s.Warnings = 2, []string{"a <warning>"}
-	s.Load.Demo, s.Load.Shape, s.Load.Warmup, s.Load.HTTP2, s.Load.AttemptsHeader = true, "Poisson", time.Millisecond, true, "X-Retries"
+	s.Load.Demo, s.Load.HTTP2 = true, true
+	s.Load.Shape = "Poisson"
+	s.Load.Warmup = time.Millisecond
+	s.Load.AttemptsHeader = "X-Retries"
 	s.Load.Digest = "0a1b2c3d"
 	s.Criteria = history.Criteria{
-		Asserts: []string{"slow.p99<3.5s"}, ExpectVersion: "v2", StableFor: 15 * time.Second, StableImplied: true, Deploy: true,
+		Asserts: []string{"slow.p99<3.5s"}, ExpectVersion: "v2", StableFor: 15 * time.Second,
+		StableImplied: true, Deploy: true,
 		BackendLogs: []string{"a.log"}, BackendLogMatches: []string{"start"},
 	}
 	r := &run.Records[0]
-	r.Seq, r.Due, r.Warmup, r.Outcome, r.Reason, r.Detail = 4, time.Microsecond, true, validate.Invalid, validate.BadJSON, "want \"{\", got é\n"
+	r.Seq, r.Due = 4, time.Microsecond
+	r.Warmup = true
+	r.Outcome, r.Reason = validate.Invalid, validate.BadJSON
+	r.Detail = "want \"{\", got é\n"
 	r.Mode, r.Conn, r.IdleCloses, r.Retries, r.TooLarge = history.Fresh, history.NewConn, 2, 1, validate.CheckExpect
 	r.DNS, r.Connect, r.TLS = 10*time.Microsecond, 2*time.Millisecond, 3450*time.Microsecond
 	synthetic.Fail(validate.Unsent, validate.Interrupted, 0)(&run.Records[3])
@@ -197,7 +204,8 @@ func TestAFileCutAnywhereCannotPass(t *testing.T) {
 		from, to, step int
 	}{
 		"log": {log, 1, len(log) - 1, 1}, "csv": {rows, strings.Index(rows, "\n"), len(rows) - 1, 1},
-		"gzip": {gzipped(long), 2, len(gzipped(long)) - 20, 17}, "zstd": {zstdCompressed(long), 4, len(zstdCompressed(long)) - 8, 17},
+		"gzip": {gzipped(long), 2, len(gzipped(long)) - 20, 17}, "zstd": {zstdCompressed(long), 4,
+			len(zstdCompressed(long)) - 8, 17},
 	} {
 		if s := analysisOf(t, reading(c.file)); s.Verdict != verdict.Pass {
 			t.Fatalf("%s, whole: %q", name, s.Why)
@@ -241,7 +249,8 @@ func TestABadLogNamesItsFault(t *testing.T) {
 		{"not a loadcheck log", jsonOf(t, analysisOf(t, reading(log)))},
 		{"neither a log nor a CSV", "hello\n"},
 		{"line 1: there is no shard 2 of 2", strings.Replace(log, `"load"`, `"shard":{"index":2,"count":2},"load"`, 1)},
-		{"line 3: request 1 does not belong to shard 0", strings.Replace(log, `"load"`, `"shard":{"index":0,"count":2},"load"`, 1)},
+		{"line 3: request 1 does not belong to shard 0",
+			strings.Replace(log, `"load"`, `"shard":{"index":0,"count":2},"load"`, 1)},
 		{"line 3: it is not JSON", third("garbage\n")},
 		{"line 3: it is not JSON", third(lines[2][:40] + "\n")},
 		{"line 3: it is not JSON", third(lines[2][:25] + "\n")},
@@ -288,7 +297,8 @@ func TestReadStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, file := range []string{sampleLog(t), saved(t, export.NewCSV, sampleRun().Play)} {
-		if err := export.Read(ctx, &keptRun{}, export.Source{Reader: strings.NewReader(file)}); !errors.Is(err, context.Canceled) {
+		if err := export.Read(ctx, &keptRun{}, export.Source{Reader: strings.NewReader(file)}); !errors.Is(err,
+			context.Canceled) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -339,7 +349,8 @@ func TestWritersDoNotAllocate(t *testing.T) {
 
 func BenchmarkWrite(b *testing.B) {
 	records := synthetic.Steady(80_000, 200*time.Millisecond).Records[8000:]
-	for name, sink := range map[string]history.Sink{"log": export.NewLog(io.Discard), "csv": export.NewCSV(io.Discard)} {
+	for name, sink := range map[string]history.Sink{"log": export.NewLog(io.Discard),
+		"csv": export.NewCSV(io.Discard)} {
 		b.Run(name, func(b *testing.B) {
 			for done := 0; done < b.N; done += 100 {
 				_ = sink.Records(records[done%len(records):][:100])

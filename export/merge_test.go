@@ -44,7 +44,8 @@ func TestMergedShardsAreJudgedAsOneRun(t *testing.T) {
 			t.Fatalf("seed %d: %d rows for %d shards", seed, len(merged.Shards), count)
 		}
 		for index, row := range merged.Shards {
-			if want := analysisOf(t, run.Shard(index, count).Play); row.Index != index || row.Counts != want.Counts || row.Problem != "" {
+			if want := analysisOf(t, run.Shard(index, count).Play); row.Index != index || row.Counts != want.Counts ||
+				row.Problem != "" {
 				t.Errorf("seed %d: shard %d is %+v", seed, index, row)
 			}
 		}
@@ -75,23 +76,31 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 		{"shard 1 of 4 is given twice (file4 was left out)", 40, append(slices.Clone(logs), logs[1])},
 		{"shard 3 of 4 is cut short", 35, last(func(r *synthetic.Run) { r.End, r.Records = nil, r.Records[:5] })},
 		{"shard 3 of 4 is interrupted", 40, last(func(r *synthetic.Run) { r.End.Interrupted = true })},
-		{"shard 3 of 4 is damaged (it holds 9 of 10 requests)", 39, last(func(r *synthetic.Run) { r.Records = r.Records[1:] })},
-		{`file0 is from another run than file1, and was left out: its run id is "old"`, 30, last(func(r *synthetic.Run) { r.Start.RunID = "old" })},
+		{"shard 3 of 4 is damaged (it holds 9 of 10 requests)", 39,
+			last(func(r *synthetic.Run) { r.Records = r.Records[1:] })},
+		{`file0 is from another run than file1, and was left out: its run id is "old"`, 30,
+			last(func(r *synthetic.Run) { r.Start.RunID = "old" })},
 		{"requests or checks differ", 30, last(func(r *synthetic.Run) { r.Start.Load.Digest = "other" })},
 		{"or duration differs", 30, last(func(r *synthetic.Run) { r.Start.Load.RPS = 1 })},
 		{"mix or seed differs", 30, last(func(r *synthetic.Run) { r.Start.Load.Seed = 2 })},
-		{"other settings differ", 30, last(func(r *synthetic.Run) { r.Start.Load.Users = &history.UserLoad{Users: 2} })},
+		{"other settings differ", 30, last(func(r *synthetic.Run) {
+			r.Start.Load.Users = &history.UserLoad{Users: 2}
+		})},
 		{"target differs", 30, last(func(r *synthetic.Run) { r.Start.Load.Target = "http://127.0.0.1:1/" })},
 		{"it is one of 2 shards, not of 4", 40, append(shardLogs(t, run, 2)[:1], logs...)},
 		{"file3 is cut short before its first line ends", 30, append(slices.Clone(logs[:3]), "")},
 		{"the run is given twice", 40, []string{whole, whole}},
 	} {
 		s := analysisOf(t, reading(c.files...))
-		if s.Verdict != verdict.Inconclusive || s.Complete || s.Counts.Scheduled != c.requests || !strings.Contains(strings.Join(s.Why, "\n"), c.why) {
+		if s.Verdict != verdict.Inconclusive || s.Complete || s.Counts.Scheduled != c.requests ||
+			!strings.Contains(strings.Join(s.Why, "\n"), c.why) {
 			t.Errorf("want %q and %d requests; got %s, %d, %q", c.why, c.requests, s.Verdict, s.Counts.Scheduled, s.Why)
 		}
 	}
-	failing := last(func(r *synthetic.Run) { r.Change(0, time.Second, synthetic.Fail(validate.HTTP, validate.Status, 502)) })
+	failing := last(func(r *synthetic.Run) {
+		r.Change(0, time.Second,
+			synthetic.Fail(validate.HTTP, validate.Status, 502))
+	})
 	if s := analysisOf(t, reading(failing[:2]...)); s.Verdict != verdict.Fail || s.Shards[1].Problem != "missing" {
 		t.Errorf("errors and a missing shard: %s, %+v", s.Verdict, s.Shards)
 	}
@@ -115,10 +124,12 @@ func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
 		"a version that holds":      {[2]criteria{{}, {ExpectVersion: "v1"}}, false, verdict.Pass},
 		"two versions":              {[2]criteria{{ExpectVersion: "v1"}, {ExpectVersion: "v2"}}, false, notPass},
 		"a deploy that never began": {[2]criteria{{}, {Deploy: true}}, false, verdict.Inconclusive},
-		"a longer stable time":      {[2]criteria{{StableFor: time.Second}, {StableFor: time.Hour}}, false, verdict.Inconclusive},
+		"a longer stable time": {[2]criteria{{StableFor: time.Second}, {StableFor: time.Hour}}, false,
+			verdict.Inconclusive},
 		"a gate that fails":         {[2]criteria{{}, gates("max<1us")}, false, verdict.Fail},
 		"a gate that hides another": {[2]criteria{{}, gates("errors<90%")}, true, verdict.Inconclusive},
-		"gates in another order":    {[2]criteria{gates("errors<90%", "max<9s"), gates("max<9s", "errors<90%")}, true, verdict.Pass},
+		"gates in another order": {[2]criteria{gates("errors<90%", "max<9s"), gates("max<9s", "errors<90%")}, true,
+			verdict.Pass},
 	} {
 		for first := range 2 {
 			var logs []string
@@ -130,7 +141,8 @@ func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
 				}
 				logs = append(logs, saved(t, export.NewLog, shard.Play))
 			}
-			if s := analysisOf(t, reading(logs...)); s.Verdict != c.want && (c.want != notPass || s.Verdict == verdict.Pass) {
+			if s := analysisOf(t, reading(logs...)); s.Verdict != c.want &&
+				(c.want != notPass || s.Verdict == verdict.Pass) {
 				t.Errorf("%s, from shard %d: %s, %q", name, first, s.Verdict, s.Why)
 			}
 		}
@@ -205,7 +217,8 @@ func BenchmarkReport(b *testing.B) {
 	b.Run("hostile-csv", func(b *testing.B) { benchmarkReading(b, export.NewCSV, 1, 80_000, hostile) })
 }
 
-func writeShard(b *testing.B, format func(io.Writer) history.Sink, shard history.Shard, rps float64, change func(*history.Record)) *os.File {
+func writeShard(b *testing.B, format func(io.Writer) history.Sink, shard history.Shard, rps float64,
+	change func(*history.Record)) *os.File {
 	file, err := os.Create(filepath.Join(b.TempDir(), "run"))
 	if err != nil {
 		b.Fatal(err)
@@ -228,7 +241,8 @@ func writeShard(b *testing.B, format func(io.Writer) history.Sink, shard history
 	return file
 }
 
-func benchmarkReading(b *testing.B, format func(io.Writer) history.Sink, shards int, rps float64, change func(*history.Record)) {
+func benchmarkReading(b *testing.B, format func(io.Writer) history.Sink, shards int, rps float64,
+	change func(*history.Record)) {
 	var files []*os.File
 	var size int64
 	for index := range shards {
@@ -258,7 +272,8 @@ func benchmarkReading(b *testing.B, format func(io.Writer) history.Sink, shards 
 func watchMemory() func() uint64 {
 	stop, result := make(chan struct{}), make(chan uint64)
 	go func() {
-		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"},
+			{Name: "/memory/classes/heap/released:bytes"}}
 		for peak, tick := uint64(0), time.Tick(10*time.Millisecond); ; {
 			metrics.Read(samples)
 			peak = max(peak, samples[0].Value.Uint64()-samples[1].Value.Uint64())

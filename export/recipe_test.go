@@ -46,7 +46,8 @@ func TestGnuplotRecipePlotsEveryRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The key has one more of each mark.
-	if dots, crosses := strings.Count(string(svg), "'#gpPt6'")-1, strings.Count(string(svg), "'#gpPt1'")-1; dots != 1119 || crosses != 80 {
+	if dots, crosses := strings.Count(string(svg), "'#gpPt6'")-1, strings.Count(string(svg),
+		"'#gpPt1'")-1; dots != 1119 || crosses != 80 {
 		t.Errorf("plotted %d ok and %d failed requests, want 1,119 and 80", dots, crosses)
 	}
 }

@@ -44,13 +44,15 @@ func TestActionPassesActionlint(t *testing.T) {
 	for name := range action.Inputs {
 		asWorkflow += "      " + name + ": {type: string}\n"
 	}
-	asWorkflow += "jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:\n      " + strings.ReplaceAll(string(steps), "\n", "\n      ")
+	asWorkflow += "jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:\n      " + strings.ReplaceAll(string(steps),
+		"\n", "\n      ")
 	cmd := exec.CommandContext(t.Context(), actionlint)
 	cmd.Dir = folderWith(t, map[string]string{
 		".git/HEAD":                   "",
 		"tools/loadcheck/action.yml":  action.text,
 		".github/workflows/steps.yml": asWorkflow,
-		".github/workflows/docs.yml":  regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(contentOf(t, "../../docs/ci.md"))[1],
+		".github/workflows/docs.yml": regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(contentOf(t,
+			"../../docs/ci.md"))[1],
 	})
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
@@ -78,7 +80,8 @@ func runAction(t *testing.T, dir string, inputs map[string]string) (code int, ou
 	}
 	step := steps[len(steps)-1]
 	cmd := exec.CommandContext(t.Context(), testkit.Need(t, "bash", "install bash"), "-eo", "pipefail", "-c", step.Run)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "RUNNER_TEMP="+dir, "GITHUB_OUTPUT=outputs", "GITHUB_STEP_SUMMARY=summary")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "RUNNER_TEMP="+dir, "GITHUB_OUTPUT=outputs",
+		"GITHUB_STEP_SUMMARY=summary")
 	for name, expression := range step.Env {
 		cmd.Env = append(cmd.Env, name+"="+inputs[strings.TrimPrefix(strings.Trim(expression, "${} "), "inputs.")])
 	}
@@ -94,7 +97,8 @@ func TestActionRunsLoadcheck(t *testing.T) {
 	const hostile = `"; $(touch owned) ' *`
 	server, dir := newRecorder(t, nil), t.TempDir()
 	inputs := map[string]string{
-		"url": server.URL, "rps": "50", "dur": "0.1", "assert": "transport==0\r\n\nmax<1h\n", "args": "--max-lag=1m\n--header=A: " + hostile,
+		"url": server.URL, "rps": "50", "dur": "0.1", "assert": "transport==0\r\n\nmax<1h\n",
+		"args": "--max-lag=1m\n--header=A: " + hostile,
 	}
 	if code, outputs := runAction(t, dir, inputs); code != 0 || !strings.Contains(outputs, "verdict=pass\n") {
 		t.Errorf("exit %d, outputs %q", code, outputs)

@@ -65,7 +65,8 @@ func TestCompareExitCodes(t *testing.T) {
 		{2, "notes.txt", []string{at("old"), at("empty/notes.txt"), "--json", kept}},
 	} {
 		r := bin.Run(t, append([]string{"compare"}, c.args...)...)
-		if said := strings.Join(strings.Fields(r.Stdout+r.Stderr), " "); r.Code != c.code || !strings.Contains(said, c.want) {
+		if said := strings.Join(strings.Fields(r.Stdout+r.Stderr), " "); r.Code != c.code ||
+			!strings.Contains(said, c.want) {
 			t.Errorf("%q: exit %d, want %d and %q:\n%s%s", c.args, r.Code, c.code, c.want, r.Stdout, r.Stderr)
 		}
 	}
@@ -78,9 +79,13 @@ func TestCompareReadsLogsAndShards(t *testing.T) {
 	t.Parallel()
 	before, after := t.TempDir(), t.TempDir()
 	healthy := startShardTarget(t, nil)
-	failing := startShardTarget(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	failing := startShardTarget(t, func(w http.ResponseWriter,
+		_ *http.Request) {
+		w.WriteHeader(http.StatusBadGateway)
+	})
 	run := func(log string, args ...string) *testkit.Process {
-		return bin.Start(t, append([]string{"--rps=200", "--dur=500ms", "--max-lag=1m", "--log", log + ".jsonl", "--csv", log + ".csv"}, args...)...)
+		return bin.Start(t, append([]string{"--rps=200", "--dur=500ms", "--max-lag=1m", "--log", log + ".jsonl",
+			"--csv", log + ".csv"}, args...)...)
 	}
 	start := "--start-at=" + time.Now().Add(300*time.Millisecond).Format(time.RFC3339Nano)
 	for _, p := range []*testkit.Process{
@@ -98,7 +103,8 @@ func TestCompareReadsLogsAndShards(t *testing.T) {
 			Changes   []struct{ Metric, Finding string }
 		}
 	}
-	if err := json.Unmarshal([]byte(r.Stdout), &got); err != nil || r.Code != 1 || len(got.Old.Runs) != 2 || len(got.New.Runs) != 1 ||
+	if err := json.Unmarshal([]byte(r.Stdout), &got); err != nil || r.Code != 1 || len(got.Old.Runs) != 2 ||
+		len(got.New.Runs) != 1 ||
 		got.Classes[0].NewCounts.HTTP != 100 || got.Classes[0].Changes[0].Finding != "regression" {
 		t.Errorf("exit %d, %v:\n%s%s", r.Code, err, r.Stdout, r.Stderr)
 	}

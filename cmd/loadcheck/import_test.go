@@ -34,7 +34,8 @@ func TestImportSendsWhatCurlSends(t *testing.T) {
 		"curl 'URL/a?b\\[\\]=1&c=%7B' \\\n  -H 'accept: application/json' \\\n  -b 'sid=abc; t=1' \\\n" +
 			"  -H 'content-type: application/json' \\\n  --data-raw $'{\"a\":\"it\\'s \\u0021 ${HOME} {{id}}\\\\n\"}'",
 		`curl 'URL/a' --globoff -X PUT -H 'Accept-Encoding: gzip' -H 'X-Empty;' -H 'Accept:' --data-raw 'a='\''1'\'''`,
-		"curl --location --request PATCH 'URL/a' \\\n--header 'Authorization: Bearer abc' \\\n--data '{\n\t\"a\": 1\n}'",
+		"curl --location --request PATCH 'URL/a' \\\n--header 'Authorization: Bearer abc' \\\n" +
+			"--data '{\n\t\"a\": 1\n}'",
 		`curl --location 'URL/a' --form 'a="1"' --form 'f=@"note.txt"' --form-string 'b=@c'`,
 		// As people write them.
 		`curl -sSu ann:p%/w -XDELETE URL/a/./b/../c#part`,
@@ -59,7 +60,8 @@ func TestImportSendsWhatCurlSends(t *testing.T) {
 				"WHO=ann", "TOKEN=abc", "PASSWORD=p%/w", "COOKIE=sid=abc; t=1", "no_proxy=*", "CURL_HOME="+dir)
 			seen := server.seen()
 			if result.Code != 0 || len(seen) != 2 {
-				t.Fatalf("%s\nexit %d after %d requests: %s%s", line, result.Code, len(seen), result.Stdout, result.Stderr)
+				t.Fatalf("%s\nexit %d after %d requests: %s%s", line, result.Code, len(seen), result.Stdout,
+					result.Stderr)
 			}
 			if got, want := asArrived(seen[1], line), asArrived(seen[0], line); got != want {
 				t.Errorf("%s\ncurl sent\n%s\nand the scenario\n%s\nfrom\n%s", line, want, got, result.Stdout)

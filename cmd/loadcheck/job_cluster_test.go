@@ -44,20 +44,26 @@ func startKubeCluster(t *testing.T) kubeCluster {
 	port := listener.Addr().(*net.TCPAddr).Port
 	k.write("kubeconfig", fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Config","current-context":"c",
 		"clusters":[{"name":"c","cluster":{"server":"https://127.0.0.1:%d","insecure-skip-tls-verify":true}}],
-		"users":[{"name":"u","user":{"token":%q}}],"contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}]}`, port, token))
+		"users":[{"name":"u","user":{"token":%q}}],"contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}]}`,
+		port, token))
 
 	// Sockets in the folder leave only one port for another test to take first.
-	k.daemon("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls=unix://etcd:0", "--advertise-client-urls=unix://etcd:0",
+	k.daemon("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls=unix://etcd:0",
+		"--advertise-client-urls=unix://etcd:0",
 		"--listen-peer-urls=unix://peer:0")
 	listener.Close()
-	k.daemon("kube-apiserver", "--etcd-servers=unix://etcd:0", "--cert-dir=certs", "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
+	k.daemon("kube-apiserver", "--etcd-servers=unix://etcd:0", "--cert-dir=certs", "--bind-address=127.0.0.1",
+		fmt.Sprint("--secure-port=", port),
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
 		"--disable-admission-plugins=ServiceAccount", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
-		"--service-account-issuer=https://127.0.0.1", "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key")
+		"--service-account-issuer=https://127.0.0.1", "--service-account-key-file=accounts.key",
+		"--service-account-signing-key-file=accounts.key")
 	for _, path := range []string{"/healthz/ping", "/readyz", "/api/v1/namespaces/default"} {
-		testkit.Eventually(t, "kube-apiserver's "+path, func() bool { return k.command("get", "--raw", path).Run() == nil })
+		testkit.Eventually(t, "kube-apiserver's "+path,
+			func() bool { return k.command("get", "--raw", path).Run() == nil })
 	}
-	k.daemon("kube-controller-manager", "--kubeconfig=kubeconfig", "--controllers=job", "--leader-elect=false", "--secure-port=0")
+	k.daemon("kube-controller-manager", "--kubeconfig=kubeconfig", "--controllers=job", "--leader-elect=false",
+		"--secure-port=0")
 	k.kubectl("", "label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
 	return k
 }
@@ -91,7 +97,8 @@ func (k kubeCluster) daemon(program string, args ...string) {
 }
 
 func (k kubeCluster) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(k.t.Context(), "kubectl", append([]string{"--kubeconfig=kubeconfig", "--cache-dir=cache"}, args...)...)
+	cmd := exec.CommandContext(k.t.Context(), "kubectl",
+		append([]string{"--kubeconfig=kubeconfig", "--cache-dir=cache"}, args...)...)
 	cmd.Dir = k.dir
 	return cmd
 }
@@ -174,7 +181,8 @@ func (k kubeCluster) mountFiles(pod kubePod) {
 				BinaryData map[string][]byte
 			}](k, "configmap", source.ConfigMap.Name)
 			for _, item := range source.ConfigMap.Items {
-				k.write(filepath.Join(pod.Metadata.Name, item.Path), append(configMap.BinaryData[item.Key], configMap.Data[item.Key]...))
+				k.write(filepath.Join(pod.Metadata.Name, item.Path),
+					append(configMap.BinaryData[item.Key], configMap.Data[item.Key]...))
 			}
 		}
 	}
@@ -235,5 +243,6 @@ func (k kubeCluster) endPod(p *podProcess, want int) {
 	if want == 0 {
 		phase = "Succeeded"
 	}
-	k.kubectl("", "patch", "pod", p.pod.Metadata.Name, "--subresource=status", "--patch", `{"status":{"phase":"`+phase+`"}}`)
+	k.kubectl("", "patch", "pod", p.pod.Metadata.Name, "--subresource=status", "--patch",
+		`{"status":{"phase":"`+phase+`"}}`)
 }

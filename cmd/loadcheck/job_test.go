@@ -29,7 +29,8 @@ func startShardTarget(t *testing.T, answer http.HandlerFunc) *shardTarget {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		s.mu.Lock()
-		s.seen = append(s.seen, strings.Join([]string{r.RequestURI, r.Header.Get("Authorization"), r.Header.Get("X-Note"), string(body)}, "|"))
+		s.seen = append(s.seen, strings.Join([]string{r.RequestURI, r.Header.Get("Authorization"),
+			r.Header.Get("X-Note"), string(body)}, "|"))
 		s.mu.Unlock()
 		if answer != nil {
 			answer(w, r)
@@ -85,8 +86,10 @@ requests:
 `))
 	k.kubectl("", "create", "secret", "generic", "api", "--from-literal=TOKEN="+token, "--from-file="+rows)
 	// A late start only adds lag, so that a busy machine cannot fail the test.
-	manifest := printJob(t, "--shards=3", "--name=good", "--secret=api", "--secret-file", rows, "--env", "BASE="+target.URL, "--",
-		"--scenario", scenario, "--rps=30", "--dur=1s", "--max-lag=2m", "-H", "Authorization: Bearer ${TOKEN}", "-H", "X-Note: "+note)
+	manifest := printJob(t, "--shards=3", "--name=good", "--secret=api", "--secret-file", rows, "--env",
+		"BASE="+target.URL, "--",
+		"--scenario", scenario, "--rps=30", "--dur=1s", "--max-lag=2m",
+		"-H", "Authorization: Bearer ${TOKEN}", "-H", "X-Note: "+note)
 	if strings.Contains(manifest, "ann\\r") || strings.Contains(manifest, k.dir) {
 		t.Errorf("the manifest shows the secret file or a local path:\n%s", manifest)
 	}
@@ -100,7 +103,8 @@ requests:
 	}
 	k.waitForJob("good")
 
-	k.kubectl(printJob(t, "--shards=3", "--name=good", "--merge", "--", "--json", "/logs/good.json"), "create", "-f", "-")
+	k.kubectl(printJob(t, "--shards=3", "--name=good", "--merge", "--", "--json", "/logs/good.json"), "create", "-f",
+		"-")
 	k.endPod(k.startPod(k.pods("good-merge", 1)[0]), 0)
 	k.waitForJob("good-merge")
 	var summary mergedSummary
@@ -132,7 +136,8 @@ func testJobLosesShards(k kubeCluster) {
 	release := sync.OnceFunc(func() { close(held) })
 	defer release()
 	scenario := k.write("local/lossy.yaml", []byte("requests:\n  - path: /{{seq}}\n"))
-	k.kubectl(printJob(t, "--shards=4", "--name=lossy", "--", "--scenario", scenario, "--rps=20", "--dur=1s", "--max-lag=2m", "--timeout=2m", target.URL),
+	k.kubectl(printJob(t, "--shards=4", "--name=lossy", "--", "--scenario", scenario, "--rps=20", "--dur=1s",
+		"--max-lag=2m", "--timeout=2m", target.URL),
 		"create", "-f", "-")
 	var shards []*podProcess
 	for _, pod := range k.pods("lossy", 4) {
@@ -165,7 +170,8 @@ func testJobLosesShards(k kubeCluster) {
 		r := bin.Run(t, append([]string{"report", "--json", "-", "--assert", gate}, logs...)...)
 		var summary mergedSummary
 		k.must(json.Unmarshal([]byte(r.Stdout), &summary))
-		if r.Code != want || summary.Counts.OK != 10 || summary.Counts.HTTP != 5 || !strings.Contains(summary.Shards[2].Problem, "cut short") {
+		if r.Code != want || summary.Counts.OK != 10 || summary.Counts.HTTP != 5 ||
+			!strings.Contains(summary.Shards[2].Problem, "cut short") {
 			t.Errorf("%s: exit %d, want %d; %+v", gate, r.Code, want, summary)
 		}
 	}
@@ -181,12 +187,14 @@ dur: 10s
 requests: [{path: /orders, body: "{{id}}", verify: {path: "/orders/{{id}}"}}]
 `})
 	for flags, wants := range map[string][]string{
-		"--scenario s.yaml": {"key: \"PASSWORD\"", "activeDeadlineSeconds: 20", "runAsUser: 1000", "fsGroup: 2000", "--run-as 1000:2000"},
+		"--scenario s.yaml": {"key: \"PASSWORD\"", "activeDeadlineSeconds: 20", "runAsUser: 1000", "fsGroup: 2000",
+			"--run-as 1000:2000"},
 		"-F f=@a.txt --stream /live --streams 4 --version-url /v --expect-change": {
 			"/files/a.txt", "--stream=/live", "--streams=4", "--version-url=/v", "--expect-change=true",
 		},
 	} {
-		r := typedIn(t, dir, "loadcheck job --shards 2 --image i --secret s --run-as 1000:2000 -- "+flags+" http://127.0.0.1:1")
+		r := typedIn(t, dir,
+			"loadcheck job --shards 2 --image i --secret s --run-as 1000:2000 -- "+flags+" http://127.0.0.1:1")
 		for _, want := range wants {
 			if !strings.Contains(r.Stdout, want) {
 				t.Errorf("%s: %s is not in\n%s%s", flags, want, r.Stdout, r.Stderr)
@@ -232,8 +240,10 @@ func TestJobRefuses(t *testing.T) {
 		{"the body's field password", []string{"--", "-d", "password=hunter2", url}},
 		{"the query parameter token", []string{"--", "--version-url", "/v?token=hunter2", url}},
 		{"the query parameter token", []string{"--", "--stream", "ws://127.0.0.1:1/?token=hunter2", url}},
-		{"the body's field password", []string{"--", "--scenario", file("login.yaml", "login: [{path: /, json: {password: hunter2}}]"), url}},
-		{"the header X-Api-Key", []string{"--", "--scenario", file("steps.yaml", "requests: [{steps: [{path: /, headers: {X-Api-Key: hunter2}}]}]"), url}},
+		{"the body's field password", []string{"--", "--scenario",
+			file("login.yaml", "login: [{path: /, json: {password: hunter2}}]"), url}},
+		{"the header X-Api-Key", []string{"--", "--scenario",
+			file("steps.yaml", "requests: [{steps: [{path: /, headers: {X-Api-Key: hunter2}}]}]"), url}},
 		{"give --secret-file " + file("accounts.csv", "word\nhunter2\n"), []string{"--", "--users=1", "--scenario",
 			file("accounts.yaml", "data: accounts.csv\nlogin: [{path: /, json: {password: '{{data.word}}'}}]"), url}},
 		{"has passed", []string{"--", "--start-at=2001-01-01T00:00:00Z", url}},
@@ -241,7 +251,8 @@ func TestJobRefuses(t *testing.T) {
 		{"the pods need ${TOKEN}", []string{"--", "-H", "X-Token: ${TOKEN}", url}},
 		{"with --env NAME=VALUE", []string{"--secret=s", "--", "--rps", "${RPS}", url}},
 		{"over 1 MiB", []string{"--", "--body", "@" + file("big", strings.Repeat("x", 1<<20+1)), url}},
-		{"write a relative path", []string{"--", "--targets", file("abs.txt", "POST "+url+"\n@"+file("body", "x")+"\n")}},
+		{"write a relative path", []string{"--", "--targets",
+			file("abs.txt", "POST "+url+"\n@"+file("body", "x")+"\n")}},
 		{"does not read", []string{"--secret=s", "--secret-file", file("unused", "x"), "--", url}},
 		{"private key", []string{"--", "--body", "@" + file("key", "-----BEGIN PRIVATE KEY-----hunter2"), url}},
 		{"the header Authorization", []string{"--", "-H", "authorization: Bearer hunter2", url}},
@@ -251,10 +262,12 @@ func TestJobRefuses(t *testing.T) {
 		{"the body's field password", []string{"--", "--body", `{"password": "hunter2"}`, url}},
 		{"--env API_TOKEN", []string{"--env", "API_TOKEN=hunter2", "--", url}},
 		{"--secret-file", []string{"--", "--targets", file("targets.txt", "GET "+url+"\nCookie: id=hunter2\n")}},
-		{"the header X-Api-Key", []string{"--", "--scenario", file("key.yaml", "headers:\n  X-Api-Key: hunter2\n"), url}},
+		{"the header X-Api-Key", []string{"--", "--scenario", file("key.yaml", "headers:\n  X-Api-Key: hunter2\n"),
+			url}},
 	} {
 		r := bin.Run(t, append([]string{"job", "--shards=2", "--image=i"}, c.args...)...)
-		if r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, c.want) || strings.Contains(r.Stderr, "hunter2") {
+		if r.Code != 2 || r.Stdout != "" || !strings.Contains(r.Stderr, c.want) ||
+			strings.Contains(r.Stderr, "hunter2") {
 			t.Errorf("%q: exit %d, %q; want exit 2, %q", c.args, r.Code, r.Stderr, c.want)
 		}
 	}

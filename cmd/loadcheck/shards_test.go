@@ -41,10 +41,12 @@ requests:
 			t.Fatal(err)
 		}
 	}
-	for name, shape := range map[string][]string{"steady": {"--rps=101"}, "poisson ramp": {"--rps=200", "--ramp=500ms", "--poisson", "--seed=7"}} {
+	for name, shape := range map[string][]string{"steady": {"--rps=101"},
+		"poisson ramp": {"--rps=200", "--ramp=500ms", "--poisson", "--seed=7"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			flags := slices.Concat(shape, []string{"--scenario", filepath.Join(dir, "load.yaml"), "--dur=1s", "--max-lag=1m"})
+			flags := slices.Concat(shape, []string{"--scenario", filepath.Join(dir, "load.yaml"), "--dur=1s",
+				"--max-lag=1m"})
 			alone, shared := startShardTarget(t, nil), startShardTarget(t, nil)
 			whole := bin.Start(t, slices.Concat(flags, []string{"--csv=-", alone.URL})...)
 			start, merge := time.Now().Add(500*time.Millisecond).Format(time.RFC3339Nano), []string{"report", "--csv=-"}
@@ -53,7 +55,8 @@ requests:
 				log := filepath.Join(t.TempDir(), "shard.jsonl")
 				merge = append(merge, log)
 				shards = append(shards, bin.Start(t, slices.Concat(flags,
-					[]string{fmt.Sprintf("--shard=%d/3", i), "--start-at", start, "--run-id=r", "--log", log, shared.URL})...))
+					[]string{fmt.Sprintf("--shard=%d/3", i), "--start-at", start, "--run-id=r", "--log", log,
+						shared.URL})...))
 			}
 			for i, shard := range shards {
 				if r := shard.Result(); r.Code != 0 {

@@ -62,7 +62,8 @@ func declareCompare(fs *flagSet) *compareFlags {
 		},
 	}
 	fs.group("Margins")
-	fs.add("margin", "fail if a latency clearly rose by more than this `PERCENT`", percentValue(&c.margin.LatencyPercent))
+	fs.add("margin", "fail if a latency clearly rose by more than this `PERCENT`",
+		percentValue(&c.margin.LatencyPercent))
 	fs.duration((*time.Duration)(&c.margin.Latency), "margin-time", "and by more than this `TIME`")
 	fs.add("margin-errors", "fail if an error rate clearly rose by more than this `PERCENT` of the requests",
 		percentValue(&c.margin.ErrorPoints))

@@ -127,7 +127,8 @@ func (s *savedRuns) judge(ctx context.Context) (verdict.Side, error) {
 	side := verdict.Side{Name: s.name}
 	for _, files := range s.runs {
 		// Gates play no part, and backend logs may be long gone.
-		summary, err := runner.Report(ctx, files, func(c *history.Criteria) { *c = history.Criteria{} }, runner.Outputs{})
+		summary, err := runner.Report(ctx, files, func(c *history.Criteria) { *c = history.Criteria{} },
+			runner.Outputs{})
 		if err != nil {
 			return side, err
 		}

@@ -72,7 +72,8 @@ func (c *Comparison) errorFigure(before, after []interval.Rate, alpha float64) f
 	}
 }
 
-func (c *Comparison) latencyFigure(before, after []*histogram.Histogram, alpha, percentile, grossFactor float64) figure {
+func (c *Comparison) latencyFigure(before, after []*histogram.Histogram, alpha, percentile,
+	grossFactor float64) figure {
 	const millisecond = float64(time.Millisecond)
 	quantile := percentile / 100
 	overall := interval.Quantiles(before, after, quantile, alpha)

@@ -52,7 +52,8 @@ func (c *Comparison) noteLimits() {
 			"Give each side a folder of 3 or more repeats.")
 	case min(olds, news) < 3:
 		c.Caveats = append(c.Caveats,
-			"With fewer than 3 runs on a side the spread between runs is barely known, so only large changes are clear.")
+			"With fewer than 3 runs on a side the spread between runs is barely known, "+
+				"so only large changes are clear.")
 	}
 	for _, class := range c.Classes {
 		if errors := class.Changes[0]; max(errors.Old, errors.New) >= 1 {

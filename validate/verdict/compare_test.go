@@ -76,7 +76,8 @@ func TestCompareRarelyTellsEqualSystemsApart(t *testing.T) {
 			t.Parallel()
 			random, different := rand.New(rand.NewPCG(1, 2)), 0
 			for range trials {
-				if calledDifferent(verdict.Compare(c.system.side(random, "old", c.olds), c.system.side(random, "new", c.news), verdict.Margin{})) {
+				if calledDifferent(verdict.Compare(c.system.side(random, "old", c.olds),
+					c.system.side(random, "new", c.news), verdict.Margin{})) {
 					different++
 				}
 			}
@@ -108,8 +109,10 @@ func TestCompareFindsRegressions(t *testing.T) {
 			c.after.classes, c.after.requests = before.classes, before.requests
 			random, found := rand.New(rand.NewPCG(3, 4)), 0
 			for range trials {
-				got := verdict.Compare(before.side(random, "old", c.runs), c.after.side(random, "new", c.runs), verdict.Margin{LatencyPercent: 10})
-				if got.Verdict == verdict.Fail && strings.Contains(strings.Join(got.Why, "\n"), "c0: "+c.metric+" rose") {
+				got := verdict.Compare(before.side(random, "old", c.runs), c.after.side(random, "new", c.runs),
+					verdict.Margin{LatencyPercent: 10})
+				if got.Verdict == verdict.Fail &&
+					strings.Contains(strings.Join(got.Why, "\n"), "c0: "+c.metric+" rose") {
 					found++
 				}
 			}
@@ -132,14 +135,16 @@ func TestCompareMargins(t *testing.T) {
 	} {
 		c := verdict.Compare(before, after, margin)
 		changes := c.Classes[0].Changes
-		if got := [2]verdict.Finding{changes[0].Finding, changes[1].Finding}; got != want || (c.Verdict == verdict.Fail) != (want[0] == verdict.Regression) {
+		if got := [2]verdict.Finding{changes[0].Finding, changes[1].Finding}; got != want ||
+			(c.Verdict == verdict.Fail) != (want[0] == verdict.Regression) {
 			t.Errorf("%+v: got %s with %q, want %q", margin, c.Verdict, got, want)
 		}
 		if *changes[0].Low > 2 || *changes[0].High < 2 || *changes[1].Low > 30 || *changes[1].High < 30 {
 			t.Errorf("the intervals miss 2 points or 30 ms: %+v", changes)
 		}
 	}
-	if c := verdict.Compare(after, before, verdict.Margin{}); c.Verdict != verdict.Pass || c.Classes[0].Changes[1].Finding != verdict.Better {
+	if c := verdict.Compare(after, before, verdict.Margin{}); c.Verdict != verdict.Pass ||
+		c.Classes[0].Changes[1].Finding != verdict.Better {
 		t.Errorf("the other way round: got %+v", c)
 	}
 }
@@ -169,7 +174,8 @@ func TestCompareSaysWhatItCannotKnow(t *testing.T) {
 	before, after := system.side(random, "old", 1), system.side(random, "new", 1)
 	before.Runs[0].Summary.Start.Load.RPS, after.Runs[0].Summary.Start.Load.RPS = 20, 50
 	text, err := json.Marshal(verdict.Compare(before, after, verdict.Margin{}))
-	for _, want := range []string{`"low":null,"high":null,"finding":"too few samples"`, "One run a side", "differ in rate (20 in old0, 50 in new0)"} {
+	for _, want := range []string{`"low":null,"high":null,"finding":"too few samples"`, "One run a side",
+		"differ in rate (20 in old0, 50 in new0)"} {
 		if !strings.Contains(string(text), want) {
 			t.Errorf("%q is not in %s (%v)", want, text, err)
 		}
@@ -179,7 +185,8 @@ func TestCompareSaysWhatItCannotKnow(t *testing.T) {
 func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 	random, margin := rand.New(rand.NewPCG(5, 6)), verdict.Margin{LatencyPercent: 10}
 	usual := simulatedSystem{classes: 1, requests: 1200}
-	for _, worse := range [][]simulatedSystem{{{slower: 1}, {slower: 4}, {slower: 9}}, {{errors: 0.02}, {errors: 0.2}, {errors: 0.5}}} {
+	for _, worse := range [][]simulatedSystem{{{slower: 1}, {slower: 4}, {slower: 9}},
+		{{errors: 0.02}, {errors: 0.2}, {errors: 0.5}}} {
 		var after verdict.Side
 		for _, system := range worse {
 			system.classes, system.requests = usual.classes, usual.requests
@@ -194,7 +201,8 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 	for _, runs := range [][2]int{{3, 3}, {1, 4}} {
 		held := 0
 		for range trials {
-			if verdict.Compare(drifting.side(random, "old", runs[0]), drifting.side(random, "new", runs[1]), margin).Verdict != verdict.Pass {
+			if verdict.Compare(drifting.side(random, "old", runs[0]), drifting.side(random, "new", runs[1]),
+				margin).Verdict != verdict.Pass {
 				held++
 			}
 		}
@@ -212,10 +220,11 @@ func TestCompareCannotPassOneRunThatIsGrosslyWorse(t *testing.T) {
 		requests   int
 		passes     bool
 	}{
-		"100%, 50% and no errors":    {runs{{}, {}, {}}, runs{{errors: 1}, {errors: 0.5}, {}}, 1200, false},
-		"the same in short runs":     {runs{{}, {}, {}}, runs{{errors: 1}, {errors: 0.5}, {}}, 20, false},
-		"one outage in five":         {runs{{}, {}, {}}, runs{{}, {}, {errors: 0.05}, {}, {}}, 1200, false},
-		"from many errors to most":   {runs{{errors: 0.3}, {errors: 0.3}}, runs{{errors: 0.3}, {errors: 0.9}}, 1200, false},
+		"100%, 50% and no errors": {runs{{}, {}, {}}, runs{{errors: 1}, {errors: 0.5}, {}}, 1200, false},
+		"the same in short runs":  {runs{{}, {}, {}}, runs{{errors: 1}, {errors: 0.5}, {}}, 20, false},
+		"one outage in five":      {runs{{}, {}, {}}, runs{{}, {}, {errors: 0.05}, {}, {}}, 1200, false},
+		"from many errors to most": {runs{{errors: 0.3}, {errors: 0.3}}, runs{{errors: 0.3}, {errors: 0.9}}, 1200,
+			false},
 		"one run five times as slow": {runs{{}, {}, {}}, runs{{}, {slower: 4}, {}}, 100, false},
 		"one run with a long tail":   {runs{{}}, runs{{}, {tail: 0.2}, {}}, 1200, false},
 		"an old run was as bad":      {runs{{}, {errors: 0.5}, {}}, runs{{errors: 0.5}, {}, {}}, 1200, true},

@@ -176,7 +176,8 @@ func (f *Files) configMap(s Settings) ([]byte, error) {
 	if len(f.Plain) == 0 {
 		return nil, nil
 	}
-	c := configMap{APIVersion: "v1", Kind: "ConfigMap", Immutable: true, Data: map[string]yaml.Node{}, BinaryData: map[string]string{}}
+	c := configMap{APIVersion: "v1", Kind: "ConfigMap", Immutable: true, Data: map[string]yaml.Node{},
+		BinaryData: map[string]string{}}
 	c.Metadata.Name, c.Metadata.Namespace = s.Name, s.Namespace
 	c.Metadata.Labels = map[string]string{"app.kubernetes.io/name": "loadcheck", "app.kubernetes.io/instance": s.Name}
 	// A literal block reads best, but keeps only plain lines byte for byte.

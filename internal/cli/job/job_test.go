@@ -15,11 +15,13 @@ import (
 )
 
 func settings() Settings {
-	return Settings{Name: "n", Image: "i", Shards: 2, RunAs: DefaultRunAs, Claim: "c", CPU: "1", Memory: "1Gi", Secret: "s"}
+	return Settings{Name: "n", Image: "i", Shards: 2, RunAs: DefaultRunAs, Claim: "c", CPU: "1", Memory: "1Gi",
+		Secret: "s"}
 }
 
 func awkwardText(random *rand.Rand) string {
-	pieces := []string{"$", "$$", "(", ")", "$(V)", "a", " ", "\n", "\r", "\t", `"`, `\`, "#", ": ", "---", "yes", "é", "\u0085", "\u2028", "\ufeff", "\x1b", "\x7f"}
+	pieces := []string{"$", "$$", "(", ")", "$(V)", "a", " ", "\n", "\r", "\t", `"`, `\`, "#", ": ", "---", "yes", "é",
+		"\u0085", "\u2028", "\ufeff", "\x1b", "\x7f"}
 	var text strings.Builder
 	for range random.IntN(8) {
 		text.WriteString(pieces[random.IntN(len(pieces))])
@@ -84,7 +86,8 @@ func TestFilesKeepTheirRelativePlaces(t *testing.T) {
 	}
 	t.Chdir(filepath.Join(dir, "work"))
 	files, err := Pack([]Source{
-		{Path: "../load/targets.txt"}, {Path: "../bodies/a b.json"}, {Path: "../load/../load/targets.txt"}, {Path: "../tls/client.key", Secret: true},
+		{Path: "../load/targets.txt"}, {Path: "../bodies/a b.json"}, {Path: "../load/../load/targets.txt"},
+		{Path: "../tls/client.key", Secret: true},
 	}, true)
 	got := files.WorkingDir + " " + files.InPod("../load/targets.txt")
 	for _, file := range append(files.Plain, files.Secret...) {

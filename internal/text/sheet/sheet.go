@@ -29,6 +29,20 @@ func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// Lines is as Decode, and also makes CR end a line if nothing else does, as in Excel's "CSV (Macintosh)". head is the
+// text's first 64 KiB. It is valid until text is read.
+func Lines(r io.Reader) (text io.Reader, head []byte, err error) {
+	buffered := bufio.NewReaderSize(Decode(r), headSize)
+	head, err = buffered.Peek(headSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, nil, err
+	}
+	if bytes.Contains(head, []byte("\n")) {
+		return buffered, head, nil
+	}
+	return transform.NewReader(buffered, runes.Map(crToLF)), bytes.Map(crToLF, head), nil
+}
+
 // Reader reads the rows below a header.
 type Reader struct {
 	source *budget
@@ -48,15 +62,9 @@ type Row struct {
 // NewReader reads up to the header: the first row that names all the needed
 // columns, of which there must be at least one.
 func NewReader(r io.Reader, need ...string) (*Reader, error) {
-	buffered := bufio.NewReaderSize(Decode(r), headSize)
-	head, err := buffered.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, head, err := Lines(r)
+	if err != nil {
 		return nil, err
-	}
-	var text io.Reader = buffered
-	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)" ends lines with CR alone
-		head = bytes.Map(crToLF, head)
-		text = transform.NewReader(text, runes.Map(crToLF))
 	}
 	found, err := findHeader(head, need)
 	if err != nil && len(head) == headSize {

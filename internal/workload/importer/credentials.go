@@ -35,7 +35,8 @@ var (
 		`\b(?:[sr]k_(?:live|test)_|gh[opsu]_|github_pat_|glpat-|xox[abp]-|sk-|AKIA|AIza)[\w-]{16,}`)
 	// secretSegment matches a path such as /reset/3f9a8b7c1d2e4f50.
 	secretSegment = regexp.MustCompile(
-		`(?i)(/[\w-]*(?:token|reset|password|session|secret|invit\w*|confirm|verify|webhook|magic)[\w-]*/)([\w.~-]{16,})`)
+		`(?i)(/[\w-]*(?:token|reset|password|session|secret|invit\w*|confirm|verify|webhook|magic)` +
+			`[\w-]*/)([\w.~-]{16,})`)
 	urlPassword = regexp.MustCompile(`(://[^\s/:@"]*:)([^\s/@"]+)(@)`)
 	authScheme  = regexp.MustCompile(`^(?i:(bearer|basic|token|digest|apikey|oauth|negotiate)) +(\S.*)$`)
 

@@ -85,7 +85,8 @@ func readHAR(d *draft, source *bufio.Reader) error {
 
 func harError(err error, entries int) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("entry %d: %s is a %s, which a HAR file does not have there", entries+1, wrong.Field, wrong.Value)
+		return fmt.Errorf("entry %d: %s is a %s, which a HAR file does not have there", entries+1, wrong.Field,
+			wrong.Value)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the HAR file is cut short after %s", human.Plural(entries, "request"))
@@ -194,6 +195,7 @@ func (e *harEntry) fill(c *call) {
 		name := http.CanonicalHeaderKey(h.Name)
 		// A server may check where a write came from.
 		needless := name == "Referer" && isRead(c.method)
+		needless = needless || name == "Accept" && h.Value == "*/*" // the default
 		if !needless && !browserHeader.MatchString(name) && !slices.Contains(managedHeaders, name) {
 			c.header.Add(name, h.Value)
 		}

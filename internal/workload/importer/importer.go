@@ -14,8 +14,8 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/sheet"
 )
 
-// headSize is how much of a file is looked at to tell its format.
-const headSize = 64 << 10
+// maxLine is the longest line of an access log that is read.
+const maxLine = 64 << 10
 
 // Options choose among the requests.
 type Options struct {
@@ -35,12 +35,12 @@ type Result struct {
 
 // Import reads any of the formats, plain or compressed with gzip.
 func Import(source io.Reader, options Options) (Result, error) {
-	text, err := decode(source)
+	source, err := decompress(source)
 	if err != nil {
 		return Result{}, err
 	}
-	head, err := text.Peek(headSize)
-	if err != nil && !errors.Is(err, io.EOF) {
+	text, head, err := sheet.Lines(source)
+	if err != nil {
 		return Result{}, err
 	}
 	read, err := readerFor(head)
@@ -53,22 +53,18 @@ func Import(source io.Reader, options Options) (Result, error) {
 			return Result{}, fmt.Errorf("--origin: %w", err)
 		}
 	}
-	if err := read(d, text); err != nil {
+	if err := read(d, bufio.NewReaderSize(text, maxLine)); err != nil {
 		return Result{}, err
 	}
 	return d.finish()
 }
 
-func decode(source io.Reader) (*bufio.Reader, error) {
+func decompress(source io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(source)
-	source = raw
 	if magic, _ := raw.Peek(2); string(magic) == "\x1f\x8b" { // a failed read fails again later
-		var err error
-		if source, err = gzip.NewReader(raw); err != nil {
-			return nil, err
-		}
+		return gzip.NewReader(raw)
 	}
-	return bufio.NewReaderSize(sheet.Decode(source), headSize), nil
+	return raw, nil
 }
 
 // LooksLikeCurl reports whether text begins as a curl command does.

@@ -65,7 +65,8 @@ func load(t *testing.T, result importer.Result) imported {
 // requests describes each by its weight, method, URL and body.
 func (i imported) requests() (lines []string) {
 	for _, r := range i.config.Requests {
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%d %s %s %s", max(1, r.Weight), cmp.Or(r.Method, "GET"), r.URL, r.Body)))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%d %s %s %s", max(1, r.Weight), cmp.Or(r.Method, "GET"),
+			r.URL, r.Body)))
 	}
 	return lines
 }
@@ -96,7 +97,8 @@ func sample(t testing.TB, name string) string {
 
 func TestCurlAsPeopleWriteIt(t *testing.T) {
 	for _, c := range []struct{ input, want, note string }{
-		{"```sh\n$ curl -s a.test/x \\ \r\n  -d a=1 | jq .\n```\n", "POST http://a.test/x a=1", "other than curl were ignored"},
+		{"```sh\n$ curl -s a.test/x \\ \r\n  -d a=1 | jq .\n```\n", "POST http://a.test/x a=1",
+			"other than curl were ignored"},
 		{"BASE=https://a.test:443\nexport ID=7\ncurl \"$BASE/u/$ID\"", "GET https://a.test/u/7", ""},
 		{`curl "$API_URL/u/$WHO?n=${N:-5}"`, "GET http://api_url/u/who?n=5", "API_URL (as in the commands)"},
 		{`curl a.test -d "at=$(touch ran)&p=\$$PRICE"`, "POST http://a.test/ at=output&p=$price", "was not run"},
@@ -130,12 +132,17 @@ func TestCredentialsBecomeVariables(t *testing.T) {
 		{`'a.test/?next=%2Fa%3Ftoken%3Ds3cr3t'`, "GET http://a.test/?next=next"},
 		{`a.test/` + jwt, "GET http://a.test/token"},
 		{`-H 'Authorization: Bearer s3cr3t-12' a.test/s3cr3t-12`, "GET http://a.test/token"},
-		{`-b 'sid=s3cr3t-12; a=b' -H 'X-Api-Key: s3cr3t' -e 'http://a.test/?token=s3cr3t2' a.test/s3cr3t-12`, "GET http://a.test/sid"},
+		{`-b 'sid=s3cr3t-12; a=b' -H 'X-Api-Key: s3cr3t' -e 'http://a.test/?token=s3cr3t2' a.test/s3cr3t-12`,
+			"GET http://a.test/sid"},
 		{`-x ann:s3cr3t@proxy.test:3128 -H 'Authorization: s3cr3t1' a.test`, "GET http://a.test/"},
-		{`a.test -d 'user%5Bpassword%5D=s3cr3t%21&pwd=s3cr3t&n=1'`, "POST http://a.test/ user%5Bpassword%5D=user_password&pwd=secret&n=1"},
-		{`a.test --json '{"a": {"password": "s3cr3t\""}, "max_tokens": 4096}'`, `POST http://a.test/ {"a": {"password": "password"}, "max_tokens": 4096}`},
-		{`a.test --json '{"query": "login(password: \"s3cr3t\")"}'`, `POST http://a.test/ {"query": "login(password: \"password\")"}`},
-		{`a.test -H 'Content-Type: text/xml' -d '<a><w:Password t="1">s3cr3t</w:Password></a>'`, `POST http://a.test/ <a><w:Password t="1">password</w:Password></a>`},
+		{`a.test -d 'user%5Bpassword%5D=s3cr3t%21&pwd=s3cr3t&n=1'`,
+			"POST http://a.test/ user%5Bpassword%5D=user_password&pwd=secret&n=1"},
+		{`a.test --json '{"a": {"password": "s3cr3t\""}, "max_tokens": 4096}'`,
+			`POST http://a.test/ {"a": {"password": "password"}, "max_tokens": 4096}`},
+		{`a.test --json '{"query": "login(password: \"s3cr3t\")"}'`,
+			`POST http://a.test/ {"query": "login(password: \"password\")"}`},
+		{`a.test -H 'Content-Type: text/xml' -d '<a><w:Password t="1">s3cr3t</w:Password></a>'`,
+			`POST http://a.test/ <a><w:Password t="1">password</w:Password></a>`},
 	} {
 		importText(t, "curl "+c[0], importer.Options{}).want(t, []string{"1 " + c[1]})
 	}
@@ -144,7 +151,8 @@ func TestCredentialsBecomeVariables(t *testing.T) {
 	} {
 		importText(t, script, importer.Options{}).want(t, []string{"1 GET http://a.test/1", "1 GET http://a.test/2"})
 	}
-	if form := importText(t, `curl -F password=s3cr3t -F n=1 a.test`, importer.Options{}); strings.Contains(form.scenario, "s3cr3t") {
+	if form := importText(t, `curl -F password=s3cr3t -F n=1 a.test`,
+		importer.Options{}); strings.Contains(form.scenario, "s3cr3t") {
 		t.Error(form.scenario)
 	}
 }
@@ -152,7 +160,8 @@ func TestCredentialsBecomeVariables(t *testing.T) {
 func TestTextStaysText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{
-		"$", "{", "}", "${HOME}", "{{id}}", "{{ data.x }}", "\n", " ", "\t", "#", ": ", "- ", `"`, `\`, "é", "\x1b[2J", "null",
+		"$", "{", "}", "${HOME}", "{{id}}", "{{ data.x }}", "\n", " ", "\t", "#", ": ", "- ", `"`, `\`,
+		"é", "\x1b[2J", "null",
 		"&a", "*a", "!!", "1", "\u2028", "\u202e", "---", "|",
 	}
 	for range 200 {
@@ -160,10 +169,12 @@ func TestTextStaysText(t *testing.T) {
 		for range 1 + random.IntN(6) {
 			body += pieces[random.IntN(len(pieces))]
 		}
-		har := fmt.Sprintf(`{"log":{"entries":[{"request":{"method":"POST","url":"http://a.test/","postData":{"text":%s}},`+
+		har := fmt.Sprintf(`{"log":{"entries":[{"request":{"method":"POST","url":"http://a.test/",`+
+			`"postData":{"text":%s}},`+
 			`"response":{"status":200}}]}}`, strings.ReplaceAll(fmt.Sprintf("%q", body), `\x1b`, `\u001b`))
 		got := importText(t, har, importer.Options{})
-		if r := got.config.Requests[0]; string(r.Body) != body || r.Vary != nil || strings.Contains(got.scenario, "\x1b") {
+		if r := got.config.Requests[0]; string(r.Body) != body || r.Vary != nil ||
+			strings.Contains(got.scenario, "\x1b") {
 			t.Fatalf("%q became %q in\n%s", body, r.Body, got.scenario)
 		}
 	}
@@ -217,15 +228,18 @@ func TestHAR(t *testing.T) {
 	if got := importText(t, har, importer.Options{Static: true}); len(got.config.Requests) != 5 {
 		t.Errorf("with static files, got %q", got.requests())
 	}
-	importText(t, har, importer.Options{Origin: "https://stats.test/"}).want(t, []string{"1 GET https://stats.test/hit"})
+	importText(t, har, importer.Options{Origin: "https://stats.test/"}).want(t,
+		[]string{"1 GET https://stats.test/hit"})
 }
 
 func TestAccessLogs(t *testing.T) {
 	formats := map[string]string{
 		"common":   `::1 - ann [02/Jan/2026:03:04:05 +0000] "%s %s HTTP/1.1" %d 12`,
 		"combined": `web-1 | 10.0.0.1 - - [02/Jan/2026:03:04:05 +0000] "%s %s HTTP/2.0" %d - "-" "a \"b\" {c}"`,
-		"caddy":    `{"logger":"http.log.access","request":{"method":"%s","host":"a.test","uri":"%s","tls":{}},"status":%d}`,
-		"traefik":  `{"RequestAddr":"a.test:443","RequestMethod":"%s","RequestPath":"%s","RequestScheme":"https","DownstreamStatus":%d}`,
+		"caddy": `{"logger":"http.log.access","request":{"method":"%s","host":"a.test",` +
+			`"uri":"%s","tls":{}},"status":%d}`,
+		"traefik": `{"RequestAddr":"a.test:443","RequestMethod":"%s","RequestPath":"%s",` +
+			`"RequestScheme":"https","DownstreamStatus":%d}`,
 	}
 	for name, format := range formats {
 		var log strings.Builder
@@ -247,23 +261,41 @@ func TestAccessLogs(t *testing.T) {
 		add(1, "GET", "/rare", 200)
 		importText(t, log.String(), importer.Options{Origin: "https://a.test", Routes: 3}).want(t, []string{
 			"60 GET https://a.test/users/42", "30 GET https://a.test/feed?token=token", "10 HEAD https://a.test/old",
-		}, "1,000 requests: not GET or HEAD", "900 requests: answered with 4xx", "1 request: not among", "Skipped 2 lines")
+		}, "1,000 requests: not GET or HEAD", "900 requests: answered with 4xx",
+			"1 request: not among", "Skipped 2 lines")
 
 		var compressed strings.Builder
 		w := gzip.NewWriter(&compressed)
 		_, _ = io.WriteString(w, log.String())
 		_ = w.Close()
 		got := importText(t, compressed.String(), importer.Options{Writes: true})
-		origin := map[bool]string{true: "https://a.test", false: "http://target_url"}[strings.Contains(format, "a.test")]
+		origin := map[bool]string{true: "https://a.test",
+			false: "http://target_url"}[strings.Contains(format, "a.test")]
 		if got.requests()[0] != "50 POST "+origin+"/orders" || got.config.Requests[1].Class != "GET /users/*" {
 			t.Errorf("%s: got\n%s", name, got.scenario)
 		}
 	}
 }
 
+func TestLinesMayEndInAnyWay(t *testing.T) {
+	for _, file := range []string{
+		"curl \\\n a.test/1\ncurl a.test/2\n",
+		"- - - [] \"GET http://a.test/1 HTTP/1.1\" 200 1\n- - - [] \"GET http://a.test/2 HTTP/1.1\" 200 1",
+	} {
+		want := importText(t, file, importer.Options{}).scenario
+		for _, end := range []string{"\r", "\r\n"} {
+			got := importText(t, "\ufeff"+strings.ReplaceAll(file, "\n", end), importer.Options{}).scenario
+			if got != want || !strings.Contains(got, " 2 ") {
+				t.Errorf("with %q, got\n%s", end, got)
+			}
+		}
+	}
+}
+
 func TestALogOfCountlessRoutesKeepsTheBusyOnes(t *testing.T) {
 	var log strings.Builder
-	letters := strings.NewReplacer("0", "a", "1", "b", "2", "c", "3", "d", "4", "e", "5", "f", "6", "g", "7", "h", "8", "i", "9", "j")
+	letters := strings.NewReplacer("0", "a", "1", "b", "2", "c", "3", "d", "4", "e", "5", "f", "6", "g", "7", "h", "8",
+		"i", "9", "j")
 	for i := range 12_000 {
 		name := letters.Replace(fmt.Sprint(i))
 		for _, target := range []string{"/blog/" + name, "/" + name + "/once", "/"} {
