@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
+
+	"github.com/loadcheck/loadcheck/internal/gate"
 )
 
 func readDoc(t *testing.T, name string) string {
@@ -41,6 +43,15 @@ func TestUsagePageListsTheRunFlagsAndDefaults(t *testing.T) {
 	}
 	for spelling := range documented {
 		t.Errorf("docs/usage.md lists %s, which is not a flag", spelling)
+	}
+}
+
+func TestUsagePageListsEveryMetric(t *testing.T) {
+	page := readDoc(t, "usage.md")
+	for _, row := range gate.Table {
+		if !strings.Contains(page, "`"+string(row.Metric)+"`") {
+			t.Errorf("docs/usage.md does not list the metric %s", row.Metric)
+		}
 	}
 }
 

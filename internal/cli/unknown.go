@@ -35,7 +35,7 @@ var curlAdvice = []struct {
 	{[]string{"-T", "--upload-file"}, "use -X PUT --body @FILE"},
 	{[]string{"--compressed"}, "use -H 'Accept-Encoding: gzip, br, zstd'; a compressed body is always decoded"},
 	{[]string{"--cookie-jar"}, "with --users, each user keeps the cookies that it is given"},
-	{[]string{"--retry"}, "nothing is sent twice, so that no failure is hidden"},
+	{[]string{"--retry"}, "no request is retried, so that no failure is hidden"},
 	{[]string{"--url"}, "give the URL without a flag"},
 }
 
