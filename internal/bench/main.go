@@ -52,6 +52,8 @@ var sections = []section{
 	{"bombs", (*bench).bombs},
 	{"neighbours", (*bench).neighbours},
 	{"latency", (*bench).latency},
+	{"streams", (*bench).streams},
+	{"grpc", (*bench).grpc},
 	{"memory", (*bench).memory},
 	{"report", (*bench).report},
 	{"contention", (*bench).contention},
