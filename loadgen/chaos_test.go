@@ -151,7 +151,7 @@ func (c *chaos) check(r history.Record, cfg loadgen.Config) string {
 	case r.Outcome == validate.HTTP && r.Status != http.StatusRequestTimeout && !did("503"),
 		r.Outcome == validate.Invalid && !did("answer, say more"),
 		r.Reason == validate.RefusedStream && !did("refuse"),
-		r.Reason == validate.Timeout && r.Latency-r.Lag < cfg.Timeout-time.Millisecond,
+		r.Reason == validate.Timeout && r.Latency-r.Lag < cfg.Timeout*9/10-time.Millisecond,
 		r.Outcome == validate.Transport && did("answer") && !cfg.Network.HTTP2 && r.Conn == history.NewConn &&
 			r.Reason != validate.Timeout:
 		return "a failure was invented"

@@ -16,12 +16,14 @@ import (
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 )
 
 // routes holds the way to each origin that the run talks to. Sources may add
 // origins while it runs.
 type routes struct {
 	network Network
+	pauses  *pause.Watch
 
 	mu    sync.Mutex
 	byKey map[routeKey]*dial.Route
@@ -44,8 +46,13 @@ type routeKey struct {
 	tunnel bool
 }
 
-func newRoutes(network Network) *routes {
-	return &routes{network: network, byKey: map[routeKey]*dial.Route{}, names: map[nameKey]*dial.Addresses{}}
+func newRoutes(network Network, pauses *pause.Watch) *routes {
+	return &routes{
+		network: network,
+		pauses:  pauses,
+		byKey:   map[routeKey]*dial.Route{},
+		names:   map[nameKey]*dial.Addresses{},
+	}
 }
 
 // get returns the route to an origin, and makes it if it is new.
@@ -55,7 +62,7 @@ func (r *routes) get(key routeKey) *dial.Route {
 	route := r.byKey[key]
 	if route == nil {
 		route = r.network.newRoute(key)
-		route.Index = len(r.byKey)
+		route.Index, route.Pauses = len(r.byKey), r.pauses
 		if r.names[key.nameKey] == nil {
 			r.names[key.nameKey] = &dial.Addresses{}
 		}

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/validate"
@@ -31,7 +30,6 @@ type Session struct {
 	cfg       *workload
 	origin    atomic.Pointer[time.Time] // the zero of the clock; nil until it starts
 	userTrace *httptrace.ClientTrace
-	pauses    *pause.Watch
 	checker   *validate.Checker
 	lanes     []*lane
 	engine    *engine
@@ -73,7 +71,7 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		}
 		s.lanes = append(s.lanes, l)
 	}
-	s.pauses = pause.Start()
+	w.pauses.Start()
 	s.engine = newEngine(s)
 	return s, nil
 }
@@ -81,7 +79,7 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 func (s *Session) close() {
 	s.closeSources()
 	s.engine.close()
-	s.pauses.Stop()
+	s.cfg.pauses.Stop()
 	s.wakeLanes() // which closes their timers
 }
 
@@ -89,9 +87,10 @@ func (s *Session) poolSettings(origin time.Time) pool.Settings {
 	return pool.Settings{
 		Origin:      origin,
 		Timeout:     s.cfg.Timeout,
+		MaxLag:      s.cfg.MaxLag,
 		IdleTimeout: s.cfg.IdleTimeout,
 		Stale:       s.cfg.Stale,
-		Pauses:      s.pauses,
+		Pauses:      s.cfg.pauses,
 		Secrets:     s.cfg.secrets,
 		Trace:       s.userTrace,
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
@@ -36,6 +37,7 @@ type workload struct {
 	sources []*source.Source
 
 	routes     *routes
+	pauses     *pause.Watch
 	secrets    *secret.Set
 	userAgent  string
 	transcript *transcript.Transcript // nil unless the run keeps one
@@ -54,10 +56,12 @@ func compile(cfg *Config) (*workload, error) {
 	if err := cfg.checkSettings(); err != nil {
 		return nil, err
 	}
+	pauses := &pause.Watch{}
 	w := &workload{
 		Config:    cfg,
+		pauses:    pauses,
 		spec:      schedule.Spec{RPS: cfg.RPS, Poisson: cfg.Poisson, Seed: cfg.Seed},
-		routes:    newRoutes(cfg.Network),
+		routes:    newRoutes(cfg.Network, pauses),
 		secrets:   &secret.Set{Spared: cfg.Criteria.ExpectVersion}, // blanked, it could never match
 		userAgent: "loadcheck/" + buildinfo.Version(),
 	}

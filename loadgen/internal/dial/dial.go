@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
@@ -37,6 +38,7 @@ type Route struct {
 	Tunnel bool
 	// Addresses is shared by the routes that take turns together.
 	Addresses *Addresses
+	Pauses    *pause.Watch
 
 	proxyAddresses Addresses
 	roundTrip      atomic.Int64 // the quickest handshake with the server itself; zero before the first
@@ -146,6 +148,10 @@ func (r *Route) connect(ctx context.Context) (*Conn, *Error) {
 			break
 		}
 		wasSilent := next.Reason == validate.Timeout
+		if wasSilent && r.Pauses.Between(began, time.Now()) > 0 {
+			i-- // it was we who were held up, so the address has another try
+			continue
+		}
 		addresses.noteSkipped(attempt.address, wasSilent)
 		if wasSilent && attempt.wait > 0 && len(attempts) == planned {
 			attempts = append(attempts, attempt) // if the others fail, it gets the rest of the time

@@ -52,6 +52,8 @@ var (
 type Events interface {
 	// Accepted comes before anything is written.
 	Accepted(conn *dial.Conn, reused bool, idle time.Duration)
+	// ExtendedDeadline is asked when the stream's Deadline has passed, and replaces it.
+	ExtendedDeadline() time.Time
 	Answered()
 	// Header, Head, Write and Trailer give the final response; Head follows its fields.
 	Header(name, value string)

@@ -37,6 +37,9 @@ func (c *Conn) expire() bool {
 		expiry = now.Add(-wire.ReadGrace)
 	}
 	c.endAll(wire.ErrTimeout, func(s *Stream) bool {
+		if !s.Deadline.After(now) {
+			s.Deadline = s.Events.ExtendedDeadline()
+		}
 		late := !s.Deadline.After(expiry)
 		// The connection may be dead, and would take every later request with it.
 		c.last = c.last || late

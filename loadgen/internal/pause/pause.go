@@ -29,11 +29,11 @@ type Watch struct {
 
 type interval struct{ from, to time.Time }
 
-// Start returns a Watch, which must be stopped.
-func Start() *Watch {
-	w := &Watch{lastBeat: time.Now(), stopped: make(chan struct{})}
+// Start begins to watch. It comes before any other use, and Stop must follow.
+func (w *Watch) Start() {
+	w.lastBeat = time.Now()
+	w.stopped = make(chan struct{})
 	w.running.Go(w.run)
-	return w
 }
 
 // Stop ends the watch. It must not be used afterwards.

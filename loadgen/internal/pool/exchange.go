@@ -33,11 +33,12 @@ type Exchange struct {
 	// must end no later than the pool's.
 	Context context.Context
 
-	wroteAt       time.Duration // when the request was handed to its connection
-	size          int           // of the request as written, if the connection carries no other
-	paused        time.Duration // how long this process did not run meanwhile
-	answered      bool          // some byte of a response has come
-	isEventStream bool
+	wroteAt        time.Duration // when the request was handed to its connection
+	size           int           // of the request as written, if the connection carries no other
+	paused         time.Duration // how long this process did not run meanwhile
+	answered       bool          // some byte of a response has come
+	isEventStream  bool
+	uploadTimedOut bool
 }
 
 // newTrace returns hooks that fill in x, and then fire the user's own.

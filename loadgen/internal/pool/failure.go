@@ -19,8 +19,7 @@ import (
 
 // fail gives its outcome to an exchange that got no whole response.
 func (p *shared) fail(x *Exchange, reason validate.Reason, detail string) {
-	x.Latency = p.now() - x.Due
-	p.notePause(x)
+	p.noteEnd(x)
 	x.Outcome, x.Reason = validate.Transport, reason
 	x.Detail = x.Scrub(p.settings.Secrets, detail)
 	switch {

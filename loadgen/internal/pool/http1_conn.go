@@ -44,6 +44,7 @@ type http1Conn struct {
 	excess    int64      // bytes that followed the held response
 	idleSince time.Duration
 	idleLimit time.Duration // how long it may lie in the pool
+	idleUntil time.Duration // when that time is up
 	closedAt  time.Duration // when the server ended it while idle, if it did
 	claimed   chan struct{} // wakes the reader of such a connection
 
@@ -165,14 +166,14 @@ func (c *http1Conn) receive(err error) bool {
 		err = c.writeErr
 	}
 	if err != nil {
+		x.uploadTimedOut = errors.Is(err, wire.ErrTimeout) && c.endWrite() != nil
 		c.receiver.abandon(framingCheck(resp.Framing))
 		p.failWith(x, err, c.ending(err))
 		p.finish(x)
 		return false
 	}
 	check := c.receiver.complete(framingCheck(resp.Framing))
-	// After a pause of ours, the connection has been idle for longer than we know.
-	reusable := c.endWrite() == nil && !resp.Close && !x.Request.Close && x.Mode == history.Reuse && x.paused == 0
+	reusable := c.endWrite() == nil && !resp.Close && !x.Request.Close && x.Mode == history.Reuse
 	if excess := c.reader.Buffered(); excess > 0 || resp.Framing == http1.UntilClose {
 		if c.idleTimeoutNotice() {
 			excess = 0

@@ -32,6 +32,7 @@ func (c *http1Conn) becomeIdle(reusable bool, check *slowCheck, announced time.D
 		// The server's clock started before ours, and the next request has yet to get there.
 		c.idleLimit = min(p.settings.IdleTimeout, announced-min(announced/4, time.Second))
 	}
+	c.idleUntil = now + c.idleLimit - c.x.paused // the response may have come before a pause of ours
 	c.held, c.check = true, check
 	if c.x.Reply != nil {
 		c.emitHeld() // someone is waiting for it
@@ -68,7 +69,7 @@ func (c *http1Conn) claim(x *Exchange) bool {
 	if c.state != idle {
 		return false
 	}
-	if idleFor >= c.idleLimit {
+	if x.Start >= c.idleUntil {
 		c.state = retired
 		return false
 	}
@@ -147,7 +148,7 @@ func (c *http1Conn) awaitClaim() bool {
 	p := c.pool
 	c.emitHeld()
 	c.closedAt, c.claimed = p.now(), make(chan struct{})
-	expired := time.After(c.idleSince + c.idleLimit - c.closedAt)
+	expired := time.After(c.idleUntil - c.closedAt)
 	c.mu.Unlock()
 	select {
 	case <-c.claimed:
@@ -182,15 +183,17 @@ func (c *http1Conn) onDeadline() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.pool.now()
-	next := c.x.Start + c.pool.settings.Timeout
-	if c.state == busy && next <= now && now < next+wire.ReadGrace && c.conn.Socket.Readable() {
-		next = now + time.Millisecond
-	}
-	if c.state != busy {
+	var next time.Duration
+	if c.state == busy {
+		next = c.pool.extendedDeadline(&c.x, now)
+		if next <= now && now < next+wire.ReadGrace && c.conn.Socket.Readable() {
+			next = now + time.Millisecond
+		}
+	} else {
 		if now >= c.idleSince+holdRecord {
 			c.emitHeld()
 		}
-		if c.state == idle && now >= c.idleSince+c.idleLimit {
+		if c.state == idle && now >= c.idleUntil {
 			c.state = retired
 			c.pool.remove(c)
 		}
@@ -205,7 +208,7 @@ func (c *http1Conn) onDeadline() bool {
 func (c *http1Conn) nextDeadline(now time.Duration) time.Duration {
 	next := now + c.pool.settings.Timeout
 	if c.state == idle {
-		next = min(next, c.idleSince+c.idleLimit)
+		next = min(next, c.idleUntil)
 	} else if !c.held {
 		return now
 	}

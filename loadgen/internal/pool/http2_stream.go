@@ -39,6 +39,10 @@ func (s *http2Stream) Accepted(conn *dial.Conn, reused bool, idle time.Duration)
 	s.trace.GotConn(httptrace.GotConnInfo{Conn: conn.Conn, Reused: reused, WasIdle: idle > 0, IdleTime: idle})
 }
 
+func (s *http2Stream) ExtendedDeadline() time.Time {
+	return s.pool.settings.Origin.Add(s.pool.extendedDeadline(&s.x, s.pool.now()))
+}
+
 func (s *http2Stream) Answered() {
 	if !s.x.answered {
 		s.trace.GotFirstResponseByte()

@@ -15,9 +15,8 @@ const largeToTranslate = 16 << 10
 // started, which then owns the exchange's record.
 func (r *receiver) complete(framing validate.Checks) *slowCheck {
 	p, x := r.pool, r.x
-	x.Latency = p.now() - x.Due
+	p.noteEnd(x)
 	x.Checked = framing
-	p.notePause(x)
 	isLarge := r.deferred && len(x.Reply.Body) > largeToTranslate
 	if !isLarge && !r.inspector.Slow() {
 		p.judge(x, r.inspector)

@@ -150,6 +150,8 @@ type openStream struct {
 
 func (*openStream) Accepted(*dial.Conn, bool, time.Duration) {}
 
+func (*openStream) ExtendedDeadline() time.Time { return time.Now().Add(forever) }
+
 func (*openStream) Answered() {}
 
 func (s *openStream) Header(name, value string) { s.resp.Header.Add(name, value) }

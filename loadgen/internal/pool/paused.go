@@ -6,48 +6,59 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
+	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-const (
-	// After a pause this long, a request's times and any cut connection say
-	// nothing of the server.
-	longPause = time.Second
+const pausedWarning = "loadcheck itself stopped running for a while, so it could not time the requests then in " +
+	"flight: they are unsent. Was it suspended, or short of CPU?"
 
-	pausedWarning = "loadcheck itself stopped running for a while, so it could not time the requests then in flight: " +
-		"they are unsent. Was it suspended, or short of CPU?"
-)
-
-// notePause is called as an exchange ends, with its Latency set. It notes how
-// much of its time this process was not running.
-func (p *shared) notePause(x *Exchange) {
-	if end := x.Due + x.Latency; end-x.Start >= min(pause.Shortest, p.settings.Timeout) {
-		x.paused = p.pausedBetween(x.Start, end)
+// pausedDuring returns how long this process did not run between x's start and now.
+func (p *shared) pausedDuring(x *Exchange, now time.Duration) time.Duration {
+	if now-x.Start < pause.Shortest {
+		return 0
 	}
+	return p.settings.Pauses.Between(p.settings.Origin.Add(x.Start), p.settings.Origin.Add(now))
 }
 
-func (p *shared) pausedBetween(from, to time.Duration) time.Duration {
-	return p.settings.Pauses.Between(p.settings.Origin.Add(from), p.settings.Origin.Add(to))
+// extendedDeadline is when x times out: its timeout does not run while we do not.
+func (p *shared) extendedDeadline(x *Exchange, now time.Duration) time.Duration {
+	return x.Start + p.settings.Timeout + p.pausedDuring(x, now)
 }
 
-// discountPause keeps a pause of ours from being blamed on the server. A short
-// one becomes part of the lag. If it may have decided the outcome, or hides how
-// long the server took, the request is unsent. A wrong response stays wrong.
+// noteEnd takes the time of an exchange that ends now.
+func (p *shared) noteEnd(x *Exchange) {
+	now := p.now()
+	x.Latency = now - x.Due
+	x.paused = p.pausedDuring(x, now)
+}
+
+// discountPause keeps a pause of ours from being blamed on the server. It becomes
+// part of the lag, unless it may have decided the outcome: then the request is unsent.
 func (p *shared) discountPause(x *Exchange) {
 	if x.paused == 0 || x.Outcome == validate.Unsent {
 		return
 	}
-	unknowable := x.paused >= longPause && (x.Outcome == validate.OK || x.Outcome == validate.Transport)
-	if x.Reason == validate.Timeout {
-		deadline := x.Start + p.settings.Timeout
-		missedDeadline := p.pausedBetween(deadline-time.Millisecond, deadline) > 0
-		unknowable = missedDeadline || x.paused > p.settings.Timeout/10
-	}
-	if !unknowable {
+	if !p.pauseHidesOutcome(x) {
 		x.Lag += x.paused
 		return
 	}
 	detail := fmt.Sprintf("loadcheck did not run for %s while the request was in flight", human.Duration(x.paused))
 	x.abandon(validate.Local, detail)
 	p.owner.Warn(pausedWarning)
+}
+
+func (p *shared) pauseHidesOutcome(x *Exchange) bool {
+	took := x.Due + x.Latency - x.Start
+	switch {
+	case x.Reason == validate.Timeout:
+		// Connecting and uploading keep to the first deadline.
+		return took-x.paused < p.settings.Timeout*9/10 || x.uploadTimedOut
+	case x.Outcome == validate.OK:
+		return x.paused > p.settings.MaxLag || took > p.settings.Timeout+wire.ReadGrace
+	case x.Outcome == validate.Transport:
+		return x.paused > p.settings.MaxLag // the server may have given up on us
+	default:
+		return false // a wrong response stays wrong
+	}
 }

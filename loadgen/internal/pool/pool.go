@@ -31,6 +31,7 @@ type Owner interface {
 type Settings struct {
 	Origin      time.Time // the zero of the clock on which exchanges are timed
 	Timeout     time.Duration
+	MaxLag      time.Duration
 	IdleTimeout time.Duration
 	Stale       history.StaleMode
 	// Busy says that the rate is so high that connections are hardly ever idle.

@@ -61,7 +61,8 @@ func (r *receiver) begin(x *Exchange) {
 
 // Header takes a field of the final response's head.
 func (r *receiver) Header(name, value []byte) {
-	if hasPrefixFold(value, "text/event-stream") && bytes.EqualFold(name, []byte("content-type")) {
+	if len(name) == len("content-type") && hasPrefixFold(name, "content-type") &&
+		hasPrefixFold(value, "text/event-stream") {
 		r.x.isEventStream = true
 	}
 	if reply := r.x.Reply; reply != nil {
