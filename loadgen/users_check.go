@@ -37,7 +37,7 @@ func (u *Users) count(shard history.Shard) (int, error) {
 	case u.Count == 0 && len(u.Login) > 0:
 		return shards, nil
 	case u.Count > 0 && u.Count < shards:
-		return 0, fmt.Errorf("%d shards cannot share %s: each needs at least one", shards, human.Plural(u.Count, "user"))
+		return 0, fmt.Errorf("%d shards cannot share %s: each needs one", shards, human.Plural(u.Count, "user"))
 	default:
 		return u.Count, nil
 	}
@@ -54,11 +54,16 @@ func (s *Step) check(position int) error {
 		return errors.New("the first step cannot have after, since no step comes before it")
 	}
 	for i, c := range s.Capture {
-		places := slices.DeleteFunc([]bool{c.JSON != "", c.Header != "", c.Regex != nil}, func(set bool) bool { return !set })
+		places := 0
+		for _, isSet := range []bool{c.JSON != "", c.Header != "", c.Regex != nil} {
+			if isSet {
+				places++
+			}
+		}
 		switch {
 		case c.Name == "":
 			return errors.New("a capture needs a name")
-		case len(places) != 1:
+		case places != 1:
 			return fmt.Errorf("capture %s needs exactly one of json, header and regex", c.Name)
 		case c.Header != "" && !httpguts.ValidHeaderFieldName(c.Header):
 			return fmt.Errorf("capture %s: %q is not a header name", c.Name, c.Header)

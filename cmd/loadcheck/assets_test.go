@@ -131,7 +131,9 @@ func TestAssetsThatWereNotSeenAreNoPass(t *testing.T) {
 			t.Parallel()
 			server := newBookkeeper(t)
 			server.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
-			server.HandleFunc("/down.js", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+			server.HandleFunc("/down.js", func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(http.StatusBadGateway)
+			})
 			runUsers(t, server.URL, "assets: true", "--dur=0.1s").want(t, "inconclusive", want)
 		})
 	}

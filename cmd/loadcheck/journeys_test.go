@@ -47,7 +47,8 @@ func addCarts(server *bookkeeper) *carts {
 		id := r.PathValue("id")
 		w.Header().Set("X-App-Version", c.version)
 		madeBy, known := c.madeBy[id]
-		if !known || body.Cart != id || r.Header.Get("Cookie") != fmt.Sprintf("visit=%x", id) || !c.acceptsCart(madeBy) {
+		ownCookie := r.Header.Get("Cookie") == fmt.Sprintf("visit=%x", id)
+		if !known || body.Cart != id || !ownCookie || !c.acceptsCart(madeBy) {
 			c.failed++
 			http.Error(w, "no cart "+id, http.StatusConflict)
 			return
@@ -83,7 +84,8 @@ func TestJourneysThatBrokeOnlyAcrossVersionsAreToldApart(t *testing.T) {
 			c.acceptsCart = func(madeBy string) bool { return madeBy == c.version && (onlyAcross || madeBy == "v1") }
 			run := runUsers(t, server.URL, checkoutJourney, "--dur=1.5s")
 			run.want(t, "fail", fmt.Sprintf("%d of 60 checkout journeys broke at checkout.pay", c.failed))
-			if run.says("only where they spanned two versions") != onlyAcross || run.Journeys.Completed != int64(c.paid) {
+			blamesVersions := run.says("only where they spanned two versions")
+			if blamesVersions != onlyAcross || run.Journeys.Completed != int64(c.paid) {
 				t.Errorf("%d were paid, and the run has %+v: %q", c.paid, run.Journeys, run.Story)
 			}
 		})
@@ -93,7 +95,9 @@ func TestJourneysThatBrokeOnlyAcrossVersionsAreToldApart(t *testing.T) {
 func TestACaptureThatFindsNothingEndsItsJourney(t *testing.T) {
 	t.Parallel()
 	server := newBookkeeper(t)
-	server.HandleFunc("/carts", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"cart": {"id": null}}`) })
+	server.HandleFunc("/carts", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"cart": {"id": null}}`)
+	})
 	server.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) })
 	run := runUsers(t, server.URL, checkoutJourney, "--dur=0.25s")
 	run.want(t, "fail", "no checkout journey was completed")

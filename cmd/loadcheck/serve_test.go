@@ -40,7 +40,8 @@ func startServe(t *testing.T, log string, flags ...string) servedApp {
 	if log == "" {
 		log = filepath.Join(t.TempDir(), "backend.jsonl")
 	}
-	cmd := exec.CommandContext(t.Context(), string(bin), append([]string{"serve", "--listen", ":0", "--log", log}, flags...)...)
+	args := append([]string{"serve", "--listen", ":0", "--log", log}, flags...)
+	cmd := exec.CommandContext(t.Context(), string(bin), args...)
 	out, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -103,7 +104,8 @@ func TestServeAnswersAnyMethodAndLogsIt(t *testing.T) {
 			t.Fatalf("%s %s: %+v", method, path, got)
 		}
 		instance := got.header.Get("X-Instance-ID")
-		if got.header.Get("X-Request-ID") != id || got.body["request_id"] != id || instance == "" || got.body["instance_id"] != instance ||
+		if got.header.Get("X-Request-ID") != id || got.body["request_id"] != id ||
+			instance == "" || got.body["instance_id"] != instance ||
 			got.header.Get("X-App-Version") != "v7" || got.body["version"] != "v7" {
 			t.Errorf("%s %s: %+v", method, path, got)
 		}
@@ -120,7 +122,8 @@ func TestServeAnswersAnyMethodAndLogsIt(t *testing.T) {
 
 func TestServeIsNotReadyAtFirst(t *testing.T) {
 	t.Parallel()
-	if got := startServe(t, "", "--not-ready", "1h").ask("GET", "/fast", "early"); got.code != 503 || got.body["version"] != "v1" {
+	got := startServe(t, "", "--not-ready", "1h").ask("GET", "/fast", "early")
+	if got.code != 503 || got.body["version"] != "v1" {
 		t.Errorf("got %+v, want a 503 from v1", got)
 	}
 	app := startServe(t, "", "--not-ready", "100ms")
@@ -137,7 +140,9 @@ func TestServeDrains(t *testing.T) {
 			t.Parallel()
 			app := startServe(t, "", "--on-term", mode)
 			slow := app.termDuring("2s")
-			testkit.Eventually(t, "new requests to be turned away", func() bool { return turnedAway(app.ask("GET", "/", "")) })
+			testkit.Eventually(t, "new requests to be turned away", func() bool {
+				return turnedAway(app.ask("GET", "/", ""))
+			})
 			if got := <-slow; got.code != 200 || got.err != nil {
 				t.Errorf("the request in flight got %+v", got)
 			}
@@ -210,7 +215,8 @@ func TestServeRefusesBadInput(t *testing.T) {
 		"no such file":         {"--listen", "0", "--log", filepath.Join(t.TempDir(), "no", "log")},
 		"--listen":             {"8080"},
 	} {
-		if got := bin.Run(t, append([]string{"serve"}, flags...)...); got.Code != 2 || !strings.Contains(got.Stderr, want) {
+		got := bin.Run(t, append([]string{"serve"}, flags...)...)
+		if got.Code != 2 || !strings.Contains(got.Stderr, want) {
 			t.Errorf("%q: %+v, want exit 2 and %q", flags, got, want)
 		}
 	}
@@ -228,8 +234,9 @@ func TestTheDemoShopLosesWhatItsDeployIsToldTo(t *testing.T) {
 		t.Run(query, func(t *testing.T) {
 			t.Parallel()
 			app := startServe(t, "")
-			run := parseUserRun(t, bin.Run(t, "--scenario=../../scenarios/users.yaml", "--json=-", "--max-lag=1m", app.url,
-				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", curl+" -fsX POST '"+app.url+"/deploy?"+query+"'"))
+			deploy := curl + " -fsX POST '" + app.url + "/deploy?" + query + "'"
+			run := parseUserRun(t, bin.Run(t, "--scenario=../../scenarios/users.yaml", "--json=-", "--max-lag=1m",
+				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", deploy, app.url))
 			if want == nil {
 				run.want(t, "pass", "outlasts the deploy", "was read back", "there to the end")
 			} else {

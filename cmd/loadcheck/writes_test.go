@@ -57,7 +57,8 @@ func addOrders(server *bookkeeper) *orders {
 	server.HandleFunc("GET /orders", func(w http.ResponseWriter, r *http.Request) {
 		if !o.beforeRead(w, r) {
 			copies := o.stored[r.FormValue("ref")]
-			fmt.Fprintf(w, `{"total": %d, "items": [%s]}`, copies, strings.TrimSuffix(strings.Repeat("{},", copies), ","))
+			items := strings.TrimSuffix(strings.Repeat("{},", copies), ",")
+			fmt.Fprintf(w, `{"total": %d, "items": [%s]}`, copies, items)
 		}
 	})
 	server.HandleFunc("GET /orders/{ref}", func(w http.ResponseWriter, r *http.Request) {
@@ -117,7 +118,8 @@ func TestWritesOfEveryFateAgreeWithTheServersBooks(t *testing.T) {
 				}
 				return o.unreadable[ref]
 			}
-			scenario := "requests:\n" + strings.Replace(countedOrder, "total", count, 1) + "  expect: {status: '201,409'}"
+			order := strings.Replace(countedOrder, "total", count, 1)
+			scenario := "requests:\n" + order + "  expect: {status: '201,409'}"
 			run := runUsers(t, server.URL, scenario, "--rps=200", "--dur=0.5s", "--conn=fresh")
 			run.want(t, "fail", "got lost", "more than once", "failed for the client yet got stored")
 			o.wantAgreement(t, run.Writes)
@@ -128,9 +130,10 @@ func TestWritesOfEveryFateAgreeWithTheServersBooks(t *testing.T) {
 func TestKeptWritesPass(t *testing.T) {
 	t.Parallel()
 	for name, verify := range map[string]string{
-		"by count":   "  verify: {path: '/orders?ref={{id}}', count: total, within: 1s}",
-		"by status":  "  verify: {path: '/orders/{{id}}', within: 1s}",
-		"by capture": "  capture: {order: {header: X-Order}}\n  verify: {path: '/orders/{{captured.order}}', within: 1s}",
+		"by count":  "  verify: {path: '/orders?ref={{id}}', count: total, within: 1s}",
+		"by status": "  verify: {path: '/orders/{{id}}', within: 1s}",
+		"by capture": "  capture: {order: {header: X-Order}}\n" +
+			"  verify: {path: '/orders/{{captured.order}}', within: 1s}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -182,11 +185,13 @@ func TestAVerifyThatShowsNothingIsNoPass(t *testing.T) {
 		verify, verdict, text string
 		laterStatus           int // of every read-back after the first write
 	}{
-		"wrong path":        {"{path: '/order/{{id}}'}", "fail", "its verify may be wrong", 0},
-		"wrong count":       {"{path: '/orders?ref={{id}}', count: n}", "inconclusive", "number or a list at n", 0},
-		"reads fail":        {"{path: '/orders/{{id}}'}", "inconclusive", "10 writes could not be read back", 500},
-		"now finds any":     {"{path: '/orders/{{id}}'}", "inconclusive", "finds a write that was never made", 200},
-		"none acknowledged": {"{path: '/orders/{{id}}'}\n  expect: {status: 429}", "inconclusive", "was acknowledged", 404},
+		"wrong path":    {"{path: '/order/{{id}}'}", "fail", "its verify may be wrong", 0},
+		"wrong count":   {"{path: '/orders?ref={{id}}', count: n}", "inconclusive", "number or a list at n", 0},
+		"reads fail":    {"{path: '/orders/{{id}}'}", "inconclusive", "10 writes could not be read back", 500},
+		"now finds any": {"{path: '/orders/{{id}}'}", "inconclusive", "finds a write that was never made", 200},
+		"none acknowledged": {
+			"{path: '/orders/{{id}}'}\n  expect: {status: 429}", "inconclusive", "was acknowledged", 404,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

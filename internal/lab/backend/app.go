@@ -99,7 +99,8 @@ func (a *app) route(r *http.Request) (handle handler, delay time.Duration, refus
 		handle = a.shop.route(r)
 	}
 	if handle == nil {
-		return nil, 0, reply{status: http.StatusNotFound, message: "no such path: try /, /fast, /slow, /health or /shop"}
+		const hint = "no such path: try /, /fast, /slow, /health or /shop"
+		return nil, 0, reply{status: http.StatusNotFound, message: hint}
 	}
 	delay, ok := durationIn(r, "delay", delay)
 	if !ok {

@@ -21,7 +21,7 @@ func (f JourneysBroke) String() string {
 	}
 	text += " at " + f.Step
 	if f.To != "" {
-		text += fmt.Sprintf(", and only where they spanned two versions: %s cannot carry on what %s began", f.To, f.From)
+		text += fmt.Sprintf(", and only where they spanned two versions (%s, then %s)", f.From, f.To)
 	}
 	return text
 }

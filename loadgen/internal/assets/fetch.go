@@ -139,15 +139,13 @@ func (w *Watcher) check(ctx context.Context, a *asset) (answered bool) {
 
 // fetch asks for an asset, and follows redirects as far as the origins allow.
 func (w *Watcher) fetch(ctx context.Context, a *asset) result {
-	page, err := a.pageRequest()
+	page, err := a.from.request()
 	if err != nil {
 		return result{doubt: err.Error()}
 	}
-	pageURL, err := url.Parse(page.URL)
-	if err != nil {
-		return result{doubt: "its page's URL does not parse"}
-	}
-	for u, redirects := resolve(pageURL, a.url), 0; redirects <= maxRedirects; redirects++ {
+	pageURL := a.from.url
+	u := resolve(pageURL, a.url)
+	for range 1 + maxRedirects {
 		if u == nil {
 			return result{broken: "a redirect to nowhere"}
 		}
@@ -182,7 +180,8 @@ func assetRequest(u url.URL, page source.Request, pageURL *url.URL) source.Reque
 }
 
 func isOnlyForThePage(header string) bool {
-	return header == "accept" || header == "range" || strings.HasPrefix(header, "content-") || strings.HasPrefix(header, "if-")
+	return header == "accept" || header == "range" ||
+		strings.HasPrefix(header, "content-") || strings.HasPrefix(header, "if-")
 }
 
 // missingStatuses has 403 because object stores answer so for a file that is gone.

@@ -68,7 +68,8 @@ func attributes(tokens *html.Tokenizer) map[string]string {
 func fetchedURL(tag atom.Atom, attrs map[string]string) string {
 	if tag == atom.Script {
 		kind := strings.ToLower(strings.TrimSpace(attrs["type"]))
-		if kind == "" || kind == "module" || strings.Contains(kind, "javascript") || strings.Contains(kind, "ecmascript") {
+		isJavaScript := strings.Contains(kind, "javascript") || strings.Contains(kind, "ecmascript")
+		if kind == "" || kind == "module" || isJavaScript {
 			return attrs["src"]
 		}
 		return ""

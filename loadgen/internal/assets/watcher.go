@@ -50,12 +50,24 @@ type page struct {
 // asset is one URL under one integrity attribute.
 type asset struct {
 	reference
-	// pageRequest makes the request of a page that named it, with its user's
-	// present credentials.
-	pageRequest func() (source.Request, error)
-	nextFetch   time.Time
-	fetching    bool
-	state       history.Asset
+	from      *visit // the first that named it
+	nextFetch time.Time
+	fetching  bool
+	state     history.Asset
+}
+
+// visit is one fetching of a page by a user.
+type visit struct {
+	url     *url.URL
+	build   users.Builder
+	turn    users.Turn
+	values  map[string]string // its journey's captures
+	session *users.Session
+}
+
+// request makes the page's request again, with its user's present credentials.
+func (v *visit) request() (source.Request, error) {
+	return v.session.Latest().Build(v.build, v.turn, v.values)
 }
 
 // NewWatcher returns a Watcher that may also fetch from the given origins, which
@@ -87,12 +99,8 @@ func (w *Watcher) Observer(build users.Builder) func(*users.Exchange) {
 		if !w.notePage(name, hash, resp.BodyMissing) {
 			return
 		}
-		session, turn := x.Session, x.Turn
-		values := maps.Clone(x.Values)
-		pageRequest := func() (source.Request, error) { return session.Latest().Build(build, turn, values) }
-		w.addVersion(name, hash, w.withinReach(findReferences(resp.Body, pageURL), pageURL), func(ref reference) *asset {
-			return w.newAsset(ref, pageURL, pageRequest, values)
-		})
+		from := &visit{url: pageURL, build: build, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session}
+		w.addVersion(name, hash, w.withinReach(findReferences(resp.Body, pageURL), pageURL), from)
 	}
 }
 
@@ -132,7 +140,7 @@ func (w *Watcher) withinReach(references []reference, pageURL *url.URL) []refere
 }
 
 // addVersion makes these the assets of a page's latest version.
-func (w *Watcher) addVersion(name string, hash uint64, references []reference, newAsset func(reference) *asset) {
+func (w *Watcher) addVersion(name string, hash uint64, references []reference, from *visit) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	_, seenBefore := w.pages[name]
@@ -144,7 +152,7 @@ func (w *Watcher) addVersion(name string, hash uint64, references []reference, n
 			continue
 		}
 		if a == nil {
-			a = newAsset(ref)
+			a = w.newAsset(ref, from)
 			a.state.Added = seenBefore
 			w.byName[ref] = a
 			w.assets = append(w.assets, a)
@@ -157,21 +165,19 @@ func (w *Watcher) addVersion(name string, hash uint64, references []reference, n
 	}
 }
 
-func (w *Watcher) newAsset(
-	ref reference, pageURL *url.URL, pageRequest func() (source.Request, error), secrets map[string]string,
-) *asset {
+func (w *Watcher) newAsset(ref reference, from *visit) *asset {
 	u, _ := url.Parse(ref.url) // withinReach has parsed it
 	// A query may hold a signature, and a path may repeat a captured value.
 	shown := u.EscapedPath()
-	if origin := Origin(u); origin != Origin(pageURL) {
+	if origin := Origin(u); origin != Origin(from.url) {
 		shown = origin + shown
 	}
 	if u.RawQuery != "" {
 		shown += "?…"
 	}
-	w.engine.AddSecrets(slices.Collect(maps.Values(secrets))...)
+	w.engine.AddSecrets(slices.Collect(maps.Values(from.values))...)
 	state := history.Asset{URL: w.engine.Scrub(shown), Key: strconv.FormatUint(xxhash.Sum64String(ref.url), 16)}
-	return &asset{reference: ref, pageRequest: pageRequest, state: state}
+	return &asset{reference: ref, from: from, state: state}
 }
 
 func (w *Watcher) notify() {

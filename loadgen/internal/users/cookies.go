@@ -55,8 +55,8 @@ func AddCookies(request *source.Request, pairs []string) {
 		for given := range strings.SplitSeq(strings.Join(values, ";"), ";") {
 			given = strings.TrimSpace(given)
 			cookieName, _, _ := strings.Cut(given, "=")
-			replaced := slices.ContainsFunc(pairs, func(pair string) bool { return strings.HasPrefix(pair, cookieName+"=") })
-			if given != "" && !replaced {
+			replacesIt := func(pair string) bool { return strings.HasPrefix(pair, cookieName+"=") }
+			if given != "" && !slices.ContainsFunc(pairs, replacesIt) {
 				all = append(all, given)
 			}
 		}

@@ -89,7 +89,7 @@ func (s *Step) capture(resp *source.Response, values map[string]string) {
 		case value != "" && (resp.Outcome == validate.OK || resp.Outcome == validate.Invalid):
 			values[c.Name] = strings.Clone(value) // it would keep the whole body alive
 		case resp.Outcome == validate.OK:
-			resp.Fail(validate.Invalid, validate.NoCapture, fmt.Sprintf("expected to capture %s, got %s", c.Name, instead))
+			resp.Fail(validate.Invalid, validate.NoCapture, "expected to capture "+c.Name+", got "+instead)
 		default:
 			delete(values, c.Name)
 		}

@@ -22,6 +22,9 @@ import (
 // retryPauses come before the further tries of a read-back that failed.
 var retryPauses = []time.Duration{250 * time.Millisecond, time.Second}
 
+// proxyFailures are the statuses of a proxy that cannot reach the service.
+var proxyFailures = []int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+
 // answer is what one read-back found.
 type answer struct {
 	copies  int64 // or history.Unknown
@@ -53,7 +56,8 @@ func (c *class) findsAnything(found answer) string {
 	if c.Count != "" {
 		return fault + fmt.Sprintf("%s is %d. Ask for one write, as with {{id}}", c.Count, found.copies)
 	}
-	return fault + fmt.Sprintf("the status is %d. Give it a count, or a path that is 404 for an unknown write", found.status)
+	const advice = "Give it a count, or a path that is 404 for an unknown write"
+	return fault + fmt.Sprintf("the status is %d. %s", found.status, advice)
 }
 
 func (r *Reader) askAgainIfNeeded(ctx context.Context, c *class, w *write) answer {
@@ -79,7 +83,8 @@ func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
 		return unknown(err.Error())
 	}
 	session := r.pool.SessionOf(w.User)
-	request, err := session.Build(c.buildIfCaptured, users.Turn{Seq: w.Seq, Nth: w.Nth, ID: w.ID, User: w.User}, w.Values)
+	turn := users.Turn{Seq: w.Seq, Nth: w.Nth, ID: w.ID, User: w.User}
+	request, err := session.Build(c.buildIfCaptured, turn, w.Values)
 	if err != nil {
 		return answer{copies: history.Unknown, problem: r.engine.Scrub(err.Error()), final: true}
 	}
@@ -96,7 +101,7 @@ func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
 	found.status = resp.Status
 	found.problem = r.engine.Scrub(found.problem)
 	found.unreachable = resp.Outcome == validate.Transport || resp.Outcome == validate.Unsent ||
-		slices.Contains([]int{http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, resp.Status)
+		slices.Contains(proxyFailures, resp.Status)
 	if resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden || users.IsRedirect(resp.Status) {
 		found.turnedAway = session
 	}
@@ -110,7 +115,7 @@ func (c *class) buildIfCaptured(turn users.Turn) (source.Request, error) {
 	turn.Captured = captured
 	request, err := c.Build(turn)
 	if captured.missing != "" {
-		err = fmt.Errorf("the write failed before %s was captured; a verify by {{id}} needs no answer", captured.missing)
+		err = fmt.Errorf("the write failed before %s was captured, so verify by {{id}} instead", captured.missing)
 	}
 	return request, err
 }
