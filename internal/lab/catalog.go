@@ -122,7 +122,7 @@ func read(source string) (*Experiment, error) {
 }
 
 // overlay reads a file over the experiment that it names under "like". That
-// one's title, finding, conditions and published figures are not passed on.
+// one's titles, finding, conditions and published figures are not passed on.
 func (e *Experiment) overlay(source string) error {
 	text, err := readSource(source)
 	if err != nil {
@@ -144,6 +144,7 @@ func (e *Experiment) overlay(source string) error {
 		e.Expect = nil
 		e.Published = nil
 		for i := range e.Cases {
+			e.Cases[i].Title = ""
 			e.Cases[i].Expect = nil
 		}
 	}

@@ -70,6 +70,7 @@ type setup struct {
 // variant is one case of an experiment.
 type variant struct {
 	Name   string      `yaml:"name"`
+	Title  string      `yaml:"title"` // if the experiment's does not say what this case does
 	Setup  setup       `yaml:",inline"`
 	Expect []condition `yaml:"expect"`
 }

@@ -63,6 +63,9 @@ func TestEveryExperimentShowsItsFinding(t *testing.T) {
 			}
 			if e.Name == "crash-loop" {
 				checkCrashLoop(t, got.Runs)
+				if !strings.Contains(row.Why, "crash loop") {
+					t.Errorf("the crash loop is not called one: %q", row.Why)
+				}
 			}
 		})
 	}

@@ -65,12 +65,18 @@ func describeLosses(trials []*Trial) string {
 			continue
 		}
 		phrase := fmt.Sprint(human.Plural(count, loss.noun), " ", loss.phrase)
-		if loss.figure == "unstable" && total("errors", trials) == 0 {
-			phrase += ", as in a crash loop"
+		if loss.figure == "unstable" && slices.ContainsFunc(trials, keptRestarting) {
+			phrase += " (a crash loop)"
 		}
 		phrases = append(phrases, phrase)
 	}
 	return human.List(phrases)
+}
+
+// keptRestarting reports whether new instances went on appearing after the deploy.
+func keptRestarting(t *Trial) bool {
+	restarts, deploy := t.Summary.Restarts, t.Summary.Deploy
+	return len(restarts) > 1 && deploy != nil && deploy.End != nil && restarts[len(restarts)-2] > *deploy.End
 }
 
 // total adds up a count over the runs that measured it.

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/montanaflynn/stats"
@@ -66,6 +67,7 @@ type Row struct {
 	Outcome Outcome `json:"outcome,omitempty"` // empty for a total
 	Why     string  `json:"why,omitempty"`     // what was lost, or what is not known
 
+	Title  string   `json:"-"`
 	Recipe Recipe   `json:"-"`
 	Trials []*Trial `json:"-"`
 }
@@ -146,10 +148,10 @@ func (r *Result) tally(e *Experiment, repeat int) {
 		runs := r.validTrials(c.Name, false)
 		deploys = append(deploys, runs...)
 		recipe, _ := e.recipe(c.Setup, c.Setup.Deploy) // it rendered when the file was read
-		r.addRow(runs, c.Expect, recipe)
+		r.addRow(runs, c.Expect, cmp.Or(c.Title, e.Title), recipe)
 		if e.Rollback != nil {
 			recipe, _ = e.recipe(c.Setup, e.Rollback.Deploy)
-			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect, recipe)
+			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect, "Roll back after the failure", recipe)
 		}
 	}
 	r.Total = r.row("all runs", deploys)
@@ -177,11 +179,12 @@ func (r *Result) validTrials(name string, rollback bool) []*Trial {
 	})
 }
 
-func (r *Result) addRow(trials []*Trial, expect []condition, recipe Recipe) {
+func (r *Result) addRow(trials []*Trial, expect []condition, title string, recipe Recipe) {
 	if len(trials) == 0 {
 		return
 	}
 	row := r.row(trials[0].Label(), trials)
+	row.Title = title
 	row.Recipe = recipe
 	incomplete := slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" && t.Label() == row.Case })
 	row.Outcome, row.Why = judgeOutcome(trials, incomplete)

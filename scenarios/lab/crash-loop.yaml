@@ -28,6 +28,7 @@ cases:
       - stop: blue
     expect: [pass==0, stable==0, unstable>0, lasted<60]
   - name: stable
+    title: The same switch to a v2 that stays up
     deploy:
       - {start: green, version: v2, restart: true}
       - {ready: green, every: 1s, passes: 2}

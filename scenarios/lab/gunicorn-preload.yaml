@@ -9,12 +9,14 @@ expect-version: ""
 
 cases:
   - name: hup
+    title: With --preload, reload with HUP
     deploy:
       - install: v2
       - run: kill -HUP "$(cat gunicorn.pid)"
       - sleep: 2s
     expect: [not_deployed>0]
   - name: usr2
+    title: With --preload, start a new master with USR2
     command: ./stay.sh gunicorn app:app --bind {{.Addr}} --pid gunicorn.pid --access-logfile -
     deploy:
       - install: v2

@@ -31,12 +31,15 @@ expect-version: v2
 
 cases:
   - name: killed
+    title: Replace replicas that die at SIGTERM; HAProxy retries
     expect: [errors==0, post_twice>0]
   - name: killed-no-post-retry
+    title: Replace replicas that die at SIGTERM; HAProxy retries all but POSTs
     config:
       backend: http-request disable-l7-retry if METH_POST
     expect: [post_twice==0, slow-post.errors>0]
   - name: graceful
+    title: Replace replicas that drain; HAProxy retries
     serve: [--not-ready=1s, --on-term=reject]
     expect: [errors==0, executed_twice==0]
 

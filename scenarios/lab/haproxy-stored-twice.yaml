@@ -18,12 +18,15 @@ quick: {deploy-at: 3s, stable-for: 3s}
 
 cases:
   - name: killed
+    title: Orders are placed while replicas die; HAProxy retries
     expect: [errors==0, writes_duplicated>0]
   - name: killed-no-post-retry
+    title: Orders are placed while replicas die; HAProxy retries all but POSTs
     config:
       backend: http-request disable-l7-retry if METH_POST
     expect: [writes_duplicated==0, order.errors>0]
   - name: graceful
+    title: Orders are placed while replicas drain
     serve: [--state=shop, --not-ready=1s, --on-term=reject]
     expect: [errors==0, writes_duplicated==0]
 

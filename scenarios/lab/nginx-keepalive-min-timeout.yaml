@@ -14,8 +14,10 @@ config:
 
 cases:
   - name: plain
+    title: Reload twice
     expect: [stale_conn>0]
   - name: keepalive-min-timeout
+    title: Reload twice, with keepalive_min_timeout
     config: {http: keepalive_min_timeout 5s;}
     expect: [errors==0]
 

@@ -8,11 +8,13 @@ stack: puma
 serve: [--workers=2, --threads=16:16]
 cases:
   - name: hot
+    title: Hot restart, with USR2
     deploy:
       - install: v2
       - run: kill -USR2 "$(cat puma.pid)"
       - see: v2
   - name: phased
+    title: Phased restart, with USR1
     deploy:
       - install: v2
       - run: kill -USR1 "$(cat puma.pid)"

@@ -66,20 +66,22 @@ func figures(result *lab.Result) report.Table {
 // have in common is shown once.
 func recipeListings(rows []lab.Row) []report.Block {
 	var texts []lab.File
+	position := map[string]int{} // of each name in a recipe
 	cases := map[lab.File][]string{}
 	for _, row := range rows {
 		own := append(slices.Clone(row.Recipe.Files),
 			lab.File{Name: "Command of a replica", Text: row.Recipe.Command},
 			lab.File{Name: "Steps", Text: strings.Join(row.Recipe.Steps, "\n")},
 		)
-		for _, text := range own {
+		for i, text := range own {
+			position[text.Name] = i
 			if cases[text] == nil && text.Text != "" {
 				texts = append(texts, text)
 			}
 			cases[text] = append(cases[text], row.Case)
 		}
 	}
-	slices.SortStableFunc(texts, func(a, b lab.File) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(texts, func(a, b lab.File) int { return position[a.Name] - position[b.Name] })
 	var listings []report.Block
 	for _, text := range texts {
 		listing := report.Listing{

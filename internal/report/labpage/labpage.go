@@ -80,7 +80,7 @@ func groupByOutcome(results *lab.Report) map[lab.Outcome][]rollout {
 		}
 		for _, trial := range result.Trials {
 			if !listed[trial.Label()] {
-				add(lab.Row{Case: trial.Label(), Outcome: lab.NotKnown, Why: "every run ended in an error"})
+				add(lab.Row{Case: trial.Label(), Title: result.Title, Outcome: lab.NotKnown, Why: "every run had an error"})
 			}
 		}
 	}
@@ -101,15 +101,17 @@ func findingsVerdict(result verdict.Result) report.Cell {
 
 func headline(byOutcome map[lab.Outcome][]rollout) string {
 	var counts []string
+	total := 0
 	for _, o := range outcomes {
 		if count := len(byOutcome[o.outcome]); count > 0 {
-			counts = append(counts, fmt.Sprint(human.Plural(count, "rollout"), " ", o.words))
+			counts = append(counts, fmt.Sprint(count, " ", o.words))
+			total += count
 		}
 	}
 	if len(counts) == 0 {
 		return "No rollout was carried out."
 	}
-	return human.List(counts) + "."
+	return "Of " + human.Plural(total, "rollout") + ", " + human.List(counts) + "."
 }
 
 func surprises(results *lab.Report) []string {
@@ -128,7 +130,7 @@ func outcomeSection(title string, tone report.Tone, rollouts []rollout) report.S
 	}}
 	for _, r := range rollouts {
 		table.Rows = append(table.Rows, []report.Cell{
-			{Text: r.name(", "), Link: anchor(r.result)}, {Text: r.result.Title}, {Text: r.Why, Tone: tone},
+			{Text: r.name(", "), Link: anchor(r.result)}, {Text: r.Title}, {Text: r.Why, Tone: tone},
 		})
 	}
 	return report.Section{Title: title, Blocks: []report.Block{table}}

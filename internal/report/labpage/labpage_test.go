@@ -54,7 +54,7 @@ func TestPageOpensWithTheOutcomesAndShowsEachCase(t *testing.T) {
 	}
 	text := page.Texts("body")[0]
 	for _, want := range []string{
-		"INCONCLUSIVE", "1 rollout lost nothing and 1 rollout did harm", "Skipped puma-nginx", "80 requests failed",
+		"INCONCLUSIVE", "Of 2 rollouts, 1 lost nothing and 1 did harm", "Skipped puma-nginx", "80 requests failed",
 		"40 (0–80)", "a: run 2, with the most errors", "run 3 proved nothing: v2 never answered", "nginx.conf (a)",
 	} {
 		if !strings.Contains(text, want) {
