@@ -56,7 +56,9 @@ func (f *streamFlags) options(load *loadgen.Config, reader *files.Reader) []*opt
 // list returns the run's streams as they were written.
 func (f *streamFlags) list(inScenario []request.Stream, target *url.URL) []request.Stream {
 	streams := slices.Concat(f.streams, inScenario)
-	if request.IsWebSocket(target) && len(inScenario) == 0 {
+	// A ws:// URL is a stream too, unless it is only the base of a scenario's.
+	isPath := func(s request.Stream) bool { return s.Base == nil }
+	if request.IsWebSocket(target) && !slices.ContainsFunc(inScenario, isPath) {
 		streams = slices.Insert(streams, 0, request.Stream{Request: request.Request{Base: target}})
 	}
 	return streams

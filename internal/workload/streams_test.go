@@ -67,6 +67,15 @@ streams:
 	equal(t, "as the flags", describeStreams(scenario("stream: ws://o\nstreams: 2\nstream-send: hi").config(t)),
 		"1 requests; 2 ws://o/ [hi]")
 
+	for yaml, want := range map[string]string{
+		"streams: [/a]":      "0 requests; 10 ws://h/a []",
+		"streams: [ws://o/]": "0 requests; 10 ws://h/ []; 10 ws://o/ []",
+	} {
+		in := scenario(yaml)
+		in.url = "ws://h"
+		equal(t, "beside a ws:// URL", describeStreams(in.config(t)), want)
+	}
+
 	scenario("streams:\n- count: 2").refuses(t, "line 2: a stream: give it either a url or a path")
 	scenario("streams:\n- ws://{{captured.x}}/").refuses(t, "line 2: a {{value}} can stand only")
 }
