@@ -307,6 +307,18 @@ func TestACompressedMessageIsRead(t *testing.T) {
 	wantPass(t, run(t, plan))
 }
 
+func TestAMessageTooLargeToCheckIsNoFailure(t *testing.T) {
+	t.Parallel()
+	server := newShop(t).reflecting()
+	server.get = func(string) (string, error) { return `{"version": "` + strings.Repeat("x", validate.MaxBody) + `"}`, nil }
+	plan := tenCalls(server.start().url+"/shop.v1.Shop/Get", "")
+	plan.Load.Duration = time.Millisecond
+	plan.Load.Requests[0].Expect.Contains = []string{`"version"`}
+	if s := run(t, plan); s.Counts.Errors() > 0 || len(s.TooLarge) == 0 {
+		t.Errorf("%+v, with %v not checked", s.Failures, s.TooLarge)
+	}
+}
+
 func TestACallThatCannotBeMadeIsRefusedBeforeTheLoad(t *testing.T) {
 	t.Parallel()
 	url := newShop(t).reflecting().start().url

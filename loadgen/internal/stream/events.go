@@ -14,7 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 )
 
-// EventID, as a Target's Seq, means the id of server-sent events.
+// EventID is the Seq that means the id of server-sent events.
 const EventID = "event-id"
 
 const (

@@ -1,0 +1,97 @@
+package verdict_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// streamEvent is an event of the only stream, so many seconds into the run.
+type streamEvent struct {
+	at    float64
+	event history.Event
+}
+
+func streamEnd(how history.StreamEnd) *history.StreamEnded {
+	return &history.StreamEnded{How: how, Lasted: history.Micros(time.Second)}
+}
+
+func judgeStream(t *testing.T, length time.Duration, events []streamEvent) *verdict.Summary {
+	t.Helper()
+	a := verdict.New(verdict.Options{})
+	defer a.Close()
+	load := history.Load{Duration: length, Streams: []history.StreamTarget{{URL: "ws://shop/ws", Count: 1}}}
+	_ = a.Start(history.Start{Time: time.Unix(1, 0), Load: load})
+	for _, e := range events {
+		_ = a.Mark(history.Mark{At: time.Duration(e.at * float64(time.Second)), Kind: e.event.Kind(), Event: e.event})
+	}
+	_ = a.End(history.End{At: length})
+	s, err := a.Summary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestAStreamsHistoryPassesOnlyOnEvidenceAndFailsOnlyOnTheServersFaults(t *testing.T) {
+	opened := &history.StreamOpened{}
+	held, closed := streamEnd(history.StreamHeld), streamEnd(history.StreamClosed)
+	paused := &history.StreamsPaused{For: history.Micros(10 * time.Second)}
+	toldToWait := streamEnd(history.StreamClosed)
+	toldToWait.Delay = history.Micros(8 * time.Second)
+	for name, c := range map[string]struct {
+		events []streamEvent
+		want   verdict.Result
+		why    string
+	}{
+		"held":           {[]streamEvent{{0, opened}, {20, held}}, verdict.Pass, ""},
+		"no events":      {nil, verdict.Inconclusive, "never opened"},
+		"no end":         {[]streamEvent{{0, opened}}, verdict.Inconclusive, "does not account"},
+		"a lost event":   {[]streamEvent{{0, opened}, {5, opened}, {20, held}}, verdict.Inconclusive, "does not account"},
+		"an unknown end": {[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, verdict.Fail, "cut"},
+		"slow to return": {[]streamEvent{{0, opened}, {5, closed}, {11, opened}, {20, held}}, verdict.Fail, "6 s"},
+		"told to wait":   {[]streamEvent{{0, opened}, {5, toldToWait}, {14, opened}, {20, held}}, verdict.Pass, ""},
+		"gone for good":  {[]streamEvent{{0, opened}, {5, closed}}, verdict.Fail, "15 s"},
+		"late at first": {
+			[]streamEvent{{0, &history.StreamFailed{}}, {9, opened}, {20, held}}, verdict.Fail, "9 s",
+		},
+		"out of ports": {
+			[]streamEvent{{0, opened}, {5, closed}, {6, &history.StreamFailed{Local: true}}, {15, opened}, {20, held}},
+			verdict.Inconclusive, "on this machine",
+		},
+		"paused while down": {
+			[]streamEvent{{0, opened}, {5, closed}, {15, paused}, {15, opened}, {20, held}},
+			verdict.Inconclusive, "did not run for 10 s",
+		},
+		"dropped while paused": {
+			[]streamEvent{{0, opened}, {15, paused}, {15, streamEnd(history.StreamPaused)}, {16, opened}, {20, held}},
+			verdict.Inconclusive, "did not run for 10 s",
+		},
+		"paused to no effect": {[]streamEvent{{0, opened}, {15, paused}, {20, held}}, verdict.Pass, ""},
+	} {
+		s := judgeStream(t, 20*time.Second, c.events)
+		if why := strings.Join(s.Why, "; "); s.Verdict != c.want || !strings.Contains(why, c.why) {
+			t.Errorf("%s: got %s: %s", name, s.Verdict, why)
+		}
+	}
+}
+
+func TestALongRunOfStreamsStaysSmallAndAddsUp(t *testing.T) {
+	const cuts = 5000
+	var events []streamEvent
+	for i := range cuts {
+		at := float64(10 * i)
+		events = append(events, streamEvent{at, &history.StreamOpened{}}, streamEvent{at + 9, streamEnd(history.StreamCut)})
+	}
+	s := judgeStream(t, cuts*10*time.Second, events)
+	var inBins int64
+	for _, bin := range s.Streams.Overview {
+		inBins += bin.Cut
+	}
+	if s.Streams.Cut != cuts || inBins != cuts || len(s.Streams.Overview) > 600 || len(s.Story) > 5 {
+		t.Errorf("%d cuts, %d in %d bins, %d lines", s.Streams.Cut, inBins, len(s.Streams.Overview), len(s.Story))
+	}
+}
