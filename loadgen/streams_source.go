@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -105,25 +104,26 @@ func (w *workload) newStreamTarget(s *Stream, client *rpc.Client, pool *users.Po
 		return stream.Target{}, err
 	}
 	build := request.builder()
-	prepare := func(number int) (source.Request, func(*http.Response), error) {
+	prepare := func(number int) (source.Request, func(int, http.Header), error) {
 		session := pool.Nth(number / max(w.Shard.Count, 1))
 		turn := users.Turn{Seq: int64(number), Nth: int64(number), ID: uuid.NewString(), User: session.User()}
 		built, err := session.Build(build, turn, nil)
 		built.ID = turn.ID
 		built.Header = canonicalCopy(built.Header)
-		return built, func(resp *http.Response) { w.streamAnswered(session, built, resp) }, err
+		answered := func(status int, header http.Header) { w.streamAnswered(session, built, status, header) }
+		return built, answered, err
 	}
 	return stream.Target{Protocol: protocol, Seq: s.Seq, Prepare: prepare}, nil
 }
 
 // streamAnswered tells a user's session how its stream was answered.
-func (w *workload) streamAnswered(session *users.Session, request source.Request, resp *http.Response) {
-	answer := &source.Response{Header: resp.Header}
+func (w *workload) streamAnswered(session *users.Session, request source.Request, status int, header http.Header) {
+	answer := &source.Response{Header: header}
 	session.KeepCookies(request, answer)
 	w.secrets.Learn(answer.Secrets...)
 	// Where there are requests, they notice a lost session, and count it.
-	turnedAway := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, resp.StatusCode)
-	if len(w.Requests) == 0 && (turnedAway || users.IsRedirect(resp.StatusCode)) {
+	turnedAway := status == http.StatusUnauthorized || status == http.StatusForbidden || users.IsRedirect(status)
+	if len(w.Requests) == 0 && turnedAway {
 		session.Replace()
 	}
 }

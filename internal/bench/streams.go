@@ -107,8 +107,9 @@ func (b *bench) grpc() error {
 	if err := os.WriteFile(script, fmt.Appendf(nil, k6Calls, rps, b.dur, server.address), 0o600); err != nil {
 		return err
 	}
+	k6 := []string{"k6", "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0", script}
 	tools := []tool{
-		{name: "k6", command: []string{"k6", "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0", script}},
+		{name: "k6", command: k6},
 		b.ours("loadcheck", rps, "grpc://"+server.address),
 	}
 	results := make([]rounds, len(tools))

@@ -21,7 +21,8 @@ type failFast struct {
 }
 
 func newFailFast(analyzer *verdict.Analyzer, duration time.Duration, onBroken func()) *failFast {
-	return &failFast{analyzer: analyzer, duration: duration, onBroken: onBroken, session: make(chan *loadgen.Session, 1)}
+	session := make(chan *loadgen.Session, 1)
+	return &failFast{analyzer: analyzer, duration: duration, onBroken: onBroken, session: session}
 }
 
 // attach gives it the session to stop.

@@ -117,12 +117,13 @@ func (p Plan) checkDeploy() error {
 	case deploy.Timeout <= 0:
 		return errors.New("--deploy-timeout must be above zero")
 	case duration > 0 && deploy.At >= duration:
-		return fmt.Errorf("--deploy-at %v is not before the run's end at %v: give an earlier --deploy-at, or a longer --dur",
-			deploy.At, duration)
+		return fmt.Errorf("--deploy-at %v is not before the run's end at %v: "+
+			"give an earlier --deploy-at, or a longer --dur", deploy.At, duration)
 	case p.followsDeploy() && p.Load.Shard.Count > 1:
 		return errors.New("a shard that deploys needs --dur, so that it ends with the other shards")
 	case p.followsDeploy() && deploy.SettleTimeout < stableFor:
-		return fmt.Errorf("--settle-timeout %v is too short ever to see %v of stability", deploy.SettleTimeout, stableFor)
+		return fmt.Errorf("--settle-timeout %v is too short ever to see %v of stability",
+			deploy.SettleTimeout, stableFor)
 	default:
 		return nil
 	}

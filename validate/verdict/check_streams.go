@@ -125,7 +125,8 @@ func (c *streamChecker) waitsFor(time.Duration) wait {
 	}
 	if c.log.down > 0 {
 		// A stream that only waits for its turn to reconnect is no trouble yet.
-		return wait{reason: finding.StreamsStillDown{Streams: c.log.down}, trouble: c.log.failing > 0 && c.log.local == 0}
+		refused := c.log.failing > 0 && c.log.local == 0
+		return wait{reason: finding.StreamsStillDown{Streams: c.log.down}, trouble: refused}
 	}
 	return wait{}
 }
@@ -164,9 +165,11 @@ func (c *streamChecker) judge(s *Summary) (j judgement) {
 	opening := c.judgeOpening()
 	j.checks = []check{opening}
 	sawDeploy := c.judgeDeploy(s, &j)
-	if opening.result == Pass && sawDeploy && totals.Cut+totals.Silent+c.log.down+c.log.pause.Streams == 0 && !c.endedEarly() {
-		kept := finding.StreamsKept{Streams: int64(totals.Wanted), Closed: totals.Closed, Gap: time.Duration(totals.LongestGap)}
-		j.proved = append(j.proved, kept)
+	lost := totals.Cut + totals.Silent + c.log.down + c.log.pause.Streams
+	if opening.result == Pass && sawDeploy && lost == 0 && !c.endedEarly() {
+		j.proved = append(j.proved, finding.StreamsKept{
+			Streams: int64(totals.Wanted), Closed: totals.Closed, Gap: time.Duration(totals.LongestGap),
+		})
 	}
 	if c.log.unframed {
 		j.skip(finding.SkippedUnframed)

@@ -326,7 +326,9 @@ func (l *streamLog) addProblem(t *streamTarget, kind finding.StreamAdvice, detai
 		alike[max(i, 0)].Count++
 		return
 	}
-	problem := StreamProblem{URL: t.URL, How: kind.How, Count: 1, First: Millis(at), Detail: detail, Advice: kind.String()}
+	problem := StreamProblem{
+		URL: t.URL, How: kind.How, Count: 1, First: Millis(at), Detail: detail, Advice: kind.String(),
+	}
 	l.problems = append(l.problems, &streamProblem{StreamProblem: problem, kind: kind})
 }
 

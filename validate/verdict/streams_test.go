@@ -47,11 +47,15 @@ func TestAStreamsHistoryPassesOnlyOnEvidenceAndFailsOnlyOnTheServersFaults(t *te
 		want   verdict.Result
 		why    string
 	}{
-		"held":           {[]streamEvent{{0, opened}, {20, held}}, verdict.Pass, ""},
-		"no events":      {nil, verdict.Inconclusive, "never opened"},
-		"no end":         {[]streamEvent{{0, opened}}, verdict.Inconclusive, "does not account"},
-		"a lost event":   {[]streamEvent{{0, opened}, {5, opened}, {20, held}}, verdict.Inconclusive, "does not account"},
-		"an unknown end": {[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, verdict.Fail, "cut"},
+		"held":      {[]streamEvent{{0, opened}, {20, held}}, verdict.Pass, ""},
+		"no events": {nil, verdict.Inconclusive, "never opened"},
+		"no end":    {[]streamEvent{{0, opened}}, verdict.Inconclusive, "does not account"},
+		"a lost event": {
+			[]streamEvent{{0, opened}, {5, opened}, {20, held}}, verdict.Inconclusive, "does not account",
+		},
+		"an unknown end": {
+			[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, verdict.Fail, "cut",
+		},
 		"slow to return": {[]streamEvent{{0, opened}, {5, closed}, {11, opened}, {20, held}}, verdict.Fail, "6 s"},
 		"told to wait":   {[]streamEvent{{0, opened}, {5, toldToWait}, {14, opened}, {20, held}}, verdict.Pass, ""},
 		"gone for good":  {[]streamEvent{{0, opened}, {5, closed}}, verdict.Fail, "15 s"},
@@ -84,7 +88,8 @@ func TestALongRunOfStreamsStaysSmallAndAddsUp(t *testing.T) {
 	var events []streamEvent
 	for i := range cuts {
 		at := float64(10 * i)
-		events = append(events, streamEvent{at, &history.StreamOpened{}}, streamEvent{at + 9, streamEnd(history.StreamCut)})
+		events = append(events, streamEvent{at, &history.StreamOpened{}})
+		events = append(events, streamEvent{at + 9, streamEnd(history.StreamCut)})
 	}
 	s := judgeStream(t, cuts*10*time.Second, events)
 	var inBins int64

@@ -26,13 +26,15 @@ type streams struct {
 	instance string
 	alive    context.Context // its end drops every stream
 
-	mu      sync.Mutex
 	closing chan struct{} // closed when streams are to end in good order
-	open    sync.WaitGroup
+	open    inFlight
 }
 
 func newStreams(alive context.Context, version *atomic.Pointer[string], instance string) *streams {
-	return &streams{version: version, instance: instance, alive: alive, closing: make(chan struct{})}
+	return &streams{
+		version: version, instance: instance, alive: alive,
+		closing: make(chan struct{}), open: inFlight{drained: make(chan struct{})},
+	}
 }
 
 // isStream reports whether a path is one that streams serves.
@@ -52,30 +54,11 @@ func (a *app) serveStream(w http.ResponseWriter, r *http.Request) {
 // close ends every stream in good order and refuses new ones. It returns when all
 // have ended, or ctx has.
 func (s *streams) close(ctx context.Context) {
-	s.mu.Lock()
+	drained := s.open.close()
 	close(s.closing)
-	s.mu.Unlock()
-	ended := make(chan struct{})
-	go func() {
-		s.open.Wait()
-		close(ended)
-	}()
 	select {
-	case <-ended:
+	case <-drained:
 	case <-ctx.Done():
-	}
-}
-
-// enter counts one more open stream, unless streams are closing.
-func (s *streams) enter() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	select {
-	case <-s.closing:
-		return false
-	default:
-		s.open.Add(1)
-		return true
 	}
 }
 
@@ -87,11 +70,11 @@ func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "every must be a duration of at least 1ms", http.StatusBadRequest)
 		return
 	}
-	if !s.enter() {
+	if !s.open.enter() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 		return
 	}
-	defer s.open.Done()
+	defer s.open.leave()
 	if r.URL.Path == "/ws" {
 		s.serveWebSocket(w, r, beat)
 	} else {

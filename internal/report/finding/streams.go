@@ -145,7 +145,8 @@ func (f StreamAdvice) String() string {
 		return "End each stream in good order before its process exits, and give the proxy time to pass that on. " +
 			"If your clients reconnect and lose nothing, allow cuts with a gate such as 'streams_cut<=100%'."
 	case f.Reopening:
-		return "Clients found no replica when they came back. Have the new one ready before the old one ends its streams."
+		return "Clients found no replica when they came back. " +
+			"Have the new one ready before the old one ends its streams."
 	default:
 		return "Check the URL and the credentials, and that the proxy passes on Upgrade and does not buffer."
 	}
@@ -181,7 +182,8 @@ func (f StreamsOpened) String() string { return plural(f.Streams, "stream") + " 
 type StreamsLocalTrouble struct{ Attempts int64 }
 
 func (f StreamsLocalTrouble) String() string {
-	return plural(f.Attempts, "attempt") + " to open a stream failed on this machine, so their gaps say nothing of the server"
+	return plural(f.Attempts, "attempt") + " to open a stream failed on this machine, " +
+		"so their gaps say nothing of the server"
 }
 
 // Next implements Actionable.
@@ -263,7 +265,8 @@ func (f NoNumbers) String() string {
 type SomeUnnumbered struct{ Streams int64 }
 
 func (f SomeUnnumbered) String() string {
-	return "whether messages were lost on " + plural(f.Streams, "stream") + " that had no numbered one after reconnecting"
+	return "whether messages were lost on " + plural(f.Streams, "stream") +
+		" that had no numbered one after reconnecting"
 }
 
 // Flag implements Unchecked.

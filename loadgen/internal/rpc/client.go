@@ -52,7 +52,8 @@ func parseAddress(text string) (address, error) {
 	}
 	a.service, a.method, _ = strings.Cut(path, "/")
 	if !protoreflect.FullName(a.service).IsValid() || !protoreflect.Name(a.method).IsValid() {
-		return a, fmt.Errorf("%q is not a gRPC method: want /package.Service/Method, or no path for the health check", u.Path)
+		return a, fmt.Errorf("%q is not a gRPC method: "+
+			"want /package.Service/Method, or no path for the health check", u.Path)
 	}
 	return a, nil
 }

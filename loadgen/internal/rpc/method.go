@@ -57,7 +57,8 @@ func findMethod(files *protoregistry.Files, a address) (*Method, error) {
 		return nil, fmt.Errorf("%s has no method %s; it has %s", a.service, a.method, human.Abridge(names, 10))
 	}
 	if descriptor.IsStreamingClient() {
-		return nil, fmt.Errorf("%s takes a stream of messages; only unary and server-streaming methods can be called", a)
+		return nil, fmt.Errorf("%s takes a stream of messages; "+
+			"only unary and server-streaming methods can be called", a)
 	}
 	return &Method{descriptor: descriptor, types: types{dynamicpb.NewTypes(files)}}, nil
 }
@@ -83,7 +84,8 @@ func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) ([]by
 		return nil, err
 	}
 	message := dynamicpb.NewMessage(m.descriptor.Output())
-	if err := (proto.UnmarshalOptions{Resolver: m.types, DiscardUnknown: true}).Unmarshal(encoded, message); err != nil {
+	options := proto.UnmarshalOptions{Resolver: m.types, DiscardUnknown: true}
+	if err := options.Unmarshal(encoded, message); err != nil {
 		return nil, fmt.Errorf("the message is not a %s: %w", m.descriptor.Output().FullName(), err)
 	}
 	spaced, err := protojson.MarshalOptions{Resolver: lenientTypes{m.types}, EmitDefaultValues: true}.Marshal(message)

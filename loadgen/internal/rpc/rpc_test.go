@@ -170,7 +170,6 @@ func TestMessagesAreJSONWhereverTheTypesComeFrom(t *testing.T) {
 	for name, prepare := range map[string]func(*shop) (protoFiles []string){
 		"reflection": func(s *shop) []string { s.reflecting(); return nil },
 		"old reflection": func(s *shop) []string {
-			//nolint:staticcheck // servers that have only this version are common
 			reflectionalpha.RegisterServerReflectionServer(s, reflection.NewServer(s.reflectionOptions()))
 			return nil
 		},
@@ -182,7 +181,8 @@ func TestMessagesAreJSONWhereverTheTypesComeFrom(t *testing.T) {
 			protoFiles := prepare(server)
 			plan := tenCalls(server.start().url+"/shop.v1.Shop/Get", `{"name": "tea"}`)
 			plan.Load.ProtoFiles = protoFiles
-			plan.Load.Requests[0].Expect.Contains = []string{`{"item":{"name":"tea"},"seq":"0","version":"v1","inStock":0}`}
+			const whole = `{"item":{"name":"tea"},"seq":"0","version":"v1","inStock":0}`
+			plan.Load.Requests[0].Expect.Contains = []string{whole}
 			s := run(t, plan)
 			if wantPass(t, s); s.Counts.OK != 10 || len(s.Versions) != 1 || s.Versions[0].Version != "v1" {
 				t.Errorf("%+v, %+v", s.Counts, s.Versions)
@@ -310,7 +310,8 @@ func TestACompressedMessageIsRead(t *testing.T) {
 func TestAMessageTooLargeToCheckIsNoFailure(t *testing.T) {
 	t.Parallel()
 	server := newShop(t).reflecting()
-	server.get = func(string) (string, error) { return `{"version": "` + strings.Repeat("x", validate.MaxBody) + `"}`, nil }
+	large := `{"version": "` + strings.Repeat("x", validate.MaxBody) + `"}`
+	server.get = func(string) (string, error) { return large, nil }
 	plan := tenCalls(server.start().url+"/shop.v1.Shop/Get", "")
 	plan.Load.Duration = time.Millisecond
 	plan.Load.Requests[0].Expect.Contains = []string{`"version"`}
@@ -328,7 +329,7 @@ func TestACallThatCannotBeMadeIsRefusedBeforeTheLoad(t *testing.T) {
 		{url + "/shop.v1.Shop/Got", "", "it has Get, Watch and Upload"},
 		{url + "/shop.v1.Shop/Watch", "", "--stream"},
 		{url + "/shop.v1.Shop/Upload", "", "takes a stream"},
-		{url + "/shop.v1.Shop/Get", `{"nmae": "tea"}`, `"nmae"`},
+		{url + "/shop.v1.Shop/Get", `{"title": "tea"}`, `"title"`},
 		{newShop(t).start().url + "/shop.v1.Shop/Get", "", "no reflection: give its types with --proto"},
 	} {
 		summary, err := loadcheck.Run(t.Context(), tenCalls(c.url, c.body))
@@ -481,10 +482,12 @@ func TestAQuietCallIsOpen(t *testing.T) {
 func TestARefusedCallIsNoPass(t *testing.T) {
 	t.Parallel()
 	server := newShop(t).reflecting()
-	server.watch = func(context.Context, func(string)) error { return status.Error(codes.PermissionDenied, "members only") }
+	refusal := status.Error(codes.PermissionDenied, "members only")
+	server.watch = func(context.Context, func(string)) error { return refusal }
 	plan := watching(server.start().url, func() {})
 	plan.Load.Duration = 600 * time.Millisecond
-	if s := run(t, plan); s.Verdict != verdict.Fail || !strings.Contains(s.Headline, "7 PERMISSION_DENIED: members only") {
+	s := run(t, plan)
+	if s.Verdict != verdict.Fail || !strings.Contains(s.Headline, "7 PERMISSION_DENIED: members only") {
 		t.Errorf("%s: %s", s.Verdict, s.Headline)
 	}
 }
@@ -518,7 +521,8 @@ func TestUnaryCallsAcrossAStop(t *testing.T) {
 			plan.Load.Requests = []loadgen.Request{{URL: old.url + "/shop.v1.Shop/Get"}}
 			plan.Load.Conn = "reuse"
 			s := run(t, plan)
-			if (s.Counts.Errors() == 0) != graceful || executed.Load() > s.Counts.Started() || executed.Load() < s.Counts.OK {
+			executedOnce := s.Counts.OK <= executed.Load() && executed.Load() <= s.Counts.Started()
+			if (s.Counts.Errors() == 0) != graceful || !executedOnce {
 				t.Errorf("%+v, %d executed, %+v", s.Counts, executed.Load(), s.Failures)
 			}
 		})

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -79,7 +77,7 @@ type connection struct {
 	ctx      context.Context
 	drop     context.CancelCauseFunc
 	link     link
-	answered func(*http.Response)
+	answered func(status int, header http.Header)
 	opened   time.Time
 	pulse    pulse
 
@@ -133,7 +131,7 @@ func (c *connection) send(request source.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.answered(resp)
+	c.answered(resp.StatusCode, resp.Header)
 	c.answered = nil // it holds the request
 	resp.Body = &watchedBody{ReadCloser: resp.Body, pulse: &c.pulse}
 	return resp, nil
@@ -152,56 +150,6 @@ func (c *connection) label(text string) string {
 
 func unexpectedStatus(want int, resp *http.Response) error {
 	return fmt.Errorf("expected %d, got %d %s", want, resp.StatusCode, http.StatusText(resp.StatusCode))
-}
-
-// wantsContent reports whether anything will be looked up in the next message.
-func (c *connection) wantsContent() bool {
-	return c.seqPath() != "" || c.messages.Load() == 0 && c.version == ""
-}
-
-// seqPath returns the path of the sequence number in a message, if it is there.
-func (c *connection) seqPath() string {
-	if c.stream.target.Seq == EventID {
-		return ""
-	}
-	return c.stream.target.Seq
-}
-
-// received counts a message. Its content is whole unless it was too large to keep.
-func (c *connection) received(content []byte, whole bool) {
-	if field := c.stream.holder.rules.VersionField; c.messages.Load() == 0 && c.version == "" && field != "" && whole {
-		c.version = c.label(lookUp(content, field))
-	}
-	c.messages.Add(1)
-	c.stream.target.messages.Add(1)
-	switch path := c.seqPath(); {
-	case path == "":
-	case whole:
-		c.receivedNumber(lookUp(content, path))
-	default:
-		c.stream.sequence.unread++
-	}
-}
-
-// receivedNumber takes a message's sequence number, unless text is none.
-func (c *connection) receivedNumber(text string) {
-	number, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		return
-	}
-	missed, repeated := c.stream.sequence.add(number)
-	c.numbered.Add(1)
-	t := c.stream.target
-	t.numbered.Add(1)
-	t.missed.Add(missed)
-	t.repeated.Add(repeated)
-}
-
-// lookUp returns the string or number at a path of a JSON document, or nothing.
-func lookUp(document []byte, path string) string {
-	value, _ := jsonpath.Get(string(document), path)
-	text, _ := value.Scalar()
-	return text
 }
 
 // look does what is due at a tick: giving up on silence, or the close at the run's

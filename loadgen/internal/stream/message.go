@@ -3,7 +3,10 @@ package stream
 import (
 	"errors"
 	"io"
+	"strconv"
 	"sync"
+
+	"github.com/loadcheck/loadcheck/internal/jsonpath"
 )
 
 const (
@@ -68,4 +71,54 @@ func (c *connection) keep() int {
 		return c.stream.holder.keep
 	}
 	return 0
+}
+
+// wantsContent reports whether anything will be looked up in the next message.
+func (c *connection) wantsContent() bool {
+	return c.seqPath() != "" || c.messages.Load() == 0 && c.version == ""
+}
+
+// seqPath returns the path of the sequence number in a message, if it is there.
+func (c *connection) seqPath() string {
+	if c.stream.target.Seq == EventID {
+		return ""
+	}
+	return c.stream.target.Seq
+}
+
+// received counts a message. Its content is whole unless it was too large to keep.
+func (c *connection) received(content []byte, whole bool) {
+	if field := c.stream.holder.rules.VersionField; c.messages.Load() == 0 && c.version == "" && field != "" && whole {
+		c.version = c.label(lookUp(content, field))
+	}
+	c.messages.Add(1)
+	c.stream.target.messages.Add(1)
+	switch path := c.seqPath(); {
+	case path == "":
+	case whole:
+		c.receivedNumber(lookUp(content, path))
+	default:
+		c.stream.sequence.unread++
+	}
+}
+
+// receivedNumber takes a message's sequence number, unless text is none.
+func (c *connection) receivedNumber(text string) {
+	number, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return
+	}
+	missed, repeated := c.stream.sequence.add(number)
+	c.numbered.Add(1)
+	t := c.stream.target
+	t.numbered.Add(1)
+	t.missed.Add(missed)
+	t.repeated.Add(repeated)
+}
+
+// lookUp returns the string or number at a path of a JSON document, or nothing.
+func lookUp(document []byte, path string) string {
+	value, _ := jsonpath.Get(string(document), path)
+	text, _ := value.Scalar()
+	return text
 }

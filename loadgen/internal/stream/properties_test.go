@@ -26,7 +26,8 @@ func TestASequenceAgreesWithASetOfAllNumbers(t *testing.T) {
 			missed += moreMissed
 			repeated += moreRepeated
 		}
-		if wantMissed := int64(highest-first+1) - int64(len(seen)); missed != wantMissed || repeated != int64(messages-len(seen)) {
+		wantMissed := int64(highest-first+1) - int64(len(seen))
+		if missed != wantMissed || repeated != int64(messages-len(seen)) {
 			t.Fatalf("%d missed and %d repeated of %v", missed, repeated, seen)
 		}
 	}
@@ -50,7 +51,8 @@ func TestARhythmTellsABeatFromChance(t *testing.T) {
 	}
 	jittery := func() float64 { return 0.95 + random.Float64()/10 }
 	for _, arrivals := range []int{4, 10, 100} {
-		if beats, chance := regularOf(arrivals, jittery), regularOf(arrivals, random.ExpFloat64); beats != 1000 || chance > 30 {
+		beats, chance := regularOf(arrivals, jittery), regularOf(arrivals, random.ExpFloat64)
+		if beats != 1000 || chance > 30 {
 			t.Errorf("of 1,000 series of %d, %d beats and %d random ones were regular", arrivals, beats, chance)
 		}
 	}

@@ -194,7 +194,8 @@ func TestTheDemoBackendEndsItsStreamsAsItStops(t *testing.T) {
 			t.Parallel()
 			ln := testkit.Listen(t)
 			plan := deploying(hold(1, "ws://"+ln.Addr().String()+"/ws"), startBackend(t, ln, onTerm))
-			plan.Load.Streams = append(plan.Load.Streams, loadgen.Stream{URL: "http://" + ln.Addr().String() + "/events", Count: 1})
+			events := loadgen.Stream{URL: "http://" + ln.Addr().String() + "/events", Count: 1}
+			plan.Load.Streams = append(plan.Load.Streams, events)
 			plan.Load.Duration = 5 * plan.Deploy.At
 			run(t, plan).has(want)
 		})

@@ -51,7 +51,8 @@ func TestAQuietSocketIsPingedAndClosedInGoodOrder(t *testing.T) {
 
 	r := run(t, plan).is(verdict.Pass).has(ends{opened: 3})
 	if pings.Load() < 3 || pongs.Load() != 3 || goodbyes.Load() != 3 || greetings.Load() != 3 {
-		t.Errorf("%d pings, %d pongs, %d goodbyes, %d greetings", pings.Load(), pongs.Load(), goodbyes.Load(), greetings.Load())
+		t.Errorf("%d pings, %d pongs, %d goodbyes, %d greetings",
+			pings.Load(), pongs.Load(), goodbyes.Load(), greetings.Load())
 	}
 	if r.Streams.Missed != nil || r.Streams.Repeated != nil || r.Streams.Messages != 0 {
 		t.Errorf("%+v", r.Streams)
@@ -109,7 +110,8 @@ func TestEachEndOfASocketIsJudged(t *testing.T) {
 				c.end(conn)
 			})
 			r := run(t, deploying(hold(1, url), func() { close(deployed); <-done })).has(c.want).says(c.says)
-			if (r.Verdict == verdict.Pass) != (c.want == closed) || r.Streams.Messages != 2 || r.Streams.LongestGap == 0 {
+			passed := r.Verdict == verdict.Pass
+			if passed != (c.want == closed) || r.Streams.Messages != 2 || r.Streams.LongestGap == 0 {
 				t.Errorf("%s, %+v:\n%s", r.Verdict, r.Streams, r.text())
 			}
 		})
@@ -173,7 +175,8 @@ func TestAServerThatAcceptsAndClosesAtOnceIsNoPassAndNoStorm(t *testing.T) {
 	plan.Load.Criteria.Asserts = []string{"reconnect<=2s"}
 	began := time.Now()
 	r := run(t, plan).is(verdict.Fail).says("the longest wait for a stream was")
-	if limit := 5 * (5 + 2*time.Since(began).Seconds()); float64(attempts.Load()) > limit || r.Streams.Opened != attempts.Load() {
+	limit := 5 * (5 + 2*time.Since(began).Seconds())
+	if float64(attempts.Load()) > limit || r.Streams.Opened != attempts.Load() {
 		t.Errorf("%d attempts, of which %d were counted", attempts.Load(), r.Streams.Opened)
 	}
 }
