@@ -23,7 +23,7 @@ const (
 // RequestChart returns the picture of a run's requests by time and latency, if
 // it has any.
 func RequestChart(s *verdict.Summary, plot *verdict.Plot) (chart.Chart, bool) {
-	if plot == nil || len(s.Overview) == 0 {
+	if plot == nil || s.Counts.Scheduled == 0 {
 		return chart.Chart{}, false
 	}
 	dots := plot.Dots()

@@ -39,7 +39,7 @@ func timeCharts(s *verdict.Summary, plot *verdict.Plot) Charts {
 	if s.Streams != nil && len(s.Streams.Overview) > 0 {
 		charts = append(charts, streamChart(s))
 	}
-	if len(s.Overview) > 0 {
+	if s.Counts.Scheduled > 0 {
 		charts = append(charts, outcomeChart(s))
 	}
 	if len(charts) == 0 {

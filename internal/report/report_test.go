@@ -110,6 +110,23 @@ func TestEveryFormatCountsWhatUsersKept(t *testing.T) {
 		"2 could not be read back", "order-7", "/app-1.js", "10 cut", "6 missed", "10 streams cut", "no close frame")
 }
 
+func TestARunOfStreamsAloneDrawsNoRequests(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	run.Records = nil
+	run.Start.Load = history.Load{Duration: time.Minute, Streams: []history.StreamTarget{{URL: "ws://shop.test", Count: 1}}}
+	run.Add(0, &history.StreamOpened{})
+	run.Add(time.Minute, &history.StreamEnded{How: history.StreamHeld, Lasted: history.Micros(time.Minute)})
+	r := report.Run(run.Analyze(t))
+	charts := blocksOf[report.Charts](r, report.Page)
+	if len(charts) != 1 || len(charts[0]) != 1 || charts[0][0].Title != "Streams" {
+		t.Errorf("the charts are %v", charts)
+	}
+	if r.Subject != "1 stream to ws://shop.test for 60 s" {
+		t.Errorf("the subject is %q", r.Subject)
+	}
+}
+
 func TestTheGravestCauseComesFirst(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Clean()

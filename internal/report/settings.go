@@ -23,6 +23,8 @@ func settingSection(start history.Start) Section {
 	if load.Target != "" {
 		add("Target", load.Target)
 		add("Started", verdict.Instant(start.Time.UTC()).String())
+	}
+	if load.RPS > 0 {
 		add("Load", human.Number(load.RPS)+" rps", load.Shape, ifSet("for ", load.Duration),
 			ifSet("warm-up ", load.Warmup), fmt.Sprint("seed ", load.Seed))
 		add("Mix", mix(load.Classes)...)

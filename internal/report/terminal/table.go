@@ -10,6 +10,8 @@ const (
 	columnGap = 2
 	// The first column, a name, is abbreviated to this so that the figures fit.
 	maxNameWidth = 32
+	// An optional last column of words is clipped down to this before it is left out.
+	minRemarkWidth = 16
 )
 
 // table writes a grid. Where it is too wide it leaves out optional columns,
@@ -39,6 +41,7 @@ func (s *screen) table(t report.Table) {
 			if i == 0 {
 				cell.Text = report.Abbreviate(cell.Text, names, widths[0])
 			}
+			cell.Text = clip(cell.Text, widths[i])
 			slack := spaces(widths[i] - widthOf(cell.Text))
 			if t.Columns[i].Words {
 				line = append(line, cell, slack, spaces(columnGap))
@@ -62,6 +65,11 @@ func (s *screen) fit(columns []report.Column, rows [][]report.Cell) (widths []in
 	total := -columnGap
 	for _, width := range widths {
 		total += width + columnGap
+	}
+	if last := len(columns) - 1; total > s.width && columns[last].Optional && columns[last].Words {
+		narrower := max(widths[last]-(total-s.width), min(widths[last], minRemarkWidth))
+		total -= widths[last] - narrower
+		widths[last] = narrower
 	}
 	for i, column := range slices.Backward(columns) {
 		if total > s.width && column.Optional {
