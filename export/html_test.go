@@ -33,11 +33,13 @@ func TestPageReadsWithoutJavaScript(t *testing.T) {
 	t.Parallel()
 	summary, plot := reporttest.Recreate().Analyze(t)
 	page := reporttest.Parse(t, htmlOf(t, summary, plot))
-	if header := strings.Join(strings.Fields(page.Texts("header")[0]), " "); !strings.HasPrefix(header, "FAIL "+summary.Headline) {
+	header := strings.Join(strings.Fields(page.Texts("header")[0]), " ")
+	if !strings.HasPrefix(header, "FAIL "+summary.Headline) {
 		t.Errorf("the page opens with %q", header)
 	}
 	body := page.Texts("main")[0]
-	for _, want := range []string{"v1 → v2", summary.Story[1].Text, summary.Failures[0].Advice, summary.Failures[0].First.ID, "not checked", "fast:90"} {
+	failure := summary.Failures[0]
+	for _, want := range []string{"v1 → v2", summary.Story[1].Text, failure.Advice, failure.First.ID, "not checked", "fast:90"} {
 		if !strings.Contains(body, want) {
 			t.Errorf("the page lacks %q", want)
 		}
@@ -50,7 +52,8 @@ func TestPageDrawsAndKeepsHostileTextAsText(t *testing.T) {
 	for i, outcome := range []validate.Outcome{validate.Transport, validate.Invalid, validate.Unsent} {
 		for j, reason := range []validate.Reason{validate.Reason(reporttest.Hostile), validate.Local} {
 			r := &run.Records[900+2*i+j]
-			r.Outcome, r.Reason, r.Mode = outcome, reason, history.Fresh
+			r.Outcome, r.Reason = outcome, reason
+			r.Mode = history.Fresh
 		}
 	}
 	run.Records[0].Retries = 1
@@ -70,12 +73,14 @@ func TestPageDrawsAndKeepsHostileTextAsText(t *testing.T) {
 func TestPagePolicyStopsAScriptThatGotIn(t *testing.T) {
 	t.Parallel()
 	summary, plot := reporttest.HiddenRetry().Analyze(t)
-	source := bytes.Replace(htmlOf(t, summary, plot), []byte("<main>"), []byte("<main><script>document.body.remove()</script>"), 1)
+	intruder := []byte("<main><script>document.body.remove()</script>")
+	source := bytes.Replace(htmlOf(t, summary, plot), []byte("<main>"), intruder, 1)
 	page, console := reporttest.Console(t, source)
 	if len(console) != 1 || !strings.Contains(console[0], "Content Security Policy") {
 		t.Errorf("the console says %q", console)
 	}
-	if drawn, want := page.Drawn(), 1200+len(summary.Retries.Suspects); len(drawn) != 3 || drawn[0] != want || want == 1200 {
+	want := 1200 + len(summary.Retries.Suspects)
+	if drawn := page.Drawn(); len(drawn) != 3 || drawn[0] != want || want == 1200 {
 		t.Errorf("the charts drew %v marks, want %d in the first", drawn, want)
 	}
 }
@@ -91,14 +96,16 @@ func TestPageMarksWhatHappened(t *testing.T) {
 	}
 	for run, want := range map[*reporttest.Run][]string{
 		crashing: {
-			"version v1: -20.0 ", "version v2: 4.0 ", "deploy, 2 s: 0.0 2.0", "80 failed: 0.0 4.0", "new instance: 37.5 37.5",
+			"version v1: -20.0 ", "version v2: 4.0 ", "deploy, 2 s: 0.0 2.0",
+			"80 failed: 0.0 4.0", "new instance: 37.5 37.5",
 		},
 		stalled:                  {"held: 30.0 3"},
 		reporttest.HiddenRetry(): {"suspected of a retry: 2"},
 	} {
 		summary, plot := run.Analyze(t)
 		var chart chart.Chart
-		if err := json.Unmarshal([]byte(reporttest.Parse(t, htmlOf(t, summary, plot)).Texts("script")[0]), &chart); err != nil {
+		data := reporttest.Parse(t, htmlOf(t, summary, plot)).Texts("script")[0]
+		if err := json.Unmarshal([]byte(data), &chart); err != nil {
 			t.Fatal(err)
 		}
 		var bands string
@@ -151,9 +158,10 @@ func TestPageOfAChaoticRunStaysSmall(t *testing.T) {
 	run.Records, run.Start.Load.Duration = nil, 4000*time.Second
 	for seq := range int64(40_000) {
 		r := template
-		r.Seq, r.Due, r.Latency = seq, time.Duration(seq)*100*time.Millisecond, time.Duration(50<<random.IntN(18))*time.Duration(1000+random.IntN(1000))
+		r.Seq, r.Due = seq, time.Duration(seq)*100*time.Millisecond
+		r.Latency = time.Duration(50<<random.IntN(18)) * time.Duration(1000+random.IntN(1000))
 		if seq%30 < 10 {
-			r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 400+random.IntN(200)
+			reporttest.Refuse(&r, 400+random.IntN(200))
 		}
 		run.Records = append(run.Records, r)
 	}

@@ -45,7 +45,9 @@ func TestJUnitHasACaseForEachGate(t *testing.T) {
 	results := map[verdict.Result]int{}
 	for i, gate := range summary.Asserts {
 		results[gate.Result]++
-		if got := file.Cases[i]; (got.Failure != nil) != (gate.Result == verdict.Fail) || (got.Error != nil) != (gate.Result == verdict.Inconclusive) {
+		got := file.Cases[i]
+		failed, undecided := gate.Result == verdict.Fail, gate.Result == verdict.Inconclusive
+		if (got.Failure != nil) != failed || (got.Error != nil) != undecided {
 			t.Errorf("%+v became %+v", gate, got)
 		}
 	}
@@ -66,7 +68,8 @@ func TestJUnitIsNotGreenForAnInconclusiveRun(t *testing.T) {
 		t.Errorf("a clean run gave:\n%s", text)
 	}
 	summary.Verdict, summary.Why = verdict.Inconclusive, []string{"the log was cut short"}
-	if file, text := junitOf(t, summary); file.Errors != 1 || !strings.Contains(text, `message="the log was cut short"`) {
+	file, text := junitOf(t, summary)
+	if file.Errors != 1 || !strings.Contains(text, `message="the log was cut short"`) {
 		t.Errorf("got:\n%s", text)
 	}
 }

@@ -18,7 +18,8 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 	summary, _ := reporttest.Recreate().Analyze(t)
 	comparison := reporttest.Compare(t, reporttest.Clean(), reporttest.Recreate())
 	var out strings.Builder
-	if err := errors.Join(export.WriteMarkdown(&out, summary), export.WriteComparisonMarkdown(&out, comparison)); err != nil {
+	err := errors.Join(export.WriteMarkdown(&out, summary), export.WriteComparisonMarkdown(&out, comparison))
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
@@ -42,8 +43,10 @@ func TestMarkdownKeepsHostileTextAsText(t *testing.T) {
 		t.Fatal(err)
 	}
 	page := reporttest.Parse(t, []byte(rendered.String()))
-	mentions, quoted := strings.Count(source.String(), "@octocat"), strings.Count(strings.Join(page.Texts("code"), " "), "@octocat")
-	if mentions == 0 || quoted != mentions || len(page.Texts("a")) > 0 || strings.Contains(rendered.String(), "raw HTML") {
+	mentions := strings.Count(source.String(), "@octocat")
+	quoted := strings.Count(strings.Join(page.Texts("code"), " "), "@octocat")
+	live := len(page.Texts("a")) > 0 || strings.Contains(rendered.String(), "raw HTML")
+	if mentions == 0 || quoted != mentions || live {
 		t.Errorf("%d of %d mentions are quoted in:\n%s", quoted, mentions, &rendered)
 	}
 }

@@ -28,7 +28,8 @@ func changeCharts(c *verdict.Comparison) Charts {
 		return nil
 	}
 	zero := chart.Rule{}
-	latencyMargin := chart.Rule{At: c.Margin.LatencyPercent, Label: "margin " + human.Percent(c.Margin.LatencyPercent/100)}
+	percent := c.Margin.LatencyPercent
+	latencyMargin := chart.Rule{At: percent, Label: "margin " + human.Number(percent) + "%"}
 	latency := chart.Chart{
 		Kind: chart.Ranges, Title: "Change in latency", Signed: true, Unit: "%",
 		Rules: []chart.Rule{zero, latencyMargin},

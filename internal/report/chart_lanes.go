@@ -70,13 +70,15 @@ func (c clock) deployLane() chart.Lane {
 // stepLane marks the lines that the deploy command printed, and the notes of the story.
 func (c clock) stepLane() chart.Lane {
 	lane := chart.Lane{Colour: chart.DeployColour, Behind: chart.Edges, Plural: "steps"}
+	printed := map[string]bool{}
 	for _, line := range c.Output {
 		if line.Source == deploySource {
+			printed[line.Text] = true
 			lane.Bars = append(lane.Bars, c.textBar(line.At, line.At, line.Text))
 		}
 	}
 	for _, event := range c.Story {
-		if event.Kind == verdict.EventNote {
+		if event.Kind == verdict.EventNote && !printed[event.Text] {
 			lane.Bars = append(lane.Bars, c.textBar(event.At, event.At, event.Text))
 		}
 	}

@@ -39,7 +39,8 @@ func RequestChart(s *verdict.Summary, plot *verdict.Plot) (chart.Chart, bool) {
 	p.addDots(dots)
 	for _, suspect := range s.Retries.Suspects {
 		p.addRing("suspected retry", chart.Suspected, verdict.Dot{
-			Due: time.Duration(suspect.Due), Latency: time.Duration(suspect.Latency), Class: suspect.Class, ID: suspect.ID,
+			Due: time.Duration(suspect.Due), Latency: time.Duration(suspect.Latency),
+			Class: suspect.Class, ID: suspect.ID,
 		})
 	}
 	for _, named := range namedRequests(s) {
@@ -57,7 +58,8 @@ type named struct {
 func namedRequests(s *verdict.Summary) []named {
 	var all []named
 	if r := s.Retries; r.ExecutedTwice != nil {
-		all = append(all, named{IDs{Title: "executed twice", IDs: r.ExecutedTwiceIDs, Total: *r.ExecutedTwice}, chart.Twice})
+		twice := IDs{Title: "executed twice", IDs: r.ExecutedTwiceIDs, Total: *r.ExecutedTwice}
+		all = append(all, named{twice, chart.Twice})
 	}
 	if s.Writes != nil {
 		all = append(all, named{duplicatedWrites(s.Writes), chart.Twice}, named{lostWrites(s.Writes), chart.Lost})
@@ -206,7 +208,8 @@ func classRules(s *verdict.Summary) []chart.Rule {
 	var rules []chart.Rule
 	for _, name := range classNames(s) {
 		if median := s.Classes[name].Latency.P50; median != nil && *median > 0 {
-			rules = append(rules, chart.Rule{At: chartMillis(*median), Label: shortClass(s, name) + ", p50 " + median.String()})
+			label := shortClass(s, name) + ", p50 " + median.String()
+			rules = append(rules, chart.Rule{At: chartMillis(*median), Label: label})
 		}
 	}
 	if len(rules) < 2 {

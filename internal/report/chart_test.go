@@ -18,7 +18,6 @@ import (
 func drawn(c chart.Chart) map[string]int {
 	counts := map[string]int{}
 	for _, series := range c.Series {
-		counts[series.Name] += 0
 		for _, point := range series.Points {
 			counts[series.Name] += int(point[2])
 		}
@@ -33,9 +32,10 @@ func TestAThinnedChartCountsEachKindAndNamesItsFailures(t *testing.T) {
 	run.Records, run.Start.Load.Duration = nil, 40*time.Second
 	for seq := range int64(40_000) {
 		r := template
-		r.Seq, r.ID, r.Due = seq, fmt.Sprint("id-", seq), time.Duration(seq)*time.Millisecond
+		r.Seq, r.ID = seq, fmt.Sprint("id-", seq)
+		r.Due = time.Duration(seq) * time.Millisecond
 		if statuses := []int{502, 503, 503}; seq%5 < 3 {
-			r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, statuses[seq%5]
+			reporttest.Refuse(&r, statuses[seq%5])
 		}
 		run.Records = append(run.Records, r)
 	}
@@ -60,7 +60,7 @@ func TestRequestsCutInFlightAreDrawnWhenTheyFailed(t *testing.T) {
 	run := reporttest.Recreate()
 	for i := 349; i < 400; i += 10 { // the slow ones that were under way
 		r := &run.Records[i]
-		r.Outcome, r.Reason, r.Status, r.Cause = validate.Transport, validate.Reset, 0, history.InFlight
+		reporttest.Drop(r, validate.Reset, history.InFlight)
 		r.Latency = 20010*time.Millisecond - r.Due
 	}
 	s, plot := run.Analyze(t)

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -43,7 +42,7 @@ func outageSection(s *verdict.Summary) Section {
 	}
 	var rest List
 	if more := s.OutageCount - int64(len(s.Outages)); more > 0 {
-		rest.Items = Cells(Quiet, fmt.Sprintf("and %s, none longer than the longest here", human.Plural(more, "more outage")))
+		rest.Items = Cells(Quiet, "and "+human.Plural(more, "more outage")+", none longer than the longest here")
 	}
 	return Section{Title: "Every outage", Blocks: []Block{from(Small, table.withoutEmptyColumns()), from(Small, rest)}}
 }

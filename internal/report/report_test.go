@@ -114,7 +114,8 @@ func TestARunOfStreamsAloneDrawsNoRequests(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Clean()
 	run.Records = nil
-	run.Start.Load = history.Load{Duration: time.Minute, Streams: []history.StreamTarget{{URL: "ws://shop.test", Count: 1}}}
+	run.Start.Load = history.Load{Duration: time.Minute}
+	run.Start.Load.Streams = []history.StreamTarget{{URL: "ws://shop.test", Count: 1}}
 	run.Add(0, &history.StreamOpened{})
 	run.Add(time.Minute, &history.StreamEnded{How: history.StreamHeld, Lasted: history.Micros(time.Minute)})
 	r := report.Run(run.Analyze(t))
@@ -134,7 +135,7 @@ func TestTheGravestCauseComesFirst(t *testing.T) {
 	causes := []history.Cause{history.IdleClose, history.IdleClose, history.IdleClose, history.Race, history.Race}
 	for i, cause := range append(causes, history.InFlight) {
 		r := &run.Records[600+i]
-		r.Outcome, r.Reason, r.Status, r.Cause = validate.Transport, validate.StaleConn, 0, cause
+		reporttest.Drop(r, validate.StaleConn, cause)
 		r.Conn, r.Address = history.ReusedConn, "10.0.0.2:80"
 	}
 	s, _ := run.Analyze(t)

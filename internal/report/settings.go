@@ -34,7 +34,8 @@ func settingSection(start history.Start) Section {
 			ifTrue("HTTP/2", load.HTTP2))
 	}
 	for _, streams := range load.Streams {
-		add("Streams", streams.URL, human.Count(streams.Count)+" at a time", ifTrue("numbered by "+streams.Seq, streams.Seq != ""))
+		numbered := ifTrue("numbered by "+streams.Seq, streams.Seq != "")
+		add("Streams", streams.URL, human.Count(streams.Count)+" at a time", numbered)
 	}
 	add("Asserts", criteria.Asserts...)
 	add("Expected version", criteria.ExpectVersion, ifTrue("any new one", criteria.ExpectChange))

@@ -37,7 +37,8 @@ func unsentTile(c verdict.Counts) Tile {
 	if c.Unsent == 0 {
 		return Tile{}
 	}
-	return Tile{Label: "Unsent", Value: tally(c.Unsent, "", Warn), Note: "of " + human.Count(c.Scheduled) + " scheduled"}
+	note := "of " + human.Count(c.Scheduled) + " scheduled"
+	return Tile{Label: "Unsent", Value: tally(c.Unsent, "", Warn), Note: note}
 }
 
 func outageTile(s *verdict.Summary) Tile {

@@ -39,7 +39,8 @@ func TestThinningHidesNothingThatStandsOut(t *testing.T) {
 		for _, i := range random.Perm(requests) {
 			r, ok := lone[i]
 			if !ok {
-				r = history.Record{Outcome: validate.OK, Latency: time.Duration(50<<random.IntN(14)) * time.Duration(1000+random.IntN(1000))}
+				r.Outcome = validate.OK
+				r.Latency = time.Duration(50<<random.IntN(14)) * time.Duration(1000+random.IntN(1000))
 			}
 			if i >= 80_000 && i < 80_100 {
 				r.Outcome = validate.HTTP
@@ -56,7 +57,10 @@ func TestThinningHidesNothingThatStandsOut(t *testing.T) {
 			t.Errorf("seed %d: %d dots stand for %v", seed, len(plot.Dots()), counts)
 		}
 		for i, r := range lone {
-			want := verdict.Dot{Due: origin + time.Duration(i)*gap, Latency: r.Latency, Count: 1, Outcome: r.Outcome, Retried: r.Retries > 0}
+			want := verdict.Dot{
+				Due: origin + time.Duration(i)*gap, Latency: r.Latency,
+				Count: 1, Outcome: r.Outcome, Retried: r.Retries > 0,
+			}
 			if !slices.Contains(plot.Dots(), want) {
 				t.Errorf("seed %d: lost %+v", seed, want)
 			}
@@ -67,7 +71,8 @@ func TestThinningHidesNothingThatStandsOut(t *testing.T) {
 func BenchmarkPlot(b *testing.B) {
 	random, batch := rand.New(rand.NewPCG(1, 1)), make([]history.Record, 1000)
 	for i := range batch {
-		batch[i] = history.Record{Class: "fast", Outcome: validate.OK, Latency: time.Duration(2e5 + 1e6*random.ExpFloat64())}
+		latency := time.Duration(2e5 + 1e6*random.ExpFloat64())
+		batch[i] = history.Record{Class: "fast", Outcome: validate.OK, Latency: latency}
 	}
 	var plot verdict.Plot
 	var due time.Duration

@@ -70,14 +70,16 @@ func TestScrapeCountsStreamsAndUsersOnlyWhereTheyAreUsed(t *testing.T) {
 	}
 	run.Start.Load.Streams = []history.StreamTarget{{Count: 2}}
 	run.Start.Load.Users = &history.UserLoad{
-		Users: 1, Assets: true, Writes: []history.WriteClass{{}}, Journeys: []history.Journey{{Classes: []string{"slow"}}},
+		Users: 1, Assets: true, Writes: []history.WriteClass{{}},
+		Journeys: []history.Journey{{Classes: []string{"slow"}}},
 	}
 	run.Add(0, &history.StreamOpened{}, &history.StreamOpened{}, &history.StreamEnded{How: history.StreamCut},
 		&history.SessionEnd{Ending: history.SessionKept}, &history.Asset{}, &history.Asset{Final: true},
 		&history.ReadBacks{Kept: 7}, &history.OddWrite{Acknowledged: true}, &history.OddWrite{Copies: history.Unknown})
 	text := scrape(t, run)
 	for _, want := range []string{
-		`loadcheck_streams_open 1`, `loadcheck_streams_total{event="cut"} 1`, `loadcheck_streams_total{event="silent"} 0`,
+		`loadcheck_streams_open 1`, `loadcheck_streams_total{event="cut"} 1`,
+		`loadcheck_streams_total{event="silent"} 0`,
 		`loadcheck_sessions_lost_total 0`, `loadcheck_assets_broken_total 1`,
 		`loadcheck_journeys_total{result="completed"} 120`, `loadcheck_writes_total{result="kept"} 7`,
 		`loadcheck_writes_total{result="lost"} 1`, `loadcheck_writes_total{result="unknown"} 1`,

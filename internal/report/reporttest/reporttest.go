@@ -26,6 +26,18 @@ type Run struct {
 	Records []history.Record
 }
 
+// Refuse makes a request fail with a status.
+func Refuse(r *history.Record, status int) {
+	r.Outcome, r.Reason = validate.HTTP, validate.Status
+	r.Status = status
+}
+
+// Drop makes a request fail because its connection ended.
+func Drop(r *history.Record, reason validate.Reason, cause history.Cause) {
+	r.Outcome, r.Reason = validate.Transport, reason
+	r.Status, r.Cause = 0, cause
+}
+
 // Clean returns a minute at 20 requests a second, every tenth of them slow.
 func Clean() *Run {
 	run := &Run{Start: history.Start{
@@ -70,7 +82,7 @@ func Recreate() *Run {
 		r := &run.Records[i]
 		r.Version, r.Instance = "v2", "b"
 		if i < 480 {
-			r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 503
+			Refuse(r, 503)
 			r.Version, r.Instance = "", ""
 			r.Latency = time.Millisecond
 			if i < 420 {
@@ -93,7 +105,7 @@ func EightOutages() *Run {
 		run.Print(run.Records[first].Due, 0, fmt.Sprint("step ", step))
 		for _, i := range []int{first, first + 1, first + 3, first + 4} {
 			r := &run.Records[i]
-			r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 502
+			Refuse(r, 502)
 		}
 	}
 	run.Marks = append(run.Marks, history.Mark{At: 36 * time.Second, Kind: history.DeployEnd})
@@ -125,7 +137,8 @@ func HiddenRetry() *Run {
 // Tainted returns a failed deploy with Hostile wherever others supply text.
 func Tainted() *Run {
 	run := Recreate()
-	run.Start.Load.Target, run.Start.RunID, run.Start.Warnings = Hostile, Hostile, []string{Hostile}
+	run.Start.Load.Target, run.Start.RunID = Hostile, Hostile
+	run.Start.Warnings = []string{Hostile}
 	run.Start.Load.Classes = []history.Class{{Name: Hostile, Weight: 1}}
 	run.Start.Criteria.ExpectVersion, run.Start.Criteria.Follows = Hostile+"3", []string{Hostile}
 	run.Print(20*time.Second, 0, Hostile)
@@ -134,7 +147,8 @@ func Tainted() *Run {
 	run.Marks = append(run.Marks, history.Mark{At: 23 * time.Second, Kind: history.Note, Text: Hostile})
 	for i := range run.Records {
 		r := &run.Records[i]
-		r.ID, r.Class, r.Version = Hostile+r.ID, Hostile, Hostile+r.Version
+		r.ID, r.Class = Hostile+r.ID, Hostile
+		r.Version = Hostile + r.Version
 		if r.Outcome != validate.OK {
 			r.Detail = Hostile
 		}

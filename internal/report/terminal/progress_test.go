@@ -10,7 +10,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
 )
 
 // watch plays a run at its own pace, on a test's clock.
@@ -37,7 +36,8 @@ func watch(t *testing.T, run *reporttest.Run) string {
 func TestProgressTellsEventsAsTheyHappen(t *testing.T) {
 	t.Parallel()
 	text := watch(t, reporttest.Recreate())
-	wantInOrder(t, text, "http://shop.test/ at 20 rps for 60 s", "5/60 s 0 errors · 20 rps · 0 in flight · p99 3 s · 100 sent",
+	wantInOrder(t, text, "http://shop.test/ at 20 rps for 60 s",
+		"5/60 s 0 errors · 20 rps · 0 in flight · p99 3 s · 100 sent",
 		"00:00:20.000Z the deploy began", "00:00:20.001Z http 502", "00:00:21.001Z http 503",
 		"00:00:22.000Z the deploy command succeeded after 2 s", `00:00:24.00\dZ new version v2`,
 		"ok again .* after 80 requests", "30/60 s 80 errors")
@@ -68,7 +68,8 @@ func TestProgressLimitsAFloodOfEvents(t *testing.T) {
 	run := reporttest.Recreate()
 	for i := range run.Records {
 		r := &run.Records[i]
-		r.Outcome, r.Status, r.Version = validate.HTTP, 400+i%200, fmt.Sprint(i)
+		reporttest.Refuse(r, 400+i%200)
+		r.Version = fmt.Sprint(i)
 	}
 	text := watch(t, run)
 	wantInOrder(t, text, "more events not shown", "the deploy began")

@@ -24,7 +24,8 @@ func TestScreenFollowsTheTerminalAndTheEnvironment(t *testing.T) {
 		t.Setenv("TERM", test.term)
 		t.Setenv("NO_COLOR", test.noColor)
 		s := newScreen(pty)
-		if coloured := strings.Contains(s.paint(label("a")), "\x1b"); s.width != 50 || s.height != 24 || s.live != test.live || coloured != test.colour {
+		coloured := strings.Contains(s.paint(label("a")), "\x1b")
+		if s.width != 50 || s.height != 24 || s.live != test.live || coloured != test.colour {
 			t.Errorf("%+v gave %+v", test, s)
 		}
 	}

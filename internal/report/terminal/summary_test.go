@@ -56,7 +56,8 @@ func wantInert(t *testing.T, text string) {
 func TestCleanRunFitsAScreen(t *testing.T) {
 	t.Parallel()
 	text := shown(t, reporttest.Clean())
-	wantInOrder(t, text, "1,200 scheduled · 1,200 ok", "id 1,200", "confirmed not checked", "executed twice not checked",
+	wantInOrder(t, text, "1,200 scheduled · 1,200 ok", "id 1,200",
+		"confirmed not checked", "executed twice not checked",
 		"fast 1,080 0", "slow 120 0 3 s", "own lag 90 µs", "PASS: 1,200 of 1,200 requests succeeded$")
 	if lines := strings.Count(text, "\n"); lines > 25 {
 		t.Errorf("%d lines:\n%s", lines, text)
@@ -85,13 +86,18 @@ func TestTheSummaryIsShortenedToFitTheWindow(t *testing.T) {
 
 func TestDeployIsToldInOrder(t *testing.T) {
 	t.Parallel()
-	wantInOrder(t, shown(t, reporttest.Recreate()), "80 http", "before during after", "═ deploy", "failed ·{20}█{4}·{36}",
-		"from the deploy's start, 2026-03-01T12:00:20.250Z", `\+0.00 s 12:00:20.250Z`, `\+4.00 s .*v2`, `60 http 503 \(59 on reused connections, 1 on new\)`, `first at \+1.00 s \(2026-03-01T12:00:21.251Z\), fast id 0{8}-\S+420`, "20 http 502", "FAIL: ")
+	wantInOrder(t, shown(t, reporttest.Recreate()), "80 http", "before during after", "═ deploy",
+		"failed ·{20}█{4}·{36}",
+		"from the deploy's start, 2026-03-01T12:00:20.250Z", `\+0.00 s 12:00:20.250Z`, `\+4.00 s .*v2`,
+		`60 http 503 \(59 on reused connections, 1 on new\)`,
+		`first at \+1.00 s \(2026-03-01T12:00:21.251Z\), fast id 0{8}-\S+420`,
+		"20 http 502", "FAIL: ")
 }
 
 func TestDoublingIsFlaggedAndNamed(t *testing.T) {
 	t.Parallel()
-	wantInOrder(t, shown(t, reporttest.HiddenRetry()), `suspected \d\d ·`, "suspected: 0{8}-", `\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS: .* but note the hidden retries")
+	wantInOrder(t, shown(t, reporttest.HiddenRetry()), `suspected \d\d ·`, "suspected: 0{8}-",
+		`\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS: .* but note the hidden retries")
 }
 
 func TestToleratedAndLoneFailuresShow(t *testing.T) {
@@ -102,7 +108,8 @@ func TestToleratedAndLoneFailuresShow(t *testing.T) {
 	for i := 0; i < len(run.Records); i += 2 {
 		run.Records[i].Mode = history.Fresh
 	}
-	wantInOrder(t, shown(t, run), "conn reuse 600 1", "conn fresh 600 0", "failed ·{30}▃·{29}", "1 transport stale_conn on a reused connection",
+	wantInOrder(t, shown(t, run), "conn reuse 600 1", "conn fresh 600 0", "failed ·{30}▃·{29}",
+		"1 transport stale_conn on a reused connection",
 		"PASS: .*tolerate", regexp.QuoteMeta(report.DemoNotice)+"$")
 }
 
@@ -111,7 +118,7 @@ func TestEveryKindOfFailureIsCounted(t *testing.T) {
 	run := reporttest.Clean()
 	for i := range 30 {
 		r := &run.Records[i*40]
-		r.Outcome, r.Reason, r.Status = validate.HTTP, validate.Status, 500+i
+		reporttest.Refuse(r, 500+i)
 	}
 	text := shown(t, run)
 	for i := range 30 {
@@ -136,7 +143,8 @@ func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {
 	for i := range wide.Records {
 		wide.Records[i].Class = strings.Repeat("購入", 30)
 	}
-	for _, run := range []*reporttest.Run{reporttest.Clean(), reporttest.HiddenRetry(), reporttest.Tainted(), empty, wide} {
+	runs := []*reporttest.Run{reporttest.EightOutages(), reporttest.HiddenRetry(), reporttest.Tainted(), empty, wide}
+	for _, run := range runs {
 		summary, _ := run.Analyze(t)
 		for width := minWidth; width <= maxWidth; width += 5 {
 			text := render(summary, width)
@@ -174,7 +182,8 @@ func TestComparison(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
 	_ = Comparison(&out, reporttest.Compare(t, reporttest.Clean(), reporttest.Recreate()))
-	wantInOrder(t, out.String(), "95% for all intervals", `fast errors 0% 6.67% \+\S+ pt to \+\S+ pt regression`, "slow p50 3 s 3 s .* no clear difference", "FAIL: fast: errors rose")
+	wantInOrder(t, out.String(), "95% for all intervals", `fast errors 0% 6.67% \+\S+ pt to \+\S+ pt regression`,
+		"slow p50 3 s 3 s .* no clear difference", "FAIL: fast: errors rose")
 
 	out.Reset()
 	_ = Comparison(&out, reporttest.Compare(t, reporttest.Tainted(), reporttest.Tainted()))
