@@ -30,7 +30,12 @@ type endLine struct {
 	At          int64  `json:"at_us"`
 	Scheduled   int64  `json:"scheduled"`
 	Interrupted bool   `json:"interrupted"`
+	// Events is how many marks of the log must not be lost; see isEvidence. It is left out if there are none.
+	Events int64 `json:"events,omitempty"`
 }
+
+// isEvidence reports whether a mark has an event on which a verdict may rest.
+func isEvidence(m *history.Mark) bool { return m.Event != nil && !m.Ignorable }
 
 // NewLog returns a Sink that writes the whole history as JSON Lines. Each
 // call's data is written before it returns.
@@ -40,6 +45,7 @@ type logWriter struct {
 	w      io.Writer
 	buf    []byte
 	checks checkNames
+	events int64
 }
 
 func (l *logWriter) Start(start history.Start) error {
@@ -51,11 +57,14 @@ func (l *logWriter) Mark(m history.Mark) error {
 	if err != nil {
 		return err
 	}
+	if isEvidence(&m) {
+		l.events++
+	}
 	return l.line(line)
 }
 
 func (l *logWriter) End(end history.End) error {
-	return l.line(endLine{lineEnd, end.At.Microseconds(), end.Scheduled, end.Interrupted})
+	return l.line(endLine{lineEnd, end.At.Microseconds(), end.Scheduled, end.Interrupted, l.events})
 }
 
 func (l *logWriter) line(value any) error { return plainJSON(l.w).Encode(value) }

@@ -202,6 +202,23 @@ func TestAMarkOfALaterReleaseIsKeptAndCannotPass(t *testing.T) {
 	}
 }
 
+func TestALogThatLostAnEventCannotPass(t *testing.T) {
+	t.Parallel()
+	for _, shards := range []int{1, 2} {
+		run := synthetic.Steady(20, time.Second)
+		run.Marks = []history.Mark{
+			{Event: &history.VersionPoll{Version: "v1"}}, {Event: &history.OutputLine{}, Ignorable: true},
+		}
+		for kind, want := range map[string]verdict.Result{"version_poll": verdict.Inconclusive, "output_line": verdict.Pass} {
+			logs := shardLogs(t, run, shards)
+			logs[0] = regexp.MustCompile(`.*"`+kind+`".*\n`).ReplaceAllString(logs[0], "")
+			if s := analysisOf(t, reading(logs...)); s.Verdict != want {
+				t.Errorf("%d shards without the %s: %s, %q", shards, kind, s.Verdict, s.Why)
+			}
+		}
+	}
+}
+
 func TestABrokenMarkIsAnError(t *testing.T) {
 	t.Parallel()
 	for fields, want := range map[string]string{

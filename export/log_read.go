@@ -18,7 +18,9 @@ type logReader struct {
 	start   history.Start
 	end     *history.End // nil until it has been read
 	records int64
-	reached time.Duration // the latest due time so far
+	// events is how many were read, and eventsWritten how many the end says there were.
+	events, eventsWritten int64
+	reached               time.Duration // the latest due time so far
 }
 
 // readStart reads the first line.
@@ -128,12 +130,16 @@ func (l *logReader) decode(text []byte) (isRecord bool, mark *history.Mark, err 
 			return false, nil, err
 		}
 		m, err := line.mark()
+		if isEvidence(&m) {
+			l.events++
+		}
 		return false, &m, err
 	case line.Type == lineEnd:
 		var line endLine
 		if err = json.Unmarshal(text, &line); err == nil && !inRange(max(0, line.At)) {
 			err = errors.New("the end's at_us is out of range")
 		}
+		l.eventsWritten = line.Events
 		l.end = &history.End{At: micros(line.At), Scheduled: line.Scheduled, Interrupted: line.Interrupted}
 		return false, nil, err
 	default:

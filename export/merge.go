@@ -96,6 +96,9 @@ func (m *merge) end() *history.End {
 			m.incomplete("%s is cut short after %s: the run's end is missing",
 				log.name, human.Plural(log.records, "request"))
 		}
+		if damage := eventDamage(log); damage != "" {
+			m.incomplete("%s is %s", log.name, damage)
+		}
 		return log.end
 	}
 	whole := history.End{Interrupted: true}
@@ -128,7 +131,15 @@ func shardFault(log *logReader) string {
 	case log.end.Interrupted:
 		return "interrupted"
 	}
-	return ""
+	return eventDamage(log)
+}
+
+// eventDamage notices events that were removed from a log, or doubled.
+func eventDamage(log *logReader) string {
+	if log.eventsWritten == 0 || log.events == log.eventsWritten {
+		return ""
+	}
+	return fmt.Sprintf("damaged (it holds %s of %s)", human.Count(log.events), human.Plural(log.eventsWritten, "event"))
 }
 
 // furthestBehind is a heap.Interface whose top is the log that has reached the earliest due time, and of those the
