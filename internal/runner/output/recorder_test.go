@@ -139,6 +139,10 @@ func TestASpoolThatFloodsStaysSmallAndKeepsItsEnd(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if err := freeStart(spool.File, 1); err != nil {
+		spool.Close()
+		t.Skipf("here a flood may lose lines uncounted: %v", err)
+	}
 	const count = 1 << 20
 	fmt.Fprint(spool.File, "first\n", strings.Repeat("a line of forty bytes, with its newline\n", count))
 	fmt.Fprint(spool.File, "last")

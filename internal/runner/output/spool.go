@@ -11,7 +11,7 @@ import (
 const (
 	// The spool is looked at this often, which is how exact the deploy's lines are dated.
 	spoolInterval = 2 * time.Millisecond
-	// The spool is emptied once it is larger than this.
+	// The spool takes about this much space at most.
 	maxSpool = 32 << 20
 	// More than a mark keeps, so that a credential across that cut is still blanked.
 	tailBytes = 16 << 10
@@ -30,6 +30,7 @@ type Spool struct {
 
 	buffer   []byte
 	offset   int64         // how much of the file has been read
+	freed    int64         // how much of that no longer takes space
 	looked   time.Duration // when the file was last looked at
 	lastRead []byte        // the bytes just before offset
 	tail     []byte        // the end of the output
@@ -91,7 +92,7 @@ func (s *Spool) read(buffers int64) {
 	s.looked = now
 	if s.wasEmptied() {
 		s.lines.flush()
-		s.offset, s.lastRead = 0, nil
+		s.restart()
 	}
 	for range buffers {
 		n, err := s.File.ReadAt(s.buffer, s.offset)
@@ -117,16 +118,23 @@ func appendEnd(kept, data []byte, limit int) []byte {
 	return kept[max(0, len(kept)-limit):]
 }
 
+// restart follows the emptying of the file.
+func (s *Spool) restart() {
+	s.offset, s.freed = 0, 0
+	s.lastRead = nil
+}
+
 // wasEmptied reports whether the command has begun the file anew, as "echo text >/dev/stderr" does on Linux.
 func (s *Spool) wasEmptied() bool {
 	n, _ := s.File.ReadAt(s.buffer[:len(s.lastRead)], s.offset-int64(len(s.lastRead)))
 	return !bytes.Equal(s.buffer[:n], s.lastRead)
 }
 
-// keepSmall empties a file that has grown large. Of a backlog it reads only the end, and estimates the lines before.
+// keepSmall frees the space of a file that has grown large. Of a backlog it reads only the end, and estimates how many
+// lines came before.
 func (s *Spool) keepSmall() {
 	info, err := s.File.Stat()
-	if err != nil || info.Size() <= maxSpool {
+	if err != nil || info.Size()-s.freed <= maxSpool {
 		return
 	}
 	if backlog := info.Size() - readSize - s.offset; backlog > 0 {
@@ -136,8 +144,12 @@ func (s *Spool) keepSmall() {
 		s.lines.partial, s.midLine = nil, true
 	}
 	s.read(2)
-	if os.Truncate(s.File.Name(), 0) == nil {
-		s.offset, s.lastRead = 0, nil
+	done := s.offset - int64(len(s.lastRead))
+	if freeStart(s.File, done) == nil {
+		s.freed = done
+	} else if os.Truncate(s.File.Name(), 0) == nil { // this loses what was written since the read
+		s.lines.partial = nil
+		s.restart()
 	}
 }
 
