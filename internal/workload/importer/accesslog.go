@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -147,6 +148,12 @@ var (
 	hashedName = regexp.MustCompile(`[./-]([0-9a-f]{8,}|\w*(\d\w*[A-Z]|[A-Z]\w*\d)\w*)(\.\w+)+(\?|$)`)
 )
 
+func isValidTarget(target string) bool {
+	path, _, _ := strings.Cut(target, "?")
+	_, err := url.PathUnescape(path)
+	return err == nil
+}
+
 func (d *draft) countAccess(routes *routeCounter, a access) {
 	if request.HasScheme(a.target) { // as a forward proxy logs it
 		var c call
@@ -158,6 +165,8 @@ func (d *draft) countAccess(routes *routeCounter, a access) {
 	switch {
 	case !strings.HasPrefix(a.target, "/") || len(a.target) > maxTarget || !plainMethod.MatchString(a.method):
 		d.leaveOut(1, "not a method and a path, or a very long path")
+	case strings.Contains(a.target, "%") && !isValidTarget(a.target):
+		d.leaveOut(1, invalidURL)
 	case a.status == http.StatusSwitchingProtocols:
 		d.leaveOut(1, "WebSockets, which --stream checks")
 	case a.status/100 == 4:

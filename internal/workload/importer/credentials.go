@@ -194,7 +194,7 @@ func (d *draft) hideInURL(text string) string {
 		}
 		return parts[1] + d.variables.hide(parts[2], "PATH_TOKEN", "what follows "+parts[1]+" in a path")
 	})
-	return d.hidePasswordsInURLs(d.hideFields(text, formField, "the query parameter", fromForm))
+	return d.hidePasswordsInURLs(d.hideFields(text, formField, "the URL's parameter", fromForm))
 }
 
 func (d *draft) hidePasswordsInURLs(text string) string {

@@ -176,6 +176,8 @@ func (d *draft) add(c *call) {
 	d.calls = append(d.calls, c)
 }
 
+const invalidURL = "the URL is not valid"
+
 // unfit says why a scenario cannot hold a call, if it cannot.
 func (d *draft) unfit(c *call) string {
 	origin := c.origin
@@ -183,7 +185,7 @@ func (d *draft) unfit(c *call) string {
 		origin = "http://host/"
 	}
 	if _, err := request.ParseURL(origin + c.target); err != nil {
-		return "the URL is not valid"
+		return invalidURL
 	}
 	if _, err := request.ParseMethod(c.method); err != nil || c.method == http.MethodConnect {
 		return "the method cannot be sent"
@@ -247,7 +249,12 @@ func (d *draft) scaleWeights() {
 
 func isRead(method string) bool { return method == http.MethodGet || method == http.MethodHead }
 
+var logoutPath = regexp.MustCompile(`(?i)^[^?]*\b(log|sign)[-_]?(out|off)\b`)
+
 func (d *draft) finish() (Result, error) {
+	if slices.ContainsFunc(d.calls, func(c *call) bool { return logoutPath.MatchString(c.target) }) {
+		d.note("A request seems to log out. If the others need that session, remove it.")
+	}
 	d.keepBusiest(MaxRequests, fmt.Sprintf("a scenario holds at most %d", MaxRequests))
 	d.scaleWeights()
 	d.hideCredentials()

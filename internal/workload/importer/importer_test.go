@@ -103,6 +103,8 @@ func TestCurlAsPeopleWriteIt(t *testing.T) {
 		{`curl "$API_URL/u/$WHO?n=${N:-5}"`, "GET http://api_url/u/who?n=5", "API_URL (as in the commands)"},
 		{`curl a.test -d "at=$(touch ran)&p=\$$PRICE"`, "POST http://a.test/ at=output&p=$price", "was not run"},
 		{"curl a.test --json @- <<'END'\n{\"a\": \"$b\"}\nEND\n", `POST http://a.test/ {"a": "$b"}`, ""},
+		{`curl a.test/sign-out`, "GET http://a.test/sign-out", "seems to log out"},
+		{`curl "$URL"`, "GET http://url/", ""},
 		{`curl -L --retry 3 a.test`, "GET http://a.test/", "--retry cannot be honoured"},
 		{`curl -sSLo out a.test`, "GET http://a.test/", "follows no redirect"},
 		{`curl a.test/?a=1&b=2`, "GET http://a.test/?a=1", "put the URL in quotes"},
@@ -258,6 +260,7 @@ func TestAccessLogs(t *testing.T) {
 		add(900, "GET", "/wp-login.php", 404)
 		add(900, "GET", "/app.3f9a8b7c.js", 200)
 		add(1000, "POST", "/orders", 201)
+		add(500, "GET", "/users/100%", 200)
 		add(1, "GET", "/rare", 200)
 		importText(t, log.String(), importer.Options{Origin: "https://a.test", Routes: 3}).want(t, []string{
 			"60 GET https://a.test/users/42", "30 GET https://a.test/feed?token=token", "10 HEAD https://a.test/old",

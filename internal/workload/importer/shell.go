@@ -82,9 +82,10 @@ func (d *draft) findCommands(text string) ([]commandLine, error) {
 func deepestNesting(text string) (deepest int) {
 	depth := 0
 	for _, c := range []byte(text) {
-		if c == '(' || c == '{' {
+		switch c {
+		case '(', '{':
 			depth++
-		} else if c == ')' || c == '}' {
+		case ')', '}':
 			depth = max(0, depth-1)
 		}
 		deepest = max(deepest, depth)

@@ -137,10 +137,12 @@ func (d *draft) request(c *call, weighted bool) *yaml.Node {
 	if weighted {
 		request.add("weight", word(strconv.Itoa(c.weight)))
 	}
-	if c.method != http.MethodGet || c.body != nil || c.bodyFile != "" {
+	if c.method != http.MethodGet || c.target == "" || c.body != nil || c.bodyFile != "" {
 		request.add("method", text(c.method))
 	}
-	request.add("path", d.texts(c.target))
+	if c.target != "" { // without a path, it is the scenario's URL
+		request.add("path", d.texts(c.target))
+	}
 	if len(c.header) > 0 {
 		request.add("headers", d.headers(c.header))
 	}
