@@ -11,15 +11,21 @@ import (
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
-// This is over twice what a record keeps, since blanking may shorten it.
-const maxExcerpt = 512
+const (
+	// This is over twice what a record keeps, since blanking may shorten it further.
+	maxExcerpt = 512
+	// The end of a body's start may be the first part of a credential, which cannot
+	// be recognised. This much of it is not used.
+	unsafeEnd = 1 << 10
+)
 
 // excerpt returns the line that best says what an error's body is about, given
 // its start and its full size. It is empty for a body that is not text.
-func excerpt(start []byte, size int64, media mediaType) string {
-	text := string(start[:min(len(start), content.StartSize)])
-	if int64(len(text)) < size {
-		text = dropLastWord(text)
+func excerpt(start []byte, size int64, media mediaType, redact func(string) string) string {
+	start = start[:min(len(start), content.StartSize)]
+	text := redact(string(start)) // first, since every step below could break up a credential
+	if int64(len(start)) < size {
+		text = dropLastWord(text[:max(len(text)-unsafeEnd, 0)])
 	}
 	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
 	switch {

@@ -24,11 +24,14 @@ type Checker struct {
 	warnedOfCoding, warnedOfOverload atomic.Bool
 }
 
-// NewChecker returns a Checker for rules that are valid. Versions and instance
-// ids pass through redact, unless it is nil, before they are cut short.
+// NewChecker returns a Checker for rules that are valid. Whatever it cuts short of
+// a server's text passes through redact first, unless that is nil.
 func NewChecker(rules Rules, redact func(string) string) *Checker {
 	if rules.IDHeader == "" {
 		rules.Skip |= CheckID // no id was sent, so none can come back
+	}
+	if redact == nil {
+		redact = func(text string) string { return text }
 	}
 	c := &Checker{rules: rules, redact: redact, budget: content.NewBudget()}
 	if rules.VersionRegex != "" {

@@ -33,11 +33,7 @@ func (l *labels) get(text string) string {
 		}
 	}
 	text = strings.Clone(text)
-	label := text
-	if l.redact != nil {
-		label = l.redact(text)
-	}
-	label = safetext.Label(label)
+	label := safetext.Label(l.redact(text))
 	if len(text) <= maxRemembered {
 		l.recent[l.next].text, l.recent[l.next].label = text, label
 		l.next = (l.next + 1) % len(l.recent)

@@ -32,7 +32,7 @@ func (in *Inspector) describeStatus(status int, doc *document) string {
 	detail := fmt.Sprintf("expected %s, got %s", in.expect.Status, got)
 	if len(in.location) > 0 {
 		// A redirect's body repeats the address, with its query.
-		return detail + "; Location: " + blankLocation(string(in.location))
+		return detail + "; Location: " + blankLocation(in.checker.redact(string(in.location)))
 	}
 	if in.expect.Private {
 		return detail
@@ -41,7 +41,7 @@ func (in *Inspector) describeStatus(status int, doc *document) string {
 	if len(in.codings) > 0 {
 		start, size = doc.Bytes, int64(len(doc.Bytes))
 	}
-	line := excerpt(start, size, in.media)
+	line := excerpt(start, size, in.media, in.checker.redact)
 	if strings.Contains(strings.ToLower(got), strings.ToLower(line)) {
 		return detail // it is empty, or only repeats the status
 	}

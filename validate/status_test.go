@@ -37,6 +37,20 @@ func TestAnErrorShowsHowItsBodyBegins(t *testing.T) {
 	}
 }
 
+func TestNoPartOfASecretSurvivesTheCut(t *testing.T) {
+	for _, secret := range []string{"opal  gate", "opal\ngate", "opal?gate", "opal " + strings.Repeat("gate ", 150)} {
+		checker := v.NewChecker(v.Rules{}, strings.NewReplacer(secret, "***").Replace)
+		for _, before := range []string{"key=", `{"a":"`, strings.Repeat("x ", 252), strings.Repeat(" ", 4090)} {
+			for _, header := range []string{isJSON, "Location: /" + secret} {
+				got := answer(checker, v.Request{}, 401, before+secret+strings.Repeat(" ", 5000), header)
+				if strings.Contains(got.Detail, "opal") || strings.Contains(got.Detail, "gate") {
+					t.Errorf("%.20q after %.20q: got %q", secret, before, got.Detail)
+				}
+			}
+		}
+	}
+}
+
 func TestARedirectShowsWhereToWithoutItsSecrets(t *testing.T) {
 	for location, want := range map[string]string{
 		"/login":                      "/login",
