@@ -43,14 +43,14 @@ type Table struct {
 }
 
 // withoutEmptyColumns leaves out the columns in which no row has any text.
-func (t Table) withoutEmptyColumns() Table {
-	kept := Table{Rows: make([][]Cell, len(t.Rows))}
-	for i, column := range t.Columns {
-		if !slices.ContainsFunc(t.Rows, func(row []Cell) bool { return row[i].Text != "" }) {
+func (b Table) withoutEmptyColumns() Table {
+	kept := Table{Rows: make([][]Cell, len(b.Rows))}
+	for i, column := range b.Columns {
+		if !slices.ContainsFunc(b.Rows, func(row []Cell) bool { return row[i].Text != "" }) {
 			continue
 		}
 		kept.Columns = append(kept.Columns, column)
-		for j, row := range t.Rows {
+		for j, row := range b.Rows {
 			kept.Rows[j] = append(kept.Rows[j], row[i])
 		}
 	}
