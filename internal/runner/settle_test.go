@@ -53,7 +53,7 @@ func unearned(run *fleet.Run) string {
 	missable := 1 - math.Pow(0.001, 1/float64(run.CleanOnNewConns))
 	picksInWindow := load.RPS / 2 * (window - run.Life).Seconds()
 	switch {
-	case run.Exposure > sureToMeet:
+	case run.Exposure > sureToMeet && !run.Alone:
 		return fmt.Sprintf("%.0f of our requests should have met the harm", run.Exposure)
 	case run.Fault == fleet.BrokenClass && run.CommandEnd > run.RolledOut:
 		return "the new version fails a whole class"

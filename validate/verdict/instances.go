@@ -152,7 +152,7 @@ func (l *instanceLog) welcome(i *instance, due time.Duration) {
 // hasRareReplicas reports whether some replicas get so little traffic that a
 // still rarer one may have gone unseen. Those are the ones that were found last.
 func (l *instanceLog) hasRareReplicas() bool {
-	isRare := func(i *instance) bool { return i.picked < meetRounds && 100*i.picked < l.picks }
+	isRare := func(i *instance) bool { return i.picked < meetRounds && 10*i.picked < l.picks }
 	return l.active <= maxOriginals && slices.ContainsFunc(l.lastFound, isRare)
 }
 
@@ -190,10 +190,11 @@ func (l *instanceLog) newcomersVanish() bool {
 
 // newcomersTakeTurns reports whether several new instances each answered for a
 // while, and never again once the next had come. That shows a crash loop even
-// where picks are few.
+// where picks are few. Long-lived connections that a balancer ties to replicas
+// look just the same.
 func (l *instanceLog) newcomersTakeTurns() bool {
 	const several = 4
-	if len(l.newcomers) < several {
+	if len(l.newcomers) < several || !l.unpinned && !l.opensConnections() {
 		return false
 	}
 	for n, next := range l.newcomers[1:] {

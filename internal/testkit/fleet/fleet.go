@@ -55,6 +55,9 @@ type Fleet struct {
 	// Pins says that the balancer ties each connection to one replica.
 	Pins       bool
 	RoundRobin bool
+	// Alone says that the load is the round robin's only traffic. Otherwise other
+	// users take turns too, and can be harmed where the load is not.
+	Alone bool
 	// CommandEnd is when the deploy command returns, and RolledOut when the last
 	// replica has been replaced.
 	CommandEnd, RolledOut time.Duration
@@ -74,6 +77,7 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 
 func newFleet(random *rand.Rand) *Fleet {
 	f := &Fleet{Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0, random: random}
+	f.Alone = f.RoundRobin && random.IntN(2) == 0
 	if random.IntN(5) >= 2 {
 		f.Fault = oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop,
 			BrokenClass, Dies)

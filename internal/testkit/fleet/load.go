@@ -183,6 +183,9 @@ func (r *Run) balance(routable []*process) *process {
 		return routable[i]
 	}
 	r.turn++
+	if !r.Alone {
+		r.turn += r.random.IntN(8)
+	}
 	return routable[r.turn%len(routable)]
 }
 
