@@ -117,9 +117,10 @@ func (f *filter) emitKept(c chunk) {
 			return
 		}
 		wanted := position < c.keepFirst || position >= c.count-c.keepLast
+		wanted = wanted || anyFailed && f.failed.claim(line)
 		position++
 		switch {
-		case !wanted && !(anyFailed && f.failed.claim(line)):
+		case !wanted:
 			f.dropped++
 		case strings.TrimSpace(line) != "":
 			f.emit(line, c.printed, f.dropped)
