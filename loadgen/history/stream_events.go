@@ -74,6 +74,9 @@ type StreamEnded struct {
 	Numbered int64 `json:"numbered,omitempty"`
 	// Version is from the head of the response, or else from the first message.
 	Version string `json:"version,omitempty"`
+	// Erred says that a cut stream did not just lose its connection: the server
+	// ended it with an error, or sent what cannot be read.
+	Erred bool `json:"erred,omitempty"`
 	// Unframed says that the body had no end but the connection's, so that a
 	// server that dies looks like one that closes in good order.
 	Unframed bool `json:"unframed,omitempty"`

@@ -65,6 +65,9 @@ func (c *streamChecker) measure(subject gate.Subject) (m measurement, measured b
 		m = c.measureMessages(subject.Metric)
 	case gate.Reconnect:
 		m.value = int64(c.log.longestWait)
+		if c.log.longestEndedAtOnce {
+			m.found = finding.StreamsEndAtOnce{Wait: c.log.longestWait}
+		}
 		if c.log.down > 0 {
 			m.doubt = finding.StreamsStillDown{Streams: c.log.down}
 		} else if totals.Opened == int64(totals.Wanted) && totals.Failed == 0 {
@@ -87,7 +90,9 @@ func (c *streamChecker) measureCuts() measurement {
 	}
 	for _, problem := range c.log.listProblems() {
 		if problem.How != finding.StreamFailed {
-			m.found = finding.StreamsLost{Cut: totals.Cut, Silent: totals.Silent, Detail: problem.Detail}
+			m.found = finding.StreamsLost{
+				Cut: totals.Cut, Silent: totals.Silent, Detail: problem.Detail, Advice: problem.Advice,
+			}
 			break
 		}
 	}

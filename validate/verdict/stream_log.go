@@ -31,6 +31,8 @@ type streamLog struct {
 	unframed    bool          // a stream was closed whose cut would have looked the same
 	stray       bool          // an event fitted no stream
 
+	longestEndedAtOnce bool // the longest wait was for streams that opened and ended at once
+
 	pause finding.StreamsPaused // the latest, and the streams that any has affected
 
 	bursts     []*streamBurst
@@ -74,6 +76,7 @@ type heldStream struct {
 	waitingSince time.Duration
 	askedDelay   time.Duration
 	ourFault     bool
+	endedAtOnce  bool         // its latest attempt opened, but was of no use
 	endedIn      *streamBurst // nil once it is back
 
 	countedIn map[history.StreamEnd]*streamBurst
@@ -193,7 +196,10 @@ func (l *streamLog) noteWait(s *heldStream, until time.Duration) {
 	}
 	gap := until - s.waitingSince
 	l.totals.LongestGap = max(l.totals.LongestGap, Millis(gap))
-	l.longestWait = max(l.longestWait, gap-s.askedDelay)
+	if wait := gap - s.askedDelay; wait > l.longestWait {
+		l.longestWait = wait
+		l.longestEndedAtOnce = s.endedAtOnce
+	}
 }
 
 func (l *streamLog) opened(s *heldStream, at time.Duration) {
@@ -215,6 +221,7 @@ func (l *streamLog) failed(t *streamTarget, s *heldStream, event *history.Stream
 	l.totals.Failed++
 	l.bins.at(at).Failed++
 	t.lastFailure = *event
+	s.endedAtOnce = false
 	if event.Local {
 		l.local++
 		s.ourFault = true
@@ -243,7 +250,8 @@ func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamE
 
 	l.setState(s, streamEnded)
 	s.lacksNumber = true
-	if !event.Useless() {
+	s.endedAtOnce = event.Useless()
+	if !s.endedAtOnce {
 		s.waitingSince = at
 		s.askedDelay = time.Duration(event.Delay)
 		s.ourFault = false
@@ -268,7 +276,7 @@ func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamE
 	}
 	if how != history.StreamClosed {
 		bin.Cut++
-		l.addProblem(t, finding.StreamAdvice{How: how}, event.Detail, at)
+		l.addProblem(t, finding.StreamAdvice{How: how, Erred: event.Erred}, event.Detail, at)
 	}
 	s.endedIn = l.addToBurst(t, s, how, event.Detail, at)
 }

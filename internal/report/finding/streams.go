@@ -104,7 +104,8 @@ func was(n int64) string {
 // StreamsLost is what the gate on cut streams finds, if there were any.
 type StreamsLost struct {
 	Cut, Silent int64
-	Detail      string // of the most frequent kind
+	// Detail and Advice are of the most frequent kind.
+	Detail, Advice string
 }
 
 func (f StreamsLost) String() string {
@@ -119,12 +120,7 @@ func (f StreamsLost) String() string {
 }
 
 // Next implements Actionable.
-func (f StreamsLost) Next() string {
-	if f.Cut == 0 {
-		return StreamAdvice{How: history.StreamSilent}.String()
-	}
-	return StreamAdvice{How: history.StreamCut}.String()
-}
+func (f StreamsLost) Next() string { return f.Advice }
 
 // StreamAdvice says what to do about streams that went wrong in one way.
 type StreamAdvice struct {
@@ -132,6 +128,7 @@ type StreamAdvice struct {
 	Local bool
 	// Reopening says that attempts failed for a stream that had been open.
 	Reopening bool
+	Erred     bool // as in history.StreamEnded
 }
 
 func (f StreamAdvice) String() string {
@@ -141,6 +138,9 @@ func (f StreamAdvice) String() string {
 	case f.How == history.StreamSilent:
 		return "Look for a replica that hangs, or that went away without closing its connections, " +
 			"and for a proxy that buffers the stream."
+	case f.Erred:
+		return "The server ended the stream with an error, or sent what a client cannot read. " +
+			"Look in its log at that time. If it was only stopping, it should close with 1001 or status 0."
 	case f.How == history.StreamCut:
 		return "End each stream in good order before its process exits, and give the proxy time to pass that on. " +
 			"If your clients reconnect and lose nothing, allow cuts with a gate such as 'streams_cut<=100%'."
@@ -206,6 +206,18 @@ type StreamsOpenedLate struct{ Streams, Of int64 }
 
 func (f StreamsOpenedLate) String() string {
 	return streamsOf(f.Streams, f.Of) + " first opened after the deploy had begun"
+}
+
+// StreamsEndAtOnce is a wait in which streams were accepted, but did not stay open.
+type StreamsEndAtOnce struct{ Wait time.Duration }
+
+func (f StreamsEndAtOnce) String() string {
+	return "for " + span(f.Wait) + ", the server ended a stream as soon as it had opened"
+}
+
+// Next implements Actionable.
+func (StreamsEndAtOnce) Next() string {
+	return "Check the credentials, and whether the server expects a first message (--stream-send)."
 }
 
 // StreamsStillDown is the streams whose wait had no end.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -24,6 +25,13 @@ type Method struct {
 	descriptor protoreflect.MethodDescriptor
 	types      types
 	url        string // http or https
+	// latest is the latest request message, which most calls repeat.
+	latest atomic.Pointer[encodedMessage]
+}
+
+type encodedMessage struct {
+	document string
+	framed   []byte
 }
 
 // types finds the messages that a google.protobuf.Any may hold.
@@ -63,8 +71,20 @@ func findMethod(files *protoregistry.Files, a address) (*Method, error) {
 	return &Method{descriptor: descriptor, types: types{dynamicpb.NewTypes(files)}}, nil
 }
 
-// fromJSON returns the framed request message. An empty document is an empty message.
+// fromJSON returns the framed request message, which must not be written to.
 func (m *Method) fromJSON(document []byte) ([]byte, error) {
+	if latest := m.latest.Load(); latest != nil && latest.document == string(document) {
+		return latest.framed, nil
+	}
+	framed, err := m.encode(document)
+	if err == nil {
+		m.latest.Store(&encodedMessage{document: string(document), framed: framed})
+	}
+	return framed, err
+}
+
+// encode takes an empty document for an empty message.
+func (m *Method) encode(document []byte) ([]byte, error) {
 	message := dynamicpb.NewMessage(m.descriptor.Input())
 	if len(bytes.TrimSpace(document)) == 0 {
 		document = []byte("{}")

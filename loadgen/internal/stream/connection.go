@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -47,9 +49,10 @@ type talker interface {
 
 // ending is how a link saw its stream end.
 type ending struct {
-	orderly  bool
-	detail   string
-	unframed bool // as in history.StreamEnded
+	orderly bool
+	detail  string
+	// These two are as in history.StreamEnded.
+	unframed, erred bool
 }
 
 // brokenBy returns the ending for an error in reading. The detail for a close of
@@ -58,7 +61,9 @@ func brokenBy(err error, atEOF string) ending {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return ending{detail: atEOF}
 	}
-	return ending{detail: rootCause(err).Error()}
+	_, lost := errors.AsType[*net.OpError](err)
+	_, lostRaw := errors.AsType[syscall.Errno](err)
+	return ending{detail: rootCause(err).Error(), erred: !lost && !lostRaw}
 }
 
 // rootCause leaves out the addresses and the steps that libraries add to an error.
@@ -253,6 +258,7 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 		event.How = history.StreamPaused
 	default:
 		event.How = history.StreamCut
+		event.Erred = end.erred
 		event.Detail = h.engine.Scrub(end.detail)
 	}
 	return event
@@ -263,8 +269,7 @@ func (c *connection) silence() string {
 	if c.pinged() {
 		return "no answer to our pings for " + timeout
 	}
-	return fmt.Sprintf("nothing came for %s after it was due; it had come at least every %s",
-		timeout, human.Duration(c.pulse.period()))
+	return "its regular beat stopped: nothing came for " + timeout + " after it was due"
 }
 
 // watchedBody tells a pulse of all that is read.

@@ -86,7 +86,7 @@ func (s *call) read() ending {
 		}
 	}
 	if err := rpc.CheckStatus(s.resp.Header, s.resp.Trailer); err != nil {
-		return ending{detail: err.Error()}
+		return ending{detail: err.Error(), erred: true}
 	}
 	return ending{orderly: true, detail: "status 0 OK"}
 }

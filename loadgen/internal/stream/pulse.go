@@ -92,12 +92,6 @@ func (p *pulse) latest() time.Time {
 	return p.last
 }
 
-func (p *pulse) period() time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.longestInterval()
-}
-
 const (
 	// Arrivals closer together than sameArrival count as one.
 	sameArrival = 50 * time.Millisecond

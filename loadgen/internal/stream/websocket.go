@@ -109,6 +109,8 @@ func socketEnding(err error) ending {
 		end.orderly = true
 	case websocket.StatusNoStatusRcvd:
 		return ending{orderly: true, detail: "a close frame without a code"}
+	default:
+		end.erred = true
 	}
 	if frame.Reason != "" {
 		end.detail += ": " + frame.Reason

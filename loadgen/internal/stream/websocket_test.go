@@ -110,6 +110,9 @@ func TestEachEndOfASocketIsJudged(t *testing.T) {
 				c.end(conn)
 			})
 			r := run(t, deploying(hold(1, url), func() { close(deployed); <-done })).has(c.want).says(c.says)
+			if erred := strings.Contains(r.Next, "with an error"); erred != (c.want == cut && c.says != "was cut") {
+				t.Errorf("the next step is %q", r.Next)
+			}
 			passed := r.Verdict == verdict.Pass
 			if passed != (c.want == closed) || r.Streams.Messages != 2 || r.Streams.LongestGap == 0 {
 				t.Errorf("%s, %+v:\n%s", r.Verdict, r.Streams, r.text())
@@ -174,7 +177,7 @@ func TestAServerThatAcceptsAndClosesAtOnceIsNoPassAndNoStorm(t *testing.T) {
 	plan.Load.Duration = 2500 * time.Millisecond
 	plan.Load.Criteria.Asserts = []string{"reconnect<=2s"}
 	began := time.Now()
-	r := run(t, plan).is(verdict.Fail).says("the longest wait for a stream was")
+	r := run(t, plan).is(verdict.Fail).says("as soon as it had opened")
 	limit := 5 * (5 + 2*time.Since(began).Seconds())
 	if float64(attempts.Load()) > limit || r.Streams.Opened != attempts.Load() {
 		t.Errorf("%d attempts, of which %d were counted", attempts.Load(), r.Streams.Opened)
