@@ -2,8 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/lab/backend"
@@ -11,6 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/metrics"
 	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -65,8 +69,7 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 	plan.Load.Abort = in.abort
 	r.outputs.Stdout = in.stdout
 	if r.once {
-		result, err := once.Run(ctx, plan, r.outputs, summaryWriter(in, &r.outputs))
-		return exitCode(result), err
+		return r.runOnce(ctx, in, plan)
 	}
 	for _, name := range plan.Load.Criteria.BackendLogs {
 		if _, err := os.Stat(name); err != nil { // the deploy may yet create it
@@ -75,6 +78,30 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 	}
 	summary, err := r.watch(ctx, in, plan)
 	return conclude(in, &r.outputs, summary, err)
+}
+
+// runOnce carries out --once, which shows nothing until the last answer has ended.
+func (r *runFlags) runOnce(ctx context.Context, in invocation, plan runner.Plan) (int, error) {
+	const patience = 5 * time.Second
+	var shown string
+	var result verdict.Result
+	var err error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		shown, result, err = once.Run(ctx, plan, r.outputs)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(patience):
+		if !r.quiet {
+			fmt.Fprintf(in.stderr, "Still waiting: an answer may take up to --timeout, %s. "+
+				"An event stream never ends, and needs --stream.\n", human.Duration(plan.Load.Timeout))
+		}
+		<-ended
+	}
+	_, writeErr := io.WriteString(summaryWriter(in, &r.outputs), shown)
+	return exitCode(result), errors.Join(err, writeErr)
 }
 
 // watch carries out the plan in view of the terminal and of Prometheus.

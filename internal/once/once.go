@@ -4,9 +4,7 @@ package once
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -24,12 +22,12 @@ const (
 	streamsHeldFor = time.Second
 )
 
-// Run carries out the plan cut down to one of each request, and writes what
-// happened to w. It never runs the deploy.
-func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs, w io.Writer) (verdict.Result, error) {
+// Run carries out the plan cut down to one of each request, and returns the
+// text that shows what happened. It never runs the deploy.
+func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs) (string, verdict.Result, error) {
 	if count := len(plan.Load.Requests); count > maxRequests {
 		const tooMany = "--once shows at most %s requests, and there are %s: give it the first few"
-		return verdict.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
+		return "", verdict.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
 	}
 	// The engine replaces Blank, unless the run ends before anything is sent.
 	kept := transcript.Transcript{Blank: func(text string) string { return text }}
@@ -45,8 +43,7 @@ func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs, w io.Wri
 		result = page.verdict(summary, exchanges)
 		page.suggestions(notice(plan.Load, exchanges, page.blank))
 	}
-	_, writeErr := io.WriteString(w, page.String())
-	return result, errors.Join(err, writeErr)
+	return page.String(), result, err
 }
 
 // cutDown returns a plan in which each request comes due once, one user logs in,
