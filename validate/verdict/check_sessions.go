@@ -20,7 +20,6 @@ const (
 
 // sessionChecker judges whether users stayed logged in, and could log in again.
 type sessionChecker struct {
-	noChecks
 	*run
 	users  bitSet // those who have had a session end
 	seen   int64  // how many they are

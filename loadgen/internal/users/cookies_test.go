@@ -30,7 +30,7 @@ func TestCookiesFollowTheHostHeaderAndReplaceGivenOnes(t *testing.T) {
 	if got := request.Header.Get("Cookie"); got != `sid=a,b; q="x"; theme=dark` || len(request.Header) != 2 {
 		t.Errorf("got %v", request.Header)
 	}
-	if len(given["cookie"]) != 1 || len(given) != 2 {
+	if fmt.Sprint(given) != "map[cookie:[sid=old; theme=dark] host:[shop.test]]" {
 		t.Errorf("the shared header became %v", given)
 	}
 }
