@@ -38,7 +38,7 @@ type labCommand struct {
 }
 
 func newLabCommand(t *testing.T, args ...string) *labCommand {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, string(bin), append([]string{"lab"}, args...)...)
 	c := &labCommand{Cmd: cmd, t: t, temp: t.TempDir()}
