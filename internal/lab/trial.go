@@ -97,10 +97,9 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 	plan := p.plan(bed, version)
 	plan.Watch = history.Tee{plot, audit}
 	plan.Started = func(s *loadgen.Session) { sessions <- s }
-	plan.Deploy.Func = func(ctx context.Context, out io.Writer) error {
+	plan.Deploy.Func = func(ctx context.Context, _ io.Writer) error {
 		session := <-sessions
 		stepErr = bed.perform(ctx, steps, func(text string) {
-			fmt.Fprintln(out, text)
 			session.Mark(history.Mark{Kind: history.Note, Text: text})
 		})
 		return stepErr
