@@ -137,9 +137,6 @@ func (p *labProgress) tell(t *lab.Trial) {
 		outcome = fmt.Sprintf("%s, %s in %s", t.Summary.Verdict,
 			human.Plural(t.Summary.Counts.Errors(), "error"), human.Plural(t.Summary.Counts.Scheduled, "request"))
 	}
-	if t.Attempt > 1 {
-		outcome += fmt.Sprintf(" (attempt %d: the lab itself was short of CPU)", t.Attempt)
-	}
 	line := fmt.Sprintf("[%d/%d] %s, %s, run %d: %s", p.done, p.total, t.Experiment, t.Label(), t.Repeat, outcome)
 	fmt.Fprintln(p.out, safetext.Line(line))
 }

@@ -92,25 +92,6 @@ expect: [ok==0]
 	}
 }
 
-func TestARunThatTheLabItselfSpoiledIsDoneAgain(t *testing.T) {
-	t.Parallel()
-	needProxy(t, "haproxy")
-	file := writeExperiment(t, "paused.yaml", brief+`
-cases:
-  - name: once
-    mix: [path: "/slow?delay=500ms"]
-    deploy:
-      - run: if mkdir "$MARK"; then kill -STOP $PPID; sleep 1.5; kill -CONT $PPID; fi
-expect: [errors==0]
-`)
-	cmd := newLabCommand(t, "--repeat=1", "--json=-", file)
-	cmd.Env = append(cmd.Env, "MARK="+filepath.Join(t.TempDir(), "paused"))
-	code := cmd.finish()
-	if runs := cmd.report().Experiments[0].Runs; code != 0 || len(runs) != 1 || runs[0].Attempt < 2 {
-		t.Errorf("exit %d with %+v\n%s", code, runs, &cmd.stderr)
-	}
-}
-
 func TestNoProcessOutlivesASignal(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {

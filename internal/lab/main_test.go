@@ -96,7 +96,6 @@ type savedRun struct {
 	Case, Error, Log string
 	Rollback         bool
 	Served           int64
-	Attempt          int
 	NotDeployed      bool             `json:"not_deployed"`
 	RanTwice         map[string]int64 `json:"ran_twice"`
 	Summary          struct {

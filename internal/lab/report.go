@@ -98,8 +98,6 @@ type Trial struct {
 	Case       string `json:"case"`
 	Repeat     int    `json:"repeat"` // from 1; also the seed
 	Rollback   bool   `json:"rollback"`
-	// Attempt is 1, unless the run was done again because the lab was short of CPU.
-	Attempt int `json:"attempt"`
 	// Error says why the run proves nothing. It is then left out of all figures.
 	Error string `json:"error,omitempty"`
 	Log   string `json:"log,omitempty"` // the path of its log, if that was kept

@@ -14,7 +14,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -26,30 +25,9 @@ type plannedRun struct {
 	repeat     int
 }
 
-// maxAttempts is how often a run is tried if the lab itself was short of CPU.
-const maxAttempts = 3
-
 // run returns the run's trial and, if its failure set one off, the rollback's.
 // It leaves out a trial that was interrupted.
-func (p plannedRun) run(ctx context.Context) []*Trial {
-	for attempt := 1; ; attempt++ {
-		trials := p.attempt(ctx)
-		for _, t := range trials {
-			t.Attempt = attempt
-		}
-		if attempt == maxAttempts || !slices.ContainsFunc(trials, spoiledByUs) {
-			return trials
-		}
-	}
-}
-
-// spoiledByUs reports whether the client could not send or time some requests,
-// for a reason that is no fault of the deploy's.
-func spoiledByUs(t *Trial) bool {
-	return t.Error != "" && t.Summary != nil && t.Summary.Reasons[validate.Local] > 0
-}
-
-func (p plannedRun) attempt(ctx context.Context) (trials []*Trial) {
+func (p plannedRun) run(ctx context.Context) (trials []*Trial) {
 	record := func(t *Trial, err error) {
 		if err != nil {
 			t.Error = err.Error()
