@@ -57,6 +57,10 @@ func (c *versionChecker) request(r *request) {
 		r.showsChange = c.see(s) || r.showsChange
 	case r.outcome == validate.OK:
 		c.unversioned.of(r.class).add(r.due)
+		// If the old version named none, this may be an answer of the old version.
+		if c.unnamedBefore && c.log.classes.of(r.class).latest != "" {
+			c.streaks.current.blind.add(r.due)
+		}
 	}
 }
 
@@ -74,6 +78,7 @@ func (c *versionChecker) mark(m *history.Mark) {
 		return
 	}
 	c.pollProblem = poll.Problem
+	c.streaks.current.blind.add(due)
 	if c.log.seen.count == 0 {
 		c.unversioned.of(&c.polls).add(due)
 	}

@@ -1,7 +1,9 @@
 package verdict_test
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -111,6 +113,23 @@ func TestAToleratedOutageMustEnd(t *testing.T) {
 	})
 }
 
+// polled returns a deploy whose polls find v1 before it, and after it the version
+// that is given for each.
+func polled(after func(n int) string) *synthetic.Run {
+	run := deploy()
+	run.Start.Load.VersionURL = "http://127.0.0.1:8080/version"
+	for n := range 400 {
+		at := time.Duration(n) * 50 * ms
+		poll := &history.VersionPoll{Due: history.Micros(at), Version: "v1"}
+		if at > 6*sec {
+			poll.Version = after(n)
+		}
+		run.Marks = append(run.Marks, history.Mark{At: at + ms, Kind: poll.Kind(), Event: poll})
+	}
+	slices.SortFunc(run.Marks, func(a, b history.Mark) int { return cmp.Compare(a.At, b.At) })
+	return run
+}
+
 func TestAVersionNeedsEnoughSightings(t *testing.T) {
 	t.Parallel()
 	upgraded := func() *synthetic.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
@@ -121,6 +140,10 @@ func TestAVersionNeedsEnoughSightings(t *testing.T) {
 		{"nineteen", upgraded().Change(0, 10500*ms, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", verdict.Inconclusive, "20 are needed"},
 		{"the old one keeps coming back", upgraded().Change(6*sec, 20*sec, only(25, version("v1"))), "", verdict.Inconclusive, "192 are needed"},
 		{"it came back, long ago", upgraded().Change(6*sec, 8*sec, only(25, version("v1"))), "", verdict.Pass, ""},
+		{"a replica of a nameless old version is left", upgraded().Change(0, 6*sec, version("")).Change(6*sec, 20*sec, only(4, version(""))),
+			"", verdict.Inconclusive, "named no version"},
+		{"every poll says so", polled(func(int) string { return "v2" }), "", verdict.Pass, ""},
+		{"every second poll fails", polled(func(n int) string { return []string{"v2", ""}[n%2] }), "", verdict.Inconclusive, "named no version"},
 		{"a document has a version of its own", upgraded().Change(0, 20*sec, inClass("fast", version("7"))), "", verdict.Inconclusive, "disagreed from the start"},
 		{"one service was left behind", upgraded().Change(0, 20*sec, inClass("fast", version("v1"))), "", verdict.Fail, "v1 still answered"},
 		{"it was there, and only one class says so", deploy().Change(0, 20*sec, version("v2")).Change(0, 20*sec, onlySlowNamesIt),
@@ -271,7 +294,7 @@ func TestBlame(t *testing.T) {
 			if r.Address = fmt.Sprintf("127.0.0.%d:80", 1+r.Seq%2); r.Seq%2 == 1 {
 				status(503)(r)
 			}
-		}), "", verdict.Fail, "all at 127.0.0.2:80"},
+		}), "", verdict.Fail, "Only 127.0.0.2:80 failed"},
 	})
 }
 

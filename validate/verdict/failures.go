@@ -187,9 +187,21 @@ func (l *failureLog) advice(g *failureGroup, s *Summary) finding.Advice {
 		Restarted:     len(s.Restarts) > 0 || len(s.Versions) > 1,
 		Scattered:     scattered(s),
 		Slow:          g.First.At-g.First.Due >= Millis(cutAtLeast),
+		OnlyAt:        l.onlyAt(g),
 		Answered:      g.answered,
 		Redials:       s.Start.Load.Stale == history.StaleRedial,
 	}
+}
+
+// onlyAt returns the address of g, if the run reached others and none of them
+// failed in the same way.
+func (l *failureLog) onlyAt(g *failureGroup) string {
+	for _, other := range l.groups {
+		if len(l.addresses) < 2 || other.Reason == g.Reason && other.Status == g.Status && other.Address != g.Address {
+			return ""
+		}
+	}
+	return g.Address
 }
 
 // began is when the first failure of g's kind came, on any connection or address.

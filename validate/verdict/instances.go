@@ -237,7 +237,7 @@ func (l *instanceLog) crashLoop() finding.Finding {
 func (l *instanceLog) finish() []Millis {
 	firstGone := l.seen.last
 	for _, original := range l.originals {
-		if first := original.seen.first; first > firstGone && !(l.hasDeploy() && l.opensConnections()) {
+		if first := original.seen.first; first > firstGone && (!l.hasDeploy() || !l.opensConnections()) {
 			if l.restarts.count == 0 || first < l.restarts.first {
 				l.restarts.first, l.firstAnswer = first, first
 			}

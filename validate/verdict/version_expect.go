@@ -16,6 +16,8 @@ const (
 	// A run that opens new connections needs this many of the sightings on them,
 	// since a balancer may tie each old connection to one replica.
 	enoughOnNewConns = 5
+	// If more answers than this name no version, a whole replica may be among them.
+	maxBlindShare = 0.05
 )
 
 // versionCheck is a check on the version, and whether more time could change it.
@@ -135,6 +137,10 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 		})
 	case !clean.seen.since(lately):
 		return checked(Inconclusive, finding.NoVersionLately{For: end - clean.seen.last})
+	case clean.blindShare(end-c.window()) > maxBlindShare:
+		return checked(Inconclusive, finding.ManyUnnamed{
+			Version: name, Named: clean.seen.count, Unnamed: clean.blind.count, Problem: c.pollProblem,
+		})
 	case c.Load.Conn == history.Auto && clean.onNewConns < neededOnNew:
 		return checked(Inconclusive, finding.FewOnNewConns{Version: name, Seen: clean.onNewConns, Needed: enoughOnNewConns})
 	}
@@ -145,6 +151,7 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 	if clean.onNewConns < neededOnNew {
 		alone.Missable, alone.OldConnsOnly = missable(clean.seen.count), true
 	}
+	alone.Missable = min(1, alone.Missable+clean.blindShare(end-c.window()))
 	return checked(Pass, alone)
 }
 

@@ -21,6 +21,10 @@ func (l *versionLog) fill(s *Summary) {
 	s.Versions = []Version{}
 	for _, v := range l.list {
 		row := Version{Version: v.name, First: Millis(v.seen.first), Last: Millis(v.seen.last), Count: v.seen.count}
+		if v.polled { // a poll that was held is due before the version exists
+			row.First = Millis(v.firstAnswer)
+			row.Last = max(row.First, row.Last)
+		}
 		if v.group != nil {
 			row.Group = new(v.group.figures())
 		}

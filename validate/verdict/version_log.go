@@ -30,10 +30,11 @@ type sighting struct {
 
 // version is all that is known of one version.
 type version struct {
-	name  string
-	rank  int // in order of first appearance
-	seen  sightings
-	group *group // nil if it has no figures
+	name   string
+	rank   int // in order of first appearance
+	seen   sightings
+	group  *group // nil if it has no figures
+	polled bool
 
 	firstAnswer time.Duration
 	position    int64 // of its latest sighting, among all sightings
@@ -108,7 +109,7 @@ func (l *versionLog) find(s sighting, mustList bool) *version {
 		l.overflow = true
 		return nil
 	}
-	v := &version{name: s.version, rank: len(l.list), firstAnswer: s.answered, widestGap: 1}
+	v := &version{name: s.version, rank: len(l.list), firstAnswer: s.answered, widestGap: 1, polled: s.request == nil}
 	if s.request != nil && v.rank < maxVersionFigures {
 		v.group = &group{}
 	}

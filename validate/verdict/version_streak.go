@@ -10,6 +10,8 @@ type streak struct {
 	version    string
 	seen       sightings
 	onNewConns int64
+	// blind are the answers meanwhile that should have named a version, and did not.
+	blind sightings
 }
 
 // streaks follows the version that is answering now, and how far its present
@@ -45,6 +47,15 @@ func (l *streaks) lastOther(name string) streak {
 		return l.previous
 	}
 	return l.current
+}
+
+// blindShare is the share of answers that could have been from another version.
+// It is zero if the last of them came before a time.
+func (s streak) blindShare(since time.Duration) float64 {
+	if !s.blind.since(since) {
+		return 0
+	}
+	return float64(s.blind.count) / float64(s.blind.count+s.seen.count)
 }
 
 // usualGap is the mean time between the streak's sightings.

@@ -14,6 +14,7 @@ type Advice struct {
 	Reason  validate.Reason
 	Status  int
 	Cause   history.Cause
+	OnlyAt  string // the one address of several at which they failed, if it was one
 	Server  string // the Server header of the first
 
 	Always        bool // every request that could fail this way did
@@ -29,6 +30,8 @@ type Advice struct {
 
 func (a Advice) String() string {
 	switch {
+	case a.OnlyAt != "" && a.Cause == "":
+		return "Only " + a.OnlyAt + " failed this way. Look at that host, or take its address out of DNS until it is ready."
 	case a.Reason == validate.Status:
 		return a.onStatus()
 	case a.Reason == validate.Saturated && a.BeforeProcess:

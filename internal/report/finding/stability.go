@@ -7,8 +7,8 @@ import (
 
 // Findings about stability that never vary.
 const (
-	NoInstanceIDs Fixed = "no instance ids, so restarts cannot be seen; " +
-		"see --instance-header, which may be '' if there are none"
+	NoInstanceIDs Fixed = "no instance ids were found, so restarts cannot be seen; check --instance-header and " +
+		"--instance-field, or give only --instance-header '' if there are none"
 	StabilityUnverified Fixed = "stability is unverified: without instance ids a crash loop can hide; " +
 		"see --instance-header"
 	SomeAnonymous  Fixed = "some responses at the end had no instance id, so a restart could hide among them"

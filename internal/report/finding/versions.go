@@ -223,3 +223,19 @@ type Slower struct {
 func (f Slower) String() string {
 	return fmt.Sprintf("%s is clearly slower than %s: p50 %s against %s", f.Version, f.Than, span(f.Median), span(f.Was))
 }
+
+// ManyUnnamed is a version among whose sightings stood many answers without one.
+type ManyUnnamed struct {
+	Version        string
+	Named, Unnamed int64
+	Problem        string // of the last poll that failed, if they were polls
+}
+
+func (f ManyUnnamed) String() string {
+	text := fmt.Sprintf("%s of the last %s answers named no version, and may not have been from %s",
+		count(f.Unnamed), count(f.Named+f.Unnamed), f.Version)
+	if f.Problem != "" {
+		text += ": " + f.Problem
+	}
+	return text
+}
