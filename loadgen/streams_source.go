@@ -64,10 +64,15 @@ func (w *workload) newStreams(client *rpc.Client, pool *users.Pool) (*source.Sou
 	}, nil
 }
 
-// streamLabel is for a Stream whose URL parses.
+// streamLabel is for a Stream whose URL parses. A scenario's variable is blanked
+// like a credential, and a WebSocket's host may come from one that says http.
 func (w *workload) streamLabel(s *Stream) string {
 	u, _ := url.Parse(s.URL)
-	return w.secrets.Scrub(u.Scheme + "://" + u.Host + u.EscapedPath())
+	host := u.Host
+	if origin := strings.Replace(u.Scheme, "ws", "http", 1) + "://" + host; w.secrets.Scrub(origin) != origin {
+		host = "***"
+	}
+	return w.secrets.Scrub(u.Scheme + "://" + host + u.EscapedPath())
 }
 
 // protocol returns how the stream is spoken, and the request that opens it.
