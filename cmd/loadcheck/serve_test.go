@@ -238,7 +238,7 @@ func TestTheDemoShopLosesWhatItsDeployIsToldTo(t *testing.T) {
 			run := parseUserRun(t, bin.Run(t, "--scenario=../../scenarios/users.yaml", "--json=-", "--max-lag=1m",
 				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", deploy, app.url))
 			if want == nil {
-				run.want(t, "pass", "outlasts the deploy", "was read back", "there to the end")
+				run.want(t, "pass", "with no new login", "was read back", "there to the end")
 			} else {
 				run.want(t, "fail", want...)
 			}

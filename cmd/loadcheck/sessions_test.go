@@ -113,7 +113,7 @@ func TestEachUserKeepsItsOwnSessionAcrossADeploy(t *testing.T) {
 	a := addAccounts(server)
 	run := runUsers(t, server.URL, "users: 4\n"+cookieLogin+askWhoIAm,
 		"--deploy=exit 0", "--deploy-at=0.2", "--stable-for=0", "--dur=2s")
-	run.want(t, "pass", "4 of 4 users showed that a login outlasts the deploy")
+	run.want(t, "pass", "4 of 4 users got through the deploy with no new login")
 	if len(a.logins) != 4 || a.issued != 4 || a.strayed != 0 || run.Counts.Scheduled != int64(a.asked) {
 		t.Errorf("the server's books are %+v, and the run counted %+v", a, run.Counts)
 	}
@@ -229,5 +229,16 @@ func TestALoginThatBreaksDuringTheRunIsNoPass(t *testing.T) {
 				t.Errorf("the old session should go on working: %+v, %+v", run.Counts, run.Sessions)
 			}
 		})
+	}
+}
+
+func TestSessionsThatEndBeforeTheDeployAreNotBlamedOnIt(t *testing.T) {
+	t.Parallel()
+	server := newBookkeeper(t)
+	addAccounts(server).loseAt(5)
+	run := runUsers(t, server.URL, cookieLogin+askWhoIAm,
+		"--deploy=exit 0", "--deploy-at=1.8", "--stable-for=0", "--dur=2.2s")
+	if run.Sessions.Lost != 1 || !strings.Contains(run.Next, "relogin") {
+		t.Errorf("got %+v and %q", run.Sessions, run.Next)
 	}
 }

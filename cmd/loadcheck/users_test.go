@@ -42,13 +42,13 @@ func newBookkeeper(t *testing.T) *bookkeeper {
 
 // userRun is the part of a summary that is about users.
 type userRun struct {
-	Verdict, Headline string
-	Why               []string
-	Counts            struct{ Scheduled, OK, HTTP, Invalid int64 }
-	Reasons           map[string]int64
-	Story             []struct{ Kind, Text string }
-	Proved            []string
-	NotChecked        []struct{ What, Flag string } `json:"not_checked"`
+	Verdict, Next string
+	Why           []string
+	Counts        struct{ Scheduled, OK, HTTP, Invalid int64 }
+	Reasons       map[string]int64
+	Story         []struct{ Kind, Text string }
+	Proved        []string
+	NotChecked    []struct{ What, Flag string } `json:"not_checked"`
 
 	Sessions *verdict.Sessions
 	Journeys *verdict.Journeys

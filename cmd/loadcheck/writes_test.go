@@ -284,3 +284,21 @@ func TestAWriteThatIsSentToTheLoginIsNotLost(t *testing.T) {
 	run.want(t, "fail", "1 of 1 user got logged out")
 	o.wantAgreement(t, run.Writes)
 }
+
+func TestWithinIsAdvisedOnlyIfTheNewestWritesAreMissing(t *testing.T) {
+	t.Parallel()
+	for _, missing := range []int{2, 4} {
+		server := newBookkeeper(t)
+		o := addOrders(server)
+		o.copies = func(nth int) int {
+			if nth == missing {
+				return 0
+			}
+			return 1
+		}
+		run := runUsers(t, server.URL, "requests:\n"+countedOrder, "--dur=0.1s", "--concurrency=1")
+		if run.Writes.Lost != 1 || strings.Contains(run.Next, "within") != (missing == o.posts) {
+			t.Errorf("write %d of %d is missing: got %+v and %q", missing, o.posts, run.Writes, run.Next)
+		}
+	}
+}

@@ -223,7 +223,8 @@ func (c *sessionChecker) describeLosses(s *Summary) finding.SessionsLost {
 			continue
 		}
 		users[session.user] = true
-		if signs.since(session.began) && signs.first <= session.ended+signDelay {
+		beforeDeploy := c.hasDeploy() && !c.deployBegun(session.ended)
+		if !beforeDeploy && signs.since(session.began) && signs.first <= session.ended+signDelay {
 			continue
 		}
 		if age := session.ended - session.began; losses.Unexplained == 0 || age < losses.Youngest {

@@ -33,6 +33,8 @@ type writeClass struct {
 	started, acknowledged int64
 	answered              int64 // read-backs that said how many copies there are
 	kept, found, lost     int64 // found is stored at least once
+
+	lastAcknowledged, lastLost time.Duration // due times
 }
 
 // oddWrites gathers the writes that met one fate, dated by their due times.
@@ -77,6 +79,7 @@ func (c *writeChecker) request(r *request) {
 	class.started++
 	if r.outcome == validate.OK && r.status < http.StatusBadRequest {
 		class.acknowledged++
+		class.lastAcknowledged = r.due
 	}
 }
 
@@ -103,6 +106,7 @@ func (c *writeChecker) noteOdd(class *writeClass, w *history.OddWrite) {
 		return
 	case w.Copies == 0:
 		class.lost++
+		class.lastLost = max(class.lastLost, time.Duration(w.Due))
 		c.lost.add(w)
 	case w.Copies == 1:
 		class.found++
@@ -156,6 +160,9 @@ func (c *writeChecker) losses() finding.WritesLost {
 	all, _ := c.sum()
 	losses := finding.WritesLost{Lost: c.lost.count, Of: all.acknowledged, Over: c.lost.last - c.lost.first}
 	for _, class := range c.classes {
+		if class.lost > 0 && class.lastLost >= class.lastAcknowledged {
+			losses.Newest = true
+		}
 		if class.lost > 0 && class.found == 0 {
 			losses.NeverFound = append(losses.NeverFound, class.Class)
 		}

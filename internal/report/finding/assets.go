@@ -56,7 +56,8 @@ type AssetsBroken struct {
 }
 
 func (f AssetsBroken) String() string {
-	return fmt.Sprintf("%s of %s broke; %s (%s)", count(f.Broken), plural(f.Of, "asset"), f.First.Fault, f.First.URL)
+	return fmt.Sprintf("%s of %s broke; %s (%s gave %s)",
+		count(f.Broken), plural(f.Of, "asset"), f.First.Fault, f.First.URL, f.First.Problem)
 }
 
 // Next implements Actionable.

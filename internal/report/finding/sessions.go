@@ -45,7 +45,7 @@ func (f SessionsLost) String() string {
 
 // Next implements Actionable.
 func (f SessionsLost) Next() string {
-	if f.Unexplained < f.Sessions {
+	if f.Unexplained == 0 {
 		return "Keep sessions and their signing key outside the process, in a form that both versions read."
 	}
 	return "If sessions are meant to expire, give the scenario a relogin well under " + span(f.Youngest) +
@@ -70,7 +70,7 @@ func (f SessionsExpired) String() string {
 type SessionsLasted struct{ Sessions, Users int64 }
 
 func (f SessionsLasted) String() string {
-	return fmt.Sprintf("%s of %s showed that a login outlasts the deploy", count(f.Sessions), plural(f.Users, "user"))
+	return fmt.Sprintf("%s of %s got through the deploy with no new login", count(f.Sessions), plural(f.Users, "user"))
 }
 
 // UsersUnheardOf is users of whose sessions the history says nothing.

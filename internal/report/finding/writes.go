@@ -18,6 +18,8 @@ const (
 type WritesLost struct {
 	Lost, Of int64
 	Over     time.Duration // from the first of them to the last
+	// Newest says that the last acknowledged write of a class is among them.
+	Newest bool
 	// NeverFound are the classes of which no write at all was found.
 	NeverFound []string
 }
@@ -38,6 +40,9 @@ func (f WritesLost) String() string {
 func (f WritesLost) Next() string {
 	if len(f.NeverFound) > 0 {
 		return "Check the verify with --once. If writes take time to appear, give it a within."
+	}
+	if f.Newest {
+		return "The newest writes are among them: if writes take time to appear, give the verify a longer within."
 	}
 	return "Store a write for good before answering, and flush queues on SIGTERM."
 }
