@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -124,14 +125,17 @@ func (b *bench) interleave(tools ...tool) ([]rounds, error) {
 }
 
 // rateBeside returns 70% of the rate that an unpaced tool reaches, unless -rps
-// gave one.
+// gave one. It takes the best of three runs, since one may fall in a slow spell.
 func (b *bench) rateBeside(unpaced tool) (int, error) {
 	if b.rps > 0 {
 		return b.rps, nil
 	}
-	if err := checkInstalled(unpaced.command[0]); err != nil {
+	once := *b
+	once.repeat = 1
+	results, err := once.interleave(unpaced, unpaced, unpaced)
+	if err != nil {
 		return 0, err
 	}
-	s, err := b.measure(unpaced)
-	return int(0.7*s.rate()/100) * 100, err
+	best, _ := slices.Concat(results...).figures(sample.rate).Max()
+	return int(0.7*best/100) * 100, nil
 }
