@@ -78,6 +78,23 @@ func TestAnEventStreamWithoutABeatOwesNothing(t *testing.T) {
 	run(t, plan).is(verdict.Pass).has(ends{opened: 1})
 }
 
+// sendClearBeat sends heartbeats until enough of them were on time. A busy machine
+// delays some, and a beat that was not regular promises nothing.
+func sendClearBeat(w http.ResponseWriter) {
+	const beat = 600 * time.Millisecond
+	sendEvents(w, ": still here\n")
+	for lead, sent := 0, 0; lead < 4 && sent < 40; sent++ {
+		began := time.Now()
+		time.Sleep(beat)
+		sendEvents(w, ": still here\n")
+		if time.Since(began) < beat+beat/8 {
+			lead++
+		} else {
+			lead -= 3
+		}
+	}
+}
+
 func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
 	t.Parallel()
 	givenUp := make(chan struct{})
@@ -86,10 +103,7 @@ func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
 		sendEvents(w)
 		if connections.Add(1) == 1 {
 			defer close(givenUp)
-			for range 12 {
-				sendEvents(w, ": still here\n")
-				time.Sleep(250 * time.Millisecond)
-			}
+			sendClearBeat(w)
 		}
 		select {
 		case <-r.Context().Done():
