@@ -28,6 +28,7 @@ type orders struct {
 	stored       map[string]int // copies, by ref
 	acknowledged map[string]bool
 	unreadable   map[string]bool
+	postedAt     map[string]time.Time
 	posts        int
 
 	// A test may set these. They get the number of the POST, from 1.
@@ -38,6 +39,7 @@ type orders struct {
 
 func addOrders(server *bookkeeper) *orders {
 	o := &orders{stored: map[string]int{}, acknowledged: map[string]bool{}, unreadable: map[string]bool{}}
+	o.postedAt = map[string]time.Time{}
 	o.copies = func(int) int { return 1 }
 	o.answer = func(int) int { return http.StatusCreated }
 	o.beforeRead = func(http.ResponseWriter, *http.Request) bool { return false }
@@ -45,6 +47,7 @@ func addOrders(server *bookkeeper) *orders {
 		var order struct{ Ref string }
 		_ = json.NewDecoder(r.Body).Decode(&order)
 		o.posts++
+		o.postedAt[order.Ref] = time.Now()
 		o.stored[order.Ref] += o.copies(o.posts)
 		status := o.answer(o.posts)
 		o.acknowledged[order.Ref] = status == http.StatusCreated
@@ -139,22 +142,20 @@ func TestKeptWritesPass(t *testing.T) {
 			t.Parallel()
 			server := newBookkeeper(t)
 			a, o := addAccounts(server), addOrders(server)
-			// The last write is slow to appear, and every session ends with it.
-			var lastAppears time.Time
+			// Every session ends with the last write.
 			o.copies = func(nth int) int {
 				if nth == 10 {
-					lastAppears = time.Now().Add(700 * time.Millisecond)
 					clear(a.sessions)
 				}
 				return 1
 			}
-			readsSince := 0
 			o.beforeRead = func(w http.ResponseWriter, r *http.Request) bool {
 				if _, in := a.who(r); !in {
 					a.turnAway(w, r)
 					return true
 				}
-				if readsSince++; readsSince > 2 && time.Now().Before(lastAppears) {
+				ref := r.FormValue("ref") + strings.TrimPrefix(r.PathValue("ref"), secretMark)
+				if time.Since(o.postedAt[ref]) < 900*time.Millisecond {
 					t.Errorf("%s was read back before its time", r.URL)
 				}
 				return false
