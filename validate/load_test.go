@@ -1,9 +1,11 @@
 package validate_test
 
 import (
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,6 +30,9 @@ func (s *recordSink) Records(batch []history.Record) error {
 func TestHeavyBodiesCostBoundedMemoryAndNoFailure(t *testing.T) {
 	bodies := map[string][]byte{}
 	heavy := payload.RepetitiveJSON(3_500_000)
+	for _, coding := range []string{"gzip", "deflate", "br", "zstd"} {
+		bodies[coding] = payload.Encode(coding, heavy)
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Content-Encoding", r.URL.RawQuery)
@@ -38,8 +43,7 @@ func TestHeavyBodiesCostBoundedMemoryAndNoFailure(t *testing.T) {
 	config.RPS, config.Duration = 500, 400*time.Millisecond
 	config.MaxLag = time.Minute
 	config.Requests = nil
-	for _, coding := range []string{"gzip", "deflate", "br", "zstd"} {
-		bodies[coding] = payload.Encode(coding, heavy)
+	for _, coding := range slices.Sorted(maps.Keys(bodies)) {
 		config.Requests = append(config.Requests, loadgen.Request{URL: server.URL + "/?" + coding})
 	}
 
