@@ -67,10 +67,11 @@ func (c *deployChecker) judge(s *Summary) (j judgement) {
 		command.found = d.ending()
 	case *d.End > s.Duration:
 		command.found = finding.DeployOutlastedLoad{By: time.Duration(*d.End - s.Duration)}
-	case c.lacks() != nil:
-		command.found = c.lacks()
 	default:
-		command.result, command.found = Pass, d.ending()
+		command.found = c.lacks()
+		if command.found == nil {
+			command.result, command.found = Pass, d.ending()
+		}
 	}
 	j.checks = []check{command}
 	if command.result == Pass && c.after.count > 0 {

@@ -127,6 +127,7 @@ func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
 	if c.end != nil && c.end.Interrupted {
 		unsent -= s.Reasons[validate.Interrupted]
 	}
+	unsentClasses := c.classesUnsentSince(0)
 	switch {
 	case unsent > 0:
 		j.lack(finding.Unsent{Requests: s.Counts.Unsent, Of: s.Counts.Scheduled})
@@ -135,8 +136,8 @@ func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
 		j.lack(finding.NoneSent)
 	case s.Counts.Started() == 0:
 		j.lack(finding.NoneEnded)
-	case len(c.classesUnsentSince(0)) > 0 && !c.endedEarly():
-		j.lack(finding.ClassesNotSent{Classes: c.classesUnsentSince(0)})
+	case len(unsentClasses) > 0 && !c.endedEarly():
+		j.lack(finding.ClassesNotSent{Classes: unsentClasses})
 	}
 }
 
