@@ -85,7 +85,11 @@ func (s *scanner) readKey(i int) (key string, next int) {
 	if byteAt(s.text, i) != '"' {
 		return "", invalid
 	}
-	end := skipString(s.text, i+1)
+	end := skipPlain(s.text, i+1)
+	if hasAt(s.text, end, `":`) {
+		return s.text[i+1 : end], skipSpace(s.text, end+len(`":`))
+	}
+	end = skipString(s.text, end)
 	colon := skipSpace(s.text, end)
 	if byteAt(s.text, colon) != ':' {
 		return "", invalid
@@ -98,16 +102,13 @@ func (s *scanner) readKey(i int) (key string, next int) {
 // fields whose path ends there.
 func (s *scanner) searchMember(start int, prefix, name string, depth int) (end int) {
 	length := len(prefix) + len(name)
-	leadsHere := func(path string) bool {
-		return path != "" && len(path) >= length && path[len(prefix):length] == name && path[:len(prefix)] == prefix
-	}
 	wanted, innerPrefix := false, ""
 	for i := range s.fields {
-		if path := s.fields[i].Path; leadsHere(path) {
-			wanted = wanted || len(path) == length
-			if byteAt(path, length) == '.' {
-				innerPrefix = path[:length+1]
-			}
+		switch path := s.fields[i].Path; {
+		case len(path) == length:
+			wanted = wanted || startsWith(path, prefix, name)
+		case byteAt(path, length) == '.' && startsWith(path, prefix, name):
+			innerPrefix = path[:length+1]
 		}
 	}
 	if innerPrefix != "" {
@@ -121,7 +122,7 @@ func (s *scanner) searchMember(start int, prefix, name string, depth int) (end i
 	for i := range s.fields {
 		// The first value wins, except that nested keys beat one key with dots in it.
 		field := &s.fields[i]
-		if len(field.Path) != length || !leadsHere(field.Path) || depth <= field.depth {
+		if len(field.Path) != length || depth <= field.depth || !startsWith(field.Path, prefix, name) {
 			continue
 		}
 		isFirst := !field.Value.Exists()
@@ -133,4 +134,10 @@ func (s *scanner) searchMember(start int, prefix, name string, depth int) (end i
 		}
 	}
 	return end
+}
+
+// startsWith reports whether path starts with prefix and then name. An empty
+// path starts with nothing.
+func startsWith(path, prefix, name string) bool {
+	return path != "" && hasAt(path, len(prefix), name) && (prefix == "" || hasAt(path, 0, prefix))
 }
