@@ -13,6 +13,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 )
 
 // interruptGrace is how long an interrupted run waits for requests in flight.
@@ -43,6 +44,7 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	// outputs still get a whole history.
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
+	defer socket.KeepStamping()()
 	s, err := newSession(w, httptrace.ContextClientTrace(ctx), fail)
 	if err != nil {
 		return err

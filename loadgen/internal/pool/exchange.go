@@ -33,6 +33,7 @@ type Exchange struct {
 	// must end no later than the pool's.
 	Context context.Context
 
+	conn           *dial.Conn    // once it has one
 	wroteAt        time.Duration // when the request was handed to its connection
 	size           int           // of the request as written, if the connection carries no other
 	paused         time.Duration // how long this process did not run meanwhile
@@ -62,7 +63,7 @@ func (p *shared) newTrace(x *Exchange) *httptrace.ClientTrace {
 		},
 		GotFirstResponseByte: func() {
 			x.answered = true
-			x.FirstByte = p.now() - x.Start
+			x.FirstByte = p.arrival(x) - x.Start
 		},
 	}
 	if p.settings.Trace != nil {
@@ -70,6 +71,22 @@ func (p *shared) newTrace(x *Exchange) *httptrace.ClientTrace {
 		httptrace.WithClientTrace(httptrace.WithClientTrace(context.Background(), p.settings.Trace), trace)
 	}
 	return trace
+}
+
+// use notes the connection that x is being written to.
+func (x *Exchange) use(conn *dial.Conn, now time.Duration) {
+	x.conn, x.Address = conn, conn.Address
+	x.wroteAt = now
+}
+
+// arrival returns when the last byte that was read for x reached this machine,
+// which may be well before we got round to reading it.
+func (p *shared) arrival(x *Exchange) time.Duration {
+	at := x.conn.Socket.Arrived().Sub(p.settings.Origin).Truncate(time.Microsecond)
+	if at < x.wroteAt {
+		return p.now() // those bytes were no answer to it
+	}
+	return at
 }
 
 // dial connects for x. If it cannot, it finishes x and returns nil.

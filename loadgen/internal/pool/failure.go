@@ -19,7 +19,7 @@ import (
 
 // fail gives its outcome to an exchange that got no whole response.
 func (p *shared) fail(x *Exchange, reason validate.Reason, detail string) {
-	p.noteEnd(x)
+	p.noteEnd(x, p.now())
 	x.Outcome, x.Reason = validate.Transport, reason
 	x.Detail = x.Scrub(p.settings.Secrets, detail)
 	switch {

@@ -94,7 +94,7 @@ func (c *http1Conn) compose(info httptrace.GotConnInfo, now time.Duration) {
 	c.deadline = c.pool.deadline(&c.x)
 	c.out = c.x.Request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh)
 	c.body = c.x.Request.Body
-	c.x.Address, c.x.wroteAt = c.conn.Address, now
+	c.x.use(c.conn, now)
 	c.x.size = len(c.out) + len(c.body)
 	if len(c.body) <= smallRequest {
 		c.out, c.body = append(c.out, c.body...), nil

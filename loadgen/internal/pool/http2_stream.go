@@ -35,7 +35,7 @@ func (s *http2Stream) begin() {
 }
 
 func (s *http2Stream) Accepted(conn *dial.Conn, reused bool, idle time.Duration) {
-	s.x.Address, s.x.wroteAt = conn.Address, s.pool.now()
+	s.x.use(conn, s.pool.now())
 	s.trace.GotConn(httptrace.GotConnInfo{Conn: conn.Conn, Reused: reused, WasIdle: idle > 0, IdleTime: idle})
 }
 

@@ -15,7 +15,7 @@ const largeToTranslate = 16 << 10
 // started, which then owns the exchange's record.
 func (r *receiver) complete(framing validate.Checks) *slowCheck {
 	p, x := r.pool, r.x
-	p.noteEnd(x)
+	p.noteEnd(x, p.arrival(x))
 	x.Checked = framing
 	isLarge := r.deferred && len(x.Reply.Body) > largeToTranslate
 	if !isLarge && !r.inspector.Slow() {

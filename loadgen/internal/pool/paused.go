@@ -26,11 +26,11 @@ func (p *shared) extendedDeadline(x *Exchange, now time.Duration) time.Duration 
 	return x.Start + p.settings.Timeout + p.pausedDuring(x, now)
 }
 
-// noteEnd takes the time of an exchange that ends now.
-func (p *shared) noteEnd(x *Exchange) {
-	now := p.now()
-	x.Latency = now - x.Due
-	x.paused = p.pausedDuring(x, now)
+// noteEnd takes the time at which an exchange ended.
+func (p *shared) noteEnd(x *Exchange, at time.Duration) {
+	x.Latency = at - x.Due
+	x.FirstByte = min(x.FirstByte, at-x.Start) // if only the last byte had a stamp
+	x.paused = p.pausedDuring(x, at)
 }
 
 // discountPause keeps a pause of ours from being blamed on the server. It becomes

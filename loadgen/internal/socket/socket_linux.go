@@ -17,28 +17,32 @@ import (
 type Socket struct {
 	net.Conn
 	raw        syscall.RawConn
-	in, out    transfer
-	drained    bool // the last read emptied the socket
-	prompt     func()
 	recv, send func(fd uintptr) bool // made once, so that a call allocates nothing
+
+	// The writer's.
+	unsent []byte
+	out    result
+
+	// The reader's.
+	message message
+	in      result
+	drained bool      // the last read emptied the socket
+	arrived time.Time // as Arrived has found it since the last read, or zero
+	prompt  func()
 }
 
-// transfer is one direction's system call.
-type transfer struct {
-	trap, flags uintptr
-	wait        bool // for the poller, if the socket is not ready
-	buf         []byte
-	n           int
-	errno       syscall.Errno
+// result is what a system call returned.
+type result struct {
+	n     int
+	errno syscall.Errno
 }
 
-func (t *transfer) call(fd uintptr) (done bool) {
+// call makes a system call that takes a descriptor, a pointer and two numbers.
+func call(trap, fd uintptr, data unsafe.Pointer, size, flags uintptr) result {
 	for {
-		n, _, errno := unix.RawSyscall6(t.trap, fd,
-			uintptr(unsafe.Pointer(unsafe.SliceData(t.buf))), uintptr(len(t.buf)), t.flags, 0, 0)
+		n, _, errno := unix.RawSyscall6(trap, fd, uintptr(data), size, flags, 0, 0)
 		if errno != unix.EINTR {
-			t.n, t.errno = max(int(n), 0), errno
-			return errno != unix.EAGAIN || !t.wait
+			return result{max(int(n), 0), errno}
 		}
 	}
 }
@@ -46,13 +50,12 @@ func (t *transfer) call(fd uintptr) (done bool) {
 // New wraps a TCP or Unix connection.
 func New(conn net.Conn) (*Socket, error) {
 	raw, err := conn.(syscall.Conn).SyscallConn()
-	s := &Socket{
-		Conn: conn, raw: raw,
-		in:  transfer{trap: unix.SYS_RECVFROM, wait: true},
-		out: transfer{trap: unix.SYS_SENDTO, flags: unix.MSG_NOSIGNAL},
+	if err != nil {
+		return nil, err
 	}
-	s.recv, s.send = s.receive, s.out.call
-	return s, err
+	s := &Socket{Conn: conn, raw: raw}
+	s.recv, s.send = s.receive, s.transmit
+	return s, raw.Control(askForStamps)
 }
 
 // Prompt is for a connection on which nothing will arrive until prompt has run.
@@ -73,13 +76,28 @@ func (s *Socket) firePrompt() (fired bool) {
 	return prompt != nil
 }
 
-func (s *Socket) receive(fd uintptr) (done bool) { return !s.firePrompt() && s.in.call(fd) }
+func (s *Socket) receive(fd uintptr) (done bool) {
+	if s.firePrompt() {
+		return false
+	}
+	s.message.clearStamp()
+	s.in = call(unix.SYS_RECVMSG, fd, unsafe.Pointer(&s.message.header), 0, 0)
+	return s.in.errno != unix.EAGAIN
+}
+
+func (s *Socket) transmit(fd uintptr) (done bool) {
+	data := unsafe.Pointer(unsafe.SliceData(s.unsent))
+	s.out = call(unix.SYS_SENDTO, fd, data, uintptr(len(s.unsent)), unix.MSG_NOSIGNAL)
+	return true
+}
 
 // Read is for one goroutine at a time.
 func (s *Socket) Read(p []byte) (int, error) {
-	s.in.buf = p
+	s.message.setBuffer(p)
 	err := s.raw.Read(s.recv)
-	s.drained, s.in.buf = err == nil && s.in.n < len(p), nil
+	s.message.buffer.Base = nil
+	s.drained = err == nil && s.in.n < len(p)
+	s.arrived = time.Time{}
 	s.firePrompt() // if the read failed before it began
 	switch {
 	case err != nil:
@@ -96,9 +114,9 @@ func (s *Socket) Read(p []byte) (int, error) {
 // TryWrite writes as much of p as fits without waiting. It is for one
 // goroutine at a time.
 func (s *Socket) TryWrite(p []byte) (int, error) {
-	s.out.buf = p
+	s.unsent = p
 	err := s.raw.Write(s.send)
-	s.out.buf = nil
+	s.unsent = nil
 	switch {
 	case err != nil:
 		return 0, err
@@ -131,8 +149,8 @@ func (s *Socket) Readable() bool {
 // Info works until the socket is closed on our side.
 func (s *Socket) Info() (info Info) {
 	_ = s.raw.Control(func(fd uintptr) {
-		tcp, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
-		if err != nil {
+		tcp := tcpInfo(fd)
+		if tcp == nil {
 			return
 		}
 		// The smoothed round trip would include the peer's delayed acknowledgements.
@@ -141,4 +159,13 @@ func (s *Socket) Info() (info Info) {
 		info.Unacknowledged, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
 	})
 	return info
+}
+
+// tcpInfo returns nil for a socket that is not TCP's.
+func tcpInfo(fd uintptr) *unix.TCPInfo {
+	tcp, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return nil
+	}
+	return tcp
 }

@@ -2,7 +2,10 @@
 
 package socket
 
-import "net"
+import (
+	"net"
+	"time"
+)
 
 // Socket is a plain connection: callers take their slow paths.
 type Socket struct{ net.Conn }
@@ -21,3 +24,9 @@ func (*Socket) Prompt(prompt func()) { prompt() }
 
 // Info returns nothing.
 func (*Socket) Info() Info { return Info{} }
+
+// Arrived returns the present time, since packets are not stamped.
+func (*Socket) Arrived() time.Time { return time.Now() }
+
+// KeepStamping does nothing.
+func KeepStamping() (stop func()) { return func() {} }

@@ -1,0 +1,95 @@
+package socket
+
+import (
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The kernel stamps each packet as it arrives, and gives each read the stamp of
+// its last byte. So a response is timed rightly however late it is read.
+
+const (
+	// A stamp that is older than this is believed only after asking the kernel
+	// more. Asking every time would add a system call to each request.
+	longWait = 2 * time.Millisecond
+	// TCP's own clock may tick this seldom.
+	tcpTick = 10 * time.Millisecond
+)
+
+// message is what recvmsg takes: a buffer, and room for the stamp.
+type message struct {
+	header unix.Msghdr
+	buffer unix.Iovec
+	stamp  struct {
+		unix.Cmsghdr
+		time unix.Timespec
+	}
+}
+
+// askForStamps ignores an error, since reads without stamps are timed as they return.
+func askForStamps(fd uintptr) {
+	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+}
+
+// KeepStamping makes the kernel stamp packets until stop is called. Without it,
+// the kernel would start and stop as connections come and go. That is slow, and
+// misses a connection's first packets.
+func KeepStamping() (stop func()) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0) // never bound or used
+	if err != nil {
+		return func() {}
+	}
+	askForStamps(uintptr(fd))
+	return func() { unix.Close(fd) }
+}
+
+func (m *message) setBuffer(p []byte) {
+	m.buffer.Base = unsafe.SliceData(p)
+	m.buffer.SetLen(len(p))
+	m.header.Iov, m.header.Iovlen = &m.buffer, 1
+}
+
+// clearStamp makes room for a new stamp.
+func (m *message) clearStamp() {
+	m.stamp.Type = 0
+	m.header.Control = (*byte)(unsafe.Pointer(&m.stamp))
+	m.header.SetControllen(int(unsafe.Sizeof(m.stamp)))
+}
+
+// Arrived returns when the last byte that was read reached this machine. If that
+// is not known, or the last Read met the connection's end, it returns the present
+// time. It is for the goroutine that reads.
+func (s *Socket) Arrived() time.Time {
+	if s.arrived.IsZero() {
+		now := time.Now()
+		s.arrived = now.Add(-s.waited(now))
+	}
+	return s.arrived
+}
+
+// waited returns how long ago the last byte that was read arrived, or zero.
+func (s *Socket) waited(now time.Time) time.Duration {
+	stamp := &s.message.stamp
+	if s.in.n == 0 || stamp.Level != unix.SOL_SOCKET || stamp.Type != unix.SCM_TIMESTAMPNS {
+		return 0
+	}
+	waited := time.Duration(now.UnixNano() - stamp.time.Nano())
+	if waited < 0 || waited > longWait && !s.mayHaveWaited(waited) {
+		return 0
+	}
+	return waited
+}
+
+// mayHaveWaited rules out two ways in which a stamp could make the server look
+// faster than it was. A packet may have overtaken a lost one, and have been of no
+// use until that was sent again. Or the wall clock may have been set forward.
+func (s *Socket) mayHaveWaited(waited time.Duration) bool {
+	var tcp *unix.TCPInfo
+	_ = s.raw.Control(func(fd uintptr) { tcp = tcpInfo(fd) })
+	if tcp == nil || tcp.Rcv_ooopack > 0 {
+		return false
+	}
+	return waited <= time.Duration(tcp.Last_data_recv)*time.Millisecond+tcpTick
+}
