@@ -35,10 +35,13 @@ type Histogram struct {
 func (h *Histogram) Record(d time.Duration) {
 	d = max(d, 0).Truncate(time.Microsecond)
 	h.max = max(h.max, d)
-	if h.count < maxExact {
+	switch {
+	case h.count < maxExact:
 		h.exact = append(h.exact, d)
-	} else {
+	case h.count == maxExact:
 		h.useBuckets()
+		h.addToBucket(d)
+	default:
 		h.addToBucket(d)
 	}
 	h.count++

@@ -81,7 +81,7 @@ func (e *engine) Do(ctx context.Context, request source.Request) *source.Respons
 		x.Context, hangUp = context.WithCancel(e.ctx)
 		defer hangUp()
 	}
-	e.pool.Send(x)
+	e.pool.Send(&x)
 	select {
 	case <-x.Reply.Done:
 		x.Reply.Due = record.Due

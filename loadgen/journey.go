@@ -29,7 +29,8 @@ type journey struct {
 
 // startJourney plays a script, whose first step has its slot already.
 func (l *lane) startJourney(entry schedule.Entry) {
-	j := &journey{lane: l, entry: entry, next: l.newRecord(entry)}
+	j := &journey{lane: l, entry: entry}
+	l.beginRecord(&j.next, entry)
 	l.journeys.Go(func() {
 		l.cfg.mix[entry.Kind].play(j)
 		if j.last == nil {
@@ -70,7 +71,7 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 		x.Due = x.Start
 	}
 	x.Lag = x.Start - x.Due
-	l.pool.Send(*x)
+	l.pool.Send(x)
 	<-x.Reply.Done
 	j.last = &x.Reply.Response
 	return j.last

@@ -207,19 +207,21 @@ func unsent(record history.Record, reason validate.Reason, detail string) histor
 	return record
 }
 
-func (l *lane) newRecord(entry schedule.Entry) history.Record {
-	record := blankRecord(entry.Seq, l.ids.next())
+// beginRecord fills in what is known of a request before it is sent.
+func (l *lane) beginRecord(record *history.Record, entry schedule.Entry) {
+	*record = blankRecord(entry.Seq, l.ids.next())
 	record.Class = l.cfg.mix[entry.Kind].classes[0]
 	record.Due = entry.Due
 	record.Warmup = entry.Due < l.cfg.Warmup
 	if l.cfg.Conn == history.Fresh || l.cfg.Conn != history.Reuse && entry.Fresh {
 		record.Mode = history.Fresh
 	}
-	return record
 }
 
 func (l *lane) skip(entry schedule.Entry, reason validate.Reason, detail string) {
-	record := unsent(l.newRecord(entry), reason, detail)
+	var record history.Record
+	l.beginRecord(&record, entry)
+	record = unsent(record, reason, detail)
 	l.Emit(&record)
 }
 
@@ -231,8 +233,8 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) {
 		return
 	}
 	t := request.target
-	x := pool.Exchange{Record: l.newRecord(entry), Route: t.route, Request: t.fixed, Expect: t.Expect}
-	x.Endpoint = request.endpoint
+	x := pool.Exchange{Route: t.route, Request: t.fixed, Expect: t.Expect, Endpoint: request.endpoint}
+	l.beginRecord(&x.Record, entry)
 	x.Start, x.Lag = now, now-entry.Due
 	if request.Vary != nil {
 		x.Varies = true
@@ -245,5 +247,5 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) {
 			return
 		}
 	}
-	l.pool.Send(x)
+	l.pool.Send(&x)
 }

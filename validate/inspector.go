@@ -5,10 +5,10 @@ import (
 	"hash"
 	"net/http"
 	"regexp"
-	"strings"
 	"sync/atomic"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -126,20 +126,18 @@ func (in *Inspector) BeginRequest(request Request) {
 }
 
 // named compares without regard to case.
-func named(name []byte, want string) bool {
-	return len(name) == len(want) && strings.EqualFold(view(name), want)
-}
+func named(name []byte, want string) bool { return ascii.EqualFold(name, want) }
 
 // Header takes one field of the final response. It keeps neither slice.
 func (in *Inspector) Header(name, value []byte) {
 	switch {
-	case named(name, "content-type"):
+	case named(name, "Content-Type"):
 		in.media = parseMediaType(value)
-	case named(name, "content-encoding"):
+	case named(name, "Content-Encoding"):
 		in.codings = content.AppendCodings(in.codings, value)
-	case named(name, "location"):
+	case named(name, "Location"):
 		in.location = append(in.location[:0], value...)
-	case named(name, "server"):
+	case named(name, "Server"):
 		in.server = append(in.server[:0], value...)
 	}
 	// The rules may name any header, even one of those above.
@@ -158,7 +156,9 @@ func (in *Inspector) Header(name, value []byte) {
 	if named(name, in.rules.AttemptsHeader) {
 		in.attempts.add(view(value), in.rules.AttemptsBase)
 	}
-	in.Trailer(name, value) // what counts in a trailer counts in a header too
+	if len(in.expect.Headers) > 0 || mayBeGRPCField(name) {
+		in.Trailer(name, value) // what counts in a trailer counts in a header too
+	}
 }
 
 // Trailer takes one field that follows the body. Only expectations and gRPC's

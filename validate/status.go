@@ -66,6 +66,8 @@ func blankLocation(address string) string {
 // grpcFields holds gRPC's status, which may come in the head or in the trailers.
 type grpcFields struct{ status, message string }
 
+func mayBeGRPCField(name []byte) bool { return len(name) > 0 && name[0]|0x20 == 'g' }
+
 func (g *grpcFields) note(name, value []byte) {
 	if named(name, "grpc-status") && !g.failed() {
 		g.status = string(value)

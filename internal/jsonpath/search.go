@@ -102,11 +102,12 @@ func (s *scanner) readKey(i int) (key string, next int) {
 // fields whose path ends there.
 func (s *scanner) searchMember(start int, prefix, name string, depth int) (end int) {
 	length := len(prefix) + len(name)
-	wanted, innerPrefix := false, ""
+	var wanting []Field // the first field whose path ends here, and all after it
+	innerPrefix := ""
 	for i := range s.fields {
 		switch path := s.fields[i].Path; {
-		case len(path) == length:
-			wanted = wanted || startsWith(path, prefix, name)
+		case len(path) == length && wanting == nil && startsWith(path, prefix, name):
+			wanting = s.fields[i:]
 		case byteAt(path, length) == '.' && startsWith(path, prefix, name):
 			innerPrefix = path[:length+1]
 		}
@@ -116,13 +117,13 @@ func (s *scanner) searchMember(start int, prefix, name string, depth int) (end i
 	} else {
 		end = s.skipValue(start)
 	}
-	if !wanted || end == invalid {
+	if end == invalid {
 		return end
 	}
-	for i := range s.fields {
+	for i := range wanting {
 		// The first value wins, except that nested keys beat one key with dots in it.
-		field := &s.fields[i]
-		if len(field.Path) != length || depth <= field.depth || !startsWith(field.Path, prefix, name) {
+		field := &wanting[i]
+		if i > 0 && field.Path != wanting[0].Path || depth <= field.depth {
 			continue
 		}
 		isFirst := !field.Value.Exists()

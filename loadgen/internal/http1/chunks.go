@@ -30,13 +30,7 @@ func (r *Reader) readChunks(resp *Response, h Handler) error {
 		}
 	}
 	r.budget = forTrailers
-	for {
-		name, value, err := r.field()
-		if name == nil {
-			return err
-		}
-		h.Trailer(name, value)
-	}
+	return r.eachField(h.Trailer)
 }
 
 func (r *Reader) chunkSize() (int64, error) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 )
 
@@ -32,19 +33,17 @@ func (r *Reader) readHead(toHead bool, h Handler) (Response, error) {
 		if final {
 			resp.Status = status
 		}
-		for {
-			name, value, err := r.field()
-			if err != nil {
-				return resp, err
-			}
-			if name == nil {
-				break
-			}
+		err = r.eachField(func(name, value []byte) {
 			if final {
 				h.Header(name, value)
-				fields.note(name, value)
-				resp.Declared = fields.length
+				if mayFrame(name) {
+					fields.note(name, value)
+				}
 			}
+		})
+		resp.Declared = fields.length
+		if err != nil {
+			return resp, err
 		}
 		if final {
 			// They are undone like content codings, and before those.
@@ -75,23 +74,31 @@ func (r *Reader) statusLine(fields *framingFields) (int, error) {
 	}
 	rest := trim(line[len(prefix):])
 	if len(rest) >= 5 && '0' <= rest[0] && rest[0] <= '9' && rest[1] == ' ' && (len(rest) == 5 || rest[5] == ' ') {
-		if status, err := strconv.ParseUint(string(rest[2:5]), 10, 16); err == nil && status >= 100 {
+		if status, err := strconv.Atoi(string(rest[2:5])); err == nil && status >= 100 {
 			fields.http10 = rest[0] == '0'
-			return int(status), nil
+			return status, nil
 		}
 	}
 	return 0, wire.Malformed(`expected a status line, got "%s"`, trim(line))
 }
 
-func is(text []byte, want string) bool {
-	return len(text) == len(want) && bytes.EqualFold(text, []byte(want))
+// mayFrame is a quick test that most of the fields which note ignores do not pass.
+func mayFrame(name []byte) bool {
+	initial := name[0] | 0x20 // in lower case
+	return initial == 'c' || initial == 't' || initial == 'k' || isBlank(name[0])
 }
 
 func (f *framingFields) note(rawName, value []byte) {
 	name := trim(rawName)
-	isLength, isCoding := is(name, "content-length"), is(name, "transfer-encoding")
-	isKeepAlive := is(name, "keep-alive")
-	if !isLength && !isCoding && !isKeepAlive && !is(name, "connection") {
+	var isLength, isCoding, isKeepAlive bool
+	switch {
+	case ascii.EqualFold(name, "Content-Length"):
+		isLength = true
+	case ascii.EqualFold(name, "Transfer-Encoding"):
+		isCoding = true
+	case ascii.EqualFold(name, "Keep-Alive"):
+		isKeepAlive = true
+	case !ascii.EqualFold(name, "Connection"):
 		return
 	}
 	if len(name) != len(rawName) && (isLength || isCoding) {
@@ -111,15 +118,15 @@ func (f *framingFields) note(rawName, value []byte) {
 		case isKeepAlive:
 			f.noteKeepAlive(item)
 		default:
-			f.close = f.close || is(item, "close")
-			f.keepAlive = f.keepAlive || is(item, "keep-alive")
+			f.close = f.close || ascii.EqualFold(item, "close")
+			f.keepAlive = f.keepAlive || ascii.EqualFold(item, "keep-alive")
 		}
 	}
 }
 
 func (f *framingFields) noteCoding(item []byte) {
 	const maxCodings = 8
-	isChunked := is(item, "chunked")
+	isChunked := ascii.EqualFold(item, "chunked")
 	switch {
 	case len(item) == 0:
 		return
@@ -141,10 +148,10 @@ func (f *framingFields) noteCoding(item []byte) {
 func (f *framingFields) noteKeepAlive(item []byte) {
 	name, value, _ := bytes.Cut(item, []byte("="))
 	number, err := strconv.ParseUint(string(bytes.Trim(value, " \t\"")), 10, 31)
-	isTimeout := is(trim(name), "timeout")
+	isTimeout := ascii.EqualFold(trim(name), "timeout")
 	switch {
 	case err != nil:
-	case number == 0 && (isTimeout || is(trim(name), "max")):
+	case number == 0 && (isTimeout || ascii.EqualFold(trim(name), "max")):
 		f.close = true
 	case isTimeout:
 		f.idleLimit = time.Duration(number) * time.Second

@@ -100,14 +100,51 @@ func (r *Reader) line() ([]byte, error) {
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 
+// trim removes blanks from both ends, and a line ending.
 func trim(b []byte) []byte {
-	for len(b) > 0 && isBlank(b[0]) {
-		b = b[1:]
+	start, end := 0, len(b)
+	for start < end && isBlank(b[start]) {
+		start++
 	}
-	for n := len(b); n > 0 && (isBlank(b[n-1]) || b[n-1] == '\r' || b[n-1] == '\n'); n-- {
-		b = b[:n-1]
+	for ; start < end; end-- {
+		if c := b[end-1]; c > ' ' || c != '\r' && c != '\n' && !isBlank(c) {
+			break
+		}
 	}
-	return b
+	return b[start:end]
+}
+
+// eachField passes header fields to take, up to the empty line that ends them.
+func (r *Reader) eachField(take func(name, value []byte)) error {
+	for {
+		r.eachPlainField(take)
+		name, value, err := r.field()
+		if name == nil {
+			return err
+		}
+		take(name, value)
+	}
+}
+
+// eachPlainField is a shortcut for fields that lie whole in the buffer, each on
+// one line. It leaves anything else to field.
+func (r *Reader) eachPlainField(take func(name, value []byte)) {
+	buffered, _ := r.Peek(min(r.Buffered(), r.budget))
+	rest := buffered
+	for {
+		end := bytes.IndexByte(rest, '\n')
+		if end < 0 || end+1 == len(rest) || isBlank(rest[end+1]) {
+			break
+		}
+		colon := bytes.IndexByte(rest[:end], ':')
+		if colon <= 0 {
+			break
+		}
+		take(rest[:colon], trim(rest[colon+1:end]))
+		rest = rest[end+1:]
+	}
+	used, _ := r.Discard(len(buffered) - len(rest))
+	r.budget -= used
 }
 
 // field reads one header field, joining folded lines. The name is nil at the

@@ -34,6 +34,7 @@ type http1Conn struct {
 	conn         *dial.Conn
 	trace        *httptrace.ClientTrace
 	offer        func()        // returnToPool, made once so that using it allocates nothing
+	finishWrite  func()        // writeRest, likewise
 	readDeadline time.Duration // as last set on the socket
 
 	mu        sync.Mutex
@@ -48,10 +49,11 @@ type http1Conn struct {
 	closedAt  time.Duration // when the server ended it while idle, if it did
 	claimed   chan struct{} // wakes the reader of such a connection
 
-	writing   sync.Mutex // locked from a claim until the request is written
-	out, body []byte     // the head with a small body, and a large one
-	deadline  time.Time
-	writeErr  error
+	writing       sync.Mutex // locked from a claim until the request is written
+	out, body     []byte     // the head with a small body, and a large one
+	unwritten     []byte     // of out
+	writeDeadline time.Duration
+	writeErr      error
 }
 
 type connState uint8
@@ -73,7 +75,7 @@ func (c *http1Conn) run() {
 	c.decoder = c.pool.decoders.Get().(*decoder)
 	defer c.pool.decoders.Put(c.decoder)
 	c.reader.Reset(c)
-	c.offer = c.returnToPool
+	c.offer, c.finishWrite = c.returnToPool, c.writeRest
 	c.idleLimit = c.pool.settings.IdleTimeout
 
 	c.setDeadline(c.x.Start + c.pool.settings.Timeout)
@@ -91,7 +93,7 @@ func (c *http1Conn) run() {
 // compose prepares the bytes of x. It runs before the reader can touch x.
 func (c *http1Conn) compose(info httptrace.GotConnInfo, now time.Duration) {
 	c.trace.GotConn(info)
-	c.deadline = c.pool.deadline(&c.x)
+	c.writeDeadline = c.x.Start + c.pool.settings.Timeout
 	c.out = c.x.Request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh)
 	c.body = c.x.Request.Body
 	c.x.use(c.conn, now)
@@ -104,24 +106,26 @@ func (c *http1Conn) compose(info httptrace.GotConnInfo, now time.Duration) {
 // write never blocks: what the socket does not take at once goes on in a
 // goroutine, while the reader waits for a server that may answer early.
 func (c *http1Conn) write() {
-	rest := c.out
+	c.unwritten = c.out
 	if c.conn.Plain() {
-		n, err := c.conn.Socket.TryWrite(rest)
-		if rest = rest[n:]; err != nil || len(rest)+len(c.body) == 0 {
+		n, err := c.conn.Socket.TryWrite(c.out)
+		if c.unwritten = c.out[n:]; err != nil || len(c.unwritten)+len(c.body) == 0 {
 			c.wrote(err)
 			return
 		}
 	}
 	// A stuck write holds a lock of crypto/tls that a read may need.
-	_ = c.conn.SetWriteDeadline(c.deadline)
-	c.pool.workers.Go(func() {
-		_, err := c.conn.Write(rest)
-		if err == nil && len(c.body) > 0 {
-			_, err = c.conn.Write(c.body)
-		}
-		_ = c.conn.SetWriteDeadline(time.Time{})
-		c.wrote(err)
-	})
+	_ = c.conn.SetWriteDeadline(c.pool.settings.Origin.Add(c.writeDeadline))
+	c.pool.workers.start(c.finishWrite)
+}
+
+func (c *http1Conn) writeRest() {
+	_, err := c.conn.Write(c.unwritten)
+	if err == nil && len(c.body) > 0 {
+		_, err = c.conn.Write(c.body)
+	}
+	_ = c.conn.SetWriteDeadline(time.Time{})
+	c.wrote(err)
 }
 
 func (c *http1Conn) wrote(err error) {

@@ -13,8 +13,7 @@ import (
 // that was used last.
 type http1Pool struct {
 	*shared
-	decoders sync.Pool       // of *decoder, from connections that have ended
-	spare    chan *http1Conn // to goroutines whose connection has ended
+	decoders sync.Pool // of *decoder, from connections that have ended
 
 	mu   sync.Mutex
 	idle byRoute[[]*http1Conn]
@@ -38,7 +37,7 @@ func (b *byRoute[T]) of(route *dial.Route) *T {
 }
 
 func newHTTP1Pool(s *shared) *http1Pool {
-	p := &http1Pool{shared: s, spare: make(chan *http1Conn)}
+	p := &http1Pool{shared: s}
 	p.decoders.New = func() any { return &decoder{http1.NewReader(nil), s.newReceiver()} }
 	return p
 }
@@ -55,24 +54,7 @@ func (p *http1Pool) send(x *Exchange) {
 		}
 	}
 	c := &http1Conn{pool: p, route: x.Route, x: *x, state: busy}
-	select {
-	case p.spare <- c:
-	default:
-		p.workers.Go(func() { p.work(c) })
-	}
-}
-
-// work runs one connection after another. Growing a new goroutine's stack would
-// add a tenth to the cost of a fresh connection.
-func (p *http1Pool) work(c *http1Conn) {
-	for {
-		c.run()
-		select {
-		case c = <-p.spare:
-		case <-p.ctx.Done():
-			return
-		}
-	}
+	p.workers.start(c.run)
 }
 
 // take removes the idle connection that was used last, and returns it or nil.

@@ -68,7 +68,7 @@ func (p *http2Pool) send(x *Exchange) {
 func (p *http2Pool) start(s *http2Stream) {
 	s.begin()
 	if s.x.Mode == history.Fresh {
-		p.workers.Go(func() { p.connect(s, nil) })
+		p.workers.start(func() { p.connect(s, nil) })
 	} else {
 		p.place(s, true)
 	}
@@ -98,12 +98,12 @@ func (p *http2Pool) place(s *http2Stream, mayWait bool) {
 	if origin.dialing == nil || !mayWait {
 		own := &pendingDial{done: make(chan struct{})}
 		origin.dialing = own
-		p.workers.Go(func() { p.connect(s, own) })
+		p.workers.start(func() { p.connect(s, own) })
 		return
 	}
 	other := origin.dialing
 	giveUpAt := s.x.Start + min(maxDialWait, p.settings.Timeout/2)
-	p.workers.Go(func() {
+	p.workers.start(func() {
 		select {
 		case <-other.done:
 			p.place(s, other.succeeded)

@@ -20,16 +20,13 @@ func (r *receiver) complete(framing validate.Checks) *slowCheck {
 	isLarge := r.deferred && len(x.Reply.Body) > largeToTranslate
 	if !isLarge && !r.inspector.Slow() {
 		p.judge(x, r.inspector)
+		r.releaseInspector()
 		return nil
 	}
-	check := &slowCheck{pool: p, x: *x}
-	inspector := r.inspector
-	r.inspector = p.inspectors.Get().(*validate.Inspector)
-	p.workers.Go(func() {
-		p.judge(&check.x, inspector)
-		p.inspectors.Put(inspector)
-		check.finishPart()
-	})
+	check := p.slowChecks.Get().(*slowCheck)
+	check.x = *x
+	check.inspector, r.inspector = r.inspector, nil
+	p.workers.start(check.job)
 	return check
 }
 
@@ -37,17 +34,35 @@ func (r *receiver) complete(framing validate.Checks) *slowCheck {
 // that the connection can go on. It has two parts: the judging, and the
 // connection's watch for excess bytes. The later one emits the record.
 type slowCheck struct {
-	pool     *shared
-	x        Exchange
-	excess   int64 // the connection's to set, before it finishes its part
-	finished atomic.Int32
+	pool      *shared
+	job       func() // judge, made once so that using it allocates nothing
+	x         Exchange
+	inspector *validate.Inspector
+	excess    int64 // the connection's to set, before it finishes its part
+	finished  atomic.Int32
 }
 
+func (p *shared) newSlowCheck() *slowCheck {
+	c := &slowCheck{pool: p}
+	c.job = c.judge
+	return c
+}
+
+func (c *slowCheck) judge() {
+	c.pool.judge(&c.x, c.inspector)
+	c.pool.inspectors.Put(c.inspector)
+	c.finishPart()
+}
+
+// finishPart is each part's last use of the check.
 func (c *slowCheck) finishPart() {
-	if c.finished.Add(1) == 2 {
-		c.x.addExcess(c.excess)
-		c.pool.emit(&c.x)
+	if c.finished.Add(1) < 2 {
+		return
 	}
+	c.x.addExcess(c.excess)
+	c.pool.emit(&c.x)
+	c.finished.Store(0)
+	c.pool.slowChecks.Put(c)
 }
 
 // emitWhole emits the record of a whole response, with the bytes that followed

@@ -56,8 +56,9 @@ type shared struct {
 	settings   Settings
 	owner      Owner
 	ctx        context.Context // connections are closed when it ends
-	workers    sync.WaitGroup
+	workers    workers
 	inspectors sync.Pool // of *validate.Inspector
+	slowChecks sync.Pool // of *slowCheck
 	// idleCloses counts the idle connections that the server has closed at no
 	// request's cost, and that no record has counted yet.
 	idleCloses atomic.Int64
@@ -66,25 +67,26 @@ type shared struct {
 // New returns a Pool that lasts until ctx ends. Exchanges that are in flight
 // then are abandoned.
 func New(ctx context.Context, settings Settings, owner Owner) *Pool {
-	s := &shared{settings: settings, owner: owner, ctx: ctx}
+	s := &shared{settings: settings, owner: owner, ctx: ctx, workers: workers{ctx: ctx, spare: make(chan func())}}
 	s.inspectors.New = func() any { return settings.Checker.NewInspector() }
+	s.slowChecks.New = func() any { return s.newSlowCheck() }
 	return &Pool{http1: newHTTP1Pool(s), http2: newHTTP2Pool(s), shared: s}
 }
 
-// Send starts an exchange without blocking.
-func (p *Pool) Send(x Exchange) {
+// Send starts an exchange without blocking. It copies x, which the caller may use again.
+func (p *Pool) Send(x *Exchange) {
 	if trace := p.settings.Trace; trace != nil && trace.GetConn != nil {
 		trace.GetConn(x.Route.Address)
 	}
 	if x.Route.HTTP2 {
-		p.http2.send(&x)
+		p.http2.send(x)
 	} else {
-		p.http1.send(&x)
+		p.http1.send(x)
 	}
 }
 
 // Wait waits for the pool's goroutines, which return once its context has ended.
-func (p *Pool) Wait() { p.workers.Wait() }
+func (p *Pool) Wait() { p.workers.running.Wait() }
 
 func (p *shared) now() time.Duration {
 	return time.Since(p.settings.Origin).Truncate(time.Microsecond)

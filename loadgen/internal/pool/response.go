@@ -1,10 +1,10 @@
 package pool
 
 import (
-	"bytes"
 	"net/http"
 	"slices"
 
+	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -33,16 +33,16 @@ func NewReply(request *source.Request) *Reply {
 // receiver takes in one response after another, in either protocol. It passes
 // each to the checks, and to the exchange's Reply if it has one.
 type receiver struct {
-	pool      *shared
+	pool *shared
+	x    *Exchange
+	// inspector is held only from a response's start to its end. Most responses
+	// come in one piece, so they all use the same one, which stays in the CPU's cache.
 	inspector *validate.Inspector
-	x         *Exchange
 	// deferred says that the checks see the response only after its translation.
 	deferred bool
 }
 
-func (p *shared) newReceiver() *receiver {
-	return &receiver{pool: p, inspector: p.inspectors.Get().(*validate.Inspector)}
-}
+func (p *shared) newReceiver() *receiver { return &receiver{pool: p} }
 
 func (r *receiver) begin(x *Exchange) {
 	r.x, r.deferred = x, false
@@ -56,13 +56,20 @@ func (r *receiver) begin(x *Exchange) {
 		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.VersionPoll
 		r.deferred = asked.Translate != nil
 	}
+	if r.inspector == nil {
+		r.inspector = r.pool.inspectors.Get().(*validate.Inspector)
+	}
 	r.inspector.BeginRequest(request)
+}
+
+func (r *receiver) releaseInspector() {
+	r.pool.inspectors.Put(r.inspector)
+	r.inspector = nil
 }
 
 // Header takes a field of the final response's head.
 func (r *receiver) Header(name, value []byte) {
-	if len(name) == len("content-type") && hasPrefixFold(name, "content-type") &&
-		hasPrefixFold(value, "text/event-stream") {
+	if ascii.EqualFold(name, "Content-Type") && ascii.HasPrefixFold(value, "text/event-stream") {
 		r.x.isEventStream = true
 	}
 	if reply := r.x.Reply; reply != nil {
@@ -71,10 +78,6 @@ func (r *receiver) Header(name, value []byte) {
 	if !r.deferred {
 		r.inspector.Header(name, value)
 	}
-}
-
-func hasPrefixFold(text []byte, prefix string) bool {
-	return len(text) >= len(prefix) && bytes.EqualFold(text[:len(prefix)], []byte(prefix))
 }
 
 // Trailer takes a field that follows the body.
@@ -114,6 +117,7 @@ func (r *receiver) abandon(framing validate.Checks) {
 		eachField(r.x.Reply.Header, r.inspector.Header)
 	}
 	result := r.inspector.Abandon()
+	r.releaseInspector()
 	r.pool.keepLabels(r.x, &result)
 	r.x.Checked = framing
 }

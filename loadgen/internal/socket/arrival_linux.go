@@ -59,24 +59,18 @@ func (m *message) clearStamp() {
 }
 
 // Arrived returns when the last byte that was read reached this machine. If that
-// is not known, or the last Read met the connection's end, it returns the present
-// time. It is for the goroutine that reads.
-func (s *Socket) Arrived() time.Time {
-	if s.arrived.IsZero() {
-		now := time.Now()
-		s.arrived = now.Add(-s.waited(now))
-	}
-	return s.arrived
-}
+// is not known, or the last Read met the connection's end, it returns the time
+// of the Read. It is for the goroutine that reads.
+func (s *Socket) Arrived() time.Time { return s.arrived }
 
-// waited returns how long ago the last byte that was read arrived, or zero.
-func (s *Socket) waited(now time.Time) time.Duration {
+// waited returns how long ago the bytes that were just read arrived, or zero.
+func (s *Socket) waited(fd uintptr, now time.Time) time.Duration {
 	stamp := &s.message.stamp
 	if s.in.n == 0 || stamp.Level != unix.SOL_SOCKET || stamp.Type != unix.SCM_TIMESTAMPNS {
 		return 0
 	}
 	waited := time.Duration(now.UnixNano() - stamp.time.Nano())
-	if waited < 0 || waited > longWait && !s.mayHaveWaited(waited) {
+	if waited < 0 || waited > longWait && !mayHaveWaited(fd, waited) {
 		return 0
 	}
 	return waited
@@ -85,9 +79,8 @@ func (s *Socket) waited(now time.Time) time.Duration {
 // mayHaveWaited rules out two ways in which a stamp could make the server look
 // faster than it was. A packet may have overtaken a lost one, and have been of no
 // use until that was sent again. Or the wall clock may have been set forward.
-func (s *Socket) mayHaveWaited(waited time.Duration) bool {
-	var tcp *unix.TCPInfo
-	_ = s.raw.Control(func(fd uintptr) { tcp = tcpInfo(fd) })
+func mayHaveWaited(fd uintptr, waited time.Duration) bool {
+	tcp := tcpInfo(fd)
 	if tcp == nil || tcp.Rcv_ooopack > 0 {
 		return false
 	}

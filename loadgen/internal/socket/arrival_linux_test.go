@@ -134,9 +134,11 @@ func TestAStampFromAnotherWallClockIsNotBelieved(t *testing.T) {
 	send(t, server, "response")
 	receive(t, client, "response")
 	for _, step := range []time.Duration{time.Hour, -time.Hour} {
-		if waited := client.waited(time.Now().Add(step)); waited != 0 {
-			t.Errorf("after the clock was moved by %v, the bytes have waited for %v", step, waited)
-		}
+		check(t, client.raw.Control(func(fd uintptr) {
+			if waited := client.waited(fd, time.Now().Add(step)); waited != 0 {
+				t.Errorf("after the clock was moved by %v, the bytes have waited for %v", step, waited)
+			}
+		}))
 	}
 }
 

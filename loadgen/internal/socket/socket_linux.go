@@ -26,8 +26,8 @@ type Socket struct {
 	// The reader's.
 	message message
 	in      result
-	drained bool      // the last read emptied the socket
-	arrived time.Time // as Arrived has found it since the last read, or zero
+	drained bool // the last read emptied the socket
+	arrived time.Time
 	prompt  func()
 }
 
@@ -82,7 +82,12 @@ func (s *Socket) receive(fd uintptr) (done bool) {
 	}
 	s.message.clearStamp()
 	s.in = call(unix.SYS_RECVMSG, fd, unsafe.Pointer(&s.message.header), 0, 0)
-	return s.in.errno != unix.EAGAIN
+	if s.in.errno == unix.EAGAIN {
+		return false
+	}
+	now := time.Now()
+	s.arrived = now.Add(-s.waited(fd, now))
+	return true
 }
 
 func (s *Socket) transmit(fd uintptr) (done bool) {
@@ -97,7 +102,6 @@ func (s *Socket) Read(p []byte) (int, error) {
 	err := s.raw.Read(s.recv)
 	s.message.buffer.Base = nil
 	s.drained = err == nil && s.in.n < len(p)
-	s.arrived = time.Time{}
 	s.firePrompt() // if the read failed before it began
 	switch {
 	case err != nil:
