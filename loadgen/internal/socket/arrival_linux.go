@@ -11,9 +11,11 @@ import (
 // its last byte. So a response is timed rightly however late it is read.
 
 const (
-	// A stamp that is older than this is believed only after asking the kernel
-	// more. Asking every time would add a system call to each request.
-	longWait = 2 * time.Millisecond
+	// A stamp that is older than this is believed only if the kernel vouches for it.
+	shortWait = 200 * time.Microsecond
+	// Asking takes a system call, and late reads come when CPU is short. So one
+	// answer holds for this long, for stamps no older than tcpTick.
+	answerHolds = time.Second
 	// TCP's own clock may tick this seldom.
 	tcpTick = 10 * time.Millisecond
 )
@@ -70,10 +72,18 @@ func (s *Socket) waited(fd uintptr, now time.Time) time.Duration {
 		return 0
 	}
 	waited := time.Duration(now.UnixNano() - stamp.time.Nano())
-	if waited < 0 || waited > longWait && !mayHaveWaited(fd, waited) {
+	switch {
+	case waited <= shortWait:
+		return max(waited, 0)
+	case waited <= tcpTick && now.Before(s.vouchedUntil):
+		return waited
+	case mayHaveWaited(fd, waited):
+		s.vouchedUntil = now.Add(answerHolds)
+		return waited
+	default:
+		s.vouchedUntil = now
 		return 0
 	}
-	return waited
 }
 
 // mayHaveWaited rules out two ways in which a stamp could make the server look

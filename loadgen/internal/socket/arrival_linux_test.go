@@ -116,6 +116,7 @@ func TestALostPacketIsPartOfTheTime(t *testing.T) {
 		filter := unix.SockFprog{Len: uint16(len(dropLongPackets)), Filter: &dropLongPackets[0]}
 		check(t, unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &filter))
 	}))
+	client.vouchedUntil = time.Now().Add(time.Hour) // which does not cover so long a wait
 	send(t, server, lost)
 	send(t, server, last)
 	time.Sleep(100 * time.Millisecond)

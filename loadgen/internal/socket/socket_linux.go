@@ -24,11 +24,12 @@ type Socket struct {
 	out    result
 
 	// The reader's.
-	message message
-	in      result
-	drained bool // the last read emptied the socket
-	arrived time.Time
-	prompt  func()
+	message      message
+	in           result
+	drained      bool // the last read emptied the socket
+	arrived      time.Time
+	vouchedUntil time.Time // see answerHolds
+	prompt       func()
 }
 
 // result is what a system call returned.
@@ -40,7 +41,7 @@ type result struct {
 // call makes a system call that takes a descriptor, a pointer and two numbers.
 func call(trap, fd uintptr, data unsafe.Pointer, size, flags uintptr) result {
 	for {
-		n, _, errno := unix.RawSyscall6(trap, fd, uintptr(data), size, flags, 0, 0)
+		n, _, errno := syscall.RawSyscall6(trap, fd, uintptr(data), size, flags, 0, 0)
 		if errno != unix.EINTR {
 			return result{max(int(n), 0), errno}
 		}
