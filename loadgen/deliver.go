@@ -9,7 +9,7 @@ import (
 const (
 	// Records go to the sink this often, or once a lane has a batch of them.
 	deliverEvery = 100 * time.Millisecond
-	batchSize    = 256
+	batchSize    = 128
 	// A lane stops sending while this many records wait for a slow sink.
 	maxBacklog = 32 << 10
 

@@ -71,7 +71,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	l := &lane{
 		Session:   s,
 		slots:     int64((s.cfg.Concurrency + index) / count),
-		pacer:     pacer{lanes: count, batching: s.cfg.shardRPS()/float64(count) > minBatchRPS},
+		pacer:     newPacer(s.cfg.shardRPS() / float64(count)),
 		cursor:    schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
 		ids:       newIDSource(),
 		alarm:     timer,
@@ -103,7 +103,7 @@ func (l *lane) sendAll() {
 		}
 		switch now := l.Now(); {
 		case now < entry.Due:
-			wake := max(entry.Due, woke+l.pacer.gap(now))
+			wake := max(entry.Due, woke+l.pacer.nextGap(now))
 			l.alarm.Sleep(wake - now)
 			woke, burst = l.Now(), 0
 			continue

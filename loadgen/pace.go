@@ -1,32 +1,33 @@
 package loadgen
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/alarm"
 )
 
 const (
-	// A lane wakes at most this often, and sends all that has come due. Waking
-	// costs as much as a request, so the longer gap saves CPU and adds lag.
-	minWakeGap   = 50 * time.Microsecond
-	batchWakeGap = time.Millisecond
+	// A lane leaves a gap between two wakings, and then sends all that has come
+	// due. Waking costs as much as a request, so a wider gap saves CPU and adds lag.
+	minWakeGap = 50 * time.Microsecond
+	maxWakeGap = time.Millisecond
 
 	// A lane looks at the CPU this often.
 	cpuWindow = 50 * time.Millisecond
-	// It starts to batch when it uses the higher share of a core, and stops at the lower.
-	startBatching = 0.75
-	stopBatching  = 0.35
-	// It never batches below this many requests a second. If CPU is short there,
-	// that is not for waking too often.
+	// It doubles the gap while the process uses more than the higher share of its
+	// cores, and halves it while it uses less than the lower.
+	cpuIsShort = 0.75
+	cpuIsSpare = 0.6
+	// Below this many requests a second, the gap is always the narrowest. If CPU is
+	// short there, that is not for waking too often.
 	minBatchRPS = 22_000
 )
 
 // pacer decides how soon a lane may wake again: on time while there is CPU to
 // spare, and in batches when there is not.
 type pacer struct {
-	lanes    int // among which the process's CPU time is shared
-	batching bool
+	gap time.Duration
 
 	// The window that is being measured.
 	since    time.Duration
@@ -34,26 +35,33 @@ type pacer struct {
 	requests int
 }
 
-// gap returns the least time between two wakings.
-func (p *pacer) gap(now time.Duration) time.Duration {
+// newPacer starts a high rate in batches, which cannot make it fall behind.
+func newPacer(rps float64) pacer {
+	if rps > minBatchRPS {
+		return pacer{gap: maxWakeGap}
+	}
+	return pacer{gap: minWakeGap}
+}
+
+// nextGap returns the least time between the last waking and the next.
+func (p *pacer) nextGap(now time.Duration) time.Duration {
 	if elapsed := now - p.since; elapsed >= cpuWindow {
 		cpu := alarm.CPUTime()
-		share := float64(cpu-p.cpu) / float64(elapsed) / float64(p.lanes)
-		p.decide(share, float64(p.requests)/elapsed.Seconds())
+		share := float64(cpu-p.cpu) / float64(elapsed) / float64(runtime.GOMAXPROCS(0))
+		p.adjust(share, float64(p.requests)/elapsed.Seconds())
 		p.since, p.cpu = now, cpu
 		p.requests = 0
 	}
-	if p.batching {
-		return batchWakeGap
-	}
-	return minWakeGap
+	return p.gap
 }
 
-func (p *pacer) decide(cpuShare, rps float64) {
+func (p *pacer) adjust(cpuShare, rps float64) {
 	switch {
-	case rps < minBatchRPS || cpuShare < stopBatching:
-		p.batching = false
-	case cpuShare > startBatching:
-		p.batching = true
+	case rps < minBatchRPS:
+		p.gap = minWakeGap
+	case cpuShare < cpuIsSpare:
+		p.gap = max(p.gap/2, minWakeGap)
+	case cpuShare > cpuIsShort:
+		p.gap = min(p.gap*2, maxWakeGap)
 	}
 }
