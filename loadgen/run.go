@@ -44,7 +44,8 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	// outputs still get a whole history.
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
-	defer socket.KeepStamping()()
+	done := socket.Prepare()
+	defer done()
 	s, err := newSession(w, httptrace.ContextClientTrace(ctx), fail)
 	if err != nil {
 		return err

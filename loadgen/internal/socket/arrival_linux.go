@@ -35,18 +35,6 @@ func askForStamps(fd uintptr) {
 	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
 }
 
-// KeepStamping makes the kernel stamp packets until stop is called. Without it,
-// the kernel would start and stop as connections come and go. That is slow, and
-// misses a connection's first packets.
-func KeepStamping() (stop func()) {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0) // never bound or used
-	if err != nil {
-		return func() {}
-	}
-	askForStamps(uintptr(fd))
-	return func() { unix.Close(fd) }
-}
-
 func (m *message) setBuffer(p []byte) {
 	m.buffer.Base = unsafe.SliceData(p)
 	m.buffer.SetLen(len(p))

@@ -13,7 +13,7 @@ import (
 // connect returns both ends of a connection. A TCP one has its packets stamped.
 func connect(t *testing.T, network, address string) (client *Socket, server net.Conn) {
 	t.Helper()
-	t.Cleanup(KeepStamping())
+	t.Cleanup(Prepare())
 	listener, err := net.Listen(network, address)
 	check(t, err)
 	defer listener.Close()

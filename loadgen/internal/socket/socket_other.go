@@ -28,5 +28,5 @@ func (*Socket) Info() Info { return Info{} }
 // Arrived returns the present time, since packets are not stamped.
 func (*Socket) Arrived() time.Time { return time.Now() }
 
-// KeepStamping does nothing.
-func KeepStamping() (stop func()) { return func() {} }
+// Prepare does nothing.
+func Prepare() (done func()) { return func() {} }
