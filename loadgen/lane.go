@@ -18,8 +18,9 @@ import (
 const (
 	// Above this rate, connections are hardly ever idle.
 	busyRPS = 2000
-	// A lane that is behind pauses after this many requests, so that on one core
-	// responses are read, and timed, while it catches up.
+	// A lane that is behind lets responses be read after this many requests, and
+	// after any that found no idle connection. Otherwise it would open one for each
+	// late request while its own wait to be read, and so fall further behind.
 	maxBurst = 64
 	// The last responses get this long to show excess bytes.
 	excessWait = 100 * time.Millisecond
@@ -108,7 +109,8 @@ func (l *lane) sendAll() {
 			woke, burst = l.Now(), 0
 			continue
 		case burst == maxBurst:
-			l.alarm.Sleep(0)
+			l.alarm.Sleep(0)  // which looks at the network
+			runtime.Gosched() // what it found goes first
 			burst = 0
 			continue
 		case now-entry.Due > l.cfg.MaxLag:
@@ -121,9 +123,11 @@ func (l *lane) sendAll() {
 			burst = 0
 			continue
 		default:
-			l.start(entry, now)
 			l.pacer.requests++
 			burst++
+			if foundNone := l.start(entry, now); foundNone {
+				burst = maxBurst
+			}
 		}
 		entry = l.cursor.Next()
 	}
@@ -225,12 +229,12 @@ func (l *lane) skip(entry schedule.Entry, reason validate.Reason, detail string)
 	l.Emit(&record)
 }
 
-// start sends a request that has its slot.
-func (l *lane) start(entry schedule.Entry, now time.Duration) {
+// start sends a request that has its slot, and reports whether it found no idle connection.
+func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
 	request := l.cfg.mix[entry.Kind]
 	if request.play != nil {
 		l.startJourney(entry)
-		return
+		return false
 	}
 	t := request.target
 	x := pool.Exchange{Route: t.route, Request: t.fixed, Expect: t.Expect, Endpoint: request.endpoint}
@@ -244,8 +248,8 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) {
 			l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, x.Class, detail))
 			l.skip(entry, validate.Local, detail)
 			l.Release()
-			return
+			return false
 		}
 	}
-	l.pool.Send(&x)
+	return l.pool.Send(&x)
 }

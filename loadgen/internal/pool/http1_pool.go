@@ -42,7 +42,7 @@ func newHTTP1Pool(s *shared) *http1Pool {
 	return p
 }
 
-func (p *http1Pool) send(x *Exchange) {
+func (p *http1Pool) send(x *Exchange) (foundNone bool) {
 	for x.Mode == history.Reuse {
 		c := p.take(x.Route)
 		if c == nil {
@@ -50,11 +50,12 @@ func (p *http1Pool) send(x *Exchange) {
 		}
 		if c.claim(x) {
 			c.write()
-			return
+			return false
 		}
 	}
 	c := &http1Conn{pool: p, route: x.Route, x: *x, state: busy}
 	p.workers.start(c.run)
+	return x.Mode == history.Reuse
 }
 
 // take removes the idle connection that was used last, and returns it or nil.

@@ -73,16 +73,17 @@ func New(ctx context.Context, settings Settings, owner Owner) *Pool {
 	return &Pool{http1: newHTTP1Pool(s), http2: newHTTP2Pool(s), shared: s}
 }
 
-// Send starts an exchange without blocking. It copies x, which the caller may use again.
-func (p *Pool) Send(x *Exchange) {
+// Send starts an exchange without blocking. It copies x, which the caller may use
+// again. It reports whether x could have had an idle connection, but found none.
+func (p *Pool) Send(x *Exchange) (foundNone bool) {
 	if trace := p.settings.Trace; trace != nil && trace.GetConn != nil {
 		trace.GetConn(x.Route.Address)
 	}
 	if x.Route.HTTP2 {
 		p.http2.send(x)
-	} else {
-		p.http1.send(x)
+		return false
 	}
+	return p.http1.send(x)
 }
 
 // Wait waits for the pool's goroutines, which return once its context has ended.

@@ -1,0 +1,95 @@
+package loadgen_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httptrace"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/loadcheck/loadcheck/loadgen"
+)
+
+// The reader is held up for two seconds, while the server takes a tenth of one.
+func TestAResponseThatIsReadLateKeepsTheServersTime(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux says when bytes arrived")
+	}
+	t.Parallel()
+	const serverTakes, heldUp = 100 * time.Millisecond, 2 * time.Second
+	for _, protocol := range []string{"http", "https", "h2"} {
+		t.Run(protocol, func(t *testing.T) {
+			t.Parallel()
+			readerHeld := make(chan struct{})
+			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				_ = http.NewResponseController(w).Flush()
+				<-readerHeld
+				time.Sleep(serverTakes)
+				_, _ = io.WriteString(w, "the end")
+			}))
+			defer server.Close()
+			if server.EnableHTTP2 = protocol == "h2"; protocol == "http" {
+				server.Start()
+			} else {
+				server.StartTLS()
+			}
+			var resumed time.Time
+			ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotFirstResponseByte: func() {
+				close(readerHeld)
+				time.Sleep(heldUp)
+				resumed = time.Now()
+			}})
+			cfg := few(1, server.URL)
+			if protocol != "http" {
+				cfg.Network = loadgen.Network{TLS: trusting(server), HTTP2: server.EnableHTTP2}
+			}
+			cfg.StartAt = time.Now()
+			got := record(ctx, t, cfg).want(t, tally{"ok": 1}).records[0]
+			if body := got.Latency - got.Lag - got.FirstByte; body < serverTakes {
+				t.Errorf("the body took %v, which is less than the server did", body)
+			}
+			if ended := cfg.StartAt.Add(got.Latency); !ended.Before(resumed) {
+				t.Errorf("the latency of %v includes the reader's wait", got.Latency)
+			}
+		})
+	}
+}
+
+// overdue is n requests that are all late when the run starts.
+func overdue(n int, url string) loadgen.Config {
+	cfg := few(n, url)
+	cfg.Concurrency = n
+	cfg.StartAt = time.Now().Add(-cfg.Duration)
+	return cfg
+}
+
+// With one processor for both sides, a busy machine cannot hold up the server alone.
+func TestCatchingUpReusesConnections(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const n = 500
+	opened, _ := record(t.Context(), t, overdue(n, okServer(t).URL)).want(t, tally{"ok": n}).connections()
+	if opened > n/5 {
+		t.Errorf("%d late requests opened %d connections", n, opened)
+	}
+}
+
+func TestCatchingUpDoesNotWaitForASlowServer(t *testing.T) {
+	t.Parallel()
+	const n = 100
+	var arrived atomic.Int64
+	allArrived := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if arrived.Add(1) == n {
+			close(allArrived)
+		}
+		select {
+		case <-allArrived:
+		case <-r.Context().Done():
+		}
+	}))
+	defer server.Close()
+	record(t.Context(), t, overdue(n, server.URL)).want(t, tally{"ok": n})
+}
