@@ -2,7 +2,6 @@ package validate
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
@@ -95,7 +94,7 @@ func (in *Inspector) unmetBody(doc *document) (problem string, known bool) {
 	case decoded && unread:
 		return "", !expect.measuresBody() && !expect.readsBody()
 	case decoded:
-		problem = expect.unmetMeasure(int64(len(doc.Bytes)), func() []byte { return new(sha256.Sum256(doc.Bytes))[:] })
+		problem = expect.unmetMeasure(int64(len(doc.Bytes)), func() []byte { return content.Sum256(doc.Bytes) })
 	default:
 		problem = expect.unmetMeasure(in.body.Size(), func() []byte { return in.sum.Sum(nil) })
 	}
@@ -132,7 +131,7 @@ func (e *Expect) unmetContent(doc *document) string {
 		}
 	}
 	for _, want := range e.Matches {
-		if !want.MatchString(text) {
+		if !content.Matches(want, doc.Bytes) {
 			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not",
 				e.show(want.String()), len(text))
 		}

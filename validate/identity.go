@@ -26,10 +26,10 @@ func (in *Inspector) findVersion(doc *document) string {
 	// A pattern is the only source when there is one. A header beside it would
 	// name the same release in another way, and count as a second version.
 	if pattern := in.checker.versionRegex; pattern != nil {
-		if match := pattern.FindSubmatch(doc.Bytes); match != nil && doc.readable() {
-			return view(match[1])
+		if !doc.readable() {
+			return ""
 		}
-		return ""
+		return view(content.FirstGroup(pattern, doc.Bytes))
 	}
 	if len(in.versionHeader) > 0 {
 		return view(in.versionHeader)

@@ -141,16 +141,29 @@ func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
 	}
 }
 
-// warnOfLag speaks when a good part of the latency was spent on this side.
-func warnOfLag(s *Summary, j *judgement) {
-	distorts := func(lag, latency *Millis, least time.Duration) bool {
+// largeLag returns the first of p50 and p99 at which our own lag is a quarter or
+// more of the latency, and is at least as long as is given for that percentile.
+func largeLag(s *Summary, leastP50, leastP99 time.Duration) (own finding.OwnLag, found bool) {
+	isLarge := func(lag, latency *Millis, least time.Duration) bool {
 		return lag != nil && *lag >= Millis(least) && *lag >= *latency/4
 	}
+	at := func(percentile string, lag, latency *Millis) finding.OwnLag {
+		return finding.OwnLag{Percentile: percentile, Lag: time.Duration(*lag), Latency: time.Duration(*latency)}
+	}
 	switch {
-	case distorts(s.Lag.P50, s.Latency.P50, 5*time.Millisecond):
-		j.warn(finding.StartedLate{Percentile: "p50", Lag: time.Duration(*s.Lag.P50)})
-	case distorts(s.Lag.P99, s.Latency.P99, 25*time.Millisecond):
-		j.warn(finding.StartedLate{Percentile: "p99", Lag: time.Duration(*s.Lag.P99)})
+	case isLarge(s.Lag.P50, s.Latency.P50, leastP50):
+		return at("p50", s.Lag.P50, s.Latency.P50), true
+	case isLarge(s.Lag.P99, s.Latency.P99, leastP99):
+		return at("p99", s.Lag.P99, s.Latency.P99), true
+	default:
+		return own, false
+	}
+}
+
+// warnOfLag speaks when a good part of the latency was spent on this side.
+func warnOfLag(s *Summary, j *judgement) {
+	if own, found := largeLag(s, 5*time.Millisecond, 25*time.Millisecond); found {
+		j.warn(finding.StartedLate{Percentile: own.Percentile, Lag: own.Lag})
 	}
 }
 
@@ -188,8 +201,8 @@ func warnOfLookalikes(s *Summary, j *judgement) {
 // caveats say how finely the run looked.
 func (c *requestChecker) caveats(s *Summary) (caveats []finding.Finding) {
 	// A lag too small for a warning can still be much of a quick server's latency.
-	if lag, latency := s.Lag.P50, s.Latency.P50; lag != nil && *lag > 0 && *lag >= *latency/4 {
-		caveats = append(caveats, finding.OwnLag{Lag: time.Duration(*lag), Latency: time.Duration(*latency)})
+	if own, found := largeLag(s, time.Microsecond, time.Microsecond); found {
+		caveats = append(caveats, own)
 	}
 	if c.widestGap > 0 {
 		caveats = append(caveats, finding.WidestGap{Gap: c.widestGap})

@@ -75,7 +75,7 @@ type StartedLate struct {
 
 func (f StartedLate) String() string {
 	return fmt.Sprintf("requests started late (lag %s %s), which latency includes: this machine was busy, "+
-		"or --concurrency too low", f.Percentile, span(f.Lag))
+		"or slow responses held all of --concurrency", f.Percentile, span(f.Lag))
 }
 
 // WidestGap is the longest time between two requests.
@@ -136,9 +136,13 @@ func (f ClassesNotSent) String() string {
 	return names + " not sent after " + f.After + ": raise --dur or --rps"
 }
 
-// OwnLag is the part of the median latency that passed before requests were sent.
-type OwnLag struct{ Lag, Latency time.Duration }
+// OwnLag is the part of a percentile of latency that passed before requests were sent.
+type OwnLag struct {
+	Percentile   string
+	Lag, Latency time.Duration
+}
 
 func (f OwnLag) String() string {
-	return fmt.Sprintf("our own lag (p50 %s) is a large part of the latency (p50 %s)", span(f.Lag), span(f.Latency))
+	return fmt.Sprintf("our own lag (%s %s) is a large part of the latency (%[1]s %[3]s)",
+		f.Percentile, span(f.Lag), span(f.Latency))
 }
