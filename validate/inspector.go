@@ -72,6 +72,8 @@ type Inspector struct {
 	checker *Checker
 	rules   *Rules
 	labels  labels
+	// settled is the latest endpoint whose type needs no more noting. See checkType.
+	settled endpointName
 	body    content.Body
 	response
 

@@ -19,6 +19,9 @@ func (m mediaType) String() string {
 }
 
 func parseMediaType(contentType []byte) mediaType {
+	if string(contentType) == "application/json" {
+		return mediaJSON // the common case, at once
+	}
 	name, _, _ := bytes.Cut(contentType, []byte(";"))
 	name = bytes.TrimSpace(name)
 	base, _, _ := bytes.Cut(name, []byte("+"))

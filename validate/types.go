@@ -17,6 +17,9 @@ const (
 	minTemplateResponses = 5
 )
 
+// endpointName holds the fields of a Request from which endpointKey is made.
+type endpointName struct{ method, endpoint, variant string }
+
 // checkType fails HTML from an endpoint that used to give JSON, a script or a
 // stylesheet. That is how a catch-all route or a login page hides a broken one.
 func (in *Inspector) checkType(result *Result, status int) {
@@ -25,8 +28,13 @@ func (in *Inspector) checkType(result *Result, status int) {
 	}
 	switch in.media {
 	case mediaJSON, mediaScript, mediaStylesheet:
-		key, _ := endpointKey(&in.request)
-		in.checker.types.sawData(key, in.media)
+		// Most responses are of one endpoint, which is then not looked up again.
+		if asked := (endpointName{in.request.Method, in.request.Endpoint, in.request.Variant}); asked != in.settled {
+			key, _ := endpointKey(&in.request)
+			if isSettled := in.checker.types.sawData(key, in.media); isSettled {
+				in.settled = asked
+			}
+		}
 	case mediaHTML:
 		// Frameworks declare HTML for a response that has no content at all.
 		if in.body.Size() == 0 && (in.request.Method != http.MethodHead || status != http.StatusOK) {
@@ -89,13 +97,16 @@ func (m *typeMemory) update(key uint64, change func(*endpointType)) {
 	m.endpoints[key] = endpoint
 }
 
-func (m *typeMemory) sawData(key uint64, media mediaType) {
-	if m.get(key).responses < minTemplateResponses {
-		m.update(key, func(e *endpointType) {
-			e.media = media
-			e.responses = min(e.responses+1, minTemplateResponses)
-		})
+// sawData reports whether enough data had been seen before, so that more changes nothing.
+func (m *typeMemory) sawData(key uint64, media mediaType) (isSettled bool) {
+	if m.get(key).responses == minTemplateResponses {
+		return true
 	}
+	m.update(key, func(e *endpointType) {
+		e.media = media
+		e.responses = min(e.responses+1, minTemplateResponses)
+	})
+	return false
 }
 
 func (m *typeMemory) sawHTML(key uint64, exact bool) (before mediaType, changed bool) {

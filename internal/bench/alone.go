@@ -12,21 +12,24 @@ import (
 // latency shows how much of the reported latency is loadcheck's own. nginx takes
 // about the same time at each rate, so any rise is the generator's.
 func (b *bench) latency() error {
+	const defaultConcurrency = "1024" // so that nothing limits a rush of new connections
 	var tools []tool
 	for _, rps := range []int{1000, 2500, 5000, 10_000, 20_000} {
-		tools = append(tools, b.ours(human.Count(rps), rps, b.url("/")))
+		tools = append(tools, b.ours(human.Count(rps), rps, b.url("/"), "--concurrency", defaultConcurrency))
 	}
+	tools = append(tools, b.ours("5,000 over TLS", 5000, "https://"+b.nginx.HTTPS, "--concurrency", defaultConcurrency))
 	results, err := b.interleave(tools...)
 	if err != nil {
 		return err
 	}
 	table("Reported latency and the generator's own lag, in µs",
-		"requests a second", "latency p50", "lag p50", "lag p99", "share of a core")
+		"requests a second", "latency p50", "lag p50", "lag p99", "connections", "share of a core")
 	for i, own := range results {
 		row(tools[i].name,
 			own.cell(func(s sample) float64 { return 1000 * s.summary.Latency.P50 }),
 			own.cell(func(s sample) float64 { return 1000 * s.summary.Lag.P50 }),
 			own.cell(func(s sample) float64 { return 1000 * s.summary.Lag.P99 }),
+			own.cell(func(s sample) float64 { return s.summary.Connections.Opened }),
 			human.Percent(own.median(sample.coreShare)))
 	}
 	return nil

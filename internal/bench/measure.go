@@ -33,7 +33,8 @@ type summary struct {
 	Classes map[string]struct {
 		Latency quantiles `json:"latency_ms"`
 	}
-	Unchecked map[string]float64 `json:"checks_too_large"`
+	Connections struct{ Opened float64 }
+	Unchecked   map[string]float64 `json:"checks_too_large"`
 }
 
 type quantiles struct{ P50, P99 float64 }
@@ -50,6 +51,9 @@ func (s sample) peakMiB() float64 { return math.Round(s.peakKiB / 1024) }
 
 // measure runs a tool once. It is an error if a loadcheck saw a failure.
 func (b *bench) measure(t tool) (s sample, err error) {
+	if t.inProcess != nil {
+		return t.inProcess()
+	}
 	before, err := b.nginx.Requests()
 	if err != nil {
 		return s, err
@@ -107,6 +111,9 @@ func waitWatchingMemory(cmd *exec.Cmd) (peakKiB float64, err error) {
 // the machine falls on all alike. The results are in the order of the tools.
 func (b *bench) interleave(tools ...tool) ([]rounds, error) {
 	for _, t := range tools {
+		if t.inProcess != nil {
+			continue
+		}
 		if err := checkInstalled(t.command[0]); err != nil {
 			return nil, err
 		}

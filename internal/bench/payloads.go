@@ -43,14 +43,14 @@ location ~ ^/(?<name>page|heavy|bomb)/(?<coding>\w+)$ {
 var codings = []string{"gzip", "deflate", "br", "zstd"}
 
 // servePayloads makes nginx answer /page/CODING with 22 KB of JSON, /heavy/CODING
-// with 3.5 MB, and /bomb/CODING with 32 MiB. The coding "plain" is none.
+// with 3.5 MB, and /bomb/CODING with 32 MiB. A page's coding may be "plain", for none.
 func (b *bench) servePayloads() error {
 	if b.servesPayloads {
 		return nil
 	}
 	b.servesPayloads = true
 	heavy := payload.RepetitiveJSON(3_500_000)
-	files := map[string][]byte{"heavy-": heavy, "heavy-gzip": payload.Encode("gzip", heavy)}
+	files := map[string][]byte{}
 	for i := range uint64(pageCount) {
 		page := payload.JSON(pageSize, i)
 		files[fmt.Sprintf("page%02x-", i)] = page
@@ -58,6 +58,7 @@ func (b *bench) servePayloads() error {
 	}
 	bomb := payload.RepetitiveJSON(32 << 20)
 	for _, coding := range codings {
+		files["heavy-"+coding] = payload.Encode(coding, heavy)
 		files["bomb-"+coding] = payload.Encode(coding, bomb)
 	}
 	return b.nginx.AddLocations(payloadLocations, files)
@@ -84,33 +85,42 @@ func (b *bench) gzip() error {
 	}
 	const rps = 5000
 	url := b.url("/page/gzip")
-	_, err := b.compare("22 KB of JSON in gzip, "+asked(rps), b.k6(url),
-		b.ours("loadcheck", rps, url), b.ours("loadcheck, the same JSON without gzip", rps, b.url("/page/plain")))
+	results, err := b.compare("22 KB of JSON in gzip, "+asked(rps), b.k6(url),
+		b.ours("loadcheck", rps, url), b.ours("loadcheck, the same JSON without gzip", rps, b.url("/page/plain")),
+		gzipAlone())
 	if err != nil {
 		return err
 	}
-	each, err := timeGzipAlone()
-	fmt.Printf("\nThe decoder alone takes %s µs for each.\n", human.Number(each.Seconds()*1e6))
-	return err
+	gzipped, plain, decoder := results[1], results[2], results[3]
+	sums := make(rounds, b.repeat)
+	for i := range sums {
+		sums[i] = sample{requests: 1, cpu: time.Duration(1000 * (plain[i].cpuEach() + decoder[i].cpuEach()))}
+	}
+	fmt.Printf("\nCPU with gzip, against the sum of the last two: %s\n", gzipped.ratio(sums, sample.cpuEach))
+	return nil
 }
 
-func timeGzipAlone() (time.Duration, error) {
+// gzipAlone decodes the pages in a loop, and does nothing else.
+func gzipAlone() tool {
 	var pages [pageCount][]byte
 	for i := range pages {
 		pages[i] = payload.Encode("gzip", payload.JSON(pageSize, uint64(i)))
 	}
-	const count = 40 * pageCount
-	var reader gzip.Reader
-	start := time.Now()
-	for i := range count {
-		if err := reader.Reset(bytes.NewReader(pages[i%pageCount])); err != nil {
-			return 0, err
+	return tool{name: "The gzip decoder alone", inProcess: func() (sample, error) {
+		const count = 40 * pageCount
+		var reader gzip.Reader
+		start := time.Now()
+		for i := range count {
+			if err := reader.Reset(bytes.NewReader(pages[i%pageCount])); err != nil {
+				return sample{}, err
+			}
+			if _, err := io.Copy(io.Discard, &reader); err != nil {
+				return sample{}, err
+			}
 		}
-		if _, err := io.Copy(io.Discard, &reader); err != nil {
-			return 0, err
-		}
-	}
-	return time.Since(start) / count, nil
+		took := time.Since(start)
+		return sample{requests: count, wall: took, cpu: took}, nil
+	}}
 }
 
 // bombs sends more than can be checked, at loadcheck's default concurrency.
@@ -152,6 +162,8 @@ func (b *bench) neighbours() error {
 		mix("100 bytes", "/"),
 		mix("3.5 MB of JSON in gzip", "/heavy/gzip"),
 		mix("The same over HTTP/2", "/heavy/gzip", "--http2"),
+		mix("The same in zstd", "/heavy/zstd"),
+		mix("The same in br", "/heavy/br"),
 	}
 	tools[2].command[1] = "http://" + b.nginx.H2C
 	results, err := b.interleave(tools...)
@@ -159,11 +171,12 @@ func (b *bench) neighbours() error {
 		return err
 	}
 	table("950 small responses a second, in µs",
-		"beside 50 a second of", "latency p50", "latency p99", "share of a core")
+		"beside 50 a second of", "latency p50", "latency p99", "lag p99", "share of a core")
 	for i, own := range results {
 		row(tools[i].name,
 			own.cell(func(s sample) float64 { return 1000 * s.summary.Classes["small"].Latency.P50 }),
 			own.cell(func(s sample) float64 { return 1000 * s.summary.Classes["small"].Latency.P99 }),
+			own.cell(func(s sample) float64 { return 1000 * s.summary.Lag.P99 }),
 			human.Percent(own.median(sample.coreShare)))
 	}
 	return nil

@@ -41,6 +41,8 @@ type tool struct {
 	stdin     string
 	ours      bool // it is a loadcheck, and prints its summary as JSON
 	bothCores bool // nginx is idle, so it may use that core too
+	// inProcess, if set, takes the tool's turn in place of a command.
+	inProcess func() (sample, error)
 }
 
 func (b *bench) url(path string) string { return "http://" + b.nginx.HTTP + path }

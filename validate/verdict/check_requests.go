@@ -174,7 +174,7 @@ func (c *requestChecker) warnOfLimits(s *Summary, j *judgement) {
 		checks |= check
 	}
 	if checks != 0 {
-		j.warn(finding.TooLarge{Checks: checks, Responses: s.Counts.Scheduled - c.tally.tooLarge[0]})
+		j.warn(finding.TooLarge{Checks: checks, Responses: c.tally.unchecked()})
 	}
 	if len(c.tally.classes.all) > maxClasses {
 		j.warn(finding.TooManyClasses{Limit: maxClasses, Rest: otherClass})

@@ -43,7 +43,7 @@ func (a *Analyzer) conclude(s *Summary) {
 	stack := cmp.Or(a.run.deployed, finding.StackIn(a.run.tally.failures.server))
 	a.run.tally.failures.fill(s, &a.output, stack)
 	a.output.fill(s)
-	main := headline(s, all)
+	main := a.run.headline(s, all)
 	s.Headline = main.String()
 	if actionable, ok := main.(finding.Actionable); ok {
 		s.Next = actionable.Next()

@@ -319,6 +319,39 @@ func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 	})}, "in flight")
 }
 
+func TestAPassSaysWhatWentUnchecked(t *testing.T) {
+	t.Parallel()
+	s := judged(t, synthetic.Steady(20, 60*sec).Change(0, 150*ms, func(r *history.Record) { r.TooLarge = validate.CheckJSON }))
+	want := "1,200 of 1,200 requests succeeded, but the content of 3 responses went unchecked"
+	if s.Verdict != verdict.Pass || s.Headline != want {
+		t.Errorf("%v: %s", s.Verdict, s.Headline)
+	}
+}
+
+func TestOurOwnLagIsNamedWhereItIsMuchOfTheLatency(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name         string
+		until        time.Duration // of a run of 10 s
+		lag, latency time.Duration
+		want         string
+	}{
+		{"always", 10 * sec, ms / 2, ms, "our own lag (p50 500 µs) is a large part of the latency (p50 1 ms)"},
+		{"in the tail", sec, 4 * ms, 5 * ms, "our own lag (p99 4 ms) is a large part of the latency (p99 5 ms)"},
+		{"the tail is the server's", sec, ms, 5 * ms, ""},
+	} {
+		run := synthetic.Steady(20, 10*sec).Change(0, 10*sec, func(r *history.Record) { r.Latency = ms })
+		s := judged(t, run.Change(0, c.until, func(r *history.Record) { r.Lag, r.Latency = c.lag, c.latency }))
+		got := ""
+		if strings.Contains(s.Caveats[0], "own lag") {
+			got = s.Caveats[0]
+		}
+		if got != c.want {
+			t.Errorf("%s: %q", c.name, s.Caveats)
+		}
+	}
+}
+
 func TestWarningsAndCaveats(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(20, 60*sec).Change(0, 150*ms, func(r *history.Record) { r.TooLarge = validate.CheckJSON | validate.CheckID })

@@ -11,11 +11,13 @@ import (
 )
 
 // headline says in one sentence what happened.
-func headline(s *Summary, all judgement) finding.Finding {
+func (r *run) headline(s *Summary, all judgement) finding.Finding {
 	deciding := slices.DeleteFunc(slices.Clone(all.checks), func(c check) bool { return c.result != s.Verdict })
 	switch {
 	case s.Verdict == Pass:
-		return finding.Passed{Requests: s.Counts.Started(), Failed: s.Counts.Errors(), Deploy: s.Deploy != nil}
+		return finding.Passed{
+			Requests: s.Counts.Started(), Failed: s.Counts.Errors(), Unchecked: r.tally.unchecked(), Deploy: s.Deploy != nil,
+		}
 	case s.Verdict == Inconclusive && len(all.missing) > 0:
 		return all.missing[0]
 	case s.Verdict == Inconclusive:

@@ -199,6 +199,9 @@ func (t *tally) addConnection(record *history.Record) {
 	}
 }
 
+// unchecked counts the responses whose body some check could not read.
+func (t *tally) unchecked() int64 { return t.counts.Scheduled - t.tooLarge[0] }
+
 // fill sets the summary's figures that need no order.
 func (t *tally) fill(s *Summary) {
 	all := &group{}

@@ -13,10 +13,18 @@ import (
 // Passed is the headline of a run that passed.
 type Passed struct {
 	Requests, Failed int64
+	Unchecked        int64 // responses whose body could not be read
 	Deploy           bool
 }
 
 func (f Passed) String() string {
+	if f.Unchecked > 0 {
+		return f.outcome() + ", but the content of " + plural(f.Unchecked, "response") + " went unchecked"
+	}
+	return f.outcome()
+}
+
+func (f Passed) outcome() string {
 	switch {
 	case f.Requests == 0:
 		return "every gate on the streams held"
