@@ -65,7 +65,7 @@ func main() {
 	b := &bench{ctx: ctx}
 	flag.IntVar(&b.repeat, "repeat", 5, "how many times each tool takes its turn")
 	flag.DurationVar(&b.dur, "dur", 5*time.Second, "the length of one turn, in whole seconds")
-	flag.IntVar(&b.rps, "rps", 0, "the `rate` for high, json and against, in place of a share of wrk's")
+	flag.IntVar(&b.rps, "rps", 0, "the `rate` for high, http2, json and against, in place of a share of wrk's")
 	flag.StringVar(&b.loadcheck, "binary", "", "the loadcheck `binary` to measure, in place of a build of this source")
 	flag.StringVar(&b.against, "against", "", "another loadcheck `binary`, for the section against")
 	flag.Parse()

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -110,39 +110,47 @@ func waitWatchingMemory(cmd *exec.Cmd) (peakKiB float64, err error) {
 // interleave gives each tool its turn in every round, so that a slow spell of
 // the machine falls on all alike. The results are in the order of the tools.
 func (b *bench) interleave(tools ...tool) ([]rounds, error) {
-	for _, t := range tools {
-		if t.inProcess != nil {
-			continue
-		}
-		if err := checkInstalled(t.command[0]); err != nil {
-			return nil, err
-		}
+	if err := checkTools(tools); err != nil {
+		return nil, err
 	}
 	results := make([]rounds, len(tools))
 	for range b.repeat {
-		for i, t := range tools {
-			s, err := b.measure(t)
-			if err != nil {
-				return nil, err
-			}
-			results[i] = append(results[i], s)
+		if err := b.takeTurns(tools, results); err != nil {
+			return nil, err
 		}
 	}
 	return results, nil
 }
 
-// rateBeside returns 70% of the rate that an unpaced tool reaches, unless -rps
-// gave one. It takes the best of three runs, since one may fall in a slow spell.
-func (b *bench) rateBeside(unpaced tool) (int, error) {
-	if b.rps > 0 {
-		return b.rps, nil
+// takeTurns runs each tool once, and adds its sample to its results.
+func (b *bench) takeTurns(tools []tool, results []rounds) error {
+	for i, t := range tools {
+		s, err := b.measure(t)
+		if err != nil {
+			return err
+		}
+		results[i] = append(results[i], s)
 	}
-	once := *b
-	once.repeat = 1
-	results, err := once.interleave(unpaced, unpaced, unpaced)
-	if err != nil {
-		return 0, err
+	return nil
+}
+
+// compareBeside is compare for a tool that sends as fast as it can, and others that
+// are asked for 70% of the rate that it reached in the same round, or for -rps.
+func (b *bench) compareBeside(title string, unpaced tool, paced func(rps int) []tool) ([]rounds, error) {
+	tools := append([]tool{unpaced}, paced(0)...)
+	if err := checkTools(tools); err != nil {
+		return nil, err
 	}
-	best, _ := slices.Concat(results...).figures(sample.rate).Max()
-	return int(0.7*best/100) * 100, nil
+	results := make([]rounds, len(tools))
+	for round := range b.repeat {
+		if err := b.takeTurns(tools[:1], results); err != nil {
+			return nil, err
+		}
+		rps := cmp.Or(b.rps, int(0.7*results[0][round].rate()))
+		if err := b.takeTurns(paced(rps), results[1:]); err != nil {
+			return nil, err
+		}
+	}
+	printCosts(title, tools, results)
+	return results, nil
 }

@@ -69,13 +69,12 @@ func (b *bench) json() error {
 		return err
 	}
 	url := b.url("/page/plain")
-	rps, err := b.rateBeside(b.wrk(url))
-	if err != nil {
-		return err
-	}
-	_, err = b.compare("22 KB of JSON", b.wrk(url),
-		b.ours("loadcheck", rps/2, url), // with every check on, it could not keep up with more
-		b.ours("loadcheck `--skip id,version,json`", rps, url, "--skip", "id,version,json"))
+	_, err := b.compareBeside("22 KB of JSON", b.wrk(url), func(rps int) []tool {
+		return []tool{
+			b.ours("loadcheck", rps/2, url), // with every check on, it could not keep up with more
+			b.ours("loadcheck `--skip id,version,json`", rps, url, "--skip", "id,version,json"),
+		}
+	})
 	return err
 }
 

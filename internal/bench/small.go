@@ -21,14 +21,13 @@ func (b *bench) fileFlags() (csv, log string, flags []string) {
 
 func (b *bench) high() error {
 	url := b.url("/")
-	rps, err := b.rateBeside(b.wrk(url))
-	if err != nil {
-		return err
-	}
 	_, _, files := b.fileFlags()
-	_, err = b.compare(asked(rps), b.wrk(url),
-		b.ours("loadcheck", rps, url), b.ours("loadcheck `--csv --log`", rps, url, files...),
-		b.bombardier(rps, url), b.hey(rps, url), b.vegeta(rps, url))
+	_, err := b.compareBeside("Small bodies", b.wrk(url), func(rps int) []tool {
+		return []tool{
+			b.ours("loadcheck", rps, url), b.ours("loadcheck `--csv --log`", rps, url, files...),
+			b.bombardier(rps, url), b.hey(rps, url), b.vegeta(rps, url),
+		}
+	})
 	return err
 }
 
@@ -52,11 +51,9 @@ func (b *bench) moderate() error {
 
 func (b *bench) http2() error {
 	url := "https://" + b.nginx.H2 + "/"
-	rps, err := b.rateBeside(b.h2load(url))
-	if err != nil {
-		return err
-	}
-	_, err = b.compare("HTTP/2 over TLS, "+asked(rps), b.h2load(url), b.ours("loadcheck", rps, url, "--http2"))
+	_, err := b.compareBeside("HTTP/2 over TLS", b.h2load(url), func(rps int) []tool {
+		return []tool{b.ours("loadcheck", rps, url, "--http2")}
+	})
 	return err
 }
 
@@ -91,12 +88,13 @@ func (b *bench) compareBuilds() error {
 		return errors.New("name the other loadcheck binary with -against")
 	}
 	url := b.url("/")
-	rps, err := b.rateBeside(b.wrk(url))
-	if err != nil {
-		return err
+	results, err := b.compareBeside("Two builds", b.wrk(url), func(rps int) []tool {
+		other := b.ours("the other build", rps, url)
+		other.command[0] = b.against
+		return []tool{other, b.ours("this build", rps, url)}
+	})
+	if err == nil {
+		fmt.Printf("\nThis build's CPU against the other's: %s\n", results[2].ratio(results[1], sample.cpuEach))
 	}
-	other := b.ours("the other build", rps, url)
-	other.command[0] = b.against
-	_, err = b.compare(asked(rps), other, b.ours("this build", rps, url))
 	return err
 }

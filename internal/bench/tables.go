@@ -55,6 +55,11 @@ func (b *bench) compare(title string, tools ...tool) ([]rounds, error) {
 	if err != nil {
 		return nil, err
 	}
+	printCosts(title, tools, results)
+	return results, nil
+}
+
+func printCosts(title string, tools []tool, results []rounds) {
 	table(title, "", "requests a second", "unsent", "CPU µs each", "CPU against "+tools[0].name, "peak MiB")
 	for i, own := range results {
 		unsent := ""
@@ -64,5 +69,4 @@ func (b *bench) compare(title string, tools ...tool) ([]rounds, error) {
 		row(tools[i].name, own.cell(sample.rate), unsent, own.cell(sample.cpuEach),
 			own.ratio(results[0], sample.cpuEach), own.cell(sample.peakMiB))
 	}
-	return results, nil
 }

@@ -34,6 +34,18 @@ func checkInstalled(program string) error {
 	return err
 }
 
+func checkTools(tools []tool) error {
+	for _, t := range tools {
+		if t.inProcess != nil {
+			continue
+		}
+		if err := checkInstalled(t.command[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // tool is one way to send a load.
 type tool struct {
 	name      string
