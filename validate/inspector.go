@@ -127,35 +127,32 @@ func (in *Inspector) BeginRequest(request Request) {
 	in.codings = in.codings[:0]
 }
 
-// named compares without regard to case.
-func named(name []byte, want string) bool { return ascii.EqualFold(name, want) }
-
 // Header takes one field of the final response. It keeps neither slice.
 func (in *Inspector) Header(name, value []byte) {
 	switch {
-	case named(name, "Content-Type"):
+	case ascii.EqualFold(name, "Content-Type"):
 		in.media = parseMediaType(value)
-	case named(name, "Content-Encoding"):
+	case ascii.EqualFold(name, "Content-Encoding"):
 		in.codings = content.AppendCodings(in.codings, value)
-	case named(name, "Location"):
+	case ascii.EqualFold(name, "Location"):
 		in.location = append(in.location[:0], value...)
-	case named(name, "Server"):
+	case ascii.EqualFold(name, "Server"):
 		in.server = append(in.server[:0], value...)
 	}
 	// The rules may name any header, even one of those above.
-	if named(name, in.rules.IDHeader) {
+	if ascii.EqualFold(name, in.rules.IDHeader) {
 		in.hasID = true
 		if string(value) != in.request.ID {
 			in.wrongID = new(string(value))
 		}
 	}
-	if named(name, in.rules.VersionHeader) && len(in.versionHeader) == 0 {
+	if ascii.EqualFold(name, in.rules.VersionHeader) && len(in.versionHeader) == 0 {
 		in.versionHeader = append(in.versionHeader, value...)
 	}
-	if named(name, in.rules.InstanceHeader) {
+	if ascii.EqualFold(name, in.rules.InstanceHeader) {
 		in.instance = in.labels.get(view(value))
 	}
-	if named(name, in.rules.AttemptsHeader) {
+	if ascii.EqualFold(name, in.rules.AttemptsHeader) {
 		in.attempts.add(view(value), in.rules.AttemptsBase)
 	}
 	if len(in.expect.Headers) > 0 || mayBeGRPCField(name) {
@@ -168,7 +165,7 @@ func (in *Inspector) Header(name, value []byte) {
 func (in *Inspector) Trailer(name, value []byte) {
 	in.grpc.note(name, value)
 	for _, want := range in.expect.Headers {
-		if named(name, want.Name) {
+		if ascii.EqualFold(name, want.Name) {
 			if in.expected == nil {
 				in.expected = http.Header{}
 			}

@@ -1,6 +1,10 @@
 package validate
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/loadcheck/loadcheck/internal/text/ascii"
+)
 
 // mediaType is the kind of content that a Content-Type declares.
 type mediaType uint8
@@ -26,17 +30,17 @@ func parseMediaType(contentType []byte) mediaType {
 	name = bytes.TrimSpace(name)
 	base, _, _ := bytes.Cut(name, []byte("+"))
 	switch {
-	case named(name, "application/json") || named(name, "text/json"):
+	case ascii.EqualFold(name, "application/json") || ascii.EqualFold(name, "text/json"):
 		return mediaJSON
-	case named(name, "text/html") || named(name, "application/xhtml+xml"):
+	case ascii.EqualFold(name, "text/html") || ascii.EqualFold(name, "application/xhtml+xml"):
 		return mediaHTML
-	case named(name, "text/css"):
+	case ascii.EqualFold(name, "text/css"):
 		return mediaStylesheet
 	case hasSuffix(name, "javascript") || hasSuffix(name, "ecmascript"):
 		return mediaScript
-	case named(base, "application/grpc"):
+	case ascii.EqualFold(base, "application/grpc"):
 		return mediaGRPC
-	case named(base, "application/grpc-web") || named(base, "application/connect"):
+	case ascii.EqualFold(base, "application/grpc-web") || ascii.EqualFold(base, "application/connect"):
 		return mediaOther // even with +json, each message has a binary prefix
 	case hasSuffix(name, "+json"):
 		return mediaJSON
@@ -46,5 +50,5 @@ func parseMediaType(contentType []byte) mediaType {
 }
 
 func hasSuffix(name []byte, suffix string) bool {
-	return named(name[max(len(name)-len(suffix), 0):], suffix)
+	return ascii.EqualFold(name[max(len(name)-len(suffix), 0):], suffix)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/grpcstatus"
+	"github.com/loadcheck/loadcheck/internal/text/ascii"
 )
 
 // checkStatus gives the outcome HTTP to an unexpected status, HTTP's or gRPC's.
@@ -69,9 +70,9 @@ type grpcFields struct{ status, message string }
 func mayBeGRPCField(name []byte) bool { return len(name) > 0 && name[0]|0x20 == 'g' }
 
 func (g *grpcFields) note(name, value []byte) {
-	if named(name, "grpc-status") && !g.failed() {
+	if ascii.EqualFold(name, "grpc-status") && !g.failed() {
 		g.status = string(value)
-	} else if named(name, "grpc-message") && len(value) > 0 {
+	} else if ascii.EqualFold(name, "grpc-message") && len(value) > 0 {
 		g.message = string(value)
 	}
 }

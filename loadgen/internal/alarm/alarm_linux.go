@@ -56,9 +56,9 @@ func (a *Alarm) Sleep(d time.Duration) {
 // Close ends any Sleep. It may be called from any goroutine, and again.
 func (a *Alarm) Close() { a.file.Close() }
 
-// CPUTime returns how much CPU the process has used.
+// CPUTime returns how much CPU the process has used. Its call is raw too.
 func CPUTime() time.Duration {
 	var used unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used)
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_PROCESS_CPUTIME_ID, uintptr(unsafe.Pointer(&used)), 0)
 	return time.Duration(used.Nano())
 }

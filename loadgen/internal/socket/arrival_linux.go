@@ -78,8 +78,8 @@ func (s *Socket) waited(fd uintptr, now time.Time) time.Duration {
 // faster than it was. A packet may have overtaken a lost one, and have been of no
 // use until that was sent again. Or the wall clock may have been set forward.
 func mayHaveWaited(fd uintptr, waited time.Duration) bool {
-	tcp := tcpInfo(fd)
-	if tcp == nil || tcp.Rcv_ooopack > 0 {
+	tcp, ok := tcpInfo(fd)
+	if !ok || tcp.Rcv_ooopack > 0 {
 		return false
 	}
 	return waited <= time.Duration(tcp.Last_data_recv)*time.Millisecond+tcpTick

@@ -154,8 +154,8 @@ func (s *Socket) Readable() bool {
 // Info works until the socket is closed on our side.
 func (s *Socket) Info() (info Info) {
 	_ = s.raw.Control(func(fd uintptr) {
-		tcp := tcpInfo(fd)
-		if tcp == nil {
+		tcp, ok := tcpInfo(fd)
+		if !ok {
 			return
 		}
 		// The smoothed round trip would include the peer's delayed acknowledgements.
@@ -166,11 +166,10 @@ func (s *Socket) Info() (info Info) {
 	return info
 }
 
-// tcpInfo returns nil for a socket that is not TCP's.
-func tcpInfo(fd uintptr) *unix.TCPInfo {
-	tcp, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
-	if err != nil {
-		return nil
-	}
-	return tcp
+// tcpInfo reports false for a socket that is not TCP's.
+func tcpInfo(fd uintptr) (tcp unix.TCPInfo, ok bool) {
+	size := uint32(unix.SizeofTCPInfo)
+	_, _, errno := syscall.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,
+		uintptr(unsafe.Pointer(&tcp)), uintptr(unsafe.Pointer(&size)), 0)
+	return tcp, errno == 0
 }
