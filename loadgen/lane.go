@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/alarm"
+	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/validate"
@@ -114,7 +115,7 @@ func (l *lane) sendAll() {
 			burst = 0
 			continue
 		case now-entry.Due > l.cfg.MaxLag:
-			l.skip(entry, validate.Saturated, l.whyLate(entry))
+			l.skip(entry, validate.Saturated, l.whyLate(entry, now))
 		case l.interrupted.Load():
 			l.skip(entry, validate.Interrupted, waitingToStart)
 		case !l.takeSlot():
@@ -133,8 +134,13 @@ func (l *lane) sendAll() {
 	}
 }
 
-func (l *lane) whyLate(entry schedule.Entry) string {
+func (l *lane) whyLate(entry schedule.Entry, now time.Duration) string {
+	origin := *l.origin.Load()
+	paused := l.cfg.pauses.Between(origin.Add(entry.Due), origin.Add(now))
 	switch {
+	case paused > (now-entry.Due)/2:
+		l.warn(pause.Warning)
+		return "loadcheck was not running when it came due"
 	case l.inFlight.Load() >= l.slots:
 		return allSlotsTaken
 	case entry.Due < l.startedAt:

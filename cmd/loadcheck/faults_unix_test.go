@@ -115,26 +115,34 @@ func TestOurLackOfDescriptorsIsNotTheServersFault(t *testing.T) {
 
 func TestAStoppedGeneratorBlamesNobody(t *testing.T) {
 	t.Parallel()
-	for name, args := range map[string][]string{
-		"past the timeout":   {"--timeout", "1s"},
-		"within the timeout": {"--assert", "stall<=1s"},
+	const quick, longerThanTheStop = 300 * time.Millisecond, 3 * time.Second
+	for name, c := range map[string]struct {
+		serverTakes time.Duration
+		args        []string
+	}{
+		"past the timeout":   {quick, []string{"--timeout", "1s"}},
+		"within the timeout": {quick, []string{"--assert", "stall<=1s"}},
+		"still in flight":    {longerThanTheStop, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			server := testkit.NewRawServer(t, func(x *exchange) {
-				time.Sleep(300 * time.Millisecond)
+				time.Sleep(c.serverTakes)
 				x.Respond(200, "")
 			})
-			running := startJudging(t, append(args, server.URL, "--dur", "4s", "--max-lag", "500ms")...)
+			running := startJudging(t, append(c.args, server.URL, "--dur", "4s", "--max-lag", "500ms")...)
 			testkit.Eventually(t, "requests", func() bool { return len(server.IDs()) >= 20 })
 			_ = running.Signal(syscall.SIGSTOP)
 			time.Sleep(2 * time.Second)
 			_ = running.Signal(syscall.SIGCONT)
 			run := running.wait()
 			run.want(t, 3, nil)
-			if run.Counts["transport"] > 0 || run.Reasons["local"] == 0 ||
-				!strings.Contains(run.Stdout, "stopped running") {
+			if run.Counts["transport"] > 0 || !strings.Contains(run.Stdout, "stopped running") {
 				t.Errorf("%v\n%s", run.Reasons, run.Stdout)
+			}
+			// A quick response may have its time from the kernel, and so be ok.
+			if c.serverTakes == longerThanTheStop && run.Reasons["local"] == 0 {
+				t.Errorf("requests that were in flight all through the stop were timed: %v", run.Reasons)
 			}
 		})
 	}

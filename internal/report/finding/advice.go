@@ -92,7 +92,7 @@ func (a Advice) onCause() string {
 }
 
 var reasonAdvice = map[validate.Reason]string{
-	validate.Saturated: "No slot came free in time. Raise --concurrency above rate × latency, or lower --rps.",
+	validate.Saturated: "Raise --concurrency above rate × latency, lower --rps, or free this machine's CPU.",
 	validate.Local: "This machine ran out of ports, descriptors or time. " +
 		"Reuse connections, raise ulimit -n, or shard the run.",
 	validate.Interrupted: "The run was interrupted before these ended. They are not errors.",

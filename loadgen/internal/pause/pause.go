@@ -17,6 +17,10 @@ const (
 	remembered = 1024
 )
 
+// Warning is for a run in which a pause has cost requests.
+const Warning = "loadcheck itself stopped running for a while, and the requests that it could not send or time " +
+	"are unsent. Was it suspended, or short of CPU?"
+
 // Watch keeps a list of pauses. It is safe for concurrent use.
 type Watch struct {
 	stopped chan struct{}

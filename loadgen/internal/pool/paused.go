@@ -10,9 +10,6 @@ import (
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-const pausedWarning = "loadcheck itself stopped running for a while, so it could not time the requests then in " +
-	"flight: they are unsent. Was it suspended, or short of CPU?"
-
 // pausedDuring returns how long this process did not run between x's start and now.
 func (p *shared) pausedDuring(x *Exchange, now time.Duration) time.Duration {
 	if now-x.Start < pause.Shortest {
@@ -45,7 +42,7 @@ func (p *shared) discountPause(x *Exchange) {
 	}
 	detail := fmt.Sprintf("loadcheck did not run for %s while the request was in flight", human.Duration(x.paused))
 	x.abandon(validate.Local, detail)
-	p.owner.Warn(pausedWarning)
+	p.owner.Warn(pause.Warning)
 }
 
 func (p *shared) pauseHidesOutcome(x *Exchange) bool {
