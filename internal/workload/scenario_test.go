@@ -170,10 +170,22 @@ func TestEveryFileReadIsListed(t *testing.T) {
 		strings.Contains(fmt.Sprint(plan.Load.Warnings), "body-template"), true)
 }
 
+func TestABulkTemplateLoads(t *testing.T) {
+	const rows = 60_000
+	in := scenario("requests:\n- body-template: t\n")
+	in.files["t"], in.env = strings.Repeat("${KIND},{{seq}},$${,{{id}}\n", rows), map[string]string{"KIND": "order"}
+	_, plan, err := in.load(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	body := plan.Load.Requests[0].Vary(loadgen.Turn{Seq: 7, Nth: 7, ID: "an-id"}).Body
+	equal(t, "rows", strings.Count(string(body), "order,7,${,an-id\n"), rows)
+}
+
 func TestTemplatesThatWouldFillMemoryAreRefused(t *testing.T) {
 	in := scenario("requests:\n" + strings.Repeat("- body-template: t\n", 10))
-	in.files["t"] = strings.Repeat("{{id}}", 20_000)
-	in.refuses(t, "than the limit of 100,000 in all")
+	in.files["t"] = strings.Repeat("{{id}}", 100_001)
+	in.refuses(t, "than the limit of 1,000,000 in all")
 	in.files["t"] = strings.Repeat("${LARGE}", 200)
 	in.env = map[string]string{"LARGE": strings.Repeat("x", 100<<10)}
 	in.refuses(t, "over the limit of 128 MiB")

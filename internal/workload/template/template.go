@@ -118,25 +118,26 @@ type Parser struct {
 	Filled int
 
 	randoms uint64 // how many {{random}} values there are so far
-	markers int    // how many variables and values
+	values  int    // how many of any kind
 	size    int    // of all the texts, with their variables filled in
 }
 
 // Limits on all the templates of a run together. A file that several requests
 // use counts for each.
 const (
-	maxMarkers = 100_000
-	maxSize    = 128 << 20
+	maxValues = 1_000_000
+	maxSize   = 128 << 20
 )
 
-// spend counts more markers and bytes against the limits.
-func (p *Parser) spend(markers, size int) error {
-	p.markers += markers
-	p.size += size
+// spend counts a part against the limits.
+func (p *Parser) spend(part Part) error {
+	if part.value != nil {
+		p.values++
+	}
+	p.size += len(part.literal)
 	switch {
-	case p.markers > maxMarkers:
-		return fmt.Errorf("the requests hold more {{values}} and ${VARIABLES} than the limit of %s in all",
-			human.Count(maxMarkers))
+	case p.values > maxValues:
+		return fmt.Errorf("the requests hold more {{values}} than the limit of %s in all", human.Count(maxValues))
 	case p.size > maxSize:
 		return fmt.Errorf("filled in, the requests are over the limit of %d MiB in all: body-file shares its memory",
 			maxSize>>20)
@@ -172,27 +173,28 @@ func (p *Parser) Parse(text Text, place Place) (Template, error) {
 	if text.Line == 0 {
 		return Template{{literal: text.Value}}, nil
 	}
-	if err := p.spend(0, len(text.Value)); err != nil {
+	if err := p.spend(Part{literal: text.Value}); err != nil {
 		return nil, parse.OnLine(text.Line, err)
 	}
 	var parts Template
+	var literal strings.Builder // all that has come since the last value
 	done := 0
 	for start, end := range markers(text.Value) {
 		before, found := text.Value[done:start], text.Value[start:end]
 		done = end
 		part, err := p.parseMarker(found, place(before, text.Value[done:]))
-		if err = cmp.Or(err, p.spend(1, len(part.literal))); err != nil {
+		if err = cmp.Or(err, p.spend(part)); err != nil {
 			return nil, parse.OnLine(text.Line, err)
 		}
-		part.Line = text.Line
-		if part.value == nil {
-			parts = append(parts, Part{literal: before}, part)
-		} else {
-			part.literal = before
+		literal.WriteString(before)
+		literal.WriteString(part.literal)
+		if part.value != nil {
+			part.literal, part.Line = literal.String(), text.Line
+			literal.Reset()
 			parts = append(parts, part)
 		}
 	}
-	return append(parts, Part{literal: text.Value[done:]}), nil
+	return append(parts, Part{literal: literal.String() + text.Value[done:]}), nil
 }
 
 func (p *Parser) parseMarker(found string, escape Escaper) (Part, error) {
