@@ -58,6 +58,29 @@ func TestAResponseThatIsReadLateKeepsTheServersTime(t *testing.T) {
 	}
 }
 
+// The sender is held up after it has started a request and before that is written.
+func TestAWaitForOurOwnWriterIsLag(t *testing.T) {
+	t.Parallel()
+	const heldUp = 100 * time.Millisecond
+	for _, http2 := range []bool{false, true} {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+		server.EnableHTTP2 = http2
+		server.StartTLS()
+		defer server.Close()
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
+			GotConn: func(httptrace.GotConnInfo) { time.Sleep(heldUp) },
+		})
+		cfg := few(2, server.URL)
+		cfg.RPS, cfg.Duration = 1, 2*time.Second // so that neither waits for its slot
+		cfg.Network = loadgen.Network{TLS: trusting(server), HTTP2: http2}
+		for _, got := range record(ctx, t, cfg).want(t, tally{"ok": 2}).records {
+			if got.Lag < heldUp || got.Lag >= got.Latency {
+				t.Errorf("HTTP/2 %v: the lag is %v of %v", http2, got.Lag, got.Latency)
+			}
+		}
+	}
+}
+
 // overdue is n requests that are all late when the run starts.
 func overdue(n int, url string) loadgen.Config {
 	cfg := few(n, url)

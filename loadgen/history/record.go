@@ -19,7 +19,7 @@ type Record struct {
 
 	Due time.Duration
 	// Lag is the part of Latency that is our own: from Due to the start, and any
-	// short pause of this process meanwhile. It may be Unknown.
+	// later wait for this process to write it or to run at all. It may be Unknown.
 	Lag     time.Duration
 	Latency time.Duration // from Due to the last byte or the failure. Meaningless if unsent
 

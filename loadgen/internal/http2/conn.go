@@ -71,6 +71,10 @@ type Stream struct {
 	Deadline  time.Time
 	Events    Events
 
+	// WriteBegan is when the request's head began to be written, and WriterFree when
+	// the write before that had ended. They may be read from Events.End on.
+	WriteBegan, WriterFree time.Time
+
 	id       uint32
 	unsent   []byte // of the body
 	window   int64  // for sending
@@ -97,9 +101,10 @@ type Conn struct {
 	streams      map[uint32]*Stream
 	uploads      []*Stream // those with body left to send, oldest first
 	nextID       uint32
-	last         bool  // no more streams are to be opened
-	goAway       error // the server's, if it sent one
-	lost         bool  // a stream was lost to the connection's end
+	unwrittenID  uint32 // the first stream whose head the writer has not taken
+	last         bool   // no more streams are to be opened
+	goAway       error  // the server's, if it sent one
+	lost         bool   // a stream was lost to the connection's end
 	idleSince    time.Time
 	readDeadline time.Time // as last set on the socket
 
@@ -113,7 +118,8 @@ type Conn struct {
 func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duration) (*Conn, error) {
 	c := &Conn{
 		conn: conn, timeout: timeout, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
-		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{}, nextID: 1,
+		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{},
+		nextID: 1, unwrittenID: 1,
 		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
 	}
 	in := bufio.NewReaderSize(reader{c}, defaultFrame)

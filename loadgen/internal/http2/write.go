@@ -39,26 +39,38 @@ func (c *Conn) wakeWriter() {
 // leaves the streams of a broken connection for the reader to end.
 func (c *Conn) writeUntil(done <-chan struct{}) {
 	batch := new(bytes.Buffer)
+	var free time.Time // when the last write ended
 	for {
 		c.mu.Lock()
+		now := time.Now()
+		c.noteWriteBegan(now, free)
 		c.frameUploads()
 		batch, c.out = c.out, batch
 		c.mu.Unlock()
 		if batch.Len() > 0 {
 			// A stuck write holds a lock of crypto/tls that a read may need.
-			_ = c.conn.SetWriteDeadline(time.Now().Add(c.timeout))
+			_ = c.conn.SetWriteDeadline(now.Add(c.timeout))
 			if _, err := batch.WriteTo(c.conn); err != nil {
 				c.mu.Lock()
 				c.last = true
 				c.mu.Unlock()
 				return
 			}
+			free = time.Now()
 			continue
 		}
 		select {
 		case <-c.flush:
 		case <-done:
 			return
+		}
+	}
+}
+
+func (c *Conn) noteWriteBegan(now, free time.Time) {
+	for ; c.unwrittenID < c.nextID; c.unwrittenID += 2 {
+		if s := c.streams[c.unwrittenID]; s != nil {
+			s.WriteBegan, s.WriterFree = now, free
 		}
 	}
 }

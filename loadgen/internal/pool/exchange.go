@@ -35,6 +35,7 @@ type Exchange struct {
 
 	conn           *dial.Conn    // once it has one
 	wroteAt        time.Duration // when the request was handed to its connection
+	writeLag       time.Duration // how long it then waited for the goroutine that wrote it
 	size           int           // of the request as written, if the connection carries no other
 	paused         time.Duration // how long this process did not run meanwhile
 	answered       bool          // some byte of a response has come
@@ -76,7 +77,13 @@ func (p *shared) newTrace(x *Exchange) *httptrace.ClientTrace {
 // use notes the connection that x is being written to.
 func (x *Exchange) use(conn *dial.Conn, now time.Duration) {
 	x.conn, x.Address = conn, conn.Address
-	x.wroteAt = now
+	x.wroteAt, x.writeLag = now, 0
+}
+
+// noteWriteLag takes how long x waited for the goroutine that wrote it.
+func (x *Exchange) noteWriteLag(lag time.Duration) {
+	x.writeLag = max(lag, 0).Truncate(time.Microsecond)
+	x.wroteAt += x.writeLag
 }
 
 // arrival returns when the last byte that was read for x reached this machine,

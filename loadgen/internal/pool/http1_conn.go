@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/history"
@@ -53,7 +54,9 @@ type http1Conn struct {
 	out, body     []byte     // the head with a small body, and a large one
 	unwritten     []byte     // of out
 	writeDeadline time.Duration
-	writeErr      error
+	// writeBegan is when a goroutine began to write all of the request, or zero.
+	writeBegan atomic.Int64
+	writeErr   error
 }
 
 type connState uint8
@@ -97,6 +100,7 @@ func (c *http1Conn) compose(info httptrace.GotConnInfo, now time.Duration) {
 	c.out = c.x.Request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh)
 	c.body = c.x.Request.Body
 	c.x.use(c.conn, now)
+	c.writeBegan.Store(0)
 	c.x.size = len(c.out) + len(c.body)
 	if len(c.body) <= smallRequest {
 		c.out, c.body = append(c.out, c.body...), nil
@@ -120,6 +124,9 @@ func (c *http1Conn) write() {
 }
 
 func (c *http1Conn) writeRest() {
+	if len(c.unwritten) == len(c.out) {
+		c.writeBegan.Store(int64(c.pool.now()))
+	}
 	_, err := c.conn.Write(c.unwritten)
 	if err == nil && len(c.body) > 0 {
 		_, err = c.conn.Write(c.body)
@@ -152,6 +159,7 @@ func (c *http1Conn) endWrite() error {
 // reports whether the connection is still to be read.
 func (c *http1Conn) receive(err error) bool {
 	x, p := &c.x, c.pool
+	x.noteWriteLag(time.Duration(c.writeBegan.Load()) - x.wroteAt)
 	c.receiver.begin(x)
 	var resp http1.Response
 	if err == nil && c.closedAt > 0 {

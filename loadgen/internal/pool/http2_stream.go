@@ -77,6 +77,11 @@ func (s *http2Stream) End(err error) {
 		p.start(s)
 		return
 	}
+	if !s.WriteBegan.IsZero() {
+		// Until the writer was free, the server may have been slow to read.
+		ready := max(x.wroteAt, s.WriterFree.Sub(p.settings.Origin))
+		x.noteWriteLag(s.WriteBegan.Sub(p.settings.Origin) - ready)
+	}
 	length, framing := s.expectedLength()
 	switch {
 	case err != nil:

@@ -30,19 +30,20 @@ func (p *shared) noteEnd(x *Exchange, at time.Duration) {
 	x.paused = p.pausedDuring(x, at)
 }
 
-// discountPause keeps a pause of ours from being blamed on the server. It becomes
-// part of the lag, unless it may have decided the outcome: then the request is unsent.
-func (p *shared) discountPause(x *Exchange) {
-	if x.paused == 0 || x.Outcome == validate.Unsent {
-		return
+// discountOwnDelays keeps what held x up after its start from being blamed on the
+// server. That becomes part of the lag, unless it was a pause that may have
+// decided the outcome: then the request is unsent.
+func (p *shared) discountOwnDelays(x *Exchange) {
+	switch {
+	case x.Outcome == validate.Unsent:
+	case x.paused > 0 && p.pauseHidesOutcome(x):
+		detail := fmt.Sprintf("loadcheck did not run for %s while the request was in flight", human.Duration(x.paused))
+		x.abandon(validate.Local, detail)
+		p.owner.Warn(pause.Warning)
+	default:
+		x.Lag += max(x.paused, x.writeLag) // the two may be the same wait
+		x.FirstByte = max(x.FirstByte-x.writeLag, 0)
 	}
-	if !p.pauseHidesOutcome(x) {
-		x.Lag += x.paused
-		return
-	}
-	detail := fmt.Sprintf("loadcheck did not run for %s while the request was in flight", human.Duration(x.paused))
-	x.abandon(validate.Local, detail)
-	p.owner.Warn(pause.Warning)
 }
 
 func (p *shared) pauseHidesOutcome(x *Exchange) bool {

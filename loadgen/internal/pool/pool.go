@@ -103,7 +103,7 @@ func (p *shared) contextOf(x *Exchange) context.Context {
 
 // emit passes on an exchange's final record.
 func (p *shared) emit(x *Exchange) {
-	p.discountPause(x)
+	p.discountOwnDelays(x)
 	x.NoteWrite(&x.Record)
 	if x.Reply == nil {
 		p.owner.Emit(&x.Record)
