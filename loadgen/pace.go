@@ -11,7 +11,7 @@ const (
 	// A lane leaves a gap between two wakings, and then sends all that has come
 	// due. Waking costs as much as a request, so a wider gap saves CPU and adds lag.
 	minWakeGap = 50 * time.Microsecond
-	maxWakeGap = 500 * time.Microsecond
+	maxWakeGap = time.Millisecond
 
 	// A lane looks at the CPU this often.
 	cpuWindow = 50 * time.Millisecond

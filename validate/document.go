@@ -114,7 +114,7 @@ func (in *Inspector) whyUnread(doc *document) string {
 	case content.UnknownCoding:
 		return fmt.Sprintf(`loadcheck cannot decode the coding "%s"`, strings.Join(in.codings, ", "))
 	case content.Overloaded:
-		return "large or compressed bodies came faster than they could be checked; a lower rate would leave time for them"
+		return "large or compressed bodies came faster than they could be checked; a lower rate would help"
 	default:
 		return fmt.Sprintf("the body is larger than %d MiB", MaxBody>>20)
 	}

@@ -70,6 +70,9 @@ func (in *Inspector) checkVersion(result *Result, doc *document) {
 // checkRequired fails a required value that is missing, unless it may be in a
 // body that could not be read.
 func (in *Inspector) checkRequired(result *Result, doc *document) {
+	if in.rules.Require == 0 {
+		return
+	}
 	for check := range in.rules.Require.All() {
 		switch {
 		case in.has(check, result, doc):

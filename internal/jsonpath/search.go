@@ -101,17 +101,7 @@ func (s *scanner) readKey(i int) (key string, next int) {
 // searchMember reads the value of one key or list position, and gives it to the
 // fields whose path ends there.
 func (s *scanner) searchMember(start int, prefix, name string, depth int) (end int) {
-	length := len(prefix) + len(name)
-	var wanting []Field // the first field whose path ends here, and all after it
-	innerPrefix := ""
-	for i := range s.fields {
-		switch path := s.fields[i].Path; {
-		case len(path) == length && wanting == nil && startsWith(path, prefix, name):
-			wanting = s.fields[i:]
-		case byteAt(path, length) == '.' && startsWith(path, prefix, name):
-			innerPrefix = path[:length+1]
-		}
-	}
+	wanting, innerPrefix := s.lookUp(prefix, name)
 	if innerPrefix != "" {
 		end = s.search(start, innerPrefix, depth)
 	} else {
@@ -137,8 +127,22 @@ func (s *scanner) searchMember(start int, prefix, name string, depth int) (end i
 	return end
 }
 
-// startsWith reports whether path starts with prefix and then name. An empty
-// path starts with nothing.
-func startsWith(path, prefix, name string) bool {
-	return path != "" && hasAt(path, len(prefix), name) && (prefix == "" || hasAt(path, 0, prefix))
+// lookUp finds the fields that a member concerns. It returns the first whose path
+// ends at the member, with all after it, and the prefix of those that lie inside it.
+func (s *scanner) lookUp(prefix, name string) (wanting []Field, innerPrefix string) {
+	length := len(prefix) + len(name)
+	for i := range s.fields {
+		path := s.fields[i].Path
+		if len(path) != length && byteAt(path, length) != '.' {
+			continue
+		}
+		switch {
+		case path == "" || !hasAt(path, len(prefix), name) || prefix != "" && !hasAt(path, 0, prefix):
+		case len(path) > length:
+			innerPrefix = path[:length+1]
+		case wanting == nil:
+			wanting = s.fields[i:]
+		}
+	}
+	return wanting, innerPrefix
 }

@@ -16,7 +16,8 @@ func (r *run) headline(s *Summary, all judgement) finding.Finding {
 	switch {
 	case s.Verdict == Pass:
 		return finding.Passed{
-			Requests: s.Counts.Started(), Failed: s.Counts.Errors(), Unchecked: r.tally.unchecked(), Deploy: s.Deploy != nil,
+			Requests: s.Counts.Started(), Failed: s.Counts.Errors(),
+			Unchecked: r.tally.unchecked(), Deploy: s.Deploy != nil,
 		}
 	case s.Verdict == Inconclusive && len(all.missing) > 0:
 		return all.missing[0]

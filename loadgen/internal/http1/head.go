@@ -56,6 +56,12 @@ func (r *Reader) readHead(toHead bool, h Handler) (Response, error) {
 }
 
 func (r *Reader) statusLine(fields *framingFields) (int, error) {
+	const usual = "HTTP/1.1 200 OK\r\n"
+	if start, _ := r.Peek(min(len(usual), r.Buffered(), r.budget)); string(start) == usual {
+		_, _ = r.Discard(len(usual))
+		r.budget -= len(usual)
+		return http.StatusOK, nil
+	}
 	// Another protocol may never send a line break, so judge each byte as it comes.
 	const prefix = "HTTP/1."
 	for seen := 0; seen < len(prefix); {

@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"errors"
 	"io"
 	"net"
 	"path/filepath"
@@ -97,7 +98,7 @@ func TestAClosesTimeIsNotThatOfTheLastBytes(t *testing.T) {
 	receive(t, client, "body")
 	closed := time.Now()
 	server.Close()
-	if _, err := client.Read(make([]byte, 1)); err != io.EOF || client.Arrived().Before(closed) {
+	if _, err := client.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || client.Arrived().Before(closed) {
 		t.Errorf("got %v, timed %v before the close", err, closed.Sub(client.Arrived()))
 	}
 }
