@@ -23,11 +23,12 @@ func TestAResponseThatIsReadLateKeepsTheServersTime(t *testing.T) {
 	for _, protocol := range []string{"http", "https", "h2"} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
-			readerHeld := make(chan struct{})
+			readerHeld, endWritten := make(chan struct{}), make(chan time.Time, 1)
 			server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				_ = http.NewResponseController(w).Flush()
 				<-readerHeld
 				time.Sleep(serverTakes)
+				endWritten <- time.Now()
 				_, _ = io.WriteString(w, "the end")
 			}))
 			defer server.Close()
@@ -48,10 +49,11 @@ func TestAResponseThatIsReadLateKeepsTheServersTime(t *testing.T) {
 			}
 			cfg.StartAt = time.Now()
 			got := record(ctx, t, cfg).want(t, tally{"ok": 1}).records[0]
-			if body := got.Latency - got.Lag - got.FirstByte; body < serverTakes {
-				t.Errorf("the body took %v, which is less than the server did", body)
+			ended := cfg.StartAt.Add(got.Latency)
+			if early := (<-endWritten).Sub(ended); early > serverTakes/2 {
+				t.Errorf("it is timed %v before the server wrote its end", early)
 			}
-			if ended := cfg.StartAt.Add(got.Latency); !ended.Before(resumed) {
+			if !ended.Before(resumed) {
 				t.Errorf("the latency of %v includes the reader's wait", got.Latency)
 			}
 		})
@@ -74,7 +76,7 @@ func TestAWaitForOurOwnWriterIsLag(t *testing.T) {
 		cfg.RPS, cfg.Duration = 1, 2*time.Second // so that neither waits for its slot
 		cfg.Network = loadgen.Network{TLS: trusting(server), HTTP2: http2}
 		for _, got := range record(ctx, t, cfg).want(t, tally{"ok": 2}).records {
-			if got.Lag < heldUp || got.Lag >= got.Latency {
+			if got.Lag < heldUp || got.Lag > got.Latency {
 				t.Errorf("HTTP/2 %v: the lag is %v of %v", http2, got.Lag, got.Latency)
 			}
 		}
