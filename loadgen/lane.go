@@ -245,7 +245,6 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
 	t := request.target
 	x := pool.Exchange{Route: t.route, Request: t.fixed, Expect: t.Expect, Endpoint: request.endpoint}
 	l.beginRecord(&x.Record, entry)
-	x.Start, x.Lag = now, now-entry.Due
 	if request.Vary != nil {
 		x.Varies = true
 		var err error
@@ -256,6 +255,8 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
 			l.Release()
 			return false
 		}
+		now = l.Now() // building it took our time, not the server's
 	}
+	x.Start, x.Lag = now, now-entry.Due
 	return l.pool.Send(&x)
 }

@@ -83,6 +83,19 @@ func TestAWaitForOurOwnWriterIsLag(t *testing.T) {
 	}
 }
 
+func TestBuildingARequestIsLag(t *testing.T) {
+	t.Parallel()
+	const takes = 100 * time.Millisecond
+	cfg := few(1, okServer(t).URL)
+	cfg.Requests[0].Vary = func(loadgen.Turn) loadgen.Variation {
+		time.Sleep(takes)
+		return loadgen.Variation{}
+	}
+	if got := record(t.Context(), t, cfg).want(t, tally{"ok": 1}).records[0]; got.Lag < takes {
+		t.Errorf("the lag is %v of %v", got.Lag, got.Latency)
+	}
+}
+
 // overdue is n requests that are all late when the run starts.
 func overdue(n int, url string) loadgen.Config {
 	cfg := few(n, url)
