@@ -12,7 +12,6 @@ import (
 // latency shows how much of the reported latency is loadcheck's own. nginx takes
 // about the same time at each rate, so any rise is the generator's.
 func (b *bench) latency() error {
-	const defaultConcurrency = "1024" // so that nothing limits a rush of new connections
 	var tools []tool
 	for _, rps := range []int{1000, 2500, 5000, 10_000, 20_000} {
 		tools = append(tools, b.ours(human.Count(rps), rps, b.url("/"), "--concurrency", defaultConcurrency))

@@ -19,7 +19,7 @@ import (
 
 // sample is what one run of a tool cost, for the whole process.
 type sample struct {
-	requests  float64 // by nginx's count
+	requests  float64 // by the server's count
 	wall, cpu time.Duration
 	peakKiB   float64
 	summary   summary // loadcheck's own; zero for other tools
@@ -54,7 +54,11 @@ func (b *bench) measure(t tool) (s sample, err error) {
 	if t.inProcess != nil {
 		return t.inProcess()
 	}
-	before, err := b.nginx.Requests()
+	served := b.nginx.Requests
+	if t.served != nil {
+		served = t.served
+	}
+	before, err := served()
 	if err != nil {
 		return s, err
 	}
@@ -82,7 +86,7 @@ func (b *bench) measure(t tool) (s sample, err error) {
 	if err != nil {
 		return s, fmt.Errorf("%s: %w\n%s", t.name, err, &stderr)
 	}
-	after, err := b.nginx.Requests()
+	after, err := served()
 	s.requests = float64(after - before)
 	return s, err
 }

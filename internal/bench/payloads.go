@@ -128,7 +128,7 @@ func (b *bench) bombs() error {
 		return err
 	}
 	const rps = 500
-	flags := []string{"--concurrency", "1024", "--timeout", "1s"}
+	flags := []string{"--concurrency", defaultConcurrency, "--timeout", "1s"}
 	tools := []tool{b.ours("3.5 MB of JSON in gzip", rps, b.url("/heavy/gzip"), flags...)}
 	for _, coding := range codings {
 		tools = append(tools, b.ours("32 MiB in "+coding, rps, b.url("/bomb/"+coding), flags...))

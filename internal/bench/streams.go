@@ -6,8 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -94,34 +92,22 @@ export default function () {
 
 // grpc compares the cost of a unary call with k6's.
 func (b *bench) grpc() error {
-	if err := checkInstalled("k6"); err != nil {
-		return err
-	}
 	server, err := startHealthServer()
 	if err != nil {
 		return err
 	}
 	defer server.Stop()
 	const rps = 2000
-	script := filepath.Join(b.dir, "calls.js")
-	if err := os.WriteFile(script, fmt.Appendf(nil, k6Calls, rps, b.dur, server.address), 0o600); err != nil {
-		return err
-	}
-	k6 := []string{"k6", "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0", script}
 	tools := []tool{
-		{name: "k6", command: k6},
+		k6Running("k6", fmt.Sprintf(k6Calls, rps, b.dur, server.address)),
 		b.ours("loadcheck", rps, "grpc://"+server.address),
 	}
-	results := make([]rounds, len(tools))
-	for range b.repeat {
-		for i, t := range tools {
-			s, err := b.measure(t)
-			if err != nil {
-				return err
-			}
-			s.requests = float64(server.calls.Swap(0))
-			results[i] = append(results[i], s)
-		}
+	for i := range tools {
+		tools[i].served = func() (int64, error) { return server.calls.Load(), nil }
+	}
+	results, err := b.interleave(tools...)
+	if err != nil {
+		return err
 	}
 	table("Unary gRPC at 2,000 calls a second", "", "calls", "CPU µs each", "CPU against k6", "peak MiB")
 	for i, own := range results {

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
+
+	"github.com/loadcheck/loadcheck/loadgen"
 )
 
 const (
@@ -15,6 +18,9 @@ const (
 	idName, idValue = "X-Request-ID", "00000000-0000-4000-8000-000000000000"
 	idHeader        = idName + ": " + idValue
 )
+
+// defaultConcurrency is for the sections in which connections must be free to pile up.
+var defaultConcurrency = strconv.Itoa(loadgen.DefaultConfig().Concurrency)
 
 var installHints = map[string]string{
 	"nginx":      "apt-get install nginx-light",
@@ -53,6 +59,8 @@ type tool struct {
 	stdin     string
 	ours      bool // it is a loadcheck, and prints its summary as JSON
 	bothCores bool // nginx is idle, so it may use that core too
+	// served, if set, returns how many requests another server than nginx has had so far.
+	served func() (int64, error)
 	// inProcess, if set, takes the tool's turn in place of a command.
 	inProcess func() (sample, error)
 }
@@ -115,8 +123,11 @@ export default function () {
 
 // k6 sends as fast as it can, and parses each body as JSON.
 func (b *bench) k6(url string) tool {
-	return tool{name: "k6 with a JSON parse", stdin: fmt.Sprintf(k6Script, url, idName, idValue), command: []string{
-		"k6", "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0",
-		"--vus", "8", "--duration", b.dur.String(), "-",
-	}}
+	script := fmt.Sprintf(k6Script, url, idName, idValue)
+	return k6Running("k6 with a JSON parse", script, "--vus", "8", "--duration", b.dur.String())
+}
+
+func k6Running(name, script string, flags ...string) tool {
+	command := []string{"k6", "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0"}
+	return tool{name: name, stdin: script, command: slices.Concat(command, flags, []string{"-"})}
 }
