@@ -2,7 +2,6 @@ package users
 
 import (
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"sync"
 	"time"
@@ -20,7 +19,7 @@ const maxRefusals = 3
 // for concurrent use.
 type Session struct {
 	user   *user // nil for a journey in a run without users
-	jar    *cookiejar.Jar
+	jar    *jar
 	values map[string]string // they do not change after the login
 	began  time.Time
 	// rejected is closed once the server has turned the session away.
@@ -37,8 +36,7 @@ type Session struct {
 }
 
 func newSession(u *user) *Session {
-	jar, _ := cookiejar.New(nil) // it cannot fail
-	return &Session{user: u, jar: jar, began: time.Now(), rejected: make(chan struct{})}
+	return &Session{user: u, jar: newJar(), began: time.Now(), rejected: make(chan struct{})}
 }
 
 // User returns the number of the session's user, which is zero if it has none.
