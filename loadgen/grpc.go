@@ -31,24 +31,27 @@ func (w *workload) newGRPC() (*source.Source, *rpc.Client, error) {
 // grpcCalls lists every call that the run may make.
 func (w *workload) grpcCalls() []rpc.Call {
 	var calls []rpc.Call
-	add := func(r *Request, streaming bool) {
+	add := func(r *Request, call rpc.Call) {
 		if !rpc.IsURL(r.URL) {
 			return
 		}
-		call := rpc.Call{Request: r.forSource(), Streaming: streaming}
+		call.Request = r.forSource()
+		if len(r.Capture)+len(r.Expect.Contains)+len(r.Expect.Matches)+len(r.Expect.JSON) > 0 {
+			call.ReadsFields = true
+		}
 		if r.Vary != nil {
 			call.Body = nil // it is not known until it is sent
 		}
 		calls = append(calls, call)
 	}
 	addWithVerify := func(r *Request) {
-		add(r, false)
+		add(r, rpc.Call{})
 		if r.Verify != nil {
-			add(&r.Verify.Request, false)
+			add(&r.Verify.Request, rpc.Call{ReadsFields: r.Verify.Count != ""})
 		}
 	}
 	for i := range w.Users.Login {
-		add(&w.Users.Login[i].Request, false)
+		add(&w.Users.Login[i].Request, rpc.Call{})
 	}
 	for i := range w.Requests {
 		request := &w.Requests[i]
@@ -58,8 +61,9 @@ func (w *workload) grpcCalls() []rpc.Call {
 		}
 	}
 	for _, s := range w.Streams {
-		add(&Request{URL: s.URL, Header: s.Header, Body: s.Body, Vary: s.Vary}, true)
+		opening := &Request{URL: s.URL, Header: s.Header, Body: s.Body, Vary: s.Vary}
+		add(opening, rpc.Call{Streaming: true, ReadsFields: s.Seq != ""})
 	}
-	add(&Request{URL: w.VersionURL}, false)
+	add(&Request{URL: w.VersionURL}, rpc.Call{})
 	return calls
 }

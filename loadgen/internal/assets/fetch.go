@@ -77,13 +77,22 @@ func (w *Watcher) Finish(ctx context.Context) {
 	allTries := lastTries * (refetchAfter + time.Duration(len(w.assets))*time.Second/fetchesPerSecond)
 	ctx, cancel := context.WithTimeout(ctx, allTries+w.timeout)
 	defer cancel()
+	watchdog := source.NewWatchdog(func(string) { cancel() })
+	defer watchdog.Stop()
+	defer watchdog.Busy()()
 	var fetches errgroup.Group
 	fetches.SetLimit(maxFetchesAtOnce)
 	for _, a := range w.assets {
 		a.state.Doubt = "the run ended before its last fetch"
 		fetches.Go(func() error {
 			for try := 1; w.limiter.Wait(ctx) == nil; try++ {
-				if w.check(ctx, a) || try == lastTries || !source.Sleep(ctx, refetchAfter) {
+				began := time.Now()
+				if w.check(ctx, a) {
+					watchdog.Succeeded()
+					break
+				}
+				watchdog.Failed(began, "")
+				if try == lastTries || !source.Sleep(ctx, refetchAfter) {
 					break
 				}
 			}

@@ -61,7 +61,8 @@ func parseAddress(text string) (address, error) {
 // Call is a call that a run is going to make.
 type Call struct {
 	source.Request
-	Streaming bool // it is to be held as a stream
+	Streaming   bool // it is to be held as a stream
+	ReadsFields bool // something is looked up in its response
 }
 
 // Client knows the methods that a run calls. It is safe for concurrent use.
@@ -123,6 +124,10 @@ func (c *Client) check(call Call) error {
 		return fmt.Errorf("%s answers with a stream: hold it open with --stream", name)
 	case !streams && call.Streaming:
 		return fmt.Errorf("%s answers with one message, so it cannot be a --stream: give its URL as the target", name)
+	}
+	missing := missingType(method.descriptor.Output(), map[protoreflect.FullName]bool{})
+	if missing != "" && call.ReadsFields {
+		return unusable(fmt.Errorf("it lacks %s, which the response of %s holds", missing, name))
 	}
 	_, err = method.fromJSON(call.Body)
 	return err

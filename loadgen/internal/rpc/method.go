@@ -84,7 +84,8 @@ func (m *Method) fromJSON(document []byte) ([]byte, error) {
 }
 
 // encode takes an empty document for an empty message.
-func (m *Method) encode(document []byte) ([]byte, error) {
+func (m *Method) encode(document []byte) (_ []byte, err error) {
+	defer recoverFromTypes(&err)
 	message := dynamicpb.NewMessage(m.descriptor.Input())
 	if len(bytes.TrimSpace(document)) == 0 {
 		document = []byte("{}")
@@ -98,8 +99,9 @@ func (m *Method) encode(document []byte) ([]byte, error) {
 
 // ToJSON returns a response message in protobuf's standard JSON form, with the
 // fields that have their default value.
-func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) ([]byte, error) {
-	encoded, err := unpack(prefix, encoded, header)
+func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) (_ []byte, err error) {
+	defer recoverFromTypes(&err)
+	encoded, err = unpack(prefix, encoded, header)
 	if err != nil {
 		return nil, err
 	}

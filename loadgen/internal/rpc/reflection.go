@@ -29,6 +29,7 @@ const (
 )
 
 const (
+	notFound      = "5"
 	unimplemented = "12"
 	// maxFiles bounds a server that keeps naming new imports.
 	maxFiles = 2000
@@ -59,7 +60,8 @@ func (c *Client) reflect(a address, header http.Header) (files *protoregistry.Fi
 	return files, err
 }
 
-func (r reflection) filesOf(service string) (*protoregistry.Files, error) {
+func (r reflection) filesOf(service string) (_ *protoregistry.Files, err error) {
+	defer recoverFromTypes(&err)
 	var set descriptorpb.FileDescriptorSet
 	known := map[string]bool{}
 	fetch := func(question protowire.Number, name string) error {
@@ -93,7 +95,8 @@ func (r reflection) filesOf(service string) (*protoregistry.Files, error) {
 			}
 		}
 	}
-	// An import that the server lacks is often one that only defines options.
+	addWellKnown(&set)
+	// Any other import that the server lacks is often one that only defines options.
 	files, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(&set)
 	if err != nil {
 		return nil, unusable(err)
@@ -130,6 +133,8 @@ func (r reflection) ask(question protowire.Number, name string, answer protowire
 	switch {
 	case status.Code == unimplemented || resp.Status == http.StatusNotFound:
 		return nil, errNoReflection
+	case status.Code == notFound:
+		return nil, nil
 	case resp.Outcome != validate.OK:
 		return nil, fmt.Errorf("%w (%s: %s); --proto FILE would spare the question",
 			ErrNoAnswer, resp.Reason, r.client.engine.Scrub(resp.Detail))

@@ -60,8 +60,8 @@ func (c *class) findsAnything(found answer) string {
 	return fault + fmt.Sprintf("the status is %d. %s", found.status, advice)
 }
 
-func (r *Reader) askAgainIfNeeded(ctx context.Context, c *class, w *write) answer {
-	found := r.ask(ctx, c, w)
+func (r *Reader) askAgainIfNeeded(c *class, w *write) answer {
+	found := r.askWatched(c, w)
 	for _, pause := range retryPauses {
 		if found.copies != history.Unknown || found.final {
 			break
@@ -69,10 +69,25 @@ func (r *Reader) askAgainIfNeeded(ctx context.Context, c *class, w *write) answe
 		if found.turnedAway != nil {
 			found.turnedAway.Replace()
 		}
-		if !source.Sleep(ctx, pause) {
+		if !source.Sleep(c.ctx, pause) {
 			break
 		}
-		found = r.ask(ctx, c, w)
+		found = r.askWatched(c, w)
+	}
+	return found
+}
+
+// askWatched tells the class's watchdog how a read-back went. Of a made-up write,
+// any answer from the service will do.
+func (r *Reader) askWatched(c *class, w *write) answer {
+	began := time.Now()
+	found := r.ask(c.ctx, c, w)
+	switch {
+	case found.final || c.ctx.Err() != nil:
+	case found.copies != history.Unknown || w.madeUp && !found.unreachable:
+		c.watchdog.Succeeded()
+	default:
+		c.watchdog.Failed(began, found.problem)
 	}
 	return found
 }

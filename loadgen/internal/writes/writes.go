@@ -23,10 +23,7 @@ const (
 	// Read-backs go at the load's own rate, or at this one if that is higher.
 	minRate        = 100
 	maxReadsAtOnce = 64
-	// The rest of a class's writes are left unread once its read-backs have done
-	// nothing but fail for this long.
-	patience      = 10 * time.Second
-	progressEvery = time.Second
+	progressEvery  = time.Second
 )
 
 // Class says how the writes of one class are read back.
@@ -43,10 +40,13 @@ type Class struct {
 type class struct {
 	Class
 
-	mu           sync.Mutex
-	unreported   history.ReadBacks
-	failingSince time.Time // zero if the latest read-back succeeded
-	abandoned    bool
+	// ctx ends when the rest of the class's writes are to be left unread.
+	ctx      context.Context
+	stop     context.CancelFunc
+	watchdog *source.Watchdog
+
+	mu         sync.Mutex
+	unreported history.ReadBacks
 }
 
 // Reader notes writes and reads them back.
@@ -139,9 +139,15 @@ func (r *Reader) ReadBack(ctx context.Context) {
 	defer reporter.Wait()
 	defer stopReporting()
 
+	var guards sync.WaitGroup
 	for _, c := range r.classes {
-		r.checkVerify(ctx, c)
+		c.ctx, c.stop = context.WithCancel(ctx)
+		defer c.stop()
+		c.watchdog = source.NewWatchdog(func(problem string) { c.abandon("its read-backs kept failing: " + problem) })
+		defer c.watchdog.Stop()
+		guards.Go(func() { r.checkVerify(c) })
 	}
+	guards.Wait()
 	var reads errgroup.Group
 	reads.SetLimit(r.parallel)
 	for w, err := range r.ledger.all() {
@@ -150,15 +156,15 @@ func (r *Reader) ReadBack(ctx context.Context) {
 			break
 		}
 		c := r.classes[w.Class]
-		if c.isAbandoned() {
+		if ctx.Err() != nil {
+			break
+		}
+		if c.ctx.Err() != nil || !source.Sleep(c.ctx, w.Ended+c.Within-r.engine.Now()) {
 			r.done.Add(1)
 			continue
 		}
-		if !source.Sleep(ctx, w.Ended+c.Within-r.engine.Now()) {
-			break
-		}
 		reads.Go(func() error {
-			r.readOne(ctx, c, w)
+			r.readOne(c, w)
 			return nil
 		})
 	}
@@ -167,26 +173,24 @@ func (r *Reader) ReadBack(ctx context.Context) {
 
 // checkVerify waits for the service to answer, and abandons a class whose
 // read-back finds a write that was never made. The deploy may have changed that.
-func (r *Reader) checkVerify(ctx context.Context, c *class) {
-	found := r.askAgainIfNeeded(ctx, c, r.neverWritten(c))
-	for began := time.Now(); found.unreachable && time.Since(began) < patience && ctx.Err() == nil; {
-		found = r.askAgainIfNeeded(ctx, c, r.neverWritten(c))
+func (r *Reader) checkVerify(c *class) {
+	defer c.watchdog.Busy()()
+	found := r.askAgainIfNeeded(c, r.neverWritten(c))
+	for found.unreachable && c.ctx.Err() == nil {
+		found = r.askAgainIfNeeded(c, r.neverWritten(c))
 	}
-	switch {
-	case ctx.Err() != nil:
-	case found.unreachable:
-		c.abandon("the service did not answer: " + found.problem)
-	case found.copies > 0:
+	if found.copies > 0 {
 		c.abandon("its verify " + c.findsAnything(found))
 	}
 }
 
-func (r *Reader) readOne(ctx context.Context, c *class, w *write) {
-	found := r.askAgainIfNeeded(ctx, c, w)
-	if ctx.Err() != nil {
+func (r *Reader) readOne(c *class, w *write) {
+	defer c.watchdog.Busy()()
+	found := r.askAgainIfNeeded(c, w)
+	r.done.Add(1)
+	if found.copies == history.Unknown && c.ctx.Err() != nil {
 		return
 	}
-	r.done.Add(1)
 	if c.countUsual(w, found) {
 		return
 	}
@@ -197,20 +201,10 @@ func (r *Reader) readOne(ctx context.Context, c *class, w *write) {
 }
 
 // countUsual counts a write that was found as it should be, and reports whether
-// it was. It also abandons the class if its read-backs keep failing.
+// it was.
 func (c *class) countUsual(w *write, found answer) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case found.copies != history.Unknown:
-		c.failingSince = time.Time{}
-	case found.final || c.abandoned:
-	case c.failingSince.IsZero():
-		c.failingSince = time.Now()
-	case time.Since(c.failingSince) > patience:
-		c.abandoned = true
-		c.unreported.Abandoned = "its read-backs kept failing: " + found.problem
-	}
 	switch {
 	case w.Acknowledged && found.copies == 1:
 		c.unreported.Kept++
@@ -225,14 +219,8 @@ func (c *class) countUsual(w *write, found answer) bool {
 func (c *class) abandon(why string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.abandoned = true
+	c.stop()
 	c.unreported.Abandoned = why
-}
-
-func (c *class) isAbandoned() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.abandoned
 }
 
 func (r *Reader) reportProgress() {
