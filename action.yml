@@ -18,7 +18,7 @@ inputs:
   assert:
     description: Gates, one on each line. Without any, every error fails the step.
   deploy:
-    description: A shell command to run under load.
+    description: A script to run under load. As in a step with bash as its shell, the first command that fails ends it.
   expect-version:
     description: The version that the run must end on.
   args:
@@ -75,7 +75,13 @@ runs:
         flag --rps= "$LOADCHECK_RPS"
         flag --dur= "$LOADCHECK_DUR"
         flag --mix= "$LOADCHECK_MIX"
-        flag --deploy= "$LOADCHECK_DEPLOY"
+        deploy=$LOADCHECK_DEPLOY
+        if [[ $deploy == *[![:space:]]* && $RUNNER_OS != Windows ]]; then
+          quote="'\\''"
+          deploy=${deploy//\'/$quote}
+          deploy="exec bash --noprofile --norc -eo pipefail -c ' $deploy'"
+        fi
+        flag --deploy= "$deploy"
         flag --expect-version= "$LOADCHECK_EXPECT_VERSION"
         while read -r line; do flag --assert= "${line%$'\r'}"; done <<<"$LOADCHECK_ASSERT"
         while read -r line; do flag '' "${line%$'\r'}"; done <<<"$LOADCHECK_ARGS"
@@ -84,8 +90,15 @@ runs:
           args+=(-- "$LOADCHECK_URL")
         fi
 
-        code=0
-        "$RUNNER_TEMP/loadcheck-bin/loadcheck" "${args[@]}" || code=$?
+        # A cancelled workflow signals only this shell, which runs a trap only while it is in wait.
+        "$RUNNER_TEMP/loadcheck-bin/loadcheck" "${args[@]}" &
+        pid=$!
+        trap 'waiting=true; kill -TERM "$pid" 2>/dev/null || true' INT TERM HUP
+        waiting=true
+        while $waiting; do
+          waiting=false code=0
+          wait "$pid" || code=$?
+        done
         verdicts=(pass fail error inconclusive)
         printf 'verdict=%s\nresults=%s\n' "${verdicts[code]:-error}" "$results" >>"$GITHUB_OUTPUT"
         if [[ -s $results/summary.md ]]; then cat "$results/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi

@@ -59,8 +59,8 @@ func TestActionPassesActionlint(t *testing.T) {
 	}
 }
 
-// runAction runs the action's last step as a runner would, in dir.
-func runAction(t *testing.T, dir string, inputs map[string]string) (code int, outputs string) {
+// actionStep returns the action's last step as a runner would start it, in dir.
+func actionStep(t *testing.T, dir string, inputs map[string]string) *exec.Cmd {
 	t.Helper()
 	var steps []struct {
 		Run string
@@ -85,6 +85,12 @@ func runAction(t *testing.T, dir string, inputs map[string]string) (code int, ou
 	for name, expression := range step.Env {
 		cmd.Env = append(cmd.Env, name+"="+inputs[strings.TrimPrefix(strings.Trim(expression, "${} "), "inputs.")])
 	}
+	return cmd
+}
+
+func runAction(t *testing.T, dir string, inputs map[string]string) (code int, outputs string) {
+	t.Helper()
+	cmd := actionStep(t, dir, inputs)
 	out, err := cmd.CombinedOutput()
 	if t.Logf("%s", out); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		t.Fatal(err)

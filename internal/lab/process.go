@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/atexit"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
@@ -69,6 +70,7 @@ func runToEnd(ctx context.Context, name string, cmd *exec.Cmd, limit time.Durati
 		return "", err
 	}
 	file.Close()
+	defer atexit.Register(func() { os.Remove(file.Name()) })()
 	defer os.Remove(file.Name())
 	p, err := startProcess(name, cmd, file.Name())
 	if err != nil {

@@ -123,11 +123,11 @@ func (f *finder) version(ctx context.Context, path string, need requirement) (st
 	if version, asked := f.versions[path]; asked {
 		return version, nil
 	}
-	dir, err := tempDir()
+	dir, remove, err := tempDir()
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer remove() //nolint:errcheck // the version is good either way
 	cmd := exec.Command(path, listOr(need.Version, []string{"--version"})...)
 	confine(cmd, dir) // Caddy saves files even when it is asked only for its version
 	out, err := runToEnd(ctx, need.Program, cmd, stepTimeout)

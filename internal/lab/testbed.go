@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/atexit"
 )
 
 // firstVersion is what runs before the deploy.
@@ -45,19 +47,20 @@ type testbed struct {
 	driver       driver
 	proxy        *proxy // nil if the load goes straight to the stack
 	releasePorts []func()
+	removeDir    func() error
 }
 
 // openTestbed returns once the first version answers. Logs and configs go to the
 // folder records, if one is given.
 func (l *Lab) openTestbed(ctx context.Context, e *Experiment, s setup, records string) (*testbed, error) {
-	dir, err := tempDir()
+	dir, removeDir, err := tempDir()
 	if err != nil {
 		return nil, err
 	}
 	if records == "" {
 		records = filepath.Join(dir, "records")
 	}
-	b := &testbed{experiment: e, setup: s, tools: l.tools[e], dir: dir, records: records}
+	b := &testbed{experiment: e, setup: s, tools: l.tools[e], dir: dir, removeDir: removeDir, records: records}
 	b.renderer = renderer{
 		parts:   s.Config,
 		program: b.tools.shellCommand,
@@ -167,15 +170,22 @@ func (b *testbed) close() (err error) {
 	for _, release := range b.releasePorts {
 		release()
 	}
-	return errors.Join(err, os.RemoveAll(b.dir))
+	return errors.Join(err, b.removeDir())
 }
 
 // tempDir makes a temporary folder. Its path is absolute, so that it holds for
 // processes that work elsewhere.
-func tempDir() (string, error) {
+func tempDir() (dir string, remove func() error, err error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return os.MkdirTemp(parent, "loadcheck-lab-")
+	if dir, err = os.MkdirTemp(parent, "loadcheck-lab-"); err != nil {
+		return "", nil, err
+	}
+	unregister := atexit.Register(func() { os.RemoveAll(dir) })
+	return dir, func() error {
+		defer unregister()
+		return os.RemoveAll(dir)
+	}, nil
 }

@@ -52,5 +52,6 @@ func (d Deploy) runCommand(ctx context.Context, output *os.File) error {
 	if err != nil {
 		return err
 	}
+	defer process.Release()
 	return process.Wait(ctx)
 }

@@ -16,6 +16,7 @@ type file struct {
 	info    fs.FileInfo // nil unless it is a regular file
 	created bool
 	stage   *os.File // if set, takes the writes until close
+	linked  bool     // the stage still has a name
 	err     error    // the first failure, after which nothing more is written
 }
 
@@ -46,6 +47,8 @@ func (f *file) begin(staged bool) error {
 	case staged && f.info.Size() > 0:
 		f.stage, f.err = os.CreateTemp("", "loadcheck-output-")
 		f.w = f.stage
+		// Where an open file can lose its name, even kill -9 leaves nothing behind.
+		f.linked = f.err == nil && os.Remove(f.stage.Name()) != nil
 	default:
 		f.err = f.file.Truncate(0)
 	}
@@ -74,7 +77,9 @@ func (f *file) close(keep bool) error {
 			f.err = f.unstage()
 		}
 		f.stage.Close()
-		os.Remove(f.stage.Name())
+		if f.linked {
+			os.Remove(f.stage.Name())
+		}
 	}
 	if f.file != nil {
 		if err := f.file.Close(); f.err == nil {

@@ -39,7 +39,6 @@ type chunk struct {
 	printed time.Duration
 	// So many of its first lines and of its last are kept, whatever they hold.
 	keepFirst, keepLast int
-	skippedAfter        int64 // lines that followed it and were never read
 }
 
 func newFilter(failed *failedIDs, emit func(text string, printed time.Duration, dropped int64)) *filter {
@@ -53,15 +52,6 @@ func (f *filter) add(lines string, printed time.Duration) {
 	c.keepFirst = afterTrouble + f.ordinary.take(c.count-afterTrouble, printed)
 	f.held = append(f.held, c)
 	f.heldSize += len(lines) + chunkOverhead
-}
-
-// skip counts lines that were never read.
-func (f *filter) skip(lines int64) {
-	if len(f.held) == 0 {
-		f.dropped += lines
-	} else {
-		f.held[len(f.held)-1].skippedAfter += lines
-	}
 }
 
 // keepAround keeps the lines just before and just after a moment of trouble.
@@ -104,7 +94,6 @@ func (f *filter) release(before time.Duration) {
 		f.held = f.held[1:]
 		f.heldSize -= len(c.lines) + chunkOverhead
 		f.emitKept(c)
-		f.dropped += c.skippedAfter
 	}
 }
 

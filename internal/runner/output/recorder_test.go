@@ -2,7 +2,6 @@ package output
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -132,16 +131,12 @@ func TestAFloodKeepsWhatMatters(t *testing.T) {
 	}
 }
 
-func TestASpoolThatFloodsStaysSmallAndKeepsItsEnd(t *testing.T) {
+func TestASpoolThatFloodsCountsItsLinesAndKeepsItsEnd(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	spool, err := b.recorder.OpenSpool()
 	if err != nil {
 		t.Fatal(err)
-	}
-	if err := freeStart(spool.File, 1); err != nil {
-		spool.Close()
-		t.Skipf("here a flood may lose lines uncounted: %v", err)
 	}
 	const count = 1 << 20
 	fmt.Fprint(spool.File, "first\n", strings.Repeat("a line of forty bytes, with its newline\n", count))
@@ -153,9 +148,6 @@ func TestASpoolThatFloodsStaysSmallAndKeepsItsEnd(t *testing.T) {
 	}
 	if got := b.accounted(); got < count-count/100 || got > count+count/100 {
 		t.Errorf("%d lines of %d are accounted for", got, count)
-	}
-	if _, err := os.Stat(spool.File.Name()); err == nil {
-		t.Error("the file is still there")
 	}
 }
 

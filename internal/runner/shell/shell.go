@@ -4,7 +4,10 @@ package shell
 import (
 	"context"
 	"os"
+	"strings"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/atexit"
 )
 
 // Process is a command line that was started, in a process group of its own.
@@ -15,17 +18,21 @@ type Process struct {
 	pid    int
 	ended  bool
 	exited chan error
+	// unregister spares the group if loadcheck is made to exit at once.
+	unregister func()
 }
 
-// Start runs a command line in dir. Its standard output and error both go to output.
+// Start runs a command line in dir. Its standard output and error both go to output. A command of several
+// lines stops at the first that fails. End with EndGroup or Release.
 func Start(line, dir string, output *os.File) (*Process, error) {
-	cmd := command(line)
+	cmd := command(line, strings.Contains(strings.TrimSpace(line), "\n"))
 	cmd.Dir = dir
 	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	p := &Process{Grace: 2 * time.Second, pid: cmd.Process.Pid, exited: make(chan error, 1)}
+	p.unregister = atexit.Register(func() { killGroup(p.pid) })
 	go func() { p.exited <- cmd.Wait() }()
 	return p, nil
 }
@@ -48,5 +55,9 @@ func (p *Process) EndGroup() {
 	if !p.ended {
 		p.ended = true
 		endGroup(p.pid, p.Grace)
+		p.unregister()
 	}
 }
+
+// Release lets whatever the command left running outlive loadcheck.
+func (p *Process) Release() { p.unregister() }

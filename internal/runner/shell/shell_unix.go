@@ -10,8 +10,12 @@ import (
 
 // command gives the shell a session of its own, and so a process group and no
 // terminal: a password prompt fails at once instead of hanging unseen.
-func command(line string) *exec.Cmd {
-	cmd := exec.Command("/bin/sh", "-c", line)
+func command(line string, multiline bool) *exec.Cmd {
+	options := "-c"
+	if multiline {
+		options = "-ec"
+	}
+	cmd := exec.Command("/bin/sh", options, line)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd
 }
@@ -23,5 +27,7 @@ func endGroup(leader int, grace time.Duration) {
 			return
 		}
 	}
-	_ = syscall.Kill(-leader, syscall.SIGKILL)
+	killGroup(leader)
 }
+
+func killGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGKILL) }
