@@ -3,6 +3,7 @@ package export
 import (
 	"io"
 
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -15,7 +16,7 @@ func WriteJSON(w io.Writer, s *verdict.Summary) error {
 	if !s.Start.Time.IsZero() {
 		document.Run = new(settingsOf(s.Start))
 	}
-	encoder := plainJSON(w)
+	encoder := plainJSON(safetext.JSON(w))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }

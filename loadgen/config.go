@@ -64,8 +64,8 @@ type Config struct {
 	Demo     bool   // the target is the built-in backend
 	Label    string // names the target, in place of the first URL
 
-	// Secrets are blanked wherever a server or a mark repeats them, as are the
-	// credentials in the requests' headers and URLs.
+	// Secrets are redacted wherever a server or a mark repeats them, as are the
+	// credentials in the requests' URLs, headers and bodies.
 	Secrets []string
 
 	// Alongside, if set, runs beside the load, and Run waits for it. Its

@@ -58,7 +58,7 @@ func (w *workload) describe(origin time.Time) history.Start {
 	}
 	start.Criteria.Follows = nil
 	for _, command := range w.Criteria.Follows {
-		start.Criteria.Follows = append(start.Criteria.Follows, w.secrets.Blank(command))
+		start.Criteria.Follows = append(start.Criteria.Follows, w.secrets.Redact(command))
 	}
 	if len(w.mix) == 0 {
 		start.Load.RPS, start.Load.Shape = 0, ""

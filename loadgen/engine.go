@@ -31,7 +31,7 @@ func newEngine(s *Session) *engine {
 	settings.Stale = history.StaleRedial
 	rules := s.cfg.Rules
 	rules.Require = 0 // that is asked of the load, and not of a login or a script file
-	settings.Checker = validate.NewChecker(rules, s.cfg.secrets.Blank)
+	settings.Checker = validate.NewChecker(rules, s.cfg.secrets.RedactWhole)
 	e.ctx, e.hangUp = context.WithCancel(context.Background())
 	e.pool = pool.New(e.ctx, settings, noOwner{})
 	return e
@@ -85,6 +85,7 @@ func (e *engine) Do(ctx context.Context, request source.Request) *source.Respons
 	select {
 	case <-x.Reply.Done:
 		x.Reply.Due = record.Due
+		e.AddSecrets(request.Secrets...) // they are still in use
 		e.session.cfg.transcribe(request.Purpose, x.Request, &x.Reply.Response)
 		return &x.Reply.Response
 	case <-ctx.Done():
@@ -101,7 +102,8 @@ func (e *engine) Open(ctx context.Context, request source.Request) (*http.Respon
 	if err != nil {
 		return nil, err
 	}
-	w.secrets.LearnFrom(t.fixed)
+	w.secrets.Learn(pool.SecretsIn(t.fixed)...)
+	w.secrets.Learn(request.Secrets...)
 	head := source.Response{Record: blankRecord(history.Unknown, cmp.Or(request.ID, uuid.NewString()))}
 	began := time.Now()
 	resp, err := pool.Open(ctx, pool.Opening{

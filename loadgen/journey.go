@@ -114,11 +114,12 @@ func (j *journey) skip(reason validate.Reason, detail string) *source.Response {
 
 func (j *journey) emitLast() {
 	record := &j.last.Record
+	if len(j.last.Secrets) > 0 { // a followed log, or the answer to another request, may repeat them
+		j.lane.cfg.secrets.Learn(j.last.Secrets...)
+		j.exchange.BlankLabels(record)
+	}
 	if record.Detail != "" { // the script may have written it
 		record.Detail = j.exchange.Scrub(j.lane.cfg.secrets, record.Detail)
-	}
-	if len(j.last.Secrets) > 0 {
-		j.exchange.BlankLabels(record)
 	}
 	j.exchange.NoteWrite(record)
 	j.lane.cfg.transcribe("", j.exchange.Request, j.last)

@@ -59,7 +59,7 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 	if w.VersionURL != "" {
 		rules.VersionRegex = "" // it is meant for the polls
 	}
-	s.checker = validate.NewChecker(rules, w.secrets.Blank)
+	s.checker = validate.NewChecker(rules, w.secrets.RedactWhole)
 	s.end.Store(int64(cmp.Or(w.Duration, schedule.Never)))
 	needed := int(math.Ceil(w.shardRPS() / laneRPS))
 	count := max(1, min(needed, runtime.GOMAXPROCS(0), w.Concurrency/minLaneSlots))
@@ -157,12 +157,12 @@ func (s *Session) InFlight() int {
 }
 
 // Mark adds a mark to the history, at the present time. If it has an Event, its
-// Kind is the event's. Credentials are blanked in its Text, but not in its Event.
+// Kind is the event's. Credentials are redacted in its Text, but not in its Event.
 func (s *Session) Mark(mark history.Mark) { s.addMark(mark, s.Now) }
 
 func (s *Session) addMark(mark history.Mark, now func() time.Duration) {
 	// A mark's text may be the tail of a log, where the end matters most.
-	text := s.cfg.secrets.Blank(mark.Text)
+	text := s.cfg.secrets.Redact(mark.Text)
 	mark.Text = strings.ToValidUTF8(text[max(len(text)-maxMarkText, 0):], "\uFFFD")
 	if mark.Event != nil {
 		mark.Kind = mark.Event.Kind()
@@ -174,7 +174,7 @@ func (s *Session) addMark(mark history.Mark, now func() time.Duration) {
 }
 
 // Blank replaces the run's credentials in text, as is needed before it goes into an Event.
-func (s *Session) Blank(text string) string { return s.cfg.secrets.Blank(text) }
+func (s *Session) Blank(text string) string { return s.cfg.secrets.Redact(text) }
 
 // Stop ends the load cleanly: requests that are due are still sent, and those
 // in flight finish.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/rpc"
@@ -64,13 +65,13 @@ func (w *workload) newStreams(client *rpc.Client, pool *users.Pool) (*source.Sou
 	}, nil
 }
 
-// streamLabel is for a Stream whose URL parses. A scenario's variable is blanked
+// streamLabel is for a Stream whose URL parses. A scenario's variable is redacted
 // like a credential, and a WebSocket's host may come from one that says http.
 func (w *workload) streamLabel(s *Stream) string {
 	u, _ := url.Parse(s.URL)
 	host := u.Host
 	if origin := strings.Replace(u.Scheme, "ws", "http", 1) + "://" + host; w.secrets.Scrub(origin) != origin {
-		host = "***"
+		host = secret.Mask
 	}
 	return w.secrets.Scrub(u.Scheme + "://" + host + u.EscapedPath())
 }

@@ -13,7 +13,7 @@ import (
 // its mix in the order that it was given.
 func (w *workload) keepTranscript(t *transcript.Transcript) {
 	w.transcript = t
-	t.Blank = w.secrets.Blank
+	t.Secrets = w.secrets
 	w.spec.InOrder = true
 	for _, entry := range w.mix {
 		if entry.play == nil {
@@ -36,7 +36,6 @@ func (w *workload) transcribe(purpose string, request *wire.Request, response *s
 		BodyMissing: response.BodyMissing,
 	}
 	if request != nil {
-		w.secrets.LearnFrom(request)
 		x.Method, x.URL = request.Method, request.Target
 		if strings.HasPrefix(request.Target, "/") {
 			x.URL = request.Scheme + "://" + request.Origin + request.Target

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 
@@ -12,11 +11,11 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
-	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
 )
@@ -38,7 +37,7 @@ type workload struct {
 
 	routes     *routes
 	pauses     *pause.Watch
-	secrets    *secret.Set
+	secrets    *secret.Redactor
 	userAgent  string
 	transcript *transcript.Transcript // nil unless the run keeps one
 }
@@ -62,7 +61,7 @@ func compile(cfg *Config) (*workload, error) {
 		pauses:    pauses,
 		spec:      schedule.Spec{RPS: cfg.RPS, Poisson: cfg.Poisson, Seed: cfg.Seed},
 		routes:    newRoutes(cfg.Network, pauses),
-		secrets:   &secret.Set{Spared: cfg.Criteria.ExpectVersion}, // blanked, it could never match
+		secrets:   newRedactor(cfg),
 		userAgent: "loadcheck/" + buildinfo.Version(),
 	}
 	if cfg.Conn == history.Auto && !cfg.Criteria.JudgesDeploy() {
@@ -73,10 +72,6 @@ func compile(cfg *Config) (*workload, error) {
 	}
 	for _, stage := range cfg.Stages {
 		w.spec.Stages = append(w.spec.Stages, schedule.Stage(stage))
-	}
-	w.secrets.Add(cfg.Secrets...)
-	if cfg.Network.Proxy != nil {
-		w.secrets.AddURL(cfg.Network.Proxy)
 	}
 	if err := w.addSources(); err != nil {
 		return nil, err
@@ -124,10 +119,6 @@ func (w *workload) addRequests() error {
 
 func (w *workload) newMixEntry(index int) (*mixEntry, error) {
 	request := &w.Requests[index]
-	if u, err := url.Parse(request.URL); err == nil {
-		w.secrets.AddURL(u)
-	}
-	w.secrets.AddHeader(request.Header)
 	entry := &mixEntry{Request: request, classes: []string{cmp.Or(request.Class, defaultClass)}}
 	for _, src := range w.sources {
 		if script, ok := src.Scripts[index]; ok {

@@ -2,17 +2,17 @@ package validate
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"golang.org/x/net/html"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
 const (
-	// This is over twice what a record keeps, since blanking may shorten it further.
+	// This is over twice what a record keeps, since redacting may shorten it further.
 	maxExcerpt = 512
 	// The end of a body's start may be the first part of a credential, which cannot
 	// be recognised. This much of it is not used.
@@ -41,28 +41,13 @@ func excerpt(start []byte, size int64, media mediaType, redact func(string) stri
 	if len(line) > maxExcerpt {
 		line = dropLastWord(line[:maxExcerpt])
 	}
-	return blankCredentials(strings.TrimRightFunc(line, unicode.IsSpace))
+	return secret.RedactFields(strings.TrimRightFunc(line, unicode.IsSpace))
 }
 
 // dropLastWord removes a word that may have been cut. Half a credential could no
-// longer be recognised and blanked.
+// longer be recognised and redacted.
 func dropLastWord(text string) string {
 	return text[:strings.LastIndexAny(text, " \t\n\"<>")+1]
-}
-
-// namedValue matches "name":"value" and name=value, if the name suggests a credential.
-var namedValue = regexp.MustCompile(`(?i)(` + credentialName + `)` +
-	`(?:("\s*:\s*")(?:[^"\\]|\\.)+|(=["']?)[^\s"]+)`)
-
-const credentialName = `(?:pass|pwd|secret|token|key|auth|cookie|session|credential|jwt|signature)[\w-]*`
-
-// blankCredentials hides those that the run cannot know by their value, such as a
-// password in a request's body that a validation error repeats.
-func blankCredentials(line string) string {
-	if !strings.ContainsAny(line, `"=`) {
-		return line
-	}
-	return namedValue.ReplaceAllString(line, "$1$2$3***")
 }
 
 func titleOrFirstText(page string) string {

@@ -33,7 +33,7 @@ func (in *Inspector) describeStatus(status int, doc *document) string {
 	detail := fmt.Sprintf("expected %s, got %s", in.expect.Status, got)
 	if len(in.location) > 0 {
 		// A redirect's body repeats the address, with its query.
-		return detail + "; Location: " + blankLocation(in.checker.redact(string(in.location)))
+		return detail + "; Location: " + redactLocation(in.checker.redact(string(in.location)))
 	}
 	if in.expect.Private {
 		return detail
@@ -49,9 +49,9 @@ func (in *Inspector) describeStatus(status int, doc *document) string {
 	return detail + ": " + line
 }
 
-// blankLocation hides the parts of an address that may hold a credential: the
+// redactLocation hides the parts of an address that may hold a credential: the
 // user, path parameters, the query and the fragment.
-func blankLocation(address string) string {
+func redactLocation(address string) string {
 	if i := strings.IndexAny(address, ";?#"); i >= 0 {
 		address = address[:i+1] + "***"
 	}

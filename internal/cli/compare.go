@@ -14,6 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner/outfile"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -89,7 +90,7 @@ func percentValue(p *float64) *parse.Value {
 }
 
 func writeComparisonJSON(w io.Writer, c *verdict.Comparison) error {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(safetext.JSON(w))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(c)
 }

@@ -147,7 +147,7 @@ func (j *jobFlags) runManifest(args []string, now time.Time) ([]byte, error) {
 		}
 	}
 	run.Args = append(run.Args, urls...)
-	if err := j.CheckCredentials(plan.Load, run); err != nil {
+	if err := j.CheckCredentials(plan.Load, run, r.SecretData); err != nil {
 		return nil, err
 	}
 	return j.Manifest(run, now)

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
-	"github.com/loadcheck/loadcheck/internal/text/credential"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate"
@@ -41,7 +41,7 @@ var topics = [][]noticer{
 }
 
 // notice returns what the answers show that the run does not use yet.
-func notice(load loadgen.Config, exchanges []transcript.Exchange, blank blanker) []suggestion {
+func notice(load loadgen.Config, exchanges []transcript.Exchange, redact redactor) []suggestion {
 	pollFailed := slices.ContainsFunc(exchanges, isFailedPoll)
 	var answers []answer
 	for _, x := range exchanges {
@@ -52,7 +52,7 @@ func notice(load loadgen.Config, exchanges []transcript.Exchange, blank blanker)
 	var all []suggestion
 	for _, topic := range topics {
 		if s := firstSuggestion(topic, answers); s.flags != "" {
-			all = append(all, suggestion{blank.text(s.noticed), blank.text(s.flags)})
+			all = append(all, suggestion{redact.text(s.noticed), redact.text(s.flags)})
 		}
 	}
 	return all
@@ -175,14 +175,12 @@ func checksAssets(r loadgen.Request) bool {
 	return r.Assets || slices.ContainsFunc(r.Steps, func(step loadgen.Step) bool { return step.Assets })
 }
 
-var sessionName = regexp.MustCompile(`(?i)sess|sid$`)
-
 func sessionCookie(a answer) suggestion {
 	if a.load.Users.Count > 0 || len(a.load.Users.Login) > 0 {
 		return suggestion{}
 	}
 	for _, cookie := range (&http.Response{Header: a.Came.Header}).Cookies() {
-		if cookie.HttpOnly || credential.IsName(cookie.Name) || sessionName.MatchString(cookie.Name) {
+		if cookie.HttpOnly || secret.IsSensitive(cookie.Name) {
 			return suggestion{
 				"The cookie " + cookie.Name + " looks like a session, which a deploy may lose:",
 				"--users 10",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -29,19 +30,19 @@ func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs) (string,
 		const tooMany = "--once shows at most %s requests, and there are %s: give it the first few"
 		return "", verdict.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
 	}
-	// The engine replaces Blank, unless the run ends before anything is sent.
-	kept := transcript.Transcript{Blank: func(text string) string { return text }}
+	// The engine replaces Secrets, unless the run ends before anything is sent.
+	kept := transcript.Transcript{Secrets: &secret.Redactor{}}
 	summary, err := runner.Run(transcript.With(ctx, &kept), cutDown(plan), outputs)
 
 	exchanges := inOrder(kept.Exchanges())
-	page := page{blank: newBlanker(kept.Blank, exchanges)}
+	page := page{redact: newRedactor(kept.Secrets, exchanges)}
 	for _, x := range exchanges {
 		page.exchange(x)
 	}
 	result := verdict.Inconclusive
 	if summary != nil {
 		result = page.verdict(summary, exchanges)
-		page.suggestions(notice(plan.Load, exchanges, page.blank))
+		page.suggestions(notice(plan.Load, exchanges, page.redact))
 	}
 	return page.String(), result, err
 }

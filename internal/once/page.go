@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate"
@@ -26,20 +27,20 @@ const (
 // page is the text that --once prints.
 type page struct {
 	strings.Builder
-	blank blanker
+	redact redactor
 }
 
-// line adds a line, whose credentials must have been blanked.
+// line adds a line, whose credentials must have been redacted.
 func (p *page) line(format string, args ...any) {
 	text := safetext.Clip(fmt.Sprintf(format, args...), maxLineBytes)
-	p.WriteString(strings.TrimRight(safetext.Line(text), " ") + "\n")
+	p.WriteString(report.Inert(strings.TrimRight(safetext.Line(text), " ")) + "\n")
 }
 
 func (p *page) exchange(x transcript.Exchange) {
 	r := x.Record
 	p.line("%s", cmp.Or(r.Class, x.Purpose, "beside the load"))
 	if x.Method != "" {
-		p.line("  > %s %s", x.Method, p.blank.text(x.URL))
+		p.line("  > %s %s", x.Method, p.redact.text(x.URL))
 		p.message(">", x.Sent)
 	}
 	if r.Status != 0 {
@@ -53,7 +54,7 @@ func (p *page) exchange(x transcript.Exchange) {
 	if x.BodyMissing {
 		p.line("  < (the body is too large to keep, or in a coding that cannot be undone)")
 	}
-	p.line("  %s", p.blank.text(outcome(x)))
+	p.line("  %s", p.redact.text(outcome(x)))
 	p.line("")
 }
 
@@ -102,20 +103,20 @@ func (p *page) message(arrow string, m transcript.Message) {
 func (p *page) header(arrow string, header http.Header) {
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		for _, value := range header[name] {
-			p.line("  %s %s: %s", arrow, name, p.blank.header(name, value))
+			p.line("  %s %s: %s", arrow, name, p.redact.header(name, value))
 		}
 	}
 }
 
 func (p *page) body(arrow string, body []byte) {
-	whole := strings.TrimRight(p.blank.text(startOf(body)), "\r\n")
+	whole := strings.TrimRight(p.redact.text(string(startOf(body))), "\r\n")
 	if start := whole[:min(len(whole), maxBodyBytes)]; isBinary(start) {
 		p.line("  %s (%s, not text)", arrow, human.Plural(len(body), "byte"))
 		return
 	}
 	lines := strings.Split(safetext.Clip(whole, maxBodyBytes), "\n")
 	for _, line := range lines[:min(len(lines), maxBodyLines)] {
-		p.line("  %s %s", arrow, strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "  "))
+		p.line("  %s %s", arrow, report.Inert(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "  ")))
 	}
 	if len(lines) > maxBodyLines || len(whole) > maxBodyBytes {
 		p.line("  %s (cut short: it has %s)", arrow, human.Plural(len(body), "byte"))
@@ -135,11 +136,11 @@ func (p *page) verdict(s *verdict.Summary, exchanges []transcript.Exchange) verd
 		result, why = verdict.Inconclusive, []string{"--version-url gave no version"}
 	}
 	for _, warning := range s.Warnings {
-		p.line("Warning: %s", p.blank.text(warning))
+		p.line("Warning: %s", p.redact.text(warning))
 	}
 	p.line("%s: %s", strings.ToUpper(string(result)), tally(s))
 	for _, reason := range why {
-		p.line("  %s", p.blank.text(reason))
+		p.line("  %s", p.redact.text(reason))
 	}
 	return result
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/runner/output"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -53,7 +54,7 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 	follows := plan.Load.Criteria.Follows
 
 	load := plan.Load
-	load.Secrets = slices.Concat(load.Secrets, output.CredentialsIn(follows...))
+	load.Secrets = slices.Concat(load.Secrets, secret.InCommands(follows...), secret.InCommands(plan.Deploy.Command))
 	load.Alongside = func(ctx context.Context, session *loadgen.Session) {
 		defer context.AfterFunc(ctx, stopWaiting)()
 		failFast.attach(session)

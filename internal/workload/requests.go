@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/text/credential"
 	"github.com/loadcheck/loadcheck/internal/workload/curl"
 	"github.com/loadcheck/loadcheck/internal/workload/files"
 	"github.com/loadcheck/loadcheck/internal/workload/mix"
@@ -130,11 +129,6 @@ func (s *Settings) compileTraffic() error {
 	if load.Users.Login, err = compiler.Login(from.scenario.Login); err != nil {
 		return s.inScenario(err)
 	}
-	for _, step := range load.Users.Login { // a failed login shows its answer, which may repeat them
-		for field := range credential.Fields(string(step.Body)) {
-			load.Secrets = append(load.Secrets, field.Value)
-		}
-	}
 	requests := make([]loadgen.Request, len(written))
 	for i, r := range written {
 		written[i] = request.Request{} // a long list of targets need not be held twice
@@ -161,6 +155,9 @@ func (s *Settings) readData(tables []*template.Table) error {
 		load := &s.plan.Load
 		users := max(load.Users.Count, load.Shard.Count, 1)
 		load.Secrets = append(load.Secrets, table.Credentials(users)...)
+		if table.HoldsCredentials() {
+			s.SecretData = append(s.SecretData, table.Path)
+		}
 		if table.PerUser() && table.Rows() < users {
 			s.warnings.Add(fmt.Sprintf("%s has fewer rows than the %d users, so some of them share an account",
 				table.Path, users))

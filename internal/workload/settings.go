@@ -30,6 +30,8 @@ type Settings struct {
 	Templates *template.Parser
 	// Env names the variables that the scenario used.
 	Env []string
+	// SecretData has the paths of the data files that hold credentials.
+	SecretData []string
 
 	plan         runner.Plan // most options write straight into it
 	scenarioPath string

@@ -1,15 +1,12 @@
 package job
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/text/credential"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen"
 )
 
@@ -27,14 +24,11 @@ func (s Settings) Variable(name string) string {
 	return standIn
 }
 
-// sentValue is a credential that a run sends, and where.
-type sentValue struct{ place, value string }
-
-// CheckCredentials refuses a run whose manifest would show a credential that
-// the load sends. The load's variables must come from Variable.
-func (s Settings) CheckCredentials(load loadgen.Config, run Run) error {
+// CheckCredentials refuses a run whose manifest would show a credential. The load's variables must come from Variable.
+// secretData has the paths of the data files that hold credentials.
+func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []string) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		if credential.IsName(name) {
+		if secret.IsSensitive(name) || secret.Shape.MatchString(s.Env[name]) {
 			return fmt.Errorf("--env %s would put a credential in the manifest: leave it out, "+
 				"and give --secret NAME for a Secret with that key", name)
 		}
@@ -45,8 +39,9 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run) error {
 		return fmt.Errorf("%s would put a credential in the manifest: %s (in single quotes, for the shell)", place, fix)
 	}
 	for _, file := range run.Files.Plain {
-		if s.holdsAccounts(load, file) {
-			return fmt.Errorf("the login's accounts would be in the manifest: give --secret-file %s", file.local)
+		if slices.Contains(secretData, file.local) {
+			return fmt.Errorf("a data file's accounts or credentials would be in the manifest: give --secret-file %s",
+				file.local)
 		}
 		if place := shown(found, string(file.data)); place != "" {
 			return fmt.Errorf("%s would put a credential in the manifest: give --secret-file %s, or, in a scenario, %s",
@@ -56,67 +51,35 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run) error {
 	return nil
 }
 
-// holdsAccounts reports whether a file has the values that the login takes from a data file. Those are the load's
-// secrets that come from no variable.
-func (s Settings) holdsAccounts(load loadgen.Config, file File) bool {
-	const enough, shortest = 100, 4 // values to try, and bytes of each
-	if len(load.Users.Login) == 0 || !file.indirect {
-		return false
-	}
-	env := strings.Join(slices.Collect(maps.Values(s.Env)), "\n")
-	return slices.ContainsFunc(load.Secrets[:min(enough, len(load.Secrets))], func(secret string) bool {
-		return len(secret) >= shortest && !strings.Contains(env, secret) && strings.Contains(string(file.data), secret)
-	})
-}
-
-// shown returns the place of a credential that the text holds, plain or
-// percent-encoded, if there is one.
-func shown(found map[sentValue]bool, text string) string {
-	decoded := regexp.MustCompile(`%[[:xdigit:]]{2}`).ReplaceAllStringFunc(text, func(escape string) string {
-		plain, _ := url.PathUnescape(escape) // it is well formed
-		return plain
-	})
+// shown returns the place of a credential that the text holds, plain or escaped, if there is one.
+func shown(found map[secret.Found]bool, text string) string {
+	all := strings.Join(secret.Unescaped(text), "\n")
 	for c := range found {
-		isWritten := c.value != "" && c.value != templateSample && !strings.Contains(c.value, standIn)
-		if isWritten && (strings.Contains(text, c.value) || strings.Contains(decoded, c.value)) {
-			return c.place
+		if slices.ContainsFunc(secret.Unescaped(c.Value), func(form string) bool { return strings.Contains(all, form) }) {
+			return c.Place
 		}
 	}
 	return ""
 }
 
-func credentials(load loadgen.Config) map[sentValue]bool {
-	found := map[sentValue]bool{}
-	named := func(kind string, fields map[string][]string) {
-		for name, values := range fields {
-			for _, value := range values {
-				if credential.IsName(name) && !strings.Contains(value, standIn) {
-					// The token of "Bearer TOKEN" may come from another file than the rest.
-					token := value[strings.LastIndex(value, " ")+1:]
-					found[sentValue{"the " + kind + " " + name, token}] = true
-				}
-			}
-		}
+// credentials returns those that are written out in the load.
+func credentials(load loadgen.Config) map[secret.Found]bool {
+	requests := allRequests(load)
+	if proxy := load.Network.Proxy; proxy != nil {
+		requests = append(requests, loadgen.Request{URL: proxy.String()})
 	}
-	inURL := func(u *url.URL) {
-		if u != nil {
-			password, _ := u.User.Password()
-			found[sentValue{"the user:password in a URL", cmp.Or(password, u.User.Username())}] = true
-			named("query parameter", u.Query())
-		}
-	}
-	inURL(load.Network.Proxy)
+	found := map[secret.Found]bool{}
 	scanned := map[*byte]bool{} // targets may share a large body
-	for _, request := range allRequests(load) {
-		u, _ := url.Parse(request.URL) // the load is valid
-		inURL(u)
-		named("header", request.Header)
-		if len(request.Body) == 0 || scanned[&request.Body[0]] {
-			continue
+	for _, r := range requests {
+		if len(r.Body) == 0 || scanned[&r.Body[0]] {
+			r.Body = nil
+		} else {
+			scanned[&r.Body[0]] = true
 		}
-		scanned[&request.Body[0]] = true
-		for field := range credential.Fields(string(request.Body)) {
-			named("body's field", map[string][]string{field.Name: {field.Value}})
+		for _, c := range secret.InRequest(r.URL, r.Header, r.Body) {
+			if strings.Trim(c.Value, "= ") != "" && c.Value != templateSample && !strings.Contains(c.Value, standIn) {
+				found[c] = true
+			}
 		}
 	}
 	return found

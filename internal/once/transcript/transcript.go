@@ -8,11 +8,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
 
 // Exchange is a request and what became of it. Only Record has had its
-// credentials blanked.
+// credentials redacted.
 type Exchange struct {
 	// Record is final: it shows a capture that found nothing, for example. Its
 	// Class is empty for a request outside the schedule.
@@ -46,9 +47,8 @@ type Message struct {
 
 // Transcript collects exchanges. It is safe for concurrent use.
 type Transcript struct {
-	// Blank hides the run's credentials in a text. The engine sets it as the run
-	// begins. It knows a captured value only once the run has ended.
-	Blank func(string) string
+	// Secrets are the run's. The engine sets them as the run begins.
+	Secrets *secret.Redactor
 
 	mu        sync.Mutex
 	exchanges []Exchange

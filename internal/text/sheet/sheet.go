@@ -92,6 +92,9 @@ func NewReader(r io.Reader, need ...string) (*Reader, error) {
 // with its header.
 func (r *Reader) Above() []Row { return r.above }
 
+// Header returns the names of the columns.
+func (r *Reader) Header() []string { return r.header }
+
 func crToLF(r rune) rune {
 	if r == '\r' {
 		return '\n'

@@ -10,14 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/text/credential"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/workload/template"
 )
-
-// moreSecretNames matches the upperSnake form of names that only may be a credential's. Here a wrong guess costs no
-// more than a variable to set.
-var moreSecretNames = regexp.MustCompile(`SESS_?ID$|(APP|LICENSE|FUNCTIONS|MASTER)_?KEY|CARD_NUMBER|CODE_VERIFIER|` +
-	`ASSERTION|(^|_)(SID|PIN|HMAC|CVV|CVC|BEARER)($|_)`)
 
 // isSecret goes by a header's or a field's name. A long "code" is OAuth's, and "max_tokens" is a count.
 func isSecret(name, value string) bool {
@@ -25,14 +20,10 @@ func isSecret(name, value string) bool {
 	if value == "" || strings.HasSuffix(name, "_TOKENS") && len(value) < 8 {
 		return false
 	}
-	return credential.IsName(name) || moreSecretNames.MatchString(name) || name == "CODE" && len(value) >= 16
+	return secret.IsSensitive(name) || name == "CODE" && len(value) >= 16
 }
 
 var (
-	// secretShape matches credentials that give themselves away: JWTs, private keys, and well-known prefixes.
-	secretShape = regexp.MustCompile(`(?s)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|` +
-		`-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----|` +
-		`\b(?:[sr]k_(?:live|test)_|gh[opsu]_|github_pat_|glpat-|xox[abp]-|sk-|AKIA|AIza)[\w-]{16,}`)
 	// secretSegment matches a path such as /reset/3f9a8b7c1d2e4f50.
 	secretSegment = regexp.MustCompile(
 		`(?i)(/[\w-]*(?:token|reset|password|session|secret|invit\w*|confirm|verify|webhook|magic)` +
@@ -59,8 +50,8 @@ func (d *draft) hideCredentials() {
 	vs := d.variables
 	for _, c := range d.calls {
 		c.rewrite(func(text string) string {
-			return secretShape.ReplaceAllStringFunc(text, func(secret string) string {
-				return vs.hide(secret, "TOKEN", "a token or key in a request")
+			return secret.Shape.ReplaceAllStringFunc(text, func(token string) string {
+				return vs.hide(token, "TOKEN", "a token or key in a request")
 			})
 		})
 	}

@@ -118,6 +118,9 @@ func (c *Compiler) attachData(p *parsed) error {
 		p.data = c.table(p.Data)
 		p.data.Need(part.Column, i < len(p.headerParts))
 	}
+	if p.data != nil {
+		p.markSecretColumns()
+	}
 	return nil
 }
 
@@ -156,7 +159,7 @@ func (p *parsed) build() (loadgen.Request, error) {
 		err := fmt.Errorf("the path of %s holds a %% that escapes nothing: write %%25", cmp.Or(p.Name, "the URL"))
 		return r, parse.OnLine(p.Path.Line, err)
 	}
-	// Data in a header is mostly a token, and there are too many to blank each.
+	// Data in a header is mostly a token, whatever its name.
 	if slices.ContainsFunc(p.headerParts, func(part template.Part) bool { return part.Column != "" }) {
 		r.Expect.Private = true
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/sheet"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
@@ -25,12 +26,18 @@ type Table struct {
 	columns   []string
 	inHeaders []string // the columns that must be fit for a header
 	inLogin   []string // the columns that a login uses
+	secret    []string // the columns that hold credentials
 	cells     []string // row after row
+	// sensitive says that some column has a sensitive name, whether it is used or not.
+	sensitive bool
 }
 
 // Need names a column that Read must find.
 func (t *Table) Need(column string, inHeader bool) {
 	t.columns = appendNew(t.columns, column)
+	if secret.IsSensitive(column) {
+		t.MarkSecret(column)
+	}
 	if inHeader {
 		t.inHeaders = appendNew(t.inHeaders, column)
 	}
@@ -46,12 +53,36 @@ func (t *Table) PerUser() bool { return len(t.inLogin) > 0 }
 // Rows returns how many rows were read.
 func (t *Table) Rows() int { return len(t.cells) / len(t.columns) }
 
-// Credentials returns the cells with which some number of users log in.
+// MarkSecret names a column that holds credentials.
+func (t *Table) MarkSecret(column string) { t.secret = appendNew(t.secret, column) }
+
+// Marker returns a text that stands for a column, and needs no escaping anywhere.
+func (t *Table) Marker(column string) string {
+	return fmt.Sprintf("7031%04d1307", slices.Index(t.columns, column))
+}
+
+// Markers returns a table whose one row has each column's Marker.
+func (t *Table) Markers() *Table {
+	markers := &Table{columns: t.columns}
+	for _, column := range t.columns {
+		markers.cells = append(markers.cells, t.Marker(column))
+	}
+	return markers
+}
+
+// HoldsCredentials reports whether the file that was read must be kept secret.
+func (t *Table) HoldsCredentials() bool { return t.sensitive || t.PerUser() || len(t.secret) > 0 }
+
+// Credentials returns the cells of the secret columns, and those with which some number of users log in.
 func (t *Table) Credentials(users int) []string {
 	var cells []string
-	for user := range min(users, t.Rows()) {
-		for _, column := range t.inLogin {
-			cells = append(cells, t.cell(loadgen.Turn{User: user}, column))
+	rows := t.Rows()
+	if t.PerUser() {
+		rows = min(users, rows)
+	}
+	for i, cell := range t.cells[:rows*len(t.columns)] {
+		if column := t.columns[i%len(t.columns)]; slices.Contains(t.secret, column) || slices.Contains(t.inLogin, column) {
+			cells = append(cells, cell)
 		}
 	}
 	return cells
@@ -77,6 +108,7 @@ func (t *Table) Read(content []byte) error {
 	if err != nil {
 		return err
 	}
+	t.sensitive = slices.ContainsFunc(rows.Header(), secret.IsSensitive)
 	var positions []int
 	for _, column := range t.columns {
 		positions = append(positions, rows.Column(column))

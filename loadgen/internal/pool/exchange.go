@@ -5,12 +5,13 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http/httptrace"
+	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
-	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -139,31 +140,48 @@ func (x *Exchange) addExcess(extra int64) {
 	x.Read += extra
 }
 
-// ownSecrets returns the credentials that only this request had, or nil.
-func (x *Exchange) ownSecrets() *secret.Set {
-	if !x.Varies {
-		return nil
+// SecretsIn returns the credentials in a request's head.
+func SecretsIn(request *wire.Request) []string {
+	found := secret.InURL(request.Target)
+	for _, field := range request.Fields {
+		found = append(found, secret.InHeader(field.Name, field.Value)...)
 	}
-	own := secret.OfRequest(x.Request)
+	return secret.Values(found)
+}
+
+// Scrub makes text that may quote the server fit for x's record. It redacts the run's secrets and the request's own.
+func (x *Exchange) Scrub(secrets *secret.Redactor, text string) string {
+	if !x.Varies {
+		return secrets.Scrub(text)
+	}
+	const searched = 64 << 10 // every request may fail, so this must be quick
+	own := secret.Redactor{}
+	own.Add(SecretsIn(x.Request)...)
+	own.Add(secret.Values(secret.InBody(x.Request.Body[:min(len(x.Request.Body), searched)]))...)
 	if x.Reply != nil {
 		own.Add(x.Reply.Secrets...)
 	}
-	return own
+	return secrets.Scrub(text, &own)
 }
 
-// Scrub makes text that may quote the server fit for x's record. It blanks the
-// run's secrets and the request's own.
-func (x *Exchange) Scrub(secrets *secret.Set, text string) string {
-	return secrets.Scrub(text, x.ownSecrets())
-}
-
-// BlankLabels blanks the request's own secrets where a record says who answered.
+// BlankLabels redacts the request's own secrets where a record says who answered. Ok responses come here too, so it
+// looks closely only at a label that shares some text with the request.
 func (x *Exchange) BlankLabels(record *history.Record) {
-	if !x.Varies || record.Version == "" && record.Instance == "" && record.Server == "" {
+	if !x.Varies {
 		return
 	}
-	own := x.ownSecrets()
-	record.Version = own.Blank(record.Version)
-	record.Instance = own.Blank(record.Instance)
-	record.Server = own.Blank(record.Server)
+	var held []string
+	if x.Reply != nil {
+		held = x.Reply.Secrets
+	}
+	for _, label := range []*string{&record.Version, &record.Instance, &record.Server} {
+		overlaps := func(text string) bool { return secret.Overlaps(*label, text) }
+		inField := func(field wire.Field) bool { return overlaps(field.Value) }
+		if overlaps(x.Request.Target) || slices.ContainsFunc(x.Request.Fields, inField) ||
+			slices.ContainsFunc(held, overlaps) {
+			own := secret.Redactor{}
+			own.Add(slices.Concat(SecretsIn(x.Request), held)...)
+			*label = own.RedactWhole(*label)
+		}
+	}
 }

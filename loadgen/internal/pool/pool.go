@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
-	"github.com/loadcheck/loadcheck/loadgen/internal/secret"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -40,7 +40,7 @@ type Settings struct {
 	NoVersions bool
 	Pauses     *pause.Watch
 	Checker    *validate.Checker
-	Secrets    *secret.Set
+	Secrets    *secret.Redactor
 	Trace      *httptrace.ClientTrace // the user's own, or nil
 }
 

@@ -62,9 +62,9 @@ type Engine interface {
 	// Fail ends the run with an error.
 	Fail(error)
 
-	// AddSecrets adds credentials to those that are blanked in all output.
+	// AddSecrets adds credentials to those that are redacted in all output.
 	AddSecrets(...string)
-	// Scrub blanks the credentials in a server's text, and cuts it short.
+	// Scrub redacts the credentials in a server's text, and cuts it short.
 	Scrub(string) string
 
 	// Do sends a request outside the schedule, and waits for its end or that of

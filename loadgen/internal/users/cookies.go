@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 )
 
@@ -29,12 +31,7 @@ func cookieURL(request source.Request) *url.URL {
 func (s *Session) Cookies(request source.Request) []string {
 	var pairs []string
 	for _, cookie := range s.jar.Cookies(cookieURL(request)) {
-		// Cookie.String would add quotes that a browser does not.
-		value := cookie.Value
-		if cookie.Quoted {
-			value = `"` + value + `"`
-		}
-		pairs = append(pairs, cookie.Name+"="+value)
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
 	}
 	return pairs
 }
@@ -67,19 +64,37 @@ func AddCookies(request *source.Request, pairs []string) {
 
 // KeepCookies stores the cookies that a response sets, and adds them to its Secrets.
 func (s *Session) KeepCookies(request source.Request, resp *source.Response) {
-	cookies := (&http.Response{Header: resp.Header}).Cookies()
-	if len(cookies) == 0 {
+	lines := resp.Header.Values("Set-Cookie")
+	if len(lines) == 0 {
 		return
 	}
 	clock := clockOf(resp)
-	for _, cookie := range cookies {
-		resp.Secrets = append(resp.Secrets, cookie.Value)
+	var cookies []*http.Cookie
+	for _, line := range lines {
+		cookie := parseSetCookie(line)
+		resp.Secrets = appendSecret(resp.Secrets, cookie.Name, strings.Trim(cookie.Value, `"`))
+		if cookie.Name == "" || !httpguts.ValidHeaderFieldValue(line) {
+			continue
+		}
+		cookies = append(cookies, cookie)
 		if !cookie.Expires.IsZero() {
 			cookie.Expires = clock.local(cookie.Expires)
 		}
 		s.noteExpiry("cookie "+cookie.Name, clock.sent, cookieExpiry(cookie, clock))
 	}
 	s.jar.SetCookies(cookieURL(request), cookies)
+}
+
+// parseSetCookie takes any name and value as they are, as browsers do. net/http would drop sid={"u":"x"} or app:sess=x.
+func parseSetCookie(line string) *http.Cookie {
+	pair, attributes, _ := strings.Cut(line, ";")
+	cookie, _ := http.ParseSetCookie("name=;" + attributes) // only a name or a value can be refused
+	name, value, named := strings.Cut(pair, "=")
+	if !named {
+		name, value = "", pair
+	}
+	cookie.Name, cookie.Value = strings.TrimSpace(name), strings.TrimSpace(value)
+	return cookie
 }
 
 // cookieExpiry returns when a cookie, or the token in it, stops working. It is

@@ -1,8 +1,7 @@
 package users
 
 import (
-	"maps"
-	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
@@ -92,8 +91,16 @@ func (s *Session) Build(build Builder, turn Turn, values map[string]string) (sou
 	if err != nil {
 		return request, err
 	}
-	request.Secrets = slices.AppendSeq(request.Secrets, maps.Values(values))
-	request.Secrets = slices.AppendSeq(request.Secrets, maps.Values(s.values))
-	AddCookies(&request, s.Cookies(request))
+	for _, captured := range []map[string]string{values, s.values} {
+		for name, value := range captured {
+			request.Secrets = appendSecret(request.Secrets, name, value)
+		}
+	}
+	cookies := s.Cookies(request)
+	for _, pair := range cookies {
+		name, value, _ := strings.Cut(pair, "=")
+		request.Secrets = appendSecret(request.Secrets, name, strings.Trim(value, `"`))
+	}
+	AddCookies(&request, cookies)
 	return request, nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
@@ -77,14 +78,14 @@ func (c Capture) find(resp *source.Response) (value, instead string) {
 
 // capture adds the step's captures to values. A capture that finds nothing fails
 // the response. A response that has failed already may still give values, so
-// that they are blanked and a write can be read back.
+// that they are redacted and a write can be read back.
 func (s *Step) capture(resp *source.Response, values map[string]string) {
 	for _, c := range s.Captures {
 		value, instead := c.find(resp)
 		if len(value) > maxCaptured {
 			value, instead = "", fmt.Sprintf("a value above the limit of %d KiB", maxCaptured>>10)
 		}
-		resp.Secrets = append(resp.Secrets, value)
+		resp.Secrets = appendSecret(resp.Secrets, c.Name, value)
 		switch {
 		case value != "" && (resp.Outcome == validate.OK || resp.Outcome == validate.Invalid):
 			values[c.Name] = strings.Clone(value) // it would keep the whole body alive
@@ -94,6 +95,14 @@ func (s *Step) capture(resp *source.Response, values map[string]string) {
 			delete(values, c.Name)
 		}
 	}
+}
+
+// appendSecret appends a cookie's or a capture's value, if it may be a credential.
+func appendSecret(secrets []string, name, value string) []string {
+	if secret.MayBe(name, value) {
+		return append(secrets, value)
+	}
+	return secrets
 }
 
 func (s *Step) readsBody() bool {

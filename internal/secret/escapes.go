@@ -4,6 +4,7 @@ import (
 	"html"
 	"iter"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -43,25 +44,44 @@ var escapings = []escaping{
 	{"&", undoEntity},
 }
 
-// readings yields text as it is, and with each sequence of escapings undone.
-// Each is tried apart, since a secret may itself hold what looks like an escape.
+// readings yields text as it is, and with each sequence of escapings and encodings undone. Each is tried apart, since a
+// secret may itself hold what looks like an escape.
 func readings(text string) iter.Seq[reading] {
 	return func(yield func(reading) bool) {
-		seen := map[string]bool{text: true}
+		seen := map[string]bool{"": true, text: true}
 		queue := []reading{{text: text}}
 		for i := 0; i < len(queue) && yield(queue[i]); i++ {
-			r := queue[i]
-			for _, e := range escapings {
-				if r.layers == maxLayers || !strings.ContainsAny(r.text, e.openers) {
-					continue
-				}
-				if next := e.undoAll(r); !seen[next.text] {
+			if queue[i].layers == maxLayers {
+				continue
+			}
+			for _, next := range append(queue[i].unescaped(), queue[i].decoded()) {
+				if !seen[next.text] {
 					seen[next.text] = true
 					queue = append(queue, next)
 				}
 			}
 		}
 	}
+}
+
+// Unescaped returns text as it is, and with each kind of escape in it undone.
+func Unescaped(text string) []string {
+	forms := []string{text}
+	for _, r := range (reading{text: text}).unescaped() {
+		if !slices.Contains(forms, r.text) {
+			forms = append(forms, r.text)
+		}
+	}
+	return forms
+}
+
+func (r reading) unescaped() (all []reading) {
+	for _, e := range escapings {
+		if strings.ContainsAny(r.text, e.openers) {
+			all = append(all, e.undoAll(r))
+		}
+	}
+	return all
 }
 
 func (e escaping) undoAll(r reading) reading {
