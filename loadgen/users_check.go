@@ -74,12 +74,8 @@ func (s *Step) check(position int) error {
 	return nil
 }
 
-// checkRequest refuses a request that cannot be sent, and notes its credentials.
+// checkRequest refuses a request that cannot be sent.
 func (w *workload) checkRequest(r *Request) error {
-	if u, err := url.Parse(r.URL); err == nil {
-		w.secrets.AddURL(u)
-	}
-	w.secrets.AddHeader(r.Header)
 	if w.encoderFor(r.URL) != nil {
 		return nil
 	}

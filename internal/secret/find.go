@@ -118,6 +118,9 @@ func InHeader(name, value string) (found []Found) {
 	eachInHeader(name, value, func(s span) {
 		secret := value[s.start:s.end]
 		add(secret)
+		if len(secret) >= minLength && authScheme.MatchString(value) {
+			add(value)
+		}
 		for part := range strings.FieldsFuncSeq(secret, func(r rune) bool { return r == ';' || r == ',' }) {
 			if i := strings.IndexAny(strings.TrimSpace(part), " ="); i >= 0 { // "Scheme TOKEN", or "a=1; b=2"
 				add(strings.TrimSpace(part)[i+1:])
@@ -213,6 +216,3 @@ func Values(found []Found) []string {
 
 // AddURL adds the credentials in a URL.
 func (r *Redactor) AddURL(u *url.URL) { r.Add(Values(InURL(u.String()))...) }
-
-// AddHeader adds the credentials in a header.
-func (r *Redactor) AddHeader(header http.Header) { r.Add(Values(InRequest("", header, nil))...) }

@@ -58,6 +58,7 @@ func (u *user) logIn(ctx context.Context) (*Session, error) {
 		}
 	}
 	s.loggingIn = false
+	s.jar.pin()
 	s.reported = u.pool.loadEnded.Load()
 	return s, nil
 }
