@@ -143,8 +143,9 @@ func (c *csvReader) isCut() bool { return c.cut || c.has(colRunEnd) && c.end == 
 
 func (c *csvReader) readRunEnd() error {
 	text := c.value(colRunEnd)
-	const lastColumn = columnCount - 1
-	if text == "" || c.has(lastColumn) && c.cell(lastColumn) == "" {
+	// Each of these is the last column of some release, and is empty only in a row that was cut.
+	isCut := func(last column) bool { return c.has(last) && c.cell(last) == "" }
+	if text == "" || isCut(colResent) || isCut(colStale) {
 		return nil
 	}
 	var state ending

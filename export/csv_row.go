@@ -50,6 +50,8 @@ const (
 	colContinues
 	colWrite
 	colResent
+	colCache
+	colStale
 	columnCount
 )
 
@@ -102,6 +104,8 @@ func (p *rowParser) parse(cells []string, r *history.Record) error {
 		Continues:  p.flag(colContinues),
 		Write:      p.flag(colWrite),
 		Resent:     p.flag(colResent),
+		Cache:      p.name(colCache),
+		Stale:      p.flag(colStale),
 	}
 	if p.flag(colReused) {
 		r.Conn = history.ReusedConn

@@ -141,6 +141,8 @@ func (l *logWriter) appendRecord(b []byte, r *history.Record) []byte {
 	b = appendTrue(b, `,"resent":`, r.Resent)
 	b = appendText(b, `,"address":`, r.Address)
 	b = appendText(b, `,"server":`, r.Server)
+	b = appendText(b, `,"cache":`, r.Cache)
+	b = appendTrue(b, `,"stale":`, r.Stale)
 	b = appendPositive(b, `,"step":`, int64(r.Step))
 	b = appendTrue(b, `,"continues":`, r.Continues)
 	return append(b, "}\n"...)

@@ -43,6 +43,8 @@ type recordLine struct {
 	Resent     bool             `json:"resent"`
 	Address    string           `json:"address"`
 	Server     string           `json:"server"`
+	Cache      string           `json:"cache"`
+	Stale      bool             `json:"stale"`
 	Step       int64            `json:"step"`
 	Continues  bool             `json:"continues"`
 }
@@ -136,6 +138,8 @@ func (l *recordLine) record(r *history.Record) error {
 		Resent:     l.Resent,
 		Address:    clipName(l.Address),
 		Server:     clipName(l.Server),
+		Cache:      clipName(l.Cache),
+		Stale:      l.Stale,
 		Step:       int(l.Step),
 		Continues:  l.Continues,
 	}
@@ -147,7 +151,7 @@ func (l *recordLine) record(r *history.Record) error {
 
 // checkNames remembers how each set of checks is written: with spaces, so that
 // a CSV cell needs no quotes.
-type checkNames [256]string
+type checkNames [validate.CheckCORS << 1]string
 
 func (n *checkNames) of(set validate.Checks) string {
 	if set != 0 && n[set] == "" {

@@ -110,6 +110,10 @@ func (s *recordScanner) otherField(key []byte, l *recordLine) {
 		l.Address = cached(&s.names, s.text())
 	case "server":
 		l.Server = cached(&s.names, s.text())
+	case "cache":
+		l.Cache = cached(&s.names, s.text())
+	case "stale":
+		l.Stale = s.boolean()
 	case "continues":
 		l.Continues = s.boolean()
 	case "reused":

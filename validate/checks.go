@@ -8,7 +8,7 @@ import (
 )
 
 // Checks is a set of the checks that can apply to a response.
-type Checks uint8
+type Checks uint16
 
 // The single checks.
 const (
@@ -20,9 +20,13 @@ const (
 	CheckExpect                      // the user's expectations hold
 	CheckChunks                      // a body of no declared length came with its end marker
 	CheckType                        // HTML did not replace JSON, a script or a stylesheet; recorded only when it did
+	CheckGraphQL                     // the answer to a GraphQL request has no errors
+	CheckCORS                        // CORS still allows what it allowed at first
 )
 
-var checkNames = [...]string{"length", "id", "version", "json", "encoding", "expect", "chunks", "type"}
+var checkNames = [...]string{
+	"length", "id", "version", "json", "encoding", "expect", "chunks", "type", "graphql", "cors",
+}
 
 // All yields each single check in the set.
 func (c Checks) All() iter.Seq[Checks] {

@@ -32,7 +32,8 @@ func (in *Inspector) readsBody() bool {
 // validatesJSON reports whether the whole body is to be read as JSON.
 func (in *Inspector) validatesJSON() bool {
 	const checks = CheckJSON | CheckID | CheckVersion
-	return in.media == mediaJSON && in.rules.Skip&checks != checks || len(in.expect.JSON) > 0 || in.request.VersionPoll
+	return in.media == mediaJSON && in.rules.Skip&checks != checks || len(in.expect.JSON) > 0 ||
+		in.request.VersionPoll || in.readsGraphQL()
 }
 
 // peeksAtJSON reports whether the body may name the version or the instance,

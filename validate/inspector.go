@@ -20,6 +20,7 @@ type Checker struct {
 	redact       func(string) string
 	budget       *content.Budget
 	types        typeMemory
+	grants       grantMemory
 
 	warnedOfCoding, warnedOfOverload atomic.Bool
 }
@@ -49,10 +50,15 @@ type Request struct {
 
 	// Endpoint is the same for requests that should get the same type of content:
 	// those with one URL or template, and the same headers and body. If it is
-	// empty, CheckType does not apply.
+	// empty, CheckType and CheckCORS do not apply.
 	Endpoint string
 	// Variant is the path and query that were sent, if Endpoint is a template.
 	Variant string
+
+	// GraphQL says that the request is one of GraphQL, whose errors come in the body.
+	GraphQL bool
+	// CrossOrigin is set if a browser would apply CORS to the response.
+	CrossOrigin *CrossOrigin
 
 	// VersionPoll says that the request only asks for the version, which may then
 	// also be a short body of plain text. The response is OK if its status is as
@@ -82,6 +88,8 @@ type Inspector struct {
 	versionHeader, location, server []byte
 	codings                         []string
 	fields                          []jsonpath.Field
+	cors                            corsFields
+	cache                           cacheFields
 }
 
 // response is what is known of the response in hand.
@@ -125,6 +133,10 @@ func (in *Inspector) BeginRequest(request Request) {
 	in.location = in.location[:0]
 	in.server = in.server[:0]
 	in.codings = in.codings[:0]
+	in.cache.reset()
+	if request.CrossOrigin != nil {
+		in.cors.reset()
+	}
 }
 
 // Header takes one field of the final response. It keeps neither slice.
@@ -138,6 +150,11 @@ func (in *Inspector) Header(name, value []byte) {
 		in.location = append(in.location[:0], value...)
 	case ascii.EqualFold(name, "Server"):
 		in.server = append(in.server[:0], value...)
+	default:
+		in.cache.note(name, value)
+	}
+	if in.request.CrossOrigin != nil {
+		in.cors.note(name, value)
 	}
 	// The rules may name any header, even one of those above.
 	if ascii.EqualFold(name, in.rules.IDHeader) {
@@ -206,6 +223,7 @@ func (in *Inspector) Finish(status int) Result {
 	doc := in.open(status)
 	result := in.identify(&doc)
 	result.Outcome = OK
+	result.Cache, result.Stale = in.labels.get(in.cache.source()), in.cache.answer == cacheStale
 	if in.request.KeepBody && doc.readable() {
 		result.Body = string(doc.Bytes)
 	}
@@ -224,6 +242,8 @@ func (in *Inspector) Finish(status int) Result {
 	in.checkJSON(&result, status, &doc)
 	in.checkID(&result, &doc)
 	in.checkVersion(&result, &doc)
+	in.checkGraphQL(&result, status, &doc)
+	in.checkCORS(&result, status)
 	in.checkRequired(&result, &doc)
 	in.checkExpectations(&result, &doc)
 	in.checkType(&result, status)

@@ -86,5 +86,7 @@ const (
 	Missing         Reason = "missing"
 	Unexpected      Reason = "unexpected"
 	TypeChanged     Reason = "type_changed"
+	GraphQLErrors   Reason = "graphql_errors"
+	CORS            Reason = "cors"       // a browser would no longer let the page read the response
 	NoCapture       Reason = "no_capture" // a value that a later request needs was not in the response
 )

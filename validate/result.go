@@ -18,6 +18,10 @@ type Result struct {
 
 	// Server is the Server header, if the outcome is HTTP or Request.KeepServer is set.
 	Server string
+	// Cache is the header by which a cache gave the response without asking the
+	// application, as in "X-Cache: HIT". Stale says that its copy had expired.
+	Cache string
+	Stale bool
 	// Warning says why bodies go unchecked, the first time that a Checker meets
 	// each cause other than MaxBody. It may quote the server.
 	Warning string

@@ -31,7 +31,7 @@ type Rules struct {
 	AttemptsBase   int
 
 	Require Checks // of CheckID and CheckVersion: absence is a failure
-	Skip    Checks // of CheckID, CheckVersion, CheckJSON and CheckType: turned off
+	Skip    Checks // of CheckID, CheckVersion, CheckJSON, CheckType, CheckGraphQL and CheckCORS: turned off
 
 	// VersionRegex finds the version in a body of any type, as the match of its
 	// first group. If it is set, no header or field names the version.
@@ -59,8 +59,8 @@ func (r Rules) Validate() error {
 	if extra := r.Require &^ (CheckID | CheckVersion); extra != 0 {
 		return fmt.Errorf("cannot require %s: only id and version can be required", extra)
 	}
-	if extra := r.Skip &^ (CheckID | CheckVersion | CheckJSON | CheckType); extra != 0 {
-		return fmt.Errorf("cannot skip %s: only id, version, json and type can be skipped", extra)
+	if extra := r.Skip &^ (CheckID | CheckVersion | CheckJSON | CheckType | CheckGraphQL | CheckCORS); extra != 0 {
+		return fmt.Errorf("cannot skip %s: only id, version, json, type, graphql and cors can be skipped", extra)
 	}
 	if both := r.Require & r.Skip; both != 0 {
 		return fmt.Errorf("%s is both required and skipped", both)

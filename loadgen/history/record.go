@@ -60,6 +60,10 @@ type Record struct {
 	// Server is the Server header of a response with an unexpected status, or of
 	// one of the run's first few responses.
 	Server string
+	// Cache is the header by which a cache gave the response without asking the
+	// application, as in "X-Cache: HIT". Stale says that its copy had expired.
+	Cache string
+	Stale bool
 
 	// Step is the request's position in its journey, from 0. All steps of a
 	// journey have its Seq. Continues says that the journey has a later record.

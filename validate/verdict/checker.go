@@ -43,6 +43,7 @@ func newCheckers(r *run, options Options) []checker {
 		newStabilityChecker(r, paces),
 		newRetryChecker(r, options.OpenLog),
 		newStallChecker(r, paces),
+		newCacheChecker(r),
 	}
 	checkers = append(checkers, userCheckers(r)...)
 	checkers = append(checkers, streamCheckers(r)...)

@@ -137,6 +137,10 @@ var reasonAdvice = map[validate.Reason]string{
 		"Look for a cache, or a proxy that sets the header itself.",
 	validate.TypeChanged: "An HTML page came in place of the data or file: " +
 		"a missing route, answered by the site's fallback. --skip type turns this off.",
+	validate.GraphQLErrors: "The server reported errors in the body of a successful response. " +
+		"Look for a field or a resolver that the new version lacks; --skip graphql turns this off.",
+	validate.CORS: "Browsers now keep this response from the page that asked for it. " +
+		"Restore the CORS headers, in the app or its proxy; --skip cors turns this off.",
 	validate.GRPCStatus: "The call ended with a gRPC error. UNAVAILABLE means that no backend took it: " +
 		"stop routing to a replica before it stops.",
 	validate.NoCapture: "A value to capture was not in the response. " +

@@ -143,6 +143,10 @@ func (l Loss) name() string {
 		return "response cut short"
 	case validate.TypeChanged:
 		return "HTML in place of data"
+	case validate.GraphQLErrors:
+		return "GraphQL errors"
+	case validate.CORS:
+		return "blocked by CORS"
 	case validate.GRPCStatus:
 		return "gRPC error"
 	case validate.Unexpected:

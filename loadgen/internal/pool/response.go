@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
@@ -48,6 +49,7 @@ func (r *receiver) begin(x *Exchange) {
 	r.x, r.deferred = x, false
 	request := validate.Request{ID: x.ID, Method: x.Request.Method, Expect: x.Expect, Endpoint: x.Endpoint}
 	request.KeepServer = 0 <= x.Seq && x.Seq < namesServer
+	request.GraphQL, request.CrossOrigin = x.Request.GraphQL, x.Request.CrossOrigin
 	if x.Varies {
 		request.Variant = x.Request.Target
 	}
@@ -55,6 +57,9 @@ func (r *receiver) begin(x *Exchange) {
 		asked := x.Reply.request
 		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.VersionPoll
 		r.deferred = asked.Translate != nil
+		if asked.Purpose == transcript.Login { // it is compared with earlier logins, by its method and path
+			request.Endpoint = transcript.Login
+		}
 	}
 	if r.inspector == nil {
 		r.inspector = r.pool.inspectors.Get().(*validate.Inspector)

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+
+	"github.com/loadcheck/loadcheck/validate"
 )
 
 // Field is one header line.
@@ -22,11 +24,16 @@ type Request struct {
 	Body                         []byte
 	Close                        bool // Fields ask for the connection to be closed
 
+	// Prepare sets these, which are as in validate.Request.
+	GraphQL     bool
+	CrossOrigin *validate.CrossOrigin
+
 	head []byte // the HTTP/1 head, without the id and the last line
 }
 
 // Prepare adds Content-Length and builds the bytes that every sending shares.
 func (r *Request) Prepare() {
+	r.noteChecks()
 	if len(r.Body) > 0 || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch {
 		r.Fields = append(r.Fields, Field{"Content-Length", strconv.Itoa(len(r.Body))})
 	}
