@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/assets"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
@@ -21,6 +22,7 @@ type userSource struct {
 	*workload
 	described history.UserLoad
 	started   bool
+	journeys  [][]users.Step // one for each request that has a script
 
 	// Each of these is nil if the run does not use it.
 	pool    *users.Pool
@@ -45,6 +47,7 @@ func (w *workload) newUsers() (*source.Source, *users.Pool, error) {
 		if err != nil {
 			return nil, nil, err
 		}
+		u.journeys = append(u.journeys, steps)
 		scripts[i] = users.Script(steps, u.pool)
 	}
 	if len(w.AssetOrigins) > 0 && u.watcher == nil {
@@ -226,6 +229,7 @@ func (u *userSource) before(ctx context.Context, engine source.Engine) error {
 		if err != nil {
 			return err
 		}
+		u.probeLogin(ctx, engine)
 	}
 	if u.reader != nil {
 		if err := u.reader.Start(ctx, engine); err != nil {
@@ -237,6 +241,22 @@ func (u *userSource) before(ctx context.Context, engine source.Engine) error {
 	}
 	u.started = true
 	return nil
+}
+
+// probeLogin finds out whether any request could show a lost session.
+func (u *userSource) probeLogin(ctx context.Context, engine source.Engine) {
+	// A transcript shows each request once.
+	if len(u.Users.Login) == 0 || len(u.journeys) == 0 || u.transcript != nil {
+		return
+	}
+	probe := u.pool.Probe(ctx, u.journeys, u.described.Writes)
+	if probe.NeededBy == "" && len(u.Streams) > 0 {
+		probe.Unknown = append(probe.Unknown, "the streams")
+	}
+	if probe.Unneeded() {
+		u.Warnings = append(slices.Clip(u.Warnings), finding.LoginUnneeded{}.String())
+	}
+	engine.Mark(history.Mark{Event: probe, Ignorable: !probe.Unneeded()})
 }
 
 func (u *userSource) beside(ctx context.Context, _ source.Engine) {

@@ -132,9 +132,74 @@ func TestAssetsThatWereNotSeenAreNoPass(t *testing.T) {
 			server := newBookkeeper(t)
 			server.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page) })
 			server.HandleFunc("/down.js", func(w http.ResponseWriter, _ *http.Request) {
-				w.WriteHeader(http.StatusBadGateway)
+				w.WriteHeader(http.StatusUnauthorized)
 			})
 			runUsers(t, server.URL, "assets: true", "--dur=0.1s").want(t, "inconclusive", want)
 		})
 	}
+}
+
+func TestAnAssetThatFailsForAMomentFailsTheRun(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		status        int
+		gate, verdict string
+	}{
+		"502":                    {http.StatusBadGateway, "max<1h", "fail"},
+		"no errors are allowed":  {http.StatusBadGateway, "errors<1", "fail"},
+		"an outage is allowed":   {http.StatusBadGateway, "outage<5s", "pass"},
+		"its user is logging in": {http.StatusUnauthorized, "max<1h", "pass"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := newBookkeeper(t)
+			s := addSite(server)
+			s.fault = func(w http.ResponseWriter, r *http.Request) bool {
+				fails := r.URL.Path == "/static/old.js" && s.fetched[r.URL.Path] == 1
+				if fails {
+					w.WriteHeader(c.status)
+				}
+				return fails
+			}
+			runUsers(t, server.URL, fetchPage, "--assert", c.gate).want(t, c.verdict)
+		})
+	}
+}
+
+func TestAReleasesAssetsOnAnotherOriginMustBeFetched(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ before, after, verdict string }{
+		"replaced":      {"/app-1.js", "/app-2.js", "inconclusive"},
+		"another query": {"/ads.js?t=1", "/ads.js?t=2", "pass"},
+		"added":         {"/ads.js", "/ads.js></script><script src=CDN/chat.js", "pass"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server, cdn := newBookkeeper(t), newBookkeeper(t)
+			server.HandleFunc("/own.js", func(http.ResponseWriter, *http.Request) {})
+			pages := 0
+			server.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+				script := c.before
+				if pages++; pages > 10 {
+					script = strings.ReplaceAll(c.after, "CDN", cdn.URL)
+				}
+				fmt.Fprintf(w, "<html><script src=/own.js></script><script src=%s%s></script>", cdn.URL, script)
+			})
+			runUsers(t, server.URL, "assets: true", quickDeploy...).want(t, c.verdict, "--assets-from "+cdn.URL)
+		})
+	}
+}
+
+func TestAnAssetThatMovesOutOfReachIsNoPass(t *testing.T) {
+	t.Parallel()
+	server, elsewhere := newBookkeeper(t), newBookkeeper(t)
+	s := addSite(server)
+	s.fault = func(w http.ResponseWriter, r *http.Request) bool {
+		moved := s.fetched[r.URL.Path] > 1
+		if moved {
+			http.Redirect(w, r, elsewhere.URL, http.StatusFound)
+		}
+		return moved
+	}
+	runUsers(t, server.URL, fetchPage).want(t, "inconclusive", "--assets-from")
 }

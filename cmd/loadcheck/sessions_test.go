@@ -31,7 +31,8 @@ type accounts struct {
 	logins   map[string]int // by name
 	issued   int
 	asked    int // requests for /me
-	strayed  int // and those that came with another user's session
+	visitors int // requests for /me with no session at all, which asked leaves out
+	strayed  int // requests that came with another user's session
 
 	// A test may set these.
 	lifetime   time.Duration
@@ -56,8 +57,12 @@ func addAccounts(server *bookkeeper) *accounts {
 	}
 	server.HandleFunc("POST /login", a.logIn)
 	server.HandleFunc("GET /me", func(w http.ResponseWriter, r *http.Request) {
-		a.asked++
-		a.beforeAsk()
+		if r.Header.Get("Cookie")+r.Header.Get("Authorization") == "" {
+			a.visitors++
+		} else {
+			a.asked++
+			a.beforeAsk()
+		}
 		if name, in := a.who(r); !in {
 			a.turnAway(w, r)
 		} else if asked := r.FormValue("name"); asked != "" && asked != name {

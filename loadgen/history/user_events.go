@@ -1,7 +1,7 @@
 package history
 
 func userEvents() []Event {
-	return []Event{&Login{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{}}
+	return []Event{&Login{}, &LoginProbe{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{}}
 }
 
 // UserLoad says what a run does beyond single requests, and so what evidence its
@@ -37,6 +37,22 @@ type Login struct {
 // Kind implements Event.
 func (*Login) Kind() MarkKind { return "login" }
 
+// LoginProbe is what the safe requests got when they were sent once without the
+// login, before the load. With neither field set, no request needs the login.
+type LoginProbe struct {
+	// NeededBy is the first class that was found to need the login.
+	NeededBy string `json:"needed_by,omitempty"`
+	// Unknown are the classes that may need it: they are not safe to send, or their
+	// answer did not tell.
+	Unknown []string `json:"unknown,omitempty"`
+}
+
+// Kind implements Event.
+func (*LoginProbe) Kind() MarkKind { return "login_probe" }
+
+// Unneeded reports whether every request worked without the login.
+func (p *LoginProbe) Unneeded() bool { return p.NeededBy == "" && len(p.Unknown) == 0 }
+
 // SessionEnd is the end of one session of a user. Every user has at least one.
 type SessionEnd struct {
 	User   int           `json:"user"` // from 0
@@ -61,7 +77,7 @@ type SessionEnding string
 // The ways in which a session ends.
 const (
 	SessionKept    SessionEnding = "kept"    // it lasted until the user logged in again, or the load ended
-	SessionLost    SessionEnding = "lost"    // a request that had worked in it was turned away
+	SessionLost    SessionEnding = "lost"    // it was turned away on a request that had worked in it, or as unknown
 	SessionExpired SessionEnding = "expired" // it was turned away after the expiry that the server had announced
 	SessionRefused SessionEnding = "refused" // it was turned away on a request that had worked only in other sessions
 )
@@ -111,6 +127,13 @@ type Asset struct {
 	Broken     int64 `json:"broken"`
 	Unanswered int64 `json:"unanswered"`
 
+	// Failed counts the unanswered fetches that would have failed a user too, and
+	// Failure is what the first of them got.
+	Failed      int64  `json:"failed,omitempty"`
+	Failure     string `json:"failure,omitempty"`
+	FirstFailed Micros `json:"first_failed_us,omitempty"`
+	LastFailed  Micros `json:"last_failed_us,omitempty"`
+
 	// These are set if any fetch found it broken.
 	Problem      string `json:"problem,omitempty"` // what the first of them got
 	FirstBroken  Micros `json:"first_broken_us,omitempty"`
@@ -135,6 +158,8 @@ type Pages struct {
 	Limit    int   `json:"limit,omitempty"` // the most assets that are followed, if the pages named more
 	// OtherOrigins are some of the origins whose assets were not fetched.
 	OtherOrigins []string `json:"other_origins,omitempty"`
+	// Replaced is one of those on which a page replaced an asset, if there is one.
+	Replaced string `json:"replaced,omitempty"`
 }
 
 // Kind implements Event.

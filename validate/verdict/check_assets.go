@@ -20,10 +20,13 @@ type assetChecker struct {
 	broken  map[string]history.Asset // what the shard that first found it broken knows
 	doubted map[string]history.Asset // its last fetch showed nothing
 
-	finals     int           // Asset events at a shard's end
-	unanswered int64         // fetches
-	shards     int           // Pages events
-	pages      history.Pages // their sum
+	finals      int   // Asset events at a shard's end
+	unanswered  int64 // fetches
+	failed      int64 // those of them that would have failed a user
+	firstFailed history.Asset
+	lastFailed  history.Micros
+	shards      int           // Pages events
+	pages       history.Pages // their sum
 }
 
 func newAssetChecker(r *run) *assetChecker {
@@ -42,6 +45,7 @@ func (c *assetChecker) mark(m *history.Mark) {
 		c.pages.TooLarge += event.TooLarge
 		c.pages.Assets += event.Assets
 		c.pages.Limit = max(c.pages.Limit, event.Limit)
+		c.pages.Replaced = max(c.pages.Replaced, event.Replaced)
 		for _, origin := range event.OtherOrigins {
 			c.pages.OtherOrigins = appendNew(c.pages.OtherOrigins, origin)
 		}
@@ -60,6 +64,11 @@ func (c *assetChecker) noteAsset(a *history.Asset) {
 	}
 	c.finals++
 	c.unanswered += a.Unanswered
+	if a.Failed > 0 && (c.failed == 0 || a.FirstFailed < c.firstFailed.FirstFailed) {
+		c.firstFailed = *a
+	}
+	c.failed += a.Failed
+	c.lastFailed = max(c.lastFailed, a.LastFailed)
 	if a.Doubt != "" && a.Broken == 0 {
 		c.doubted[a.Key] = *a
 	}
@@ -93,6 +102,8 @@ func (c *assetChecker) doubt() finding.Finding {
 		return finding.NoPageCame
 	case len(c.checked) == 0:
 		return finding.NoAssetNamed{OtherOrigins: c.pages.OtherOrigins}
+	case c.pages.Replaced != "" && c.Criteria.JudgesDeploy():
+		return finding.AssetsReplacedElsewhere{Origin: c.pages.Replaced}
 	default:
 		return nil
 	}
@@ -149,11 +160,31 @@ func (c *assetChecker) judge(s *Summary) (j judgement) {
 		slices.Sort(origins)
 		j.skip(finding.OtherOrigins{Origins: origins})
 	}
-	if c.unanswered > 0 {
-		j.warn(finding.FetchesUnanswered{Fetches: c.unanswered})
+	if c.failed > 0 {
+		c.judgeFailed(&j)
 	}
-	if len(c.broken) == 0 && c.doubt() == nil {
+	if c.unanswered > c.failed {
+		j.warn(finding.FetchesUnanswered{Fetches: c.unanswered - c.failed})
+	}
+	if len(c.broken) == 0 && c.failed == 0 && c.doubt() == nil {
 		j.proved = append(j.proved, finding.AssetsHeld{Assets: s.Assets.Checked})
 	}
 	return j
+}
+
+// judgeFailed fails the run for fetches that got an error, unless a written gate
+// allows for failures. If they lasted to the end, doubt still keeps it from passing.
+func (c *assetChecker) judgeFailed(j *judgement) {
+	first := c.firstFailed
+	failed := finding.FetchesFailed{Fetches: c.failed, URL: first.URL, Problem: first.Failure}
+	j.tellHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), EventAsset, failed)
+	allowsFailures := func(g gate.Gate) bool {
+		isAboutThem := countsFailures(g.Metric) || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
+		return isAboutThem && g.Class == "" && g.Limit > 0 && (g.Percent || g.Holds(1))
+	}
+	if slices.ContainsFunc(c.gates, allowsFailures) {
+		j.warn(failed)
+		return
+	}
+	j.checks = append(j.checks, check{name: "asset_fetches", implied: true, result: Fail, found: failed})
 }

@@ -25,6 +25,9 @@ type sessionChecker struct {
 	seen   int64  // how many they are
 	worked int64  // requests that succeeded in any session
 	listed []endedSession
+	// spanned counts the sessions that outlasted the deploy, of those past the list's end.
+	spanned int64
+	probe   *history.LoginProbe // the most telling of all shards; nil if there was none
 
 	lost, expired, refused sightings
 	firstLoss              history.SessionEnd
@@ -65,6 +68,10 @@ func (c *sessionChecker) mark(m *history.Mark) {
 	switch event := m.Event.(type) {
 	case *history.Login:
 		c.noteLogin(m.At, event)
+	case *history.LoginProbe:
+		if c.probe == nil || c.probe.Unneeded() || event.NeededBy != "" {
+			c.probe = event
+		}
 	case *history.SessionEnd:
 		c.noteEnd(m.At, event)
 	}
@@ -100,12 +107,20 @@ func (c *sessionChecker) noteEnd(at time.Duration, end *history.SessionEnd) {
 	default:
 		addEarliest(&c.refused, at)
 	}
-	if len(c.listed) < maxListedSessions {
-		c.listed = append(c.listed, endedSession{
-			user: end.User, began: at - time.Duration(end.Age), lastWorked: time.Duration(end.LastWorked), ended: at,
-			lost: end.Ending == history.SessionLost,
-		})
+	session := endedSession{
+		user: end.User, began: at - time.Duration(end.Age), lastWorked: time.Duration(end.LastWorked), ended: at,
+		lost: end.Ending == history.SessionLost,
 	}
+	if len(c.listed) < maxListedSessions {
+		c.listed = append(c.listed, session)
+	} else if c.spans(session) {
+		c.spanned++
+	}
+}
+
+// spans reports whether a session was used after the deploy, having begun before it.
+func (c *sessionChecker) spans(session endedSession) bool {
+	return !c.deployBegun(session.began) && c.deployEnded(session.lastWorked)
 }
 
 // addEarliest adds a sighting that may be out of order, as the marks of different
@@ -190,7 +205,11 @@ func (c *sessionChecker) judge(s *Summary) (j judgement) {
 	if len(c.lockedOut) > 0 && !c.hasGateOn(gate.LoginsFailed) {
 		j.lack(finding.LoginStillFails)
 	}
-	if c.lost.count == 0 && c.doubt() == nil && c.deploy != nil && c.deploy.End != nil {
+	switch {
+	case c.lost.count > 0:
+	case c.probe != nil && c.probe.Unneeded():
+		j.lack(finding.LoginUnneeded{})
+	case c.doubt() == nil && c.deployEnded(c.started.last) && c.deploy.succeeded():
 		c.judgeSpanning(&j)
 	}
 	return j
@@ -199,15 +218,18 @@ func (c *sessionChecker) judge(s *Summary) (j judgement) {
 // judgeSpanning says how many sessions were used after the deploy, having begun
 // before it.
 func (c *sessionChecker) judgeSpanning(j *judgement) {
-	lasted := finding.SessionsLasted{Users: c.expectedUsers()}
+	lasted := finding.SessionsLasted{Sessions: c.spanned, Users: c.expectedUsers()}
 	for _, session := range c.listed {
-		if !c.deployBegun(session.began) && c.deployEnded(session.lastWorked) {
+		if c.spans(session) {
 			lasted.Sessions++
 		}
 	}
-	if lasted.Sessions == 0 {
-		j.skip(finding.NoSessionSpanned)
-	} else {
+	switch {
+	case lasted.Sessions == 0:
+		j.lack(finding.NoSessionSpanned{})
+	case c.probe != nil && c.probe.NeededBy == "":
+		j.skip(finding.LoginUnproven{Classes: c.probe.Unknown})
+	default:
 		j.proved = append(j.proved, lasted)
 	}
 }

@@ -96,6 +96,29 @@ func (f FetchesUnanswered) String() string {
 	return plural(f.Fetches, "request") + " for assets failed without showing whether the asset was there"
 }
 
+// FetchesFailed is fetches of assets that got an error, or no response.
+type FetchesFailed struct {
+	Fetches      int64
+	URL, Problem string // of the first
+}
+
+func (f FetchesFailed) String() string {
+	return fmt.Sprintf("%s for assets failed (%s: %s)", plural(f.Fetches, "request"), f.URL, f.Problem)
+}
+
+// Next implements Actionable.
+func (FetchesFailed) Next() string {
+	return "Keep whatever serves the assets up through the deploy: a page whose script fails to load is broken."
+}
+
+// AssetsReplacedElsewhere is a page whose assets changed on an origin that may not be asked.
+type AssetsReplacedElsewhere struct{ Origin string }
+
+func (f AssetsReplacedElsewhere) String() string {
+	return "a page's assets changed on " + f.Origin + ", where they were not fetched: allow it with --assets-from " +
+		f.Origin
+}
+
 // TooManyAssets is pages that named more assets than are followed.
 type TooManyAssets struct{ Limit int64 }
 

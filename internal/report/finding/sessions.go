@@ -3,6 +3,8 @@ package finding
 import (
 	"fmt"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 // What keeps a run from showing that its users stayed logged in.
@@ -13,9 +15,39 @@ const (
 
 // NoSessionSpanned is said when every user logged in again during the deploy, or
 // sent nothing after it.
-var NoSessionSpanned = Skipped{
-	What: "whether a session outlasts the whole deploy: none from before it was used after it",
+type NoSessionSpanned struct{}
+
+func (NoSessionSpanned) String() string {
+	return "no session from before the deploy was used after it, so none was seen to outlast it"
 }
+
+// Next implements Actionable.
+func (NoSessionSpanned) Next() string {
+	return "Let sessions last longer than the deploy: raise relogin, or the life of the test users' cookies and tokens."
+}
+
+// LoginUnneeded is a run whose every request also worked without the login.
+type LoginUnneeded struct{}
+
+func (LoginUnneeded) String() string {
+	return "no request needs the login: each also worked without it, so a lost session cannot show"
+}
+
+// Next implements Actionable.
+func (LoginUnneeded) Next() string {
+	return "Add a request that only a user who is logged in may make, or an expect that only such a user's answer meets."
+}
+
+// LoginUnproven is a run in which only requests that could not be tried without
+// the login may need it.
+type LoginUnproven struct{ Classes []string }
+
+func (f LoginUnproven) String() string {
+	return "whether " + human.Abridge(f.Classes, 3) + " can show a lost session: no other request needs the login"
+}
+
+// Flag implements Unchecked.
+func (LoginUnproven) Flag() string { return "a GET that needs the login" }
 
 // SessionsLost is users who were logged in, and then turned away.
 type SessionsLost struct {

@@ -107,6 +107,7 @@ func (w *Watcher) Finish(ctx context.Context) {
 type result struct {
 	broken    string // how it is broken
 	doubt     string // why the fetch showed nothing
+	failed    bool   // with a doubt: the fetch would have failed a user too
 	elsewhere bool   // it has moved to an origin that may not be asked
 }
 
@@ -126,9 +127,17 @@ func (w *Watcher) check(ctx context.Context, a *asset) (answered bool) {
 	state := &a.state
 	state.Doubt = w.engine.Scrub(got.doubt)
 	switch {
+	case got.elsewhere && state.Good > 0:
+		state.Doubt = "it now redirects to an origin that --assets-from does not allow"
 	case got.elsewhere:
 	case got.doubt != "":
 		state.Unanswered++
+		if got.failed {
+			if state.Failed++; state.Failed == 1 {
+				state.Failure, state.FirstFailed = state.Doubt, at
+			}
+			state.LastFailed = at
+		}
 	case got.broken == "":
 		state.Good++
 		state.WorkedAfter = state.Broken > 0
@@ -203,7 +212,10 @@ func (a *asset) judge(resp *source.Response) result {
 	case slices.Contains(missingStatuses, resp.Status):
 		return result{broken: fmt.Sprintf("%d %s", resp.Status, http.StatusText(resp.Status))}
 	case resp.Outcome != validate.OK && resp.Outcome != validate.Invalid:
-		return result{doubt: resp.Detail}
+		// A 401 may only mean that the page's user was logging in again.
+		return result{doubt: resp.Detail, failed: resp.Outcome.Failed() && resp.Status != http.StatusUnauthorized}
+	case resp.Reason == validate.BadEncoding:
+		return result{broken: "content that cannot be decoded"}
 	case isHTML(resp.Header) && !a.mayBeHTML:
 		return result{broken: "an HTML page"}
 	case a.integrity == "":

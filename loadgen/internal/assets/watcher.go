@@ -45,6 +45,8 @@ type Watcher struct {
 type page struct {
 	hash   uint64 // of its body
 	assets []*asset
+	// unfetched holds the origin of each asset that may not be fetched, by its URL without the query.
+	unfetched map[string]string
 }
 
 // asset is one URL under one integrity attribute.
@@ -100,7 +102,8 @@ func (w *Watcher) Observer(build users.Builder) func(*users.Exchange) {
 			return
 		}
 		from := &visit{url: pageURL, build: build, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session}
-		w.addVersion(name, hash, w.withinReach(findReferences(resp.Body, pageURL), pageURL), from)
+		references, unfetched := w.withinReach(findReferences(resp.Body, pageURL), pageURL)
+		w.addVersion(name, &page{hash: hash, unfetched: unfetched}, references, from)
 	}
 }
 
@@ -132,19 +135,44 @@ func (w *Watcher) mayFetch(origin string, pageURL *url.URL) bool {
 	return false
 }
 
-func (w *Watcher) withinReach(references []reference, pageURL *url.URL) []reference {
-	return slices.DeleteFunc(references, func(ref reference) bool {
-		u, err := url.Parse(ref.url)
-		return err != nil || !w.mayFetch(Origin(u), pageURL)
-	})
+// withinReach returns the references that may be fetched, and the rest as a page keeps them.
+func (w *Watcher) withinReach(all []reference, pageURL *url.URL) (within []reference, unfetched map[string]string) {
+	unfetched = map[string]string{}
+	for _, ref := range all {
+		switch u, err := url.Parse(ref.url); {
+		case err != nil:
+		case w.mayFetch(Origin(u), pageURL):
+			within = append(within, ref)
+		default:
+			unfetched[Origin(u)+u.Path] = Origin(u)
+		}
+	}
+	return within, unfetched
+}
+
+// replacedOn returns an origin on which the newer version names an unfetched asset
+// in place of another. That is how a release's own assets differ from a third party's.
+func (p *page) replacedOn(newer *page) string {
+	dropped := map[string]bool{}
+	for name, origin := range p.unfetched {
+		dropped[origin] = dropped[origin] || newer.unfetched[name] == ""
+	}
+	for _, name := range slices.Sorted(maps.Keys(newer.unfetched)) {
+		if origin := newer.unfetched[name]; dropped[origin] && p.unfetched[name] == "" {
+			return origin
+		}
+	}
+	return ""
 }
 
 // addVersion makes these the assets of a page's latest version.
-func (w *Watcher) addVersion(name string, hash uint64, references []reference, from *visit) {
+func (w *Watcher) addVersion(name string, version *page, references []reference, from *visit) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, seenBefore := w.pages[name]
-	version := &page{hash: hash}
+	older, seenBefore := w.pages[name]
+	if seenBefore && w.summary.Replaced == "" {
+		w.summary.Replaced = w.engine.Scrub(older.replacedOn(version))
+	}
 	for _, ref := range references {
 		a := w.byName[ref]
 		if a == nil && len(w.assets) == maxAssets {

@@ -31,6 +31,8 @@ type Pool struct {
 	loginPaths nameSet
 	worked     nameSet // the classes that have worked for any user
 	loadEnded  atomic.Bool
+	// loggedOutStatus is what the probe got without the login, if it was turned away.
+	loggedOutStatus int
 
 	keepers     sync.WaitGroup
 	stopKeepers context.CancelFunc
@@ -42,10 +44,11 @@ type user struct {
 	// stagger is from 0 up to 1, and keeps users from logging in again together.
 	stagger float64
 
-	session  atomic.Pointer[Session]
-	worked   nameSet // the classes that have worked since it was last turned away
-	journeys atomic.Int64
-	renewing atomic.Bool
+	session    atomic.Pointer[Session]
+	worked     nameSet // the classes that have worked since it was last turned away
+	journeys   atomic.Int64
+	renewing   atomic.Bool
+	turnedAway atomic.Bool // one of its sessions has been
 }
 
 // NewPool returns a shard's part of count users, which must be at least one.

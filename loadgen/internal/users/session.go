@@ -97,7 +97,9 @@ func (s *Session) judge(class string, request source.Request, resp *source.Respo
 		return true
 	case s.expired():
 		end.Ending = history.SessionExpired
-	case u.worked.has(class):
+	// With many users, a user's first request may come after the deploy. A user who
+	// is turned away again after a new login has lost nothing more.
+	case u.worked.has(class), !u.turnedAway.Load() && u.pool.meansLoggedOut(request, resp):
 		end.Ending = history.SessionLost
 	case s.noteRefusal():
 		end.Ending = history.SessionRefused
@@ -105,6 +107,9 @@ func (s *Session) judge(class string, request source.Request, resp *source.Respo
 		return true
 	}
 	s.end(end)
+	if end.Ending != history.SessionExpired {
+		u.turnedAway.Store(true)
+	}
 	return true
 }
 
@@ -174,6 +179,13 @@ func (p *Pool) turnsAway(request source.Request, resp *source.Response) bool {
 	default:
 		return false
 	}
+}
+
+// meansLoggedOut reports whether a response that turns a user away says that the
+// user is unknown, rather than known and not allowed.
+func (p *Pool) meansLoggedOut(request source.Request, resp *source.Response) bool {
+	return resp.Status == http.StatusUnauthorized || resp.Status == p.loggedOutStatus ||
+		IsRedirect(resp.Status) && p.leadsToLogin(request, resp.Header.Get("Location"))
 }
 
 func (p *Pool) leadsToLogin(request source.Request, location string) bool {

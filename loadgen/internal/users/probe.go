@@ -1,0 +1,125 @@
+package users
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/loadcheck/loadcheck/internal/graphql"
+	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate"
+)
+
+// The probe delays the load, so it sends no more requests than this.
+const maxProbes = 200
+
+// probe sends requests as a visitor who has not logged in.
+type probe struct {
+	*Pool
+	writes []history.WriteClass // not safe, whatever their method
+	budget int
+	found  history.LoginProbe
+}
+
+// Probe sends the safe steps of each journey once without the login, until one
+// needs it. Call it after Start, and before the load.
+func (p *Pool) Probe(ctx context.Context, journeys [][]Step, writes []history.WriteClass) *history.LoginProbe {
+	asking := probe{Pool: p, writes: writes, budget: maxProbes}
+	for _, steps := range journeys {
+		if class := asking.follow(ctx, steps); class != "" {
+			return &history.LoginProbe{NeededBy: class}
+		}
+	}
+	return &asking.found
+}
+
+// follow takes a journey as far as a visitor can. It returns the class that needs
+// the login, if it meets one.
+func (p *probe) follow(ctx context.Context, steps []Step) (neededBy string) {
+	visitor, values := newSession(nil), map[string]string{}
+	for i := range steps {
+		step := &steps[i]
+		request, anonymous, err := p.build(step, values)
+		isWrite := slices.ContainsFunc(p.writes, func(w history.WriteClass) bool { return w.Class == step.Class })
+		if err != nil || p.budget == 0 || isWrite || !isSafe(request) {
+			p.noteUnknown(step)
+			return ""
+		}
+		p.budget--
+		AddCookies(&request, visitor.Cookies(request))
+		resp := p.engine.Do(ctx, request)
+		visitor.KeepCookies(request, resp)
+		step.capture(resp, values)
+		switch {
+		case p.turnsAway(request, resp):
+			p.loggedOutStatus = resp.Status
+			return step.Class
+		case resp.Outcome == validate.Invalid:
+			return step.Class
+		case resp.Outcome != validate.OK:
+			if resp.Outcome != validate.HTTP {
+				p.budget = 0 // a service that hangs must not cost the timeout for each request
+			}
+			p.noteUnknown(step)
+			return ""
+		case !anonymous:
+			p.noteUnknown(step)
+		}
+	}
+	return ""
+}
+
+func (p *probe) noteUnknown(step *Step) {
+	if !slices.Contains(p.found.Unknown, step.Class) {
+		p.found.Unknown = append(p.found.Unknown, step.Class)
+	}
+}
+
+// build makes a step's request without the login's captures. Only its path keeps
+// them, or it would be another route. It is not anonymous then, since what the
+// path holds may be a credential.
+func (p *probe) build(step *Step, values map[string]string) (_ source.Request, anonymous bool, _ error) {
+	member := p.Nth(0)
+	turn := Turn{ID: uuid.NewString(), User: member.User(), Captured: &scope{journey: values, login: member.values}}
+	withLogin, err := step.Build(turn)
+	if err != nil {
+		return withLogin, false, err
+	}
+	turn.Captured = &scope{journey: values}
+	request, err := step.Build(turn)
+	if err != nil {
+		return request, false, err
+	}
+	path, _, _ := strings.Cut(withLogin.URL, "?")
+	emptied, _, _ := strings.Cut(request.URL, "?")
+	request.URL = path + request.URL[len(emptied):]
+
+	// "Bearer" with no token is a wrong credential, which even a public route may refuse.
+	request.Header = request.Header.Clone()
+	maps.DeleteFunc(request.Header, func(name string, sent []string) bool {
+		return !slices.Equal(sent, withLogin.Header[name])
+	})
+	request.ID, request.KeepBody, request.Fresh = turn.ID, step.readsBody(), true
+	return request, path == emptied, nil
+}
+
+// isSafe reports whether a request only reads.
+func isSafe(request source.Request) bool {
+	u, err := url.Parse(request.URL)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return false
+	}
+	switch request.Method {
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions:
+		return true
+	default:
+		kind := graphql.KindOf(request.Method, u.RequestURI(), request.Header.Get("Content-Type"), request.Body)
+		return kind == graphql.Query
+	}
+}
