@@ -19,6 +19,9 @@ const (
 	// Reasons past this limit are counted together, as otherReason.
 	maxReasons                  = 64
 	otherReason validate.Reason = "other"
+
+	// checkSets is how many sets of checks there are.
+	checkSets = validate.CheckCORS << 1
 )
 
 // shardGroup gathers a Shard.
@@ -36,8 +39,8 @@ type tally struct {
 	lag               histogram.Histogram
 	reuse, fresh      group
 	statuses          [1000]int64
-	checked, tooLarge [256]int64 // by set of checks
-	unframed          int64      // OK responses that ran until the connection closed
+	checked, tooLarge [checkSets]int64 // by set of checks
+	unframed          int64            // OK responses that ran until the connection closed
 	connections       Connections
 	failures          failureLog
 
@@ -232,7 +235,7 @@ func (t *tally) fill(s *Summary) {
 	s.TooLarge = byCheck(&t.tooLarge, 0)
 }
 
-func byCheck(bySet *[256]int64, always validate.Checks) map[validate.Checks]int64 {
+func byCheck(bySet *[checkSets]int64, always validate.Checks) map[validate.Checks]int64 {
 	counts := map[validate.Checks]int64{}
 	for check := range always.All() {
 		counts[check] = 0
