@@ -16,7 +16,7 @@ import (
 const csvHeader = "seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,read_bytes," +
 	"version,instance,conn_mode,warmup,retries,checks,checks_too_large,idle_closes," +
 	"idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end," +
-	"cause,address,server,step,continues,write,resent,cache,stale"
+	"cause,address,server,step,continues,write,resent,cache,stale,version_guessed"
 
 // runEndFormat is the last row's run_end cell: an ending, the time, and the number of rows. Without it, a CSV that
 // was cut short would pass as a shorter run.
@@ -124,7 +124,7 @@ func (c *csvWriter) appendRow(b []byte, r *history.Record) []byte {
 	rest := cells(c.rowEnd[:0]).word("")
 	rest = rest.text(string(r.Cause)).text(r.Address).text(r.Server)
 	rest = rest.count(int64(r.Step)).flag(r.Continues).flag(r.Write).flag(r.Resent)
-	rest = rest.text(r.Cache).flag(r.Stale)
+	rest = rest.text(r.Cache).flag(r.Stale).flag(r.VersionGuessed)
 	c.rowEnd = rest.endRow()
 	return row
 }

@@ -145,7 +145,7 @@ func (c *csvReader) readRunEnd() error {
 	text := c.value(colRunEnd)
 	// Each of these is the last column of some release, and is empty only in a row that was cut.
 	isCut := func(last column) bool { return c.has(last) && c.cell(last) == "" }
-	if text == "" || isCut(colResent) || isCut(colStale) {
+	if text == "" || isCut(colResent) || isCut(columnCount-1) {
 		return nil
 	}
 	var state ending

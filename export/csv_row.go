@@ -52,6 +52,7 @@ const (
 	colResent
 	colCache
 	colStale
+	colVersionGuessed
 	columnCount
 )
 
@@ -106,6 +107,8 @@ func (p *rowParser) parse(cells []string, r *history.Record) error {
 		Resent:     p.flag(colResent),
 		Cache:      p.name(colCache),
 		Stale:      p.flag(colStale),
+
+		VersionGuessed: p.flag(colVersionGuessed),
 	}
 	if p.flag(colReused) {
 		r.Conn = history.ReusedConn

@@ -25,9 +25,9 @@ func TestCSVAndTimelineColumns(t *testing.T) {
 	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,` +
 		`read_bytes,version,instance,conn_mode,warmup,retries,checks,checks_too_large,idle_closes,` +
 		`idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end,` +
-		`cause,address,server,step,continues,write,resent,cache,stale
-0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,,,,,0,false,false,false,,false
-1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2,,,,0,false,false,false,,false
+		`cause,address,server,step,continues,write,resent,cache,stale,version_guessed
+0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,,,,,0,false,false,false,,false,false
+1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2,,,,0,false,false,false,,false,false
 `
 	if got := saved(t, export.NewCSV, run.Play); got != want {
 		t.Errorf("got\n%s", got)

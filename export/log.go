@@ -132,6 +132,7 @@ func (l *logWriter) appendRecord(b []byte, r *history.Record) []byte {
 	b = appendKnown(b, `,"declared":`, r.Declared)
 	b = appendKnown(b, `,"read":`, r.Read)
 	b = appendText(b, `,"version":`, r.Version)
+	b = appendTrue(b, `,"version_guessed":`, r.VersionGuessed)
 	b = appendText(b, `,"instance":`, r.Instance)
 	b = appendKnown(b, `,"retries":`, int64(r.Retries))
 	b = appendText(b, `,"checks":`, l.checks.of(r.Checked))

@@ -47,6 +47,8 @@ type recordLine struct {
 	Stale      bool             `json:"stale"`
 	Step       int64            `json:"step"`
 	Continues  bool             `json:"continues"`
+
+	VersionGuessed bool `json:"version_guessed"`
 }
 
 // reusedJSON is true or false, and absent if there was no connection.
@@ -142,6 +144,8 @@ func (l *recordLine) record(r *history.Record) error {
 		Stale:      l.Stale,
 		Step:       int(l.Step),
 		Continues:  l.Continues,
+
+		VersionGuessed: l.VersionGuessed,
 	}
 	if l.Lag >= 0 {
 		r.Lag = micros(l.Lag)

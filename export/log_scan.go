@@ -87,6 +87,8 @@ func (s *recordScanner) otherField(key []byte, l *recordLine) {
 		l.Detail = string(s.text())
 	case "version":
 		l.Version = cached(&s.names, s.text())
+	case "version_guessed":
+		l.VersionGuessed = s.boolean()
 	case "instance":
 		l.Instance = cached(&s.names, s.text())
 	case "outcome":

@@ -25,7 +25,8 @@ func (d *document) readable() bool { return d.Obstacle == content.None && d.deco
 
 // readsBody reports whether anything will look at more than the body's start.
 func (in *Inspector) readsBody() bool {
-	return in.validatesJSON() || in.peeksAtJSON() || len(in.codings) > 0 || in.expect.readsBody() ||
+	decodes := len(in.codings) > 0 && (in.rules.Skip&CheckEncoding == 0 || in.expect.measuresBody())
+	return in.validatesJSON() || in.peeksAtJSON() || decodes || in.expect.readsBody() ||
 		in.checker.versionRegex != nil || in.request.KeepBody
 }
 

@@ -16,6 +16,8 @@ const maxPlainVersion = 256
 // after how many retries.
 func (in *Inspector) identify(doc *document) Result {
 	result := Result{Version: in.labels.get(in.findVersion(doc)), Instance: in.instance, Retries: in.attempts.retries()}
+	result.VersionGuessed = result.Version != "" && in.checker.versionRegex == nil && len(in.versionHeader) == 0 &&
+		!in.request.VersionPoll && in.rules.VersionField == defaultVersionField
 	if field, _ := doc.instance.Scalar(); field != "" {
 		result.Instance = in.labels.get(field)
 	}

@@ -11,6 +11,10 @@ type Result struct {
 	Version, Instance string // cut to a length fit for a label
 	Retries           int    // that the attempts header admits; -1 without one
 
+	// VersionGuessed says that Version is a JSON field of the default name, which
+	// may be the document's own version and not the service's.
+	VersionGuessed bool
+
 	Checked Checks // checks that applied, whether or not they held
 	// TooLarge holds the checks that could not read the body: because of MaxBody,
 	// or for a cause that a Warning has given.

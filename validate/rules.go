@@ -31,7 +31,7 @@ type Rules struct {
 	AttemptsBase   int
 
 	Require Checks // of CheckID and CheckVersion: absence is a failure
-	Skip    Checks // of CheckID, CheckVersion, CheckJSON, CheckType, CheckGraphQL and CheckCORS: turned off
+	Skip    Checks // turned off: any but CheckLength, CheckChunks and CheckExpect
 
 	// VersionRegex finds the version in a body of any type, as the match of its
 	// first group. If it is set, no header or field names the version.
@@ -40,11 +40,13 @@ type Rules struct {
 	InstanceField string
 }
 
+const defaultVersionField = "version"
+
 // DefaultRules returns the names that the demo backend uses.
 func DefaultRules() Rules {
 	return Rules{
 		IDHeader: "X-Request-ID", IDField: "request_id",
-		VersionHeader: "X-App-Version", VersionField: "version",
+		VersionHeader: "X-App-Version", VersionField: defaultVersionField,
 		InstanceHeader: "X-Instance-ID",
 	}
 }
@@ -59,8 +61,9 @@ func (r Rules) Validate() error {
 	if extra := r.Require &^ (CheckID | CheckVersion); extra != 0 {
 		return fmt.Errorf("cannot require %s: only id and version can be required", extra)
 	}
-	if extra := r.Skip &^ (CheckID | CheckVersion | CheckJSON | CheckType | CheckGraphQL | CheckCORS); extra != 0 {
-		return fmt.Errorf("cannot skip %s: only id, version, json, type, graphql and cors can be skipped", extra)
+	const skippable = CheckID | CheckVersion | CheckJSON | CheckEncoding | CheckType | CheckGraphQL | CheckCORS
+	if extra := r.Skip &^ skippable; extra != 0 {
+		return fmt.Errorf("cannot skip %s: only id, version, json, encoding, type, graphql and cors can be skipped", extra)
 	}
 	if both := r.Require & r.Skip; both != 0 {
 		return fmt.Errorf("%s is both required and skipped", both)

@@ -13,7 +13,7 @@ import (
 
 func (in *Inspector) checkEncoding(result *Result, doc *document) {
 	switch {
-	case len(in.codings) == 0 || in.body.Size() == 0 || doc.partial:
+	case len(in.codings) == 0 || in.rules.Skip&CheckEncoding != 0 || in.body.Size() == 0 || doc.partial:
 	case doc.Obstacle != content.None:
 		result.TooLarge |= CheckEncoding
 	default:

@@ -158,9 +158,10 @@ func ruleOptions(rules *validate.Rules, warnings *parse.Warnings) []*option.Opti
 		Name: "require", Value: checksValue(&rules.Require, warnings, "require", "id", "version"),
 		Usage: "a `LIST` of id,version: fail a response that lacks them",
 	}, {
-		Name:  "skip",
-		Value: checksValue(&rules.Skip, warnings, "skip", "id", "version", "json", "type", "graphql", "cors"),
-		Usage: "a `LIST` of id,version,json,type,graphql,cors: turn these checks off",
+		Name: "skip",
+		Value: checksValue(&rules.Skip, warnings, "skip",
+			"id", "version", "json", "encoding", "type", "graphql", "cors"),
+		Usage: "a `LIST` of id,version,json,encoding,type,graphql,cors: turn these checks off",
 	}}
 }
 

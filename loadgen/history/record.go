@@ -44,6 +44,10 @@ type Record struct {
 	Instance string
 	Retries  int // that the proxy admitted to; or Unknown
 
+	// VersionGuessed says that Version is a JSON field of the default name, which
+	// may be the document's own version and not the service's.
+	VersionGuessed bool
+
 	Checked  validate.Checks // checks that applied, whether or not they held
 	TooLarge validate.Checks // checks that did not apply because of validate.MaxBody
 

@@ -23,6 +23,9 @@ type request struct {
 	outcome      validate.Outcome
 	conn         history.ConnUse
 
+	// versionGuessed says that the version may be a document's own.
+	versionGuessed bool
+
 	warmup    bool
 	retried   bool // the proxy admitted to retrying it
 	fresh     bool // it was sent on a new connection on purpose
@@ -76,7 +79,8 @@ func (r *request) encode(b []byte) []byte {
 		b = binary.AppendUvarint(b, number)
 	}
 	b = append(b, r.class.index, byte(r.conn))
-	return append(b, bit(r.warmup), bit(r.retried), bit(r.fresh), bit(r.continues), bit(r.inFlight))
+	b = append(b, bit(r.warmup), bit(r.retried), bit(r.fresh), bit(r.continues), bit(r.inFlight))
+	return append(b, bit(r.versionGuessed))
 }
 
 // decode undoes encode.
@@ -113,6 +117,7 @@ func (r *request) decode(b []byte, classes *classTable) {
 	r.warmup, r.retried = b[2] == 1, b[3] == 1
 	r.fresh, r.continues = b[4] == 1, b[5] == 1
 	r.inFlight, r.showsChange = b[6] == 1, false
+	r.versionGuessed = b[7] == 1
 }
 
 func bit(set bool) byte {

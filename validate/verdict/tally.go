@@ -105,6 +105,8 @@ func (t *tally) read(record *history.Record, r *request) {
 		fresh:     record.Mode == history.Fresh,
 		inFlight:  record.Cause == history.InFlight || record.Reason == validate.Truncated,
 		continues: record.Continues,
+
+		versionGuessed: record.VersionGuessed,
 	}
 	if 0 < record.Status && record.Status < len(t.statuses) {
 		r.status = uint16(record.Status)

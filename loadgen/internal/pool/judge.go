@@ -130,7 +130,7 @@ func eachField(header http.Header, take func(name, value []byte)) {
 // keepLabels records who answered, and after how many tries.
 func (p *shared) keepLabels(x *Exchange, result *validate.Result) {
 	if !p.settings.NoVersions {
-		x.Version = result.Version
+		x.Version, x.VersionGuessed = result.Version, result.VersionGuessed
 	}
 	x.Instance, x.Server = result.Instance, result.Server
 	x.Retries = result.Retries
