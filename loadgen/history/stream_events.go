@@ -72,6 +72,8 @@ type StreamEnded struct {
 	// had a sequence number.
 	Messages int64 `json:"messages"`
 	Numbered int64 `json:"numbered,omitempty"`
+	// Renumbered says that the numbers went back and did not soon catch up, as a replay would.
+	Renumbered bool `json:"renumbered,omitempty"`
 	// Version is from the head of the response, or else from the first message.
 	Version string `json:"version,omitempty"`
 	// Erred says that a cut stream did not just lose its connection: the server

@@ -17,19 +17,26 @@ type streamChecker struct {
 	noChecks
 	*run
 	log *streamLog
-	// lackNumbers counts the reopened streams whose loss is not known. It is set
-	// by judge.
-	lackNumbers int64
+	// These count the streams whose loss is not known. They are set by judge.
+	lackNumbers, renumbered int64
+	servers                 streamServers
 }
 
 func streamCheckers(r *run) []checker {
 	if len(r.Load.Streams) == 0 {
 		return nil
 	}
-	return []checker{&streamChecker{run: r, log: newStreamLog(r.Start)}}
+	return []checker{&streamChecker{run: r, log: newStreamLog(r.Start), servers: newStreamServers()}}
 }
 
-func (c *streamChecker) mark(m *history.Mark) { c.log.add(m) }
+func (c *streamChecker) request(r *request) { c.servers.answered(r) }
+
+func (c *streamChecker) mark(m *history.Mark) {
+	c.log.add(m)
+	if opened, ok := m.Event.(*history.StreamOpened); ok {
+		c.servers.follow(opened.Instance)
+	}
+}
 
 func (c *streamChecker) hasSeq() bool {
 	return slices.ContainsFunc(c.log.targets, func(t *streamTarget) bool { return t.Seq != "" })
@@ -108,9 +115,7 @@ func (c *streamChecker) measureMessages(metric gate.Metric) measurement {
 	if metric == gate.MessagesMissed {
 		m = measurement{value: counts.Missed, total: counts.Numbered - counts.Repeated + counts.Missed}
 	}
-	resumed := false
 	for _, t := range c.log.targets {
-		resumed = resumed || t.resumed
 		if t.Seq != "" && t.counts.Numbered == 0 {
 			m.doubt = finding.NoNumbers{URL: t.URL, Seq: t.Seq, Messages: t.counts.Messages}
 		}
@@ -118,8 +123,11 @@ func (c *streamChecker) measureMessages(metric gate.Metric) measurement {
 	switch {
 	case counts.Numbered == 0:
 		m.unknown = m.doubt
-	case m.doubt == nil && c.lackNumbers > 0 && !resumed:
-		m.doubt = finding.NoneAfterReopen
+	case m.doubt != nil:
+	case c.renumbered > 0:
+		m.doubt = finding.StreamsRenumbered{Streams: c.renumbered}
+	case c.lackNumbers > 0:
+		m.doubt = finding.SomeUnnumbered{Streams: c.lackNumbers}
 	}
 	return m
 }
@@ -132,6 +140,16 @@ func (c *streamChecker) waitsFor(time.Duration) wait {
 		// A stream that only waits for its turn to reconnect is no trouble yet.
 		refused := c.log.failing > 0 && c.log.local == 0
 		return wait{reason: finding.StreamsStillDown{Streams: c.log.down}, trouble: refused}
+	}
+	left := finding.StreamsOutlived{Of: int64(c.log.totals.Wanted)}
+	c.log.eachStream(func(_ *streamTarget, stream *heldStream) {
+		if stream.state == streamOpen && c.servers.superseded(stream) {
+			left.Streams++
+			left.OldVersion = max(left.OldVersion, stream.version)
+		}
+	})
+	if left.Streams > 0 {
+		return wait{reason: left}
 	}
 	return wait{}
 }
@@ -146,6 +164,7 @@ func (c *streamChecker) judge(s *Summary) (j judgement) {
 		if t.Seq != "" && stream.lacksNumber {
 			c.lackNumbers++
 		}
+		c.renumbered += int64(bit(stream.renumbered))
 		unaccounted = unaccounted || stream.state == streamOpen
 	})
 	if unaccounted && !c.endedEarly() {
@@ -227,21 +246,20 @@ func (c *streamChecker) judgeDeploy(s *Summary, j *judgement) bool {
 	}
 	wanted := int64(c.log.totals.Wanted)
 	late := finding.StreamsOpenedLate{Of: wanted}
-	outlived := finding.StreamsOutlived{Of: wanted}
+	outlived, left := finding.StreamsOutlived{Of: wanted}, finding.StreamsOutlived{Of: wanted}
 	var quiet finding.StreamsQuiet
-	c.log.eachStream(func(_ *streamTarget, stream *heldStream) {
+	c.log.eachStream(func(t *streamTarget, stream *heldStream) {
 		if c.deploy != nil && stream.opened.count > 0 && stream.opened.first > began {
 			late.Streams++
 		}
 		if stream.state != streamHeld {
 			return
 		}
-		isOld := c.isOldVersion(s, stream.version)
-		if isOld || stream.opened.last <= began {
+		if c.isLeftBehind(s, t, stream, began) {
+			left.Streams++
+			left.OldVersion = max(left.OldVersion, stream.version) // the same one every time
+		} else if stream.opened.last <= began {
 			outlived.Streams++
-		}
-		if isOld {
-			outlived.OldVersion = max(outlived.OldVersion, stream.version) // the same one every time
 		}
 		if stream.lastAlive < ended && stream.opened.last <= began {
 			quiet.Streams++
@@ -253,20 +271,27 @@ func (c *streamChecker) judgeDeploy(s *Summary, j *judgement) bool {
 	if c.endedEarly() {
 		return false
 	}
+	if left.Streams > 0 {
+		j.lack(left)
+	}
 	if outlived.Streams > 0 {
 		j.warn(outlived)
 	}
 	if quiet.Streams > 0 {
 		j.skip(quiet)
 	}
-	return late.Streams+outlived.Streams == 0
+	return late.Streams+left.Streams+outlived.Streams == 0
 }
 
-// isOldVersion reports whether the run saw a version, and then a newer one.
-func (c *streamChecker) isOldVersion(s *Summary, version string) bool {
-	i := slices.IndexFunc(s.Versions, func(v Version) bool { return v.Version == version })
-	return i >= 0 && slices.ContainsFunc(s.Versions, func(v Version) bool {
-		return v.First > s.Versions[i].First && v.Last > s.Versions[i].Last
+// isLeftBehind reports whether a stream's version has given way to one that came with the deploy.
+func (c *streamChecker) isLeftBehind(s *Summary, t *streamTarget, stream *heldStream, began time.Duration) bool {
+	// Where only streams name versions, another URL's may be those of another service.
+	if c.onlyStreams() && c.Load.VersionURL == "" && t.latestVersion == stream.version {
+		return false
+	}
+	i := slices.IndexFunc(s.Versions, func(v Version) bool { return v.Version == stream.version })
+	return i >= 0 && !c.servers.isCurrent(stream) && slices.ContainsFunc(s.Versions, func(v Version) bool {
+		return v.First > s.Versions[i].First && v.Last > max(s.Versions[i].Last, Millis(began))
 	})
 }
 
@@ -282,13 +307,10 @@ func (c *streamChecker) judgeMessages(j *judgement) {
 	missed := c.measureMessages(gate.MessagesMissed)
 	known := missed.unknown == nil && missed.doubt == nil
 	switch {
-	case counts.Repeated > 0:
+	case counts.Repeated > 0 && c.renumbered == 0:
 		j.warn(finding.MessagesRepeated{Messages: counts.Repeated})
 	case known && missed.value == 0:
 		j.proved = append(j.proved, finding.MessagesKept{Messages: counts.Numbered})
-	}
-	if known && c.lackNumbers > 0 {
-		j.skip(finding.SomeUnnumbered{Streams: c.lackNumbers})
 	}
 }
 
@@ -311,4 +333,55 @@ func (c *streamChecker) tellBursts(j *judgement) {
 		more := finding.More{Count: len(rest) + c.log.moreBursts, Kind: "times that streams ended or did not open"}
 		j.tell(rest[0].start, EventStream, more)
 	}
+}
+
+// maxServerVersions bounds a service that names a new version or instance in every answer.
+const maxServerVersions = 1000
+
+// streamServers knows what the requests say of the servers that hold streams.
+type streamServers struct {
+	seen       map[string]bool   // versions
+	byClass    map[*class]string // the latest version
+	byInstance map[uint64]string // likewise, for the instances that have held a stream
+}
+
+func newStreamServers() streamServers {
+	return streamServers{seen: map[string]bool{}, byClass: map[*class]string{}, byInstance: map[uint64]string{}}
+}
+
+func (s streamServers) follow(instance string) {
+	hash := instanceHash(instance)
+	if _, known := s.byInstance[hash]; !known && instance != "" && len(s.byInstance) < maxServerVersions {
+		s.byInstance[hash] = ""
+	}
+}
+
+func (s streamServers) answered(r *request) {
+	if r.version == "" {
+		return
+	}
+	if len(s.seen) < maxServerVersions {
+		s.seen[r.version] = true
+	}
+	s.byClass[r.class] = r.version
+	if _, followed := s.byInstance[r.instance]; followed {
+		s.byInstance[r.instance] = r.version
+	}
+}
+
+// isCurrent reports whether a stream's server is still in service: some class gets its
+// version, or the same process has taken on another.
+func (s streamServers) isCurrent(stream *heldStream) bool {
+	for _, version := range s.byClass {
+		if version == stream.version {
+			return true
+		}
+	}
+	latest := s.byInstance[instanceHash(stream.instance)]
+	return latest != "" && latest != stream.version
+}
+
+// superseded reports whether requests used to get a stream's version, and no longer do.
+func (s streamServers) superseded(stream *heldStream) bool {
+	return s.seen[stream.version] && !s.isCurrent(stream)
 }

@@ -44,13 +44,12 @@ type streamLog struct {
 // streamTarget is one URL's part of a streamLog.
 type streamTarget struct {
 	history.StreamTarget
-	wanted  int64 // in this history, which may be one shard's
-	streams map[int]*heldStream
-	counts  history.StreamCounts // added up, but for Overdue, which is the latest
-	// resumed says that some stream had numbers both before and after a reconnect.
-	resumed     bool
-	latestBurst map[history.StreamEnd]*streamBurst
-	lastFailure history.StreamFailed
+	wanted        int64 // in this history, which may be one shard's
+	streams       map[int]*heldStream
+	counts        history.StreamCounts // added up, but for Overdue, which is the latest
+	latestBurst   map[history.StreamEnd]*streamBurst
+	lastFailure   history.StreamFailed
+	latestVersion string // of the stream that opened last
 }
 
 type streamState int
@@ -65,12 +64,13 @@ const (
 
 // heldStream is one user's stream, across its connections.
 type heldStream struct {
-	state       streamState
-	opened      sightings
-	version     string
-	lastAlive   time.Duration
-	hadNumber   bool
-	lacksNumber bool // it has reconnected, and no number has shown what that cost
+	state             streamState
+	opened            sightings
+	version, instance string
+	renumbered        bool
+	lastAlive         time.Duration
+	hadNumber         bool
+	lacksNumber       bool // it has reconnected, and no number has shown what that cost
 
 	// These describe its present or latest wait for a connection.
 	waitingSince time.Duration
@@ -112,8 +112,10 @@ func newStreamLog(start history.Start) *streamLog {
 func (l *streamLog) add(m *history.Mark) {
 	switch event := m.Event.(type) {
 	case *history.StreamOpened:
-		if _, s := l.find(event.StreamID, false); s != nil {
+		if t, s := l.find(event.StreamID, false); s != nil {
+			t.latestVersion = event.Version
 			l.opened(s, m.At)
+			s.version, s.instance = event.Version, event.Instance
 		}
 	case *history.StreamFailed:
 		if t, s := l.find(event.StreamID, false); s != nil {
@@ -237,9 +239,9 @@ func (l *streamLog) failed(t *streamTarget, s *heldStream, event *history.Stream
 
 func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamEnded, at time.Duration) {
 	s.version = event.Version
+	s.renumbered = s.renumbered || event.Renumbered
 	s.lastAlive = at - time.Duration(event.Quiet)
 	if event.Numbered > 0 && s.hadNumber {
-		t.resumed = true
 		s.lacksNumber = false
 	}
 	s.hadNumber = s.hadNumber || event.Numbered > 0

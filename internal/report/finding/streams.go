@@ -13,7 +13,6 @@ const (
 	NoStreamOpened     Fixed = "no stream was ever open"
 	NoStreamEnded      Fixed = "no stream had to be reopened"
 	NoSequence         Fixed = "messages have no sequence number without --stream-seq"
-	NoneAfterReopen    Fixed = "no stream had a numbered message both before and after it was reopened"
 	StreamsUnaccounted Fixed = "the history does not account for every stream"
 )
 
@@ -241,12 +240,13 @@ type StreamsOutlived struct {
 }
 
 func (f StreamsOutlived) String() string {
-	where := "still on the connection from before the deploy"
-	if f.OldVersion != "" {
-		where = "still on the old version " + f.OldVersion
+	streams := streamsOf(f.Streams, f.Of) + " " + was(f.Streams)
+	if f.OldVersion == "" {
+		return streams + " still on the connection from before the deploy at the end; " +
+			"if an old process holds them, let the run last until it has gone"
 	}
-	return fmt.Sprintf("%s %s %s at the end, so the deploy's effect on them was not seen; "+
-		"let the run last until the old processes have gone", streamsOf(f.Streams, f.Of), was(f.Streams), where)
+	return streams + " still on the old version " + f.OldVersion + ", so the deploy's effect on them was not seen; " +
+		"have the deploy wait until the old processes have gone"
 }
 
 // StreamsQuiet is the streams that may have been dead since the deploy.
@@ -277,19 +277,24 @@ func (f NoNumbers) String() string {
 type SomeUnnumbered struct{ Streams int64 }
 
 func (f SomeUnnumbered) String() string {
-	return "whether messages were lost on " + plural(f.Streams, "stream") +
-		" that had no numbered one after reconnecting"
+	return plural(f.Streams, "stream") + " had no numbered message both before and after a reconnect, " +
+		"so a loss would not show"
 }
 
-// Flag implements Unchecked.
-func (SomeUnnumbered) Flag() string { return "" }
+// StreamsRenumbered is the streams whose numbers started again.
+type StreamsRenumbered struct{ Streams int64 }
+
+func (f StreamsRenumbered) String() string {
+	return "the numbers of " + plural(f.Streams, "stream") + " started again, so a loss would not show; " +
+		"--stream-seq needs a number that goes on across connections and replicas"
+}
 
 // MessagesRepeated is the messages whose numbers had come before.
 type MessagesRepeated struct{ Messages int64 }
 
 func (f MessagesRepeated) String() string {
 	return plural(f.Messages, "message") + " had a number that had come before; " +
-		"if the numbers start again on a new connection, they cannot show what was lost"
+		"if clients do not drop those, add the gate 'messages_repeated==0'"
 }
 
 // StreamsKept is a run in which no stream was cut.

@@ -74,7 +74,10 @@ func rootCause(err error) error {
 	return err
 }
 
-var errSilent = errors.New("silent")
+var (
+	errSilent = errors.New("silent")
+	errMute   = fmt.Errorf("%w: no messages", errSilent)
+)
 
 // connection is one attempt to open a stream, and the time that it stays open.
 type connection struct {
@@ -84,12 +87,14 @@ type connection struct {
 	link     link
 	answered func(status int, header http.Header)
 	opened   time.Time
-	pulse    pulse
+	// pulse follows any sign of life, and feed only messages, which may stop while pongs or comments go on.
+	pulse, feed pulse
 
 	version, instance  string
 	messages, numbered atomic.Int64
 	// resumed says that the stream had a sequence number before this connection.
 	resumed bool
+	rewind  rewind
 
 	mu        sync.Mutex // guards the rest, which belongs to look
 	released  bool
@@ -99,7 +104,7 @@ type connection struct {
 }
 
 func newConnection(ctx context.Context, s *stream) *connection {
-	c := &connection{stream: s, resumed: s.sequence.begun}
+	c := &connection{stream: s, resumed: s.sequence.begun, feed: pulse{ofMessages: true}}
 	c.ctx, c.drop = context.WithCancelCause(ctx)
 	return c
 }
@@ -116,7 +121,8 @@ func (c *connection) open() error {
 		return err
 	}
 	c.opened = time.Now()
-	c.pulse.start(c.opened, !c.pinged())
+	c.pulse.start(c.opened, !c.pinged(), c.stream.pulseBeat)
+	c.feed.start(c.opened, true, c.stream.feedBeat)
 	return nil
 }
 
@@ -164,7 +170,8 @@ func (c *connection) look(ticks int) (owed time.Duration, ping bool) {
 	defer c.mu.Unlock()
 	h := c.stream.holder
 	now := time.Now()
-	owed = c.pulse.tick(now)
+	lifeOwed := c.pulse.tick(now)
+	owed = max(lifeOwed, c.feed.tick(now))
 	switch {
 	case c.released:
 		return 0, false
@@ -173,8 +180,10 @@ func (c *connection) look(ticks int) (owed time.Duration, ping bool) {
 			c.drop(nil)
 		}
 		return 0, false
-	case owed > h.timeout:
+	case lifeOwed > h.timeout:
 		c.drop(errSilent)
+	case owed > h.timeout:
+		c.drop(errMute)
 	case h.loadIsOver() && c.hasShownAll(now):
 		c.leave(now)
 	case h.loadIsOver() && !c.askedLast:
@@ -207,7 +216,7 @@ func (c *connection) hasShownAll(now time.Time) bool {
 	switch {
 	case c.pinged() && !c.pulse.latest().After(loadEnd):
 		return false
-	case !c.pinged() && c.pulse.owes(now):
+	case c.pulse.owes(now) || c.feed.owes(now) || c.rewind.undecided(now):
 		return false
 	case c.resumed && c.numbered.Load() == 0:
 		return age > numberWait
@@ -233,18 +242,21 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 	h := c.stream.holder
 	now := time.Now()
 	event := &history.StreamEnded{
-		StreamID: c.stream.id(),
-		Lasted:   micros(now.Sub(c.opened)),
-		Quiet:    micros(now.Sub(c.pulse.latest())),
-		Delay:    micros(c.stream.retry),
-		Messages: c.messages.Load(),
-		Numbered: c.numbered.Load(),
-		Version:  c.version,
+		StreamID:   c.stream.id(),
+		Lasted:     micros(now.Sub(c.opened)),
+		Quiet:      micros(now.Sub(c.pulse.latest())),
+		Delay:      micros(c.stream.retry),
+		Messages:   c.messages.Load(),
+		Numbered:   c.numbered.Load(),
+		Version:    c.version,
+		Renumbered: c.rewind.renumbered(now),
 	}
+	c.stream.pulseBeat, c.stream.feedBeat = c.pulse.legacy(now), c.feed.legacy(now)
 	switch {
 	case errors.Is(context.Cause(c.ctx), errSilent):
 		event.How = history.StreamSilent
 		event.Detail = c.silence()
+		c.stream.pulseBeat.owed, c.stream.feedBeat.owed = 0, 0 // that silence has been counted
 	case c.ctx.Err() != nil || !c.leavingAt.IsZero():
 		event.How = history.StreamHeld
 	case end.orderly && h.loadIsOver() && !event.Useless():
@@ -266,10 +278,14 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 
 func (c *connection) silence() string {
 	timeout := human.Duration(c.stream.holder.timeout)
-	if c.pinged() {
+	switch {
+	case errors.Is(context.Cause(c.ctx), errMute):
+		return "its regular messages stopped: none came for " + timeout + " after one was due"
+	case c.pinged():
 		return "no answer to our pings for " + timeout
+	default:
+		return "its regular beat stopped: nothing came for " + timeout + " after it was due"
 	}
-	return "its regular beat stopped: nothing came for " + timeout + " after it was due"
 }
 
 // watchedBody tells a pulse of all that is read.

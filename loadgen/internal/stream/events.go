@@ -184,6 +184,8 @@ func (p *eventParser) endEvent() {
 	}
 	if p.hasData {
 		c.received(p.data.kept, p.data.whole())
+	} else {
+		c.pulse.heartbeat() // as "event: ping" is
 	}
 	p.hasID = false
 	p.hasData = false

@@ -104,6 +104,8 @@ func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
 		if connections.Add(1) == 1 {
 			defer close(givenUp)
 			sendClearBeat(w)
+		} else {
+			keepSending(r.Context(), func() { sendEvents(w, ": still here\n") })
 		}
 		select {
 		case <-r.Context().Done():

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 )
@@ -91,6 +92,7 @@ func (c *connection) received(content []byte, whole bool) {
 	if field := c.stream.holder.rules.VersionField; c.messages.Load() == 0 && c.version == "" && field != "" && whole {
 		c.version = c.label(lookUp(content, field))
 	}
+	c.feed.alive(time.Now())
 	c.messages.Add(1)
 	c.stream.target.messages.Add(1)
 	switch path := c.seqPath(); {
@@ -109,6 +111,9 @@ func (c *connection) receivedNumber(text string) {
 		return
 	}
 	missed, repeated := c.stream.sequence.add(number)
+	if highest := c.stream.sequence.highest; repeated > 0 || number == highest {
+		c.rewind.add(time.Now(), number < highest)
+	}
 	c.numbered.Add(1)
 	t := c.stream.target
 	t.numbered.Add(1)

@@ -6,7 +6,7 @@ import (
 )
 
 // pulse knows when a connection last gave a sign of life, and when it owes the
-// next: after a ping, or at the time that its own regular beat has promised.
+// next: after a ping, or at the time that a regular beat has promised.
 type pulse struct {
 	mu   sync.Mutex
 	last time.Time
@@ -15,16 +15,32 @@ type pulse struct {
 
 	// byBeat is for connections that cannot be pinged.
 	byBeat bool
+	// ofMessages says that arrivals are whole messages, and not any bytes. Their beat must be
+	// steadier and longer, since it is owed by a live connection too, and by the next one.
+	ofMessages bool
+	// inherited is the beat of the stream's previous connection, which holds from began.
+	inherited beat
+	began     time.Time
 	// Heartbeats have a rhythm of their own, since messages may come between them
 	// at any time.
 	arrivals, heartbeats rhythm
 }
 
-func (p *pulse) start(now time.Time, byBeat bool) {
+// beat is what a connection leaves to the next one of its stream.
+type beat struct {
+	interval time.Duration // zero if there was no beat
+	owed     time.Duration // how long it had been missing
+}
+
+func (p *pulse) start(now time.Time, byBeat bool, inherited beat) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.last = now
+	p.began = now
 	p.byBeat = byBeat
+	p.inherited = inherited
+	p.owed = inherited.owed
+	p.promise()
 }
 
 // alive notes a sign of life.
@@ -32,7 +48,7 @@ func (p *pulse) alive(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.last = now
-	p.owed = 0
+	p.owed, p.inherited.owed = 0, 0
 	p.due = time.Time{}
 	if p.byBeat {
 		p.arrivals.add(now)
@@ -49,16 +65,42 @@ func (p *pulse) heartbeat() {
 }
 
 func (p *pulse) promise() {
-	if p.arrivals.regular() || p.heartbeats.regular() {
-		p.due = p.last.Add(p.longestInterval())
+	interval := p.steadyInterval()
+	if interval == 0 && !p.ofMessages && p.arrivals.regular() {
+		interval = p.arrivals.longest
+	}
+	if interval > 0 {
+		p.due = p.last.Add(interval)
 	}
 }
 
-func (p *pulse) longestInterval() time.Duration {
-	if p.heartbeats.regular() {
+// steadyInterval returns the longest interval of a beat that is beyond doubt, or zero.
+func (p *pulse) steadyInterval() time.Duration {
+	arrivals := &p.arrivals
+	switch {
+	case p.heartbeats.regular():
 		return p.heartbeats.longest
+	case p.ofMessages && arrivals.steady() && arrivals.evenFor >= lastingBeat:
+		return arrivals.longest
+	case p.inherited.interval > 0 && (arrivals.intervals < intervalsToTell || arrivals.mostlyEven()):
+		return max(p.inherited.interval, arrivals.longest)
+	default:
+		return 0
 	}
-	return p.arrivals.longest
+}
+
+// legacy returns the beat of a connection that ends now. A short one counts if it lasted to the end.
+func (p *pulse) legacy(now time.Time) beat {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	interval := p.steadyInterval()
+	if interval == 0 && p.ofMessages && p.arrivals.steady() && now.Sub(p.last) < p.arrivals.longest+overdueAfter {
+		interval = p.arrivals.longest
+	}
+	if interval == 0 {
+		return beat{}
+	}
+	return beat{interval: interval, owed: p.owed}
 }
 
 // expect makes a sign of life due now, unless one is due already.
@@ -75,15 +117,16 @@ func (p *pulse) tick(now time.Time) time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.due.IsZero() && now.After(p.due) {
-		p.owed = min(p.owed+tick, now.Sub(p.due))
+		p.owed = min(p.owed+tick, p.inherited.owed+now.Sub(p.due))
 	}
 	return p.owed
 }
 
+// owes reports whether the beat is late, or was inherited and has brought no more than a greeting.
 func (p *pulse) owes(now time.Time) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return !p.due.IsZero() && now.After(p.due)
+	return p.byBeat && !p.due.IsZero() && (now.After(p.due) || p.last.Sub(p.began) < p.inherited.interval/2)
 }
 
 func (p *pulse) latest() time.Time {
@@ -97,6 +140,12 @@ const (
 	sameArrival = 50 * time.Millisecond
 	// A beat that has lasted less than shortestBeat may be a burst.
 	shortestBeat = 750 * time.Millisecond
+	// Messages that stop sooner than lastingBeat may have been a paced backlog.
+	lastingBeat = 2 * shortestBeat
+	// Intervals up to fastBeat are all alike, since sameArrival merges some and not others.
+	fastBeat = 5 * sameArrival / 2
+	// It takes intervalsToTell for a connection to show that it has no beat, though its stream had one.
+	intervalsToTell = 8
 )
 
 // rhythm tells a regular beat from arrivals at random.
@@ -108,6 +157,8 @@ type rhythm struct {
 	// evenFor adds them up.
 	even    int
 	evenFor time.Duration
+	// uneven counts the others, but for the first two: a greeting is not on the beat.
+	uneven int
 }
 
 func (r *rhythm) add(now time.Time) {
@@ -118,12 +169,14 @@ func (r *rhythm) add(now time.Time) {
 	if interval < sameArrival {
 		return
 	}
-	if (interval - r.previous).Abs() <= r.previous/4 {
+	if (interval-r.previous).Abs() <= r.previous/4 || r.intervals > 0 && max(interval, r.previous) <= fastBeat {
 		if r.even == 0 {
 			r.evenFor = r.previous
 		}
 		r.even++
 		r.evenFor += interval
+	} else if r.intervals >= 2 {
+		r.uneven++
 	}
 	r.intervals++
 	r.last = now
@@ -135,3 +188,8 @@ func (r *rhythm) add(now time.Time) {
 func (r *rhythm) regular() bool {
 	return r.even >= 2 && 2*r.even >= r.intervals && r.evenFor >= shortestBeat
 }
+
+// steady asks for more than regular does.
+func (r *rhythm) steady() bool { return r.regular() && r.mostlyEven() }
+
+func (r *rhythm) mostlyEven() bool { return 4*r.uneven <= r.even }

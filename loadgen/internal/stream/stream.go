@@ -27,9 +27,10 @@ type stream struct {
 	current atomic.Pointer[connection] // nil while none is open
 
 	// These outlast a connection.
-	sequence    sequence
-	lastEventID string
-	retry       time.Duration // the delay that the server asked for
+	sequence            sequence
+	lastEventID         string
+	retry               time.Duration // the delay that the server asked for
+	pulseBeat, feedBeat beat
 }
 
 func (s *stream) id() history.StreamID {

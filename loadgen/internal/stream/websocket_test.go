@@ -263,24 +263,6 @@ func TestAnInterruptDoesNotWaitForSilence(t *testing.T) {
 	result{summary, t}.is(verdict.Inconclusive).has(ends{opened: 2})
 }
 
-func TestStreamsLeftOnTheOldVersionAreNamed(t *testing.T) {
-	t.Parallel()
-	var deployed atomic.Bool
-	var requests atomic.Int64
-	servedSome := make(chan struct{})
-	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-App-Version", map[bool]string{false: "v1", true: "v2"}[deployed.Load()])
-		if r.URL.Path == "/ws" {
-			socketHandler(w.Header(), listen)(w, r)
-		} else if requests.Add(1) == 5 {
-			close(servedSome)
-		}
-	})
-	plan := deploying(hold(3, socketURL(url)+"/ws"), func() { <-servedSome; deployed.Store(true) })
-	plan.Load.Requests = []loadgen.Request{{URL: url}}
-	run(t, plan).is(verdict.Pass).says("3 of 3 streams were still on the old version v1")
-}
-
 func TestMessagesAreFollowedAcrossAReconnect(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -292,6 +274,7 @@ func TestMessagesAreFollowedAcrossAReconnect(t *testing.T) {
 		"missed":       {[]int{11, 12}, verdict.Fail, 3, 0},
 		"repeated":     {[]int{6, 7, 8}, verdict.Pass, 0, 2},
 		"backlog last": {[]int{10, 8, 9, 11}, verdict.Pass, 0, 0},
+		"renumbered":   {[]int{1, 2}, verdict.Inconclusive, 0, 2},
 		"none after":   {nil, verdict.Inconclusive, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
