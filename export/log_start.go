@@ -55,6 +55,8 @@ type loadJSON struct {
 	AttemptsHeader string                 `json:"attempts_header,omitempty"`
 	VersionURL     string                 `json:"version_url,omitempty"`
 	NoInstanceID   bool                   `json:"no_instance_id,omitempty"`
+	VersionSource  string                 `json:"version_source,omitempty"`
+	InstanceSource string                 `json:"instance_source,omitempty"`
 	Users          *history.UserLoad      `json:"users,omitempty"`
 	Streams        []history.StreamTarget `json:"streams,omitempty"`
 	Digest         string                 `json:"digest,omitempty"`
@@ -140,6 +142,8 @@ func loadToJSON(l history.Load) loadJSON {
 		AttemptsHeader: l.AttemptsHeader,
 		VersionURL:     l.VersionURL,
 		NoInstanceID:   l.NoInstanceID,
+		VersionSource:  l.VersionSource,
+		InstanceSource: l.InstanceSource,
 		Users:          l.Users,
 		Streams:        l.Streams,
 		Digest:         l.Digest,
@@ -169,6 +173,8 @@ func loadFromJSON(l loadJSON) history.Load {
 		AttemptsHeader: l.AttemptsHeader,
 		VersionURL:     l.VersionURL,
 		NoInstanceID:   l.NoInstanceID,
+		VersionSource:  l.VersionSource,
+		InstanceSource: l.InstanceSource,
 		Users:          l.Users,
 		Streams:        l.Streams,
 		Digest:         l.Digest,

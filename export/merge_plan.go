@@ -81,7 +81,8 @@ func sharedLoad(s history.Start) loadJSON {
 	load.Timeout, load.IdleTimeout = 0, 0
 	load.Conn, load.Stale = "", ""
 	load.HTTP2 = false
-	load.NoInstanceID = false // the first release did not save it
+	load.NoInstanceID = false                        // the first release did not save it
+	load.VersionSource, load.InstanceSource = "", "" // nor did the second; the digest covers them
 	if !load.Demo {
 		return load
 	}

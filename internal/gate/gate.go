@@ -131,6 +131,14 @@ func (g Gate) Exceeded(value float64) bool {
 	return g.Op.IsUpperBound() && value >= g.Limit && !g.Holds(value)
 }
 
+// AllowsNone reports whether the gate holds only at zero.
+func (g Gate) AllowsNone() bool {
+	if g.Percent || g.IsTime {
+		return g.Op.IsUpperBound() && g.Limit == 0
+	}
+	return g.Exceeded(1)
+}
+
 // Op is a comparison.
 type Op string
 

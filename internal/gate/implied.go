@@ -60,6 +60,7 @@ func (g Gate) forClass(class string, written []Gate) (own Gate, remains bool) {
 	for _, other := range written {
 		switch {
 		case other.Class != "" && other.Class != class:
+		case g.WholeRun && other.Metric != g.Metric && other.AllowsNone(): // it only spells out a default
 		case other.Metric == g.Metric || slices.Contains(g.CoveredBy, other.Metric):
 			return Gate{}, false
 		case other.Metric == g.RaisedBy && other.Op.IsUpperBound():

@@ -8,8 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-// Outcome is what a case's rollout did to its users. It is stricter than a run's
-// verdict, which passes a double execution unless a gate forbids it.
+// Outcome is what a case's rollout did to its users.
 type Outcome string
 
 // The outcomes.

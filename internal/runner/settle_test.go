@@ -44,6 +44,10 @@ func unearned(run *fleet.Run) string {
 	if run.Harmed > 0 {
 		return "our own requests were harmed"
 	}
+	isLeftOld := run.Fault == fleet.Rollback || run.Fault == fleet.Leftover
+	if isLeftOld && run.SawNew && run.LastOld > max(run.RolledOut, run.End-time.Second) && run.OldShare(run.End) > 0.2 {
+		return "the run saw the new version, and ended with the old one answering"
+	}
 	if load.Conn == history.Reuse && run.Pins {
 		return "" // the verdict says that new connections were not checked
 	}
@@ -85,11 +89,17 @@ func TestVerdictsOnSimulatedDeploysAreTrue(t *testing.T) {
 		run := fleet.New(seed)
 		s := simulate(t, run)
 		verdicts[fmt.Sprintf("%-12s %s", run.Fault, s.Verdict)]++
+		criteria := run.Start.Criteria
+		asksVersion := criteria.ExpectVersion != "" || criteria.ExpectChange
+		if run.ShowsVersion && !asksVersion && run.Defaults {
+			verdicts[fmt.Sprintf("%-12s %s, at defaults with no version expected", run.Fault, s.Verdict)]++
+		}
 		about := fmt.Sprintf("seed %d (%s, %v rps, %s, to %v)", seed, run.Fault, run.Start.Load.RPS, run.Start.Load.Conn, run.End)
 		if why := unearned(run); why != "" && s.Verdict == verdict.Pass {
 			t.Errorf("%s passed, but %s: %q", about, why, s.Proved)
 		}
-		if !healthy(run) {
+		isReload := run.Fault == fleet.NoChange && !asksVersion
+		if !healthy(run) && !isReload {
 			continue
 		}
 		if s.Verdict == verdict.Fail {

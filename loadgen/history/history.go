@@ -61,6 +61,9 @@ type Load struct {
 	VersionURL string
 	// NoInstanceID says that the user declared the service to have no instance id.
 	NoInstanceID bool
+	// VersionSource and InstanceSource name the flags that say where those values are, if they
+	// differ from the defaults. The run was then asked to look there.
+	VersionSource, InstanceSource string
 	// Users says what the run does beyond single requests. It is nil if nothing.
 	Users *UserLoad
 	// Streams were to be held open beside the requests, or alone.

@@ -107,15 +107,14 @@ func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
 
 func (c *requestChecker) judge(s *Summary) (j judgement) {
 	c.judgeUnsent(s, &j)
-	// The id and the version are too large to check only when they were required.
-	for check := range (validate.CheckExpect | validate.CheckID | validate.CheckVersion).All() {
-		if n := s.TooLarge[check]; n > 0 {
-			j.lack(finding.CheckImpossible{Check: check, Responses: n})
-		}
+	for _, check := range slices.Backward(slices.Sorted(maps.Keys(s.TooLarge))) {
+		j.lack(finding.CheckImpossible{Check: check, Responses: s.TooLarge[check]})
 	}
 	warnOfLag(s, &j)
-	c.warnOfLimits(s, &j)
-	warnOfLookalikes(s, &j)
+	if len(c.tally.classes.all) > maxClasses {
+		j.warn(finding.TooManyClasses{Limit: maxClasses, Rest: otherClass})
+	}
+	c.judgeLookalikes(s, &j)
 	if s.Counts.Started() > 0 {
 		j.caveats = c.caveats(s)
 	}
@@ -167,23 +166,9 @@ func warnOfLag(s *Summary, j *judgement) {
 	}
 }
 
-// warnOfLimits says where a limit kept the analysis from seeing everything.
-func (c *requestChecker) warnOfLimits(s *Summary, j *judgement) {
-	var checks validate.Checks
-	for check := range s.TooLarge {
-		checks |= check
-	}
-	if checks != 0 {
-		j.warn(finding.TooLarge{Checks: checks, Responses: c.tally.unchecked()})
-	}
-	if len(c.tally.classes.all) > maxClasses {
-		j.warn(finding.TooManyClasses{Limit: maxClasses, Rest: otherClass})
-	}
-}
-
-// warnOfLookalikes speaks when a CSV seems to spell one class in two ways, so
+// judgeLookalikes speaks when a CSV seems to spell one class in two ways, so
 // that a gate on it would miss some of its requests.
-func warnOfLookalikes(s *Summary, j *judgement) {
+func (c *requestChecker) judgeLookalikes(s *Summary, j *judgement) {
 	if len(s.Start.Load.Classes) > 0 {
 		return
 	}
@@ -191,8 +176,11 @@ func warnOfLookalikes(s *Summary, j *judgement) {
 	for _, name := range slices.Sorted(maps.Keys(s.Classes)) {
 		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(name), "."))
 		if other, ok := spellings[key]; ok {
-			j.warn(finding.Lookalikes{A: other, B: name})
-			return
+			if slices.ContainsFunc(c.gates, func(g gate.Gate) bool { return g.Class == name || g.Class == other }) {
+				j.lack(finding.Lookalikes{A: other, B: name})
+			} else {
+				j.warn(finding.Lookalikes{A: other, B: name})
+			}
 		}
 		spellings[key] = name
 	}

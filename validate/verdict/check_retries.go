@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/gate"
@@ -27,7 +28,7 @@ type retryChecker struct {
 
 	// These say why a grade has no count, and are nil once it has one.
 	noSuspected, noExecutions finding.Finding
-	logsPartial               bool // answered requests are missing from the backend logs
+	logsDoubt                 finding.Finding // why the backend logs may hide an execution, if they may
 }
 
 type classRetries struct {
@@ -68,6 +69,13 @@ func (c *retryChecker) request(r *request) {
 	}
 }
 
+func (c *retryChecker) implies() []gate.Gate {
+	if len(c.Criteria.BackendLogs) == 0 {
+		return nil
+	}
+	return []gate.Gate{gate.Zero(gate.ExecutedTwice)}
+}
+
 // Close removes the temporary files.
 func (c *retryChecker) Close() error { return c.executions.Close() }
 
@@ -78,12 +86,9 @@ func (c *retryChecker) measure(subject gate.Subject) (m measurement, measured bo
 	case gate.Suspected:
 		m = c.measureSuspected(subject)
 	case gate.ExecutedTwice:
-		m.unknown = c.noExecutions
+		m.unknown, m.doubt = c.noExecutions, c.logsDoubt
 		for _, class := range c.classesOf(subject) {
 			m.value += c.classes.of(class).executedTwice
-		}
-		if c.logsPartial {
-			m.doubt = finding.BackendLogsPartial
 		}
 	default:
 		return m, false
@@ -142,6 +147,9 @@ func (c *retryChecker) judge(s *Summary) (j judgement) {
 	c.judgeExecutions(&s.Retries, &j)
 	c.judgeConfirmed(s, &j)
 	c.judgeSuspected(s)
+	if n := c.unclearedSuspects(s.Retries.Bursts); n > 0 {
+		j.lack(finding.RetriesSuspected{Requests: n})
+	}
 
 	told, rest := gravest(s.Retries.Bursts, func(b RetryBurst) int64 { return b.Count })
 	for _, b := range told {
@@ -169,9 +177,39 @@ func (c *retryChecker) judgeConfirmed(s *Summary, j *judgement) {
 		return
 	}
 	s.Retries.ConfirmedNote = note.String()
-	if note != finding.NeedsAttemptsHeader {
+	switch {
+	case m.unknown == nil:
 		j.warn(finding.About{Topic: "confirmed retries", Finding: note})
+	case c.Load.AttemptsHeader != "" && s.Counts.OK > 0:
+		j.lack(finding.About{Topic: "confirmed retries", Finding: note})
 	}
+}
+
+// unclearedSuspects counts the requests that a deploy seems to have had run again, if no gate
+// speaks of that and nothing shows whether they were executed twice.
+func (c *retryChecker) unclearedSuspects(bursts []RetryBurst) (requests int64) {
+	if !c.Criteria.JudgesDeploy() || c.noExecutions == nil {
+		return 0
+	}
+	for _, b := range bursts {
+		isBeforeDeploy := c.hasDeploy() && !c.deployBegun(time.Duration(b.At+b.Usual))
+		if !isBeforeDeploy && !c.allowsRetries(b.Class) && !c.countsCopies(b.Class) {
+			requests += b.Count
+		}
+	}
+	return requests
+}
+
+func (c *retryChecker) allowsRetries(class string) bool {
+	return slices.ContainsFunc(c.gates, func(g gate.Gate) bool {
+		isOnRetries := g.Metric == gate.Retries || g.Metric == gate.Suspected || g.Metric == gate.ExecutedTwice
+		return isOnRetries && (g.Class == "" || g.Class == class) && !g.AllowsNone()
+	})
+}
+
+// countsCopies reports whether read-backs would find a second execution in a class.
+func (c *retryChecker) countsCopies(class string) bool {
+	return c.Load.Users != nil && slices.Contains(c.Load.Users.Writes, history.WriteClass{Class: class, Counted: true})
 }
 
 func (c *retryChecker) judgeSuspected(s *Summary) {
@@ -239,12 +277,9 @@ func (c *retryChecker) judgeExecutions(r *Retries, j *judgement) {
 		c.noExecutions = note
 	} else {
 		c.noExecutions = nil
-		if *r.ExecutedTwice > 0 {
-			j.warn(finding.RanTwice{Requests: *r.ExecutedTwice})
-		}
 	}
 	r.ExecutedTwiceNote = note.String()
-	if r.ExecutedTwiceNote != "" && note != finding.NeedsBackendLog {
+	if r.ExecutedTwiceNote != "" && c.noExecutions == nil && c.logsDoubt == nil { // otherwise the gate says it
 		j.warn(finding.About{Topic: "backend log", Finding: note})
 	}
 }
@@ -261,7 +296,9 @@ func (c *retryChecker) countExecutions(r *Retries) (note finding.Finding) {
 	if err != nil {
 		return finding.BackendLogsFailed{Err: err}
 	}
-	c.logsPartial = found.Partial
+	if found.Partial {
+		c.logsDoubt = finding.Quoted(found.Note)
+	}
 	if found.Known {
 		r.ExecutedTwice = &found.Total
 		r.ExecutedTwiceIDs = append(r.ExecutedTwiceIDs, found.IDs...)

@@ -1,8 +1,10 @@
 package verdict
 
 import (
+	"cmp"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
@@ -123,7 +125,14 @@ func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 		j.tell(at, EventInstance, found)
 	}
 	window, end := c.Criteria.StableFor, time.Duration(s.Duration)
+	sawIDs := c.instances.seen.since(end-cmp.Or(window, end)) || c.onlyStreams() && c.instances.seen.count > 0
+	if source := c.Load.InstanceSource; source != "" && !sawIDs && !c.endedEarly() {
+		j.lack(finding.NoInstanceIDs{Source: source})
+	}
 	if window == 0 && c.gaveUp == nil {
+		if loop := c.instances.crashLoop(); loop != nil && c.Criteria.JudgesDeploy() {
+			j.checks = []check{{name: "no crash loop", implied: true, result: Fail, found: loop, headline: loop}}
+		}
 		return j
 	}
 	stability, quiet := c.judgeEnd(end)
@@ -160,7 +169,7 @@ func (c *stabilityChecker) judgeBlindSpots(from time.Duration, j *judgement) {
 	case c.endedEarly():
 	case !c.restartsVisible(from):
 		j.skip(finding.SkippedRestarts)
-		if c.Criteria.StableImplied && !c.Load.NoInstanceID && c.trouble(from+c.Criteria.StableFor) == nil {
+		if !c.Load.NoInstanceID && c.trouble(from+c.Criteria.StableFor) == nil {
 			j.warn(finding.StabilityUnverified)
 		}
 	case c.anonymous.since(from) && c.Load.VersionURL == "":
@@ -194,15 +203,15 @@ func (c *stabilityChecker) judgeEnd(end time.Duration) (Stability, check) {
 		return unverified(Inconclusive, finding.TooShort{Lasted: end - begin})
 	case !c.started.since(from) && !c.onlyStreams():
 		return unverified(Inconclusive, finding.NoRequestLately{For: window})
-	case lasting && c.Criteria.StableImplied:
+	case lasting && c.hasGateOn(gate.Percentile, gate.Max):
 		return unverified(Pass, finding.SlowerToTheEnd)
+	case lasting:
+		return Unstable, check{result: Fail, found: finding.SlowerToTheEnd}
 	case doubt != nil:
 		return unverified(Inconclusive, doubt)
 	case c.restartsVisible(from):
 		return Stable, check{result: Pass, found: finding.Quiet{For: window, RestartsVisible: true}}
-	case c.Criteria.StableImplied || c.Load.NoInstanceID:
-		return unverified(Pass, finding.Quiet{For: window})
 	default:
-		return unverified(Inconclusive, finding.NoInstanceIDs)
+		return unverified(Pass, finding.Quiet{For: window})
 	}
 }

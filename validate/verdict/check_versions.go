@@ -15,8 +15,9 @@ import (
 type versionChecker struct {
 	noChecks
 	*run
-	log     versionLog
-	streaks streaks
+	log      versionLog
+	streaks  streaks
+	rollouts byClass[rollout]
 
 	expectedLabel, expectedClipped string
 
@@ -27,6 +28,8 @@ type versionChecker struct {
 	// unnamedBefore says that what now names a version used to name none.
 	unnamedBefore bool
 
+	gaveUp bool
+
 	polls        class // stands for the class of polls
 	pollProblem  string
 	polledChange time.Duration // when a poll last saw a change, until the requests pass that time
@@ -35,6 +38,7 @@ type versionChecker struct {
 func newVersionChecker(r *run) *versionChecker {
 	return &versionChecker{
 		run:             r,
+		polls:           class{index: pollClass},
 		expectedLabel:   safetext.Label(r.Criteria.ExpectVersion),
 		expectedClipped: safetext.Clip(r.Criteria.ExpectVersion, 200),
 		log:             versionLog{byName: map[string]*version{}},
@@ -57,6 +61,7 @@ func (c *versionChecker) request(r *request) {
 		r.showsChange = c.see(s) || r.showsChange
 	case r.outcome == validate.OK:
 		c.unversioned.of(r.class).add(r.due)
+		c.followRollout(sighting{due: r.due, answered: r.ended(), class: r.class})
 		// If the old version named none, this may be an answer of the old version.
 		if c.unnamedBefore && c.log.classes.of(r.class).latest != "" {
 			c.streaks.current.blind.add(r.due)
@@ -65,6 +70,7 @@ func (c *versionChecker) request(r *request) {
 }
 
 func (c *versionChecker) mark(m *history.Mark) {
+	c.gaveUp = c.gaveUp || m.Kind == history.GaveUp
 	poll, ok := c.pollIn(m)
 	if !ok {
 		return
@@ -98,6 +104,7 @@ func (c *versionChecker) see(s sighting) (changed bool) {
 		c.unnamedBefore = c.unversioned.of(s.class).count > 0 && (!c.hasDeploy() || c.deployBegun(s.answered))
 	}
 	c.streaks.add(name, s, isExpected)
+	c.followRollout(s)
 	return c.log.add(s, isExpected)
 }
 
@@ -120,8 +127,15 @@ func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 			w.reason = v.found
 		}
 	}
+	if len(checks) > 0 {
+		return w
+	}
 	// Nothing was asked of the version, but a rollout that shows is waited for.
-	if len(checks) == 0 && c.log.changes.since(end-c.window()) {
+	if _, trouble := c.troubledRollout(end); trouble != nil {
+		unfinished, _ := trouble.(finding.RolloutUnfinished)
+		return wait{reason: trouble, trouble: !unfinished.TooShort}
+	}
+	if c.log.changes.since(end - c.window()) {
 		w.reason = finding.StillChanging
 	}
 	return w
@@ -145,8 +159,11 @@ func (c *versionChecker) judge(s *Summary) (j judgement) {
 		if c.log.seen.since(from) && c.Load.VersionURL == "" && c.unversionedSince(from) {
 			j.warn(finding.SomeUnversioned)
 		}
-	case c.deploy != nil && c.log.changes.since(from) && !c.endedEarly():
-		j.warn(finding.StillChanging)
+	case c.endedEarly():
+	case c.log.seen.count == 0 && cmp.Or(c.Load.VersionURL, c.Load.VersionSource) != "":
+		j.lack(finding.NoVersionNamed{URL: c.Load.VersionURL, Problem: c.pollProblem})
+	case c.Criteria.JudgesDeploy():
+		j.checks = c.checkRollout(end)
 	}
 	return j
 }

@@ -9,6 +9,8 @@ const (
 	// Classes past this limit are counted together, as otherClass.
 	maxClasses = 100
 	otherClass = "(other)"
+	// pollClass is the index that the version's polls have in place of a class's.
+	pollClass = maxClasses + 1
 )
 
 // class is a group of requests that is reported apart.
@@ -53,7 +55,7 @@ func (t *classTable) listed() []*class {
 
 // byClass holds a checker's own state for each class. The zero value is ready.
 type byClass[State any] struct {
-	states [maxClasses + 1]*State
+	states [pollClass + 1]*State
 }
 
 func (b *byClass[State]) of(c *class) *State {

@@ -88,8 +88,8 @@ func TestADeployNeedsEvidenceAfterIt(t *testing.T) {
 		{"one that may be ignored", edited(deploy(), func(r *synthetic.Run) {
 			r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x", Ignorable: true})
 		}), "", verdict.Pass, ""},
-		{"request 0 twice", edited(deploy(), func(r *synthetic.Run) { r.Records[1] = r.Records[0] }), "", verdict.Inconclusive, "twice"},
-		{"a request twice, at another time", edited(deploy(), func(r *synthetic.Run) { r.Records[8].Seq = 3 }), "", verdict.Inconclusive, "twice"},
+		{"request 0 twice", edited(deploy(), func(r *synthetic.Run) { r.Records[1] = r.Records[0] }), "", verdict.Inconclusive, "out of place"},
+		{"a request twice, at another time", edited(deploy(), func(r *synthetic.Run) { r.Records[8].Seq = 3 }), "", verdict.Inconclusive, "out of place"},
 	})
 }
 

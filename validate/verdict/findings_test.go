@@ -262,8 +262,8 @@ func TestStability(t *testing.T) {
 		{"the first replicas are no restarts", synthetic.Steady(20, 10*sec).
 			Change(0, 20*sec, func(r *history.Record) { r.Instance = fmt.Sprint(random.IntN(12)) }), "stable pass"},
 		{"too short", synthetic.Steady(20, 9*sec), "unverified inconclusive"},
-		{"no ids", steady().Change(0, 20*sec, instance("")), "unverified inconclusive"},
-		{"no ids any more", steady().Change(5*sec, 20*sec, instance("")), "unverified inconclusive"},
+		{"no ids", steady().Change(0, 20*sec, instance("")), "unverified pass"},
+		{"no ids any more, where they were asked for", with(steady().Change(5*sec, 20*sec, instance("")), func(r *synthetic.Run) { r.Start.Load.InstanceSource = "--instance-field" }), "unverified inconclusive"},
 		{"no ids and an error", steady().Change(0, 20*sec, instance("")).Change(15*sec, 16*sec, badGateway), "unstable fail"},
 		{"no ids, and nobody asked", with(steady().Change(0, 20*sec, instance("")), func(r *synthetic.Run) { r.Start.Criteria.StableImplied = true }), "unverified pass"},
 		{"gave up", with(steady(), func(r *synthetic.Run) { r.Marks = []history.Mark{{At: 20 * sec, Kind: history.GaveUp}} }), "unstable fail"},
@@ -319,15 +319,6 @@ func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 	})}, "in flight")
 }
 
-func TestAPassSaysWhatWentUnchecked(t *testing.T) {
-	t.Parallel()
-	s := judged(t, synthetic.Steady(20, 60*sec).Change(0, 150*ms, func(r *history.Record) { r.TooLarge = validate.CheckJSON }))
-	want := "1,200 of 1,200 requests succeeded, but the content of 3 responses went unchecked"
-	if s.Verdict != verdict.Pass || s.Headline != want {
-		t.Errorf("%v: %s", s.Verdict, s.Headline)
-	}
-}
-
 func TestOurOwnLagIsNamedWhereItIsMuchOfTheLatency(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -354,14 +345,14 @@ func TestOurOwnLagIsNamedWhereItIsMuchOfTheLatency(t *testing.T) {
 
 func TestWarningsAndCaveats(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 60*sec).Change(0, 150*ms, func(r *history.Record) { r.TooLarge = validate.CheckJSON | validate.CheckID })
+	run := synthetic.Steady(20, 60*sec)
 	run.Start.Load.Demo, run.Start.Warnings = true, []string{"from the start"}
 	run.Marks = []history.Mark{{Kind: history.Warning, Text: "from a mark"}, {Kind: history.Warning, Text: "from a mark"}}
 	s := judged(t, run)
-	if len(s.Warnings) != 4 {
+	if len(s.Warnings) != 3 {
 		t.Fatalf("warnings: %q", s.Warnings)
 	}
-	for i, part := range []string{"demo backend", "from the start", "from a mark", "3 responses had a body that was not checked (id and json)"} {
+	for i, part := range []string{"demo backend", "from the start", "from a mark"} {
 		wantText(t, "warning", s.Warnings[i:i+1], part)
 	}
 	want := []string{

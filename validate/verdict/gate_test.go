@@ -126,7 +126,7 @@ func TestConfirmedRetries(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(20, 5*sec)
 	run.Start.Load.AttemptsHeader = "X-Upstream"
-	wantText(t, "warnings", judged(t, run).Warnings, "no response had a readable X-Upstream header")
+	wantText(t, "why", judged(t, run).Why, "no response had a readable X-Upstream header")
 
 	run.Change(0, 4*sec, func(r *history.Record) { r.Retries = 0 })
 	if s := judged(t, run, "retries==0"); s.Verdict != verdict.Inconclusive || *s.Retries.Confirmed != 0 {
@@ -162,7 +162,8 @@ func TestExecutedTwice(t *testing.T) {
 	}{
 		{"all", "executed_twice==0", verdict.Pass},
 		{"all again", "executed_twice==0", verdict.Fail},
-		{"all again", "fast.executed_twice==0", verdict.Pass},
+		{"all again", "fast.executed_twice==0", verdict.Fail},
+		{"all again", "slow.executed_twice<=1", verdict.Pass},
 		{"all again", "slow.executed_twice==0", verdict.Fail},
 		{"half", "executed_twice==0", verdict.Inconclusive},
 		{"half again", "executed_twice==0", verdict.Fail},
@@ -171,7 +172,7 @@ func TestExecutedTwice(t *testing.T) {
 	} {
 		run.Start.Criteria = history.Criteria{BackendLogs: strings.Fields(c.logs), Asserts: []string{c.gate}}
 		s := summarize(t, options, run.Play)
-		if s.Verdict != c.want || c.want == verdict.Inconclusive && len(s.Warnings) == 0 {
+		if s.Verdict != c.want {
 			t.Errorf("%+v: %s, %q, %q", c, s.Verdict, s.Why, s.Warnings)
 		}
 	}

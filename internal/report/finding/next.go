@@ -39,6 +39,17 @@ func (VersionNeverChanged) Next() string {
 func (VersionIsOld) Next() string { return "Look in the deploy's output for a rollback." }
 
 // Next implements Actionable.
+func (RolledBack) Next() string { return "Look in the deploy's output for why it was rolled back." }
+
+// Next implements Actionable.
+func (f RolloutUnfinished) Next() string {
+	if f.TooShort {
+		return "Leave out --dur or raise it, so that the load follows the rollout to its end."
+	}
+	return findTheOldReplica
+}
+
+// Next implements Actionable.
 func (VersionWasThere) Next() string {
 	return "Expect the version that the deploy brings, or use --expect-change."
 }

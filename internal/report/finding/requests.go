@@ -19,35 +19,29 @@ func (f Unsent) String() string {
 		count(f.Requests), plural(f.Of, "request"))
 }
 
-// CheckImpossible is a check that the user asked for, on bodies too large for it.
+// CheckImpossible is a check that could not read some bodies.
 type CheckImpossible struct {
 	Check     validate.Checks
 	Responses int64
 }
 
 func (f CheckImpossible) String() string {
-	what := "the required " + f.Check.String()
+	what := f.Check.String()
 	if f.Check == validate.CheckExpect {
 		what = "your expectations"
 	}
-	return fmt.Sprintf("%s could not be checked in %s: the body was too large, or could not be decoded",
-		what, plural(f.Responses, "response"))
+	return fmt.Sprintf("%s could not be checked in %s: "+
+		"the body was over %d MiB, in an unknown coding, or one of too many at once",
+		what, plural(f.Responses, "response"), validate.MaxBody>>20)
 }
 
-// TooLarge counts the responses that some check could not read.
-type TooLarge struct {
-	Checks    validate.Checks
-	Responses int64
-}
-
-func (f TooLarge) String() string {
-	var names []string
-	for check := range f.Checks.All() {
-		names = append(names, check.String())
+// Next implements Actionable.
+func (f CheckImpossible) Next() string {
+	const lighter = "Ask for smaller responses, or lower --rps."
+	if f.Check&(validate.CheckExpect|validate.CheckID|validate.CheckVersion) != 0 {
+		return lighter
 	}
-	return fmt.Sprintf("%s had a body that was not checked (%s): "+
-		"over %d MiB, in an unknown coding, or one of too many at once",
-		plural(f.Responses, "response"), human.List(names), validate.MaxBody>>20)
+	return lighter + " To do without that check, give --skip " + f.Check.String() + "."
 }
 
 // TooManyClasses says that classes past a limit are reported under one name.

@@ -14,7 +14,6 @@ const (
 	SomeLackAttempts    Fixed = "some responses lacked the attempts header"
 	NeedsBackendLog     Fixed = "not checked: needs --backend-log"
 	BackendLogsUnread   Fixed = "not checked: the backend logs were not read"
-	BackendLogsPartial  Fixed = "the backend logs lack some requests"
 	NoRequests          Fixed = "no requests"
 )
 
@@ -52,11 +51,17 @@ func (f LatencyCannotTell) String() string {
 	return "latency cannot tell for " + human.Abridge(f.Classes, 3)
 }
 
-// RanTwice counts the requests that the backends executed more than once.
-type RanTwice struct{ Requests int64 }
+// RetriesSuspected counts the requests that look restarted, where nothing shows whether they ran twice.
+type RetriesSuspected struct{ Requests int64 }
 
-func (f RanTwice) String() string {
-	return "the backend logs show that " + plural(f.Requests, "request") + " ran more than once"
+func (f RetriesSuspected) String() string {
+	return plural(f.Requests, "request") + " may have run twice: their latency fits a hidden retry"
+}
+
+// Next implements Actionable.
+func (RetriesSuspected) Next() string {
+	return "To prove or clear it, give the replicas' logs with --backend-log, or read writes back with verify. " +
+		"If running twice is harmless, give --assert 'suspected_retries<=100%'."
 }
 
 // RetryBurst is a set of one class's requests that look restarted together.

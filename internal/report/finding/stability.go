@@ -7,14 +7,19 @@ import (
 
 // Findings about stability that never vary.
 const (
-	NoInstanceIDs Fixed = "no instance ids were found, so restarts cannot be seen; check --instance-header and " +
-		"--instance-field, or give only --instance-header '' if there are none"
 	StabilityUnverified Fixed = "stability is unverified: without instance ids a crash loop can hide; " +
 		"see --instance-header"
 	SomeAnonymous  Fixed = "some responses at the end had no instance id, so a restart could hide among them"
 	SlowerToTheEnd Fixed = "no error at the end, but requests stayed slower than before"
 	EndUnverified  Fixed = "stability is unverified"
 )
+
+// NoInstanceIDs is a header or a field that was named as the instance's id, and did not come.
+type NoInstanceIDs struct{ Source string }
+
+func (f NoInstanceIDs) String() string {
+	return f.Source + " found no instance id at the end, so restarts cannot be seen"
+}
 
 // NewInstances is the first answer of an instance that the run did not begin with.
 type NewInstances struct {

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -60,6 +61,29 @@ func (f Rollback) String() string {
 	}
 	return fmt.Sprintf("the old version %s came back %s: a rollback, or a replica that was left behind", f.Version, when)
 }
+
+// RolledBack is a run that ended on the version that it began with, after another had answered.
+type RolledBack struct {
+	Old, New string
+	Answered time.Duration // how long the new one did
+}
+
+func (f RolledBack) String() string {
+	return fmt.Sprintf("rolled back: %s answered for %s, and the run ended on %s",
+		f.New, span(f.Answered), oldVersion(f.Old))
+}
+
+// RolloutUnfinished is a run that ended with the old version and a new one both answering.
+type RolloutUnfinished struct {
+	Old, New string
+	TooShort bool // the run did not wait as long as a rollout may take
+}
+
+func (f RolloutUnfinished) String() string {
+	return fmt.Sprintf("unfinished: %s and %s both still answered at the end", oldVersion(f.Old), f.New)
+}
+
+func oldVersion(name string) string { return cmp.Or(name, "the old version") }
 
 // VersionUnchanged is the one version that answered before and after a deploy.
 type VersionUnchanged struct{ Version string }

@@ -36,8 +36,9 @@ type Run struct {
 	Start history.Start
 	// Defaults says that the rate, the mix, the connections and the length are
 	// those of the README's commands.
-	Defaults  bool
-	Instances bool // responses carry an instance id
+	Defaults     bool
+	Instances    bool // responses carry an instance id
+	ShowsVersion bool // some class or the polls name it
 	Truth
 
 	classes []class
@@ -59,6 +60,9 @@ type Truth struct {
 	// CleanOnNewConns counts the sightings of the new version on new connections
 	// since the last of the old.
 	CleanOnNewConns int
+	// SawNew says that the new version was sighted, and LastOld is when the old one last was.
+	SawNew  bool
+	LastOld time.Duration
 }
 
 type conn struct {
@@ -92,7 +96,6 @@ func New(seed uint64) *Run {
 		}
 	}
 	r.chooseVersionSource(&load, &criteria)
-	load.NoInstanceID = !r.Instances && !criteria.StableImplied
 	for _, c := range r.classes {
 		load.Classes = append(load.Classes, c.Class)
 	}
@@ -113,8 +116,9 @@ func (r *Run) chooseVersionSource(load *history.Load, criteria *history.Criteria
 			r.classes[i].namesVersion = true
 		}
 	}
+	r.ShowsVersion = true
 	switch r.random.IntN(4) {
-	case 0:
+	case 0, 2:
 	case 1:
 		criteria.ExpectChange = true
 	default:
@@ -283,14 +287,15 @@ func (r *Run) fillIn(record *history.Record, p *process, c *class, a answer) {
 	}
 	if c.namesVersion {
 		record.Version = p.version
-		r.sight(p, record.Conn == history.NewConn)
+		r.sight(p, record.Due, record.Conn == history.NewConn)
 	}
 }
 
-func (r *Run) sight(p *process, onNewConn bool) {
+func (r *Run) sight(p *process, at time.Duration, onNewConn bool) {
+	r.SawNew = r.SawNew || p.version == NewVersion
 	switch {
 	case p.version == oldVersion:
-		r.CleanOnNewConns = 0
+		r.CleanOnNewConns, r.LastOld = 0, at
 	case onNewConn:
 		r.CleanOnNewConns++
 	}
@@ -303,7 +308,7 @@ func (r *Run) poll(at time.Duration) history.Mark {
 	poll := &history.VersionPoll{Due: history.Micros(at), Problem: "502"}
 	if !a.failed {
 		poll.Version, poll.Problem = p.version, ""
-		r.sight(p, true)
+		r.sight(p, at, true)
 	}
 	return history.Mark{At: at + a.took, Kind: poll.Kind(), Event: poll}
 }

@@ -1,12 +1,10 @@
 // Package executions counts the lines of backend logs that hold each request's
-// id. Two lines are proof that the request ran twice.
+// id. More lines than one execution writes are proof that the request ran twice.
 package executions
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
@@ -16,10 +14,13 @@ const (
 	MaxListed = 1000
 	// A longer id is not looked for.
 	maxID = 1024
-	// If this share of the requests is on several lines, the lines are not
-	// executions.
+	// If this share of the requests stands twice, the logs may just repeat each other.
 	nearlyAll = 0.9
+	// If over this share has fewer lines than usual, it may be the rest that ran twice.
+	fewLinesShare = 0.1
 )
+
+const oneLineEach = "give --backend-log-match a text that only one line per execution holds"
 
 // Logs are files of lines in any format, plain or gzipped.
 type Logs struct {
@@ -35,8 +36,8 @@ type Result struct {
 	// Note beside a known number says why that may be wrong.
 	Known bool
 	Note  string
-	// Partial says that answered requests are missing from the logs, so that
-	// Total is only a lower bound.
+	// Partial says that Total is only a lower bound: answered requests are missing
+	// from the logs, or have lines that cannot be told from a second execution.
 	Partial bool
 
 	Total   int64 // requests that ran more than once
@@ -63,7 +64,7 @@ func (c *Counter) Add(id string, class int, answered bool) error {
 	}
 	c.shape.learn(id)
 	c.added++
-	e := entry{id: []byte(id), kind: failedRequest, number: c.added, class: class}
+	e := entry{id: []byte(id), kind: failedRequest, number: c.added, group: class}
 	if answered {
 		e.kind = answeredRequest
 	}
@@ -81,13 +82,15 @@ func (c *Counter) Count(logs Logs) (Result, error) {
 			return Result{}, fmt.Errorf("backend log %s: %w", name, err)
 		}
 	}
-	t := tally{byClass: map[int]int64{}, index: map[string]int{}}
-	for part := range parts {
-		if err := c.spool.each(part, t.join); err != nil {
-			return Result{}, err
-		}
-		t.endPart()
+	style, err := learnStyle(&c.spool, s.formats.sets)
+	if err != nil {
+		return Result{}, err
 	}
+	t := tally{style: style, sets: s.formats.sets, byClass: map[int]int64{}}
+	if err := c.spool.eachRequest(t.add); err != nil {
+		return Result{}, err
+	}
+	t.trimNamed()
 	return c.judge(&t, s), nil
 }
 
@@ -107,80 +110,27 @@ func (c *Counter) judge(t *tally, s *scanner) Result {
 		return Result{Note: "no request id was found in the backend logs: the log or the match is wrong, " +
 			"or the backend does not log the id header"}
 	case float64(twice) >= nearlyAll*float64(found):
-		return Result{Note: fmt.Sprintf("nearly all ids (%s of %s) are on several lines of the backend logs: "+
-			"the log or the "+
-			"match is wrong; give --backend-log-match a text that only one line per execution holds",
+		return Result{Note: fmt.Sprintf("nearly all ids (%s of %s) are on the same line twice in the backend logs: "+
+			"either all ran twice or the logs repeat each other; "+oneLineEach,
 			human.Count(twice), human.Count(found))}
 	}
-	r := Result{Known: true, Partial: t.answeredFound < c.answered, Total: t.twice, ByClass: t.byClass}
+	r := Result{Known: true, Total: t.twice, ByClass: t.byClass}
 	for _, named := range t.named {
 		r.IDs = append(r.IDs, named.id)
 	}
-	if r.Partial {
+	manyHaveFewLines := t.withFewLines > 1 && float64(t.withFewLines) > fewLinesShare*float64(found)
+	switch {
+	case t.answeredFound < c.answered:
+		r.Partial = true
 		r.Note = fmt.Sprintf("the backend logs hold only %s of the %s, so more may have run twice: "+
-			"is a replica's log missing, or not yet flushed?", human.Count(t.answeredFound), human.Plural(c.answered,
-			"answered request"))
-	} else if r.Total > 0 && c.shape.numeric() {
+			"is a replica's log missing, or not yet flushed?",
+			human.Count(t.answeredFound), human.Plural(c.answered, "answered request"))
+	case t.withForeignLines > 0 || manyHaveFewLines:
+		r.Partial = true
+		r.Note = fmt.Sprintf("the backend logs have other lines for %s than for the rest, which may hide a second "+
+			"execution: "+oneLineEach, human.Plural(t.withForeignLines+t.withFewLines, "request"))
+	case r.Total > 0 && c.shape.numeric():
 		r.Note = "the request ids are short numbers, which a line of the backend logs may hold by chance"
 	}
 	return r
-}
-
-// request is an id and the log lines that hold it.
-type request struct {
-	id       string
-	number   uint64
-	class    int
-	answered int64
-	uses     int64 // a CSV may give several requests one id
-	lines    int64
-	lastLine uint64
-}
-
-// tally joins one part of the spool at a time.
-type tally struct {
-	index    map[string]int
-	requests []request
-
-	found, twice                 int64
-	answeredFound, answeredTwice int64
-	byClass                      map[int]int64
-	named                        []request
-}
-
-func (t *tally) join(e entry) {
-	i, known := t.index[string(e.id)]
-	if e.kind == sighting {
-		if known && t.requests[i].lastLine != e.number {
-			t.requests[i].lastLine = e.number
-			t.requests[i].lines++
-		}
-		return
-	}
-	if !known {
-		i = len(t.requests)
-		t.requests = append(t.requests, request{id: string(e.id), number: e.number, class: e.class})
-		t.index[t.requests[i].id] = i
-	}
-	t.requests[i].uses++
-	if e.kind == answeredRequest {
-		t.requests[i].answered++
-	}
-}
-
-func (t *tally) endPart() {
-	for _, r := range t.requests {
-		t.found += min(r.lines, r.uses)
-		t.answeredFound += min(r.lines, r.answered)
-		if r.lines > r.uses {
-			t.twice++
-			t.answeredTwice += r.answered
-			t.byClass[r.class]++
-			t.named = append(t.named, r)
-		}
-	}
-	slices.SortFunc(t.named, func(a, b request) int { return cmp.Compare(a.number, b.number) })
-	t.named = t.named[:min(len(t.named), MaxListed)]
-	t.requests = t.requests[:0]
-	clear(t.index)
 }

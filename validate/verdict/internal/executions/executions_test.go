@@ -77,6 +77,41 @@ func TestFindsWhatRanTwice(t *testing.T) {
 	}
 }
 
+func TestLearnsWhatOneExecutionWrites(t *testing.T) {
+	const start, end, warning = "INFO start id=%s\n", "INFO done id=%s status=200\n", "WARN slow query id=%s\n"
+	const onGreen = "INFO start id=%s green\n"
+	for name, c := range map[string]struct {
+		usual, odd []string // the lines of a request
+		odds       int      // how many of 40 requests have the odd ones
+		twice      int64
+		doubt      bool
+	}{
+		"two lines each":                   {[]string{start, end}, nil, 0, 0, false},
+		"two lines each, some began again": {[]string{start, end}, []string{start, start, end}, 4, 4, false},
+		"the last line is not flushed":     {[]string{start, end}, []string{start}, 1, 0, false},
+		"again, on another replica":        {[]string{start}, []string{start, onGreen}, 4, 4, false},
+		"most ran twice":                   {[]string{start}, []string{start, start}, 30, 30, false},
+		"most did, on another replica":     {[]string{start}, []string{start, onGreen}, 30, 0, true},
+		"some have a warning too":          {[]string{start}, []string{start, warning}, 4, 0, true},
+	} {
+		var ids []string
+		var log strings.Builder
+		for n := range 40 {
+			ids = append(ids, uuidOf(n))
+			lines := c.usual
+			if n < c.odds {
+				lines = c.odd
+			}
+			for _, line := range lines {
+				fmt.Fprintf(&log, line, ids[n])
+			}
+		}
+		if r := count(t, ids, logsOf([]string{log.String()})); !r.Known || r.Total != c.twice || r.Partial != c.doubt {
+			t.Errorf("%s: got %+v", name, r)
+		}
+	}
+}
+
 func TestLongLinesAreCutNowhere(t *testing.T) {
 	for _, cut := range []int{pieceSize, pieceSize + maxID + 2*context} {
 		for at := cut - 6; at < cut+3; at++ {
@@ -150,10 +185,9 @@ func TestLargeRunGoesThroughAFile(t *testing.T) {
 	if err != nil || r.Total != int64(len(want)) || !slices.Equal(r.IDs, want[:MaxListed]) || !maps.Equal(r.ByClass, byClass) {
 		t.Errorf("got %d (%v), want %d", r.Total, err, len(want))
 	}
-	before, _ := os.ReadDir(dir)
 	err = c.Close()
-	if after, _ := os.ReadDir(dir); err != nil || len(before) != 1 || len(after) != 0 {
-		t.Errorf("temporary files: %v, and after Close (%v) %v", before, err, after)
+	if after, _ := os.ReadDir(dir); err != nil || c.spool.size == 0 || len(after) != 0 {
+		t.Errorf("%d bytes were spooled, and Close (%v) left %v", c.spool.size, err, after)
 	}
 }
 

@@ -28,8 +28,11 @@ type scanner struct {
 	spool   *spool
 	matches [][]byte
 	overlap int
+	formats formats
 
 	line        uint64 // counted through all logs
+	format      int
+	formatOf    uint64 // the line that format was taken from
 	matched     bool   // the line so far
 	everMatched bool
 	waiting     map[string]struct{} // seen on the line before any match
@@ -39,6 +42,7 @@ type scanner struct {
 
 func newScanner(shape *shape, spool *spool, matches []string) *scanner {
 	s := &scanner{shape: shape, spool: spool, overlap: maxID + 2*context, waiting: map[string]struct{}{}}
+	s.formats.numbers = map[wordSet]int{}
 	for _, match := range matches {
 		s.matches = append(s.matches, []byte(match))
 		s.overlap = max(s.overlap, len(match))
@@ -97,7 +101,7 @@ func (s *scanner) scanPiece(piece []byte) (err error) {
 	if !s.matched && slices.ContainsFunc(s.matches, func(match []byte) bool { return bytes.Contains(piece, match) }) {
 		s.matched, s.everMatched = true, true
 		for id := range s.waiting {
-			err = cmp.Or(err, s.sighted([]byte(id)))
+			err = cmp.Or(err, s.sighted([]byte(id), piece))
 		}
 	}
 	if !s.matched && !s.cutRight {
@@ -108,7 +112,7 @@ func (s *scanner) scanPiece(piece []byte) (err error) {
 		case err != nil, s.cutLeft && from < context, s.cutRight && to > len(piece)-context:
 			// The neighbouring piece has this one with its surroundings.
 		case s.matched:
-			err = s.sighted(piece[from:to])
+			err = s.sighted(piece[from:to], piece)
 		case len(s.waiting) < maxWaiting:
 			s.waiting[string(piece[from:to])] = struct{}{}
 		default:
@@ -118,6 +122,9 @@ func (s *scanner) scanPiece(piece []byte) (err error) {
 	return err
 }
 
-func (s *scanner) sighted(id []byte) error {
-	return s.spool.add(entry{id: id, kind: sighting, number: s.line})
+func (s *scanner) sighted(id, piece []byte) error {
+	if s.formatOf != s.line {
+		s.format, s.formatOf = s.formats.numberOf(piece), s.line
+	}
+	return s.spool.add(entry{id: id, kind: sighting, number: s.line, group: s.format})
 }

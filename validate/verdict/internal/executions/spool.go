@@ -29,7 +29,7 @@ type entry struct {
 	id     []byte
 	kind   kind
 	number uint64
-	class  int
+	group  int // a request's class, or the format of a sighting's line
 }
 
 type block struct {
@@ -41,6 +41,7 @@ type block struct {
 // memory. The parts share one file, so that they cost one descriptor.
 type spool struct {
 	file    *os.File
+	linked  bool // the file could not be removed while open
 	size    int64
 	written [parts][]block
 	pending [parts][]byte
@@ -50,7 +51,7 @@ func (s *spool) add(e entry) error {
 	part := xxhash.Sum64(e.id) % parts
 	data := append(s.pending[part], byte(e.kind))
 	data = binary.AppendUvarint(data, e.number)
-	data = binary.AppendUvarint(data, uint64(e.class))
+	data = binary.AppendUvarint(data, uint64(e.group))
 	data = binary.AppendUvarint(data, uint64(len(e.id)))
 	data = append(data, e.id...)
 	if len(data) >= blockSize-128 {
@@ -70,6 +71,7 @@ func (s *spool) write(data []byte) (err error) {
 		if s.file, err = os.CreateTemp("", "loadcheck-ids-"); err != nil {
 			return err
 		}
+		s.linked = os.Remove(s.file.Name()) != nil
 	}
 	_, err = s.file.Write(data)
 	return err
@@ -97,7 +99,7 @@ func decode(data []byte, visit func(entry)) {
 		return v
 	}
 	for len(data) > 0 {
-		e := entry{kind: kind(next()), number: next(), class: int(next())}
+		e := entry{kind: kind(next()), number: next(), group: int(next())}
 		size := next()
 		e.id, data = data[:size], data[size:]
 		visit(e)
@@ -108,6 +110,9 @@ func (s *spool) close() error {
 	file := s.file
 	if s.file = nil; file == nil {
 		return nil
+	}
+	if !s.linked {
+		return file.Close()
 	}
 	return errors.Join(file.Close(), os.Remove(file.Name()))
 }
