@@ -105,7 +105,7 @@ func TestAWrongStatusComesFirstAndStillShowsItsVersion(t *testing.T) {
 	want := v.Result{
 		Outcome: v.HTTP, Reason: v.Status,
 		Detail:  `expected 2xx, got 503 Service Unavailable: {"version":"v2","request_id":"other"}`,
-		Version: "v2", Instance: "a", Retries: -1,
+		Version: "v2", VersionGuessed: true, Instance: "a", Retries: -1,
 	}
 	if got != want {
 		t.Errorf("got %+v", got)
