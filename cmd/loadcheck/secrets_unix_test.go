@@ -32,7 +32,8 @@ func wantNoSecret(t *testing.T, name, text string) {
 	const part = 9
 	for at := range len(secretStock) / 4 {
 		plain := []byte(secretStock[at : at+part])
-		for _, form := range []string{string(plain), base64.StdEncoding.EncodeToString(plain), hex.EncodeToString(plain)} {
+		forms := []string{string(plain), base64.StdEncoding.EncodeToString(plain), hex.EncodeToString(plain)}
+		for _, form := range forms {
 			if i := strings.Index(text, form); i >= 0 {
 				t.Errorf("%s holds a secret: %q", name, text[max(i-60, 0):min(i+60, len(text))])
 				return
@@ -62,6 +63,9 @@ func wantEveryOutputRedacted(t *testing.T, dir, line string, kept ...string) {
 		if log := contentOf(t, filepath.Join(dir, "out.log")); !strings.Contains(log, want) {
 			t.Errorf("want %q in the log:\n%.3000s", want, log)
 		}
+	}
+	if strings.Contains(contentOf(t, filepath.Join(dir, "out.log")), `"version":"***"`) {
+		t.Error("a version was redacted")
 	}
 	once := typedIn(t, dir, line+" --once")
 	wantNoSecret(t, "--once", once.Stdout+once.Stderr)
@@ -197,7 +201,8 @@ func TestAServersTextIsNoCommandOnStdout(t *testing.T) {
 			continue
 		}
 		var summary any
-		if err := json.Unmarshal([]byte(got.Stdout), &summary); err != nil || !strings.Contains(fmt.Sprint(summary), text) {
+		err := json.Unmarshal([]byte(got.Stdout), &summary)
+		if err != nil || !strings.Contains(fmt.Sprint(summary), text) {
 			t.Errorf("the JSON does not give the text back: %v", err)
 		}
 	}

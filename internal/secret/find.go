@@ -37,15 +37,18 @@ var (
 	// These stand in fields such as has_token, and are no secret.
 	constant = regexp.MustCompile(`^(?i:bearer|basic|true|false|null|none|\*\*\*)$`)
 	// A plain word, a locale, a short number or a version.
-	ordinary   = regexp.MustCompile(`^(?:[A-Z]?[a-z]{1,8}|[a-z]{2}[-_][A-Z]{2}|\d{1,7}|v?\d+(?:\.\d+)+(?:[-+][\w.]+)?)$`)
+	ordinary = regexp.MustCompile(
+		`^(?:[A-Z]?[a-z]{1,8}|[a-z]{2}[-_][A-Z]{2}|\d{1,7}|v?\d+(?:\.\d+)+(?:[-+][\w.]+)?)$`)
 	authScheme = regexp.MustCompile(`^(?i:basic|bearer|digest|token) +`)
 	formPair   = regexp.MustCompile(`(?:^|&)([\w.%\[\]-]+)=([^&\r\n]+)`)
 )
 
-// MayBe reports whether a cookie or a captured value may be a credential. Any may, but for "theme=dark" and its like.
+// MayBe reports whether a cookie or a captured value may be a credential. Any may, but for "theme=dark" and its like,
+// and one that is named as a version: redacted, every version would look the same.
 func MayBe(name, value string) bool {
 	const longestOrdinary = 24
-	return len(value) > longestOrdinary || IsSensitive(name) || !ordinary.MatchString(value)
+	isOrdinary := len(value) <= longestOrdinary && ordinary.MatchString(value)
+	return !isOrdinary && !endsInAny(strings.ToLower(name), versionEndings) || IsSensitive(name)
 }
 
 // eachField calls take with each credential in a URL, a body or a message: a field with a sensitive name, or a Shape.
@@ -117,6 +120,12 @@ func InHeader(name, value string) (found []Found) {
 	add := func(secret string) { found = append(found, Found{"the header " + name, strings.Trim(secret, `" `)}) }
 	eachInHeader(name, value, func(s span) {
 		secret := value[s.start:s.end]
+		if strings.HasSuffix(http.CanonicalHeaderKey(name), "Cookie") {
+			cookieName := strings.Trim(value[strings.LastIndexByte(value[:s.start], ';')+1:s.start], " =")
+			if !MayBe(cookieName, secret) {
+				return
+			}
+		}
 		add(secret)
 		if len(secret) >= minLength && authScheme.MatchString(value) {
 			add(value)
@@ -143,6 +152,7 @@ func InURL(address string) []Found {
 		password, _ := u.User.Password()
 		basic := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
 		found = append(found, Found{place, cmp.Or(password, u.User.Username())}, Found{place, basic})
+		found = append(found, Found{place, "Basic " + basic})
 	}
 	return found
 }
@@ -189,6 +199,9 @@ var commandForms = []*regexp.Regexp{
 	regexp.MustCompile(`()\bcurl\b.*\s(?:-u|--user) *["']?[^\s:]*:([^\s"']+)`),
 }
 
+// notSpelledOut matches a variable, and an image or its tag, as in "auth=shop:v2.0" or "token-mint:v2.0".
+var notSpelledOut = regexp.MustCompile(`^\$|^(?:[a-z0-9./_-]+:)?(?:latest|v\d+|v?\d+(?:\.\d+)+\S*)$`)
+
 // InCommands returns the credentials that command lines spell out, as in "kubectl --token=abc".
 func InCommands(commands ...string) (secrets []string) {
 	for _, command := range commands {
@@ -202,7 +215,7 @@ func InCommands(commands ...string) (secrets []string) {
 		}
 	}
 	slices.Sort(secrets)
-	return slices.DeleteFunc(slices.Compact(secrets), func(value string) bool { return strings.HasPrefix(value, "$") })
+	return slices.DeleteFunc(slices.Compact(secrets), notSpelledOut.MatchString)
 }
 
 // Values returns the values of what was found.

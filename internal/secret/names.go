@@ -9,8 +9,9 @@ import (
 var (
 	// These count anywhere in a name, with its separators left out.
 	sensitiveStems = []string{
-		"authoriz", "authentic", "authcode", "cookie", "token", "secret", "passw", "passphrase", "passcode", "credential",
-		"jwt", "signature", "session", "sessid", "csrf", "xsrf", "bearer", "assertion", "cardnumber", "codeverifier",
+		"authoriz", "authentic", "authcode", "cookie", "token", "secret", "passw", "passphrase", "passcode",
+		"credential", "jwt", "signature", "session", "sessid", "csrf", "xsrf", "bearer", "assertion", "cardnumber",
+		"codeverifier",
 	}
 	// These count at the end of any of its words, as in X-Api-Key and apikey, but not in keyword or author.
 	sensitiveEndings = []string{"key", "auth", "pass", "pwd", "sig", "otp", "sess"}
@@ -25,6 +26,8 @@ var (
 	allowedEndings = []string{
 		"error", "exception", "type", "count", "length", "version", "timeout", "ttl", "expiresin", "expiresat",
 	}
+	// A cookie or a capture whose name ends in one of these holds a version.
+	versionEndings = []string{"version", "release", "build", "commit", "revision", "deployment"}
 )
 
 // IsSensitive reports whether a header, a parameter, a field, a column or a variable of this name holds a credential.

@@ -54,8 +54,9 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []st
 // shown returns the place of a credential that the text holds, plain or escaped, if there is one.
 func shown(found map[secret.Found]bool, text string) string {
 	all := strings.Join(secret.Unescaped(text), "\n")
+	isShown := func(form string) bool { return strings.Contains(all, form) }
 	for c := range found {
-		if slices.ContainsFunc(secret.Unescaped(c.Value), func(form string) bool { return strings.Contains(all, form) }) {
+		if slices.ContainsFunc(secret.Unescaped(c.Value), isShown) {
 			return c.Place
 		}
 	}

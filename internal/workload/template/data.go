@@ -81,7 +81,8 @@ func (t *Table) Credentials(users int) []string {
 		rows = min(users, rows)
 	}
 	for i, cell := range t.cells[:rows*len(t.columns)] {
-		if column := t.columns[i%len(t.columns)]; slices.Contains(t.secret, column) || slices.Contains(t.inLogin, column) {
+		column := t.columns[i%len(t.columns)]
+		if slices.Contains(t.secret, column) || slices.Contains(t.inLogin, column) {
 			cells = append(cells, cell)
 		}
 	}
