@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -140,7 +141,7 @@ func printError(w io.Writer, err error) {
 	text := query.ReplaceAllString(userinfo.ReplaceAllString(err.Error(), "$1…@"), "$1…")
 	prefix := "loadcheck: "
 	for line := range strings.SplitSeq(text, "\n") {
-		fmt.Fprintln(w, prefix+safetext.Line(safetext.Clip(line, 1000)))
+		fmt.Fprintln(w, prefix+report.Inert(safetext.Line(safetext.Clip(line, 1000))))
 		prefix = "  "
 	}
 }

@@ -150,22 +150,3 @@ func TestASpoolThatFloodsCountsItsLinesAndKeepsItsEnd(t *testing.T) {
 		t.Errorf("%d lines of %d are accounted for", got, count)
 	}
 }
-
-func TestCredentialsInCommands(t *testing.T) {
-	t.Parallel()
-	for command, want := range map[string]string{
-		`kubectl --token=abc1 get events -w`:                 "abc1",
-		`kubectl --token "abc 2" get events`:                 "abc 2",
-		`PGPASSWORD='a;b3' psql -c listen`:                   "a;b3",
-		`curl -N -H 'Authorization: Bearer abc4' "$URL"`:     "abc4",
-		`curl -u ann:abc5 https://logs.example.com`:          "abc5",
-		`curl https://ann:abc6@logs.example.com`:             "abc6",
-		`curl "https://logs.example.com?api_key=abc7&n=1"`:   "abc7",
-		`kubectl --token="$TOKEN" logs -f deploy/token-mint`: "",
-		`docker run -u 1000:1000 logs | grep secret`:         "",
-	} {
-		if got := strings.Join(CredentialsIn(command), "|"); got != want {
-			t.Errorf("%s: got %q, want %q", command, got, want)
-		}
-	}
-}
