@@ -14,7 +14,6 @@ const impliedReconnect = 5 * time.Second
 
 // streamChecker judges the connections that the run held open.
 type streamChecker struct {
-	noChecks
 	*run
 	log *streamLog
 	// These count the streams whose loss is not known. They are set by judge.
