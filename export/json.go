@@ -3,7 +3,6 @@ package export
 import (
 	"io"
 
-	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -16,7 +15,7 @@ func WriteJSON(w io.Writer, s *verdict.Summary) error {
 	if !s.Start.Time.IsZero() {
 		document.Run = new(settingsOf(s.Start))
 	}
-	encoder := plainJSON(safetext.JSON(w))
+	encoder := plainJSON(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(document)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -71,7 +72,7 @@ func (l *logWriter) line(value any) error { return plainJSON(l.w).Encode(value) 
 
 // plainJSON leaves the < and > of gates readable.
 func plainJSON(w io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(safetext.JSON(w))
 	encoder.SetEscapeHTML(false)
 	return encoder
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 )
@@ -24,7 +25,7 @@ const (
 // Validate reports why Run would refuse the Config, if it would. Its errors
 // hold no credentials.
 func (c Config) Validate() error {
-	_, err := compile(&c)
+	_, err := compile(&c, &secret.Redactor{}) // finding the secrets takes time, and refuses nothing
 	return err
 }
 

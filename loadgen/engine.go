@@ -85,6 +85,7 @@ func (e *engine) Do(ctx context.Context, request source.Request) *source.Respons
 	select {
 	case <-x.Reply.Done:
 		x.Reply.Due = record.Due
+		x.Reply.Redactor = e.session.cfg.secrets
 		e.AddSecrets(request.Secrets...) // they are still in use
 		e.session.cfg.transcribe(request.Purpose, x.Request, &x.Reply.Response)
 		return &x.Reply.Response

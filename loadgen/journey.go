@@ -116,7 +116,7 @@ func (j *journey) emitLast() {
 	record := &j.last.Record
 	if len(j.last.Secrets) > 0 { // a followed log, or the answer to another request, may repeat them
 		j.lane.cfg.secrets.Learn(j.last.Secrets...)
-		j.exchange.BlankLabels(record)
+		j.exchange.RedactLabels(record)
 	}
 	if record.Detail != "" { // the script may have written it
 		record.Detail = j.exchange.Scrub(j.lane.cfg.secrets, record.Detail)

@@ -33,7 +33,7 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 	if cfg.Criteria.Deploy && cfg.Alongside == nil {
 		return errors.New("the run is to check a deploy, but nothing runs one: use loadcheck.Run, or set Alongside")
 	}
-	w, err := compile(&cfg)
+	w, err := compile(&cfg, newRedactor(&cfg))
 	if err != nil {
 		return err
 	}

@@ -124,9 +124,8 @@ func (w *workload) newStreamTarget(s *Stream, client *rpc.Client, pool *users.Po
 
 // streamAnswered tells a user's session how its stream was answered.
 func (w *workload) streamAnswered(session *users.Session, request source.Request, status int, header http.Header) {
-	answer := &source.Response{Header: header}
+	answer := &source.Response{Header: header, Redactor: w.secrets}
 	session.KeepCookies(request, answer)
-	w.secrets.Learn(answer.Secrets...)
 	// Where there are requests, they notice a lost session, and count it.
 	turnedAway := status == http.StatusUnauthorized || status == http.StatusForbidden || users.IsRedirect(status)
 	if len(w.Requests) == 0 && turnedAway {

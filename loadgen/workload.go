@@ -51,7 +51,7 @@ type mixEntry struct {
 	play     func(source.Journey)
 }
 
-func compile(cfg *Config) (*workload, error) {
+func compile(cfg *Config, secrets *secret.Redactor) (*workload, error) {
 	if err := cfg.checkSettings(); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func compile(cfg *Config) (*workload, error) {
 		pauses:    pauses,
 		spec:      schedule.Spec{RPS: cfg.RPS, Poisson: cfg.Poisson, Seed: cfg.Seed},
 		routes:    newRoutes(cfg.Network, pauses),
-		secrets:   newRedactor(cfg),
+		secrets:   secrets,
 		userAgent: "loadcheck/" + buildinfo.Version(),
 	}
 	if cfg.Conn == history.Auto && !cfg.Criteria.JudgesDeploy() {

@@ -119,10 +119,11 @@ func fragments(secret string) (parts []string) {
 // isRandom reports whether a run of letters and digits is neither a word nor a number.
 func isRandom(run string) bool {
 	const longestWord = 16
-	const lower, upper, digits = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
-	only := func(text, class string) bool { return strings.Trim(text, class) == "" }
+	only := func(text string, first, last rune) bool {
+		return !strings.ContainsFunc(text, func(r rune) bool { return r < first || r > last })
+	}
 	return len(run) > longestWord ||
-		len(run) >= minLength && !only(run, digits) && !only(run, upper) && !only(run[1:], lower)
+		len(run) >= minLength && !only(run, '0', '9') && !only(run, 'A', 'Z') && !only(run[1:], 'a', 'z')
 }
 
 func isAlphanumeric(c byte) bool { return '0' <= c && c <= '9' || isLetter(c) }

@@ -164,9 +164,9 @@ func (x *Exchange) Scrub(secrets *secret.Redactor, text string) string {
 	return secrets.Scrub(text, &own)
 }
 
-// BlankLabels redacts the request's own secrets where a record says who answered. Ok responses come here too, so it
+// RedactLabels redacts the request's own secrets where a record says who answered. Ok responses come here too, so it
 // looks closely only at a label that shares some text with the request.
-func (x *Exchange) BlankLabels(record *history.Record) {
+func (x *Exchange) RedactLabels(record *history.Record) {
 	if !x.Varies {
 		return
 	}

@@ -135,5 +135,5 @@ func (p *shared) keepLabels(x *Exchange, result *validate.Result) {
 	x.Instance, x.Server = result.Instance, result.Server
 	x.Retries = result.Retries
 	x.Cache, x.Stale = result.Cache, result.Stale
-	x.BlankLabels(&x.Record)
+	x.RedactLabels(&x.Record)
 }

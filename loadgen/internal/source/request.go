@@ -3,6 +3,7 @@ package source
 import (
 	"net/http"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -28,7 +29,7 @@ type Request struct {
 	// long as its context lasts.
 	Sent func()
 
-	// Secrets are blanked in this request's record, as are the run's and those
+	// Secrets are redacted in this request's record, as are the run's and those
 	// in its own headers and query.
 	Secrets []string
 	// KeepBody asks for the response's Body.
@@ -48,7 +49,7 @@ type Response struct {
 	// is Unsent if the request could not be built or the run was interrupted.
 	history.Record
 
-	// Header and Trailer hold whatever came, with credentials not yet blanked.
+	// Header and Trailer hold whatever came, with credentials not yet redacted.
 	Header, Trailer http.Header
 	// Body is the content of a whole response, with its Content-Encoding undone.
 	Body []byte
@@ -56,12 +57,24 @@ type Response struct {
 	// than validate.MaxBody, or in a coding that cannot be undone.
 	BodyMissing bool
 
-	// Secrets are blanked in this record. They start as the request's, and a
-	// script adds what it has captured from the response.
+	// Secrets are redacted in this record. They start as the request's.
 	Secrets []string
+	// Redactor is the run's, for a response that has no record to bring it the Secrets.
+	Redactor *secret.Redactor
 }
 
-// Fail gives a response a failing outcome. The engine blanks the detail and
+// AddSecret takes a cookie's or a capture's value. If it may be a credential, it is redacted in all output.
+func (r *Response) AddSecret(name, value string) {
+	if !secret.MayBe(name, value) {
+		return
+	}
+	r.Secrets = append(r.Secrets, value)
+	if r.Redactor != nil {
+		r.Redactor.Learn(value)
+	}
+}
+
+// Fail gives a response a failing outcome. The engine redacts the detail and
 // cuts it short when the record enters the history.
 func (r *Response) Fail(outcome validate.Outcome, reason validate.Reason, detail string) {
 	r.Outcome = outcome

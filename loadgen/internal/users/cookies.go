@@ -72,7 +72,7 @@ func (s *Session) KeepCookies(request source.Request, resp *source.Response) {
 	var cookies []*http.Cookie
 	for _, line := range lines {
 		cookie := parseSetCookie(line)
-		resp.Secrets = appendSecret(resp.Secrets, cookie.Name, strings.Trim(cookie.Value, `"`))
+		resp.AddSecret(cookie.Name, strings.Trim(cookie.Value, `"`))
 		if cookie.Name == "" || !httpguts.ValidHeaderFieldValue(line) {
 			continue
 		}

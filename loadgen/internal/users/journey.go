@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
 )
@@ -91,15 +92,20 @@ func (s *Session) Build(build Builder, turn Turn, values map[string]string) (sou
 	if err != nil {
 		return request, err
 	}
+	hold := func(name, value string) {
+		if secret.MayBe(name, value) {
+			request.Secrets = append(request.Secrets, value)
+		}
+	}
 	for _, captured := range []map[string]string{values, s.values} {
 		for name, value := range captured {
-			request.Secrets = appendSecret(request.Secrets, name, value)
+			hold(name, value)
 		}
 	}
 	cookies := s.Cookies(request)
 	for _, pair := range cookies {
 		name, value, _ := strings.Cut(pair, "=")
-		request.Secrets = appendSecret(request.Secrets, name, strings.Trim(value, `"`))
+		hold(name, strings.Trim(value, `"`))
 	}
 	AddCookies(&request, cookies)
 	return request, nil

@@ -80,7 +80,6 @@ func (s *Session) takeLoginStep(ctx context.Context, step *Step) (problem string
 	resp := pool.engine.Do(ctx, request)
 	s.KeepCookies(request, resp)
 	step.capture(resp, s.values)
-	pool.engine.AddSecrets(resp.Secrets...)
 	if resp.Outcome != validate.OK {
 		return resp.Detail
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
-	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
@@ -85,7 +84,7 @@ func (s *Step) capture(resp *source.Response, values map[string]string) {
 		if len(value) > maxCaptured {
 			value, instead = "", fmt.Sprintf("a value above the limit of %d KiB", maxCaptured>>10)
 		}
-		resp.Secrets = appendSecret(resp.Secrets, c.Name, value)
+		resp.AddSecret(c.Name, value)
 		switch {
 		case value != "" && (resp.Outcome == validate.OK || resp.Outcome == validate.Invalid):
 			values[c.Name] = strings.Clone(value) // it would keep the whole body alive
@@ -95,14 +94,6 @@ func (s *Step) capture(resp *source.Response, values map[string]string) {
 			delete(values, c.Name)
 		}
 	}
-}
-
-// appendSecret appends a cookie's or a capture's value, if it may be a credential.
-func appendSecret(secrets []string, name, value string) []string {
-	if secret.MayBe(name, value) {
-		return append(secrets, value)
-	}
-	return secrets
 }
 
 func (s *Step) readsBody() bool {
