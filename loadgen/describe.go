@@ -17,6 +17,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate"
 )
 
 // A closed connection can hold its port for a minute, and Linux has this many
@@ -56,6 +57,7 @@ func (w *workload) describe(origin time.Time) history.Start {
 			Digest:         w.digest(),
 		},
 	}
+	start.Load.VersionSource, start.Load.InstanceSource = namedSources(w.Rules)
 	start.Criteria.Follows = nil
 	for _, command := range w.Criteria.Follows {
 		start.Criteria.Follows = append(start.Criteria.Follows, w.secrets.Redact(command))
@@ -69,6 +71,28 @@ func (w *workload) describe(origin time.Time) history.Start {
 		}
 	}
 	return start
+}
+
+// namedSources returns the flags by which the user said where the version and the instance are.
+// A default that is typed out says nothing.
+func namedSources(rules validate.Rules) (version, instance string) {
+	defaults := validate.DefaultRules()
+	isNamed := func(name, usual string) bool { return name != "" && !strings.EqualFold(name, usual) }
+	switch {
+	case rules.VersionRegex != "":
+		version = "--version-regex"
+	case isNamed(rules.VersionHeader, defaults.VersionHeader):
+		version = "--version-header"
+	case isNamed(rules.VersionField, defaults.VersionField):
+		version = "--version-field"
+	}
+	switch {
+	case rules.InstanceField != "":
+		instance = "--instance-field"
+	case isNamed(rules.InstanceHeader, defaults.InstanceHeader):
+		instance = "--instance-header"
+	}
+	return version, instance
 }
 
 // firstURL returns the URL of the first request that has one, or an empty URL.

@@ -15,7 +15,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/testkit"
 )
 
-// These tests keep two promises to the first release: its files open whole, and scripts written against it work.
+// These tests keep two promises to each release: its files open whole, and scripts written against it work.
 
 func releasedFile(name string) string { return "testdata/released/" + name }
 
@@ -78,9 +78,9 @@ func (f flatJSON) fields() map[string]reflect.Type {
 
 var (
 	// Sentences may be reworded, added or dropped.
-	sentenceList = regexp.MustCompile(`^(why|warnings|caveats)\[|_note$`)
+	sentenceList = regexp.MustCompile(`^(why|warnings|caveats|proved|not_checked)\[|_note$`)
 	// These fields must stay, but they hold sentences, or times that depend on how an event is dated.
-	freeValue = regexp.MustCompile(`^story\[|\.(detail|advice)$|^versions\[\d+\]\.(first|last)_ms$`)
+	freeValue = regexp.MustCompile(`^story\[|^(headline|next)$|\.(detail|advice)$|^versions\[\d+\]\.(first|last)_ms$`)
 )
 
 // wantReleasedJSON checks that a result has every field and figure of the released one.
@@ -88,6 +88,9 @@ func wantReleasedJSON(t *testing.T, result testkit.Result, name string) {
 	t.Helper()
 	want := flattenJSON(t, contentOf(t, releasedFile(name)))
 	got := flattenJSON(t, result.Stdout)
+	if name == "retried.jsonl.summary.json" {
+		want["verdict"] = "fail" // its backend log shows double executions, which used to pass
+	}
 	exitCodes := map[any]int{"pass": 0, "fail": 1, "inconclusive": 3}
 	if result.Code != exitCodes[want["verdict"]] {
 		t.Errorf("exit %d for what was a %s:\n%s", result.Code, want["verdict"], result.Stderr)
@@ -110,6 +113,7 @@ func TestReleasedRunsGiveTheSameFigures(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{
 		"plain.jsonl", "plain.csv", "passed-deploy.jsonl", "failed-deploy.jsonl", "failed-deploy.csv", "retried.jsonl",
+		"shop-deploy.jsonl", "shop-deploy.csv",
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantReleasedJSON(t, bin.Run(t, "report", "--json=-", releasedFile(name)), name+".summary.json")

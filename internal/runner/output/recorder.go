@@ -27,6 +27,9 @@ type Session interface {
 	Blank(text string) string
 }
 
+// A followed command that fails this early in the run never followed anything.
+const followStartup = time.Second
+
 // Recorder is a history.Sink that passes a history on, and adds lines of output to it.
 type Recorder struct {
 	session       Session
@@ -88,7 +91,12 @@ func (r *Recorder) warn(failure *followFailure) {
 	if failure.lastLine != "" {
 		text += ": " + clean(failure.lastLine)
 	}
-	r.add(history.Mark{Kind: history.Warning, Text: text})
+	// One that ends later may only have lost the process that it followed, as a deploy would have it.
+	kind := history.Warning
+	if r.session.Now() < followStartup {
+		kind = history.Incomplete
+	}
+	r.add(history.Mark{Kind: kind, Text: text})
 }
 
 // add passes on a mark of our own. Hold r.mu.
