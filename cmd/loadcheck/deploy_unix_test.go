@@ -122,9 +122,11 @@ func TestDeploysThatMustNotPass(t *testing.T) {
 func TestStabilityIsUnverifiedWithoutInstanceIDs(t *testing.T) {
 	t.Parallel()
 	run := judge(t, deployArgs(testkit.NewRawServer(t, responds(200, "")).URL, "true", "--stable-for", "500ms")...)
-	if run.want(t, 3, nil); run.Stability != "unverified" {
+	if run.want(t, 0, nil); run.Stability != "unverified" {
 		t.Errorf("stability %q", run.Stability)
 	}
+	url := testkit.NewRawServer(t, responds(200, "")).URL
+	judge(t, deployArgs(url, "true", "--stable-for=500ms", "--instance-header=X-Boot")...).want(t, 3, nil)
 }
 
 // sleeper returns a command that starts a child which ignores SIGTERM, and a

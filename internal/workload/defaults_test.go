@@ -7,6 +7,14 @@ import (
 	"github.com/loadcheck/loadcheck/internal/workload"
 )
 
+func TestTheDefaultStatusTypedOutLeavesALoginItsRedirect(t *testing.T) {
+	in := scenario("login: [{path: /login}]\nrequests: [{path: /me}]")
+	in.flags = []string{"expect-status=2xx"}
+	if status := in.config(t).Users.Login[0].Expect.Status; !status.IsZero() {
+		t.Errorf("the login expects %v", status)
+	}
+}
+
 func TestADefaultThatIsTypedOutChangesNothing(t *testing.T) {
 	deploy := setup{url: "http://h", flags: []string{"deploy=true", "dur=1m", "stream=/events"}}
 	_, want, err := deploy.load(t)
@@ -15,7 +23,7 @@ func TestADefaultThatIsTypedOutChangesNothing(t *testing.T) {
 	}
 	tried := 0
 	for _, o := range workload.New(nil).Options.All() {
-		if o.Value.Default == "" {
+		if o.Value.Default == "" || o.Name == "expect-status" { // its zero value stands for 2xx
 			continue
 		}
 		tried++
