@@ -7,8 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A column never moves, so new ones go at the end. The last one must never be empty: that is how a reader knows that
@@ -102,7 +101,7 @@ func (c *csvWriter) End(end history.End) error {
 // appendRow ends the previous row, and appends r's up to its run_end cell.
 func (c *csvWriter) appendRow(b []byte, r *history.Record) []byte {
 	c.requestsOnly = c.requestsOnly || r.Continues || r.Step > 0
-	sent := r.Outcome != validate.Unsent
+	sent := r.Outcome != history.Unsent
 
 	row := cells(append(b, c.rowEnd...))
 	row = row.count(r.Seq).text(r.ID).text(r.Class)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/sheet"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // csvReader reads a CSV of requests.

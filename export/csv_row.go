@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // column is a position in csvHeader.
@@ -81,7 +80,7 @@ func (p *rowParser) parse(cells []string, r *history.Record) error {
 		Lag:        p.time(colLag),
 		Latency:    p.time(colLatency),
 		Outcome:    p.outcome(),
-		Reason:     validate.Reason(strings.ToLower(p.name(colReason))),
+		Reason:     history.Reason(strings.ToLower(p.name(colReason))),
 		Detail:     strings.Clone(clipDetail(p.text(colDetail))),
 		Status:     p.countUpTo(colStatus, maxStatus, errNotStatus),
 		Mode:       p.mode(),
@@ -115,7 +114,7 @@ func (p *rowParser) parse(cells []string, r *history.Record) error {
 	} else if p.value(colReused) != "" {
 		r.Conn = history.NewConn
 	}
-	if r.Outcome == validate.Unsent {
+	if r.Outcome == history.Unsent {
 		r.Lag, r.Latency = history.Unknown, 0
 	}
 	switch {
@@ -220,8 +219,8 @@ func (p *rowParser) flag(c column) bool {
 	return false
 }
 
-func (p *rowParser) outcome() validate.Outcome {
-	for outcome := validate.OK; outcome <= validate.Unsent; outcome++ {
+func (p *rowParser) outcome() history.Outcome {
+	for outcome := history.OK; outcome <= history.Unsent; outcome++ {
 		if strings.EqualFold(p.cell(colOutcome), outcome.String()) {
 			return outcome
 		}
@@ -251,7 +250,7 @@ func (p *rowParser) cause() history.Cause {
 	return cause
 }
 
-func (p *rowParser) checks(c column) validate.Checks {
+func (p *rowParser) checks(c column) history.Checks {
 	set, err := p.sets.parse(p.value(c))
 	if err != nil {
 		p.fail(c, err)

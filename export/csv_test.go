@@ -13,15 +13,14 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func TestCSVAndTimelineColumns(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(2, time.Second).Change(time.Millisecond, time.Second,
-		synthetic.Fail(validate.Unsent, validate.Local, 0))
+		synthetic.Fail(history.Unsent, history.Local, 0))
 	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,` +
 		`read_bytes,version,instance,conn_mode,warmup,retries,checks,checks_too_large,idle_closes,` +
 		`idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end,` +

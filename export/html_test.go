@@ -15,8 +15,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -49,8 +48,8 @@ func TestPageReadsWithoutJavaScript(t *testing.T) {
 func TestPageDrawsAndKeepsHostileTextAsText(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Tainted()
-	for i, outcome := range []validate.Outcome{validate.Transport, validate.Invalid, validate.Unsent} {
-		for j, reason := range []validate.Reason{validate.Reason(reporttest.Hostile), validate.Local} {
+	for i, outcome := range []history.Outcome{history.Transport, history.Invalid, history.Unsent} {
+		for j, reason := range []history.Reason{history.Reason(reporttest.Hostile), history.Local} {
 			r := &run.Records[900+2*i+j]
 			r.Outcome, r.Reason = outcome, reason
 			r.Mode = history.Fresh

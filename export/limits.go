@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The largest values that a log or a CSV may hold.

@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The log has types of its own, so that renaming a field in Go cannot change the format.
@@ -109,7 +108,7 @@ func (l *logWriter) appendRecord(b []byte, r *history.Record) []byte {
 	b = appendText(b, `,"id":`, r.ID)
 	b = appendText(b, `,"class":`, r.Class)
 	b = appendNumber(b, `,"due_us":`, r.Due.Microseconds())
-	if r.Outcome != validate.Unsent {
+	if r.Outcome != history.Unsent {
 		if r.Lag >= 0 {
 			b = appendKnown(b, `,"lag_us":`, r.Lag.Microseconds())
 		}

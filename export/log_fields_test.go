@@ -16,8 +16,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -26,9 +25,9 @@ type filler struct{ count int64 }
 
 // allowedValues are for the types that cannot hold just anything.
 var allowedValues = []any{
-	history.Fresh, history.StaleRedial, history.InFlight, history.NewConn, validate.Transport,
+	history.Fresh, history.StaleRedial, history.InFlight, history.NewConn, history.Transport,
 	history.StreamCut, history.SessionLost,
-	validate.CheckID | validate.CheckJSON, time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC),
+	history.CheckID | history.CheckJSON, time.Date(2026, 1, 2, 3, 4, 5, 6000, time.UTC),
 }
 
 func (f *filler) fill(t *testing.T, v reflect.Value) {
@@ -65,7 +64,7 @@ func (f *filler) fill(t *testing.T, v reflect.Value) {
 
 // eventKinds tries every name that package history spells, since it does not list its kinds.
 func eventKinds(t *testing.T) (kinds []history.MarkKind) {
-	files, _ := filepath.Glob("../loadgen/history/*.go")
+	files, _ := filepath.Glob("../validate/history/*.go")
 	for _, file := range files {
 		for _, name := range regexp.MustCompile(`"(\w+)"`).FindAllStringSubmatch(fileText(t, file), -1) {
 			if kind := history.MarkKind(name[1]); history.NewEvent(kind) != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // logReader reads one log.

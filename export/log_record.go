@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // recordLine is a history.Record in the log, as it is read. logWriter.appendRecord writes it.
@@ -18,7 +17,7 @@ type recordLine struct {
 	Due        int64            `json:"due_us"`
 	Lag        int64            `json:"lag_us"`
 	Latency    int64            `json:"latency_us"`
-	Outcome    validate.Outcome `json:"outcome"`
+	Outcome    history.Outcome  `json:"outcome"`
 	Reason     string           `json:"reason"`
 	Detail     string           `json:"detail"`
 	Status     int64            `json:"status"`
@@ -36,8 +35,8 @@ type recordLine struct {
 	Version    string           `json:"version"`
 	Instance   string           `json:"instance"`
 	Retries    int64            `json:"retries"`
-	Checks     validate.Checks  `json:"checks"`
-	TooLarge   validate.Checks  `json:"too_large"`
+	Checks     history.Checks   `json:"checks"`
+	TooLarge   history.Checks   `json:"too_large"`
 	Cause      history.Cause    `json:"cause"`
 	Write      bool             `json:"write"`
 	Resent     bool             `json:"resent"`
@@ -102,7 +101,7 @@ func (l *recordLine) check() error {
 
 // record checks the line and puts it in r.
 func (l *recordLine) record(r *history.Record) error {
-	if l.Outcome == validate.Unsent {
+	if l.Outcome == history.Unsent {
 		l.Latency = 0
 	}
 	if err := l.check(); err != nil {
@@ -117,7 +116,7 @@ func (l *recordLine) record(r *history.Record) error {
 		Lag:        history.Unknown,
 		Latency:    micros(l.Latency),
 		Outcome:    l.Outcome,
-		Reason:     validate.Reason(clipName(l.Reason)),
+		Reason:     history.Reason(clipName(l.Reason)),
 		Detail:     clipDetail(l.Detail),
 		Status:     int(l.Status),
 		Mode:       l.Mode,
@@ -155,9 +154,9 @@ func (l *recordLine) record(r *history.Record) error {
 
 // checkNames remembers how each set of checks is written: with spaces, so that
 // a CSV cell needs no quotes.
-type checkNames [validate.CheckCORS << 1]string
+type checkNames [history.CheckCORS << 1]string
 
-func (n *checkNames) of(set validate.Checks) string {
+func (n *checkNames) of(set history.Checks) string {
 	if set != 0 && n[set] == "" {
 		n[set] = strings.ReplaceAll(set.String(), ",", " ")
 	}

@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // recordScanner reads a record line as the log writes it: one flat object with
@@ -174,7 +173,7 @@ func (s *recordScanner) text() []byte {
 	return []byte(text)
 }
 
-func (s *recordScanner) checks() validate.Checks {
+func (s *recordScanner) checks() history.Checks {
 	set, err := s.sets.parse(cached(&s.names, s.text()))
 	s.ok = s.ok && err == nil
 	return set
@@ -199,10 +198,10 @@ func cached[T string | []byte](c *nameCache, text T) string {
 // checkCache remembers the last set of checks that was parsed.
 type checkCache struct {
 	text string
-	set  validate.Checks
+	set  history.Checks
 }
 
-func (c *checkCache) parse(text string) (validate.Checks, error) {
+func (c *checkCache) parse(text string) (history.Checks, error) {
 	if text == "" {
 		return 0, nil
 	}

@@ -18,8 +18,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -135,11 +134,11 @@ func sampleRun() *synthetic.Run {
 	r := &run.Records[0]
 	r.Seq, r.Due = 4, time.Microsecond
 	r.Warmup = true
-	r.Outcome, r.Reason = validate.Invalid, validate.BadJSON
+	r.Outcome, r.Reason = history.Invalid, history.BadJSON
 	r.Detail = "want \"{\", got é\n"
-	r.Mode, r.Conn, r.IdleCloses, r.Retries, r.TooLarge = history.Fresh, history.NewConn, 2, 1, validate.CheckExpect
+	r.Mode, r.Conn, r.IdleCloses, r.Retries, r.TooLarge = history.Fresh, history.NewConn, 2, 1, history.CheckExpect
 	r.DNS, r.Connect, r.TLS = 10*time.Microsecond, 2*time.Millisecond, 3450*time.Microsecond
-	synthetic.Fail(validate.Unsent, validate.Interrupted, 0)(&run.Records[3])
+	synthetic.Fail(history.Unsent, history.Interrupted, 0)(&run.Records[3])
 	return run
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // merge makes one history of the logs of a run's shards. The log of a run that

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // planMerge takes the run that most of the logs belong to, and names the other logs as left out. unread says why

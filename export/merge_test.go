@@ -17,8 +17,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -99,7 +98,7 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 	}
 	failing := last(func(r *synthetic.Run) {
 		r.Change(0, time.Second,
-			synthetic.Fail(validate.HTTP, validate.Status, 502))
+			synthetic.Fail(history.HTTP, history.Status, 502))
 	})
 	if s := analysisOf(t, reading(failing[:2]...)); s.Verdict != verdict.Fail || s.Shards[1].Problem != "missing" {
 		t.Errorf("errors and a missing shard: %s, %+v", s.Verdict, s.Shards)
@@ -137,7 +136,7 @@ func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
 				shard := synthetic.Steady(40, 3*time.Second).Shard((first+i)%2, 2)
 				shard.Start.Criteria = criteria
 				if c.errors && i == 0 {
-					shard.Change(0, time.Second/2, synthetic.Fail(validate.HTTP, validate.Status, 502))
+					shard.Change(0, time.Second/2, synthetic.Fail(history.HTTP, history.Status, 502))
 				}
 				logs = append(logs, saved(t, export.NewLog, shard.Play))
 			}
@@ -207,7 +206,7 @@ func BenchmarkMerge(b *testing.B) {
 func BenchmarkReport(b *testing.B) {
 	plain := func(*history.Record) {}
 	hostile := func(r *history.Record) {
-		synthetic.Fail(validate.Transport, validate.Reason(r.ID), 0)(r)
+		synthetic.Fail(history.Transport, history.Reason(r.ID), 0)(r)
 		r.Class, r.Version, r.Instance = fmt.Sprint("c", r.Seq%200), r.ID, r.ID
 		r.Seq, r.Due = history.Unknown, time.Duration(r.Seq*7_919_011%3_600_000_007)*time.Microsecond
 	}

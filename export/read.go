@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/testkit"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestGnuplotRecipePlotsEveryRequest(t *testing.T) {
@@ -27,7 +27,7 @@ func TestGnuplotRecipePlotsEveryRequest(t *testing.T) {
 		t.Fatal("docs/reports.md has no gnuplot block")
 	}
 	run := reporttest.Recreate()
-	run.Records[0].Outcome, run.Records[0].Reason = validate.Unsent, validate.Saturated
+	run.Records[0].Outcome, run.Records[0].Reason = history.Unsent, history.Saturated
 	run.Records[1].Class = "GET /a,b"
 	var csv bytes.Buffer
 	run.Play(t, export.NewCSV(&csv))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // twoAddresses returns n requests to a name with two addresses. The first

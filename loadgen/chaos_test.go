@@ -20,8 +20,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // chaos is a server that misbehaves at random, and keeps its own account.
@@ -145,19 +144,19 @@ func (c *chaos) check(r history.Record, cfg loadgen.Config) string {
 		return "it was sent twice"
 	case r.Instance != "" && r.Instance != r.ID:
 		return "it has another request's response"
-	case r.Outcome == validate.OK && !did("answer", "answer, close", "answer, reset", "answer, say more", "answer, 408",
+	case r.Outcome == history.OK && !did("answer", "answer, close", "answer, reset", "answer, say more", "answer, 408",
 		"answer, go away"):
 		return "a failure was hidden"
-	case r.Outcome == validate.HTTP && r.Status != http.StatusRequestTimeout && !did("503"),
-		r.Outcome == validate.Invalid && !did("answer, say more"),
-		r.Reason == validate.RefusedStream && !did("refuse"),
-		r.Reason == validate.Timeout && r.Latency-r.Lag < cfg.Timeout*9/10-time.Millisecond,
-		r.Outcome == validate.Transport && did("answer") && !cfg.Network.HTTP2 && r.Conn == history.NewConn &&
-			r.Reason != validate.Timeout:
+	case r.Outcome == history.HTTP && r.Status != http.StatusRequestTimeout && !did("503"),
+		r.Outcome == history.Invalid && !did("answer, say more"),
+		r.Reason == history.RefusedStream && !did("refuse"),
+		r.Reason == history.Timeout && r.Latency-r.Lag < cfg.Timeout*9/10-time.Millisecond,
+		r.Outcome == history.Transport && did("answer") && !cfg.Network.HTTP2 && r.Conn == history.NewConn &&
+			r.Reason != history.Timeout:
 		return "a failure was invented"
-	case r.Reason == validate.Saturated && len(acts) > 0:
+	case r.Reason == history.Saturated && len(acts) > 0:
 		return "it was sent after all"
-	case r.Reason == validate.StaleConn && r.Conn != history.ReusedConn,
+	case r.Reason == history.StaleConn && r.Conn != history.ReusedConn,
 		r.Mode == history.Fresh && r.Conn == history.ReusedConn:
 		return "its connection is of the wrong kind"
 	}

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Config is one run's load. Start from DefaultConfig.

@@ -3,7 +3,7 @@ package loadgen
 import (
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A closed connection can hold its port for a minute, and Linux has this many

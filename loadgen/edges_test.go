@@ -18,8 +18,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // useDNS sends the process's lookups to a server that gives each A query the
@@ -99,7 +98,7 @@ func TestAStuckUploadCannotOutlastTheTimeout(t *testing.T) {
 		cfg.Requests[0].Body = make([]byte, 16<<20)
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
-		if r := record(ctx, t, cfg); r.end.Interrupted || r.records[0].Outcome == validate.OK {
+		if r := record(ctx, t, cfg); r.end.Interrupted || r.records[0].Outcome == history.OK {
 			t.Errorf("HTTP/2 %v: %+v", two, r.records[0])
 		}
 	}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // engine is the run as its sources see it. It implements source.Engine.
@@ -66,13 +66,13 @@ func (e *engine) Scrub(text string) string { return e.session.cfg.secrets.Scrub(
 func (e *engine) Do(ctx context.Context, request source.Request) *source.Response {
 	record := blankRecord(history.Unknown, cmp.Or(request.ID, uuid.NewString()))
 	record.Due = e.Now()
-	interrupted := unsent(record, validate.Interrupted, "the run was ending")
+	interrupted := unsent(record, history.Interrupted, "the run was ending")
 	if ctx.Err() != nil {
 		return &source.Response{Record: interrupted}
 	}
 	x, err := e.session.cfg.newExchange(record, request, unscheduled)
 	if err != nil {
-		return &source.Response{Record: unsent(record, validate.Local, e.Scrub(err.Error()))}
+		return &source.Response{Record: unsent(record, history.Local, e.Scrub(err.Error()))}
 	}
 	x.Start = time.Since(e.created).Truncate(time.Microsecond)
 	x.Due = x.Start
@@ -113,9 +113,9 @@ func (e *engine) Open(ctx context.Context, request source.Request) (*http.Respon
 	if w.transcript != nil && ctx.Err() == nil {
 		head.Latency = time.Since(began)
 		if err != nil {
-			head.Fail(validate.Transport, "", e.Scrub(err.Error()))
+			head.Fail(history.Transport, "", e.Scrub(err.Error()))
 		} else {
-			head.Outcome = validate.OK
+			head.Outcome = history.OK
 			head.Status, head.Header = resp.StatusCode, resp.Header
 		}
 		w.transcribe("stream", t.fixed, &head)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // recording is a history kept whole.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // frames is one request to a server that writes whatever frames a test likes.

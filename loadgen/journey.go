@@ -6,11 +6,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A step that finds every slot taken tries again this often.
@@ -35,7 +34,7 @@ func (l *lane) startJourney(entry schedule.Entry) {
 		l.cfg.mix[entry.Kind].play(j)
 		if j.last == nil {
 			l.Release()
-			j.skip(validate.Local, "its script sent nothing")
+			j.skip(history.Local, "its script sent nothing")
 		}
 		j.emitLast()
 	})
@@ -50,10 +49,10 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 	if j.last != nil {
 		j.advance(after)
 		if !l.sleepUntil(j.next.Due, l.interruption) {
-			return j.skip(validate.Interrupted, waitingToStart)
+			return j.skip(history.Interrupted, waitingToStart)
 		}
 		if !j.awaitSlot() {
-			return j.skip(validate.Saturated, allSlotsTaken)
+			return j.skip(history.Saturated, allSlotsTaken)
 		}
 	}
 	request, err := build(j.next.ID)
@@ -62,7 +61,7 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 	}
 	if err != nil {
 		l.Release()
-		return j.skip(validate.Local, err.Error())
+		return j.skip(history.Local, err.Error())
 	}
 	x := &j.exchange
 	x.Endpoint = "step " + strconv.Itoa(j.next.Step) + " of " + strconv.Itoa(j.entry.Kind)
@@ -80,7 +79,7 @@ func (j *journey) Send(after time.Duration, build func(id string) (source.Reques
 // advance emits the last step's record, and prepares that of the next.
 func (j *journey) advance(after time.Duration) {
 	ended := j.last.Due + j.last.Latency
-	if j.last.Outcome == validate.Unsent {
+	if j.last.Outcome == history.Unsent {
 		ended = j.lane.Now()
 	}
 	j.last.Continues = true
@@ -107,7 +106,7 @@ func (j *journey) awaitSlot() bool {
 	return true
 }
 
-func (j *journey) skip(reason validate.Reason, detail string) *source.Response {
+func (j *journey) skip(reason history.Reason, detail string) *source.Response {
 	j.last = &source.Response{Record: unsent(j.next, reason, detail)}
 	return j.last
 }

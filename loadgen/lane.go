@@ -8,12 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/alarm"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -115,9 +114,9 @@ func (l *lane) sendAll() {
 			burst = 0
 			continue
 		case now-entry.Due > l.cfg.MaxLag:
-			l.skip(entry, validate.Saturated, l.whyLate(entry, now))
+			l.skip(entry, history.Saturated, l.whyLate(entry, now))
 		case l.interrupted.Load():
-			l.skip(entry, validate.Interrupted, waitingToStart)
+			l.skip(entry, history.Interrupted, waitingToStart)
 		case !l.takeSlot():
 			l.awaitFewer(l.slots, entry.Due+l.cfg.MaxLag-now+time.Microsecond)
 			runtime.Gosched() // so that the responses which came with that one free their slots too
@@ -211,8 +210,8 @@ func blankRecord(seq int64, id string) history.Record {
 	}
 }
 
-func unsent(record history.Record, reason validate.Reason, detail string) history.Record {
-	record.Outcome = validate.Unsent
+func unsent(record history.Record, reason history.Reason, detail string) history.Record {
+	record.Outcome = history.Unsent
 	record.Reason, record.Detail = reason, detail
 	return record
 }
@@ -228,7 +227,7 @@ func (l *lane) beginRecord(record *history.Record, entry schedule.Entry) {
 	}
 }
 
-func (l *lane) skip(entry schedule.Entry, reason validate.Reason, detail string) {
+func (l *lane) skip(entry schedule.Entry, reason history.Reason, detail string) {
 	var record history.Record
 	l.beginRecord(&record, entry)
 	record = unsent(record, reason, detail)
@@ -251,7 +250,7 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
 		if x.Request, err = t.build(request.Vary(Turn{Seq: entry.Seq, Nth: entry.Nth, ID: x.ID})); err != nil {
 			detail := l.cfg.secrets.Scrub(err.Error())
 			l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, x.Class, detail))
-			l.skip(entry, validate.Local, detail)
+			l.skip(entry, history.Local, detail)
 			l.Release()
 			return false
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func compressed[W io.WriteCloser](newWriter func(io.Writer) W, text string) string {
@@ -43,7 +44,7 @@ func TestTransferCodingsAndTrailers(t *testing.T) {
 			t.Parallel()
 			server := testkit.NewRawServer(t, func(x *testkit.Exchange) { x.Send(head + c.response); x.Close() })
 			r := record(t.Context(), t, few(1, server.URL)).want(t, tally{c.want: 1})
-			if c.want == "ok" && r.records[0].Checked&validate.CheckJSON == 0 {
+			if c.want == "ok" && r.records[0].Checked&history.CheckJSON == 0 {
 				t.Errorf("the body was not looked at: %+v", r.records[0])
 			}
 		})
@@ -101,7 +102,7 @@ func TestExcessBytesFollowABodyThatIsCheckedApart(t *testing.T) {
 func TestTheDigestStaysAsReleased(t *testing.T) {
 	t.Parallel()
 	cfg := few(1, okServer(t).URL)
-	cfg.Rules.Require, cfg.Rules.Skip = validate.CheckID, validate.CheckJSON
+	cfg.Rules.Require, cfg.Rules.Skip = history.CheckID, history.CheckJSON
 	const released = "7c21592f"
 	if got := record(t.Context(), t, cfg).start.Load.Digest; got != released {
 		t.Errorf("got %s", got)

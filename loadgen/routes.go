@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // routes holds the way to each origin that the run talks to. Sources may add

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // interruptGrace is how long an interrupted run waits for requests in flight.

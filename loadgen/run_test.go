@@ -20,8 +20,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func okServer(t *testing.T) *testkit.RawServer {
@@ -266,8 +265,8 @@ type counter struct {
 
 func (c *counter) Records(batch []history.Record) error {
 	for i := range batch {
-		if batch[i].Outcome == validate.OK &&
-			batch[i].Checked == validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON {
+		if batch[i].Outcome == history.OK &&
+			batch[i].Checked == history.CheckLength|history.CheckID|history.CheckVersion|history.CheckJSON {
 			c.checked++
 		}
 	}

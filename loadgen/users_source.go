@@ -9,12 +9,12 @@ import (
 	"strconv"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/assets"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
 	"github.com/loadcheck/loadcheck/loadgen/internal/writes"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // userSource joins what users do: logins, journeys, read-backs and asset fetches.

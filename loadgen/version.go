@@ -11,10 +11,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/poll"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // newVersionPolls returns the source that polls the Config's VersionURL, if it has one.

@@ -13,11 +13,11 @@ import (
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (

@@ -5,15 +5,16 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit/payload"
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func BenchmarkInspector(b *testing.B) {
-	const skipAll = v.CheckID | v.CheckVersion | v.CheckJSON
+	const skipAll = history.CheckID | history.CheckVersion | history.CheckJSON
 	for _, c := range []struct {
 		name   string
 		size   int
 		coding string
-		skip   v.Checks
+		skip   history.Checks
 	}{
 		{"small", 0, "identity", 0},
 		{"22KB", 22_000, "identity", 0},
@@ -49,7 +50,7 @@ func BenchmarkInspector(b *testing.B) {
 					in.Header(header[0], header[1])
 				}
 				_, _ = in.Write(bodies[i%len(bodies)])
-				if result := in.Finish(200); result.Outcome != v.OK || result.Version != "v1" {
+				if result := in.Finish(200); result.Outcome != history.OK || result.Version != "v1" {
 					b.Fatalf("got %+v", result)
 				}
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit/payload"
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestEncodings(t *testing.T) {
@@ -19,21 +20,21 @@ func TestEncodings(t *testing.T) {
 			return inspect(v.DefaultRules(), expect, 200, body, isJSON, "Content-Encoding: "+encoding)
 		}
 		whole := encode(encoding, doc)
-		if got := check(whole); got.Outcome != v.OK || got.Version != "v3" ||
-			got.Checked != v.CheckEncoding|v.CheckJSON|v.CheckExpect {
+		if got := check(whole); got.Outcome != history.OK || got.Version != "v3" ||
+			got.Checked != history.CheckEncoding|history.CheckJSON|history.CheckExpect {
 			t.Errorf("%s: got %+v", encoding, got)
 		}
 		for cut := 1; cut < len(whole); cut++ {
-			if got := check(whole[:cut]); got.Reason != v.BadEncoding {
+			if got := check(whole[:cut]); got.Reason != history.BadEncoding {
 				t.Errorf("%s cut at %d of %d: got %+v", encoding, cut, len(whole), got)
 			}
 		}
-		if got := check(whole + "trailing junk"); got.Reason != v.BadEncoding {
+		if got := check(whole + "trailing junk"); got.Reason != history.BadEncoding {
 			t.Errorf("%s with junk after it: got %+v", encoding, got)
 		}
 		bomb := encode(encoding, strings.Repeat(" ", 3*v.MaxBody))
-		if got := check(bomb); got.Outcome != v.OK || got.Checked != 0 ||
-			got.TooLarge != v.CheckEncoding|v.CheckJSON|v.CheckExpect {
+		if got := check(bomb); got.Outcome != history.OK || got.Checked != 0 ||
+			got.TooLarge != history.CheckEncoding|history.CheckJSON|history.CheckExpect {
 			t.Errorf("%s bomb: got %+v", encoding, got)
 		}
 	}
@@ -46,12 +47,12 @@ func TestEncodings(t *testing.T) {
 func TestWhatACompressedBodyMayCost(t *testing.T) {
 	const hugeWindow = "\x28\xb5\x2f\xfd\x00\x88\x11\x00\x00hi" // declares 128 MiB
 	if got := inspect(v.Rules{}, v.Expect{}, 200,
-		hugeWindow, "Content-Encoding: zstd"); got.Outcome != v.OK || got.TooLarge != v.CheckEncoding {
+		hugeWindow, "Content-Encoding: zstd"); got.Outcome != history.OK || got.TooLarge != history.CheckEncoding {
 		t.Errorf("a huge window: got %+v", got)
 	}
 	bomb := encode("gzip", strings.Repeat(" ", 2*v.MaxBody))
 	if got := inspect(v.Rules{}, v.Expect{MaxSize: new(int64(1 << 20))}, 200,
-		bomb, "Content-Encoding: gzip"); got.Reason != v.Unexpected {
+		bomb, "Content-Encoding: gzip"); got.Reason != history.Unexpected {
 		t.Errorf("a body known to be over its size: got %+v", got)
 	}
 }
@@ -69,7 +70,7 @@ func TestLargeBodiesShareALimit(t *testing.T) {
 		}
 		open[0].Abandon()
 		for i, in := range open[1:] {
-			if got := in.Finish(200); got.Outcome != v.OK || (got.TooLarge == v.CheckJSON) != (i >= 31) {
+			if got := in.Finish(200); got.Outcome != history.OK || (got.TooLarge == history.CheckJSON) != (i >= 31) {
 				t.Fatalf("body %d: got %+v", i+1, got)
 			}
 		}
@@ -83,13 +84,13 @@ func TestAnUnknownCodingIsUncheckedAndSaysSoOnce(t *testing.T) {
 		return answer(checker, request, 200, body, isJSON, "Content-Encoding: snappy")
 	}
 	got := send("\x01\x02")
-	if got.Outcome != v.OK || got.Checked != 0 || got.TooLarge != v.CheckEncoding|v.CheckJSON|v.CheckExpect {
+	if got.Outcome != history.OK || got.Checked != 0 || got.TooLarge != history.CheckEncoding|history.CheckJSON|history.CheckExpect {
 		t.Errorf("got %+v", got)
 	}
 	if !strings.Contains(got.Warning, `"snappy"`) {
 		t.Errorf("the warning is %q", got.Warning)
 	}
-	if got := send(`"ok"`); got.Checked != v.CheckExpect || got.Warning != "" {
+	if got := send(`"ok"`); got.Checked != history.CheckExpect || got.Warning != "" {
 		t.Errorf("bytes that meet the expectation as they are: got %+v", got)
 	}
 }
@@ -122,7 +123,7 @@ func TestNoBodyLeavesATraceInAnother(t *testing.T) {
 				if got.TooLarge != 0 {
 					continue // the machine is so busy that it waited too long for its turn
 				}
-				if broken != (got.Reason == v.BadEncoding) || !broken && got.Body != text {
+				if broken != (got.Reason == history.BadEncoding) || !broken && got.Body != text {
 					t.Errorf("%d bytes in %v, broken %v: %d bytes, %q",
 						size, headers, broken, len(got.Body), got.Detail)
 				}

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // CrossOrigin is what the Fetch standard's CORS check needs of a request.
@@ -104,7 +105,7 @@ func lists(list []byte, matches func(string) bool) bool {
 func (in *Inspector) checkCORS(result *Result, status int) {
 	request := in.request.CrossOrigin
 	// A browser takes the headers that a 304 lacks from the response that it has stored.
-	if request == nil || in.request.Endpoint == "" || in.rules.Skip&CheckCORS != 0 || status == http.StatusNotModified {
+	if request == nil || in.request.Endpoint == "" || in.rules.Skip&history.CheckCORS != 0 || status == http.StatusNotModified {
 		return
 	}
 	key, _ := endpointKey(&in.request)
@@ -119,9 +120,9 @@ func (in *Inspector) checkCORS(result *Result, status int) {
 	if before == 0 {
 		return
 	}
-	result.Checked |= CheckCORS
+	result.Checked |= history.CheckCORS
 	if lost := before &^ now; lost != 0 {
-		result.fail(CORS, in.cors.describe(lost, request))
+		result.fail(history.CORS, in.cors.describe(lost, request))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestCORSFollowsTheFetchStandard(t *testing.T) {
@@ -37,7 +38,7 @@ func TestCORSFollowsTheFetchStandard(t *testing.T) {
 				headers = append(headers, "Access-Control-Allow-"+field)
 			}
 			got := answer(checker, v.Request{Endpoint: "e", CrossOrigin: &c.request}, 200, "", headers...)
-			if (got.Reason == v.CORS) != (c.fails && i == len(c.answers)-1) {
+			if (got.Reason == history.CORS) != (c.fails && i == len(c.answers)-1) {
 				t.Errorf("%+v, answer %d of %q: got %+v", c.request, i+1, c.answers, got)
 			}
 		}

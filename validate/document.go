@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -25,14 +26,14 @@ func (d *document) readable() bool { return d.Obstacle == content.None && d.deco
 
 // readsBody reports whether anything will look at more than the body's start.
 func (in *Inspector) readsBody() bool {
-	decodes := len(in.codings) > 0 && (in.rules.Skip&CheckEncoding == 0 || in.expect.measuresBody())
+	decodes := len(in.codings) > 0 && (in.rules.Skip&history.CheckEncoding == 0 || in.expect.measuresBody())
 	return in.validatesJSON() || in.peeksAtJSON() || decodes || in.expect.readsBody() ||
 		in.checker.versionRegex != nil || in.request.KeepBody
 }
 
 // validatesJSON reports whether the whole body is to be read as JSON.
 func (in *Inspector) validatesJSON() bool {
-	const checks = CheckJSON | CheckID | CheckVersion
+	const checks = history.CheckJSON | history.CheckID | history.CheckVersion
 	return in.media == mediaJSON && in.rules.Skip&checks != checks || len(in.expect.JSON) > 0 ||
 		in.request.VersionPoll || in.readsGraphQL()
 }
@@ -97,10 +98,10 @@ func (in *Inspector) noteUnread(result *Result, doc *document) {
 		return
 	}
 	if in.checker.versionRegex != nil {
-		result.TooLarge |= CheckVersion
+		result.TooLarge |= history.CheckVersion
 	}
 	if in.request.KeepBody {
-		result.TooLarge |= CheckExpect
+		result.TooLarge |= history.CheckExpect
 	}
 	warned := &in.checker.warnedOfOverload
 	if doc.Obstacle == content.UnknownCoding {

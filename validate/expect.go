@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -55,12 +56,12 @@ func (in *Inspector) checkExpectations(result *Result, doc *document) {
 		problem, known = in.unmetBody(doc)
 	}
 	if !known {
-		result.TooLarge |= CheckExpect
+		result.TooLarge |= history.CheckExpect
 		return
 	}
-	result.Checked |= CheckExpect
+	result.Checked |= history.CheckExpect
 	if problem != "" {
-		result.fail(Unexpected, problem)
+		result.fail(history.Unexpected, problem)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestGraphQLErrorsAreFoundAndQuoted(t *testing.T) {
@@ -19,8 +20,8 @@ func TestGraphQLErrorsAreFoundAndQuoted(t *testing.T) {
 		`{"data":{"errors":["its own"]}}`: "",
 	} {
 		got := answer(defaultChecker(), v.Request{GraphQL: true}, 200, encode("gzip", body), isJSON, "Content-Encoding: gzip")
-		if (got.Reason == v.GraphQLErrors) != (want != "") || !strings.HasSuffix(got.Detail, want) ||
-			got.Checked&v.CheckGraphQL == 0 {
+		if (got.Reason == history.GraphQLErrors) != (want != "") || !strings.HasSuffix(got.Detail, want) ||
+			got.Checked&history.CheckGraphQL == 0 {
 			t.Errorf("%s: got %+v", body, got)
 		}
 	}
@@ -30,7 +31,7 @@ func TestGraphQLErrorsThatAreExpectedPass(t *testing.T) {
 	t.Parallel()
 	expect := v.Expect{JSON: []v.JSONValue{{Path: "errors.0.message", Value: `"denied"`}}}
 	request := v.Request{GraphQL: true, Expect: &expect}
-	if got := answer(defaultChecker(), request, 200, `{"errors":[{"message":"denied"}]}`, isJSON); got.Outcome != v.OK {
+	if got := answer(defaultChecker(), request, 200, `{"errors":[{"message":"denied"}]}`, isJSON); got.Outcome != history.OK {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -64,16 +65,16 @@ func plainVersion(body string, validJSON bool) string {
 // version may be the proxy's, so a failed poll has none.
 func (in *Inspector) finishPoll(result *Result, doc *document) {
 	switch {
-	case result.Outcome != OK:
+	case result.Outcome != history.OK:
 		result.Version, result.Instance = "", ""
 	case result.Version != "":
 	case doc.decodeErr != nil:
-		result.fail(BadEncoding, doc.decodeErr.Error())
+		result.fail(history.BadEncoding, doc.decodeErr.Error())
 	case doc.Obstacle != content.None:
-		result.fail(Missing, "no version could be read: "+in.whyUnread(doc))
+		result.fail(history.Missing, "no version could be read: "+in.whyUnread(doc))
 	case in.checker.versionRegex != nil:
-		result.fail(Missing, in.describeMissing(CheckVersion))
+		result.fail(history.Missing, in.describeMissing(history.CheckVersion))
 	default:
-		result.fail(Missing, in.describeMissing(CheckVersion)+", and the body is not one short line of text")
+		result.fail(history.Missing, in.describeMissing(history.CheckVersion)+", and the body is not one short line of text")
 	}
 }

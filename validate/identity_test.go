@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/testkit/payload"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestWhereAPollFindsTheVersion(t *testing.T) {
@@ -37,7 +38,7 @@ func TestWhereAPollFindsTheVersion(t *testing.T) {
 		rules := v.DefaultRules()
 		rules.VersionRegex = c.regex
 		got := answer(v.NewChecker(rules, nil), v.Request{VersionPoll: true}, 200, c.body, c.headers...)
-		if got.Version != c.want || (got.Outcome == v.OK) != (c.want != "") || (got.Detail == "") != (c.want != "") {
+		if got.Version != c.want || (got.Outcome == history.OK) != (c.want != "") || (got.Detail == "") != (c.want != "") {
 			t.Errorf("%.40q with %v: got %+v", c.body, c.headers, got)
 		}
 	}
@@ -50,15 +51,15 @@ func TestWhereAPollFindsTheVersion(t *testing.T) {
 }
 
 func TestAVersionRegexReadsAnyBody(t *testing.T) {
-	rules := v.Rules{VersionRegex: `app-(\w+)\.js`, Require: v.CheckVersion}
+	rules := v.Rules{VersionRegex: `app-(\w+)\.js`, Require: history.CheckVersion}
 	if got := inspect(rules, v.Expect{}, 200, strings.Repeat(" ", 200_000)+"app-7c.js", isHTML); got.Version != "7c" {
 		t.Errorf("got %+v", got)
 	}
-	if got := inspect(rules, v.Expect{}, 200, "app.js", isHTML); got.Reason != v.Missing {
+	if got := inspect(rules, v.Expect{}, 200, "app.js", isHTML); got.Reason != history.Missing {
 		t.Errorf("required, with no match: got %+v", got)
 	}
 	got := inspect(rules, v.Expect{}, 200, strings.Repeat(" ", v.MaxBody+1), isHTML)
-	if got.Outcome != v.OK || got.TooLarge != v.CheckVersion {
+	if got.Outcome != history.OK || got.TooLarge != history.CheckVersion {
 		t.Errorf("too large to search: got %+v", got)
 	}
 	for regex, want := range map[string]string{`app-\w+`: "no group", `app-(`: "missing closing"} {
@@ -80,7 +81,7 @@ func TestAnInstanceFieldComesBeforeTheHeader(t *testing.T) {
 
 func TestSkippedChecksStillLeaveTheVersion(t *testing.T) {
 	rules := v.DefaultRules()
-	rules.Skip = v.CheckID | v.CheckVersion | v.CheckJSON
+	rules.Skip = history.CheckID | history.CheckVersion | history.CheckJSON
 	got := inspect(rules, v.Expect{}, 200, string(payload.JSON(22_000, 1)), isJSON)
 	if got.Version != "v1" || got.Checked != 0 {
 		t.Errorf("got %+v", got)
@@ -90,7 +91,7 @@ func TestSkippedChecksStillLeaveTheVersion(t *testing.T) {
 func TestAFailedExpectationStillLeavesTheVersionAndInstance(t *testing.T) {
 	expect := v.Expect{Contains: []string{"absent"}}
 	got := inspect(v.DefaultRules(), expect, 200, `{"version":"v2"}`, isJSON, "X-Instance-ID: a")
-	if got.Reason != v.Unexpected || got.Version != "v2" || got.Instance != "a" {
+	if got.Reason != history.Unexpected || got.Version != "v2" || got.Instance != "a" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -29,7 +30,7 @@ type Checker struct {
 // a server's text passes through redact first, unless that is nil.
 func NewChecker(rules Rules, redact func(string) string) *Checker {
 	if rules.IDHeader == "" {
-		rules.Skip |= CheckID // no id was sent, so none can come back
+		rules.Skip |= history.CheckID // no id was sent, so none can come back
 	}
 	if redact == nil {
 		redact = func(text string) string { return text }
@@ -222,20 +223,20 @@ func (in *Inspector) Finish(status int) Result {
 	defer in.body.Reset()
 	doc := in.open(status)
 	result := in.identify(&doc)
-	result.Outcome = OK
+	result.Outcome = history.OK
 	result.Cache, result.Stale = in.labels.get(in.cache.source()), in.cache.answer == cacheStale
 	if in.request.KeepBody && doc.readable() {
 		result.Body = string(doc.Bytes)
 	}
 	in.checkStatus(&result, status, &doc)
-	if result.Outcome == HTTP || in.request.KeepServer {
+	if result.Outcome == history.HTTP || in.request.KeepServer {
 		result.Server = in.labels.get(view(in.server))
 	}
 	if in.request.VersionPoll {
 		in.finishPoll(&result, &doc)
 		return result
 	}
-	if result.Outcome != OK {
+	if result.Outcome != history.OK {
 		return result
 	}
 	in.checkEncoding(&result, &doc)

@@ -7,17 +7,18 @@ import (
 	"testing"
 
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestStandardChecks(t *testing.T) {
-	const all = v.CheckID | v.CheckVersion | v.CheckJSON
+	const all = history.CheckID | history.CheckVersion | history.CheckJSON
 	huge := `{"request_id":"other","pad":"` + strings.Repeat("x", v.MaxBody) + `"}`
 	for name, c := range map[string]struct {
 		body              string
 		headers           []string
-		require, skip     v.Checks
-		reason            v.Reason
-		checked, tooLarge v.Checks
+		require, skip     history.Checks
+		reason            history.Reason
+		checked, tooLarge history.Checks
 	}{
 		"all agree": {
 			body:    `{"request_id":"id-1","version":"v1"}`,
@@ -29,70 +30,70 @@ func TestStandardChecks(t *testing.T) {
 		"escapes and a BOM": {
 			body:    "\uFEFF" + `{"request_id":"id\u002d1"}`,
 			headers: []string{"Content-Type: Application/Problem+JSON; charset=utf-8"},
-			checked: v.CheckID | v.CheckJSON,
+			checked: history.CheckID | history.CheckJSON,
 		},
 		"keys keep case": {
 			body: `{"Request_ID":"other","a":{"request_id":"other"}}`, headers: []string{isJSON},
-			checked: v.CheckJSON,
+			checked: history.CheckJSON,
 		},
 		"numeric version": {
 			body: `{"version":1.10}`, headers: []string{isJSON, "X-App-Version: 1.10"},
-			checked: v.CheckVersion | v.CheckJSON,
+			checked: history.CheckVersion | history.CheckJSON,
 		},
 		"object is no value": {
 			body: `{"version":{},"request_id":null}`, headers: []string{isJSON, "X-App-Version: 1"},
-			checked: v.CheckJSON,
+			checked: history.CheckJSON,
 		},
 		"JSON lines": {body: "{}\n{}\n", headers: []string{"Content-Type: application/x-ndjson"}},
 		"cut JSON": {
 			body: `{"request_id":"other"`, headers: []string{isJSON},
-			reason: v.BadJSON, checked: v.CheckJSON,
+			reason: history.BadJSON, checked: history.CheckJSON,
 		},
-		"two documents": {body: `{}{}`, headers: []string{isJSON}, reason: v.BadJSON, checked: v.CheckJSON},
-		"skipped JSON":  {body: `{`, headers: []string{isJSON}, skip: v.CheckJSON},
+		"two documents": {body: `{}{}`, headers: []string{isJSON}, reason: history.BadJSON, checked: history.CheckJSON},
+		"skipped JSON":  {body: `{`, headers: []string{isJSON}, skip: history.CheckJSON},
 		"second id header": {
 			headers: []string{"X-Request-ID: id-1", "X-Request-ID: other"},
-			reason:  v.IDMismatch, checked: v.CheckID,
+			reason:  history.IDMismatch, checked: history.CheckID,
 		},
 		"id before version": {
 			body:    `{"request_id":"other","version":"v2"}`,
 			headers: []string{isJSON, "X-Request-ID: id-1", "X-App-Version: v1"},
-			reason:  v.IDMismatch, checked: all,
+			reason:  history.IDMismatch, checked: all,
 		},
 		"skipped id": {
 			body: `{"request_id":"other","version":"v2"}`, headers: []string{isJSON, "X-App-Version: v1"},
-			skip: v.CheckID, reason: v.VersionMismatch, checked: all &^ v.CheckID,
+			skip: history.CheckID, reason: history.VersionMismatch, checked: all &^ history.CheckID,
 		},
-		"required and absent": {require: v.CheckVersion, reason: v.Missing, checked: v.CheckVersion},
+		"required and absent": {require: history.CheckVersion, reason: history.Missing, checked: history.CheckVersion},
 		"required, in a body": {
 			body: `{"request_id":"id-1"}`, headers: []string{isJSON},
-			require: v.CheckID, checked: v.CheckID | v.CheckJSON,
+			require: history.CheckID, checked: history.CheckID | history.CheckJSON,
 		},
 		"too large to know": {
 			body: huge, headers: []string{isJSON},
-			require: v.CheckID, tooLarge: v.CheckID | v.CheckJSON,
+			require: history.CheckID, tooLarge: history.CheckID | history.CheckJSON,
 		},
 		"very deep": {
 			body: strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6), headers: []string{isJSON},
-			checked: v.CheckJSON,
+			checked: history.CheckJSON,
 		},
 		"deep and cut": {
 			body: strings.Repeat("[", 1e6), headers: []string{isJSON},
-			reason: v.BadJSON, checked: v.CheckJSON,
+			reason: history.BadJSON, checked: history.CheckJSON,
 		},
 		"wide, not deep": {
 			body: "[" + strings.Repeat(`{"a":"[\"["},`, 20_000) + "1]", headers: []string{isJSON},
-			checked: v.CheckJSON,
+			checked: history.CheckJSON,
 		},
 		"unknown encoding": {
 			body: "?", headers: []string{isJSON, "Content-Encoding: snappy"},
-			tooLarge: v.CheckEncoding | v.CheckJSON,
+			tooLarge: history.CheckEncoding | history.CheckJSON,
 		},
 	} {
 		rules := v.DefaultRules()
 		rules.Require, rules.Skip = c.require, c.skip
 		got := inspect(rules, v.Expect{}, 200, c.body, c.headers...)
-		if got.Reason != c.reason || (got.Outcome == v.OK) != (c.reason == "") ||
+		if got.Reason != c.reason || (got.Outcome == history.OK) != (c.reason == "") ||
 			got.Checked != c.checked || got.TooLarge != c.tooLarge {
 			t.Errorf("%s: got %+v", name, got)
 		}
@@ -103,7 +104,7 @@ func TestAWrongStatusComesFirstAndStillShowsItsVersion(t *testing.T) {
 	got := inspect(v.DefaultRules(), v.Expect{}, 503, `{"version":"v2","request_id":"other"}`, isJSON,
 		"X-Instance-ID: a")
 	want := v.Result{
-		Outcome: v.HTTP, Reason: v.Status,
+		Outcome: history.HTTP, Reason: history.Status,
 		Detail:  `expected 2xx, got 503 Service Unavailable: {"version":"v2","request_id":"other"}`,
 		Version: "v2", VersionGuessed: true, Instance: "a", Retries: -1,
 	}
@@ -164,7 +165,7 @@ func TestExpectations(t *testing.T) {
 	} {
 		met := inspect(v.Rules{}, pair[0], 200, body, "X-Tag: a", "X-Tag: b")
 		unmet := inspect(v.Rules{}, pair[1], 200, body, "X-Tag: a", "X-Tag: b")
-		if met.Outcome != v.OK || met.Checked != v.CheckExpect || unmet.Reason != v.Unexpected {
+		if met.Outcome != history.OK || met.Checked != history.CheckExpect || unmet.Reason != history.Unexpected {
 			t.Errorf("pair %d: %+v, then %+v", i, met, unmet)
 		}
 	}
@@ -175,7 +176,7 @@ func TestExpectations(t *testing.T) {
 	}
 	large := strings.Repeat("x", v.MaxBody+1)
 	if got := inspect(v.Rules{}, v.Expect{SHA256: new([32]byte), Contains: []string{"y"}}, 200,
-		large); got.Reason != v.Unexpected {
+		large); got.Reason != history.Unexpected {
 		t.Errorf("a digest needs no kept body: got %+v", got)
 	}
 }

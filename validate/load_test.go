@@ -11,8 +11,8 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit/payload"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 type recordSink struct{ records []history.Record }
@@ -57,10 +57,10 @@ func TestHeavyBodiesCostBoundedMemoryAndNoFailure(t *testing.T) {
 
 	checked := 0
 	for _, r := range sink.records {
-		if r.Outcome != v.OK || (r.Checked^r.TooLarge)&v.CheckJSON == 0 {
+		if r.Outcome != history.OK || (r.Checked^r.TooLarge)&history.CheckJSON == 0 {
 			t.Fatalf("want it ok, and either checked or said to be unchecked: %+v", r)
 		}
-		if r.Checked&v.CheckJSON != 0 {
+		if r.Checked&history.CheckJSON != 0 {
 			checked++
 		}
 	}

@@ -1,9 +1,11 @@
 package validate
 
+import "github.com/loadcheck/loadcheck/validate/history"
+
 // Result is the judgement of one response.
 type Result struct {
-	Outcome Outcome
-	Reason  Reason
+	Outcome history.Outcome
+	Reason  history.Reason
 	// Detail says what was expected and what came. It quotes the server at any
 	// length, so whoever keeps it should cut it.
 	Detail string
@@ -15,10 +17,10 @@ type Result struct {
 	// may be the document's own version and not the service's.
 	VersionGuessed bool
 
-	Checked Checks // checks that applied, whether or not they held
+	Checked history.Checks // checks that applied, whether or not they held
 	// TooLarge holds the checks that could not read the body: because of MaxBody,
 	// or for a cause that a Warning has given.
-	TooLarge Checks
+	TooLarge history.Checks
 
 	// Server is the Server header, if the outcome is HTTP or Request.KeepServer is set.
 	Server string
@@ -34,9 +36,9 @@ type Result struct {
 }
 
 // fail keeps the first failure: checks run in their order of precedence.
-func (r *Result) fail(reason Reason, detail string) {
-	if r.Outcome == OK {
-		r.Outcome = Invalid
+func (r *Result) fail(reason history.Reason, detail string) {
+	if r.Outcome == history.OK {
+		r.Outcome = history.Invalid
 		r.Reason, r.Detail = reason, detail
 	}
 }

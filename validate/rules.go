@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -30,8 +31,8 @@ type Rules struct {
 	AttemptsHeader string
 	AttemptsBase   int
 
-	Require Checks // of CheckID and CheckVersion: absence is a failure
-	Skip    Checks // turned off: any but CheckLength, CheckChunks and CheckExpect
+	Require history.Checks // of CheckID and CheckVersion: absence is a failure
+	Skip    history.Checks // turned off: any but CheckLength, CheckChunks and CheckExpect
 
 	// VersionRegex finds the version in a body of any type, as the match of its
 	// first group. If it is set, no header or field names the version.
@@ -58,17 +59,17 @@ func (r Rules) Validate() error {
 			return fmt.Errorf("%q is not a header name", name)
 		}
 	}
-	if extra := r.Require &^ (CheckID | CheckVersion); extra != 0 {
+	if extra := r.Require &^ (history.CheckID | history.CheckVersion); extra != 0 {
 		return fmt.Errorf("cannot require %s: only id and version can be required", extra)
 	}
-	const skippable = CheckID | CheckVersion | CheckJSON | CheckEncoding | CheckType | CheckGraphQL | CheckCORS
+	const skippable = history.CheckID | history.CheckVersion | history.CheckJSON | history.CheckEncoding | history.CheckType | history.CheckGraphQL | history.CheckCORS
 	if extra := r.Skip &^ skippable; extra != 0 {
 		return fmt.Errorf("cannot skip %s: only id, version, json, encoding, type, graphql and cors can be skipped", extra)
 	}
 	if both := r.Require & r.Skip; both != 0 {
 		return fmt.Errorf("%s is both required and skipped", both)
 	}
-	if r.Require&CheckID != 0 && r.IDHeader == "" {
+	if r.Require&history.CheckID != 0 && r.IDHeader == "" {
 		return errors.New("id is required, but there is no id header to send it in")
 	}
 	if r.AttemptsBase < 0 {

@@ -4,19 +4,20 @@ import (
 	"testing"
 
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestSkippingEncodingLeavesExpectationsTheDecodedBody(t *testing.T) {
 	t.Parallel()
 	rules := v.DefaultRules()
-	rules.Skip = v.CheckEncoding
+	rules.Skip = history.CheckEncoding
 	got := inspect(rules, v.Expect{}, 200, "not gzip", "Content-Encoding: gzip")
-	if rules.Validate() != nil || got.Outcome != v.OK || got.Checked|got.TooLarge != 0 {
+	if rules.Validate() != nil || got.Outcome != history.OK || got.Checked|got.TooLarge != 0 {
 		t.Errorf("got %+v", got)
 	}
 	got = inspect(rules, v.Expect{MinSize: 5, MaxSize: new(int64(5))}, 200, encode("gzip", "hello"),
 		"Content-Encoding: gzip")
-	if got.Outcome != v.OK || got.Checked != v.CheckExpect {
+	if got.Outcome != history.OK || got.Checked != history.CheckExpect {
 		t.Errorf("got %+v", got)
 	}
 }

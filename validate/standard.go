@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
@@ -13,56 +14,56 @@ import (
 
 func (in *Inspector) checkEncoding(result *Result, doc *document) {
 	switch {
-	case len(in.codings) == 0 || in.rules.Skip&CheckEncoding != 0 || in.body.Size() == 0 || doc.partial:
+	case len(in.codings) == 0 || in.rules.Skip&history.CheckEncoding != 0 || in.body.Size() == 0 || doc.partial:
 	case doc.Obstacle != content.None:
-		result.TooLarge |= CheckEncoding
+		result.TooLarge |= history.CheckEncoding
 	default:
-		result.Checked |= CheckEncoding
+		result.Checked |= history.CheckEncoding
 		if doc.decodeErr != nil {
-			result.fail(BadEncoding, doc.decodeErr.Error())
+			result.fail(history.BadEncoding, doc.decodeErr.Error())
 		}
 	}
 }
 
 func (in *Inspector) checkJSON(result *Result, status int, doc *document) {
 	switch {
-	case in.media != mediaJSON || in.rules.Skip&CheckJSON != 0 || doc.partial || doc.decodeErr != nil:
+	case in.media != mediaJSON || in.rules.Skip&history.CheckJSON != 0 || doc.partial || doc.decodeErr != nil:
 	case doc.Obstacle != content.None:
-		result.TooLarge |= CheckJSON
+		result.TooLarge |= history.CheckJSON
 	case len(doc.Bytes) > 0:
-		result.Checked |= CheckJSON
+		result.Checked |= history.CheckJSON
 		if !doc.validJSON {
-			result.fail(BadJSON, "declared as JSON, but "+jsonpath.Problem(view(doc.Bytes)))
+			result.fail(history.BadJSON, "declared as JSON, but "+jsonpath.Problem(view(doc.Bytes)))
 		}
 	case status == http.StatusOK && in.request.Method == http.MethodGet:
 		// Healthy services answer other methods, and with other statuses, with no body.
-		result.Checked |= CheckJSON
-		result.fail(BadJSON, "declared as JSON, but the body is empty")
+		result.Checked |= history.CheckJSON
+		result.fail(history.BadJSON, "declared as JSON, but the body is empty")
 	}
 }
 
 func (in *Inspector) checkID(result *Result, doc *document) {
 	field, hasField := doc.id.Scalar()
-	if in.rules.Skip&CheckID != 0 || !in.hasID && !hasField {
+	if in.rules.Skip&history.CheckID != 0 || !in.hasID && !hasField {
 		return
 	}
-	result.Checked |= CheckID
+	result.Checked |= history.CheckID
 	sent := in.request.ID
 	if in.wrongID != nil {
-		result.fail(IDMismatch, fmt.Sprintf(`sent %s, but header %s is "%s"`, sent, in.rules.IDHeader, *in.wrongID))
+		result.fail(history.IDMismatch, fmt.Sprintf(`sent %s, but header %s is "%s"`, sent, in.rules.IDHeader, *in.wrongID))
 	} else if hasField && field != sent {
-		result.fail(IDMismatch, fmt.Sprintf(`sent %s, but field %s is "%s"`, sent, in.rules.IDField, field))
+		result.fail(history.IDMismatch, fmt.Sprintf(`sent %s, but field %s is "%s"`, sent, in.rules.IDField, field))
 	}
 }
 
 func (in *Inspector) checkVersion(result *Result, doc *document) {
 	field, hasField := doc.version.Scalar()
-	if in.rules.Skip&CheckVersion != 0 || len(in.versionHeader) == 0 || !hasField {
+	if in.rules.Skip&history.CheckVersion != 0 || len(in.versionHeader) == 0 || !hasField {
 		return
 	}
-	result.Checked |= CheckVersion
+	result.Checked |= history.CheckVersion
 	if string(in.versionHeader) != field {
-		result.fail(VersionMismatch, fmt.Sprintf(`header %s is "%s", but field %s is "%s"`,
+		result.fail(history.VersionMismatch, fmt.Sprintf(`header %s is "%s", but field %s is "%s"`,
 			in.rules.VersionHeader, in.versionHeader, in.rules.VersionField, field))
 	}
 }
@@ -80,14 +81,14 @@ func (in *Inspector) checkRequired(result *Result, doc *document) {
 			result.TooLarge |= check
 		default:
 			result.Checked |= check
-			result.fail(Missing, in.describeMissing(check))
+			result.fail(history.Missing, in.describeMissing(check))
 		}
 	}
 }
 
 // has reports whether the response holds the id or the version.
-func (in *Inspector) has(check Checks, result *Result, doc *document) bool {
-	if check == CheckID {
+func (in *Inspector) has(check history.Checks, result *Result, doc *document) bool {
+	if check == history.CheckID {
 		_, hasField := doc.id.Scalar()
 		return in.hasID || hasField
 	}
@@ -95,9 +96,9 @@ func (in *Inspector) has(check Checks, result *Result, doc *document) bool {
 	return result.Version != "" || hasField && in.checker.versionRegex == nil
 }
 
-func (in *Inspector) describeMissing(check Checks) string {
+func (in *Inspector) describeMissing(check history.Checks) string {
 	header, field := in.rules.IDHeader, in.rules.IDField
-	if check == CheckVersion {
+	if check == history.CheckVersion {
 		if in.rules.VersionRegex != "" {
 			return fmt.Sprintf("expected the version in a match of %s, got a body without one", in.rules.VersionRegex)
 		}

@@ -8,22 +8,23 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/grpcstatus"
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // checkStatus gives the outcome HTTP to an unexpected status, HTTP's or gRPC's.
 func (in *Inspector) checkStatus(result *Result, status int, doc *document) {
 	switch {
 	case !in.expect.Status.Has(status):
-		result.Reason, result.Detail = Status, in.describeStatus(status, doc)
+		result.Reason, result.Detail = history.Status, in.describeStatus(status, doc)
 	case in.grpc.failed() && !in.expectsGRPCStatus():
-		result.Reason = GRPCStatus
+		result.Reason = history.GRPCStatus
 		result.Detail = "expected grpc-status 0, got " + grpcstatus.Describe(in.grpc.status, in.grpc.message)
 	case in.media == mediaGRPC && in.grpc.status == "":
-		result.Reason, result.Detail = GRPCStatus, "expected grpc-status 0, got none"
+		result.Reason, result.Detail = history.GRPCStatus, "expected grpc-status 0, got none"
 	default:
 		return
 	}
-	result.Outcome = HTTP
+	result.Outcome = history.HTTP
 }
 
 // describeStatus adds what the response says about itself: where it redirects

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestAnErrorShowsHowItsBodyBegins(t *testing.T) {
@@ -89,17 +90,17 @@ func TestGRPCStatus(t *testing.T) {
 		{[]string{isGRPC + "+proto"}, "none"},
 	} {
 		got := inspect(v.DefaultRules(), v.Expect{}, 200, message, c.headers...)
-		failed := got.Outcome == v.HTTP && got.Reason == v.GRPCStatus &&
+		failed := got.Outcome == history.HTTP && got.Reason == history.GRPCStatus &&
 			got.Detail == "expected grpc-status 0, got "+c.want
-		if c.want == "" && got.Outcome != v.OK || c.want != "" && !failed {
+		if c.want == "" && got.Outcome != history.OK || c.want != "" && !failed {
 			t.Errorf("%v: got %+v", c.headers, got)
 		}
 	}
-	if got := inspect(v.Rules{}, v.Expect{}, 503, "", isGRPC); got.Reason != v.Status {
+	if got := inspect(v.Rules{}, v.Expect{}, 503, "", isGRPC); got.Reason != history.Status {
 		t.Errorf("HTTP's status comes first: got %+v", got)
 	}
 	notFound := v.Expect{Headers: []v.HeaderValue{{Name: "grpc-status", Value: "5"}}}
-	if got := inspect(v.Rules{}, notFound, 200, "", isGRPC, "trailer grpc-status: 5"); got.Outcome != v.OK {
+	if got := inspect(v.Rules{}, notFound, 200, "", isGRPC, "trailer grpc-status: 5"); got.Outcome != history.OK {
 		t.Errorf("a status that was asked for: got %+v", got)
 	}
 }
@@ -107,7 +108,7 @@ func TestGRPCStatus(t *testing.T) {
 func TestOnlyExpectationsSeeTrailers(t *testing.T) {
 	expect := v.Expect{Headers: []v.HeaderValue{{Name: "X-Sum", Value: "1"}}}
 	got := inspect(v.DefaultRules(), expect, 200, "text", "trailer x-sum: 1", "trailer Content-Encoding: gzip")
-	if got.Outcome != v.OK || got.Checked != v.CheckExpect {
+	if got.Outcome != history.OK || got.Checked != history.CheckExpect {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -116,18 +117,18 @@ func TestAnEmptyJSONBodyFailsOnlyA200ToGET(t *testing.T) {
 	for _, c := range []struct {
 		method string
 		status int
-		want   v.Reason
-	}{{"GET", 200, v.BadJSON}, {"GET", 204, ""}, {"GET", 202, ""}, {"HEAD", 200, ""}, {"POST", 200, ""}} {
+		want   history.Reason
+	}{{"GET", 200, history.BadJSON}, {"GET", 204, ""}, {"GET", 202, ""}, {"HEAD", 200, ""}, {"POST", 200, ""}} {
 		if got := answer(defaultChecker(), v.Request{Method: c.method}, c.status, "", isJSON); got.Reason != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
 	get := v.Request{Method: "GET"}
 	got := answer(defaultChecker(), get, 200, encode("gzip", ""), isJSON, "Content-Encoding: gzip")
-	if got.Reason != v.BadJSON {
+	if got.Reason != history.BadJSON {
 		t.Errorf("empty once decoded: got %+v", got)
 	}
-	if got := answer(v.NewChecker(v.Rules{Skip: v.CheckJSON}, nil), get, 200, "", isJSON); got.Outcome != v.OK {
+	if got := answer(v.NewChecker(v.Rules{Skip: history.CheckJSON}, nil), get, 200, "", isJSON); got.Outcome != history.OK {
 		t.Errorf("skipped: got %+v", got)
 	}
 }

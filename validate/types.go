@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -23,7 +25,7 @@ type endpointName struct{ method, endpoint, variant string }
 // checkType fails HTML from an endpoint that used to give JSON, a script or a
 // stylesheet. That is how a catch-all route or a login page hides a broken one.
 func (in *Inspector) checkType(result *Result, status int) {
-	if in.request.Endpoint == "" || in.rules.Skip&CheckType != 0 || result.Outcome != OK || status/100 != 2 {
+	if in.request.Endpoint == "" || in.rules.Skip&history.CheckType != 0 || result.Outcome != history.OK || status/100 != 2 {
 		return
 	}
 	switch in.media {
@@ -41,8 +43,8 @@ func (in *Inspector) checkType(result *Result, status int) {
 			return
 		}
 		if before, changed := in.checker.types.sawHTML(endpointKey(&in.request)); changed {
-			result.Checked |= CheckType
-			result.fail(TypeChanged, fmt.Sprintf("expected %s as before, got HTML", before))
+			result.Checked |= history.CheckType
+			result.fail(history.TypeChanged, fmt.Sprintf("expected %s as before, got HTML", before))
 		}
 	}
 }

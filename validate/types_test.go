@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	v "github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestHTMLInPlaceOfDataFails(t *testing.T) {
@@ -16,7 +17,7 @@ func TestHTMLInPlaceOfDataFails(t *testing.T) {
 		answer(checker, get, 200, "{}", "Content-Type: "+contentType)
 		for range 2 {
 			got := answer(checker, get, 200, "<html>", isHTML, "X-App-Version: v2")
-			if got.Reason != v.TypeChanged || got.Detail != "expected "+want+" as before, got HTML" ||
+			if got.Reason != history.TypeChanged || got.Detail != "expected "+want+" as before, got HTML" ||
 				got.Version != "v2" {
 				t.Errorf("%s: got %+v", contentType, got)
 			}
@@ -29,7 +30,7 @@ func TestHTMLThatIsHealthy(t *testing.T) {
 	_ = anyStatus.Status.UnmarshalText([]byte("200-599"))
 	get := v.Request{Method: "GET", Endpoint: "/a", Expect: &anyStatus}
 	for name, c := range map[string]struct {
-		skip       v.Checks
+		skip       history.Checks
 		jsonStatus int
 		then       v.Request
 		htmlStatus int
@@ -41,11 +42,11 @@ func TestHTMLThatIsHealthy(t *testing.T) {
 		"an accepted 404":      {0, 200, get, 404, "<html>"},
 		"no content":           {0, 200, get, 204, ""},
 		"after a JSON error":   {0, 503, get, 200, "<html>"},
-		"skipped":              {v.CheckType, 200, get, 200, "<html>"},
+		"skipped":              {history.CheckType, 200, get, 200, "<html>"},
 	} {
 		checker := v.NewChecker(v.Rules{Skip: c.skip}, nil)
 		answer(checker, get, c.jsonStatus, "{}", isJSON)
-		if got := answer(checker, c.then, c.htmlStatus, c.html, isHTML); got.Outcome != v.OK {
+		if got := answer(checker, c.then, c.htmlStatus, c.html, isHTML); got.Outcome != history.OK {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -53,15 +54,15 @@ func TestHTMLThatIsHealthy(t *testing.T) {
 
 func TestTheTypeOfATemplate(t *testing.T) {
 	checker := defaultChecker()
-	send := func(template, path, header string) v.Reason {
+	send := func(template, path, header string) history.Reason {
 		return answer(checker, v.Request{Method: "GET", Endpoint: template, Variant: path}, 200, "{}", header).Reason
 	}
 	for i := range 20 {
 		send("/{{data.path}}", fmt.Sprintf("/items/%d", i), isJSON)
 		send("/{{data.path}}", "/status", isJSON)
 	}
-	for path, want := range map[string]v.Reason{
-		"/items/99": v.TypeChanged, "/status": v.TypeChanged, "/about": "", "/items/99.html": "",
+	for path, want := range map[string]history.Reason{
+		"/items/99": history.TypeChanged, "/status": history.TypeChanged, "/about": "", "/items/99.html": "",
 		"/items/9?as=page": "",
 	} {
 		if got := send("/{{data.path}}", path, isHTML); got != want {

@@ -10,7 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
 	"github.com/loadcheck/loadcheck/internal/workload/option"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // With many classes or shards the analysis holds about half of this, and the

@@ -1,8 +1,7 @@
 package lab
 
 import (
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // audit sets what the client saw of each request beside the servers' own logs.
@@ -29,7 +28,7 @@ func newAudit(logs []*serverLog) (*audit, error) {
 // Records implements history.Sink.
 func (a *audit) Records(records []history.Record) error {
 	for _, record := range records {
-		a.succeeded[record.ID] = record.Outcome == validate.OK
+		a.succeeded[record.ID] = record.Outcome == history.OK
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Experiment is an experiment file, read and checked.

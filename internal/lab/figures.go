@@ -10,8 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -31,7 +30,7 @@ var classCounts = map[string]func(verdict.Group) int64{
 	"requests":   func(g verdict.Group) int64 { return g.Counts.Scheduled },
 	"ok":         func(g verdict.Group) int64 { return g.Counts.OK },
 	"unsent":     func(g verdict.Group) int64 { return g.Counts.Unsent },
-	"stale_conn": func(g verdict.Group) int64 { return g.Reasons[validate.StaleConn] },
+	"stale_conn": func(g verdict.Group) int64 { return g.Reasons[history.StaleConn] },
 }
 
 // runCounts can be read only for a whole run.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // idPlaceholder stands for the request's id in a JSON body and in its read-back.

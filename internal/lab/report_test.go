@@ -6,8 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -32,10 +31,10 @@ func trialWith(t *testing.T, badGateways, retried int) *Trial {
 	for i := range records {
 		records[i] = history.Record{
 			Seq: int64(i), Class: "slow", Due: time.Duration(i) * time.Millisecond, Latency: 1500 * time.Millisecond,
-			Outcome: validate.OK, Status: 200, Retries: min(retried, 0),
+			Outcome: history.OK, Status: 200, Retries: min(retried, 0),
 		}
 		if i < badGateways {
-			records[i].Outcome = validate.HTTP
+			records[i].Outcome = history.HTTP
 			records[i].Status = 502
 		} else if i < badGateways+retried {
 			records[i].Retries = 1

@@ -14,7 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // suggestion is something seen in an answer, and the flags that would use it. One
@@ -198,7 +198,7 @@ func eventStream(a answer) suggestion {
 }
 
 func webSocket(a answer) suggestion {
-	if a.Record.Outcome == validate.OK || !strings.EqualFold(a.Came.Header.Get("Upgrade"), "websocket") {
+	if a.Record.Outcome == history.OK || !strings.EqualFold(a.Came.Header.Get("Upgrade"), "websocket") {
 		return suggestion{}
 	}
 	return suggestion{"This is a WebSocket:", "--stream " + quote("ws"+strings.TrimPrefix(a.url(), "http"))}
@@ -216,11 +216,11 @@ func streamInPage(a answer) suggestion {
 }
 
 func (a answer) isPage() bool {
-	return a.Record.Outcome == validate.OK && strings.Contains(a.Came.Header.Get("Content-Type"), "html")
+	return a.Record.Outcome == history.OK && strings.Contains(a.Came.Header.Get("Content-Type"), "html")
 }
 
 func (a answer) canBePolled() bool {
-	return a.Method == http.MethodGet && a.Record.Outcome == validate.OK
+	return a.Method == http.MethodGet && a.Record.Outcome == history.OK
 }
 
 // url leaves out the query, which may hold a credential.

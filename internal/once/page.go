@@ -13,7 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -65,7 +65,7 @@ func outcome(x transcript.Exchange) string {
 	switch {
 	case isAbsent && (x.Purpose == transcript.ReadBack || x.Purpose == transcript.Guard):
 		return "no such write"
-	case r.Outcome == validate.Unsent:
+	case r.Outcome == history.Unsent:
 		return "NOT SENT: " + r.Detail
 	case r.Outcome.Failed():
 		return fmt.Sprintf("FAILED: %s: %s", r.Reason, r.Detail)
@@ -83,7 +83,7 @@ func outcome(x transcript.Exchange) string {
 	return strings.Join(parts, "; ")
 }
 
-func checkNames(checks validate.Checks) []string {
+func checkNames(checks history.Checks) []string {
 	var names []string
 	for check := range checks.All() {
 		names = append(names, check.String())

@@ -6,7 +6,7 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -77,7 +77,7 @@ type requestPicture struct {
 
 func (p *requestPicture) addDots(dots []verdict.Dot) {
 	// The transport's failures come last, since their thin crosses hide least.
-	order := []validate.Outcome{validate.OK, validate.Unsent, validate.HTTP, validate.Invalid, validate.Transport}
+	order := []history.Outcome{history.OK, history.Unsent, history.HTTP, history.Invalid, history.Transport}
 	for _, outcome := range order {
 		byKind := map[string][]verdict.Dot{}
 		counts := map[string]int64{}
@@ -103,7 +103,7 @@ func (p *requestPicture) addDots(dots []verdict.Dot) {
 const okAfterRetry = "ok after a confirmed retry"
 
 func dotKind(dot verdict.Dot) string {
-	if dot.Outcome == validate.OK && dot.Retried {
+	if dot.Outcome == history.OK && dot.Retried {
 		return okAfterRetry
 	}
 	return safetext.Line(safetext.Clip(Kind(dot.Outcome, dot.Reason, dot.Status), 2*maxChartName))
@@ -112,7 +112,7 @@ func dotKind(dot verdict.Dot) string {
 // failedAt dates a failure as the summary's examples do: a timeout by when it
 // was due, and any other by when it happened.
 func failedAt(dot verdict.Dot) verdict.Millis {
-	if dot.Reason == validate.Timeout {
+	if dot.Reason == history.Timeout {
 		return verdict.Millis(dot.Due)
 	}
 	return verdict.Millis(dot.Due + dot.Latency)
@@ -132,12 +132,12 @@ func drawnAt(s *verdict.Summary, dot verdict.Dot) verdict.Millis {
 }
 
 // seriesOf gives an outcome's commonest kind a series, and all its others a second.
-func seriesOf(outcome validate.Outcome, kinds []string, rank int) (string, chart.Style) {
+func seriesOf(outcome history.Outcome, kinds []string, rank int) (string, chart.Style) {
 	style := outcomeStyle(outcome)
 	switch kind := kinds[rank]; {
 	case kind == okAfterRetry:
 		return kind, chart.Retried
-	case rank == 0 || outcome == validate.OK:
+	case rank == 0 || outcome == history.OK:
 		return kind, style
 	case len(kinds) == 2:
 		return kind, style + chart.Variant
@@ -176,7 +176,7 @@ func (p *requestPicture) add(series string, style chart.Style, kind string, dot 
 	at := drawnAt(p.clock.Summary, dot)
 	tip := p.tip(dot.Class+": "+kind, series)
 	point := []float64{p.clock.seconds(at), chartMillis(dot.Latency), float64(dot.Count), float64(tip)}
-	if style != outcomeStyle(validate.OK) {
+	if style != outcomeStyle(history.OK) {
 		point = append(point, float64(len(p.IDs)))
 		p.IDs = append(p.IDs, safetext.Line(safetext.Clip(dot.ID, maxIDLen)))
 	}

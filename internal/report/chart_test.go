@@ -10,8 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // drawn returns how many requests each series of a chart stands for.
@@ -60,7 +59,7 @@ func TestRequestsCutInFlightAreDrawnWhenTheyFailed(t *testing.T) {
 	run := reporttest.Recreate()
 	for i := 349; i < 400; i += 10 { // the slow ones that were under way
 		r := &run.Records[i]
-		reporttest.Drop(r, validate.Reset, history.InFlight)
+		reporttest.Drop(r, history.Reset, history.InFlight)
 		r.Latency = 20010*time.Millisecond - r.Due
 	}
 	s, plot := run.Analyze(t)

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/chart"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -14,7 +14,7 @@ func chartMillis[D time.Duration | verdict.Millis](d D) float64 {
 	return float64(time.Duration(d).Microseconds()) / 1000
 }
 
-func outcomeStyle(outcome validate.Outcome) chart.Style { return chart.Style(outcome.String()) }
+func outcomeStyle(outcome history.Outcome) chart.Style { return chart.Style(outcome.String()) }
 
 // timeChart returns an empty chart along a run's time axis.
 func timeChart(s *verdict.Summary, kind chart.Kind, title string) chart.Chart {
@@ -60,7 +60,7 @@ func outcomeChart(s *verdict.Summary) chart.Chart {
 	picture.Unit = " a second"
 	_, end := extent(s)
 	bins := overview(s)
-	for outcome := validate.OK; outcome <= validate.Unsent; outcome++ {
+	for outcome := history.OK; outcome <= history.Unsent; outcome++ {
 		if countOf(s.Counts, outcome) == 0 {
 			continue
 		}
@@ -75,9 +75,9 @@ func outcomeChart(s *verdict.Summary) chart.Chart {
 	return picture
 }
 
-func countOf(c verdict.Counts, outcome validate.Outcome) int64 {
+func countOf(c verdict.Counts, outcome history.Outcome) int64 {
 	return [...]int64{
-		validate.OK: c.OK, validate.HTTP: c.HTTP, validate.Transport: c.Transport,
-		validate.Invalid: c.Invalid, validate.Unsent: c.Unsent,
+		history.OK: c.OK, history.HTTP: c.HTTP, history.Transport: c.Transport,
+		history.Invalid: c.Invalid, history.Unsent: c.Unsent,
 	}[outcome]
 }

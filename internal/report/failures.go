@@ -7,15 +7,14 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 // Kind names a way to fail: "http 502", "transport refused".
-func Kind(outcome validate.Outcome, reason validate.Reason, status int) string {
+func Kind(outcome history.Outcome, reason history.Reason, status int) string {
 	switch {
-	case outcome == validate.HTTP && status != 0 && (reason == validate.Status || reason == ""):
+	case outcome == history.HTTP && status != 0 && (reason == history.Status || reason == ""):
 		return fmt.Sprintf("http %d", status)
 	case reason == "":
 		return outcome.String()
@@ -106,7 +105,7 @@ func failureGroups(failures []verdict.Failure) []*failureGroup {
 }
 
 func (g *failureGroup) takes(f verdict.Failure) bool {
-	return f.Outcome == validate.HTTP && g.Outcome == f.Outcome &&
+	return f.Outcome == history.HTTP && g.Outcome == f.Outcome &&
 		g.Reason == f.Reason && g.Status == f.Status && g.Address == f.Address
 }
 
@@ -128,7 +127,7 @@ func (g *failureGroup) add(f verdict.Failure) {
 // mildness ranks the groups: the lower, the graver.
 func (g *failureGroup) mildness() int {
 	switch {
-	case g.Outcome == validate.Unsent:
+	case g.Outcome == history.Unsent:
 		return 4
 	case g.Cause == history.IdleClose:
 		return 3
@@ -158,7 +157,7 @@ func (g *failureGroup) problem(s *verdict.Summary) Problem {
 		Output:  excerpt(s, g.Output),
 		Advice:  g.Advice,
 	}
-	if g.Outcome == validate.Unsent {
+	if g.Outcome == history.Unsent {
 		problem.Title.Tone = Warn
 	}
 	return problem

@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -80,10 +80,10 @@ func connections(c verdict.Connections) []Cell {
 
 // checks says how many responses each check covered.
 func checks(s *verdict.Summary) []Cell {
-	const always = validate.CheckLength | validate.CheckID | validate.CheckVersion | validate.CheckJSON
+	const always = history.CheckLength | history.CheckID | history.CheckVersion | history.CheckJSON
 	var parts []Cell
 	var unused []string
-	for check := range (^validate.Checks(0)).All() {
+	for check := range (^history.Checks(0)).All() {
 		covered := check.String() + " " + human.Count(s.Checks[check])
 		switch {
 		case s.TooLarge[check] > 0:

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -51,7 +51,7 @@ func outageSection(s *verdict.Summary) Section {
 func outageKinds(o verdict.Outage) string {
 	counts := map[string]int64{}
 	for reason, n := range o.Reasons {
-		if reason != validate.Status {
+		if reason != history.Status {
 			counts[string(reason)] = n
 		}
 	}

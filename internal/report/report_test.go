@@ -18,8 +18,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/page"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/report/terminal"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -135,7 +134,7 @@ func TestTheGravestCauseComesFirst(t *testing.T) {
 	causes := []history.Cause{history.IdleClose, history.IdleClose, history.IdleClose, history.Race, history.Race}
 	for i, cause := range append(causes, history.InFlight) {
 		r := &run.Records[600+i]
-		reporttest.Drop(r, validate.StaleConn, cause)
+		reporttest.Drop(r, history.StaleConn, cause)
 		r.Conn, r.Address = history.ReusedConn, "10.0.0.2:80"
 	}
 	s, _ := run.Analyze(t)

@@ -7,8 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -98,9 +97,9 @@ func streamChart(s *verdict.Summary) chart.Chart {
 	for _, bin := range s.Streams.Overview {
 		middle := c.seconds((bin.Start + bin.End) / 2)
 		picture.Add("open", chart.Primary, middle, float64(bin.Open))
-		picture.Add("closed in good order", outcomeStyle(validate.Unsent), middle, float64(bin.Closed))
-		picture.Add("failed to open", outcomeStyle(validate.Transport), middle, float64(bin.Failed))
-		picture.Add("cut or silent", outcomeStyle(validate.HTTP), middle, float64(bin.Cut))
+		picture.Add("closed in good order", outcomeStyle(history.Unsent), middle, float64(bin.Closed))
+		picture.Add("failed to open", outcomeStyle(history.Transport), middle, float64(bin.Failed))
+		picture.Add("cut or silent", outcomeStyle(history.HTTP), middle, float64(bin.Cut))
 	}
 	picture.Series[0].Line = true
 	picture.Series = slices.DeleteFunc(picture.Series, func(series chart.Series) bool {

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/loadcheck/loadcheck/internal/runner/outfile"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

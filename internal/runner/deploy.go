@@ -9,7 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/runner/output"
 	"github.com/loadcheck/loadcheck/internal/runner/shell"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // run carries out the deploy and returns the mark of its end.

@@ -9,8 +9,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const probeEvery = 200 * time.Millisecond
@@ -33,7 +32,7 @@ func (p *probe) Start(start history.Start) error {
 // Records implements history.Sink.
 func (p *probe) Records(records []history.Record) error {
 	r := records[0]
-	p.ok = r.Outcome == validate.OK
+	p.ok = r.Outcome == history.OK
 	if r.Outcome.Failed() {
 		p.problem = fmt.Sprintf("%s: %s", r.Reason, r.Detail)
 	}

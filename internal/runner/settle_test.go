@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/fleet"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/internal/workload/template"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // newTable returns the options that set s, in the order of the help. A new

@@ -10,6 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/workload/files"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func TestVersion1StaysReadable(t *testing.T) {
@@ -28,7 +29,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 	equal(t, "rules", cfg.Rules, validate.Rules{
 		IDHeader: "X-Trace", IDField: "meta.id", VersionHeader: "X-Build", VersionField: "meta.build",
 		InstanceHeader: "X-Pod", AttemptsHeader: "X-Retries", AttemptsBase: 1,
-		Require: validate.CheckID | validate.CheckVersion, Skip: validate.CheckJSON,
+		Require: history.CheckID | history.CheckVersion, Skip: history.CheckJSON,
 	})
 	c := cfg.Criteria
 	equal(t, "criteria", fmt.Sprintln(c.Asserts, c.ExpectVersion, c.StableFor, filepath.ToSlash(c.BackendLogs[0]),

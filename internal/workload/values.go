@@ -8,8 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/internal/workload/request"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func timeAboveZero(p *time.Duration) *parse.Value {
@@ -28,9 +27,9 @@ func nameValue(p *string) *parse.Value {
 	return parse.One(p, func(text string) (string, error) { return strings.TrimSpace(text), nil })
 }
 
-func checksValue(p *validate.Checks, warnings *parse.Warnings, flag string, choices ...string) *parse.Value {
+func checksValue(p *history.Checks, warnings *parse.Warnings, flag string, choices ...string) *parse.Value {
 	return &parse.Value{Repeats: true, Choices: choices, Read: func(text string) error {
-		var more validate.Checks
+		var more history.Checks
 		if err := more.UnmarshalText([]byte(text)); err != nil {
 			return fmt.Errorf("%q is not a list of %s", text, strings.Join(choices, ","))
 		}

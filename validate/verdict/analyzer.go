@@ -10,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // schema is the version of the summary's JSON form.
@@ -110,11 +109,11 @@ func (a *Analyzer) Records(records []history.Record) error {
 }
 
 func (a *Analyzer) record(record *history.Record) error {
-	if record.Outcome < validate.OK || record.Outcome > validate.Unsent {
+	if record.Outcome < history.OK || record.Outcome > history.Unsent {
 		return errors.New("a record has no outcome")
 	}
 	a.run.tally.add(record, &a.arrived)
-	if record.Outcome != validate.Unsent {
+	if record.Outcome != history.Unsent {
 		for _, r := range a.recorders {
 			if err := r.record(record, a.arrived.class); err != nil {
 				return err
@@ -134,7 +133,7 @@ func (a *Analyzer) follow(r *request) {
 		a.previous = *r
 	}
 	a.run.scheduled.add(r.due)
-	if r.outcome != validate.Unsent {
+	if r.outcome != history.Unsent {
 		for _, c := range a.checkers {
 			c.request(r)
 		}

@@ -14,8 +14,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -50,7 +49,7 @@ func asJSON(t testing.TB, value any) string {
 	return string(text)
 }
 
-func badGateway(r *history.Record) { synthetic.Fail(validate.HTTP, validate.Status, 502)(r) }
+func badGateway(r *history.Record) { synthetic.Fail(history.HTTP, history.Status, 502)(r) }
 
 func wantText(t *testing.T, what string, lines []string, part string) {
 	t.Helper()
@@ -73,7 +72,7 @@ func naiveOutages(records []history.Record, end time.Duration) (spans []verdict.
 			continue
 		}
 		until := end
-		if next := slices.IndexFunc(records[i:], func(r history.Record) bool { return r.Outcome == validate.OK }); next >= 0 {
+		if next := slices.IndexFunc(records[i:], func(r history.Record) bool { return r.Outcome == history.OK }); next >= 0 {
 			until = records[i+next].Due
 		}
 		if n := len(spans); n == 0 || r.Due-time.Duration(spans[n-1].End) > sec {
@@ -89,15 +88,15 @@ func checkGroup(t *testing.T, name string, got verdict.Group, records []history.
 	t.Helper()
 	var counts verdict.Counts
 	var latencies []time.Duration
-	reasons := map[validate.Reason]int64{}
+	reasons := map[history.Reason]int64{}
 	for _, r := range records {
 		if !keep(r) {
 			continue
 		}
-		if counts.Add(r.Outcome); r.Outcome != validate.OK {
+		if counts.Add(r.Outcome); r.Outcome != history.OK {
 			reasons[r.Reason]++
 		}
-		if r.Outcome != validate.Unsent && !r.Warmup {
+		if r.Outcome != history.Unsent && !r.Warmup {
 			latencies = append(latencies, r.Latency)
 		}
 	}
@@ -242,9 +241,9 @@ func TestWhatCannotPass(t *testing.T) {
 		{"--fail-fast", false, func(r *synthetic.Run) { r.Marks = []history.Mark{{At: 5 * sec, Kind: history.FailFast}} }},
 		{"no request was sent", true, func(r *synthetic.Run) { r.Records, r.End.Scheduled = nil, 0 }},
 		{"2 of 100 requests went unsent", true, func(r *synthetic.Run) {
-			r.Change(sec, 1100*ms, synthetic.Fail(validate.Unsent, validate.Saturated, 0))
+			r.Change(sec, 1100*ms, synthetic.Fail(history.Unsent, history.Saturated, 0))
 		}},
-		{"your expectations could not be checked in 1 response", true, func(r *synthetic.Run) { r.Records[3].TooLarge = validate.CheckExpect }},
+		{"your expectations could not be checked in 1 response", true, func(r *synthetic.Run) { r.Records[3].TooLarge = history.CheckExpect }},
 		{"never began", true, func(r *synthetic.Run) { r.Start.Criteria.Deploy = true }},
 		{"did not finish", true, func(r *synthetic.Run) { r.Marks = r.Deploy(sec, 2*sec, 0).Marks[:1] }},
 		{"status 7", true, func(r *synthetic.Run) { r.Deploy(sec, 2*sec, 7) }},
@@ -323,7 +322,7 @@ func TestListsAreCappedAndCountsAreNot(t *testing.T) {
 	run := synthetic.Steady(1, 4000*sec).Change(0, 4000*sec, func(r *history.Record) {
 		r.Class = fmt.Sprint("c", r.Seq)
 		if r.Seq%3 == 0 || r.Seq > 3900 && r.Seq < 3910 {
-			synthetic.Fail(validate.Transport, validate.Reason(r.Class), 0)(r)
+			synthetic.Fail(history.Transport, history.Reason(r.Class), 0)(r)
 		}
 	})
 	run.Start.Load.Classes = nil

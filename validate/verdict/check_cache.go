@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // cacheChecker judges whether the load reached the application after the deploy,
@@ -43,7 +42,7 @@ func (s *cacheSighting) note(record *history.Record) {
 func newCacheChecker(r *run) *cacheChecker { return &cacheChecker{run: r} }
 
 func (c *cacheChecker) record(record *history.Record, class *class) error {
-	if record.Outcome != validate.OK {
+	if record.Outcome != history.OK {
 		return nil
 	}
 	if use := c.classes.of(class); record.Cache == "" {
@@ -60,7 +59,7 @@ func (c *cacheChecker) record(record *history.Record, class *class) error {
 }
 
 func (c *cacheChecker) request(r *request) {
-	if r.showsChange && r.outcome == validate.OK {
+	if r.showsChange && r.outcome == history.OK {
 		c.changes.add(r.due)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

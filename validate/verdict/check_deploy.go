@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // deployChecker judges the deploy command. It must succeed under load, and the

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // journeyChecker counts journeys and says where they broke. It has no gate, since
@@ -74,7 +73,7 @@ func (c *journeyChecker) request(r *request) {
 	}
 
 	switch {
-	case r.outcome != validate.OK:
+	case r.outcome != history.OK:
 		kind.noteBreak(journey, r, version)
 	case r.continues:
 		c.underWay[r.seq] = journey
@@ -90,7 +89,7 @@ func (k *journeyKind) noteBreak(journey journeySoFar, r *request, version string
 			k.from, k.to = journey.from, journey.to
 		}
 		k.spanning++
-	case version != "" || r.step == 0 || r.outcome == validate.Transport || r.status > 500:
+	case version != "" || r.step == 0 || r.outcome == history.Transport || r.status > 500:
 		// One version answered it all, or the service did not answer this step.
 		k.unspanning++
 	default:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -62,7 +62,7 @@ func (c *outageChecker) wasCut(r *request) bool {
 	if !c.deployBegun(r.due) && c.deployBegun(r.ended()) && r.took() < cutAtLeast {
 		return true // the deploy must not follow its effect
 	}
-	if r.took() < atOnce || max(r.took(), known.usual) < cutAtLeast || r.reason == validate.Timeout {
+	if r.took() < atOnce || max(r.took(), known.usual) < cutAtLeast || r.reason == history.Timeout {
 		return false
 	}
 	if known.limit == 0 || r.took() <= p.before.Max() {
@@ -83,7 +83,7 @@ func (c *outageChecker) add(r *request) {
 	previous := c.whole.span()
 	if c.whole.add(r.due, failed) {
 		c.file(previous)
-		c.current = Outage{Reasons: map[validate.Reason]int64{}, Statuses: map[int]int64{}}
+		c.current = Outage{Reasons: map[history.Reason]int64{}, Statuses: map[int]int64{}}
 		c.succeeded = 0
 	}
 	if !failed {
@@ -94,7 +94,7 @@ func (c *outageChecker) add(r *request) {
 	c.succeeded = 0
 	c.current.Failed++
 	c.current.Reasons[r.reason]++
-	if r.reason == validate.Status && r.status != 0 {
+	if r.reason == history.Status && r.status != 0 {
 		c.current.Statuses[int(r.status)]++
 	}
 }

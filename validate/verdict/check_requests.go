@@ -13,8 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // requestChecker judges the counts and latencies of the scheduled requests.
@@ -44,7 +43,7 @@ func (c *requestChecker) request(r *request) {
 		return
 	}
 	latency := r.latency
-	if r.fresh && r.outcome == validate.OK {
+	if r.fresh && r.outcome == history.OK {
 		c.quickestSetUp = min(cmp.Or(c.quickestSetUp, r.setUp), r.setUp)
 		latency -= min(r.setUp, c.quickestSetUp+setUpAllowance)
 	}
@@ -124,7 +123,7 @@ func (c *requestChecker) judge(s *Summary) (j judgement) {
 func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
 	unsent := s.Counts.Unsent
 	if c.end != nil && c.end.Interrupted {
-		unsent -= s.Reasons[validate.Interrupted]
+		unsent -= s.Reasons[history.Interrupted]
 	}
 	unsentClasses := c.classesUnsentSince(0)
 	switch {

@@ -7,8 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/executions"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"
 )
@@ -55,7 +54,7 @@ func (c *retryChecker) record(r *history.Record, class *class) error {
 	if len(c.Criteria.BackendLogs) == 0 {
 		return nil
 	}
-	return c.executions.Add(r.ID, int(class.index), r.Outcome == validate.OK)
+	return c.executions.Add(r.ID, int(class.index), r.Outcome == history.OK)
 }
 
 func (c *retryChecker) request(r *request) {
@@ -64,7 +63,7 @@ func (c *retryChecker) request(r *request) {
 	}
 	if !r.warmup {
 		c.detector.Add(suspect.Request{
-			ID: r.id, Class: int(r.class.index), Due: r.due, Lag: r.lag, Latency: r.latency, OK: r.outcome == validate.OK,
+			ID: r.id, Class: int(r.class.index), Due: r.due, Lag: r.lag, Latency: r.latency, OK: r.outcome == history.OK,
 		})
 	}
 }

@@ -7,8 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -59,7 +58,7 @@ func (c *sessionChecker) expectedUsers() int64 {
 }
 
 func (c *sessionChecker) request(r *request) {
-	if r.outcome == validate.Transport || r.status >= http.StatusInternalServerError {
+	if r.outcome == history.Transport || r.status >= http.StatusInternalServerError {
 		c.restartSigns.add(r.due)
 	}
 }

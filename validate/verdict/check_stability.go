@@ -6,8 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // stabilityChecker notices restarts, and judges --stable-for: the run's last
@@ -35,7 +34,7 @@ func (c *stabilityChecker) request(r *request) {
 			c.slowFailure = hold{longest: r.took(), until: r.ended()}
 		}
 	}
-	if r.outcome == validate.OK && r.instance == 0 {
+	if r.outcome == history.OK && r.instance == 0 {
 		c.anonymous.add(r.due)
 	}
 	if r.instance != 0 && c.instances.add(r.instance, r.due, r.ended(), r.conn == history.NewConn) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // impliedStall is how long a deploy may hold a request, unless a gate says.
@@ -31,7 +31,7 @@ func newStallChecker(r *run, paces *byClass[pace]) *stallChecker {
 
 func (c *stallChecker) request(r *request) {
 	c.changed = c.changed || c.deployBegun(r.due) || r.showsChange && !c.hasDeploy()
-	if r.outcome != validate.OK {
+	if r.outcome != history.OK {
 		return
 	}
 	p := c.paces.of(r.class)

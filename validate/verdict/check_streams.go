@@ -6,7 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // impliedReconnect is how long a user may be without a stream, unless a gate says.

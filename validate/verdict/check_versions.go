@@ -6,8 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // versionChecker follows which versions answer, and judges --expect-version and
@@ -59,7 +58,7 @@ func (c *versionChecker) request(r *request) {
 	case r.version != "":
 		s := sighting{r.version, r.due, r.ended(), r.class, r.conn == history.NewConn, r}
 		r.showsChange = c.see(s) || r.showsChange
-	case r.outcome == validate.OK:
+	case r.outcome == history.OK:
 		c.unversioned.of(r.class).add(r.due)
 		c.followRollout(sighting{due: r.due, answered: r.ended(), class: r.class})
 		// If the old version named none, this may be an answer of the old version.

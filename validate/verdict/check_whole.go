@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // wholeness checks that the history is the whole of one run, and that every mark

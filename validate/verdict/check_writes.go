@@ -8,8 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const maxWriteIDs = 1000
@@ -77,7 +76,7 @@ func (c *writeChecker) request(r *request) {
 		return
 	}
 	class.started++
-	if r.outcome == validate.OK && r.status < http.StatusBadRequest {
+	if r.outcome == history.OK && r.status < http.StatusBadRequest {
 		class.acknowledged++
 		class.lastAcknowledged = r.due
 	}

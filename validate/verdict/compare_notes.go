@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // noteGaps adds what keeps a comparison from passing, short of a regression.

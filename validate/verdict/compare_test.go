@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -34,12 +34,12 @@ func (s simulatedSystem) side(random *rand.Rand, name string, runs int) verdict.
 			errorRate := s.errors * math.Exp(5*s.drift*random.NormFloat64())
 			g := verdict.Group{Latency: verdict.Percentiles{Histogram: &histogram.Histogram{}}}
 			for range s.requests {
-				latency, outcome := usual*math.Exp(0.3*random.NormFloat64()), validate.OK
+				latency, outcome := usual*math.Exp(0.3*random.NormFloat64()), history.OK
 				if random.Float64() < s.tail {
 					latency *= 10
 				}
 				if random.Float64() < errorRate {
-					outcome = validate.HTTP
+					outcome = history.HTTP
 				}
 				g.Counts.Add(outcome)
 				g.Latency.Histogram.Record(time.Duration(latency))

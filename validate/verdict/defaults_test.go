@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -135,7 +134,7 @@ func TestWhatWasAskedForAndNeverSeenIsInconclusive(t *testing.T) {
 		ask(&run.Start.Load)
 		return run
 	}
-	tooLarge := func(r *history.Record) { r.TooLarge = validate.CheckJSON }
+	tooLarge := func(r *history.Record) { r.TooLarge = history.CheckJSON }
 	checkCases(t, nil, []evidenceCase{
 		{"nothing was asked", silent(func(*history.Load) {}), "", verdict.Pass, ""},
 		{"an instance id", silent(func(l *history.Load) { l.InstanceSource = "--instance-header" }), "", verdict.Inconclusive, ""},

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -101,7 +100,7 @@ func TestAToleratedOutageMustEnd(t *testing.T) {
 		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", verdict.Inconclusive, "had no end"},
 		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", verdict.Inconclusive, "had no end"},
 		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", verdict.Inconclusive, "had no end"},
-		{"a rare class is", synthetic.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = validate.OK }),
+		{"a rare class is", synthetic.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = history.OK }),
 			"outage<=1s", verdict.Inconclusive, "outage of slow had no end"},
 		{"a steady share of errors hits the last request", steady().Change(0, 10*sec, func(r *history.Record) {
 			if r.Seq%20 == 19 {
@@ -233,7 +232,7 @@ func TestACutRequestIsDatedByItsFailure(t *testing.T) {
 			r.Latency += 2700 * ms
 		}
 		for _, stop := range []time.Duration{11 * sec, 15 * sec} {
-			if r.Outcome == validate.OK && r.Due+r.Latency > stop && r.Due < stop+2*sec {
+			if r.Outcome == history.OK && r.Due+r.Latency > stop && r.Due < stop+2*sec {
 				badGateway(r)
 				r.Latency = max(ms, stop-r.Due)
 			}
@@ -271,11 +270,11 @@ func TestBlame(t *testing.T) {
 	t.Parallel()
 	lost := func(cause history.Cause, write bool) func(*history.Record) {
 		return func(r *history.Record) {
-			synthetic.Fail(validate.Transport, validate.StaleConn, 0)(r)
+			synthetic.Fail(history.Transport, history.StaleConn, 0)(r)
 			r.Conn, r.Cause, r.Write = history.ReusedConn, cause, write
 		}
 	}
-	status := func(code int) func(*history.Record) { return synthetic.Fail(validate.HTTP, validate.Status, code) }
+	status := func(code int) func(*history.Record) { return synthetic.Fail(history.HTTP, history.Status, code) }
 	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
 	idleClosed := func() *synthetic.Run { return deploy().Change(5500*ms, 5700*ms, lost(history.IdleClose, false)) }
 	checkCases(t, nil, []evidenceCase{

@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -22,9 +21,9 @@ const (
 
 // failureKey is what the requests of one Failure have in common.
 type failureKey struct {
-	outcome validate.Outcome
+	outcome history.Outcome
 	conn    history.ConnUse
-	reason  validate.Reason
+	reason  history.Reason
 	cause   history.Cause
 	status  uint16
 	address string
@@ -55,7 +54,7 @@ func (l *failureLog) add(record *history.Record, r *request) {
 	if record.Address != "" && len(l.addresses) < maxAddresses {
 		l.addresses = appendNew(l.addresses, record.Address)
 	}
-	if r.outcome == validate.OK {
+	if r.outcome == history.OK {
 		l.server = max(l.server, record.Server) // whatever the order of arrival
 		if first := l.firstOK.of(r.class); first.count == 0 || r.due < first.first {
 			*first = sightings{1, r.due, r.due}
@@ -65,14 +64,14 @@ func (l *failureLog) add(record *history.Record, r *request) {
 	g := l.groupOf(record, r)
 	if g.Count == 0 || cmp.Or(cmp.Compare(Millis(r.due), g.First.Due), cmp.Compare(r.id, g.First.ID)) < 0 {
 		g.First = Example{Due: Millis(r.due), At: Millis(r.ended()), ID: r.id, Class: record.Class, Detail: record.Detail}
-		if r.reason == validate.Timeout {
+		if r.reason == history.Timeout {
 			g.First.At = g.First.Due
 		}
 		g.firstSeq, g.firstClass = r.seq, r.class
 		g.server, g.answered = record.Server, r.status != 0
 	}
 	g.Count++
-	if len(g.ids) < maxFailureIDs && r.outcome != validate.Unsent {
+	if len(g.ids) < maxFailureIDs && r.outcome != history.Unsent {
 		g.ids = append(g.ids, r.id)
 	}
 	l.countForClients(record)
@@ -80,7 +79,7 @@ func (l *failureLog) add(record *history.Record, r *request) {
 
 func (l *failureLog) groupOf(record *history.Record, r *request) *failureGroup {
 	key := failureKey{outcome: r.outcome, conn: r.conn, reason: r.reason}
-	if r.reason == validate.Status {
+	if r.reason == history.Status {
 		key.status = r.status
 	}
 	if slices.Contains([]history.Cause{history.IdleClose, history.Race, history.InFlight}, record.Cause) {
@@ -103,13 +102,13 @@ func (l *failureLog) groupOf(record *history.Record, r *request) *failureGroup {
 // Clients resend only what failed on a connection that they had used before.
 func (l *failureLog) countForClients(record *history.Record) {
 	switch {
-	case record.Outcome != validate.Transport:
+	case record.Outcome != history.Transport:
 	case record.Cause == history.IdleClose:
 		l.idleCloses++
 	case record.Cause != "" && record.Conn == history.ReusedConn && !record.Write,
-		record.Reason == validate.RefusedStream:
+		record.Reason == history.RefusedStream:
 		l.resendable++
-	case record.Cause == "" && record.Reason == validate.StaleConn:
+	case record.Cause == "" && record.Reason == history.StaleConn:
 		l.causeUnknown++
 	}
 }
@@ -168,10 +167,10 @@ func (l *failureLog) fill(s *Summary, output *outputLog, stack finding.Stack) {
 func (l *failureLog) advice(g *failureGroup, s *Summary) finding.Advice {
 	chances := s.Counts.Started()
 	switch g.Reason {
-	case validate.IDMismatch:
-		chances = s.Checks[validate.CheckID]
-	case validate.VersionMismatch:
-		chances = s.Checks[validate.CheckVersion]
+	case history.IDMismatch:
+		chances = s.Checks[history.CheckID]
+	case history.VersionMismatch:
+		chances = s.Checks[history.CheckVersion]
 	}
 	processes := int64(max(1, s.Start.Shard.Count, s.Start.Merged))
 	firstOK, began := l.firstOK.of(g.firstClass), l.began(g)

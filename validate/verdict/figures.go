@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Counts are requests by outcome.
@@ -18,16 +18,16 @@ type Counts struct {
 }
 
 // Add counts one request.
-func (c *Counts) Add(outcome validate.Outcome) {
+func (c *Counts) Add(outcome history.Outcome) {
 	c.Scheduled++
 	switch outcome {
-	case validate.OK:
+	case history.OK:
 		c.OK++
-	case validate.HTTP:
+	case history.HTTP:
 		c.HTTP++
-	case validate.Transport:
+	case history.Transport:
 		c.Transport++
-	case validate.Invalid:
+	case history.Invalid:
 		c.Invalid++
 	default:
 		c.Unsent++
@@ -62,9 +62,9 @@ type Percentiles struct {
 
 // Group holds the figures of a set of requests.
 type Group struct {
-	Counts  Counts                    `json:"counts"`
-	Reasons map[validate.Reason]int64 `json:"reasons"`
-	Latency Percentiles               `json:"latency_ms"`
+	Counts  Counts                   `json:"counts"`
+	Reasons map[history.Reason]int64 `json:"reasons"`
+	Latency Percentiles              `json:"latency_ms"`
 }
 
 // Class holds the figures of one class of requests.

@@ -1,6 +1,8 @@
 package verdict
 
-import "github.com/loadcheck/loadcheck/validate"
+import (
+	"github.com/loadcheck/loadcheck/validate/history"
+)
 
 // Span is a stretch of the run.
 type Span struct {
@@ -22,9 +24,9 @@ type Deploy struct {
 // in flight counts from when it failed.
 type Outage struct {
 	Span
-	Failed   int64                     `json:"failed"`
-	Reasons  map[validate.Reason]int64 `json:"reasons"`
-	Statuses map[int]int64             `json:"statuses"` // of its http failures
+	Failed   int64                    `json:"failed"`
+	Reasons  map[history.Reason]int64 `json:"reasons"`
+	Statuses map[int]int64            `json:"statuses"` // of its http failures
 
 	StartTime Instant  `json:"start_time"`
 	Succeeded int64    `json:"succeeded"`        // requests that were OK between its failures

@@ -10,8 +10,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -27,7 +26,7 @@ func TestTheStoryOfADeploy(t *testing.T) {
 	t.Parallel()
 	run := synthetic.Steady(20, 30*sec).Deploy(10*sec, 10500*ms, 0).
 		Change(2*sec, 2050*ms, badGateway).
-		Change(10200*ms, 10300*ms, synthetic.Fail(validate.Transport, validate.StaleConn, 0)).
+		Change(10200*ms, 10300*ms, synthetic.Fail(history.Transport, history.StaleConn, 0)).
 		Change(11100*ms, 30*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	run.Start.Criteria.ExpectVersion, run.Start.Criteria.StableFor = "v2", 15*sec
 	s := judged(t, run, "errors<1%")
@@ -90,7 +89,7 @@ func TestOutagesJoin(t *testing.T) {
 			badGateway(r)
 		}
 	}
-	unsent := synthetic.Fail(validate.Unsent, validate.Saturated, 0)
+	unsent := synthetic.Fail(history.Unsent, history.Saturated, 0)
 	for want, run := range map[string]*synthetic.Run{
 		"2 s-4.95 s":          synthetic.Steady(20, 10*sec).Change(2*sec, 5*sec, everySecond),
 		"2 s-7 s":             synthetic.Steady(1, 10*sec).Change(2*sec, 7*sec, everySecond),
@@ -299,22 +298,22 @@ func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 	adviceFor := func(to time.Duration, change func(*history.Record)) string {
 		return judged(t, synthetic.Steady(20, sec).Change(0, to, change)).Failures[0].Advice
 	}
-	seen := map[string]string{adviceFor(ms, synthetic.Fail(validate.Transport, "", 0)): "no reason"}
+	seen := map[string]string{adviceFor(ms, synthetic.Fail(history.Transport, "", 0)): "no reason"}
 	for _, reason := range strings.Fields(`saturated local interrupted dns refused unreachable tls timeout stale_conn closed reset truncated protocol
 		proxy goaway refused_stream stream_reset excess_bytes bad_encoding bad_json id_mismatch version_mismatch missing unexpected`) {
-		advice := adviceFor(ms, synthetic.Fail(validate.Transport, validate.Reason(reason), 0))
+		advice := adviceFor(ms, synthetic.Fail(history.Transport, history.Reason(reason), 0))
 		if other, taken := seen[advice]; taken || len(advice) > 140 {
 			t.Errorf("%s: advice %q is long, or that of %q", reason, advice, other)
 		}
 		seen[advice] = reason
 	}
-	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(validate.Invalid, validate.IDMismatch, 200))}, "--skip id")
-	saturated := synthetic.Fail(validate.Unsent, validate.Saturated, 0)
+	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(history.Invalid, history.IDMismatch, 200))}, "--skip id")
+	saturated := synthetic.Fail(history.Unsent, history.Saturated, 0)
 	wantText(t, "advice", []string{adviceFor(sec, saturated)}, "--start-at")
 	wantText(t, "advice", []string{judged(t, synthetic.Steady(20, sec).Change(ms, sec, saturated)).Failures[0].Advice}, "--concurrency")
-	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(validate.HTTP, validate.Status, 301))}, "not followed")
+	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(history.HTTP, history.Status, 301))}, "not followed")
 	wantText(t, "advice", []string{adviceFor(sec, func(r *history.Record) {
-		synthetic.Fail(validate.Transport, validate.StaleConn, 0)(r)
+		synthetic.Fail(history.Transport, history.StaleConn, 0)(r)
 		r.Latency = sec
 	})}, "in flight")
 }

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -51,7 +50,7 @@ func TestGates(t *testing.T) {
 	t.Parallel()
 	// Of 1,000 requests, two fast ones get a 502 and one slow one is reset.
 	run := synthetic.Steady(100, 10*sec).Change(sec, 1020*ms, badGateway).
-		Change(5090*ms, 5100*ms, synthetic.Fail(validate.Transport, validate.Reset, 0))
+		Change(5090*ms, 5100*ms, synthetic.Fail(history.Transport, history.Reset, 0))
 	for asserts, want := range map[string]verdict.Result{
 		"":                                verdict.Fail,
 		"transport<=1":                    verdict.Fail,

@@ -4,19 +4,19 @@ import (
 	"maps"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // group gathers a Group.
 type group struct {
 	counts  Counts
-	reasons map[validate.Reason]int64
+	reasons map[history.Reason]int64
 	latency histogram.Histogram
 }
 
 func (g *group) add(r *request) {
 	g.counts.Add(r.outcome)
-	if r.outcome != validate.OK {
+	if r.outcome != history.OK {
 		g.addReason(r.reason, 1)
 	}
 	if r.sampled() {
@@ -24,9 +24,9 @@ func (g *group) add(r *request) {
 	}
 }
 
-func (g *group) addReason(reason validate.Reason, n int64) {
+func (g *group) addReason(reason history.Reason, n int64) {
 	if g.reasons == nil {
-		g.reasons = map[validate.Reason]int64{}
+		g.reasons = map[history.Reason]int64{}
 	}
 	g.reasons[reason] += n
 }
@@ -46,7 +46,7 @@ func (g *group) reset() {
 }
 
 func (g *group) figures() Group {
-	reasons := map[validate.Reason]int64{}
+	reasons := map[history.Reason]int64{}
 	maps.Copy(reasons, g.reasons)
 	return Group{Counts: g.counts, Reasons: reasons, Latency: percentiles(&g.latency)}
 }

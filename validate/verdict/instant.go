@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Instant is a wall-clock time. The zero value is one that is not known, as in

@@ -4,7 +4,7 @@ import (
 	"container/heap"
 	"errors"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/spill"
 )
 

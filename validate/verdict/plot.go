@@ -5,8 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -30,9 +29,9 @@ type Dot struct {
 	// were due at about its time, ended alike and took a little less long.
 	Count   int64
 	Class   string
-	Reason  validate.Reason
+	Reason  history.Reason
 	Status  int
-	Outcome validate.Outcome
+	Outcome history.Outcome
 	Retried bool // the proxy admitted to retrying it
 	ID      string
 }
@@ -62,8 +61,8 @@ type plotCell struct {
 
 // plotKind is what requests must have in common to share a dot.
 type plotKind struct {
-	outcome validate.Outcome
-	reason  validate.Reason
+	outcome history.Outcome
+	reason  history.Reason
 	status  int
 	retried bool
 }
@@ -82,7 +81,7 @@ func (p *Plot) Records(records []history.Record) error {
 		for len(p.dots)+len(p.failures) == maxDots || p.cells != nil && !p.fits() {
 			p.coarsen()
 		}
-		if dot.Outcome != validate.OK && len(p.failures) < maxSingleFailures {
+		if dot.Outcome != history.OK && len(p.failures) < maxSingleFailures {
 			p.failures = append(p.failures, dot)
 		} else {
 			p.add(&dot)
@@ -96,7 +95,7 @@ func dotOf(r *history.Record) Dot {
 		Due: r.Due, Count: 1, Class: r.Class, ID: r.ID,
 		Outcome: r.Outcome, Reason: r.Reason, Status: r.Status, Retried: r.Retries > 0,
 	}
-	if r.Outcome != validate.Unsent {
+	if r.Outcome != history.Unsent {
 		dot.Latency = r.Latency
 	}
 	return dot
@@ -148,8 +147,8 @@ func (p *Plot) add(dot *Dot) {
 
 // kind numbers the kinds of request in the order in which they were first seen.
 func (p *Plot) kind(dot *Dot) int16 {
-	kind := plotKind{outcome: min(dot.Outcome, validate.Unsent), retried: dot.Retried}
-	if dot.Outcome != validate.OK {
+	kind := plotKind{outcome: min(dot.Outcome, history.Unsent), retried: dot.Retried}
+	if dot.Outcome != history.OK {
 		exact := plotKind{outcome: kind.outcome, reason: dot.Reason, status: dot.Status}
 		if len(p.kinds) < maxPlotKinds || slices.Contains(p.kinds, exact) {
 			kind = exact

@@ -6,8 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -15,7 +14,7 @@ func TestPlotKeepsAShortRunWhole(t *testing.T) {
 	t.Parallel()
 	var plot verdict.Plot
 	for range 1200 {
-		_ = plot.Records([]history.Record{{Due: time.Second, Latency: time.Millisecond, Outcome: validate.OK}})
+		_ = plot.Records([]history.Record{{Due: time.Second, Latency: time.Millisecond, Outcome: history.OK}})
 	}
 	if got := len(plot.Dots()); got != 1200 {
 		t.Errorf("kept %d of 1,200 requests", got)
@@ -29,31 +28,31 @@ func TestThinningHidesNothingThatStandsOut(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		gap := time.Duration(1+random.IntN(50_000)) * time.Microsecond
 		lone := map[int]history.Record{
-			random.IntN(30_000):          {Outcome: validate.Transport, Latency: time.Millisecond},
-			30_000 + random.IntN(10_000): {Outcome: validate.Unsent},
-			40_000 + random.IntN(10_000): {Outcome: validate.OK, Latency: 9 * time.Second},
-			50_000 + random.IntN(10_000): {Outcome: validate.OK, Latency: 3 * time.Hour},
-			60_000 + random.IntN(10_000): {Outcome: validate.OK, Latency: time.Millisecond, Retries: 1},
+			random.IntN(30_000):          {Outcome: history.Transport, Latency: time.Millisecond},
+			30_000 + random.IntN(10_000): {Outcome: history.Unsent},
+			40_000 + random.IntN(10_000): {Outcome: history.OK, Latency: 9 * time.Second},
+			50_000 + random.IntN(10_000): {Outcome: history.OK, Latency: 3 * time.Hour},
+			60_000 + random.IntN(10_000): {Outcome: history.OK, Latency: time.Millisecond, Retries: 1},
 		}
 		var plot verdict.Plot
 		for _, i := range random.Perm(requests) {
 			r, ok := lone[i]
 			if !ok {
-				r.Outcome = validate.OK
+				r.Outcome = history.OK
 				r.Latency = time.Duration(50<<random.IntN(14)) * time.Duration(1000+random.IntN(1000))
 			}
 			if i >= 80_000 && i < 80_100 {
-				r.Outcome = validate.HTTP
+				r.Outcome = history.HTTP
 			}
 			r.Due = origin + time.Duration(i)*gap
 			_ = plot.Records([]history.Record{r})
 		}
 
-		counts := map[validate.Outcome]int64{}
+		counts := map[history.Outcome]int64{}
 		for _, dot := range plot.Dots() {
 			counts[dot.Outcome] += dot.Count
 		}
-		if len(plot.Dots()) > 16_000 || counts[validate.HTTP] != 100 || counts[validate.OK] != requests-102 {
+		if len(plot.Dots()) > 16_000 || counts[history.HTTP] != 100 || counts[history.OK] != requests-102 {
 			t.Errorf("seed %d: %d dots stand for %v", seed, len(plot.Dots()), counts)
 		}
 		for i, r := range lone {
@@ -72,7 +71,7 @@ func BenchmarkPlot(b *testing.B) {
 	random, batch := rand.New(rand.NewPCG(1, 1)), make([]history.Record, 1000)
 	for i := range batch {
 		latency := time.Duration(2e5 + 1e6*random.ExpFloat64())
-		batch[i] = history.Record{Class: "fast", Outcome: validate.OK, Latency: latency}
+		batch[i] = history.Record{Class: "fast", Outcome: history.OK, Latency: latency}
 	}
 	var plot verdict.Plot
 	var due time.Duration

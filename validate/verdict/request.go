@@ -4,8 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // request is the part of a record that checkers need in order of due time.
@@ -17,10 +16,10 @@ type request struct {
 	instance     uint64        // a hash; zero for none
 	id, version  string
 	class        *class
-	reason       validate.Reason // empty if it was ok
+	reason       history.Reason // empty if it was ok
 	status       uint16
 	step         uint16 // its position in a journey
-	outcome      validate.Outcome
+	outcome      history.Outcome
 	conn         history.ConnUse
 
 	// versionGuessed says that the version may be a document's own.
@@ -38,7 +37,7 @@ type request struct {
 }
 
 // sampled reports whether the request counts in latency figures.
-func (r *request) sampled() bool { return r.outcome != validate.Unsent && !r.warmup }
+func (r *request) sampled() bool { return r.outcome != history.Unsent && !r.warmup }
 
 // ended is when the response or the failure came.
 func (r *request) ended() time.Duration { return r.due + r.latency }
@@ -103,11 +102,11 @@ func (r *request) decode(b []byte, classes *classTable) {
 	r.due = time.Duration(binary.BigEndian.Uint64(b))
 	r.seq = int64(binary.BigEndian.Uint64(b[8:]))
 	r.step = binary.BigEndian.Uint16(b[16:])
-	r.outcome = validate.Outcome(b[18])
+	r.outcome = history.Outcome(b[18])
 	b = b[19:]
 	r.id = text(r.id)
 	r.version = text(r.version)
-	r.reason = validate.Reason(text(string(r.reason)))
+	r.reason = history.Reason(text(string(r.reason)))
 	r.latency = time.Duration(number())
 	r.lag = time.Duration(number())
 	r.setUp = time.Duration(number())

@@ -1,6 +1,6 @@
 package verdict
 
-import "github.com/loadcheck/loadcheck/loadgen/history"
+import "github.com/loadcheck/loadcheck/validate/history"
 
 // EventStream is the kind of the story's lines about streams.
 const EventStream EventKind = "stream"

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Result is a verdict, of one gate or of a run. Fail outranks Inconclusive,
@@ -54,11 +53,11 @@ type Summary struct {
 	Duration Millis        `json:"duration_ms"` // until the load ended
 
 	Group
-	Lag         Percentiles               `json:"lag_ms"`
-	Statuses    map[int]int64             `json:"statuses"`
-	Connections Connections               `json:"connections"`
-	Checks      map[validate.Checks]int64 `json:"checks"`           // responses that each check covered
-	TooLarge    map[validate.Checks]int64 `json:"checks_too_large"` // and those too large for it
+	Lag         Percentiles              `json:"lag_ms"`
+	Statuses    map[int]int64            `json:"statuses"`
+	Connections Connections              `json:"connections"`
+	Checks      map[history.Checks]int64 `json:"checks"`           // responses that each check covered
+	TooLarge    map[history.Checks]int64 `json:"checks_too_large"` // and those too large for it
 
 	Classes   map[string]*Class           `json:"classes"`
 	ConnModes map[history.ConnMode]*Group `json:"conn_modes"`
@@ -165,13 +164,13 @@ type Assert struct {
 
 // Failure is a group of requests that were not OK in the same way.
 type Failure struct {
-	Outcome validate.Outcome `json:"outcome"`
-	Reason  validate.Reason  `json:"reason"`
-	Status  int              `json:"status,omitempty"` // for the outcome http
-	Reused  *bool            `json:"reused"`
-	Count   int64            `json:"count"`
-	First   Example          `json:"first"`
-	Advice  string           `json:"advice"`
+	Outcome history.Outcome `json:"outcome"`
+	Reason  history.Reason  `json:"reason"`
+	Status  int             `json:"status,omitempty"` // for the outcome http
+	Reused  *bool           `json:"reused"`
+	Count   int64           `json:"count"`
+	First   Example         `json:"first"`
+	Advice  string          `json:"advice"`
 
 	Cause   history.Cause `json:"cause,omitempty"`
 	Address string        `json:"address,omitempty"` // if the run reached several

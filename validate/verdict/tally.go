@@ -11,17 +11,16 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
 	// Reasons past this limit are counted together, as otherReason.
-	maxReasons                  = 64
-	otherReason validate.Reason = "other"
+	maxReasons                 = 64
+	otherReason history.Reason = "other"
 
 	// checkSets is how many sets of checks there are.
-	checkSets = validate.CheckCORS << 1
+	checkSets = history.CheckCORS << 1
 )
 
 // shardGroup gathers a Shard.
@@ -33,7 +32,7 @@ type shardGroup struct {
 // tally holds the figures that do not depend on the order of requests.
 type tally struct {
 	classes classTable
-	reasons []validate.Reason // those seen so far
+	reasons []history.Reason // those seen so far
 
 	counts            Counts
 	lag               histogram.Histogram
@@ -51,7 +50,7 @@ type tally struct {
 func newTally() tally {
 	return tally{
 		classes:  classTable{byName: map[string]*class{}},
-		reasons:  []validate.Reason{"", validate.Status, finding.UnknownReason, otherReason},
+		reasons:  []history.Reason{"", history.Status, finding.UnknownReason, otherReason},
 		failures: failureLog{groups: map[failureKey]*failureGroup{}},
 		shards:   map[int]*shardGroup{},
 	}
@@ -79,8 +78,8 @@ func (t *tally) add(record *history.Record, r *request) {
 		t.statuses[r.status]++
 	}
 	t.failures.add(record, r)
-	hasNoEnd := record.Declared < 0 && record.Checked&validate.CheckChunks == 0
-	if r.outcome == validate.OK && record.Read > 0 && record.Mode != "" && hasNoEnd {
+	hasNoEnd := record.Declared < 0 && record.Checked&history.CheckChunks == 0
+	if r.outcome == history.OK && record.Read > 0 && record.Mode != "" && hasNoEnd {
 		t.unframed++
 	}
 	t.checked[record.Checked]++
@@ -103,7 +102,7 @@ func (t *tally) read(record *history.Record, r *request) {
 		warmup:    record.Warmup,
 		retried:   record.Retries > 0,
 		fresh:     record.Mode == history.Fresh,
-		inFlight:  record.Cause == history.InFlight || record.Reason == validate.Truncated,
+		inFlight:  record.Cause == history.InFlight || record.Reason == history.Truncated,
 		continues: record.Continues,
 
 		versionGuessed: record.VersionGuessed,
@@ -111,12 +110,12 @@ func (t *tally) read(record *history.Record, r *request) {
 	if 0 < record.Status && record.Status < len(t.statuses) {
 		r.status = uint16(record.Status)
 	}
-	if record.Outcome != validate.Unsent {
+	if record.Outcome != history.Unsent {
 		r.lag = max(0, record.Lag)
 		r.latency = max(0, record.Latency)
 		r.setUp = max(0, record.DNS+record.Connect+record.TLS)
 	}
-	if record.Outcome != validate.OK {
+	if record.Outcome != history.OK {
 		r.reason = t.reasonOf(record)
 	}
 }
@@ -129,10 +128,10 @@ func instanceHash(id string) uint64 {
 	return xxhash.Sum64String(id) | 1
 }
 
-func (t *tally) reasonOf(record *history.Record) validate.Reason {
+func (t *tally) reasonOf(record *history.Record) history.Reason {
 	reason := cmp.Or(record.Reason, finding.UnknownReason)
-	if record.Outcome == validate.HTTP && reason != validate.GRPCStatus {
-		reason = validate.Status
+	if record.Outcome == history.HTTP && reason != history.GRPCStatus {
+		reason = history.Status
 	}
 	switch {
 	case slices.Contains(t.reasons, reason):
@@ -233,17 +232,17 @@ func (t *tally) fill(s *Summary) {
 	}
 	// The checks that are on by default show their zero, so that one that never
 	// applied does not look passed.
-	s.Checks = byCheck(&t.checked, validate.CheckLength|validate.CheckID|validate.CheckVersion|validate.CheckJSON)
+	s.Checks = byCheck(&t.checked, history.CheckLength|history.CheckID|history.CheckVersion|history.CheckJSON)
 	s.TooLarge = byCheck(&t.tooLarge, 0)
 }
 
-func byCheck(bySet *[checkSets]int64, always validate.Checks) map[validate.Checks]int64 {
-	counts := map[validate.Checks]int64{}
+func byCheck(bySet *[checkSets]int64, always history.Checks) map[history.Checks]int64 {
+	counts := map[history.Checks]int64{}
 	for check := range always.All() {
 		counts[check] = 0
 	}
 	for set, n := range bySet {
-		for check := range validate.Checks(set).All() {
+		for check := range history.Checks(set).All() {
 			if n > 0 {
 				counts[check] += n
 			}

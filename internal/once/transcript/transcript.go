@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Exchange is a request and what became of it. Only Record has had its

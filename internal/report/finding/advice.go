@@ -3,15 +3,14 @@ package finding
 import (
 	"net/http"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Advice is what a run knows about one group of failures. Its sentence is the
 // likely next step, with a capital and a full stop.
 type Advice struct {
-	Outcome validate.Outcome
-	Reason  validate.Reason
+	Outcome history.Outcome
+	Reason  history.Reason
 	Status  int
 	Cause   history.Cause
 	OnlyAt  string // the one address of several at which they failed, if it was one
@@ -32,22 +31,22 @@ func (a Advice) String() string {
 	switch {
 	case a.OnlyAt != "" && a.Cause == "":
 		return "Only " + a.OnlyAt + " failed this way. Look at that host, or take its address out of DNS until it is ready."
-	case a.Reason == validate.Status:
+	case a.Reason == history.Status:
 		return a.onStatus()
-	case a.Reason == validate.Saturated && a.BeforeProcess:
+	case a.Reason == history.Saturated && a.BeforeProcess:
 		return "The process started after these were due. Start it sooner, or give a later --start-at."
-	case a.Reason == validate.IDMismatch && a.Always:
+	case a.Reason == history.IDMismatch && a.Always:
 		return "Every id differed, so the service probably makes its own: use --skip id."
-	case a.Reason == validate.VersionMismatch && a.Always:
+	case a.Reason == history.VersionMismatch && a.Always:
 		return "They never agreed, so the field may mean something else: use --version-field or --skip version."
-	case a.Reason == validate.Refused && a.Always:
+	case a.Reason == history.Refused && a.Always:
 		return "Nothing listens at that address. Check the URL and port, or use --wait-ready."
-	case a.Reason == validate.Timeout && a.Answered:
+	case a.Reason == history.Timeout && a.Answered:
 		return "The response began and never ended. " +
 			"If it is meant to be endless, as an event stream is, check it with --stream."
 	case a.Cause != "":
 		return a.onCause()
-	case a.Reason == validate.StaleConn && a.Slow: // the record is from before causes were kept
+	case a.Reason == history.StaleConn && a.Slow: // the record is from before causes were kept
 		return cutInFlight
 	}
 	if advice, ok := reasonAdvice[a.Reason]; ok {
@@ -63,7 +62,7 @@ func (a Advice) changed() bool { return a.AtDeploy || a.Restarted }
 // deploy avoids.
 func (a Advice) BlamesDeploy() bool {
 	isGateway := a.Status >= http.StatusBadGateway && a.Status <= http.StatusGatewayTimeout
-	return a.changed() && a.MidRun && (a.Outcome == validate.Transport || isGateway)
+	return a.changed() && a.MidRun && (a.Outcome == history.Transport || isGateway)
 }
 
 const cutInFlight = "These were cut off in flight, and may have been executed. " +
@@ -77,13 +76,13 @@ func (a Advice) onCause() string {
 	case a.Cause == history.IdleClose:
 		return "The server closed idle connections unannounced: a reload, or a keep-alive time below --idle-timeout. " +
 			"--stale redial acts as a careful client."
-	case a.Cause == history.Race && (a.Reason == validate.Closed || a.Reason == validate.Reset):
+	case a.Cause == history.Race && (a.Reason == history.Closed || a.Reason == history.Reset):
 		return "New connections were taken and dropped at once: a listener closed with connections queued, " +
 			"or a balancer had no backend. Stop routing to a replica first."
 	case a.Cause == history.Race:
 		return "The server closed a connection as the request went out, which even careful clients lose. " +
 			"Have it send Connection: close while it drains."
-	case a.Reason == validate.GoAway:
+	case a.Reason == history.GoAway:
 		return "The server ended the connection after its GOAWAY, with these in flight; they may have been executed. " +
 			"Lengthen its shutdown timeout."
 	default:
@@ -91,62 +90,62 @@ func (a Advice) onCause() string {
 	}
 }
 
-var reasonAdvice = map[validate.Reason]string{
-	validate.Saturated: "Raise --concurrency above rate × latency, lower --rps, or free this machine's CPU.",
-	validate.Local: "This machine ran out of ports, descriptors or time. " +
+var reasonAdvice = map[history.Reason]string{
+	history.Saturated: "Raise --concurrency above rate × latency, lower --rps, or free this machine's CPU.",
+	history.Local: "This machine ran out of ports, descriptors or time. " +
 		"Reuse connections, raise ulimit -n, or shard the run.",
-	validate.Interrupted: "The run was interrupted before these ended. They are not errors.",
+	history.Interrupted: "The run was interrupted before these ended. They are not errors.",
 
-	validate.DNS: "The name did not resolve. Check its spelling, and that the record outlives the deploy; " +
+	history.DNS: "The name did not resolve. Check its spelling, and that the record outlives the deploy; " +
 		"--resolve bypasses DNS.",
-	validate.Refused: "Nothing was listening. Start the new process before stopping the old, or put a proxy in " +
+	history.Refused: "Nothing was listening. Start the new process before stopping the old, or put a proxy in " +
 		"front.",
-	validate.Unreachable: "There was no route to the address. " +
+	history.Unreachable: "There was no route to the address. " +
 		"Check the network, and that DNS does not name a host that is gone.",
-	validate.TLS: "The handshake failed. Check the certificate and its name; use --cacert for a private CA.",
-	validate.Timeout: "No whole response came within --timeout. " +
+	history.TLS: "The handshake failed. Check the certificate and its name; use --cacert for a private CA.",
+	history.Timeout: "No whole response came within --timeout. " +
 		"Look for a hung replica, or traffic sent to an address that is gone.",
-	validate.StaleConn: "A kept connection was closed unannounced, as in a proxy's reload. Drain with Connection: " +
+	history.StaleConn: "A kept connection was closed unannounced, as in a proxy's reload. Drain with Connection: " +
 		"close; " +
 		"--stale redial acts as a careful client.",
-	validate.Closed: "The server took the connection and closed it unanswered. " +
+	history.Closed: "The server took the connection and closed it unanswered. " +
 		"Drain on SIGTERM, and stop routing to it first.",
-	validate.Reset: "The connection was reset: " +
+	history.Reset: "The connection was reset: " +
 		"a process died, or closed its listener with connections queued. Stop routing to it first.",
-	validate.Truncated: "The response stopped part-way. " +
+	history.Truncated: "The response stopped part-way. " +
 		"Let requests in flight finish on shutdown, and lengthen the grace period.",
-	validate.Protocol: "The reply was not valid HTTP. Check the port, http against https, and --http2.",
-	validate.Proxy: "The forward proxy would not open a tunnel. " +
+	history.Protocol: "The reply was not valid HTTP. Check the port, http against https, and --http2.",
+	history.Proxy: "The forward proxy would not open a tunnel. " +
 		"Check --proxy, its credentials and the hosts it allows.",
-	validate.GoAway: "The server ended the HTTP/2 connection without answering these. " +
+	history.GoAway: "The server ended the HTTP/2 connection without answering these. " +
 		"Look up the GOAWAY's error code in its log.",
-	validate.RefusedStream: "The server refused the stream unprocessed: it was shutting down or at its stream limit. " +
+	history.RefusedStream: "The server refused the stream unprocessed: it was shutting down or at its stream limit. " +
 		"Only clients that retry hide this.",
-	validate.StreamReset: "The server reset the stream, as it does when a handler or an upstream fails. " +
+	history.StreamReset: "The server reset the stream, as it does when a handler or an upstream fails. " +
 		"See its log at that time.",
 
-	validate.ExcessBytes: "More bytes came than were declared. " +
+	history.ExcessBytes: "More bytes came than were declared. " +
 		"Look for a Content-Length counted in characters, or before compression.",
-	validate.BadEncoding: "The body is not what Content-Encoding says. " +
+	history.BadEncoding: "The body is not what Content-Encoding says. " +
 		"Look for compression done twice, or a body cut upstream.",
-	validate.BadJSON: "A body declared as JSON did not parse. Look for an error page or a body cut upstream; " +
+	history.BadJSON: "A body declared as JSON did not parse. Look for an error page or a body cut upstream; " +
 		"--skip json turns this off.",
-	validate.IDMismatch: "A response carried another request's id. " +
+	history.IDMismatch: "A response carried another request's id. " +
 		"Look for a cache, or state shared between requests.",
-	validate.VersionMismatch: "Header and body named different versions. " +
+	history.VersionMismatch: "Header and body named different versions. " +
 		"Look for a cache, or a proxy that sets the header itself.",
-	validate.TypeChanged: "An HTML page came in place of the data or file: " +
+	history.TypeChanged: "An HTML page came in place of the data or file: " +
 		"a missing route, answered by the site's fallback. --skip type turns this off.",
-	validate.GraphQLErrors: "The server reported errors in the body of a successful response. " +
+	history.GraphQLErrors: "The server reported errors in the body of a successful response. " +
 		"Look for a field or a resolver that the new version lacks; --skip graphql turns this off.",
-	validate.CORS: "Browsers now keep this response from the page that asked for it. " +
+	history.CORS: "Browsers now keep this response from the page that asked for it. " +
 		"Restore the CORS headers, in the app or its proxy; --skip cors turns this off.",
-	validate.GRPCStatus: "The call ended with a gRPC error. UNAVAILABLE means that no backend took it: " +
+	history.GRPCStatus: "The call ended with a gRPC error. UNAVAILABLE means that no backend took it: " +
 		"stop routing to a replica before it stops.",
-	validate.NoCapture: "A value to capture was not in the response. " +
+	history.NoCapture: "A value to capture was not in the response. " +
 		"Check its path, and whether the new version still sends it.",
-	validate.Missing: "A value that --require asks for was absent. " +
+	history.Missing: "A value that --require asks for was absent. " +
 		"Check its header and field names, and who answered instead.",
-	validate.Unexpected: "The response was not as expected. Compare the example with the expectation; " +
+	history.Unexpected: "The response was not as expected. Compare the example with the expectation; " +
 		"a new version may answer differently.",
 }

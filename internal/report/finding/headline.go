@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Passed is the headline of a run that passed.
@@ -58,7 +57,7 @@ type Harm struct {
 
 // Loss counts the requests that failed in one way.
 type Loss struct {
-	Reason validate.Reason
+	Reason history.Reason
 	Status int
 	Cause  history.Cause
 	Count  int64
@@ -130,28 +129,28 @@ func (l Loss) name() string {
 		return "connection dropped"
 	}
 	switch l.Reason {
-	case validate.Status:
+	case history.Status:
 		if l.Status != 0 {
 			return strconv.Itoa(l.Status)
 		}
 		return "unexpected status"
-	case validate.StaleConn, validate.Closed, validate.Reset, validate.GoAway:
+	case history.StaleConn, history.Closed, history.Reset, history.GoAway:
 		return "connection dropped"
-	case validate.Refused:
+	case history.Refused:
 		return "connection refused"
-	case validate.Truncated:
+	case history.Truncated:
 		return "response cut short"
-	case validate.TypeChanged:
+	case history.TypeChanged:
 		return "HTML in place of data"
-	case validate.GraphQLErrors:
+	case history.GraphQLErrors:
 		return "GraphQL errors"
-	case validate.CORS:
+	case history.CORS:
 		return "blocked by CORS"
-	case validate.GRPCStatus:
+	case history.GRPCStatus:
 		return "gRPC error"
-	case validate.Unexpected:
+	case history.Unexpected:
 		return "wrong response"
-	case validate.DNS, validate.TLS, validate.Protocol, validate.Proxy, UnknownReason:
+	case history.DNS, history.TLS, history.Protocol, history.Proxy, UnknownReason:
 		return string(l.Reason) + " error"
 	default:
 		return string(l.Reason)

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // NoOutage is what an outage gate finds in a run without failures.
 const NoOutage Fixed = "there was no outage"
 
 // UnknownReason stands in for the reason of a failure whose record gives none.
-const UnknownReason validate.Reason = "unknown"
+const UnknownReason history.Reason = "unknown"
 
 // Outage is a stretch of failures.
 type Outage struct {
@@ -26,7 +26,7 @@ type Outage struct {
 	MidRun    bool // requests had succeeded before it
 	Succeeded int64
 	Failed    int64
-	Reasons   map[validate.Reason]int64
+	Reasons   map[history.Reason]int64
 	Statuses  map[int]int64
 }
 
@@ -61,7 +61,7 @@ func (f Outage) kinds() (names []string, counts map[string]int64) {
 	}
 	for status, n := range f.Statuses {
 		counts[strconv.Itoa(status)] = n
-		counts[string(validate.Status)] -= n
+		counts[string(history.Status)] -= n
 	}
 	maps.DeleteFunc(counts, func(_ string, n int64) bool { return n == 0 })
 	return mostFrequentFirst(counts), counts
@@ -85,9 +85,9 @@ func (f Outage) failures() string {
 			names = append(names[:2], human.Plural(len(names)-2, "other kind"))
 		}
 		return failed + " (" + human.List(names) + ")"
-	case names[0] == string(validate.StaleConn) && f.Failed == 1:
+	case names[0] == string(history.StaleConn) && f.Failed == 1:
 		return "1 reused connection was closed"
-	case names[0] == string(validate.StaleConn):
+	case names[0] == string(history.StaleConn):
 		return count(f.Failed) + " reused connections were closed"
 	case names[0] == string(UnknownReason):
 		return failed

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // NoneSent is a run without a single request.
@@ -21,13 +22,13 @@ func (f Unsent) String() string {
 
 // CheckImpossible is a check that could not read some bodies.
 type CheckImpossible struct {
-	Check     validate.Checks
+	Check     history.Checks
 	Responses int64
 }
 
 func (f CheckImpossible) String() string {
 	what := f.Check.String()
-	if f.Check == validate.CheckExpect {
+	if f.Check == history.CheckExpect {
 		what = "your expectations"
 	}
 	return fmt.Sprintf("%s could not be checked in %s: "+
@@ -38,7 +39,7 @@ func (f CheckImpossible) String() string {
 // Next implements Actionable.
 func (f CheckImpossible) Next() string {
 	const lighter = "Ask for smaller responses, or lower --rps."
-	if f.Check&(validate.CheckExpect|validate.CheckID|validate.CheckVersion) != 0 {
+	if f.Check&(history.CheckExpect|history.CheckID|history.CheckVersion) != 0 {
 		return lighter
 	}
 	return lighter + " To do without that check, give --skip " + f.Check.String() + "."

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // What the streams of a run did or did not show.

@@ -4,8 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // eventMetrics count what happens beside the requests: to streams, and to what users keep.
@@ -76,7 +75,7 @@ func (m *eventMetrics) record(r *history.Record) {
 	if r.Continues || !m.journeyClasses[r.Class] {
 		return
 	}
-	if r.Outcome == validate.OK {
+	if r.Outcome == history.OK {
 		m.journeys.WithLabelValues("completed").Inc()
 	} else {
 		m.journeys.WithLabelValues("broken").Inc()

@@ -18,8 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -54,7 +53,7 @@ type Server struct {
 
 type class struct {
 	name     string
-	outcomes [validate.Unsent + 1]prometheus.Counter
+	outcomes [history.Unsent + 1]prometheus.Counter
 	latency  prometheus.Observer
 }
 
@@ -131,7 +130,7 @@ func (s *Server) register(with promauto.Factory) {
 	s.versions = newCapped(func(version string) prometheus.Counter { return versions.WithLabelValues(version) })
 	s.classes = newCapped(func(name string) *class {
 		c := &class{name: name, latency: latency.WithLabelValues(name)}
-		for outcome := validate.OK; outcome <= validate.Unsent; outcome++ {
+		for outcome := history.OK; outcome <= history.Unsent; outcome++ {
 			c.outcomes[outcome] = requests.WithLabelValues(name, outcome.String())
 		}
 		return c
@@ -170,7 +169,7 @@ func (s *Server) record(r *history.Record) {
 	s.events.record(r)
 	c := s.classes.get(r.Class)
 	c.outcomes[r.Outcome].Inc()
-	if r.Outcome != validate.OK {
+	if r.Outcome != history.OK {
 		s.failures.WithLabelValues(c.name, r.Outcome.String(), string(r.Reason)).Inc()
 	}
 	if r.Conn == history.NewConn {
@@ -182,7 +181,7 @@ func (s *Server) record(r *history.Record) {
 	if r.Version != "" && !s.versionsPolled {
 		s.versions.get(r.Version).Inc()
 	}
-	if r.Outcome != validate.Unsent && !r.Warmup {
+	if r.Outcome != history.Unsent && !r.Warmup {
 		c.latency.Observe(r.Latency.Seconds())
 		s.lag.Observe(r.Lag.Seconds())
 	}

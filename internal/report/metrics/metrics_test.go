@@ -13,7 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/metrics"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/testkit"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 func serve(t testing.TB, addr string) *metrics.Server {

@@ -9,8 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -28,13 +27,13 @@ type Run struct {
 
 // Refuse makes a request fail with a status.
 func Refuse(r *history.Record, status int) {
-	r.Outcome, r.Reason = validate.HTTP, validate.Status
+	r.Outcome, r.Reason = history.HTTP, history.Status
 	r.Status = status
 }
 
 // Drop makes a request fail because its connection ended.
-func Drop(r *history.Record, reason validate.Reason, cause history.Cause) {
-	r.Outcome, r.Reason = validate.Transport, reason
+func Drop(r *history.Record, reason history.Reason, cause history.Cause) {
+	r.Outcome, r.Reason = history.Transport, reason
 	r.Status, r.Cause = 0, cause
 }
 
@@ -54,9 +53,9 @@ func Clean() *Run {
 			Seq: seq, ID: fmt.Sprintf("00000000-0000-4000-8000-%012d", seq), Class: "fast",
 			Due: time.Duration(seq) * 50 * time.Millisecond, Lag: 90 * time.Microsecond,
 			Latency: time.Duration(800+300*random.ExpFloat64()) * time.Microsecond,
-			Outcome: validate.OK, Status: 200, Mode: history.Reuse, Conn: history.ReusedConn,
+			Outcome: history.OK, Status: 200, Mode: history.Reuse, Conn: history.ReusedConn,
 			Version: "v1", Instance: "a", Retries: history.Unknown,
-			Checked: validate.CheckLength | validate.CheckID | validate.CheckVersion | validate.CheckJSON,
+			Checked: history.CheckLength | history.CheckID | history.CheckVersion | history.CheckJSON,
 		}
 		if seq%10 == 9 {
 			r.Class, r.Latency = "slow", r.Latency+3*time.Second
@@ -149,7 +148,7 @@ func Tainted() *Run {
 		r := &run.Records[i]
 		r.ID, r.Class = Hostile+r.ID, Hostile
 		r.Version = Hostile + r.Version
-		if r.Outcome != validate.OK {
+		if r.Outcome != history.OK {
 			r.Detail = Hostile
 		}
 	}

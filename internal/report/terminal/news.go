@@ -10,8 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -34,8 +33,8 @@ type event struct {
 }
 
 type failureKind struct {
-	outcome validate.Outcome
-	reason  validate.Reason
+	outcome history.Outcome
+	reason  history.Reason
 	status  int
 }
 
@@ -65,9 +64,9 @@ func (n *news) record(r *history.Record) {
 		n.version(ended, r.Version)
 	}
 	switch {
-	case r.Outcome != validate.OK && r.Reason != validate.Interrupted:
+	case r.Outcome != history.OK && r.Reason != history.Interrupted:
 		n.failure(r)
-	case r.Outcome == validate.OK && n.failed > 0 && r.Due >= n.lastFailure+quietFor:
+	case r.Outcome == history.OK && n.failed > 0 && r.Due >= n.lastFailure+quietFor:
 		if n.allow(ended) {
 			failed := human.Plural(n.failed, "request")
 			n.show(ended, report.Good, "ok again for "+human.Duration(quietFor)+", after "+failed+" went wrong")
@@ -95,7 +94,7 @@ func (n *news) failure(r *history.Record) {
 	n.failed++
 	n.lastFailure = max(n.lastFailure, r.Due)
 	kind := failureKind{outcome: r.Outcome, reason: r.Reason}
-	if r.Outcome == validate.HTTP {
+	if r.Outcome == history.HTTP {
 		kind.status = r.Status
 	}
 	if len(n.kinds) == maxRemembered || slices.Contains(n.kinds, kind) {

@@ -7,8 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/report"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -77,7 +76,7 @@ func (p *Progress) Records(records []history.Record) error {
 	for i := range records {
 		r := &records[i]
 		p.news.record(r)
-		if r.Outcome == validate.Unsent {
+		if r.Outcome == history.Unsent {
 			p.counts.unsent++
 			continue
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // watch plays a run at its own pace, on a test's clock.

@@ -13,8 +13,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/report"
 	"github.com/loadcheck/loadcheck/internal/report/reporttest"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -104,7 +103,7 @@ func TestToleratedAndLoneFailuresShow(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Clean()
 	run.Start.Criteria.Asserts, run.Start.Load.Demo = []string{"errors<1%"}, true
-	run.Records[601].Outcome, run.Records[601].Reason = validate.Transport, validate.StaleConn
+	run.Records[601].Outcome, run.Records[601].Reason = history.Transport, history.StaleConn
 	for i := 0; i < len(run.Records); i += 2 {
 		run.Records[i].Mode = history.Fresh
 	}

@@ -4,8 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -29,13 +28,13 @@ type failedIDs struct {
 }
 
 type failureKind struct {
-	reason validate.Reason
+	reason history.Reason
 	cause  history.Cause
 	status int
 }
 
 func (f *failedIDs) note(r *history.Record) {
-	if r.Outcome == validate.OK || r.Outcome == validate.Unsent {
+	if r.Outcome == history.OK || r.Outcome == history.Unsent {
 		return
 	}
 	if f.count == 0 {

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // bench is a Recorder on a clock that the test moves, and the sink that keeps its lines.
@@ -87,8 +86,8 @@ func TestAFloodKeepsWhatMatters(t *testing.T) {
 	lines := b.recorder.newSplitter(1)
 	refused, timedOut, stalled, restarted := synthetic.Record(200, 100), synthetic.Record(300, 100),
 		synthetic.Record(400, 100), synthetic.Record(500, 100)
-	synthetic.Fail(validate.HTTP, validate.Status, 502)(&refused)
-	synthetic.Fail(validate.Transport, validate.Timeout, 0)(&timedOut)
+	synthetic.Fail(history.HTTP, history.Status, 502)(&refused)
+	synthetic.Fail(history.Transport, history.Timeout, 0)(&timedOut)
 	refused.Latency = 0
 	timedOut.Latency, stalled.Latency = 2500*time.Millisecond, 600*time.Millisecond
 	restarted.Instance = "b"

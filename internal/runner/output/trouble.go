@@ -3,8 +3,7 @@ package output
 import (
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -54,7 +53,7 @@ func (t *troubleFinder) take() []time.Duration {
 }
 
 func (t *troubleFinder) noteRecord(r *history.Record) {
-	if r.Outcome == validate.Unsent {
+	if r.Outcome == history.Unsent {
 		return
 	}
 	if t.usual == nil {
@@ -64,7 +63,7 @@ func (t *troubleFinder) noteRecord(r *history.Record) {
 	if known && r.Latency > 2*usual+heldUpBy {
 		t.note(holdUp, r.Due)
 	}
-	if r.Outcome != validate.OK {
+	if r.Outcome != history.OK {
 		t.note(failure, r.Due+r.Latency)
 		return
 	}

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -278,10 +277,10 @@ func (r *Run) fillIn(record *history.Record, p *process, c *class, a answer) {
 		r.Harmed++
 	}
 	if a.failed {
-		record.Outcome, record.Reason, record.Status = validate.HTTP, validate.Status, 502
+		record.Outcome, record.Reason, record.Status = history.HTTP, history.Status, 502
 		return
 	}
-	record.Outcome, record.Status = validate.OK, 200
+	record.Outcome, record.Status = history.OK, 200
 	if r.Instances {
 		record.Instance = p.id
 	}

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Run is a whole history in memory.
@@ -39,10 +38,10 @@ func Record(seq int64, rps float64) history.Record {
 	r := history.Record{
 		Seq: seq, ID: fmt.Sprintf("00000000-0000-4000-8000-%012x", seq), Class: "fast",
 		Due: time.Duration(float64(seq)*1e6/rps) * time.Microsecond, Lag: 80 * time.Microsecond,
-		Latency: time.Duration(900+seq*7919%500) * time.Microsecond, Outcome: validate.OK, Status: 200,
+		Latency: time.Duration(900+seq*7919%500) * time.Microsecond, Outcome: history.OK, Status: 200,
 		Mode: history.Reuse, Conn: history.ReusedConn, Idle: 1234 * time.Microsecond, FirstByte: 700 * time.Microsecond,
 		Declared: 100, Read: 100, Version: "v1", Instance: "a", Retries: history.Unknown,
-		Checked: validate.CheckLength | validate.CheckID | validate.CheckVersion | validate.CheckJSON,
+		Checked: history.CheckLength | history.CheckID | history.CheckVersion | history.CheckJSON,
 	}
 	if seq%10 == 9 {
 		r.Class, r.Latency = "slow", r.Latency+300*time.Millisecond
@@ -79,7 +78,7 @@ func (run *Run) Deploy(from, to time.Duration, status int) *Run {
 }
 
 // Fail returns a change that gives a request an outcome other than OK.
-func Fail(outcome validate.Outcome, reason validate.Reason, status int) func(*history.Record) {
+func Fail(outcome history.Outcome, reason history.Reason, status int) func(*history.Record) {
 	return func(r *history.Record) {
 		r.Outcome, r.Reason = outcome, reason
 		r.Status = status
@@ -88,7 +87,7 @@ func Fail(outcome validate.Outcome, reason validate.Reason, status int) func(*hi
 		r.Checked = 0
 		r.Declared, r.Read = history.Unknown, history.Unknown
 		r.Latency %= 100 * time.Millisecond // even a slow class fails at once
-		if outcome == validate.Unsent {
+		if outcome == history.Unsent {
 			r.Lag, r.Latency = history.Unknown, 0
 			r.Conn = history.NoConn
 		}
@@ -117,15 +116,15 @@ func Eventful(seed uint64) *Run {
 		})
 	}
 	faults := []func(*history.Record){
-		Fail(validate.HTTP, validate.Status, 502), Fail(validate.HTTP, validate.Status, 503),
-		Fail(validate.Transport, validate.StaleConn, 0), Fail(validate.Invalid, validate.BadJSON, 200),
-		Fail(validate.Unsent, validate.Saturated, 0), func(r *history.Record) { r.Latency += 2 * time.Second },
+		Fail(history.HTTP, history.Status, 502), Fail(history.HTTP, history.Status, 503),
+		Fail(history.Transport, history.StaleConn, 0), Fail(history.Invalid, history.BadJSON, 200),
+		Fail(history.Unsent, history.Saturated, 0), func(r *history.Record) { r.Latency += 2 * time.Second },
 	}
 	for range random.IntN(8) {
 		from, fault := at(), faults[random.IntN(len(faults))]
 		odds := 1 + random.IntN(4)
 		run.Change(from, from+at()/6, func(r *history.Record) {
-			if r.Outcome == validate.OK && random.IntN(odds) == 0 {
+			if r.Outcome == history.OK && random.IntN(odds) == 0 {
 				fault(r)
 			}
 		})

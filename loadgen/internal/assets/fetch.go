@@ -13,10 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -211,10 +210,10 @@ func (a *asset) judge(resp *source.Response) result {
 	switch {
 	case slices.Contains(missingStatuses, resp.Status):
 		return result{broken: fmt.Sprintf("%d %s", resp.Status, http.StatusText(resp.Status))}
-	case resp.Outcome != validate.OK && resp.Outcome != validate.Invalid:
+	case resp.Outcome != history.OK && resp.Outcome != history.Invalid:
 		// A 401 may only mean that the page's user was logging in again.
 		return result{doubt: resp.Detail, failed: resp.Outcome.Failed() && resp.Status != http.StatusUnauthorized}
-	case resp.Reason == validate.BadEncoding:
+	case resp.Reason == history.BadEncoding:
 		return result{broken: "content that cannot be decoded"}
 	case isHTML(resp.Header) && !a.mayBeHTML:
 		return result{broken: "an HTML page"}

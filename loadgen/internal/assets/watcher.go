@@ -13,10 +13,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"golang.org/x/time/rate"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -92,7 +91,7 @@ func (w *Watcher) Start(engine source.Engine) { w.engine = engine }
 func (w *Watcher) Observer(build users.Builder) func(*users.Exchange) {
 	return func(x *users.Exchange) {
 		resp := x.Response
-		isPage := resp.Outcome == validate.OK && resp.Status/100 == 2 && isHTML(resp.Header)
+		isPage := resp.Outcome == history.OK && resp.Status/100 == 2 && isHTML(resp.Header)
 		pageURL, err := url.Parse(x.Request.URL)
 		if !isPage || err != nil {
 			return

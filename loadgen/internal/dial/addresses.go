@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (

@@ -9,32 +9,32 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // classify tells the target's failures from this machine's own.
 func (r *Route) classify(err error) *Error {
 	var lookup *net.DNSError
-	reason := validate.Unreachable
+	reason := history.Unreachable
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded):
-		reason = validate.Timeout
+		reason = history.Timeout
 	case errors.As(err, &lookup):
-		reason = validate.DNS
+		reason = history.DNS
 		if r.outOfDescriptors() {
-			reason, err = validate.Local, fmt.Errorf("out of file descriptors: %w", err)
+			reason, err = history.Local, fmt.Errorf("out of file descriptors: %w", err)
 		}
 	case socket.IsExhausted(err):
 		r.exhaustedAt.Store(time.Now().Unix())
-		reason = validate.Local
+		reason = history.Local
 	case socket.IsNoAddress(err) && hasSourceAddress(err):
-		reason, err = validate.Local, fmt.Errorf("out of local ports: %w", err)
+		reason, err = history.Local, fmt.Errorf("out of local ports: %w", err)
 	case socket.IsRefused(err):
-		reason = validate.Refused
+		reason = history.Refused
 	case socket.IsReset(err):
-		return &Error{Reason: validate.Reset, Connected: true, Err: err}
+		return &Error{Reason: history.Reset, Connected: true, Err: err}
 	case os.IsTimeout(err):
-		reason = validate.Timeout
+		reason = history.Timeout
 	}
 	return &Error{Reason: reason, Err: err}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Route is the way to one origin. Names are resolved anew for each connection,
@@ -73,7 +73,7 @@ func (c *Conn) Close() error { return c.Socket.Close() }
 
 // Error is a failure to connect.
 type Error struct {
-	Reason    validate.Reason
+	Reason    history.Reason
 	Connected bool   // the peer had accepted the connection
 	Address   string // as in Conn
 	Err       error
@@ -84,7 +84,7 @@ func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
 // Is makes a failure of this machine's own match source.ErrLocal.
-func (e *Error) Is(target error) bool { return target == source.ErrLocal && e.Reason == validate.Local }
+func (e *Error) Is(target error) bool { return target == source.ErrLocal && e.Reason == history.Local }
 
 // Dial connects. A httptrace.ClientTrace in ctx must have the DNS and TLS hooks.
 func (r *Route) Dial(ctx context.Context) (*Conn, *Error) {
@@ -95,7 +95,7 @@ func (r *Route) Dial(ctx context.Context) (*Conn, *Error) {
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	failure = r.handshake(ctx, conn)
 	if !stop() {
-		failure = &Error{Reason: validate.Timeout, Err: ctx.Err()}
+		failure = &Error{Reason: history.Timeout, Err: ctx.Err()}
 	}
 	if failure != nil {
 		conn.Close()
@@ -141,13 +141,13 @@ func (r *Route) connect(ctx context.Context) (*Conn, *Error) {
 			return conn, nil
 		}
 		next.Address = shown
-		if failure == nil || next.Reason != validate.Unreachable {
+		if failure == nil || next.Reason != history.Unreachable {
 			failure = next
 		}
-		if next.Reason == validate.Local || ctx.Err() != nil {
+		if next.Reason == history.Local || ctx.Err() != nil {
 			break
 		}
-		wasSilent := next.Reason == validate.Timeout
+		wasSilent := next.Reason == history.Timeout
 		if wasSilent && r.Pauses.Between(began, time.Now()) > 0 {
 			i-- // it was we who were held up, so the address has another try
 			continue
@@ -170,7 +170,7 @@ func (r *Route) connectTo(ctx context.Context, network, address string, timeout 
 	sock, err := socket.New(conn)
 	if err != nil {
 		conn.Close()
-		return nil, &Error{Reason: validate.Local, Err: err}
+		return nil, &Error{Reason: history.Local, Err: err}
 	}
 	return &Conn{Conn: sock, Socket: sock, route: r}, nil
 }
@@ -229,7 +229,7 @@ func (valueless) Value(any) any { return nil }
 func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	if r.Proxy != nil {
 		if err := r.crossProxy(ctx, conn); err != nil {
-			return &Error{Reason: validate.Proxy, Err: fmt.Errorf("proxy %s: %w", r.Proxy.Host, err)}
+			return &Error{Reason: history.Proxy, Err: fmt.Errorf("proxy %s: %w", r.Proxy.Host, err)}
 		}
 	}
 	if r.TLS == nil {
@@ -243,10 +243,10 @@ func (r *Route) handshake(ctx context.Context, conn *Conn) *Error {
 	state := secure.ConnectionState()
 	trace.TLSHandshakeDone(state, err)
 	if err != nil {
-		return &Error{Reason: validate.TLS, Err: fmt.Errorf("TLS handshake: %w", err)}
+		return &Error{Reason: history.TLS, Err: fmt.Errorf("TLS handshake: %w", err)}
 	}
 	if r.HTTP2 && state.NegotiatedProtocol != "h2" {
-		return &Error{Reason: validate.Protocol, Err: errors.New("the server did not agree to HTTP/2")}
+		return &Error{Reason: history.Protocol, Err: errors.New("the server did not agree to HTTP/2")}
 	}
 	conn.NoteHandshake(time.Since(began))
 	conn.Conn = secure

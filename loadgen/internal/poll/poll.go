@@ -11,9 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -71,9 +70,9 @@ func (p *Poller) poll(ctx context.Context, engine source.Engine, request source.
 	}
 	event := &history.VersionPoll{Due: history.Micros(due)}
 	switch {
-	case response.Outcome == validate.OK:
+	case response.Outcome == history.OK:
 		event.Version, event.Instance = response.Version, response.Instance
-	case response.Reason != validate.Interrupted:
+	case response.Reason != history.Interrupted:
 		event.Problem = response.Detail
 	case ctx.Err() == nil:
 		event.Problem = fmt.Sprintf("it was still held when %d later polls were", maxInFlight)

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A close is this much earlier or later than it seems, at most: the kernel's

@@ -10,10 +10,10 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Exchange is one request and its response.
@@ -110,11 +110,11 @@ func (p *shared) dial(x *Exchange, trace *httptrace.ClientTrace) *dial.Conn {
 	if failure.Connected {
 		x.Conn = history.NewConn
 	}
-	if failure.Reason == validate.Reset {
+	if failure.Reason == history.Reset {
 		x.Cause = history.Race // nothing had been written
 	}
 	detail := failure.Error()
-	if failure.Reason == validate.Timeout {
+	if failure.Reason == history.Timeout {
 		detail = "no usable connection after " + human.Duration(p.now()-x.Start)
 	}
 	p.fail(x, failure.Reason, detail)
@@ -132,8 +132,8 @@ func (x *Exchange) addExcess(extra int64) {
 	if extra == 0 {
 		return
 	}
-	if x.Outcome == validate.OK || x.Outcome == validate.Invalid {
-		x.Outcome, x.Reason = validate.Invalid, validate.ExcessBytes
+	if x.Outcome == history.OK || x.Outcome == history.Invalid {
+		x.Outcome, x.Reason = history.Invalid, history.ExcessBytes
 		x.Detail = fmt.Sprintf("expected the body to end after %s, got at least %s more",
 			human.Plural(x.Read, "byte"), human.Count(extra))
 	}

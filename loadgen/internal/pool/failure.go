@@ -10,29 +10,28 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http2"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // fail gives its outcome to an exchange that got no whole response.
-func (p *shared) fail(x *Exchange, reason validate.Reason, detail string) {
+func (p *shared) fail(x *Exchange, reason history.Reason, detail string) {
 	p.noteEnd(x, p.now())
-	x.Outcome, x.Reason = validate.Transport, reason
+	x.Outcome, x.Reason = history.Transport, reason
 	x.Detail = x.Scrub(p.settings.Secrets, detail)
 	switch {
 	case p.contextOf(x).Err() != nil:
-		x.abandon(validate.Interrupted, "it was abandoned in flight")
-	case reason == validate.Local:
+		x.abandon(history.Interrupted, "it was abandoned in flight")
+	case reason == history.Local:
 		x.abandon(reason, x.Detail)
 	}
 }
 
 // abandon makes a request unsent, for a reason that lies on our side.
-func (x *Exchange) abandon(reason validate.Reason, detail string) {
-	x.Outcome = validate.Unsent
+func (x *Exchange) abandon(reason history.Reason, detail string) {
+	x.Outcome = history.Unsent
 	x.Reason, x.Detail = reason, detail
 	x.Latency, x.Lag = 0, 0
 	x.Cause = ""
@@ -43,19 +42,19 @@ func (p *shared) failWith(x *Exchange, err error, end ending) {
 	reason, detail := streamReason(err), err.Error()
 	switch {
 	case errors.Is(err, wire.ErrTimeout):
-		reason, detail = validate.Timeout, x.explainTimeout(p.settings.Timeout)
+		reason, detail = history.Timeout, x.explainTimeout(p.settings.Timeout)
 	case errors.Is(err, wire.ErrMalformed):
-		reason = validate.Protocol
+		reason = history.Protocol
 	case isTLSAlert(err):
-		reason = validate.TLS
+		reason = history.TLS
 	case x.answered && reason == "":
-		reason = validate.Truncated
+		reason = history.Truncated
 		detail = fmt.Sprintf("the connection was %s after %s", howEnded(err), x.progress())
 	case x.answered:
-		reason, detail = validate.Truncated, fmt.Sprintf("after %s: %v", x.progress(), err)
+		reason, detail = history.Truncated, fmt.Sprintf("after %s: %v", x.progress(), err)
 	case errors.Is(err, http2.ErrUnprocessed):
 		x.Cause = history.Race
-	case reason == validate.GoAway:
+	case reason == history.GoAway:
 		x.Cause = history.InFlight
 	case reason == "":
 		reason = x.hangUpReason(err)
@@ -64,14 +63,14 @@ func (p *shared) failWith(x *Exchange, err error, end ending) {
 	p.fail(x, reason, detail)
 }
 
-func streamReason(err error) validate.Reason {
+func streamReason(err error) history.Reason {
 	switch {
 	case errors.Is(err, http2.ErrGoAway):
-		return validate.GoAway
+		return history.GoAway
 	case errors.Is(err, http2.ErrRefused):
-		return validate.RefusedStream
+		return history.RefusedStream
 	case errors.Is(err, http2.ErrReset):
-		return validate.StreamReset
+		return history.StreamReset
 	default:
 		return ""
 	}
@@ -100,14 +99,14 @@ func howEnded(err error) string {
 	}
 }
 
-func (x *Exchange) hangUpReason(err error) validate.Reason {
+func (x *Exchange) hangUpReason(err error) history.Reason {
 	switch {
 	case x.Conn == history.ReusedConn:
-		return validate.StaleConn
+		return history.StaleConn
 	case socket.IsReset(err):
-		return validate.Reset
+		return history.Reset
 	default:
-		return validate.Closed
+		return history.Closed
 	}
 }
 

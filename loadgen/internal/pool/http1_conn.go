@@ -10,12 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http1"
 	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -205,12 +204,12 @@ func (c *http1Conn) ending(err error) ending {
 	return c.pool.examine(c.conn, err)
 }
 
-func framingCheck(framing http1.Framing) validate.Checks {
+func framingCheck(framing http1.Framing) history.Checks {
 	switch framing {
 	case http1.ByLength:
-		return validate.CheckLength
+		return history.CheckLength
 	case http1.Chunked:
-		return validate.CheckChunks
+		return history.CheckChunks
 	default:
 		return 0
 	}

@@ -7,8 +7,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (

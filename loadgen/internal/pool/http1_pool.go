@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http1"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // http1Pool holds idle HTTP/1 connections. Like most clients, it takes the one

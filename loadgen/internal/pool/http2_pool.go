@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http2"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A request waits this long at most for a connection that another is dialing.

@@ -6,10 +6,9 @@ import (
 	"net/http/httptrace"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/http2"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // http2Stream is an exchange over HTTP/2. It implements http2.Events.
@@ -90,7 +89,7 @@ func (s *http2Stream) End(err error) {
 		p.emit(x)
 	case x.Read < length:
 		s.receiver.abandon(framing)
-		p.fail(x, validate.Truncated, "the stream was ended after "+x.progress())
+		p.fail(x, history.Truncated, "the stream was ended after "+x.progress())
 		p.emit(x)
 	default:
 		excess := x.Read - length
@@ -102,15 +101,15 @@ func (s *http2Stream) End(err error) {
 }
 
 // expectedLength returns how long the body should be, and the check that says so.
-func (s *http2Stream) expectedLength() (int64, validate.Checks) {
+func (s *http2Stream) expectedLength() (int64, history.Checks) {
 	switch x := &s.x; {
 	case x.Status == 0, x.Request.Method == http.MethodHead:
 		return 0, 0
 	case x.Status == http.StatusNoContent, x.Status == http.StatusNotModified:
 		return 0, 0
 	case x.Declared == history.Unknown:
-		return x.Read, validate.CheckChunks
+		return x.Read, history.CheckChunks
 	default:
-		return x.Declared, validate.CheckLength
+		return x.Declared, history.CheckLength
 	}
 }

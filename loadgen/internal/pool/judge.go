@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Translating a larger body than this would hold up other responses.
@@ -13,7 +14,7 @@ const largeToTranslate = 16 << 10
 // complete ends a response that arrived whole, as the framing check showed. A
 // small one is judged at once. Otherwise complete returns the check that it has
 // started, which then owns the exchange's record.
-func (r *receiver) complete(framing validate.Checks) *slowCheck {
+func (r *receiver) complete(framing history.Checks) *slowCheck {
 	p, x := r.pool, r.x
 	p.noteEnd(x, p.arrival(x))
 	x.Checked = framing

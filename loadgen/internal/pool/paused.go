@@ -7,7 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // pausedDuring returns how long this process did not run between x's start and now.
@@ -35,10 +35,10 @@ func (p *shared) noteEnd(x *Exchange, at time.Duration) {
 // decided the outcome: then the request is unsent.
 func (p *shared) discountOwnDelays(x *Exchange) {
 	switch {
-	case x.Outcome == validate.Unsent:
+	case x.Outcome == history.Unsent:
 	case x.paused > 0 && p.pauseHidesOutcome(x):
 		detail := fmt.Sprintf("loadcheck did not run for %s while the request was in flight", human.Duration(x.paused))
-		x.abandon(validate.Local, detail)
+		x.abandon(history.Local, detail)
 		p.owner.Warn(pause.Warning)
 	default:
 		x.Lag += max(x.paused, x.writeLag) // the two may be the same wait
@@ -49,12 +49,12 @@ func (p *shared) discountOwnDelays(x *Exchange) {
 func (p *shared) pauseHidesOutcome(x *Exchange) bool {
 	took := x.Due + x.Latency - x.Start
 	switch {
-	case x.Reason == validate.Timeout:
+	case x.Reason == history.Timeout:
 		// Connecting and uploading keep to the first deadline.
 		return took-x.paused < p.settings.Timeout*9/10 || x.uploadTimedOut
-	case x.Outcome == validate.OK:
+	case x.Outcome == history.OK:
 		return x.paused > p.settings.MaxLag || took > p.settings.Timeout+wire.ReadGrace
-	case x.Outcome == validate.Transport:
+	case x.Outcome == history.Transport:
 		return x.paused > p.settings.MaxLag // the server may have given up on us
 	default:
 		return false // a wrong response stays wrong

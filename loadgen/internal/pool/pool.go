@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Owner hears what becomes of a Pool's exchanges. Its methods are called from

@@ -8,6 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The first so many records of a run name their server whatever their status, so
@@ -116,7 +117,7 @@ func (r *receiver) Write(p []byte) (int, error) {
 }
 
 // abandon ends a response that did not arrive whole.
-func (r *receiver) abandon(framing validate.Checks) {
+func (r *receiver) abandon(framing history.Checks) {
 	if r.deferred {
 		r.x.Reply.Body = nil
 		eachField(r.x.Reply.Header, r.inspector.Header)

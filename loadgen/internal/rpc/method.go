@@ -17,7 +17,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Method turns the messages of one gRPC method into JSON and back.
@@ -123,7 +123,7 @@ func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) (_ []
 // translate turns the response to a unary call into JSON, for the usual checks.
 func (m *Method) translate(resp *source.Response) {
 	if resp.Status == http.StatusOK && !isGRPC(resp.Header) && resp.Header.Get("Grpc-Status") == "" {
-		resp.Fail(validate.HTTP, validate.GRPCStatus, CheckHead(resp.Status, resp.Header).Error())
+		resp.Fail(history.HTTP, history.GRPCStatus, CheckHead(resp.Status, resp.Header).Error())
 		return
 	}
 	// The usual checks judge a status, which the user may have asked for.
@@ -138,7 +138,7 @@ func (m *Method) translate(resp *source.Response) {
 	var err error
 	resp.Body, err = m.ToJSON(prefix, message, resp.Header)
 	if err != nil {
-		resp.Fail(validate.Invalid, validate.Unexpected, err.Error())
+		resp.Fail(history.Invalid, history.Unexpected, err.Error())
 		return
 	}
 	resp.Header.Set("Content-Type", "application/json")
@@ -153,6 +153,6 @@ func (m *Method) checkHealth(resp *source.Response) {
 	}
 	value, _ := jsonpath.Get(string(resp.Body), "status")
 	if status, _ := value.Scalar(); status != "SERVING" {
-		resp.Fail(validate.Invalid, validate.Unexpected, "expected the health status SERVING, got "+status)
+		resp.Fail(history.Invalid, history.Unexpected, "expected the health status SERVING, got "+status)
 	}
 }

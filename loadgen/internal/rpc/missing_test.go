@@ -17,7 +17,7 @@ import (
 
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/testkit"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // partialReflection knows only the files that it sends for any symbol.
@@ -106,5 +106,5 @@ func TestAMalformedWellKnownTypeIsNoPanic(t *testing.T) {
 		Name: new(path), Package: new("google.protobuf"),
 		MessageType: []*descriptorpb.DescriptorProto{{Name: new("Timestamp")}},
 	})
-	wantFailures(t, run(t, plan), 10, validate.Unexpected, "--proto")
+	wantFailures(t, run(t, plan), 10, history.Unexpected, "--proto")
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The fields of reflection's messages, which are the same in both its versions.
@@ -135,7 +135,7 @@ func (r reflection) ask(question protowire.Number, name string, answer protowire
 		return nil, errNoReflection
 	case status.Code == notFound:
 		return nil, nil
-	case resp.Outcome != validate.OK:
+	case resp.Outcome != history.OK:
 		return nil, fmt.Errorf("%w (%s: %s); --proto FILE would spare the question",
 			ErrNoAnswer, resp.Reason, r.client.engine.Scrub(resp.Detail))
 	}

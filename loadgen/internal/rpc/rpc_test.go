@@ -35,6 +35,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -146,7 +147,7 @@ func run(t *testing.T, plan loadcheck.Plan) *verdict.Summary {
 	return summary
 }
 
-func wantFailures(t *testing.T, s *verdict.Summary, count int64, reason validate.Reason, detail string) {
+func wantFailures(t *testing.T, s *verdict.Summary, count int64, reason history.Reason, detail string) {
 	t.Helper()
 	for _, f := range s.Failures {
 		if f.Reason == reason && strings.Contains(f.First.Detail, detail) {
@@ -188,7 +189,7 @@ func TestMessagesAreJSONWhereverTheTypesComeFrom(t *testing.T) {
 				t.Errorf("%+v, %+v", s.Counts, s.Versions)
 			}
 			plan.Load.Requests[0].Body = []byte(`{"name": "coffee"}`)
-			wantFailures(t, run(t, plan), 10, validate.Unexpected, "tea")
+			wantFailures(t, run(t, plan), 10, history.Unexpected, "tea")
 		})
 	}
 }
@@ -204,7 +205,7 @@ func TestAStatusIsNamedWithItsMessage(t *testing.T) {
 		return "{}", nil
 	}
 	s := run(t, tenCalls(server.start().url+"/shop.v1.Shop/Get", ""))
-	if wantFailures(t, s, 4, validate.GRPCStatus, "14 UNAVAILABLE: café is 100% closed"); calls.Load() != 10 {
+	if wantFailures(t, s, 4, history.GRPCStatus, "14 UNAVAILABLE: café is 100% closed"); calls.Load() != 10 {
 		t.Errorf("the server saw %d calls", calls.Load())
 	}
 }
@@ -219,7 +220,7 @@ func TestWithNoMethodTheHealthCheckIsCalled(t *testing.T) {
 	plan.Load.Network.TLS = donor.Client().Transport.(*http.Transport).TLSClientConfig
 	wantPass(t, run(t, plan))
 	plan.Load.Requests[0].Body = []byte(`{"service": "till"}`)
-	wantFailures(t, run(t, plan), 10, validate.Unexpected, "got NOT_SERVING")
+	wantFailures(t, run(t, plan), 10, history.Unexpected, "got NOT_SERVING")
 }
 
 func TestAValueIsCapturedFromAMessage(t *testing.T) {
@@ -271,19 +272,19 @@ func TestOnlyOneWholeMessageWithAStatusIsOK(t *testing.T) {
 	for name, c := range map[string]struct {
 		header, trailer http.Header
 		body            string
-		reason          validate.Reason
+		reason          history.Reason
 		detail          string
 	}{
 		"whole":            {isGRPC, ok, whole, "", ""},
 		"an unknown Any":   {isGRPC, ok, unknownAny, "", ""},
-		"no message":       {isGRPC, ok, "", validate.Truncated, "got 0 bytes"},
-		"cut":              {isGRPC, ok, whole[:6], validate.Truncated, "of 2 bytes, got 1"},
-		"two":              {isGRPC, ok, whole + whole, validate.ExcessBytes, "7 more bytes"},
-		"a bad flag":       {isGRPC, ok, "\x07" + whole[1:], validate.Protocol, "not 7"},
-		"not protobuf":     {isGRPC, ok, whole[:5] + "\xff\xff", validate.Unexpected, "not a shop.v1.Offer"},
-		"an unsaid coding": {isGRPC, ok, "\x01" + whole[1:], validate.Unexpected, "compressed"},
-		"no status":        {isGRPC, nil, whole, validate.GRPCStatus, "got none"},
-		"a page":           {isPage, nil, "<html>", validate.GRPCStatus, "text/html"},
+		"no message":       {isGRPC, ok, "", history.Truncated, "got 0 bytes"},
+		"cut":              {isGRPC, ok, whole[:6], history.Truncated, "of 2 bytes, got 1"},
+		"two":              {isGRPC, ok, whole + whole, history.ExcessBytes, "7 more bytes"},
+		"a bad flag":       {isGRPC, ok, "\x07" + whole[1:], history.Protocol, "not 7"},
+		"not protobuf":     {isGRPC, ok, whole[:5] + "\xff\xff", history.Unexpected, "not a shop.v1.Offer"},
+		"an unsaid coding": {isGRPC, ok, "\x01" + whole[1:], history.Unexpected, "compressed"},
+		"no status":        {isGRPC, nil, whole, history.GRPCStatus, "got none"},
+		"a page":           {isPage, nil, "<html>", history.GRPCStatus, "text/html"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

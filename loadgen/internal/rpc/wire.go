@@ -12,6 +12,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/grpcstatus"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const contentType = "application/grpc"
@@ -42,8 +43,8 @@ func frame(message []byte) []byte {
 
 // framingError is a body that is not exactly one message.
 type framingError struct {
-	outcome validate.Outcome
-	reason  validate.Reason
+	outcome history.Outcome
+	reason  history.Reason
 	detail  string
 }
 
@@ -53,20 +54,20 @@ func (e *framingError) Error() string { return e.detail }
 func onlyMessage(body []byte) (Prefix, []byte, *framingError) {
 	if len(body) < PrefixSize {
 		detail := fmt.Sprintf("expected a gRPC message, got %d bytes, which is less than its prefix", len(body))
-		return Prefix{}, nil, &framingError{validate.Transport, validate.Truncated, detail}
+		return Prefix{}, nil, &framingError{history.Transport, history.Truncated, detail}
 	}
 	prefix, err := ParsePrefix(body)
 	if err != nil {
-		return prefix, nil, &framingError{validate.Transport, validate.Protocol, err.Error()}
+		return prefix, nil, &framingError{history.Transport, history.Protocol, err.Error()}
 	}
 	message := body[PrefixSize:]
 	switch size := int64(len(message)); {
 	case size < prefix.Size:
 		detail := fmt.Sprintf("expected a gRPC message of %d bytes, got %d", prefix.Size, size)
-		return prefix, nil, &framingError{validate.Transport, validate.Truncated, detail}
+		return prefix, nil, &framingError{history.Transport, history.Truncated, detail}
 	case size > prefix.Size:
 		detail := fmt.Sprintf("expected one gRPC message, got %d more bytes after it", size-prefix.Size)
-		return prefix, nil, &framingError{validate.Invalid, validate.ExcessBytes, detail}
+		return prefix, nil, &framingError{history.Invalid, history.ExcessBytes, detail}
 	default:
 		return prefix, message, nil
 	}

@@ -4,8 +4,8 @@ import (
 	"net/http"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Request is a request that a source sends. Only URL must be set.
@@ -76,7 +76,7 @@ func (r *Response) AddSecret(name, value string) {
 
 // Fail gives a response a failing outcome. The engine redacts the detail and
 // cuts it short when the record enters the history.
-func (r *Response) Fail(outcome validate.Outcome, reason validate.Reason, detail string) {
+func (r *Response) Fail(outcome history.Outcome, reason history.Reason, detail string) {
 	r.Outcome = outcome
 	r.Reason = reason
 	r.Detail = detail

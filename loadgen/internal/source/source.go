@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // ErrLocal matches an error of Open that is this machine's fault and not

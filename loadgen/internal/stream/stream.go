@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The wait before a reconnect doubles from the first to the last back-off, and

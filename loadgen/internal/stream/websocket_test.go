@@ -19,7 +19,7 @@ import (
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/history"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

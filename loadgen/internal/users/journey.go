@@ -6,7 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Exchange is a step of a journey that has ended.
@@ -57,7 +57,7 @@ func play(j source.Journey, steps []Step, session *Session) {
 			x.Request.KeepBody = step.readsBody()
 			return x.Request, err
 		})
-		if x.Response.Outcome == validate.Unsent {
+		if x.Response.Outcome == history.Unsent {
 			return
 		}
 		x.Session = session
@@ -67,7 +67,7 @@ func play(j source.Journey, steps []Step, session *Session) {
 		for _, observe := range step.Observers {
 			observe(&x)
 		}
-		if x.Response.Outcome != validate.OK {
+		if x.Response.Outcome != history.OK {
 			return
 		}
 	}

@@ -8,9 +8,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -80,7 +79,7 @@ func (s *Session) takeLoginStep(ctx context.Context, step *Step) (problem string
 	resp := pool.engine.Do(ctx, request)
 	s.KeepCookies(request, resp)
 	step.capture(resp, s.values)
-	if resp.Outcome != validate.OK {
+	if resp.Outcome != history.OK {
 		return resp.Detail
 	}
 	clock := clockOf(resp)

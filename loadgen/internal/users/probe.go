@@ -11,9 +11,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/loadcheck/loadcheck/internal/graphql"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The probe delays the load, so it sends no more requests than this.
@@ -60,10 +59,10 @@ func (p *probe) follow(ctx context.Context, steps []Step) (neededBy string) {
 		case p.turnsAway(request, resp):
 			p.loggedOutStatus = resp.Status
 			return step.Class
-		case resp.Outcome == validate.Invalid:
+		case resp.Outcome == history.Invalid:
 			return step.Class
-		case resp.Outcome != validate.OK:
-			if resp.Outcome != validate.HTTP {
+		case resp.Outcome != history.OK:
+			if resp.Outcome != history.HTTP {
 				p.budget = 0 // a service that hangs must not cost the timeout for each request
 			}
 			p.noteUnknown(step)

@@ -6,9 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A session that is turned away this often, on requests that never worked for its
@@ -83,7 +82,7 @@ func (s *Session) judge(class string, request source.Request, resp *source.Respo
 	}
 	current := s == s.Latest() && !s.wasRejected()
 	if !u.pool.turnsAway(request, resp) {
-		if current && resp.Outcome == validate.OK {
+		if current && resp.Outcome == history.OK {
 			s.noteSuccess(class, resp.Due)
 		}
 		return false
@@ -169,7 +168,7 @@ func IsRedirect(status int) bool { return status/100 == 3 && status != http.Stat
 // turnsAway reports whether a response treats its user as not logged in. A 403 or
 // a redirect that the request expects does not, unless it leads to the login.
 func (p *Pool) turnsAway(request source.Request, resp *source.Response) bool {
-	switch unexpected := resp.Outcome == validate.HTTP; {
+	switch unexpected := resp.Outcome == history.HTTP; {
 	case resp.Status == http.StatusUnauthorized:
 		return true
 	case resp.Status == http.StatusForbidden:

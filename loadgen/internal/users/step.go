@@ -11,7 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // maxCaptured bounds a captured value, since it is kept and sent again.
@@ -86,10 +86,10 @@ func (s *Step) capture(resp *source.Response, values map[string]string) {
 		}
 		resp.AddSecret(c.Name, value)
 		switch {
-		case value != "" && (resp.Outcome == validate.OK || resp.Outcome == validate.Invalid):
+		case value != "" && (resp.Outcome == history.OK || resp.Outcome == history.Invalid):
 			values[c.Name] = strings.Clone(value) // it would keep the whole body alive
-		case resp.Outcome == validate.OK:
-			resp.Fail(validate.Invalid, validate.NoCapture, "expected to capture "+c.Name+", got "+instead)
+		case resp.Outcome == history.OK:
+			resp.Fail(history.Invalid, history.NoCapture, "expected to capture "+c.Name+", got "+instead)
 		default:
 			delete(values, c.Name)
 		}

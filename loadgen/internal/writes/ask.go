@@ -13,10 +13,9 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/internal/once/transcript"
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // retryPauses come before the further tries of a read-back that failed.
@@ -115,7 +114,7 @@ func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
 	found := c.countCopies(resp)
 	found.status = resp.Status
 	found.problem = r.engine.Scrub(found.problem)
-	found.unreachable = resp.Outcome == validate.Transport || resp.Outcome == validate.Unsent ||
+	found.unreachable = resp.Outcome == history.Transport || resp.Outcome == history.Unsent ||
 		slices.Contains(proxyFailures, resp.Status)
 	if resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden || users.IsRedirect(resp.Status) {
 		found.turnedAway = session
@@ -153,9 +152,9 @@ func (m *missNoter) Lookup(name string) (string, bool) {
 // since a stored write may hold its own request's id and version.
 func (c *class) countCopies(resp *source.Response) answer {
 	switch {
-	case resp.Outcome == validate.HTTP && (resp.Status == http.StatusNotFound || resp.Status == http.StatusGone):
+	case resp.Outcome == history.HTTP && (resp.Status == http.StatusNotFound || resp.Status == http.StatusGone):
 		return answer{copies: 0}
-	case resp.Outcome != validate.OK && resp.Outcome != validate.Invalid:
+	case resp.Outcome != history.OK && resp.Outcome != history.Invalid:
 		return unknown(resp.Detail)
 	case c.Count == "":
 		return answer{copies: 1}

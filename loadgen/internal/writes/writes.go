@@ -13,10 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
-	"github.com/loadcheck/loadcheck/loadgen/history"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/users"
-	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
@@ -81,14 +80,14 @@ func (r *Reader) Add(c Class) func(*users.Exchange) {
 func (r *Reader) note(class int, x *users.Exchange) {
 	resp := x.Response
 	// A form expects a redirect, but one to the login acknowledges nothing.
-	if x.TurnedAway && resp.Outcome == validate.OK && users.IsRedirect(resp.Status) {
-		resp.Fail(validate.HTTP, validate.Status, "expected the write to be taken, got a redirect to the login")
+	if x.TurnedAway && resp.Outcome == history.OK && users.IsRedirect(resp.Status) {
+		resp.Fail(history.HTTP, history.Status, "expected the write to be taken, got a redirect to the login")
 	}
 	w := &write{
 		Class: class, Seq: x.Turn.Seq, Nth: x.Turn.Nth, ID: x.Turn.ID, User: x.Turn.User,
 		Due: resp.Due, Ended: resp.Due + resp.Latency, Values: x.Values,
 		// A refusal acknowledges nothing, even if the request expects it.
-		Acknowledged: resp.Outcome == validate.OK && resp.Status < http.StatusBadRequest,
+		Acknowledged: resp.Outcome == history.OK && resp.Status < http.StatusBadRequest,
 	}
 	if r.pool == nil {
 		w.Cookies = x.Session.Cookies(x.Request)

@@ -2,8 +2,6 @@ package history
 
 import (
 	"time"
-
-	"github.com/loadcheck/loadcheck/validate"
 )
 
 // Unknown stands for a count that is not known, where zero would be an answer.
@@ -23,8 +21,8 @@ type Record struct {
 	Lag     time.Duration
 	Latency time.Duration // from Due to the last byte or the failure. Meaningless if unsent
 
-	Outcome validate.Outcome
-	Reason  validate.Reason
+	Outcome Outcome
+	Reason  Reason
 	Detail  string // what was expected and what came
 	Status  int    // zero if no status line came
 
@@ -48,8 +46,8 @@ type Record struct {
 	// may be the document's own version and not the service's.
 	VersionGuessed bool
 
-	Checked  validate.Checks // checks that applied, whether or not they held
-	TooLarge validate.Checks // checks that did not apply because of validate.MaxBody
+	Checked  Checks // checks that applied, whether or not they held
+	TooLarge Checks // checks that did not apply because of validate.MaxBody
 
 	// Cause says when the connection ended, for the reasons stale_conn, closed,
 	// reset and goaway. It is empty otherwise, and in logs of version 1.

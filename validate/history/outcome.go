@@ -1,6 +1,6 @@
 // Package validate judges one HTTP response: it gives it an outcome and, if
 // it failed, a reason.
-package validate
+package history
 
 import "fmt"
 
