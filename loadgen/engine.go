@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )

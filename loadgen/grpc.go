@@ -3,8 +3,8 @@ package loadgen
 import (
 	"slices"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/rpc"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/rpc"
 )
 
 // ErrReflection is wrapped by the error of a run that ended before its load,

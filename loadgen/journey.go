@@ -6,9 +6,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

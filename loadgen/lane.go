@@ -10,8 +10,8 @@ import (
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/alarm"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
-	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/dial"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
-	"github.com/loadcheck/loadcheck/loadgen/internal/socket"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/socket"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/pool"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )

@@ -12,10 +12,10 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/internal/rpc"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/stream"
-	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/rpc"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/stream"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

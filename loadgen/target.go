@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
 )
 
 // target is a request that is ready to send.

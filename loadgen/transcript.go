@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/wire"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 )
 
 // keepTranscript makes the run write every request and response to t, and send

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/internal/assets"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/assets"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

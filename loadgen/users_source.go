@@ -9,10 +9,10 @@ import (
 	"strconv"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/loadgen/internal/assets"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/users"
-	"github.com/loadcheck/loadcheck/loadgen/internal/writes"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/assets"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/writes"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )

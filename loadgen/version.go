@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/poll"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/poll"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -10,13 +10,13 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/users"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

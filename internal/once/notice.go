@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )

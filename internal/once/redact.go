@@ -1,8 +1,8 @@
 package once
 
 import (
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/secret"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 )
 
 // Only this much of a body is searched, which is far more than is shown.

@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/loadcheck/loadcheck/internal/runner/outfile"
+	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )

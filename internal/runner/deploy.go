@@ -7,8 +7,8 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/loadcheck/loadcheck/internal/runner/output"
-	"github.com/loadcheck/loadcheck/internal/runner/shell"
+	"github.com/loadcheck/loadcheck/internal/shell"
+	"github.com/loadcheck/loadcheck/loadgen/output"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/once/transcript"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/report/finding"
-	"github.com/loadcheck/loadcheck/internal/runner/output"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/output"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
