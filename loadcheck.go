@@ -11,7 +11,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/terminal"
+	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload"
 	"github.com/loadcheck/loadcheck/loadgen"

@@ -12,15 +12,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func TestCSVAndTimelineColumns(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(2, time.Second).Change(time.Millisecond, time.Second,
-		synthetic.Fail(history.Unsent, history.Local, 0))
+	run := historytest.Steady(2, time.Second).Change(time.Millisecond, time.Second,
+		historytest.Fail(history.Unsent, history.Local, 0))
 	want := `seq,id,class,due_ms,lag_ms,latency_ms,outcome,reason,status,reused,declared_bytes,` +
 		`read_bytes,version,instance,conn_mode,warmup,retries,checks,checks_too_large,idle_closes,` +
 		`idle_ms,dns_ms,connect_ms,tls_ms,first_byte_ms,detail,run_end,` +
@@ -49,7 +49,7 @@ func TestCSVAndTimelineColumns(t *testing.T) {
 func TestACSVGivesTheSameAnalysisInAnyOrder(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
-		run := synthetic.Eventful(seed)
+		run := historytest.Eventful(seed)
 		rows := strings.SplitAfter(saved(t, export.NewCSV, run.Play), "\n")
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(rows)-1, reflect.Swapper(rows[1:]))
 		run.Start.Time = time.Time{} // a CSV has no clock times
@@ -76,7 +76,7 @@ func FuzzServerTextStaysText(f *testing.F) {
 		if !utf8.ValidString(text) || len(text) > 500 {
 			t.Skip()
 		}
-		run := synthetic.Steady(1, time.Second).Change(0, time.Second,
+		run := historytest.Steady(1, time.Second).Change(0, time.Second,
 			func(r *history.Record) { r.Version, r.Instance, r.Detail = text, text, text })
 		file := saved(t, export.NewCSV, run.Play)
 		if strings.Count(file, "\n") != 2 || strings.ContainsFunc(file, func(r rune) bool {
@@ -158,7 +158,7 @@ func TestABadCSVNamesLineAndValue(t *testing.T) {
 	wantReadError(t, "latency_ms", "id,class,due_ms,outcome\n")
 	wantReadError(t, "file0 is not a log", header, sampleLog(t))
 
-	rows := strings.SplitAfter(saved(t, export.NewCSV, synthetic.Steady(4, time.Second).Play), "\n")
+	rows := strings.SplitAfter(saved(t, export.NewCSV, historytest.Steady(4, time.Second).Play), "\n")
 	rows[2] = rows[2][:50] + "\n"
 	wantReadError(t, "line 3", strings.Join(rows[:4], ""))
 }
@@ -188,22 +188,22 @@ func TestLaterColumnsMeanNothingInAForeignCSV(t *testing.T) {
 
 func TestACSVCannotPassARunThatWasJudgedOnMore(t *testing.T) {
 	t.Parallel()
-	marked := func(m history.Mark) func(*synthetic.Run) {
-		return func(run *synthetic.Run) { run.Marks = append(run.Marks, m) }
+	marked := func(m history.Mark) func(*historytest.Run) {
+		return func(run *historytest.Run) { run.Marks = append(run.Marks, m) }
 	}
 	for name, c := range map[string]struct {
-		change func(*synthetic.Run)
+		change func(*historytest.Run)
 		passes bool
 	}{
 		"a poll":          {marked(history.Mark{Event: &history.VersionPoll{}}), false},
 		"giving up":       {marked(history.Mark{Kind: history.GaveUp}), false},
-		"a failed deploy": {func(run *synthetic.Run) { run.Deploy(0, time.Millisecond, 1) }, false},
-		"a journey":       {func(run *synthetic.Run) { run.Records[3].Continues = true }, false},
-		"a deploy":        {func(run *synthetic.Run) { run.Deploy(0, time.Millisecond, 0) }, true},
+		"a failed deploy": {func(run *historytest.Run) { run.Deploy(0, time.Millisecond, 1) }, false},
+		"a journey":       {func(run *historytest.Run) { run.Records[3].Continues = true }, false},
+		"a deploy":        {func(run *historytest.Run) { run.Deploy(0, time.Millisecond, 0) }, true},
 		"an address":      {marked(history.Mark{Event: &history.Address{}}), true},
 		"output":          {marked(history.Mark{Event: &history.OutputLine{}, Ignorable: true}), true},
 	} {
-		run := synthetic.Steady(20, time.Second)
+		run := historytest.Steady(20, time.Second)
 		c.change(run)
 		s := analysisOf(t, reading(saved(t, export.NewCSV, run.Play)))
 		pointsToLog := strings.Contains(strings.Join(s.Why, "\n"), "judge the run's --log")
@@ -215,9 +215,9 @@ func TestACSVCannotPassARunThatWasJudgedOnMore(t *testing.T) {
 
 func TestConvertingCannotMakeAPass(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, time.Second)
+	run := historytest.Steady(20, time.Second)
 	log, rows := saved(t, export.NewLog, run.Play), saved(t, export.NewCSV, run.Play)
-	interrupted := synthetic.Steady(20, time.Second)
+	interrupted := historytest.Steady(20, time.Second)
 	interrupted.End.Interrupted = true
 	lines := strings.SplitAfter(rows, "\n")
 	for name, c := range map[string]struct {

@@ -4,12 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 )
 
 func TestOtherToolsResultsAreNamed(t *testing.T) {
 	t.Parallel()
-	summary := jsonOf(t, analysisOf(t, synthetic.Steady(20, time.Second).Play))
+	summary := jsonOf(t, analysisOf(t, historytest.Steady(20, time.Second).Play))
 	for _, c := range [][2]string{
 		{"loadcheck's --json wrote", summary},
 		{"vegeta's results", "\xff\x9e\x7f\x03\x01\x01\x06Result\x01\xff\x80\x00\x01\x0c" +

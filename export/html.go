@@ -3,8 +3,8 @@ package export
 import (
 	"io"
 
-	"github.com/loadcheck/loadcheck/internal/report"
-	"github.com/loadcheck/loadcheck/internal/report/page"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/report/chart"
-	"github.com/loadcheck/loadcheck/internal/report/reporttest"
+	"github.com/loadcheck/loadcheck/export/report/chart"
+	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"

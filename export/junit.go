@@ -3,8 +3,8 @@ package export
 import (
 	"io"
 
-	"github.com/loadcheck/loadcheck/internal/report"
-	"github.com/loadcheck/loadcheck/internal/report/junit"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/junit"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

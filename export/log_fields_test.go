@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -89,8 +89,8 @@ func fileText(t testing.TB, path string) string {
 }
 
 // filledRun sets every field of a history and of each kind of event.
-func filledRun(t *testing.T) *synthetic.Run {
-	run := &synthetic.Run{}
+func filledRun(t *testing.T) *historytest.Run {
+	run := &historytest.Run{}
 	f := &filler{}
 	f.fill(t, reflect.ValueOf(run).Elem())
 	run.Start.Shard = history.Shard{} // a lone shard would be read as a merge
@@ -178,7 +178,7 @@ func TestAnyNumberInALogCanBeJudgedAndShown(t *testing.T) {
 
 // withLine returns the log of a run that passes, with one more line after its start.
 func withLine(t *testing.T, line string) string {
-	log := saved(t, export.NewLog, synthetic.Steady(20, time.Second).Play)
+	log := saved(t, export.NewLog, historytest.Steady(20, time.Second).Play)
 	return strings.Replace(log, "\n", "\n"+line+"\n", 1)
 }
 
@@ -204,7 +204,7 @@ func TestAMarkOfALaterReleaseIsKeptAndCannotPass(t *testing.T) {
 func TestALogThatLostAnEventCannotPass(t *testing.T) {
 	t.Parallel()
 	for _, shards := range []int{1, 2} {
-		run := synthetic.Steady(20, time.Second)
+		run := historytest.Steady(20, time.Second)
 		run.Marks = []history.Mark{
 			{Event: &history.VersionPoll{Version: "v1"}}, {Event: &history.OutputLine{}, Ignorable: true},
 		}

@@ -17,13 +17,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 // keptRun is a Sink that keeps all it is given.
-type keptRun struct{ run synthetic.Run }
+type keptRun struct{ run historytest.Run }
 
 func (k *keptRun) Start(s history.Start) error { k.run.Start = s; return nil }
 func (k *keptRun) Mark(m history.Mark) error   { k.run.Marks = append(k.run.Marks, m); return nil }
@@ -56,7 +56,7 @@ func saved(t testing.TB, format func(io.Writer) history.Sink, play player) strin
 	return out.String()
 }
 
-func kept(t testing.TB, play player) synthetic.Run {
+func kept(t testing.TB, play player) historytest.Run {
 	t.Helper()
 	var k keptRun
 	if err := play(&k); err != nil {
@@ -114,8 +114,8 @@ func asUTF16(text string) string {
 }
 
 // sampleRun is what the sample of version 1 holds: every field of that version.
-func sampleRun() *synthetic.Run {
-	run := synthetic.Steady(4, time.Second).Deploy(100*time.Millisecond, 600*time.Millisecond, 3)
+func sampleRun() *historytest.Run {
+	run := historytest.Steady(4, time.Second).Deploy(100*time.Millisecond, 600*time.Millisecond, 3)
 	run.Marks[1].TimedOut = true
 	run.Marks = append(run.Marks, history.Mark{At: time.Second, Kind: history.ShardFault, Shard: 1, Text: "missing"})
 	run.End.Interrupted = true
@@ -138,7 +138,7 @@ func sampleRun() *synthetic.Run {
 	r.Detail = "want \"{\", got é\n"
 	r.Mode, r.Conn, r.IdleCloses, r.Retries, r.TooLarge = history.Fresh, history.NewConn, 2, 1, history.CheckExpect
 	r.DNS, r.Connect, r.TLS = 10*time.Microsecond, 2*time.Millisecond, 3450*time.Microsecond
-	synthetic.Fail(history.Unsent, history.Interrupted, 0)(&run.Records[3])
+	historytest.Fail(history.Unsent, history.Interrupted, 0)(&run.Records[3])
 	return run
 }
 
@@ -155,7 +155,7 @@ func TestAVersion1LogOpensWhole(t *testing.T) {
 func TestALogIsJudgedAsItsRunWas(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
-		run := synthetic.Eventful(seed).Deploy(time.Second, 3*time.Second, int(seed%2))
+		run := historytest.Eventful(seed).Deploy(time.Second, 3*time.Second, int(seed%2))
 		run.Start.Criteria.ExpectVersion, run.Start.Criteria.StableFor = "v2", 2*time.Second
 		if jsonOf(t, analysisOf(t, reading(saved(t, export.NewLog, run.Play)))) != jsonOf(t, analysisOf(t, run.Play)) {
 			t.Errorf("seed %d: the summaries differ", seed)
@@ -194,10 +194,10 @@ func TestALogReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestAFileCutAnywhereCannotPass(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(3, time.Second)
+	run := historytest.Steady(3, time.Second)
 	run.Start.Load.Classes = run.Start.Load.Classes[:1]
 	log, rows := saved(t, export.NewLog, run.Play), saved(t, export.NewCSV, run.Play)
-	long := saved(t, export.NewLog, synthetic.Steady(100, time.Second).Play)
+	long := saved(t, export.NewLog, historytest.Steady(100, time.Second).Play)
 	for name, c := range map[string]struct {
 		file           string
 		from, to, step int
@@ -225,7 +225,7 @@ func TestAFileCutAnywhereCannotPass(t *testing.T) {
 
 func TestALogThatEndsInZerosIsCut(t *testing.T) {
 	t.Parallel()
-	log := saved(t, export.NewLog, synthetic.Steady(3, time.Second).Play)
+	log := saved(t, export.NewLog, historytest.Steady(3, time.Second).Play)
 	for _, size := range []int{strings.LastIndex(log, "{"), len(log) - 10} {
 		if s := analysisOf(t, reading(log[:size]+strings.Repeat("\x00", 50))); s.Complete || s.Counts.OK != 3 {
 			t.Errorf("cut at %d: %+v, %q", size, s.Counts, s.Why)
@@ -235,7 +235,7 @@ func TestALogThatEndsInZerosIsCut(t *testing.T) {
 
 func TestABadLogNamesItsFault(t *testing.T) {
 	t.Parallel()
-	log := saved(t, export.NewLog, synthetic.Steady(4, time.Second).Play)
+	log := saved(t, export.NewLog, historytest.Steady(4, time.Second).Play)
 	lines := strings.SplitAfter(log, "\n")
 	third := func(text string) string { return lines[0] + lines[1] + text + strings.Join(lines[3:], "") }
 	edited := func(from, to string) string { return third(strings.Replace(lines[2], from, to, 1)) }
@@ -338,7 +338,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestWritersDoNotAllocate(t *testing.T) {
-	records := synthetic.Steady(100, time.Second).Records
+	records := historytest.Steady(100, time.Second).Records
 	for _, sink := range []history.Sink{export.NewLog(io.Discard), export.NewCSV(io.Discard)} {
 		if n := testing.AllocsPerRun(10, func() { _ = sink.Records(records) }); n > 0 {
 			t.Errorf("%T: %v allocations", sink, n)
@@ -347,7 +347,7 @@ func TestWritersDoNotAllocate(t *testing.T) {
 }
 
 func BenchmarkWrite(b *testing.B) {
-	records := synthetic.Steady(80_000, 200*time.Millisecond).Records[8000:]
+	records := historytest.Steady(80_000, 200*time.Millisecond).Records[8000:]
 	for name, sink := range map[string]history.Sink{"log": export.NewLog(io.Discard),
 		"csv": export.NewCSV(io.Discard)} {
 		b.Run(name, func(b *testing.B) {

@@ -10,7 +10,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/report/reporttest"
+	"github.com/loadcheck/loadcheck/export/report/reporttest"
 )
 
 func TestMarkdownTellsTheRun(t *testing.T) {

@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
-func shardLogs(t *testing.T, run *synthetic.Run, count int) (logs []string) {
+func shardLogs(t *testing.T, run *historytest.Run, count int) (logs []string) {
 	for index := range count {
 		logs = append(logs, saved(t, export.NewLog, run.Shard(index, count).Play))
 	}
@@ -31,7 +31,7 @@ func shardLogs(t *testing.T, run *synthetic.Run, count int) (logs []string) {
 func TestMergedShardsAreJudgedAsOneRun(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(15) {
-		run, count := synthetic.Eventful(seed), 2+int(seed)
+		run, count := historytest.Eventful(seed), 2+int(seed)
 		logs := shardLogs(t, run, count)
 		logs[1] = gzipped(logs[1])
 		slices.Reverse(logs)
@@ -57,9 +57,9 @@ func TestMergedShardsAreJudgedAsOneRun(t *testing.T) {
 
 func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(40, time.Second)
+	run := historytest.Steady(40, time.Second)
 	logs := shardLogs(t, run, 4)
-	last := func(change func(*synthetic.Run)) []string {
+	last := func(change func(*historytest.Run)) []string {
 		shard := run.Shard(3, 4)
 		change(shard)
 		return []string{saved(t, export.NewLog, shard.Play), logs[0], logs[1], logs[2]}
@@ -73,19 +73,19 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 		{"shard 3 of 4 is missing", 30, logs[:3]},
 		{"shards 0, 2 and 3 of 4 are missing", 10, logs[1:2]},
 		{"shard 1 of 4 is given twice (file4 was left out)", 40, append(slices.Clone(logs), logs[1])},
-		{"shard 3 of 4 is cut short", 35, last(func(r *synthetic.Run) { r.End, r.Records = nil, r.Records[:5] })},
-		{"shard 3 of 4 is interrupted", 40, last(func(r *synthetic.Run) { r.End.Interrupted = true })},
+		{"shard 3 of 4 is cut short", 35, last(func(r *historytest.Run) { r.End, r.Records = nil, r.Records[:5] })},
+		{"shard 3 of 4 is interrupted", 40, last(func(r *historytest.Run) { r.End.Interrupted = true })},
 		{"shard 3 of 4 is damaged (it holds 9 of 10 requests)", 39,
-			last(func(r *synthetic.Run) { r.Records = r.Records[1:] })},
+			last(func(r *historytest.Run) { r.Records = r.Records[1:] })},
 		{`file0 is from another run than file1, and was left out: its run id is "old"`, 30,
-			last(func(r *synthetic.Run) { r.Start.RunID = "old" })},
-		{"requests or checks differ", 30, last(func(r *synthetic.Run) { r.Start.Load.Digest = "other" })},
-		{"or duration differs", 30, last(func(r *synthetic.Run) { r.Start.Load.RPS = 1 })},
-		{"mix or seed differs", 30, last(func(r *synthetic.Run) { r.Start.Load.Seed = 2 })},
-		{"other settings differ", 30, last(func(r *synthetic.Run) {
+			last(func(r *historytest.Run) { r.Start.RunID = "old" })},
+		{"requests or checks differ", 30, last(func(r *historytest.Run) { r.Start.Load.Digest = "other" })},
+		{"or duration differs", 30, last(func(r *historytest.Run) { r.Start.Load.RPS = 1 })},
+		{"mix or seed differs", 30, last(func(r *historytest.Run) { r.Start.Load.Seed = 2 })},
+		{"other settings differ", 30, last(func(r *historytest.Run) {
 			r.Start.Load.Users = &history.UserLoad{Users: 2}
 		})},
-		{"target differs", 30, last(func(r *synthetic.Run) { r.Start.Load.Target = "http://127.0.0.1:1/" })},
+		{"target differs", 30, last(func(r *historytest.Run) { r.Start.Load.Target = "http://127.0.0.1:1/" })},
 		{"it is one of 2 shards, not of 4", 40, append(shardLogs(t, run, 2)[:1], logs...)},
 		{"file3 is cut short before its first line ends", 30, append(slices.Clone(logs[:3]), "")},
 		{"the run is given twice", 40, []string{whole, whole}},
@@ -96,14 +96,14 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 			t.Errorf("want %q and %d requests; got %s, %d, %q", c.why, c.requests, s.Verdict, s.Counts.Scheduled, s.Why)
 		}
 	}
-	failing := last(func(r *synthetic.Run) {
+	failing := last(func(r *historytest.Run) {
 		r.Change(0, time.Second,
-			synthetic.Fail(history.HTTP, history.Status, 502))
+			historytest.Fail(history.HTTP, history.Status, 502))
 	})
 	if s := analysisOf(t, reading(failing[:2]...)); s.Verdict != verdict.Fail || s.Shards[1].Problem != "missing" {
 		t.Errorf("errors and a missing shard: %s, %+v", s.Verdict, s.Shards)
 	}
-	late := analysisOf(t, reading(last(func(r *synthetic.Run) { r.Start.Time = r.Start.Time.Add(2 * time.Second) })...))
+	late := analysisOf(t, reading(last(func(r *historytest.Run) { r.Start.Time = r.Start.Time.Add(2 * time.Second) })...))
 	if late.Verdict != verdict.Pass || len(late.Warnings) != 1 || !strings.Contains(late.Warnings[0], "2 s apart") {
 		t.Errorf("a late start: %s, %q", late.Verdict, late.Warnings)
 	}
@@ -133,10 +133,10 @@ func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
 		for first := range 2 {
 			var logs []string
 			for i, criteria := range c.shards {
-				shard := synthetic.Steady(40, 3*time.Second).Shard((first+i)%2, 2)
+				shard := historytest.Steady(40, 3*time.Second).Shard((first+i)%2, 2)
 				shard.Start.Criteria = criteria
 				if c.errors && i == 0 {
-					shard.Change(0, time.Second/2, synthetic.Fail(history.HTTP, history.Status, 502))
+					shard.Change(0, time.Second/2, historytest.Fail(history.HTTP, history.Status, 502))
 				}
 				logs = append(logs, saved(t, export.NewLog, shard.Play))
 			}
@@ -152,7 +152,7 @@ func TestShardsMayFollowDifferentCommands(t *testing.T) {
 	t.Parallel()
 	var logs []string
 	for i, follows := range [][]string{{"a", "b"}, {"c", "a"}} {
-		shard := synthetic.Steady(4, time.Second).Shard(i, 2)
+		shard := historytest.Steady(4, time.Second).Shard(i, 2)
 		shard.Start.Criteria.Follows = follows
 		shard.Start.Load.Conn = []history.ConnMode{history.Reuse, history.Auto}[i]
 		for n, command := range follows {
@@ -177,11 +177,11 @@ func BenchmarkManyShards(b *testing.B) {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			var logs []string
 			for index := range count {
-				shard := &synthetic.Run{Start: synthetic.Start(float64(count), 5*time.Second)}
+				shard := &historytest.Run{Start: historytest.Start(float64(count), 5*time.Second)}
 				shard.Start.Shard = history.Shard{Index: index, Count: count}
 				shard.End = &history.End{At: 5 * time.Second, Scheduled: 5}
 				for seq := index; seq < 5*count; seq += count {
-					shard.Records = append(shard.Records, synthetic.Record(int64(seq), float64(count)))
+					shard.Records = append(shard.Records, historytest.Record(int64(seq), float64(count)))
 				}
 				logs = append(logs, saved(b, export.NewLog, shard.Play))
 			}
@@ -206,7 +206,7 @@ func BenchmarkMerge(b *testing.B) {
 func BenchmarkReport(b *testing.B) {
 	plain := func(*history.Record) {}
 	hostile := func(r *history.Record) {
-		synthetic.Fail(history.Transport, history.Reason(r.ID), 0)(r)
+		historytest.Fail(history.Transport, history.Reason(r.ID), 0)(r)
 		r.Class, r.Version, r.Instance = fmt.Sprint("c", r.Seq%200), r.ID, r.ID
 		r.Seq, r.Due = history.Unknown, time.Duration(r.Seq*7_919_011%3_600_000_007)*time.Microsecond
 	}
@@ -224,13 +224,13 @@ func writeShard(b *testing.B, format func(io.Writer) history.Sink, shard history
 	}
 	b.Cleanup(func() { file.Close() })
 	out := bufio.NewWriterSize(file, 1<<20)
-	sink, end := format(out), history.End{At: synthetic.Record(*reportRecords, rps).Due}
-	start := synthetic.Start(rps, end.At)
+	sink, end := format(out), history.End{At: historytest.Record(*reportRecords, rps).Due}
+	start := historytest.Start(rps, end.At)
 	start.Shard = shard
 	err = sink.Start(start)
 	batch := make([]history.Record, 1)
 	for seq := int64(shard.Index); seq < *reportRecords && err == nil; seq += int64(shard.Count) {
-		batch[0] = synthetic.Record(seq, rps)
+		batch[0] = historytest.Record(seq, rps)
 		change(&batch[0])
 		err, end.Scheduled = sink.Records(batch), end.Scheduled+1
 	}

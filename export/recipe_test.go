@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/report/reporttest"
+	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/validate/history"
 )

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/assets"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/writes"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // userSource joins what users do: logins, journeys, read-backs and asset fetches.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/loadcheck/loadcheck/internal/report"
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 func readDoc(t *testing.T, name string) string {

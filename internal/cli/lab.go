@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/loadcheck/loadcheck/internal/lab"
+	"github.com/loadcheck/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/internal/outfile"
-	"github.com/loadcheck/loadcheck/internal/report/labpage"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/loadcheck/loadcheck/internal/report/terminal"
+	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )

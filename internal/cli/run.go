@@ -8,11 +8,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/loadcheck/loadcheck/export/report/metrics"
+	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/lab/backend"
 	"github.com/loadcheck/loadcheck/internal/once"
-	"github.com/loadcheck/loadcheck/internal/report/metrics"
-	"github.com/loadcheck/loadcheck/internal/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"

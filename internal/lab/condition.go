@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 // condition is a part of a finding that can be checked: "502>0". It is written

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 // Figure names a number that a run gives: any metric that a gate can name

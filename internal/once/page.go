@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/loadcheck/loadcheck/internal/report"
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/transcript"

@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/output"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // Run carries out the plan. With no summary, the error was found before any

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 )
 
 // bench is a Recorder on a clock that the test moves, and the sink that keeps its lines.
@@ -24,7 +24,7 @@ type bench struct {
 func newBench(t *testing.T) *bench {
 	b := &bench{}
 	b.recorder = NewRecorder(b)
-	start := synthetic.Start(100, time.Minute)
+	start := historytest.Start(100, time.Minute)
 	start.Criteria.Deploy = true
 	_ = b.recorder.Start(start)
 	b.recorder.Begin(t.Context(), b, nil, "")
@@ -84,15 +84,15 @@ func TestAFloodKeepsWhatMatters(t *testing.T) {
 	const perMilli, millis = 50, 6000
 	b := newBench(t)
 	lines := b.recorder.newSplitter(1)
-	refused, timedOut, stalled, restarted := synthetic.Record(200, 100), synthetic.Record(300, 100),
-		synthetic.Record(400, 100), synthetic.Record(500, 100)
-	synthetic.Fail(history.HTTP, history.Status, 502)(&refused)
-	synthetic.Fail(history.Transport, history.Timeout, 0)(&timedOut)
+	refused, timedOut, stalled, restarted := historytest.Record(200, 100), historytest.Record(300, 100),
+		historytest.Record(400, 100), historytest.Record(500, 100)
+	historytest.Fail(history.HTTP, history.Status, 502)(&refused)
+	historytest.Fail(history.Transport, history.Timeout, 0)(&timedOut)
 	refused.Latency = 0
 	timedOut.Latency, stalled.Latency = 2500*time.Millisecond, 600*time.Millisecond
 	restarted.Instance = "b"
 	arriving := map[int]history.Record{
-		100: synthetic.Record(0, 100), 2100: refused, 5600: timedOut, 4700: stalled, 5100: restarted,
+		100: historytest.Record(0, 100), 2100: refused, 5600: timedOut, 4700: stalled, 5100: restarted,
 	}
 	special := map[int]string{
 		1999: "before the outage", 2500: "late id=req-" + refused.ID, 3100: "began " + timedOut.ID + " at once",

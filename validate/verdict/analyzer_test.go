@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -34,7 +34,7 @@ func summarize(t testing.TB, options verdict.Options, play func(history.Sink) er
 	return s
 }
 
-func judged(t testing.TB, run *synthetic.Run, asserts ...string) *verdict.Summary {
+func judged(t testing.TB, run *historytest.Run, asserts ...string) *verdict.Summary {
 	t.Helper()
 	run.Start.Criteria.Asserts = asserts
 	return summarize(t, verdict.Options{}, run.Play)
@@ -49,7 +49,7 @@ func asJSON(t testing.TB, value any) string {
 	return string(text)
 }
 
-func badGateway(r *history.Record) { synthetic.Fail(history.HTTP, history.Status, 502)(r) }
+func badGateway(r *history.Record) { historytest.Fail(history.HTTP, history.Status, 502)(r) }
 
 func wantText(t *testing.T, what string, lines []string, part string) {
 	t.Helper()
@@ -122,7 +122,7 @@ func TestSummaryMatchesANaiveAnalysis(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(100) {
 		// A failure that took long may be dated by its end, which has its own test.
-		run := synthetic.Eventful(seed).Change(0, time.Hour, func(r *history.Record) {
+		run := historytest.Eventful(seed).Change(0, time.Hour, func(r *history.Record) {
 			if r.Outcome.Failed() {
 				r.Latency = min(r.Latency, 50*ms)
 			}
@@ -169,7 +169,7 @@ func TestSummaryMatchesANaiveAnalysis(t *testing.T) {
 }
 
 // everything returns all that the analysis makes of records in one order.
-func everything(t *testing.T, run *synthetic.Run, order []history.Record) string {
+func everything(t *testing.T, run *historytest.Run, order []history.Record) string {
 	var seconds strings.Builder
 	s := summarize(t, verdict.Options{OnSecond: func(row verdict.Second) error {
 		_, err := fmt.Fprintln(&seconds, row.Second, row.Class, row.Counts, row.Latency.Quantile(0.5))
@@ -181,7 +181,7 @@ func everything(t *testing.T, run *synthetic.Run, order []history.Record) string
 func TestOrderOfArrivalDoesNotMatter(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(40) {
-		run := synthetic.Eventful(seed)
+		run := historytest.Eventful(seed)
 		run.Start.Criteria = history.Criteria{ExpectVersion: "v2", StableFor: 2 * sec}
 		if seed%2 == 0 {
 			run.Deploy(2*sec, 4*sec, 0)
@@ -205,7 +205,7 @@ func TestOrderOfArrivalDoesNotMatter(t *testing.T) {
 
 func TestOneVeryLateRecordChangesNothing(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(6000, 15*sec).Change(3*sec, 3100*ms, badGateway).
+	run := historytest.Steady(6000, 15*sec).Change(3*sec, 3100*ms, badGateway).
 		Change(14*sec, 15*sec, func(r *history.Record) { r.Version = "v2" })
 	late := slices.Concat(run.Records[:100], run.Records[101:], run.Records[100:101])
 	if everything(t, run, late) != everything(t, run, run.Records) {
@@ -217,7 +217,7 @@ func TestALoneShardIsJudgedOnItsShareAsItGoes(t *testing.T) {
 	t.Parallel()
 	a := verdict.New(verdict.Options{})
 	defer a.Close()
-	run := synthetic.Steady(40, 5*sec).Change(sec, 2*sec, badGateway).Shard(2, 4)
+	run := historytest.Steady(40, 5*sec).Change(sec, 2*sec, badGateway).Shard(2, 4)
 	run.Start.Criteria.Asserts = []string{"outage<=1s"}
 	if err := run.Play(a); err != nil || a.Broken() {
 		t.Fatal(err, a.Broken())
@@ -232,26 +232,26 @@ func TestWhatCannotPass(t *testing.T) {
 	for _, c := range []struct {
 		why      string
 		complete bool
-		change   func(*synthetic.Run)
+		change   func(*historytest.Run)
 	}{
-		{"cut short", false, func(r *synthetic.Run) { r.End = nil }},
-		{"interrupted after 5 s", false, func(r *synthetic.Run) { r.End.Interrupted = true }},
-		{"scheduled 100 requests, but its history holds 99", false, func(r *synthetic.Run) { r.Records = r.Records[1:] }},
-		{"twice", false, func(r *synthetic.Run) { r.Records[50] = r.Records[10] }},
-		{"--fail-fast", false, func(r *synthetic.Run) { r.Marks = []history.Mark{{At: 5 * sec, Kind: history.FailFast}} }},
-		{"no request was sent", true, func(r *synthetic.Run) { r.Records, r.End.Scheduled = nil, 0 }},
-		{"2 of 100 requests went unsent", true, func(r *synthetic.Run) {
-			r.Change(sec, 1100*ms, synthetic.Fail(history.Unsent, history.Saturated, 0))
+		{"cut short", false, func(r *historytest.Run) { r.End = nil }},
+		{"interrupted after 5 s", false, func(r *historytest.Run) { r.End.Interrupted = true }},
+		{"scheduled 100 requests, but its history holds 99", false, func(r *historytest.Run) { r.Records = r.Records[1:] }},
+		{"twice", false, func(r *historytest.Run) { r.Records[50] = r.Records[10] }},
+		{"--fail-fast", false, func(r *historytest.Run) { r.Marks = []history.Mark{{At: 5 * sec, Kind: history.FailFast}} }},
+		{"no request was sent", true, func(r *historytest.Run) { r.Records, r.End.Scheduled = nil, 0 }},
+		{"2 of 100 requests went unsent", true, func(r *historytest.Run) {
+			r.Change(sec, 1100*ms, historytest.Fail(history.Unsent, history.Saturated, 0))
 		}},
-		{"your expectations could not be checked in 1 response", true, func(r *synthetic.Run) { r.Records[3].TooLarge = history.CheckExpect }},
-		{"never began", true, func(r *synthetic.Run) { r.Start.Criteria.Deploy = true }},
-		{"did not finish", true, func(r *synthetic.Run) { r.Marks = r.Deploy(sec, 2*sec, 0).Marks[:1] }},
-		{"status 7", true, func(r *synthetic.Run) { r.Deploy(sec, 2*sec, 7) }},
-		{"killed", true, func(r *synthetic.Run) { r.Deploy(sec, 2*sec, -1) }},
-		{"timed out", true, func(r *synthetic.Run) { r.Deploy(sec, 2*sec, 0).Marks[1].TimedOut = true }},
-		{"the load ended 1 s before", true, func(r *synthetic.Run) { r.Deploy(sec, 6*sec, 0) }},
+		{"your expectations could not be checked in 1 response", true, func(r *historytest.Run) { r.Records[3].TooLarge = history.CheckExpect }},
+		{"never began", true, func(r *historytest.Run) { r.Start.Criteria.Deploy = true }},
+		{"did not finish", true, func(r *historytest.Run) { r.Marks = r.Deploy(sec, 2*sec, 0).Marks[:1] }},
+		{"status 7", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, 7) }},
+		{"killed", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, -1) }},
+		{"timed out", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, 0).Marks[1].TimedOut = true }},
+		{"the load ended 1 s before", true, func(r *historytest.Run) { r.Deploy(sec, 6*sec, 0) }},
 	} {
-		run := synthetic.Steady(20, 5*sec)
+		run := historytest.Steady(20, 5*sec)
 		c.change(run)
 		s := judged(t, run)
 		if s.Verdict != verdict.Inconclusive || s.Complete != c.complete {
@@ -266,7 +266,7 @@ func TestWhatCannotPass(t *testing.T) {
 
 func TestJSONHasNoNullListsAndNoFiguresWithoutSamples(t *testing.T) {
 	t.Parallel()
-	for _, run := range []*synthetic.Run{{}, synthetic.Steady(20, sec)} {
+	for _, run := range []*historytest.Run{{}, historytest.Steady(20, sec)} {
 		var nulls []string
 		var walk func(key string, value any)
 		walk = func(key string, value any) {
@@ -302,14 +302,14 @@ func TestSecondsComeInOrderForEveryClass(t *testing.T) {
 	summarize(t, verdict.Options{OnSecond: func(s verdict.Second) error {
 		rows = append(rows, fmt.Sprint(s.Second, " ", s.Class, " ", s.Counts.OK, "+", s.Counts.HTTP, " of ", s.Latency.Count()))
 		return nil
-	}}, synthetic.Steady(5, 2*sec).Change(0, 300*ms, func(r *history.Record) { r.Warmup = true }).Change(sec, 1100*ms, badGateway).Play)
+	}}, historytest.Steady(5, 2*sec).Change(0, 300*ms, func(r *history.Record) { r.Warmup = true }).Change(sec, 1100*ms, badGateway).Play)
 	if want := []string{"0 fast 5+0 of 3", "0 slow 0+0 of 0", "1 fast 3+1 of 4", "1 slow 1+0 of 1"}; !slices.Equal(rows, want) {
 		t.Errorf("got %q, want %q", rows, want)
 	}
 
 	full := errors.New("disk full")
 	a := verdict.New(verdict.Options{OnSecond: func(verdict.Second) error { return full }})
-	if err := synthetic.Steady(5, sec).Play(a); err != nil {
+	if err := historytest.Steady(5, sec).Play(a); err != nil {
 		t.Fatal(err)
 	}
 	if s, err := a.Summary(); s == nil || !errors.Is(err, full) {
@@ -319,10 +319,10 @@ func TestSecondsComeInOrderForEveryClass(t *testing.T) {
 
 func TestListsAreCappedAndCountsAreNot(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(1, 4000*sec).Change(0, 4000*sec, func(r *history.Record) {
+	run := historytest.Steady(1, 4000*sec).Change(0, 4000*sec, func(r *history.Record) {
 		r.Class = fmt.Sprint("c", r.Seq)
 		if r.Seq%3 == 0 || r.Seq > 3900 && r.Seq < 3910 {
-			synthetic.Fail(history.Transport, history.Reason(r.Class), 0)(r)
+			historytest.Fail(history.Transport, history.Reason(r.Class), 0)(r)
 		}
 	})
 	run.Start.Load.Classes = nil
@@ -345,7 +345,7 @@ func TestListsAreCappedAndCountsAreNot(t *testing.T) {
 }
 
 func TestRecordsCostNoAllocation(t *testing.T) {
-	run := synthetic.Steady(10_000, 12*sec)
+	run := historytest.Steady(10_000, 12*sec)
 	a := verdict.New(verdict.Options{OnSecond: func(verdict.Second) error { return nil }})
 	defer a.Close()
 	if err := errors.Join(a.Start(run.Start), a.Records(run.Records[:80_000])); err != nil {
@@ -365,7 +365,7 @@ func BenchmarkAnalyzer(b *testing.B) {
 	const rps = 80_000
 	for _, name := range []string{"ok", "failing"} {
 		b.Run(name, func(b *testing.B) {
-			batch := synthetic.Steady(rps, 10*ms)
+			batch := historytest.Steady(rps, 10*ms)
 			if name == "failing" {
 				batch.Change(0, sec, badGateway)
 			}
@@ -389,7 +389,7 @@ func BenchmarkAnalyzer(b *testing.B) {
 
 func TestAnEndJudgedOnSomeResponsesSaysSo(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 5*sec).Change(0, 5*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "a" })
+	run := historytest.Steady(20, 5*sec).Change(0, 5*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "a" })
 	run.Start.Criteria = history.Criteria{ExpectVersion: "v2", StableFor: 2 * sec}
 	if s := judged(t, run); len(s.Warnings) != 0 {
 		t.Errorf("warnings: %q", s.Warnings)

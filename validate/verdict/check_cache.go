@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // cacheChecker judges whether the load reached the application after the deploy,

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -28,7 +28,7 @@ func TestOnlyTheAppsOwnAnswersShowThatADeployWorked(t *testing.T) {
 		"no command, filled at first":  {false, time.Second, end, hit, verdict.Inconclusive},
 		"no command, asked again":      {false, time.Second, 28 * time.Second, hit, verdict.Pass},
 	} {
-		run := synthetic.Steady(20, end).Change(c.from, c.to, c.change)
+		run := historytest.Steady(20, end).Change(c.from, c.to, c.change)
 		run.Start.Criteria.StableFor = 5 * time.Second
 		if c.command {
 			run.Start.Criteria.Deploy = true

@@ -3,8 +3,8 @@ package verdict
 import (
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // deployChecker judges the deploy command. It must succeed under load, and the

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // journeyChecker counts journeys and says where they broke. It has no gate, since

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // reachChecker says what the run's settings and the service's silence left

@@ -11,9 +11,9 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/internal/gate"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 // requestChecker judges the counts and latencies of the scheduled requests.

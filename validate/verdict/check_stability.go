@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 // stabilityChecker notices restarts, and judges --stable-for: the run's last

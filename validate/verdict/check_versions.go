@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // versionChecker follows which versions answer, and judges --expect-version and

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // wholeness checks that the history is the whole of one run, and that every mark

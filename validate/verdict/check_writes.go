@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 const maxWriteIDs = 1000

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // conclude gathers the checkers' judgements and the gates into the verdict.

@@ -8,19 +8,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func TestARolloutNeedsNoExpectedVersion(t *testing.T) {
 	t.Parallel()
-	upgraded := func() *synthetic.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
-	waited := func(run *synthetic.Run) *synthetic.Run {
-		return edited(run, func(r *synthetic.Run) { r.Start.Criteria.StableFor = 4 * sec })
+	upgraded := func() *historytest.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
+	waited := func(run *historytest.Run) *historytest.Run {
+		return edited(run, func(r *historytest.Run) { r.Start.Criteria.StableFor = 4 * sec })
 	}
 	inBody := func(r *history.Record) { r.VersionGuessed = true }
-	documents := func(of func(seq int64) int64) *synthetic.Run {
+	documents := func(of func(seq int64) int64) *historytest.Run {
 		own := func(r *history.Record) { r.Version = fmt.Sprint(of(r.Seq)) }
 		return waited(deploy().Change(0, 20*sec, own).Change(0, 20*sec, inBody))
 	}
@@ -39,7 +39,7 @@ func TestARolloutNeedsNoExpectedVersion(t *testing.T) {
 		{"by the polls", polled(func(n int) string { return []string{"v2", "v1"}[n/200] }), "", verdict.Fail, "rolled back"},
 		{"unfinished", waited(upgraded().Change(6*sec, 20*sec, only(3, version("v1")))), "", verdict.Fail, "unfinished"},
 		{"unfinished, in a short run", upgraded().Change(6*sec, 20*sec, only(3, version("v1"))), "", verdict.Inconclusive, "unfinished"},
-		{"no deploy is judged", synthetic.Steady(20, 20*sec).Change(6*sec, 8*sec, version("v2")), "", verdict.Pass, ""},
+		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(6*sec, 8*sec, version("v2")), "", verdict.Pass, ""},
 
 		{"documents have versions of their own", documents(func(seq int64) int64 { return seq * seq % 7 }), "", verdict.Pass, ""},
 		{"each write raises one", documents(func(seq int64) int64 { return seq / 3 }), "", verdict.Pass, ""},
@@ -64,7 +64,7 @@ func TestDocumentsWithVersionsOfTheirOwnPass(t *testing.T) {
 }
 
 // restarted returns a deploy whose slow requests take 2 s, and all begin again at 5.5 s.
-func restarted() *synthetic.Run {
+func restarted() *historytest.Run {
 	return deploy().Change(0, 20*sec, func(r *history.Record) {
 		if r.Seq%4 < 2 {
 			r.Class, r.Latency = "fast", r.Latency%(100*ms)
@@ -84,7 +84,7 @@ func TestSuspectedRetriesNeedClearing(t *testing.T) {
 		{"nothing clears them", restarted(), "", verdict.Inconclusive, "--backend-log"},
 		{"a gate allows them", restarted(), "suspected_retries<=100%", verdict.Pass, ""},
 		{"for another class", restarted(), "fast.retries<=5", verdict.Inconclusive, "may have run twice"},
-		{"no deploy is judged", edited(restarted(), func(r *synthetic.Run) { r.Marks, r.Start.Criteria.Deploy = nil, false }), "", verdict.Pass, ""},
+		{"no deploy is judged", edited(restarted(), func(r *historytest.Run) { r.Marks, r.Start.Criteria.Deploy = nil, false }), "", verdict.Pass, ""},
 		{"a refused connection was retried", deploy().Change(5*sec, 6*sec, refused), "", verdict.Pass, ""},
 	})
 }
@@ -128,7 +128,7 @@ func someTwice(r history.Record) string {
 
 func TestWhatWasAskedForAndNeverSeenIsInconclusive(t *testing.T) {
 	t.Parallel()
-	silent := func(ask func(*history.Load)) *synthetic.Run {
+	silent := func(ask func(*history.Load)) *historytest.Run {
 		run := deploy().Change(0, 20*sec, func(r *history.Record) { r.Version, r.Instance = "", "" })
 		run.Start.Criteria.StableFor = 5 * sec
 		ask(&run.Start.Load)
@@ -151,7 +151,7 @@ func TestHarmFailsADeployOfFixedLength(t *testing.T) {
 		return func(r *history.Record) { r.Instance = fmt.Sprint("b", int64((r.Due-6*sec)/life)) }
 	}
 	slower := edited(deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Latency += 2 * sec }),
-		func(r *synthetic.Run) { r.Start.Criteria.StableFor = 5 * sec })
+		func(r *historytest.Run) { r.Start.Criteria.StableFor = 5 * sec })
 	checkCases(t, nil, []evidenceCase{
 		{"a crash loop", deploy().Change(6*sec, 20*sec, instanceEvery(2*sec)), "", verdict.Fail, "a crash loop"},
 		{"one restart", deploy().Change(6*sec, 20*sec, instanceEvery(time.Hour)), "", verdict.Pass, ""},

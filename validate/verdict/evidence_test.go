@@ -8,15 +8,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 // deploy returns 20 s at 20 requests a second, with half of them on new
 // connections, and a command that runs from 5 s to 6 s.
-func deploy() *synthetic.Run {
-	run := synthetic.Steady(20, 20*sec).Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, func(r *history.Record) {
+func deploy() *historytest.Run {
+	run := historytest.Steady(20, 20*sec).Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, func(r *history.Record) {
 		if r.Seq%2 == 1 {
 			r.Mode, r.Conn = history.Fresh, history.NewConn
 		}
@@ -27,7 +27,7 @@ func deploy() *synthetic.Run {
 
 type evidenceCase struct {
 	name    string
-	run     *synthetic.Run
+	run     *historytest.Run
 	asserts string
 	want    verdict.Result
 	says    string // somewhere in the summary
@@ -63,7 +63,7 @@ func inClass(name string, change func(*history.Record)) func(*history.Record) {
 	}
 }
 
-func edited(run *synthetic.Run, edit func(*synthetic.Run)) *synthetic.Run {
+func edited(run *historytest.Run, edit func(*historytest.Run)) *historytest.Run {
 	edit(run)
 	return run
 }
@@ -73,34 +73,34 @@ func TestADeployNeedsEvidenceAfterIt(t *testing.T) {
 	reused := func(r *history.Record) { r.Mode, r.Conn = history.Reuse, history.ReusedConn }
 	checkCases(t, nil, []evidenceCase{
 		{"healthy", deploy(), "", verdict.Pass, "279 requests followed the deploy over 14 s, 140 on new connections"},
-		{"no request followed", edited(deploy(), func(r *synthetic.Run) { r.Records, r.End.Scheduled = r.Records[:100], 100 }),
+		{"no request followed", edited(deploy(), func(r *historytest.Run) { r.Records, r.End.Scheduled = r.Records[:100], 100 }),
 			"", verdict.Inconclusive, "no request followed the deploy"},
 		{"a class did not follow", deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Class = "fast" }),
 			"", verdict.Inconclusive, "class slow was not sent after the deploy"},
 		{"no new connection followed", deploy().Change(6*sec, 20*sec, reused), "", verdict.Inconclusive, "no new connection"},
-		{"new connections were forbidden", edited(deploy().Change(0, 20*sec, reused), func(r *synthetic.Run) { r.Start.Load.Conn = history.Reuse }),
+		{"new connections were forbidden", edited(deploy().Change(0, 20*sec, reused), func(r *historytest.Run) { r.Start.Load.Conn = history.Reuse }),
 			"", verdict.Pass, `"flag":"--conn auto"`},
 		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", verdict.Pass, "nothing showed a change"},
-		{"a lone shard missed a class", synthetic.Steady(20, 5*sec).Shard(0, 2), "", verdict.Pass, "slow: not sent by this shard"},
-		{"a mark of an unknown kind", edited(deploy(), func(r *synthetic.Run) { r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x"}) }),
+		{"a lone shard missed a class", historytest.Steady(20, 5*sec).Shard(0, 2), "", verdict.Pass, "slow: not sent by this shard"},
+		{"a mark of an unknown kind", edited(deploy(), func(r *historytest.Run) { r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x"}) }),
 			"", verdict.Inconclusive, "cannot judge"},
-		{"one that may be ignored", edited(deploy(), func(r *synthetic.Run) {
+		{"one that may be ignored", edited(deploy(), func(r *historytest.Run) {
 			r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x", Ignorable: true})
 		}), "", verdict.Pass, ""},
-		{"request 0 twice", edited(deploy(), func(r *synthetic.Run) { r.Records[1] = r.Records[0] }), "", verdict.Inconclusive, "out of place"},
-		{"a request twice, at another time", edited(deploy(), func(r *synthetic.Run) { r.Records[8].Seq = 3 }), "", verdict.Inconclusive, "out of place"},
+		{"request 0 twice", edited(deploy(), func(r *historytest.Run) { r.Records[1] = r.Records[0] }), "", verdict.Inconclusive, "out of place"},
+		{"a request twice, at another time", edited(deploy(), func(r *historytest.Run) { r.Records[8].Seq = 3 }), "", verdict.Inconclusive, "out of place"},
 	})
 }
 
 func TestAToleratedOutageMustEnd(t *testing.T) {
 	t.Parallel()
-	steady := func() *synthetic.Run { return synthetic.Steady(20, 10*sec) }
+	steady := func() *historytest.Run { return historytest.Steady(20, 10*sec) }
 	checkCases(t, nil, []evidenceCase{
 		{"it ended", steady().Change(5*sec, 5500*ms, badGateway), "outage<=1s", verdict.Pass, ""},
 		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", verdict.Inconclusive, "had no end"},
 		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", verdict.Inconclusive, "had no end"},
 		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", verdict.Inconclusive, "had no end"},
-		{"a rare class is", synthetic.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = history.OK }),
+		{"a rare class is", historytest.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = history.OK }),
 			"outage<=1s", verdict.Inconclusive, "outage of slow had no end"},
 		{"a steady share of errors hits the last request", steady().Change(0, 10*sec, func(r *history.Record) {
 			if r.Seq%20 == 19 {
@@ -114,7 +114,7 @@ func TestAToleratedOutageMustEnd(t *testing.T) {
 
 // polled returns a deploy whose polls find v1 before it, and after it the version
 // that is given for each.
-func polled(after func(n int) string) *synthetic.Run {
+func polled(after func(n int) string) *historytest.Run {
 	run := deploy()
 	run.Start.Load.VersionURL = "http://127.0.0.1:8080/version"
 	for n := range 400 {
@@ -131,7 +131,7 @@ func polled(after func(n int) string) *synthetic.Run {
 
 func TestAVersionNeedsEnoughSightings(t *testing.T) {
 	t.Parallel()
-	upgraded := func() *synthetic.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
+	upgraded := func() *historytest.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
 	onlySlowNamesIt := inClass("fast", version(""))
 	checkCases(t, func(c *history.Criteria) { c.ExpectVersion = "v2" }, []evidenceCase{
 		{"many", upgraded(), "", verdict.Pass, "only v2 answered the last 280 times; another version on under 4.81% of traffic"},
@@ -182,7 +182,7 @@ func TestExpectChange(t *testing.T) {
 
 func TestALongStallFailsADeploy(t *testing.T) {
 	t.Parallel()
-	stalled := func(length time.Duration) *synthetic.Run {
+	stalled := func(length time.Duration) *historytest.Run {
 		return deploy().Change(5500*ms, 5500*ms+length, heldUntil(5500*ms+length, 1))
 	}
 	slower := func(by time.Duration) func(*history.Record) { return func(r *history.Record) { r.Latency += by } }
@@ -197,13 +197,13 @@ func TestALongStallFailsADeploy(t *testing.T) {
 		{"a class that is erratic all along", deploy().Change(0, 20*sec, only(7, slower(4*sec))).Change(9*sec, 9100*ms, slower(4*sec)),
 			"", verdict.Pass, ""},
 		{"a cold start excuses nothing", stalled(7*sec).Change(0, 50*ms, slower(4*sec)), "", verdict.Fail, ""},
-		{"no deploy is judged", synthetic.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "", verdict.Pass, ""},
-		{"but a gate asks", synthetic.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "stall<2s", verdict.Fail, ""},
+		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "", verdict.Pass, ""},
+		{"but a gate asks", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "stall<2s", verdict.Fail, ""},
 	})
 	checkCases(t, func(c *history.Criteria) { c.StableFor = 5 * sec }, []evidenceCase{
 		{"held requests are no quiet", deploy().Change(14*sec, 17*sec, heldUntil(17*sec, 1)), "", verdict.Inconclusive, "that is no quiet"},
 		{"one slow request is", deploy().Change(17*sec, 17050*ms, slower(2*sec)), "", verdict.Pass, ""},
-		{"a stall with no command", synthetic.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", verdict.Fail, "a stall held"},
+		{"a stall with no command", historytest.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", verdict.Fail, "a stall held"},
 	})
 }
 
@@ -219,7 +219,7 @@ func TestLatencyGatesLeaveOutTheSetUpOfOurOwnNewConnections(t *testing.T) {
 	}
 	checkCases(t, nil, []evidenceCase{
 		{"left out", deploy().Change(0, 20*sec, setUp(200*ms)), "fast.p99<50ms", verdict.Pass, "without the set-up"},
-		{"asked for", edited(deploy().Change(0, 20*sec, setUp(200*ms)), func(r *synthetic.Run) { r.Start.Load.Conn = history.Both }),
+		{"asked for", edited(deploy().Change(0, 20*sec, setUp(200*ms)), func(r *historytest.Run) { r.Start.Load.Conn = history.Both }),
 			"fast.p99<50ms", verdict.Fail, ""},
 		{"a held handshake", deploy().Change(0, 20*sec, setUp(200*ms)).Change(6*sec, 7*sec, setUp(9*sec)), "max<2s", verdict.Fail, ""},
 	})
@@ -227,7 +227,7 @@ func TestLatencyGatesLeaveOutTheSetUpOfOurOwnNewConnections(t *testing.T) {
 
 func TestACutRequestIsDatedByItsFailure(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 30*sec).Deploy(10*sec, 20*sec, 0).Change(0, 30*sec, func(r *history.Record) {
+	run := historytest.Steady(20, 30*sec).Deploy(10*sec, 20*sec, 0).Change(0, 30*sec, func(r *history.Record) {
 		if r.Class == "slow" {
 			r.Latency += 2700 * ms
 		}
@@ -270,13 +270,13 @@ func TestBlame(t *testing.T) {
 	t.Parallel()
 	lost := func(cause history.Cause, write bool) func(*history.Record) {
 		return func(r *history.Record) {
-			synthetic.Fail(history.Transport, history.StaleConn, 0)(r)
+			historytest.Fail(history.Transport, history.StaleConn, 0)(r)
 			r.Conn, r.Cause, r.Write = history.ReusedConn, cause, write
 		}
 	}
-	status := func(code int) func(*history.Record) { return synthetic.Fail(history.HTTP, history.Status, code) }
-	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
-	idleClosed := func() *synthetic.Run { return deploy().Change(5500*ms, 5700*ms, lost(history.IdleClose, false)) }
+	status := func(code int) func(*history.Record) { return historytest.Fail(history.HTTP, history.Status, code) }
+	steady := func() *historytest.Run { return historytest.Steady(20, 20*sec) }
+	idleClosed := func() *historytest.Run { return deploy().Change(5500*ms, 5700*ms, lost(history.IdleClose, false)) }
 	checkCases(t, nil, []evidenceCase{
 		{"only idle closes", idleClosed(), "", verdict.Fail, "browsers and most libraries would have lost nothing, and --stale redial"},
 		{"every cause", idleClosed().Change(7*sec, 7100*ms, lost(history.Race, false)).Change(8*sec, 8050*ms, lost(history.InFlight, true)),
@@ -287,7 +287,7 @@ func TestBlame(t *testing.T) {
 		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", verdict.Fail, "keep-alive time"},
 		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", verdict.Fail, "limit_req"},
 		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", verdict.Fail, `"headline":"503 for 6 s from the moment the deploy began"`},
-		{"the stack is evident", edited(deploy().Change(5*sec, 7*sec, badGateway), func(r *synthetic.Run) { r.Marks[0].Text = "php-fpm" }),
+		{"the stack is evident", edited(deploy().Change(5*sec, 7*sec, badGateway), func(r *historytest.Run) { r.Marks[0].Text = "php-fpm" }),
 			"", verdict.Fail, "docs/recipes.md#php-fpm"},
 		{"one address", steady().Change(0, 20*sec, func(r *history.Record) {
 			if r.Address = fmt.Sprintf("127.0.0.%d:80", 1+r.Seq%2); r.Seq%2 == 1 {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 const (

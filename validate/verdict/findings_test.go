@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -24,9 +24,9 @@ func instance(name string) func(*history.Record) {
 
 func TestTheStoryOfADeploy(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 30*sec).Deploy(10*sec, 10500*ms, 0).
+	run := historytest.Steady(20, 30*sec).Deploy(10*sec, 10500*ms, 0).
 		Change(2*sec, 2050*ms, badGateway).
-		Change(10200*ms, 10300*ms, synthetic.Fail(history.Transport, history.StaleConn, 0)).
+		Change(10200*ms, 10300*ms, historytest.Fail(history.Transport, history.StaleConn, 0)).
 		Change(11100*ms, 30*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	run.Start.Criteria.ExpectVersion, run.Start.Criteria.StableFor = "v2", 15*sec
 	s := judged(t, run, "errors<1%")
@@ -55,7 +55,7 @@ func TestTheStoryOfADeploy(t *testing.T) {
 
 func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 10*sec).Deploy(6*sec, 7*sec, 0).
+	run := historytest.Steady(20, 10*sec).Deploy(6*sec, 7*sec, 0).
 		Change(4*sec, 4100*ms, func(r *history.Record) { r.Version, r.Instance, r.Latency = "v2", "b", 9*sec-r.Due }).
 		Change(5*sec, 5100*ms, func(r *history.Record) { badGateway(r); r.Latency = 6100*ms - r.Due }).
 		Change(sec, 1100*ms, func(r *history.Record) { r.Latency = 1200 * ms }).
@@ -76,7 +76,7 @@ func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 
 func TestADeployBetweenTwoRequestsStillSplitsTheRun(t *testing.T) {
 	t.Parallel()
-	s := judged(t, synthetic.Steady(20, 4*sec).Deploy(1010*ms, 1012*ms, 3))
+	s := judged(t, historytest.Steady(20, 4*sec).Deploy(1010*ms, 1012*ms, 3))
 	if p := s.Classes["fast"].Phases; p.Before.Counts.OK != 19 || p.During.Counts.OK != 0 || p.After.Counts.OK != 53 {
 		t.Error(asJSON(t, p))
 	}
@@ -89,14 +89,14 @@ func TestOutagesJoin(t *testing.T) {
 			badGateway(r)
 		}
 	}
-	unsent := synthetic.Fail(history.Unsent, history.Saturated, 0)
-	for want, run := range map[string]*synthetic.Run{
-		"2 s-4.95 s":          synthetic.Steady(20, 10*sec).Change(2*sec, 5*sec, everySecond),
-		"2 s-7 s":             synthetic.Steady(1, 10*sec).Change(2*sec, 7*sec, everySecond),
-		"1 s-2 s 5 s-10 s":    synthetic.Steady(20, 10*sec).Change(sec, 2*sec, badGateway).Change(5*sec, 10*sec, badGateway),
-		"1 s-2 s 3.05 s-4 s":  synthetic.Steady(20, 10*sec).Change(sec, 2*sec, badGateway).Change(3050*ms, 4*sec, badGateway),
-		"2 s-6 s":             synthetic.Steady(20, 10*sec).Change(sec, 6*sec, unsent).Change(2*sec, 2050*ms, badGateway),
-		"unsent is no outage": synthetic.Steady(20, 10*sec).Change(sec, 6*sec, unsent),
+	unsent := historytest.Fail(history.Unsent, history.Saturated, 0)
+	for want, run := range map[string]*historytest.Run{
+		"2 s-4.95 s":          historytest.Steady(20, 10*sec).Change(2*sec, 5*sec, everySecond),
+		"2 s-7 s":             historytest.Steady(1, 10*sec).Change(2*sec, 7*sec, everySecond),
+		"1 s-2 s 5 s-10 s":    historytest.Steady(20, 10*sec).Change(sec, 2*sec, badGateway).Change(5*sec, 10*sec, badGateway),
+		"1 s-2 s 3.05 s-4 s":  historytest.Steady(20, 10*sec).Change(sec, 2*sec, badGateway).Change(3050*ms, 4*sec, badGateway),
+		"2 s-6 s":             historytest.Steady(20, 10*sec).Change(sec, 6*sec, unsent).Change(2*sec, 2050*ms, badGateway),
+		"unsent is no outage": historytest.Steady(20, 10*sec).Change(sec, 6*sec, unsent),
 	} {
 		var spans []string
 		for _, o := range judged(t, run).Outages {
@@ -120,7 +120,7 @@ func TestStallsAreFound(t *testing.T) {
 	t.Parallel()
 	for _, rps := range []float64{5, 20, 1000} {
 		for _, oneIn := range []int64{1, 2} {
-			run := synthetic.Steady(rps, 40*sec).Change(10*sec, 14*sec, heldUntil(14*sec, oneIn)).Change(20*sec, 24*sec, heldUntil(24*sec, oneIn))
+			run := historytest.Steady(rps, 40*sec).Change(10*sec, 14*sec, heldUntil(14*sec, oneIn)).Change(20*sec, 24*sec, heldUntil(24*sec, oneIn))
 			s := judged(t, run)
 			if len(s.Stalls) != 2 || s.Verdict != verdict.Pass {
 				t.Errorf("%v rps, 1 in %d held: %v", rps, oneIn, s.Stalls)
@@ -132,16 +132,16 @@ func TestStallsAreFound(t *testing.T) {
 			wantText(t, "story", storyOf(s), "10 s: stall of 4 s")
 		}
 	}
-	if s := judged(t, synthetic.Steady(20, 10*sec).Change(8*sec, 10*sec, heldUntil(10*sec, 1))); len(s.Stalls) != 1 {
+	if s := judged(t, historytest.Steady(20, 10*sec).Change(8*sec, 10*sec, heldUntil(10*sec, 1))); len(s.Stalls) != 1 {
 		t.Errorf("a stall at the very end: %v", s.Stalls)
 	}
 }
 
 func TestWhatIsNoStall(t *testing.T) {
 	t.Parallel()
-	slower := judged(t, synthetic.Steady(20, 30*sec).Change(10*sec, 30*sec, func(r *history.Record) { r.Latency += 2 * sec }))
+	slower := judged(t, historytest.Steady(20, 30*sec).Change(10*sec, 30*sec, func(r *history.Record) { r.Latency += 2 * sec }))
 	wantText(t, "story", storyOf(slower), "10 s: slower to the end")
-	lagging := judged(t, synthetic.Steady(20, 30*sec).Change(10*sec, 12*sec, func(r *history.Record) {
+	lagging := judged(t, historytest.Steady(20, 30*sec).Change(10*sec, 12*sec, func(r *history.Record) {
 		r.Lag, r.Latency = r.Lag+12*sec-r.Due, r.Latency+12*sec-r.Due
 	}))
 	wantText(t, "warnings", lagging.Warnings, "started late")
@@ -163,7 +163,7 @@ func TestWhatIsNoStall(t *testing.T) {
 	} {
 		seed.Seed(1, 2) // for each kind, since they come in any order
 		for i := range 12 {
-			run := synthetic.Steady([]float64{5, 20, 100}[i%3], 30*sec).Change(0, 30*sec, func(r *history.Record) { r.Latency = latency().Round(ms) })
+			run := historytest.Steady([]float64{5, 20, 100}[i%3], 30*sec).Change(0, 30*sec, func(r *history.Record) { r.Latency = latency().Round(ms) })
 			if s := judged(t, run); len(s.Stalls) > 0 || strings.Contains(fmt.Sprint(s.Story), "slower") {
 				t.Errorf("%s, run %d: %q", name, i, storyOf(s))
 			}
@@ -173,10 +173,10 @@ func TestWhatIsNoStall(t *testing.T) {
 
 func TestExpectVersion(t *testing.T) {
 	t.Parallel()
-	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
+	steady := func() *historytest.Run { return historytest.Steady(20, 20*sec) }
 	for _, c := range []struct {
 		name string
-		run  *synthetic.Run
+		run  *historytest.Run
 		want verdict.Result
 	}{
 		{"it arrived", steady().Deploy(5*sec, 6*sec, 0).Change(6*sec, 20*sec, version("v2")), verdict.Pass},
@@ -210,12 +210,12 @@ func TestExpectVersion(t *testing.T) {
 
 func TestOnlyARealComebackIsWarnedOf(t *testing.T) {
 	t.Parallel()
-	s := judged(t, synthetic.Steady(20, 20*sec).Change(5*sec, 7*sec, version("v2")))
+	s := judged(t, historytest.Steady(20, 20*sec).Change(5*sec, 7*sec, version("v2")))
 	wantText(t, "warnings", s.Warnings, "v1 came back 7 s into the run")
 
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20 {
-		rollout := synthetic.Steady(20, 40*sec).Change(0, 40*sec, func(r *history.Record) {
+		rollout := historytest.Steady(20, 40*sec).Change(0, 40*sec, func(r *history.Record) {
 			if replica := random.IntN(10); r.Due > time.Duration(replica+1)*3*sec {
 				r.Version = "v2"
 			}
@@ -224,7 +224,7 @@ func TestOnlyARealComebackIsWarnedOf(t *testing.T) {
 			t.Errorf("a rolling deploy: %q", s.Warnings)
 		}
 	}
-	twoServices := synthetic.Steady(5, 20*sec).Change(0, 20*sec, func(r *history.Record) { r.Version = r.Class })
+	twoServices := historytest.Steady(5, 20*sec).Change(0, 20*sec, func(r *history.Record) { r.Version = r.Class })
 	if s := judged(t, twoServices); len(s.Warnings)+len(s.Story) > 0 || s.Change != nil {
 		t.Errorf("two services behind one address: %q %q %v", s.Warnings, storyOf(s), s.Change)
 	}
@@ -232,13 +232,13 @@ func TestOnlyARealComebackIsWarnedOf(t *testing.T) {
 
 func TestStability(t *testing.T) {
 	t.Parallel()
-	steady := func() *synthetic.Run { return synthetic.Steady(20, 20*sec) }
+	steady := func() *historytest.Run { return historytest.Steady(20, 20*sec) }
 	random := rand.New(rand.NewPCG(5, 6))
 	crashLoop := func(r *history.Record) { r.Instance = fmt.Sprint(r.Due / (2500 * ms)) }
-	with := func(run *synthetic.Run, change func(*synthetic.Run)) *synthetic.Run { change(run); return run }
+	with := func(run *historytest.Run, change func(*historytest.Run)) *historytest.Run { change(run); return run }
 	for _, c := range []struct {
 		name string
-		run  *synthetic.Run
+		run  *historytest.Run
 		want string
 	}{
 		{"quiet", steady(), "stable pass"},
@@ -248,25 +248,25 @@ func TestStability(t *testing.T) {
 		{"a known replica again", steady().Change(sec, 15*sec, instance("b")), "stable pass"},
 		{"a tolerated error", steady().Change(15*sec, 15050*ms, badGateway), "unstable fail"},
 		{"a crash loop", steady().Change(0, 20*sec, crashLoop), "unstable fail"},
-		{"a crash loop at a low rate", synthetic.Steady(1, 12*sec).Change(0, 20*sec, crashLoop), "unstable fail"},
+		{"a crash loop at a low rate", historytest.Steady(1, 12*sec).Change(0, 20*sec, crashLoop), "unstable fail"},
 		{"a crash loop beside a healthy replica", steady().Change(0, 20*sec, func(r *history.Record) {
 			if r.Seq%2 == 0 {
 				crashLoop(r)
 			}
 		}), "unstable fail"},
-		{"a restart after more instances than are remembered", synthetic.Steady(2000, 40*sec).
+		{"a restart after more instances than are remembered", historytest.Steady(2000, 40*sec).
 			Change(0, 20*sec, func(r *history.Record) { r.Instance = r.ID }).Change(39*sec, 40*sec, instance("z")), "unstable fail"},
-		{"quiet after more instances than are remembered", synthetic.Steady(2000, 40*sec).
+		{"quiet after more instances than are remembered", historytest.Steady(2000, 40*sec).
 			Change(0, 20*sec, func(r *history.Record) { r.Instance = r.ID }), "stable pass"},
-		{"the first replicas are no restarts", synthetic.Steady(20, 10*sec).
+		{"the first replicas are no restarts", historytest.Steady(20, 10*sec).
 			Change(0, 20*sec, func(r *history.Record) { r.Instance = fmt.Sprint(random.IntN(12)) }), "stable pass"},
-		{"too short", synthetic.Steady(20, 9*sec), "unverified inconclusive"},
+		{"too short", historytest.Steady(20, 9*sec), "unverified inconclusive"},
 		{"no ids", steady().Change(0, 20*sec, instance("")), "unverified pass"},
-		{"no ids any more, where they were asked for", with(steady().Change(5*sec, 20*sec, instance("")), func(r *synthetic.Run) { r.Start.Load.InstanceSource = "--instance-field" }), "unverified inconclusive"},
+		{"no ids any more, where they were asked for", with(steady().Change(5*sec, 20*sec, instance("")), func(r *historytest.Run) { r.Start.Load.InstanceSource = "--instance-field" }), "unverified inconclusive"},
 		{"no ids and an error", steady().Change(0, 20*sec, instance("")).Change(15*sec, 16*sec, badGateway), "unstable fail"},
-		{"no ids, and nobody asked", with(steady().Change(0, 20*sec, instance("")), func(r *synthetic.Run) { r.Start.Criteria.StableImplied = true }), "unverified pass"},
-		{"gave up", with(steady(), func(r *synthetic.Run) { r.Marks = []history.Mark{{At: 20 * sec, Kind: history.GaveUp}} }), "unstable fail"},
-		{"cut short", with(steady(), func(r *synthetic.Run) { r.End = nil }), "unverified inconclusive"},
+		{"no ids, and nobody asked", with(steady().Change(0, 20*sec, instance("")), func(r *historytest.Run) { r.Start.Criteria.StableImplied = true }), "unverified pass"},
+		{"gave up", with(steady(), func(r *historytest.Run) { r.Marks = []history.Mark{{At: 20 * sec, Kind: history.GaveUp}} }), "unstable fail"},
+		{"cut short", with(steady(), func(r *historytest.Run) { r.End = nil }), "unverified inconclusive"},
 	} {
 		c.run.Start.Criteria.StableFor = 10 * sec
 		s := judged(t, c.run, "errors<=100%")
@@ -284,7 +284,7 @@ func TestStability(t *testing.T) {
 
 func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 5*sec).Change(sec, 2*sec, badGateway).Change(sec, 1200*ms, func(r *history.Record) {
+	run := historytest.Steady(20, 5*sec).Change(sec, 2*sec, badGateway).Change(sec, 1200*ms, func(r *history.Record) {
 		r.Conn, r.Latency = history.NewConn, 3*sec-r.Due*2
 	})
 	s := judged(t, run)
@@ -296,24 +296,24 @@ func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 	}
 
 	adviceFor := func(to time.Duration, change func(*history.Record)) string {
-		return judged(t, synthetic.Steady(20, sec).Change(0, to, change)).Failures[0].Advice
+		return judged(t, historytest.Steady(20, sec).Change(0, to, change)).Failures[0].Advice
 	}
-	seen := map[string]string{adviceFor(ms, synthetic.Fail(history.Transport, "", 0)): "no reason"}
+	seen := map[string]string{adviceFor(ms, historytest.Fail(history.Transport, "", 0)): "no reason"}
 	for _, reason := range strings.Fields(`saturated local interrupted dns refused unreachable tls timeout stale_conn closed reset truncated protocol
 		proxy goaway refused_stream stream_reset excess_bytes bad_encoding bad_json id_mismatch version_mismatch missing unexpected`) {
-		advice := adviceFor(ms, synthetic.Fail(history.Transport, history.Reason(reason), 0))
+		advice := adviceFor(ms, historytest.Fail(history.Transport, history.Reason(reason), 0))
 		if other, taken := seen[advice]; taken || len(advice) > 140 {
 			t.Errorf("%s: advice %q is long, or that of %q", reason, advice, other)
 		}
 		seen[advice] = reason
 	}
-	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(history.Invalid, history.IDMismatch, 200))}, "--skip id")
-	saturated := synthetic.Fail(history.Unsent, history.Saturated, 0)
+	wantText(t, "advice", []string{adviceFor(sec, historytest.Fail(history.Invalid, history.IDMismatch, 200))}, "--skip id")
+	saturated := historytest.Fail(history.Unsent, history.Saturated, 0)
 	wantText(t, "advice", []string{adviceFor(sec, saturated)}, "--start-at")
-	wantText(t, "advice", []string{judged(t, synthetic.Steady(20, sec).Change(ms, sec, saturated)).Failures[0].Advice}, "--concurrency")
-	wantText(t, "advice", []string{adviceFor(sec, synthetic.Fail(history.HTTP, history.Status, 301))}, "not followed")
+	wantText(t, "advice", []string{judged(t, historytest.Steady(20, sec).Change(ms, sec, saturated)).Failures[0].Advice}, "--concurrency")
+	wantText(t, "advice", []string{adviceFor(sec, historytest.Fail(history.HTTP, history.Status, 301))}, "not followed")
 	wantText(t, "advice", []string{adviceFor(sec, func(r *history.Record) {
-		synthetic.Fail(history.Transport, history.StaleConn, 0)(r)
+		historytest.Fail(history.Transport, history.StaleConn, 0)(r)
 		r.Latency = sec
 	})}, "in flight")
 }
@@ -330,7 +330,7 @@ func TestOurOwnLagIsNamedWhereItIsMuchOfTheLatency(t *testing.T) {
 		{"in the tail", sec, 4 * ms, 5 * ms, "our own lag (p99 4 ms) is a large part of the latency (p99 5 ms)"},
 		{"the tail is the server's", sec, ms, 5 * ms, ""},
 	} {
-		run := synthetic.Steady(20, 10*sec).Change(0, 10*sec, func(r *history.Record) { r.Latency = ms })
+		run := historytest.Steady(20, 10*sec).Change(0, 10*sec, func(r *history.Record) { r.Latency = ms })
 		s := judged(t, run.Change(0, c.until, func(r *history.Record) { r.Lag, r.Latency = c.lag, c.latency }))
 		got := ""
 		if strings.Contains(s.Caveats[0], "own lag") {
@@ -344,7 +344,7 @@ func TestOurOwnLagIsNamedWhereItIsMuchOfTheLatency(t *testing.T) {
 
 func TestWarningsAndCaveats(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 60*sec)
+	run := historytest.Steady(20, 60*sec)
 	run.Start.Load.Demo, run.Start.Warnings = true, []string{"from the start"}
 	run.Marks = []history.Mark{{Kind: history.Warning, Text: "from a mark"}, {Kind: history.Warning, Text: "from a mark"}}
 	s := judged(t, run)
@@ -362,8 +362,8 @@ func TestWarningsAndCaveats(t *testing.T) {
 	if !slices.Equal(s.Caveats, want) {
 		t.Errorf("caveats: %q", s.Caveats)
 	}
-	misspelt := synthetic.Steady(20, sec).Change(0, ms, func(r *history.Record) { r.Class = "Slow" })
+	misspelt := historytest.Steady(20, sec).Change(0, ms, func(r *history.Record) { r.Class = "Slow" })
 	misspelt.Start = history.Start{}
 	wantText(t, "warnings", judged(t, misspelt).Warnings, `"Slow" and "slow" look alike`)
-	wantText(t, "warnings", judged(t, synthetic.Steady(20, 5*sec).Deploy(sec, 2*sec, 0)).Warnings, "may have done nothing")
+	wantText(t, "warnings", judged(t, historytest.Steady(20, 5*sec).Deploy(sec, 2*sec, 0)).Warnings, "may have done nothing")
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -49,8 +49,8 @@ func TestBadGatesNameTheirFault(t *testing.T) {
 func TestGates(t *testing.T) {
 	t.Parallel()
 	// Of 1,000 requests, two fast ones get a 502 and one slow one is reset.
-	run := synthetic.Steady(100, 10*sec).Change(sec, 1020*ms, badGateway).
-		Change(5090*ms, 5100*ms, synthetic.Fail(history.Transport, history.Reset, 0))
+	run := historytest.Steady(100, 10*sec).Change(sec, 1020*ms, badGateway).
+		Change(5090*ms, 5100*ms, historytest.Fail(history.Transport, history.Reset, 0))
 	for asserts, want := range map[string]verdict.Result{
 		"":                                verdict.Fail,
 		"transport<=1":                    verdict.Fail,
@@ -87,7 +87,7 @@ func TestGates(t *testing.T) {
 
 func TestAGateWithNoSamplesIsInconclusive(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(5, sec) // too short for a slow request
+	run := historytest.Steady(5, sec) // too short for a slow request
 	if s := judged(t, run, "fast.errors==0"); s.Verdict != verdict.Inconclusive || s.Asserts[0].Result != verdict.Pass {
 		t.Errorf("an empty class that no gate names: %q", s.Why)
 	}
@@ -103,7 +103,7 @@ func TestAGateWithNoSamplesIsInconclusive(t *testing.T) {
 
 func TestBrokenOnlyForGood(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 3*sec).Change(sec, 3*sec, badGateway)
+	run := historytest.Steady(20, 3*sec).Change(sec, 3*sec, badGateway)
 	run.End = nil
 	for asserts, want := range map[string]bool{
 		"": true, "http<=39": true, "http<=40": false, "http==50": false, "http>50": false, "errors<1%": false, "errors==0%": true,
@@ -123,7 +123,7 @@ func TestBrokenOnlyForGood(t *testing.T) {
 
 func TestConfirmedRetries(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 5*sec)
+	run := historytest.Steady(20, 5*sec)
 	run.Start.Load.AttemptsHeader = "X-Upstream"
 	wantText(t, "why", judged(t, run).Why, "no response had a readable X-Upstream header")
 
@@ -141,7 +141,7 @@ func TestConfirmedRetries(t *testing.T) {
 
 func TestExecutedTwice(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 5*sec)
+	run := historytest.Steady(20, 5*sec)
 	logOf := func(records ...history.Record) (text string) {
 		for _, r := range records {
 			text += "start " + r.ID + "\n"
@@ -179,7 +179,7 @@ func TestExecutedTwice(t *testing.T) {
 
 func TestSuspicionFailsOnlyAGateThatAsks(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(20, 20*sec).Change(0, 20*sec, func(r *history.Record) {
+	run := historytest.Steady(20, 20*sec).Change(0, 20*sec, func(r *history.Record) {
 		r.Class, r.Latency = "slow", 3*sec+r.Latency%ms
 		if killed := 10 * sec; r.Seq%2 == 0 && r.Due < killed && r.Due+r.Latency > killed {
 			r.Latency += killed - r.Due
@@ -200,7 +200,7 @@ func TestSuspicionFailsOnlyAGateThatAsks(t *testing.T) {
 
 func TestANoisyClassLeavesSuspicionOpen(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(100, 20*sec).Change(0, 20*sec, func(r *history.Record) {
+	run := historytest.Steady(100, 20*sec).Change(0, 20*sec, func(r *history.Record) {
 		if r.Class == "fast" {
 			r.Latency = time.Duration(300+r.Seq*r.Seq*7919%4001) * ms
 		}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 // headline says in one sentence what happened.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/testkit/synthetic"
+	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -16,7 +16,7 @@ func TestTheStepsOfJourneysMayArriveInAnyOrder(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 2))
-		run := synthetic.Eventful(seed)
+		run := historytest.Eventful(seed)
 		for i := range run.Records {
 			for last, steps := i, random.IntN(3); steps > 0; steps-- {
 				run.Records[last].Continues = true
@@ -39,7 +39,7 @@ func TestTheStepsOfJourneysMayArriveInAnyOrder(t *testing.T) {
 
 func TestARunSettlesAfterARequestHeldBackTheWholeRing(t *testing.T) {
 	t.Parallel()
-	run := synthetic.Steady(8000, 14*sec).Deploy(sec, 2*sec, 0)
+	run := historytest.Steady(8000, 14*sec).Deploy(sec, 2*sec, 0)
 	run.Start.Load.Duration, run.Start.Criteria.StableFor = 0, 3*sec
 	const held = 20_000 // it is due at 2.5 s
 	a := verdict.New(verdict.Options{})

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/gate"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 // run is what every checker may know of the history so far. Checkers only read it.

@@ -9,9 +9,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/internal/gate"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
 const (

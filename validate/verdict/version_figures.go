@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/internal/report/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
 )
 

@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+)
+
+// DemoNotice stands beside the verdict of a run against the built-in backend.
+const DemoNotice = "This was the built-in demo backend, not your service."
+
+// Run returns the report of one run. If the plot is nil, the chart of single
+// requests is left out.
+func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
+	r := &Report{
+		Title:    "loadcheck",
+		Subject:  subject(s),
+		Verdict:  Verdict(s.Verdict),
+		Headline: s.Headline,
+		Next:     next(s),
+		Reasons:  reasons(s),
+		Scope:    scope(s),
+		Warnings: warnings(s),
+		Notice:   ifTrue(DemoNotice, s.Start.Load.Demo),
+		Tiles:    tiles(s),
+		Footer:   strings.TrimSpace("Made by loadcheck " + s.Start.Tool),
+		Cases:    cases(s),
+		Started:  s.Start.Time,
+		Duration: time.Duration(s.Duration),
+	}
+	r.shortReasons = withoutHeadline(s, r.Reasons)
+	r.Add(
+		storySection(s, plot),
+		outageSection(s),
+		failureSection(s, plot),
+		countSection(s),
+		userSection(s),
+		retrySection(s),
+		versionSection(s),
+		latencySection(s),
+		connectionSection(s),
+		gateSection(s),
+		limitSection(s),
+		settingSection(s.Start),
+	)
+	return r
+}
+
+// subject says what was loaded, and how hard.
+func subject(s *verdict.Summary) string {
+	if s.Start.Load.Target == "" && len(s.Start.Load.Streams) == 0 {
+		return "saved requests over " + s.Duration.String()
+	}
+	load := s.Start.Load
+	load.Duration = time.Duration(s.Duration)
+	return Load(load)
+}
+
+// Load describes a load in a few words.
+func Load(load history.Load) string {
+	var parts []string
+	if load.RPS > 0 || len(load.Streams) == 0 {
+		target := cmp.Or(ifTrue("the built-in demo backend", load.Demo), load.Target)
+		parts = append(parts, target+" at "+ifTrue("up to ", load.Shape != "")+human.Number(load.RPS)+" rps")
+	}
+	for _, streams := range load.Streams {
+		parts = append(parts, human.Plural(streams.Count, "stream")+" to "+streams.URL)
+	}
+	return human.Abridge(parts, 3) + ifSet(" for ", load.Duration)
+}
+
+// next says what to do about the headline. If requests failed, that is the
+// advice for the gravest of them.
+func next(s *verdict.Summary) string {
+	if s.Next != "" || s.Verdict == verdict.Pass || len(s.Failures) == 0 {
+		return s.Next
+	}
+	return failureGroups(s.Failures)[0].Advice
+}
+
+// reasons returns what the headline leaves unsaid: why the run did not pass, or
+// else the harm that no gate asked about.
+func reasons(s *verdict.Summary) []string {
+	if s.Verdict != verdict.Pass {
+		return slices.DeleteFunc(slices.Clone(s.Why), func(why string) bool { return why == s.Headline })
+	}
+	var why []string
+	if grade := gravestGrade(s.Retries); grade.found() > 0 {
+		why = append(why, "but note the hidden retries: "+grade.cell().Text+" "+grade.name)
+	}
+	if stall, ok := longestStall(s); ok {
+		held := human.Plural(stall.Held, "request")
+		why = append(why, fmt.Sprintf("but note the stall: %s took up to %s", held, stall.Longest))
+	}
+	return why
+}
+
+// withoutHeadline only names a gate whose finding is the headline.
+func withoutHeadline(s *verdict.Summary, reasons []string) []string {
+	short := slices.Clone(reasons)
+	for _, gate := range s.Asserts {
+		if i := slices.Index(short, gate.Expr+": "+s.Headline); i >= 0 {
+			short[i] = "(gate " + gate.Expr + ")"
+		}
+	}
+	return short
+}
+
+// warnings returns the run's warnings, but for those that the notice or the scope repeats.
+func warnings(s *verdict.Summary) []string {
+	repeated := []string{finding.Demo{}.String()}
+	for _, unchecked := range s.NotChecked {
+		switch {
+		case unchecked.What == finding.SkippedRestarts.What:
+			repeated = append(repeated, finding.StabilityUnverified.String())
+		case unchecked.What == finding.SkippedVersion{}.String() && len(s.Versions) > 0:
+			repeated = append(repeated, finding.VersionUnchanged{Version: s.Versions[0].Version}.String())
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Warnings), func(w string) bool { return slices.Contains(repeated, w) })
+}
+
+// scope says what the run proved, and what it did not check.
+func scope(s *verdict.Summary) Facts {
+	var facts Facts
+	for i, proved := range s.Proved {
+		facts = append(facts, Fact{ifTrue("Proved", i == 0), Cells(Plain, proved)})
+	}
+	for i, unchecked := range s.NotChecked {
+		parts := Cells(Plain, unchecked.What)
+		if unchecked.Flag != "" {
+			parts = append(parts, quiet(unchecked.Flag))
+		}
+		facts = append(facts, Fact{ifTrue("Not checked", i == 0), parts})
+	}
+	return facts
+}
+
+// cases returns a case for each gate. If no gate accounts for the verdict, one
+// more case does.
+func cases(s *verdict.Summary) []Case {
+	var cases []Case
+	for _, gate := range s.Asserts {
+		cases = append(cases, Case{Name: gateName(gate), Result: gate.Result, Detail: gate.Detail})
+	}
+	if !slices.ContainsFunc(cases, func(c Case) bool { return c.Result == s.Verdict }) {
+		detail := cmp.Or(strings.Join(s.Why, "; "), s.Headline)
+		cases = append(cases, Case{Name: "the run as a whole", Result: s.Verdict, Detail: detail})
+	}
+	return cases
+}
+
+// gateName tells a gate that nobody wrote from the same one written.
+func gateName(gate verdict.Assert) string {
+	if gate.Implied {
+		return gate.Expr + " (implied)"
+	}
+	return gate.Expr
+}
+
+func gateSection(s *verdict.Summary) Section {
+	table := Table{Columns: []Column{words("Gate"), words("result"), words("found")}}
+	for _, gate := range s.Asserts {
+		result := Cell{Text: string(gate.Result), Tone: toneOf(gate.Result)}
+		table.Rows = append(table.Rows, []Cell{plain(gateName(gate)), result, plain(gate.Detail)})
+	}
+	return Section{Title: "Gates", Blocks: []Block{from(Document, table)}}
+}
+
+func limitSection(s *verdict.Summary) Section {
+	return Section{
+		Title:  "What this run could not have seen",
+		Label:  "Limits",
+		Blocks: []Block{unlessErrorsNeedTheRoom(s, List{Items: Cells(Quiet, s.Caveats...)})},
+	}
+}
+
+// unlessErrorsNeedTheRoom keeps a block off the screen if the run failed with
+// errors. What it caught then matters more than what else it might have missed.
+func unlessErrorsNeedTheRoom(s *verdict.Summary, block Block) Block {
+	if s.Verdict == verdict.Fail && s.Counts.Errors() > 0 {
+		return from(Document, block)
+	}
+	return block
+}

@@ -1,0 +1,108 @@
+package terminal
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+const (
+	gutter = 10 // the width of the labels down the left
+	dot    = " · "
+	// Plain text is wrapped by whatever shows it.
+	plainTextWidth = 1000
+)
+
+// Summary writes a run's result. The verdict comes last, where the eye ends.
+func Summary(w io.Writer, summary *verdict.Summary) error { return write(w, report.Run(summary, nil)) }
+
+// Comparison writes what changed between two sets of runs.
+func Comparison(w io.Writer, c *verdict.Comparison) error { return write(w, report.Comparison(c)) }
+
+// PlainText returns a report to be read from the top, without colour or pictures.
+func PlainText(r *report.Report) string {
+	s := &screen{width: plainTextWidth}
+	s.verdict(r)
+	s.list("Warning", report.Cells(report.Warn, r.Warnings...))
+	s.say(label("Target"), plain(r.Subject))
+	for _, section := range r.At(report.Document).Sections {
+		s.gap()
+		s.section(section)
+	}
+	return strings.TrimSpace(s.out.String())
+}
+
+func write(w io.Writer, r *report.Report) error {
+	s := newScreen(w)
+	s.reportThatFits(r)
+	return s.flush(w)
+}
+
+// reportThatFits gives up blank lines and then detail, until the report and a
+// prompt fit the window.
+func (s *screen) reportThatFits(r *report.Report) {
+	s.report(r, report.Screen)
+	for size := report.Screen; size >= report.Tiny && s.overflows(); size-- {
+		s.out.Reset()
+		s.dense = true
+		s.report(r, size)
+	}
+}
+
+func (s *screen) overflows() bool {
+	return s.height > 0 && strings.Count(s.out.String(), "\n") >= s.height
+}
+
+func (s *screen) report(r *report.Report, size report.Size) {
+	r = r.At(size)
+	s.advised = nil
+	s.say(label("Target"), plain(r.Subject))
+	for _, section := range r.Sections {
+		if section.Figures {
+			s.section(section)
+		}
+	}
+	s.gap()
+	for _, section := range r.Sections {
+		if !section.Figures {
+			s.section(section)
+		}
+	}
+	if size < report.Screen {
+		s.say(label(""), quiet("(shortened to fit this window; a pipe or --html shows more)"))
+	}
+	s.list("Warning", report.Cells(report.Warn, r.Warnings...))
+	s.gap()
+	s.verdict(r)
+}
+
+func (s *screen) verdict(r *report.Report) {
+	lead := toned(" "+r.Verdict.Text+" ", badge+r.Verdict.Tone)
+	if !s.colour {
+		lead.Text = r.Verdict.Text + ":"
+	}
+	lines := report.Cells(strong, r.Reasons...)
+	if r.Headline != "" {
+		lines = append(report.Cells(strong, r.Headline), report.Cells(report.Plain, r.Reasons...)...)
+	}
+	if len(lines) == 0 {
+		s.line(lead)
+	}
+	indent := widthOf(lead.Text) + 1
+	for _, line := range lines {
+		for _, piece := range wrap(line.Text, max(s.width-indent, 1)) {
+			s.line(lead, spaces(indent-widthOf(lead.Text)), toned(piece, line.Tone))
+			lead = plain("")
+		}
+	}
+	if r.Next != "" && !slices.Contains(s.advised, r.Next) {
+		s.say(plain(spaces(indent).Text+"→ "), plain(r.Next))
+	}
+	s.facts(r.Scope)
+	if r.Notice != "" {
+		s.say(plain(""), toned(r.Notice, report.Warn))
+	}
+}
