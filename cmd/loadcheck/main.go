@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/loadcheck/loadcheck/internal/cli"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/cli"
 )
 
 func main() {

@@ -18,7 +18,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 )
 
 // A busy machine must not turn requests into unsent ones.
@@ -26,7 +26,7 @@ const patientRun = "loadcheck --max-lag 1m "
 
 func TestShippedExamplesPassAgainstTheBackend(t *testing.T) {
 	t.Parallel()
-	url, stop, err := backend.Demo()
+	url, stop, err := demo.Demo()
 	if err != nil {
 		t.Fatal(err)
 	}

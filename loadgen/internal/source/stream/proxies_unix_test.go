@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -131,14 +131,14 @@ func (p proxy) before(t *testing.T, back, setting string) (address string, reloa
 }
 
 // startBackend runs the demo backend until stop is called, which waits for its end.
-func startBackend(t *testing.T, ln net.Listener, onTerm backend.Shutdown) (stop func()) {
-	cfg := backend.DefaultConfig()
+func startBackend(t *testing.T, ln net.Listener, onTerm demo.Shutdown) (stop func()) {
+	cfg := demo.DefaultConfig()
 	cfg.OnTerm = onTerm
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		_ = backend.Serve(ctx, ln, cfg)
+		_ = demo.Serve(ctx, ln, cfg)
 	}()
 	stop = func() {
 		cancel()
@@ -170,7 +170,7 @@ func TestStreamsAcrossAProxysReload(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ln := testkit.Listen(t)
-			startBackend(t, ln, backend.Die)
+			startBackend(t, ln, demo.Die)
 			address, reload := c.proxy.before(t, ln.Addr().String(), c.setting)
 			plan := deploying(hold(2, "ws://"+address+"/ws"), reload)
 			events := loadgen.Stream{URL: "http://" + address + "/events", Count: 2, Seq: "event-id"}
@@ -185,10 +185,10 @@ func TestStreamsAcrossAProxysReload(t *testing.T) {
 
 func TestTheDemoBackendEndsItsStreamsAsItStops(t *testing.T) {
 	t.Parallel()
-	for onTerm, want := range map[backend.Shutdown]ends{
-		backend.Reject: {opened: 2, closed: 2},
-		backend.Close:  {opened: 2, closed: 2},
-		backend.Die:    {opened: 2, cut: 2},
+	for onTerm, want := range map[demo.Shutdown]ends{
+		demo.Reject: {opened: 2, closed: 2},
+		demo.Close:  {opened: 2, closed: 2},
+		demo.Die:    {opened: 2, cut: 2},
 	} {
 		t.Run(string(onTerm), func(t *testing.T) {
 			t.Parallel()

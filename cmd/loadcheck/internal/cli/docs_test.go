@@ -14,7 +14,7 @@ import (
 
 func readDoc(t *testing.T, name string) string {
 	t.Helper()
-	content, err := os.ReadFile("../../docs/" + name)
+	content, err := os.ReadFile("../../../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}

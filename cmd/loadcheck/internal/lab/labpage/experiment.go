@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/export/report"
-	"github.com/loadcheck/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

@@ -11,11 +11,11 @@ import (
 
 func TestListAndDocsNameEveryExperiment(t *testing.T) {
 	t.Parallel()
-	docs, err := os.ReadFile("../../docs/lab.md")
+	docs, err := os.ReadFile("../../../../docs/lab.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	recipes, err := os.ReadFile("../../docs/recipes.md")
+	recipes, err := os.ReadFile("../../../../docs/recipes.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/chart"
-	"github.com/loadcheck/loadcheck/internal/lab"
 )
 
 // costCharts sets rollouts side by side, with a chart for each kind of harm that

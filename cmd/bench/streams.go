@@ -14,7 +14,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
@@ -44,7 +44,7 @@ func startHealthServer() (*healthServer, error) {
 
 // streams measures what 10,000 idle streams of each kind cost.
 func (b *bench) streams() error {
-	demo, stop, err := backend.Demo()
+	demo, stop, err := demo.Demo()
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package backend
+package demo
 
 import (
 	"crypto/sha256"

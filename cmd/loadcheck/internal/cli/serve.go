@@ -8,7 +8,7 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )
 
@@ -26,7 +26,7 @@ func serveCommand() command {
 			"/ws is a WebSocket and /events an event stream. Each sends a message with a seq four times a second, " +
 			"or as ?every=1s says.\n\n" +
 			"To count executions in its log, give a run --backend-log FILE " +
-			"--backend-log-match '" + backend.ExecutionMatch + "'.",
+			"--backend-log-match '" + demo.ExecutionMatch + "'.",
 		examples: []string{
 			"loadcheck serve --listen 127.0.0.1:8081 --app-version v2 --not-ready 3s",
 			"loadcheck serve --listen 0 --on-term die --log backend.jsonl",
@@ -36,7 +36,7 @@ func serveCommand() command {
 }
 
 func defineServe(fs *flagSet) action {
-	cfg := backend.DefaultConfig()
+	cfg := demo.DefaultConfig()
 	addr := "127.0.0.1:8080"
 	var logPath string
 	fs.group("Serving")
@@ -53,7 +53,7 @@ func defineServe(fs *flagSet) action {
 	fs.duration(&cfg.LameDuck, "lame-duck", "on SIGTERM, first fail /health and serve all else for this `TIME`")
 	fs.typed(&cfg.OnTerm, "on-term",
 		"on SIGTERM, by `MODE`: reject (drain, answering 503), close (drain, not listening) or die (at once)",
-		string(backend.Reject), string(backend.Close), string(backend.Die))
+		string(demo.Reject), string(demo.Close), string(demo.Die))
 	fs.duration(&cfg.Drain, "drain", "wait at most this `TIME` for requests in flight")
 	fs.duration(&cfg.CrashAfter, "crash-after", "drop every connection and exit 1 this `TIME` after boot")
 
@@ -65,7 +65,7 @@ func defineServe(fs *flagSet) action {
 	}
 }
 
-func serve(ctx context.Context, in invocation, cfg backend.Config, addr, logPath string) (int, error) {
+func serve(ctx context.Context, in invocation, cfg demo.Config, addr, logPath string) (int, error) {
 	if err := cfg.Validate(); err != nil {
 		return exitError, err
 	}
@@ -89,7 +89,7 @@ func serve(ctx context.Context, in invocation, cfg backend.Config, addr, logPath
 	fmt.Fprintf(banner, "listening on http://%s\n", ln.Addr())
 
 	cfg.Abort = in.abort
-	if err := backend.Serve(ctx, ln, cfg); !errors.Is(err, backend.ErrCrashed) {
+	if err := demo.Serve(ctx, ln, cfg); !errors.Is(err, demo.ErrCrashed) {
 		return exitPass, err
 	}
 	fmt.Fprintf(in.stderr, "crashed %s after boot, as --crash-after asked\n", cfg.CrashAfter)

@@ -102,12 +102,12 @@ func TestStackComposeShowsItsFindingAndRemovesJustWhatItMade(t *testing.T) {
 // the test makes that stage's output here, and Docker builds the last stage.
 func TestStackOurImageJudgesAServer(t *testing.T) {
 	t.Parallel()
-	dockerfile, err := os.ReadFile("../../Dockerfile")
+	dockerfile, err := os.ReadFile("../../../../Dockerfile")
 	if err != nil {
 		t.Fatal(err)
 	}
 	static := filepath.Join(t.TempDir(), "loadcheck")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", static, "../../cmd/loadcheck")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", static, "../../../../cmd/loadcheck")
 	build.Env = append(build.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

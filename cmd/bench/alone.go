@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
@@ -35,7 +35,7 @@ func (b *bench) latency() error {
 }
 
 func (b *bench) memory() error {
-	slow, stop, err := backend.Demo()
+	slow, stop, err := demo.Demo()
 	if err != nil {
 		return err
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
-	"github.com/loadcheck/loadcheck/internal/lab"
-	"github.com/loadcheck/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

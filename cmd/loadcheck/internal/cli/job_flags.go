@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/loadcheck/loadcheck/internal/cli/job"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/job"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )

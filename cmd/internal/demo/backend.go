@@ -1,6 +1,6 @@
-// Package backend is the demo server: a small service that boots, drains and
+// Package demo is the demo server: a small service that boots, drains and
 // crashes as it is told to, and logs what it really did.
-package backend
+package demo
 
 import (
 	"context"

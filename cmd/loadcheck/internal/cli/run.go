@@ -8,11 +8,11 @@ import (
 	"os"
 	"time"
 
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/once"
 	"github.com/loadcheck/loadcheck/export/report/metrics"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
-	"github.com/loadcheck/loadcheck/internal/once"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
@@ -50,7 +50,7 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 		return exitError, err
 	}
 	if r.demo {
-		url, stop, err := backend.Demo()
+		url, stop, err := demo.Demo()
 		if err != nil {
 			return exitError, err
 		}

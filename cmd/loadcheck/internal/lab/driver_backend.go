@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 )
 
 // demoBackend runs each replica as "loadcheck serve".
@@ -17,7 +17,7 @@ type demoBackend struct{ bed *testbed }
 
 // newBackends returns the driver of the demo backend. All replicas share a log.
 func newBackends(b *testbed) (driver, error) {
-	log, err := createLog(filepath.Join(b.records, "backend.log"), backend.ExecutionMatch, parseBackendLine)
+	log, err := createLog(filepath.Join(b.records, "backend.log"), demo.ExecutionMatch, parseBackendLine)
 	if err != nil {
 		return nil, err
 	}
@@ -49,12 +49,12 @@ func (demoBackend) isUp(ctx context.Context, r *replica) bool {
 }
 
 func parseBackendLine(line []byte) (logEntry, error) {
-	var entry backend.Entry
+	var entry demo.Entry
 	if err := json.Unmarshal(line, &entry); err != nil {
 		return logEntry{}, err
 	}
 	replica, _, _ := strings.Cut(entry.Instance, ".")
-	events := map[backend.Event]logEvent{backend.Started: began, backend.Ended: answered, backend.Abandoned: abandoned}
+	events := map[demo.Event]logEvent{demo.Started: began, demo.Ended: answered, demo.Abandoned: abandoned}
 	return logEntry{
 		event: events[entry.Event], id: entry.RequestID, method: entry.Method, replica: replica, time: entry.Time,
 	}, nil

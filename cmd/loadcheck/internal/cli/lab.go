@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/loadcheck/loadcheck/internal/lab"
-	"github.com/loadcheck/loadcheck/internal/lab/labpage"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/page"
-	"github.com/loadcheck/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/cli/job"
+	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/job"
 	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/workload/parse"
 )

@@ -1,11 +1,11 @@
-package backend_test
+package demo_test
 
 import (
 	"io"
 	"net/http"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/internal/lab/backend"
+	"github.com/loadcheck/loadcheck/cmd/internal/demo"
 )
 
 func get(client *http.Client, url string) (*http.Response, error) {
@@ -15,7 +15,7 @@ func get(client *http.Client, url string) (*http.Response, error) {
 }
 
 func TestDemoSpeaksBothProtocolsUntilStopped(t *testing.T) {
-	url, stop, err := backend.Demo()
+	url, stop, err := demo.Demo()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestDemoSpeaksBothProtocolsUntilStopped(t *testing.T) {
 
 // The figures include the cost of net/http's client.
 func BenchmarkDemo(b *testing.B) {
-	url, stop, err := backend.Demo()
+	url, stop, err := demo.Demo()
 	if err != nil {
 		b.Fatal(err)
 	}
