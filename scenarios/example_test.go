@@ -37,30 +37,3 @@ func ExampleLoad() {
 	fmt.Println(summary.Verdict, summary.Classes["read"].Counts.OK, summary.Classes["write"].Counts.OK)
 	// Output: pass 18 2
 }
-
-func ExampleMix() {
-	requests, err := scenarios.Mix("http://localhost:8080/api", "fast:90,home=/:10")
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, r := range requests {
-		fmt.Println(r.Class, r.Weight, r.URL)
-	}
-	// Output:
-	// fast 90 http://localhost:8080/api/fast
-	// home 10 http://localhost:8080/
-}
-
-func ExampleTargets() {
-	requests, err := scenarios.Targets("targets.txt")
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, r := range requests {
-		fmt.Printf("%s: %s\n", r.Class, r.URL)
-	}
-	// Output:
-	// GET /fast: http://localhost:8080/fast
-	// GET /fast: http://localhost:8080/fast?page=2
-	// HEAD /health: http://localhost:8080/health
-}

@@ -3,7 +3,7 @@
 package main
 
 import (
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 

@@ -12,14 +12,14 @@ import (
 	"runtime/pprof"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 )
 
 // contention profiles a run in this process, at a rate that takes two lanes.
 func (b *bench) contention() error {
-	plan := runner.Plan{Load: loadgen.DefaultConfig()}
+	plan := loadcheck.Plan{Load: loadgen.DefaultConfig()}
 	plan.Load.Requests = []loadgen.Request{{URL: b.url("/")}}
 	plan.Load.RPS = 55_000
 	plan.Load.Duration = b.dur
@@ -27,7 +27,7 @@ func (b *bench) contention() error {
 	plan.Load.MaxLag = time.Minute
 	runtime.SetMutexProfileFraction(1)
 	runtime.SetBlockProfileRate(1)
-	summary, err := runner.Run(b.ctx, plan, runner.Outputs{})
+	summary, err := loadcheck.Run(b.ctx, plan)
 	runtime.SetMutexProfileFraction(0)
 	runtime.SetBlockProfileRate(0)
 	if err != nil {

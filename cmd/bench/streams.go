@@ -14,7 +14,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 

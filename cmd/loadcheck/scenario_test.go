@@ -18,7 +18,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck/internal/demo"
 )
 
 // A busy machine must not turn requests into unsent ones.

@@ -14,8 +14,8 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/outfile"
+	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/internal/workload/parse"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -127,8 +127,8 @@ func (s *savedRuns) judge(ctx context.Context) (verdict.Side, error) {
 	side := verdict.Side{Name: s.name}
 	for _, files := range s.runs {
 		// Gates play no part, and backend logs may be long gone.
-		summary, err := runner.Report(ctx, files, func(c *history.Criteria) { *c = history.Criteria{} },
-			runner.Outputs{})
+		summary, err := loadcheck.Report(ctx, files, func(c *history.Criteria) { *c = history.Criteria{} },
+			loadcheck.Outputs{})
 		if err != nil {
 			return side, err
 		}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/internal/workload/importer"
+	"github.com/loadcheck/loadcheck/scenarios/importer"
 )
 
 func importCommand() command {

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/job"
-	"github.com/loadcheck/loadcheck/internal/runner"
-	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/parse"
 )
 
 func jobCommand() command {
@@ -154,7 +154,7 @@ func (j *jobFlags) runManifest(args []string, now time.Time) ([]byte, error) {
 }
 
 // checkRun finds now what would make every pod exit at once.
-func (j *jobFlags) checkRun(args []string) (*runFlags, runner.Plan, error) {
+func (j *jobFlags) checkRun(args []string) (*runFlags, loadcheck.Plan, error) {
 	var expanded []string
 	for _, arg := range args {
 		expanded = append(expanded, job.Expand(arg, j.Variable))
@@ -164,7 +164,7 @@ func (j *jobFlags) checkRun(args []string) (*runFlags, runner.Plan, error) {
 		fromSecret = true
 		return j.Variable(name), true
 	})
-	var plan runner.Plan
+	var plan loadcheck.Plan
 	if err == nil && r.demo {
 		return nil, plan, errors.New("there is no run to shard: give its flags and URL after --")
 	} else if err == nil {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/job"
-	"github.com/loadcheck/loadcheck/internal/runner"
-	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/parse"
 )
 
 // givenFlag is a flag of the run as it was typed.
@@ -57,7 +57,7 @@ func refuseUnshardable(given []givenFlag) error {
 		"backend-log":       onlyForMerge,
 		"backend-log-match": onlyForMerge,
 	}
-	for _, output := range outputFlags(&runner.Outputs{}) {
+	for _, output := range outputFlags(&loadcheck.Outputs{}) {
 		reasons[output.name] = onlyForMerge
 	}
 	reasons["log"] = "the Job sets it, to a file on the volume claim"
@@ -74,7 +74,7 @@ func refuseUnshardable(given []givenFlag) error {
 }
 
 // refuseUnshardableKeys finds the same settings where a scenario has them.
-func refuseUnshardableKeys(plan runner.Plan) error {
+func refuseUnshardableKeys(plan loadcheck.Plan) error {
 	for _, key := range []struct {
 		name   string
 		given  bool

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
-	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
@@ -17,7 +17,7 @@ type outputFlag struct {
 	path        *string
 }
 
-func outputFlags(o *runner.Outputs) []outputFlag {
+func outputFlags(o *loadcheck.Outputs) []outputFlag {
 	return []outputFlag{
 		{"json", "the summary, as a JSON `FILE`", &o.JSON},
 		{"csv", "a CSV `FILE` with a row per request", &o.CSV},
@@ -30,7 +30,7 @@ func outputFlags(o *runner.Outputs) []outputFlag {
 	}
 }
 
-func declareOutputs(fs *flagSet, o *runner.Outputs) {
+func declareOutputs(fs *flagSet, o *loadcheck.Outputs) {
 	fs.group("Outputs (- is standard output; the summary then goes to standard error)")
 	for _, f := range outputFlags(o) {
 		fs.path(f.path, f.name, f.usage)
@@ -38,7 +38,7 @@ func declareOutputs(fs *flagSet, o *runner.Outputs) {
 }
 
 // spareInputs refuses an output that would overwrite one of the inputs.
-func spareInputs(o *runner.Outputs, inputs []string) error {
+func spareInputs(o *loadcheck.Outputs, inputs []string) error {
 	for _, f := range outputFlags(o) {
 		for _, input := range inputs {
 			if *f.path != "" && *f.path != "-" && input != "-" && sameFile(*f.path, input) {
@@ -62,7 +62,7 @@ func sameFile(a, b string) bool {
 
 // conclude shows a summary, which may have come with an error, and returns the
 // exit code.
-func conclude(in invocation, o *runner.Outputs, summary *verdict.Summary, err error) (int, error) {
+func conclude(in invocation, o *loadcheck.Outputs, summary *verdict.Summary, err error) (int, error) {
 	if summary == nil {
 		return exitError, err
 	}
@@ -71,7 +71,7 @@ func conclude(in invocation, o *runner.Outputs, summary *verdict.Summary, err er
 }
 
 // summaryWriter returns standard output, unless one of the outputs goes there.
-func summaryWriter(in invocation, o *runner.Outputs) io.Writer {
+func summaryWriter(in invocation, o *loadcheck.Outputs) io.Writer {
 	for _, f := range outputFlags(o) {
 		if *f.path == "-" || *f.path == "/dev/stdout" {
 			return in.stderr

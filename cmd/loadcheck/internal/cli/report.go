@@ -7,9 +7,9 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/runner"
-	"github.com/loadcheck/loadcheck/internal/workload"
-	"github.com/loadcheck/loadcheck/internal/workload/option"
+	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/scenarios"
+	"github.com/loadcheck/loadcheck/scenarios/option"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -38,14 +38,14 @@ func reportCommand() command {
 type reportFlags struct {
 	given    []givenFlag
 	criteria history.Criteria
-	outputs  runner.Outputs
+	outputs  loadcheck.Outputs
 }
 
 func declareReport(fs *flagSet) *reportFlags {
 	r := &reportFlags{}
 	fs.runFlagAdvice = "which this command does not take: it only judges what the run recorded"
 	fs.group("Gates and analysis")
-	options := workload.Criteria(&r.criteria)
+	options := scenarios.Criteria(&r.criteria)
 	for _, o := range options {
 		read := o.Value.Read
 		o.Value.Read = func(text string) error {
@@ -70,13 +70,13 @@ func (r *reportFlags) run(ctx context.Context, in invocation) (int, error) {
 		debug.SetMemoryLimit(reportMemory + int64(max(0, len(in.args)-shardsIncluded))*perShard)
 	}
 	r.outputs.Stdout = in.stdout
-	summary, err := runner.Report(ctx, in.args, r.adjust, r.outputs)
+	summary, err := loadcheck.Report(ctx, in.args, r.adjust, r.outputs)
 	return conclude(in, &r.outputs, summary, err)
 }
 
 // adjust gives a saved run the criteria that flags set, in place of its own.
 func (r *reportFlags) adjust(saved *history.Criteria) {
-	options := option.Table{{Options: workload.Criteria(saved)}}
+	options := option.Table{{Options: scenarios.Criteria(saved)}}
 	for _, flag := range r.given {
 		_ = options.Find(flag.name).Value.Set(flag.value) // it was accepted when the flags were parsed
 	}

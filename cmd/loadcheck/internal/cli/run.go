@@ -8,12 +8,12 @@ import (
 	"os"
 	"time"
 
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/once"
 	"github.com/loadcheck/loadcheck/export/report/metrics"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
-	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -67,7 +67,8 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 		fmt.Fprintln(in.stderr, "This run tests the built-in demo backend.")
 	}
 	plan.Load.Abort = in.abort
-	r.outputs.Stdout = in.stdout
+	plan.Outputs = r.outputs
+	plan.Outputs.Stdout = in.stdout
 	if r.once {
 		return r.runOnce(ctx, in, plan)
 	}
@@ -81,7 +82,7 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 }
 
 // runOnce carries out --once, which shows nothing until the last answer has ended.
-func (r *runFlags) runOnce(ctx context.Context, in invocation, plan runner.Plan) (int, error) {
+func (r *runFlags) runOnce(ctx context.Context, in invocation, plan loadcheck.Plan) (int, error) {
 	const patience = 5 * time.Second
 	var shown string
 	var result verdict.Result
@@ -89,7 +90,7 @@ func (r *runFlags) runOnce(ctx context.Context, in invocation, plan runner.Plan)
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		shown, result, err = once.Run(ctx, plan, r.outputs)
+		shown, result, err = once.Run(ctx, plan)
 	}()
 	select {
 	case <-ended:
@@ -105,7 +106,7 @@ func (r *runFlags) runOnce(ctx context.Context, in invocation, plan runner.Plan)
 }
 
 // watch carries out the plan in view of the terminal and of Prometheus.
-func (r *runFlags) watch(ctx context.Context, in invocation, plan runner.Plan) (*verdict.Summary, error) {
+func (r *runFlags) watch(ctx context.Context, in invocation, plan loadcheck.Plan) (*verdict.Summary, error) {
 	var watchers history.Tee
 	if r.prometheus != "" {
 		server, err := metrics.Serve(r.prometheus)
@@ -123,5 +124,5 @@ func (r *runFlags) watch(ctx context.Context, in invocation, plan runner.Plan) (
 		plan.Started = func(session *loadgen.Session) { progress.Watch(session) }
 	}
 	plan.Watch = watchers
-	return runner.Run(ctx, plan, r.outputs)
+	return loadcheck.Run(ctx, plan)
 }

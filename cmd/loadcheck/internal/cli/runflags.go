@@ -7,25 +7,25 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/runner"
-	"github.com/loadcheck/loadcheck/internal/workload"
-	"github.com/loadcheck/loadcheck/internal/workload/option"
-	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/scenarios"
+	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 // runFlags is the command line of a run.
 type runFlags struct {
-	*workload.Settings
+	*scenarios.Settings
 	flags   *flagSet
 	judging []string // the names of the gate and deploy flags
 
-	outputs                    runner.Outputs
+	outputs                    loadcheck.Outputs
 	prometheus                 string
 	demo, quiet, version, once bool
 }
 
 func declareRun(fs *flagSet) *runFlags {
-	r := &runFlags{Settings: workload.New(fs.stdin), flags: fs}
+	r := &runFlags{Settings: scenarios.New(fs.stdin), flags: fs}
 	for _, group := range r.Options {
 		fs.group(group.Title)
 		fs.options(group.Options)
@@ -121,9 +121,9 @@ func mistypedCommand(word string) error {
 var meantAsBody = regexp.MustCompile(`(?s)^\s*(@|\{\s*["']|["'].*["']\s*$|[{[].*[]}]\s*$)`)
 
 // plan reads the files that the flags name, and checks the whole.
-func (r *runFlags) plan() (runner.Plan, error) {
+func (r *runFlags) plan() (loadcheck.Plan, error) {
 	if meantAsBody.MatchString(r.outputs.JSON) {
-		return runner.Plan{}, errors.New("--json names the file for the summary, and not a body as in curl: " +
+		return loadcheck.Plan{}, errors.New("--json names the file for the summary, and not a body as in curl: " +
 			"send JSON with --body and -H 'Content-Type: application/json', or write ./ before the file's name")
 	}
 	plan, err := r.Plan()

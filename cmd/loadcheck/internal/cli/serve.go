@@ -8,8 +8,8 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
-	"github.com/loadcheck/loadcheck/internal/workload/parse"
+	"github.com/loadcheck/loadcheck/internal/demo"
+	"github.com/loadcheck/loadcheck/internal/parse"
 )
 
 func serveCommand() command {

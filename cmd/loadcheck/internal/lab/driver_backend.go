@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck/internal/demo"
 )
 
 // demoBackend runs each replica as "loadcheck serve".

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -83,7 +83,8 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 		return stepErr
 	}
 
-	summary, err := runner.Run(ctx, plan, runner.Outputs{Log: t.Log})
+	plan.Outputs.Log = t.Log
+	summary, err := loadcheck.Run(ctx, plan)
 	if summary != nil {
 		t.Summary = summary
 		t.Plot = plot
@@ -111,7 +112,7 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 	return err
 }
 
-func (p plannedRun) plan(bed *testbed, version string) runner.Plan {
+func (p plannedRun) plan(bed *testbed, version string) loadcheck.Plan {
 	when := p.experiment.Timing
 	if p.lab.opts.Quick {
 		when = p.experiment.Quick
@@ -131,10 +132,10 @@ func (p plannedRun) plan(bed *testbed, version string) runner.Plan {
 	// requests. Multiples of the golden ratio spread the repeats evenly over that gap.
 	_, share := math.Modf(float64(p.repeat) * math.Phi)
 	gap := float64(time.Second) / max(load.RPS, 1)
-	deploy := runner.Deploy{
+	deploy := loadcheck.Deploy{
 		At: when.DeployAt + time.Duration(share*gap), Timeout: 10 * time.Minute, SettleTimeout: when.SettleTimeout,
 	}
-	return runner.Plan{Load: load, Deploy: deploy}
+	return loadcheck.Plan{Load: load, Deploy: deploy}
 }
 
 // notDeployed reports whether steps installed a version that never answered.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/runner"
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/transcript"
@@ -25,14 +25,14 @@ const (
 
 // Run carries out the plan cut down to one of each request, and returns the
 // text that shows what happened. It never runs the deploy.
-func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs) (string, verdict.Result, error) {
+func Run(ctx context.Context, plan loadcheck.Plan) (string, verdict.Result, error) {
 	if count := len(plan.Load.Requests); count > maxRequests {
 		const tooMany = "--once shows at most %s requests, and there are %s: give it the first few"
 		return "", verdict.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
 	}
 	// The engine replaces Secrets, unless the run ends before anything is sent.
 	kept := transcript.Transcript{Secrets: &secret.Redactor{}}
-	summary, err := runner.Run(transcript.With(ctx, &kept), cutDown(plan), outputs)
+	summary, err := loadcheck.Run(transcript.With(ctx, &kept), cutDown(plan))
 
 	exchanges := inOrder(kept.Exchanges())
 	page := page{redact: newRedactor(kept.Secrets, exchanges)}
@@ -49,7 +49,7 @@ func Run(ctx context.Context, plan runner.Plan, outputs runner.Outputs) (string,
 
 // cutDown returns a plan in which each request comes due once, one user logs in,
 // one stream of each kind is opened, and any failure fails the run.
-func cutDown(whole runner.Plan) runner.Plan {
+func cutDown(whole loadcheck.Plan) loadcheck.Plan {
 	load := whole.Load
 	load.Requests = slices.Clone(load.Requests)
 	for i := range load.Requests {
@@ -79,11 +79,11 @@ func cutDown(whole runner.Plan) runner.Plan {
 	if left := leftOut(whole); len(left) > 0 {
 		load.Warnings = append(slices.Clone(load.Warnings), "--once left out "+human.List(left))
 	}
-	return runner.Plan{Load: load, WaitReady: whole.WaitReady}
+	return loadcheck.Plan{Load: load, WaitReady: whole.WaitReady, Outputs: whole.Outputs}
 }
 
 // leftOut names what a plan asks for that needs a whole run.
-func leftOut(plan runner.Plan) []string {
+func leftOut(plan loadcheck.Plan) []string {
 	criteria := plan.Load.Criteria
 	var names []string
 	for _, part := range []struct {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/cmd/internal/demo"
+	"github.com/loadcheck/loadcheck/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/verdict"

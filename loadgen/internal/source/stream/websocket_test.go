@@ -17,7 +17,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/loadcheck/loadcheck"
-	"github.com/loadcheck/loadcheck/internal/runner"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -222,7 +221,7 @@ func TestARunWaitsForItsStreamsAndIsJudgedAlikeFromItsLog(t *testing.T) {
 	}
 
 	allowCuts := func(c *history.Criteria) { c.Asserts = []string{"streams_cut<=4"} }
-	again, err := runner.Report(t.Context(), []string{plan.Outputs.Log}, allowCuts, runner.Outputs{})
+	again, err := loadcheck.Report(t.Context(), []string{plan.Outputs.Log}, allowCuts, loadcheck.Outputs{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -372,7 +371,7 @@ func TestShardsShareTheStreams(t *testing.T) {
 	if first, second := <-done, <-done; first.Streams.Wanted*second.Streams.Wanted != 3*2 {
 		t.Errorf("the shards wanted %d and %d", first.Streams.Wanted, second.Streams.Wanted)
 	}
-	merged, err := runner.Report(t.Context(), logs, nil, runner.Outputs{})
+	merged, err := loadcheck.Report(t.Context(), logs, nil, loadcheck.Outputs{})
 	if err != nil {
 		t.Fatal(err)
 	}

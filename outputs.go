@@ -1,0 +1,59 @@
+package loadcheck
+
+import (
+	"io"
+
+	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
+)
+
+// format is one kind of output.
+type format struct {
+	flag, path string
+	// attach makes an analysis write the format to w.
+	attach func(a *analysis, w io.Writer)
+}
+
+// secondsWriter is a format with a row for each second and class.
+type secondsWriter interface {
+	Start(history.Start) error
+	Second(verdict.Second) error
+}
+
+func formats(o Outputs) []format {
+	return []format{
+		{"log", o.Log, fromHistory(export.NewLog)},
+		{"csv", o.CSV, fromHistory(export.NewCSV)},
+		{"timeline", o.Timeline, fromSeconds(export.NewTimeline)},
+		{"hlog", o.HLog, fromSeconds(export.NewHLog)},
+		{"json", o.JSON, fromSummary(export.WriteJSON)},
+		{"junit", o.JUnit, fromSummary(export.WriteJUnit)},
+		{"markdown", o.Markdown, fromSummary(export.WriteMarkdown)},
+		{"html", o.HTML, attachHTML},
+	}
+}
+
+// fromHistory attaches a format that is written as the history arrives.
+func fromHistory[S history.Sink](newSink func(io.Writer) S) func(*analysis, io.Writer) {
+	return func(a *analysis, w io.Writer) { a.Tee = append(a.Tee, newSink(w)) }
+}
+
+// fromSeconds attaches a format that is written second by second.
+func fromSeconds[W secondsWriter](newWriter func(io.Writer) W) func(*analysis, io.Writer) {
+	return func(a *analysis, w io.Writer) { a.seconds = append(a.seconds, newWriter(w)) }
+}
+
+// fromSummary attaches a format that is written at the end.
+func fromSummary(write func(io.Writer, *verdict.Summary) error) func(*analysis, io.Writer) {
+	return func(a *analysis, w io.Writer) {
+		a.atEnd = append(a.atEnd, func(s *verdict.Summary) error { return write(w, s) })
+	}
+}
+
+// attachHTML attaches the page, whose charts need the history as well as the summary.
+func attachHTML(a *analysis, w io.Writer) {
+	plot := &verdict.Plot{}
+	a.Tee = append(a.Tee, plot)
+	a.atEnd = append(a.atEnd, func(s *verdict.Summary) error { return export.WriteHTML(w, s, plot) })
+}

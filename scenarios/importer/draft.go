@@ -1,0 +1,280 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/scenarios/internal/request"
+	"github.com/loadcheck/loadcheck/scenarios/internal/template"
+)
+
+const (
+	// MaxRequests is the most that a scenario can hold.
+	MaxRequests = 100
+	maxScenario = 1 << 20 // the smallest limit that a release has had
+	maxBody     = 256 << 10
+)
+
+// call is one request. Its texts are as they are sent, but may hold the stand-ins of variables.
+type call struct {
+	name   string // empty for the default
+	weight int
+	method string
+	origin string        // the scheme and host
+	user   *url.Userinfo // for basic authentication
+	target string        // the path and query
+	header http.Header   // a name without values is not sent
+
+	body     *string
+	bodyFile string // in place of body
+	statuses string // that are ok, such as "3xx", besides 2xx
+}
+
+// setting is a key of the scenario that applies to all its requests.
+type setting struct {
+	key    string
+	values []string
+}
+
+// draft is a scenario in the making.
+type draft struct {
+	options   Options
+	source    string // what it is made from: "2 curl commands"
+	origin    string // empty until it has been chosen
+	calls     []*call
+	settings  []setting
+	variables *variables
+
+	notes   []string
+	reasons []string         // for leaving requests out, in the order that they came up
+	leftOut map[string]int64 // by reason
+}
+
+func newDraft(options Options) *draft {
+	return &draft{options: options, variables: newVariables(), leftOut: map[string]int64{}}
+}
+
+func (d *draft) note(format string, args ...any) {
+	const maxNotes = 50
+	if text := fmt.Sprintf(format, args...); len(d.notes) < maxNotes && !slices.Contains(d.notes, text) {
+		d.notes = append(d.notes, text)
+	}
+}
+
+// leaveOut counts requests that the scenario will lack. The reason follows "Left out 3 requests: ".
+func (d *draft) leaveOut(count int64, reason string) {
+	if count == 0 {
+		return
+	}
+	if d.leftOut[reason] == 0 {
+		d.reasons = append(d.reasons, reason)
+	}
+	d.leftOut[reason] += count
+}
+
+func (d *draft) set(key, value string) {
+	i := slices.IndexFunc(d.settings, func(s setting) bool { return s.key == key })
+	switch {
+	case i < 0:
+		d.settings = append(d.settings, setting{key, []string{value}})
+	case slices.Contains(d.settings[i].values, value):
+	case key == "resolve":
+		d.settings[i].values = append(d.settings[i].values, value)
+	default:
+		d.note("The commands differ in %s, and a scenario has one for all its requests: the first is used.", key)
+	}
+}
+
+var (
+	absoluteURL = regexp.MustCompile(`(?s)^(?:([A-Za-z][\w+.-]*)://)?(?:([^/?#]*)@)?([^/?#]*)([^#]*)`)
+	usualPort   = regexp.MustCompile(`^(http://.*):80$|^(https://.*):443$`)
+)
+
+// setURL cuts a URL into its parts, and leaves its path and query as they were written.
+func (c *call) setURL(text string) error {
+	parts := absoluteURL.FindStringSubmatch(text)
+	scheme, user, host := strings.ToLower(cmp.Or(parts[1], "http")), parts[2], strings.ToLower(parts[3])
+	if scheme != "http" && scheme != "https" {
+		return errors.New("the URL is not http or https")
+	}
+	c.origin = usualPort.ReplaceAllString(scheme+"://"+host, "$1$2")
+	c.target = parts[4]
+	if user != "" {
+		parsed, err := url.Parse("http://" + user + "@host")
+		if err != nil {
+			return errors.New("the URL's user or password is not valid")
+		}
+		c.user = parsed.User
+	}
+	return nil
+}
+
+func parseOrigin(text string) (string, error) {
+	if _, err := request.ParseURL(text); err != nil {
+		return "", err
+	}
+	var c call
+	err := c.setURL(strings.TrimSpace(text))
+	if c.user != nil || strings.Trim(c.target, "/") != "" {
+		return "", errors.New("give only the scheme and host, such as https://shop.example.com")
+	}
+	return c.origin, err
+}
+
+// keepOrigin chooses the origin, unless one is chosen already, and leaves out the calls to others.
+func (d *draft) keepOrigin() {
+	counts := map[string]int64{}
+	var origins []string
+	for _, c := range d.calls {
+		if counts[c.origin] == 0 {
+			origins = append(origins, c.origin)
+		}
+		counts[c.origin] += int64(c.weight)
+	}
+	slices.SortStableFunc(origins, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
+	if d.origin == "" && len(origins) > 0 {
+		d.origin = origins[0]
+	}
+	origins = slices.DeleteFunc(origins, func(origin string) bool { return origin == d.origin || origin == "" })
+	const named = 3
+	for i, origin := range origins {
+		if i < named {
+			d.leaveOut(counts[origin], "to "+safetext.Clip(origin, 100)+"; --origin chooses that one instead")
+		} else {
+			d.leaveOut(counts[origin], "to "+human.Plural(len(origins)-named, "other origin"))
+		}
+	}
+	d.calls = slices.DeleteFunc(d.calls, func(c *call) bool { return c.origin != d.origin && c.origin != "" })
+}
+
+// add takes a call, unless a scenario cannot hold it.
+func (d *draft) add(c *call) {
+	c.target = template.PercentEncode(c.target, func(b byte) bool { return b <= ' ' || b >= 0x7f })
+	if !strings.HasPrefix(c.target, "/") && !d.variables.isOne(c.origin) {
+		c.target = "/" + c.target
+	}
+	if reason := d.unfit(c); reason != "" {
+		d.leaveOut(int64(c.weight), reason)
+		return
+	}
+	for name, values := range c.header {
+		value := strings.Join(values, " ")
+		if request.CheckHeader(name, value) != nil || !utf8.ValidString(value) || d.variables.areIn(name) {
+			d.note("Left out a header that is not valid.")
+			delete(c.header, name)
+		}
+	}
+	d.calls = append(d.calls, c)
+}
+
+const invalidURL = "the URL is not valid"
+
+// unfit says why a scenario cannot hold a call, if it cannot.
+func (d *draft) unfit(c *call) string {
+	origin := c.origin
+	if origin == "" || d.variables.areIn(origin) {
+		origin = "http://host/"
+	}
+	if _, err := request.ParseURL(origin + c.target); err != nil {
+		return invalidURL
+	}
+	if _, err := request.ParseMethod(c.method); err != nil || c.method == http.MethodConnect {
+		return "the method cannot be sent"
+	}
+	switch {
+	case c.body == nil:
+		return ""
+	case !utf8.ValidString(*c.body) || strings.Contains(*c.body, "\x00"):
+		return "the body is not text; use body-file in the scenario, or give the run curl's -F or --data-binary"
+	case len(*c.body) > maxBody:
+		return "the body is over 256 KiB; use body-file in the scenario"
+	case d.variables.isOne(*c.body):
+		return "the whole body is a variable or a command's output; save it in a file, and write --data-binary @FILE"
+	}
+	return ""
+}
+
+// mergeCalls makes one call of those with the same key, with their weights together.
+func (d *draft) mergeCalls(key func(*call) string) {
+	first := map[string]*call{}
+	d.calls = slices.DeleteFunc(d.calls, func(c *call) bool {
+		k := key(c)
+		if first[k] == nil {
+			first[k] = c
+			return false
+		}
+		first[k].weight += c.weight
+		first[k].statuses = cmp.Or(first[k].statuses, c.statuses)
+		return true
+	})
+}
+
+// keepBusiest leaves the calls in their order, unless there are too many.
+func (d *draft) keepBusiest(limit int, reason string) {
+	if len(d.calls) <= limit {
+		return
+	}
+	d.sortByWeight()
+	for _, c := range d.calls[limit:] {
+		d.leaveOut(int64(c.weight), reason)
+	}
+	d.calls = d.calls[:limit]
+}
+
+func (d *draft) sortByWeight() {
+	slices.SortStableFunc(d.calls, func(a, b *call) int { return cmp.Compare(b.weight, a.weight) })
+}
+
+// scaleWeights makes large weights add up to about 100, so that even a short run sends every request.
+func (d *draft) scaleWeights() {
+	total := 0
+	for _, c := range d.calls {
+		total += c.weight
+	}
+	for _, c := range d.calls {
+		if total > 100 {
+			c.weight = max(1, (100*c.weight+total/2)/total)
+		}
+	}
+}
+
+func isRead(method string) bool { return method == http.MethodGet || method == http.MethodHead }
+
+var logoutPath = regexp.MustCompile(`(?i)^[^?]*\b(log|sign)[-_]?(out|off)\b`)
+
+func (d *draft) finish() (Result, error) {
+	if slices.ContainsFunc(d.calls, func(c *call) bool { return logoutPath.MatchString(c.target) }) {
+		d.note("A request seems to log out. If the others need that session, remove it.")
+	}
+	d.keepBusiest(MaxRequests, fmt.Sprintf("a scenario holds at most %d", MaxRequests))
+	d.scaleWeights()
+	d.hideCredentials()
+	if d.variables.tooMany {
+		return Result{}, fmt.Errorf("it would need over %d variables: import fewer requests", maxVariables)
+	}
+	var notes []string
+	for _, reason := range d.reasons {
+		notes = append(notes, fmt.Sprintf("Left out %s: %s.", human.Plural(d.leftOut[reason], "request"), reason))
+	}
+	notes = append(notes, d.notes...)
+	for i, note := range notes {
+		notes[i] = d.variables.show(note)
+	}
+	if len(d.calls) == 0 {
+		return Result{}, errors.New(strings.Join(append([]string{"no request is left for a scenario"}, notes...), "\n"))
+	}
+	scenario, err := d.write()
+	if toSet := d.variables.toSet(); toSet != "" {
+		notes = append(notes, toSet)
+	}
+	return Result{scenario, notes}, err
+}

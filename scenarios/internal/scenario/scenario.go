@@ -1,0 +1,183 @@
+// Package scenario reads scenario files.
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/scenarios/internal/files"
+	"github.com/loadcheck/loadcheck/scenarios/internal/request"
+	"github.com/loadcheck/loadcheck/scenarios/internal/template"
+	"github.com/loadcheck/loadcheck/scenarios/option"
+)
+
+const formatVersion = "1"
+
+// Scenario is what a file says besides its options.
+type Scenario struct {
+	URL      *url.URL
+	URLText  string          // as it was written, with its variables
+	Defaults request.Request // headers, expectations and data for every request
+	Requests []request.Request
+	Login    []request.Request
+	Streams  []request.Stream
+}
+
+// Reader reads one file.
+type Reader struct {
+	Path string
+	// Options are set from the keys of their names, unless flags override them.
+	Options option.Table
+	// SkipURL says that the target comes from elsewhere, so that the variables
+	// in the file's url need not be set.
+	SkipURL bool
+
+	Files     *files.Reader
+	Templates *template.Parser
+	Warnings  *parse.Warnings
+
+	bodyTemplates map[string]string // by path, so that requests share their memory
+}
+
+// Read reads the file. Its errors name the file and the line.
+func (r *Reader) Read() (Scenario, error) {
+	// A file that is too large is read too, since it is mostly of another format.
+	content, err := r.Files.Text("scenario", r.Path, files.MaxContent)
+	if err != nil {
+		return Scenario{}, err
+	}
+	r.bodyTemplates = map[string]string{}
+	s, err := r.parse(content)
+	if err != nil {
+		start := content[:min(len(content), maxSize)]
+		return Scenario{}, fmt.Errorf("%s: %w", r.Path, explainOtherFormat(start, err))
+	}
+	return s, nil
+}
+
+func (r *Reader) parse(content []byte) (s Scenario, err error) {
+	root, err := parseYAML(content)
+	if err != nil {
+		return s, err
+	}
+	file := entry{"the scenario", root.Line, root}
+	if err := checkVersion(file); err != nil {
+		return s, err
+	}
+	known := r.defaultKeys(&s.Defaults)
+	known["version"] = func(entry) error { return nil }
+	known["url"] = func(e entry) error { return r.readURL(e, &s) }
+	known["requests"] = func(e entry) (err error) {
+		s.Requests, err = r.readRequests(e)
+		return err
+	}
+	known["login"] = func(e entry) (err error) {
+		s.Login, err = r.readSteps(e, r.loginKeys)
+		return err
+	}
+	flagsOnly := map[string]string{"once": "give it as a flag, since it is a way to try the scenario out"}
+	for _, o := range r.Options.All() {
+		if o.NotAKey == "" {
+			known[o.Name] = func(e entry) error { return r.readOption(o, e) }
+		} else {
+			flagsOnly[o.Name] = "this is a flag, and not a key of the scenario: " + o.NotAKey
+		}
+	}
+	r.addStreamKeys(known, &s)
+	err = known.readOrExplain(file, flagsOnly)
+	return s, err
+}
+
+// checkVersion comes first, since a newer format's keys would be unknown.
+func checkVersion(file entry) error {
+	entries, err := file.entries(foldKey)
+	for _, e := range entries {
+		if foldKey(e.key) == "version" && strings.TrimSuffix(e.value.Value, ".0") != formatVersion {
+			const unknown = "this is the file's format, and this loadcheck reads only version " + formatVersion
+			return e.fail(errors.New(unknown))
+		}
+	}
+	return err
+}
+
+func (r *Reader) readURL(e entry, s *Scenario) error {
+	written, err := e.text()
+	if err != nil || r.SkipURL {
+		return err
+	}
+	filled, err := r.Templates.Fill(written, template.InURL())
+	if err != nil {
+		return err
+	}
+	s.URLText = strings.TrimSpace(written.Value)
+	s.URL, err = request.ParseTarget(filled)
+	return e.fail(err)
+}
+
+func (r *Reader) readOption(o *option.Option, e entry) error {
+	if r.Options.Overridden(o) {
+		if o.Name == "assert" {
+			r.Warnings.Add("--assert replaced the scenario's gates, so they were not applied")
+		}
+		return nil
+	}
+	o.Source = option.FromFile
+	if o.Command {
+		return r.readCommand(o.Value, e)
+	}
+	return r.readValue(o.Value, e, o.Variables)
+}
+
+func (r *Reader) readCommand(v *parse.Value, e entry) error {
+	return e.eachText(v.Repeats, func(item entry, command template.Text) error {
+		if err := r.Templates.CheckCommand(command.Value); err != nil {
+			return item.fail(err)
+		}
+		return item.fail(v.Set(command.Value))
+	})
+}
+
+var errShownVariable = errors.New(
+	"this may be shown in outputs, so it cannot hold a ${VARIABLE}: write it out, or give it as a flag")
+
+// readValue sets v from an entry. Variables may stand in it only if it is given
+// a place for them.
+func (r *Reader) readValue(v *parse.Value, e entry, place template.Place) error {
+	return e.eachText(v.Repeats, func(item entry, written template.Text) (err error) {
+		value := written.Value
+		if place != nil {
+			if value, err = r.Templates.Fill(written, place); err != nil {
+				return err
+			}
+		} else if strings.Contains(value, "${") {
+			return item.fail(errShownVariable)
+		}
+		mayBeSecret := value != written.Value
+		if v.File && value != "" {
+			value = r.beside(value)
+		}
+		err = v.Set(value)
+		if err != nil && mayBeSecret {
+			err = fmt.Errorf("%q cannot be used once its variables are filled in", written.Value)
+		}
+		return item.fail(err)
+	})
+}
+
+// plain returns the reader of a key that sets v, and cannot hold variables.
+func (r *Reader) plain(v *parse.Value) func(entry) error {
+	return func(e entry) error { return r.readValue(v, e, nil) }
+}
+
+// beside returns the path that a name means in the scenario.
+func (r *Reader) beside(name string) string {
+	path := files.Beside(r.Path, name)
+	if strings.HasPrefix(path, "-") { // so that it is taken for neither a flag nor standard input
+		return "." + string(filepath.Separator) + path
+	}
+	return path
+}

@@ -1,0 +1,116 @@
+// Package scenarios turns what users write into the Plan of a run. The formats are
+// described in docs/scenarios.md, and the YAML files in this folder are examples.
+//
+// One table of options (options.go) serves both as flags and as a scenario's
+// keys. Flags are set first, and the file then fills in only what they left
+// alone. The packages below this one each read one way of writing requests, and
+// all return a request.Request.
+package scenarios
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/scenarios/internal/curl"
+	"github.com/loadcheck/loadcheck/scenarios/internal/files"
+	"github.com/loadcheck/loadcheck/scenarios/internal/request"
+	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
+	"github.com/loadcheck/loadcheck/scenarios/internal/template"
+	"github.com/loadcheck/loadcheck/scenarios/option"
+)
+
+// Settings is everything that was said about a run.
+type Settings struct {
+	Options   option.Table
+	Files     *files.Reader
+	Templates *template.Parser
+	// Env names the variables that the scenario used.
+	Env []string
+	// SecretData has the paths of the data files that hold credentials.
+	SecretData []string
+
+	plan         Plan // most options write straight into it
+	scenarioPath string
+	requests     requestSources
+	streams      streamFlags
+	ramp         time.Duration
+	tls          tlsFiles
+	warnings     parse.Warnings
+}
+
+// New returns the default settings. A file named "-" is read from stdin.
+func New(stdin io.Reader) *Settings {
+	s := &Settings{
+		Files:     files.NewReader(stdin),
+		Templates: &template.Parser{LookupEnv: os.LookupEnv},
+		plan:      defaultPlan(),
+	}
+	s.requests.curl = curl.New(s.Files, &s.warnings)
+	s.Options = newTable(s)
+	return s
+}
+
+// SetURL sets the target, in place of any that a file names.
+func (s *Settings) SetURL(text string) (err error) {
+	s.requests.url, err = request.ParseTarget(text)
+	return err
+}
+
+// Plan reads the files that the settings name, and returns the run, checked.
+func (s *Settings) Plan() (Plan, error) {
+	if err := s.complete(); err != nil {
+		return Plan{}, err
+	}
+	return s.plan, s.plan.Validate()
+}
+
+// complete adds to the plan what no single option can set.
+func (s *Settings) complete() (err error) {
+	if err := s.readScenario(); err != nil {
+		return err
+	}
+	load := &s.plan.Load
+	if err := s.compileTraffic(); err != nil {
+		return err
+	}
+	if load.Network.TLS, err = s.tls.config(); err != nil {
+		return err
+	}
+	err = errors.Join(shapeLoad(&s.plan, s.ramp, s.Options), s.Options.CheckNeeds(), s.requests.curl.Check())
+	if err != nil {
+		return err
+	}
+	if s.requests.curl.Removes(load.Rules.IDHeader) {
+		s.warnings.Add("-H cannot remove the header that carries each request's id: --id-header '' does")
+	}
+	if load.Shard.Count > 1 && (load.RunID == "" || load.StartAt.IsZero()) {
+		s.warnings.Add("shards merge into one run only if they are given the same --run-id and --start-at")
+	}
+	load.Warnings = s.warnings
+	load.Secrets = append(load.Secrets, s.Templates.Secrets...)
+	s.Env = s.Templates.Variables
+	return nil
+}
+
+func (s *Settings) readScenario() (err error) {
+	if s.scenarioPath == "" {
+		return nil
+	}
+	reader := scenario.Reader{
+		Path: s.scenarioPath, Options: s.Options,
+		SkipURL: s.requests.url != nil || s.requests.targetsPath != "",
+		Files:   s.Files, Templates: s.Templates, Warnings: &s.warnings,
+	}
+	s.requests.scenario, err = reader.Read()
+	if s.Options.Find("deploy").Source == option.FromFile {
+		s.plan.Deploy.Dir = filepath.Dir(s.scenarioPath)
+	}
+	if s.Options.Find("follow").Source == option.FromFile {
+		s.plan.FollowDir = filepath.Dir(s.scenarioPath)
+	}
+	return err
+}
