@@ -10,6 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // origin says where a history comes from, which decides when earlier outputs
@@ -32,7 +33,7 @@ type analysis struct {
 	analyzer *verdict.Analyzer
 	files    outfile.Set
 	seconds  []secondsWriter
-	atEnd    []func(*verdict.Summary) error
+	atEnd    []func(*result.Summary) error
 	started  bool // the history's start was accepted
 }
 
@@ -77,7 +78,7 @@ func (a *analysis) Start(start history.Start) error {
 
 // onSecond leaves a failed write for close to report, since the analysis can
 // go on without that output.
-func (a *analysis) onSecond(second verdict.Second) error {
+func (a *analysis) onSecond(second result.Second) error {
 	for _, w := range a.seconds {
 		if err := outfile.Unreported(w.Second(second)); err != nil {
 			return err
@@ -88,7 +89,7 @@ func (a *analysis) onSecond(second verdict.Second) error {
 
 // conclude makes the summary and finishes the outputs. Its argument is the error
 // with which the history ended, if any.
-func (a *analysis) conclude(err error) (*verdict.Summary, error) {
+func (a *analysis) conclude(err error) (*result.Summary, error) {
 	unreadable := a.origin == savedRun && err != nil
 	if !a.started || unreadable {
 		return nil, a.close(false, err)

@@ -15,10 +15,10 @@ import (
 
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func run(t *testing.T, plan loadcheck.Plan) *verdict.Summary {
+func run(t *testing.T, plan loadcheck.Plan) *result.Summary {
 	t.Helper()
 	summary, err := loadcheck.Run(t.Context(), plan)
 	if err != nil {
@@ -46,7 +46,7 @@ func TestAScenariosDeployIsRunAndJudged(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := run(t, plan)
-	if s.Verdict != verdict.Inconclusive || s.Deploy.ExitCode == nil || *s.Deploy.ExitCode != 3 {
+	if s.Verdict != result.Inconclusive || s.Deploy.ExitCode == nil || *s.Deploy.ExitCode != 3 {
 		t.Errorf("%s %q, deploy %+v", s.Verdict, s.Why, s.Deploy)
 	}
 }
@@ -61,7 +61,7 @@ func TestAFailingDeployFunctionReachesEveryOutput(t *testing.T) {
 	var beside atomic.Bool
 	plan.Load.Alongside = func(context.Context, *loadgen.Session) { beside.Store(true) }
 
-	if s := run(t, plan); s.Verdict != verdict.Inconclusive || !beside.Load() {
+	if s := run(t, plan); s.Verdict != result.Inconclusive || !beside.Load() {
 		t.Errorf("%s %q; Alongside ran: %v", s.Verdict, s.Why, beside.Load())
 	}
 	saved, _ := os.ReadFile(plan.Outputs.JSON)
@@ -91,7 +91,7 @@ func TestAnEarlierVerdictIsGoneWhileTheRunWaitsForReadiness(t *testing.T) {
 	plan.WaitReady = time.Minute
 	plan.Load.Duration = 200 * time.Millisecond
 	plan.Outputs.Log = log
-	if s := run(t, plan); s.Verdict != verdict.Pass {
+	if s := run(t, plan); s.Verdict != result.Pass {
 		t.Errorf("%s %q", s.Verdict, s.Why)
 	}
 }

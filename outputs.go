@@ -4,8 +4,9 @@ import (
 	"io"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // format is one kind of output.
@@ -18,7 +19,7 @@ type format struct {
 // secondsWriter is a format with a row for each second and class.
 type secondsWriter interface {
 	Start(history.Start) error
-	Second(verdict.Second) error
+	Second(result.Second) error
 }
 
 func formats(o Outputs) []format {
@@ -45,15 +46,15 @@ func fromSeconds[W secondsWriter](newWriter func(io.Writer) W) func(*analysis, i
 }
 
 // fromSummary attaches a format that is written at the end.
-func fromSummary(write func(io.Writer, *verdict.Summary) error) func(*analysis, io.Writer) {
+func fromSummary(write func(io.Writer, *result.Summary) error) func(*analysis, io.Writer) {
 	return func(a *analysis, w io.Writer) {
-		a.atEnd = append(a.atEnd, func(s *verdict.Summary) error { return write(w, s) })
+		a.atEnd = append(a.atEnd, func(s *result.Summary) error { return write(w, s) })
 	}
 }
 
 // attachHTML attaches the page, whose charts need the history as well as the summary.
 func attachHTML(a *analysis, w io.Writer) {
-	plot := &verdict.Plot{}
+	plot := &report.Plot{}
 	a.Tee = append(a.Tee, plot)
-	a.atEnd = append(a.atEnd, func(s *verdict.Summary) error { return export.WriteHTML(w, s, plot) })
+	a.atEnd = append(a.atEnd, func(s *result.Summary) error { return export.WriteHTML(w, s, plot) })
 }

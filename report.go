@@ -8,7 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Report judges a saved run again: one log, one CSV, or the logs of its shards.
@@ -16,7 +16,7 @@ import (
 // criteria. Errors are as Run's.
 func Report(
 	ctx context.Context, files []string, adjust func(*history.Criteria), outputs Outputs,
-) (*verdict.Summary, error) {
+) (*result.Summary, error) {
 	if adjust == nil {
 		adjust = func(*history.Criteria) {}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Run carries out the plan. A service that fails the check is no error, so test
@@ -20,7 +21,7 @@ import (
 // An error without a summary was found before any load was sent. An error with
 // one says why the run ended early, or why an output is not whole. Cancelling ctx
 // interrupts the run, which then cannot pass.
-func Run(ctx context.Context, plan Plan) (*verdict.Summary, error) {
+func Run(ctx context.Context, plan Plan) (*result.Summary, error) {
 	if err := plan.Validate(); err != nil {
 		return nil, err
 	}

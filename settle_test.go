@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest/fleet"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 var (
@@ -21,7 +22,7 @@ var (
 )
 
 // simulate feeds a run to the real checkers, and ends it by the real settling.
-func simulate(t *testing.T, run *fleet.Run) *verdict.Summary {
+func simulate(t *testing.T, run *fleet.Run) *result.Summary {
 	analyzer := verdict.New(verdict.Options{})
 	s := settler{analyzer: analyzer, timeout: 3 * run.Start.Criteria.StableFor}
 	err := run.Play(analyzer, func(now time.Duration) bool {
@@ -95,20 +96,20 @@ func TestVerdictsOnSimulatedDeploysAreTrue(t *testing.T) {
 			verdicts[fmt.Sprintf("%-12s %s, at defaults with no version expected", run.Fault, s.Verdict)]++
 		}
 		about := fmt.Sprintf("seed %d (%s, %v rps, %s, to %v)", seed, run.Fault, run.Start.Load.RPS, run.Start.Load.Conn, run.End)
-		if why := unearned(run); why != "" && s.Verdict == verdict.Pass {
+		if why := unearned(run); why != "" && s.Verdict == result.Pass {
 			t.Errorf("%s passed, but %s: %q", about, why, s.Proved)
 		}
 		isReload := run.Fault == fleet.NoChange && !asksVersion
 		if !healthy(run) && !isReload {
 			continue
 		}
-		if s.Verdict == verdict.Fail {
+		if s.Verdict == result.Fail {
 			t.Errorf("%s was healthy, but failed: %q", about, s.Why)
 		}
 		if run.Defaults {
 			healthyAtDefaults++
 		}
-		if run.Defaults && s.Verdict == verdict.Inconclusive {
+		if run.Defaults && s.Verdict == result.Inconclusive {
 			inconclusiveAtDefaults++
 			t.Logf("%s was healthy, but inconclusive: %q", about, s.Why)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestCSVAndTimelineColumns(t *testing.T) {
@@ -207,7 +208,7 @@ func TestACSVCannotPassARunThatWasJudgedOnMore(t *testing.T) {
 		c.change(run)
 		s := analysisOf(t, reading(saved(t, export.NewCSV, run.Play)))
 		pointsToLog := strings.Contains(strings.Join(s.Why, "\n"), "judge the run's --log")
-		if (s.Verdict == verdict.Pass) != c.passes || pointsToLog == c.passes {
+		if (s.Verdict == result.Pass) != c.passes || pointsToLog == c.passes {
 			t.Errorf("%s: %s, %q", name, s.Verdict, s.Why)
 		}
 	}
@@ -222,18 +223,18 @@ func TestConvertingCannotMakeAPass(t *testing.T) {
 	lines := strings.SplitAfter(rows, "\n")
 	for name, c := range map[string]struct {
 		file string
-		want verdict.Result
+		want result.Verdict
 	}{
-		"a whole log":       {log, verdict.Pass},
-		"a whole CSV":       {rows, verdict.Pass},
-		"a foreign CSV":     {"id,class,due_ms,latency_ms,outcome\nr0,a,5,1,ok\nr1,a,0,1,ok\n", verdict.Pass},
-		"a cut log":         {log[:len(log)/2], verdict.Inconclusive},
-		"a cut CSV":         {strings.Join(lines[:10], ""), verdict.Inconclusive},
-		"a filtered CSV":    {lines[0] + strings.Join(lines[10:], ""), verdict.Inconclusive},
-		"an interrupted":    {saved(t, export.NewLog, interrupted.Play), verdict.Inconclusive},
-		"one shard's log":   {saved(t, export.NewLog, run.Shard(0, 2).Play), verdict.Inconclusive},
-		"one shard's CSV":   {saved(t, export.NewCSV, run.Shard(0, 2).Play), verdict.Inconclusive},
-		"a header, no rows": {lines[0], verdict.Inconclusive},
+		"a whole log":       {log, result.Pass},
+		"a whole CSV":       {rows, result.Pass},
+		"a foreign CSV":     {"id,class,due_ms,latency_ms,outcome\nr0,a,5,1,ok\nr1,a,0,1,ok\n", result.Pass},
+		"a cut log":         {log[:len(log)/2], result.Inconclusive},
+		"a cut CSV":         {strings.Join(lines[:10], ""), result.Inconclusive},
+		"a filtered CSV":    {lines[0] + strings.Join(lines[10:], ""), result.Inconclusive},
+		"an interrupted":    {saved(t, export.NewLog, interrupted.Play), result.Inconclusive},
+		"one shard's log":   {saved(t, export.NewLog, run.Shard(0, 2).Play), result.Inconclusive},
+		"one shard's CSV":   {saved(t, export.NewCSV, run.Shard(0, 2).Play), result.Inconclusive},
+		"a header, no rows": {lines[0], result.Inconclusive},
 	} {
 		for _, format := range []func(io.Writer) history.Sink{export.NewLog, export.NewCSV, export.NewCSV,
 			export.NewLog, export.NewLog} {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -56,7 +56,7 @@ func (h *HLog) Start(start history.Start) error {
 }
 
 // Second takes one class's row of a second. A line without latency samples is left out.
-func (h *HLog) Second(second verdict.Second) error {
+func (h *HLog) Second(second result.Second) error {
 	alone := !h.begun && !second.More
 	h.begun = second.More
 	if second.Latency != nil {

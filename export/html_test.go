@@ -12,14 +12,16 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/chart"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func htmlOf(t testing.TB, summary *verdict.Summary, plot *verdict.Plot) []byte {
+func htmlOf(t testing.TB, summary *result.Summary, plot *report.Plot) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	if err := export.WriteHTML(&out, summary, plot); err != nil {
@@ -173,7 +175,7 @@ func TestPageOfAChaoticRunStaysSmall(t *testing.T) {
 func BenchmarkPageOfTenMillion(b *testing.B) {
 	const requests, gap = 10_000_000, 100 * time.Microsecond
 	run, random := reporttest.Recreate(), rand.New(rand.NewPCG(1, 1))
-	analyzer, plot := verdict.New(verdict.Options{}), &verdict.Plot{}
+	analyzer, plot := verdict.New(verdict.Options{}), &report.Plot{}
 	defer analyzer.Close()
 	sink, batch := history.Tee{analyzer, plot}, run.Records[:1000]
 	err := sink.Start(run.Start)

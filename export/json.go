@@ -3,13 +3,13 @@ package export
 import (
 	"io"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // WriteJSON writes the summary as one JSON object.
-func WriteJSON(w io.Writer, s *verdict.Summary) error {
+func WriteJSON(w io.Writer, s *result.Summary) error {
 	document := struct {
-		*verdict.Summary
+		*result.Summary
 		Run *runSettings `json:"run"` // a CSV has none
 	}{Summary: s}
 	if !s.Start.Time.IsZero() {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 type junitFile struct {
@@ -21,7 +21,7 @@ type junitFile struct {
 	} `xml:"testsuite>testcase"`
 }
 
-func junitOf(t *testing.T, summary *verdict.Summary) (file junitFile, text string) {
+func junitOf(t *testing.T, summary *result.Summary) (file junitFile, text string) {
 	t.Helper()
 	var out strings.Builder
 	if err := export.WriteJUnit(&out, summary); err != nil {
@@ -42,16 +42,16 @@ func TestJUnitHasACaseForEachGate(t *testing.T) {
 	if file.Tests != len(summary.Asserts) || len(file.Cases) != file.Tests {
 		t.Fatalf("%d gates gave:\n%s", len(summary.Asserts), text)
 	}
-	results := map[verdict.Result]int{}
+	results := map[result.Verdict]int{}
 	for i, gate := range summary.Asserts {
 		results[gate.Result]++
 		got := file.Cases[i]
-		failed, undecided := gate.Result == verdict.Fail, gate.Result == verdict.Inconclusive
+		failed, undecided := gate.Result == result.Fail, gate.Result == result.Inconclusive
 		if (got.Failure != nil) != failed || (got.Error != nil) != undecided {
 			t.Errorf("%+v became %+v", gate, got)
 		}
 	}
-	if file.Failures != results[verdict.Fail] || file.Errors != results[verdict.Inconclusive] || file.Failures == 0 {
+	if file.Failures != results[result.Fail] || file.Errors != results[result.Inconclusive] || file.Failures == 0 {
 		t.Errorf("%v became %d failures and %d errors", results, file.Failures, file.Errors)
 	}
 	for _, live := range []string{"<img", "[[ATTACHMENT|", "##[", "\x1b"} {
@@ -67,7 +67,7 @@ func TestJUnitIsNotGreenForAnInconclusiveRun(t *testing.T) {
 	if file, text := junitOf(t, summary); file.Failures+file.Errors > 0 {
 		t.Errorf("a clean run gave:\n%s", text)
 	}
-	summary.Verdict, summary.Why = verdict.Inconclusive, []string{"the log was cut short"}
+	summary.Verdict, summary.Why = result.Inconclusive, []string{"the log was cut short"}
 	file, text := junitOf(t, summary)
 	if file.Errors != 1 || !strings.Contains(text, `message="the log was cut short"`) {
 		t.Errorf("got:\n%s", text)

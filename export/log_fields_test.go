@@ -18,6 +18,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // filler gives every field of a value something other than zero, and no two numbers or texts the same.
@@ -167,7 +168,7 @@ func TestAnyNumberInALogCanBeJudgedAndShown(t *testing.T) {
 				if err == nil {
 					err = errors.Join(export.WriteJSON(io.Discard, s), export.WriteMarkdown(io.Discard, s))
 				}
-				if err != nil || s.Verdict == verdict.Pass {
+				if err != nil || s.Verdict == result.Pass {
 					t.Errorf("with %s after %s: %v", number, log[max(0, at[2]-40):at[2]], err)
 				}
 			}
@@ -184,10 +185,10 @@ func withLine(t *testing.T, line string) string {
 
 func TestAMarkOfALaterReleaseIsKeptAndCannotPass(t *testing.T) {
 	t.Parallel()
-	for line, want := range map[string]verdict.Result{
-		`{"type":"mark","at_us":5,"kind":"later","event":{"lost":[1,"<"]}}`:            verdict.Inconclusive,
-		`{"type":"mark","at_us":5,"kind":"later","text":"no event"}`:                   verdict.Inconclusive,
-		`{"type":"mark","at_us":5,"kind":"later","event":{"seen":1},"ignorable":true}`: verdict.Pass,
+	for line, want := range map[string]result.Verdict{
+		`{"type":"mark","at_us":5,"kind":"later","event":{"lost":[1,"<"]}}`:            result.Inconclusive,
+		`{"type":"mark","at_us":5,"kind":"later","text":"no event"}`:                   result.Inconclusive,
+		`{"type":"mark","at_us":5,"kind":"later","event":{"seen":1},"ignorable":true}`: result.Pass,
 	} {
 		log := withLine(t, line)
 		if copied := saved(t, export.NewLog, reading(log)); !strings.Contains(copied, line) {
@@ -208,7 +209,7 @@ func TestALogThatLostAnEventCannotPass(t *testing.T) {
 		run.Marks = []history.Mark{
 			{Event: &history.VersionPoll{Version: "v1"}}, {Event: &history.OutputLine{}, Ignorable: true},
 		}
-		for kind, want := range map[string]verdict.Result{"version_poll": verdict.Inconclusive, "output_line": verdict.Pass} {
+		for kind, want := range map[string]result.Verdict{"version_poll": result.Inconclusive, "output_line": result.Pass} {
 			logs := shardLogs(t, run, shards)
 			logs[0] = regexp.MustCompile(`.*"`+kind+`".*\n`).ReplaceAllString(logs[0], "")
 			if s := analysisOf(t, reading(logs...)); s.Verdict != want {

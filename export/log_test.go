@@ -20,6 +20,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // keptRun is a Sink that keeps all it is given.
@@ -65,7 +66,7 @@ func kept(t testing.TB, play player) historytest.Run {
 	return k.run
 }
 
-func analysisOf(t testing.TB, play player) *verdict.Summary {
+func analysisOf(t testing.TB, play player) *result.Summary {
 	t.Helper()
 	a := verdict.New(verdict.Options{})
 	err := play(a)
@@ -76,7 +77,7 @@ func analysisOf(t testing.TB, play player) *verdict.Summary {
 	return s
 }
 
-func jsonOf(t testing.TB, s *verdict.Summary) string {
+func jsonOf(t testing.TB, s *result.Summary) string {
 	t.Helper()
 	var out strings.Builder
 	if err := export.WriteJSON(&out, s); err != nil {
@@ -206,13 +207,13 @@ func TestAFileCutAnywhereCannotPass(t *testing.T) {
 		"gzip": {gzipped(long), 2, len(gzipped(long)) - 20, 17}, "zstd": {zstdCompressed(long), 4,
 			len(zstdCompressed(long)) - 8, 17},
 	} {
-		if s := analysisOf(t, reading(c.file)); s.Verdict != verdict.Pass {
+		if s := analysisOf(t, reading(c.file)); s.Verdict != result.Pass {
 			t.Fatalf("%s, whole: %q", name, s.Why)
 		}
 		var count int64
 		for size := c.from; size < c.to; size += c.step {
 			s := analysisOf(t, reading(c.file[:size]))
-			if s.Verdict != verdict.Inconclusive || s.Complete || s.Counts.Scheduled < count && name != "csv" {
+			if s.Verdict != result.Inconclusive || s.Complete || s.Counts.Scheduled < count && name != "csv" {
 				t.Fatalf("%s cut at %d: %s, %+v, %q", name, size, s.Verdict, s.Counts, s.Why)
 			}
 			count = s.Counts.Scheduled

@@ -6,10 +6,11 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // WriteMarkdown writes the summary for a CI job's page or a pull request.
-func WriteMarkdown(w io.Writer, s *verdict.Summary) error {
+func WriteMarkdown(w io.Writer, s *result.Summary) error {
 	return markdown.Write(w, report.Run(s, nil))
 }
 

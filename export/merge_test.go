@@ -18,7 +18,7 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func shardLogs(t *testing.T, run *historytest.Run, count int) (logs []string) {
@@ -91,7 +91,7 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 		{"the run is given twice", 40, []string{whole, whole}},
 	} {
 		s := analysisOf(t, reading(c.files...))
-		if s.Verdict != verdict.Inconclusive || s.Complete || s.Counts.Scheduled != c.requests ||
+		if s.Verdict != result.Inconclusive || s.Complete || s.Counts.Scheduled != c.requests ||
 			!strings.Contains(strings.Join(s.Why, "\n"), c.why) {
 			t.Errorf("want %q and %d requests; got %s, %d, %q", c.why, c.requests, s.Verdict, s.Counts.Scheduled, s.Why)
 		}
@@ -100,11 +100,11 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 		r.Change(0, time.Second,
 			historytest.Fail(history.HTTP, history.Status, 502))
 	})
-	if s := analysisOf(t, reading(failing[:2]...)); s.Verdict != verdict.Fail || s.Shards[1].Problem != "missing" {
+	if s := analysisOf(t, reading(failing[:2]...)); s.Verdict != result.Fail || s.Shards[1].Problem != "missing" {
 		t.Errorf("errors and a missing shard: %s, %+v", s.Verdict, s.Shards)
 	}
 	late := analysisOf(t, reading(last(func(r *historytest.Run) { r.Start.Time = r.Start.Time.Add(2 * time.Second) })...))
-	if late.Verdict != verdict.Pass || len(late.Warnings) != 1 || !strings.Contains(late.Warnings[0], "2 s apart") {
+	if late.Verdict != result.Pass || len(late.Warnings) != 1 || !strings.Contains(late.Warnings[0], "2 s apart") {
 		t.Errorf("a late start: %s, %q", late.Verdict, late.Warnings)
 	}
 }
@@ -112,23 +112,23 @@ func TestAFaultyShardIsNamedAndCannotPass(t *testing.T) {
 func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
 	t.Parallel()
 	type criteria = history.Criteria
-	const notPass verdict.Result = "fail or inconclusive"
+	const notPass result.Verdict = "fail or inconclusive"
 	gates := func(asserts ...string) criteria { return criteria{Asserts: asserts} }
 	for name, c := range map[string]struct {
 		shards [2]criteria
 		errors bool // in shard 0
-		want   verdict.Result
+		want   result.Verdict
 	}{
-		"a version that fails":      {[2]criteria{{}, {ExpectVersion: "v2"}}, false, verdict.Fail},
-		"a version that holds":      {[2]criteria{{}, {ExpectVersion: "v1"}}, false, verdict.Pass},
+		"a version that fails":      {[2]criteria{{}, {ExpectVersion: "v2"}}, false, result.Fail},
+		"a version that holds":      {[2]criteria{{}, {ExpectVersion: "v1"}}, false, result.Pass},
 		"two versions":              {[2]criteria{{ExpectVersion: "v1"}, {ExpectVersion: "v2"}}, false, notPass},
-		"a deploy that never began": {[2]criteria{{}, {Deploy: true}}, false, verdict.Inconclusive},
+		"a deploy that never began": {[2]criteria{{}, {Deploy: true}}, false, result.Inconclusive},
 		"a longer stable time": {[2]criteria{{StableFor: time.Second}, {StableFor: time.Hour}}, false,
-			verdict.Inconclusive},
-		"a gate that fails":         {[2]criteria{{}, gates("max<1us")}, false, verdict.Fail},
-		"a gate that hides another": {[2]criteria{{}, gates("errors<90%")}, true, verdict.Inconclusive},
+			result.Inconclusive},
+		"a gate that fails":         {[2]criteria{{}, gates("max<1us")}, false, result.Fail},
+		"a gate that hides another": {[2]criteria{{}, gates("errors<90%")}, true, result.Inconclusive},
 		"gates in another order": {[2]criteria{gates("errors<90%", "max<9s"), gates("max<9s", "errors<90%")}, true,
-			verdict.Pass},
+			result.Pass},
 	} {
 		for first := range 2 {
 			var logs []string
@@ -141,7 +141,7 @@ func TestEveryShardsGatesHoldOrNoPass(t *testing.T) {
 				logs = append(logs, saved(t, export.NewLog, shard.Play))
 			}
 			if s := analysisOf(t, reading(logs...)); s.Verdict != c.want &&
-				(c.want != notPass || s.Verdict == verdict.Pass) {
+				(c.want != notPass || s.Verdict == result.Pass) {
 				t.Errorf("%s, from shard %d: %s, %q", name, first, s.Verdict, s.Why)
 			}
 		}

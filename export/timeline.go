@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Timeline writes a CSV with a row for each second and class.
@@ -24,7 +24,7 @@ func (t *Timeline) Start(history.Start) error {
 }
 
 // Second writes one row.
-func (t *Timeline) Second(s verdict.Second) error {
+func (t *Timeline) Second(s result.Second) error {
 	row := cells(t.buf[:0]).count(s.Second).text(s.Class)
 	c := s.Counts
 	for _, n := range [...]int64{c.Scheduled, c.OK, c.HTTP, c.Transport, c.Invalid, c.Unsent} {

@@ -10,6 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestALoadWhoseDeployIsNotRunCannotPass(t *testing.T) {
@@ -30,7 +31,7 @@ func TestALoadWhoseDeployIsNotRunCannotPass(t *testing.T) {
 		t.Log("refused:", err)
 		return
 	}
-	if summary, err := analyzer.Summary(); err != nil || summary.Verdict != verdict.Inconclusive {
+	if summary, err := analyzer.Summary(); err != nil || summary.Verdict != result.Inconclusive {
 		t.Errorf("got %v, %v; want an inconclusive run", summary, err)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const checkoutJourney = `requests:
@@ -64,7 +64,7 @@ func TestJourneysCarryTheirOwnValuesAndFinishPastTheEnd(t *testing.T) {
 	c := addCarts(server)
 	run := runUsers(t, server.URL, checkoutJourney, "--assert=checkout.pay.errors==0")
 	run.want(t, "pass")
-	if *run.Journeys != (verdict.Journeys{Started: 40, Completed: 40}) || c.paid != 40 || run.Counts.OK != 80 {
+	if *run.Journeys != (result.Journeys{Started: 40, Completed: 40}) || c.paid != 40 || run.Counts.OK != 80 {
 		t.Errorf("got %+v and %+v, and %d were paid", run.Journeys, run.Counts, c.paid)
 	}
 }
@@ -101,7 +101,7 @@ func TestACaptureThatFindsNothingEndsItsJourney(t *testing.T) {
 	server.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) })
 	run := runUsers(t, server.URL, checkoutJourney, "--dur=0.25s")
 	run.want(t, "fail", "no checkout journey was completed")
-	if run.Reasons["no_capture"] != 10 || *run.Journeys != (verdict.Journeys{Started: 10}) {
+	if run.Reasons["no_capture"] != 10 || *run.Journeys != (result.Journeys{Started: 10}) {
 		t.Errorf("got %v and %+v", run.Reasons, run.Journeys)
 	}
 }

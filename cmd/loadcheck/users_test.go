@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // secretMark begins every password, cookie, token and captured value of these tests.
@@ -50,10 +50,10 @@ type userRun struct {
 	Proved        []string
 	NotChecked    []struct{ What, Flag string } `json:"not_checked"`
 
-	Sessions *verdict.Sessions
-	Journeys *verdict.Journeys
-	Writes   *verdict.Writes
-	Assets   *verdict.Assets
+	Sessions *result.Sessions
+	Journeys *result.Journeys
+	Writes   *result.Writes
+	Assets   *result.Assets
 }
 
 func parseUserRun(t *testing.T, result testkit.Result) (run userRun) {
@@ -175,7 +175,7 @@ func TestShardsSplitUsersAndWrites(t *testing.T) {
 	run := parseUserRun(t, bin.Run(t, append([]string{"report", "--json=-"}, logs...)...))
 	server.Lock()
 	defer server.Unlock()
-	if len(accounts.logins) != 7 || accounts.issued != 7 || *run.Sessions != (verdict.Sessions{Users: 7}) {
+	if len(accounts.logins) != 7 || accounts.issued != 7 || *run.Sessions != (result.Sessions{Users: 7}) {
 		t.Errorf("the server saw the logins %v, and the run has %+v", accounts.logins, run.Sessions)
 	}
 	orders.wantAgreement(t, run.Writes)

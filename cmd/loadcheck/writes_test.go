@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -73,9 +73,9 @@ func addOrders(server *bookkeeper) *orders {
 }
 
 // wantAgreement compares a run's figures with the server's books.
-func (o *orders) wantAgreement(t *testing.T, got *verdict.Writes) {
+func (o *orders) wantAgreement(t *testing.T, got *result.Writes) {
 	t.Helper()
-	want := verdict.Writes{LostIDs: []string{}, DuplicatedIDs: []string{}}
+	want := result.Writes{LostIDs: []string{}, DuplicatedIDs: []string{}}
 	for ref, copies := range o.stored {
 		acknowledged := o.acknowledged[ref]
 		if acknowledged {

@@ -6,14 +6,14 @@ import (
 	"github.com/loadcheck/loadcheck/export/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Further versions share one more lane.
 const maxVersionLanes = 4
 
 // lanes returns the rows of bars above a run's first chart.
-func lanes(s *verdict.Summary) []chart.Lane {
+func lanes(s *result.Summary) []chart.Lane {
 	c := clock{s}
 	all := append(c.versionLanes(), c.deployLane(), c.stepLane(), c.followedLane(), c.restartLane())
 	all = append(all, c.outageLane(), c.stallLane(), c.retryLane())
@@ -21,12 +21,12 @@ func lanes(s *verdict.Summary) []chart.Lane {
 	return slices.DeleteFunc(all, func(lane chart.Lane) bool { return len(lane.Bars) == 0 })
 }
 
-func (c clock) bar(begin, end verdict.Millis, count int64, labels ...string) chart.Bar {
+func (c clock) bar(begin, end result.Millis, count int64, labels ...string) chart.Bar {
 	return chart.Bar{From: c.seconds(begin), To: c.seconds(max(begin, end)), Count: count, Labels: labels}
 }
 
 // textBar is a bar whose label is as much of a text as there is room for.
-func (c clock) textBar(begin, end verdict.Millis, text string) chart.Bar {
+func (c clock) textBar(begin, end result.Millis, text string) chart.Bar {
 	text = spaced(text)
 	bar := c.bar(begin, end, 0)
 	bar.Text = safetext.Line(text)
@@ -78,7 +78,7 @@ func (c clock) stepLane() chart.Lane {
 		}
 	}
 	for _, event := range c.Story {
-		if event.Kind == verdict.EventNote && !printed[event.Text] {
+		if event.Kind == result.EventNote && !printed[event.Text] {
 			lane.Bars = append(lane.Bars, c.textBar(event.At, event.At, event.Text))
 		}
 	}
@@ -139,12 +139,12 @@ func (c clock) retryLane() chart.Lane {
 // otherLanes gives a lane to each kind of event that has none above, such as
 // those of streams and sessions.
 func (c clock) otherLanes() []chart.Lane {
-	drawn := []verdict.EventKind{
-		verdict.EventDeploy, verdict.EventOutage, verdict.EventStall, verdict.EventVersion,
-		verdict.EventInstance, verdict.EventRetry, verdict.EventStability, verdict.EventNote,
+	drawn := []result.EventKind{
+		result.EventDeploy, result.EventOutage, result.EventStall, result.EventVersion,
+		result.EventInstance, result.EventRetry, result.EventStability, result.EventNote,
 	}
 	var all []chart.Lane
-	position := map[verdict.EventKind]int{}
+	position := map[result.EventKind]int{}
 	for _, event := range c.Story {
 		if slices.Contains(drawn, event.Kind) {
 			continue

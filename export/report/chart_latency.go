@@ -7,7 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const curveSteps = 120
@@ -33,7 +33,7 @@ func chartLimitNote(classes int) string {
 	return ifTrue(note, classes > maxClassCharts)
 }
 
-func classCharts(s *verdict.Summary) Charts {
+func classCharts(s *result.Summary) Charts {
 	var charts Charts
 	for _, name := range drawnClasses(s, maxClassCharts) {
 		class := s.Classes[name]
@@ -50,7 +50,7 @@ func classCharts(s *verdict.Summary) Charts {
 }
 
 // usualLatency returns what a class's suspected retries are measured against.
-func usualLatency(s *verdict.Summary, class string) verdict.Millis {
+func usualLatency(s *result.Summary, class string) result.Millis {
 	for _, burst := range s.Retries.Bursts {
 		if burst.Class == class {
 			return burst.Usual
@@ -59,7 +59,7 @@ func usualLatency(s *verdict.Summary, class string) verdict.Millis {
 	return *s.Classes[class].Latency.P50
 }
 
-func connectionCharts(s *verdict.Summary) Charts {
+func connectionCharts(s *result.Summary) Charts {
 	reuse, fresh := s.ConnModes[history.Reuse], s.ConnModes[history.Fresh]
 	if reuse == nil || fresh == nil {
 		return nil

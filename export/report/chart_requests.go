@@ -11,7 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // RequestChart returns the picture of a run's requests by time and latency, if
 // it has any.
-func RequestChart(s *verdict.Summary, plot *verdict.Plot) (chart.Chart, bool) {
+func RequestChart(s *result.Summary, plot *Plot) (chart.Chart, bool) {
 	if plot == nil || s.Counts.Scheduled == 0 {
 		return chart.Chart{}, false
 	}
@@ -38,7 +38,7 @@ func RequestChart(s *verdict.Summary, plot *verdict.Plot) (chart.Chart, bool) {
 	}
 	p.addDots(dots)
 	for _, suspect := range s.Retries.Suspects {
-		p.addRing("suspected retry", chart.Suspected, verdict.Dot{
+		p.addRing("suspected retry", chart.Suspected, Dot{
 			Due: time.Duration(suspect.Due), Latency: time.Duration(suspect.Latency),
 			Class: suspect.Class, ID: suspect.ID,
 		})
@@ -55,7 +55,7 @@ type named struct {
 	style chart.Style
 }
 
-func namedRequests(s *verdict.Summary) []named {
+func namedRequests(s *result.Summary) []named {
 	var all []named
 	if r := s.Retries; r.ExecutedTwice != nil {
 		twice := IDs{Title: "executed twice", IDs: r.ExecutedTwiceIDs, Total: *r.ExecutedTwice}
@@ -75,11 +75,11 @@ type requestPicture struct {
 	tips  map[string]int // positions in Labels
 }
 
-func (p *requestPicture) addDots(dots []verdict.Dot) {
+func (p *requestPicture) addDots(dots []Dot) {
 	// The transport's failures come last, since their thin crosses hide least.
 	order := []history.Outcome{history.OK, history.Unsent, history.HTTP, history.Invalid, history.Transport}
 	for _, outcome := range order {
-		byKind := map[string][]verdict.Dot{}
+		byKind := map[string][]Dot{}
 		counts := map[string]int64{}
 		for _, dot := range dots {
 			if dot.Outcome == outcome {
@@ -102,7 +102,7 @@ func (p *requestPicture) addDots(dots []verdict.Dot) {
 
 const okAfterRetry = "ok after a confirmed retry"
 
-func dotKind(dot verdict.Dot) string {
+func dotKind(dot Dot) string {
 	if dot.Outcome == history.OK && dot.Retried {
 		return okAfterRetry
 	}
@@ -111,21 +111,21 @@ func dotKind(dot verdict.Dot) string {
 
 // failedAt dates a failure as the summary's examples do: a timeout by when it
 // was due, and any other by when it happened.
-func failedAt(dot verdict.Dot) verdict.Millis {
+func failedAt(dot Dot) result.Millis {
 	if dot.Reason == history.Timeout {
-		return verdict.Millis(dot.Due)
+		return result.Millis(dot.Due)
 	}
-	return verdict.Millis(dot.Due + dot.Latency)
+	return result.Millis(dot.Due + dot.Latency)
 }
 
 // drawnAt places a request at its due time, unless it was cut off in flight: it
 // failed, and no outage had begun when it was due.
-func drawnAt(s *verdict.Summary, dot verdict.Dot) verdict.Millis {
-	due := verdict.Millis(dot.Due)
+func drawnAt(s *result.Summary, dot Dot) result.Millis {
+	due := result.Millis(dot.Due)
 	if !dot.Outcome.Failed() {
 		return due
 	}
-	if slices.ContainsFunc(s.Outages, func(o verdict.Outage) bool { return o.Start <= due && due <= o.End }) {
+	if slices.ContainsFunc(s.Outages, func(o result.Outage) bool { return o.Start <= due && due <= o.End }) {
 		return due
 	}
 	return failedAt(dot)
@@ -148,9 +148,9 @@ func seriesOf(outcome history.Outcome, kinds []string, rank int) (string, chart.
 
 // addNamed puts a ring round each named request that has a dot. If thinning has
 // left some without one, the series says so.
-func (p *requestPicture) addNamed(n named, dots []verdict.Dot) {
+func (p *requestPicture) addNamed(n named, dots []Dot) {
 	ids := slices.Sorted(slices.Values(n.IDs.IDs))
-	found := slices.DeleteFunc(slices.Clone(dots), func(dot verdict.Dot) bool {
+	found := slices.DeleteFunc(slices.Clone(dots), func(dot Dot) bool {
 		_, isNamed := slices.BinarySearch(ids, dot.ID)
 		return !isNamed
 	})
@@ -167,12 +167,12 @@ func (p *requestPicture) addNamed(n named, dots []verdict.Dot) {
 }
 
 // addRing marks one request, over the dot that it may have already.
-func (p *requestPicture) addRing(series string, style chart.Style, dot verdict.Dot) {
+func (p *requestPicture) addRing(series string, style chart.Style, dot Dot) {
 	dot.Count = 1
 	p.add(series, style, series, dot)
 }
 
-func (p *requestPicture) add(series string, style chart.Style, kind string, dot verdict.Dot) {
+func (p *requestPicture) add(series string, style chart.Style, kind string, dot Dot) {
 	at := drawnAt(p.clock.Summary, dot)
 	tip := p.tip(dot.Class+": "+kind, series)
 	point := []float64{p.clock.seconds(at), chartMillis(dot.Latency), float64(dot.Count), float64(tip)}
@@ -180,7 +180,7 @@ func (p *requestPicture) add(series string, style chart.Style, kind string, dot 
 		point = append(point, float64(len(p.IDs)))
 		p.IDs = append(p.IDs, safetext.Line(safetext.Clip(dot.ID, maxIDLen)))
 	}
-	if due := verdict.Millis(dot.Due); due != at {
+	if due := result.Millis(dot.Due); due != at {
 		point = append(point, p.clock.seconds(due))
 	}
 	p.Add(series, style, point...)
@@ -198,13 +198,13 @@ func (p *requestPicture) tip(text, otherwise string) int {
 	return p.tips[text]
 }
 
-func shortClass(s *verdict.Summary, name string) string {
+func shortClass(s *result.Summary, name string) string {
 	return Abbreviate(name, classNames(s), maxChartName)
 }
 
 // classRules names the levels at which classes lie, so that a slow one is not
 // taken for a fault. Classes that lie close together get none.
-func classRules(s *verdict.Summary) []chart.Rule {
+func classRules(s *result.Summary) []chart.Rule {
 	var rules []chart.Rule
 	for _, name := range classNames(s) {
 		if median := s.Classes[name].Latency.P50; median != nil && *median > 0 {

@@ -5,19 +5,19 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report/chart"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const maxChartName = 24
 
-func chartMillis[D time.Duration | verdict.Millis](d D) float64 {
+func chartMillis[D time.Duration | result.Millis](d D) float64 {
 	return float64(time.Duration(d).Microseconds()) / 1000
 }
 
 func outcomeStyle(outcome history.Outcome) chart.Style { return chart.Style(outcome.String()) }
 
 // timeChart returns an empty chart along a run's time axis.
-func timeChart(s *verdict.Summary, kind chart.Kind, title string) chart.Chart {
+func timeChart(s *result.Summary, kind chart.Kind, title string) chart.Chart {
 	c := clock{s}
 	picture := chart.Chart{
 		Kind: kind, Title: title, XTitle: "time from " + c.originName(),
@@ -31,7 +31,7 @@ func timeChart(s *verdict.Summary, kind chart.Kind, title string) chart.Chart {
 
 // timeCharts returns the charts along the run's time axis. The first has the
 // lanes, and the last the axis's title.
-func timeCharts(s *verdict.Summary, plot *verdict.Plot) Charts {
+func timeCharts(s *result.Summary, plot *Plot) Charts {
 	var charts Charts
 	if requests, ok := RequestChart(s, plot); ok {
 		charts = append(charts, requests)
@@ -55,7 +55,7 @@ func timeCharts(s *verdict.Summary, plot *verdict.Plot) Charts {
 	return charts
 }
 
-func outcomeChart(s *verdict.Summary) chart.Chart {
+func outcomeChart(s *result.Summary) chart.Chart {
 	picture := timeChart(s, chart.Counts, "Outcomes per second")
 	picture.Unit = " a second"
 	_, end := extent(s)
@@ -67,7 +67,7 @@ func outcomeChart(s *verdict.Summary) chart.Chart {
 		for _, bin := range bins {
 			// The last bin may be cut short, and a sliver of one would give a wild rate.
 			width := min(bin.Width, max(end-bin.Start, bin.Width/4))
-			middle := clock{s}.seconds(verdict.Millis(bin.Start + bin.Width/2))
+			middle := clock{s}.seconds(result.Millis(bin.Start + bin.Width/2))
 			rate := float64(countOf(bin.Counts, outcome)) / width.Seconds()
 			picture.Add(outcome.String(), outcomeStyle(outcome), middle, rate)
 		}
@@ -75,7 +75,7 @@ func outcomeChart(s *verdict.Summary) chart.Chart {
 	return picture
 }
 
-func countOf(c verdict.Counts, outcome history.Outcome) int64 {
+func countOf(c result.Counts, outcome history.Outcome) int64 {
 	return [...]int64{
 		history.OK: c.OK, history.HTTP: c.HTTP, history.Transport: c.Transport,
 		history.Invalid: c.Invalid, history.Unsent: c.Unsent,

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export/report/chart"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // TimeOfDay is the layout of a wall-clock time whose date is known from elsewhere.
@@ -13,9 +13,9 @@ const TimeOfDay = "15:04:05.000Z07:00"
 
 // clock writes the instants of a run. All count from one origin: the deploy's
 // start if there was one, and otherwise the run's.
-type clock struct{ *verdict.Summary }
+type clock struct{ *result.Summary }
 
-func (c clock) origin() verdict.Millis {
+func (c clock) origin() result.Millis {
 	if c.Deploy == nil {
 		return 0
 	}
@@ -39,7 +39,7 @@ func (c clock) originNote() string {
 }
 
 // offset writes how long after the origin an instant was: "+3.12 s", "+1 h 5 min 3 s".
-func (c clock) offset(at verdict.Millis) string {
+func (c clock) offset(at result.Millis) string {
 	d := time.Duration(at - c.origin()).Round(10 * time.Millisecond)
 	sign := ifTrue("+", c.Deploy != nil)
 	if d < 0 {
@@ -56,13 +56,13 @@ func (c clock) offset(at verdict.Millis) string {
 }
 
 // rough is like offset, with fewer digits.
-func (c clock) rough(at verdict.Millis) string {
+func (c clock) rough(at result.Millis) string {
 	return ifTrue("+", c.Deploy != nil && at > c.origin()) + (at - c.origin()).String()
 }
 
 // wall writes an instant by the wall clock, with its date unless that is the
 // origin's. It is empty for a history without a clock, such as a CSV.
-func (c clock) wall(at verdict.Millis) string {
+func (c clock) wall(at result.Millis) string {
 	t := time.Time(c.Time(at))
 	if t.IsZero() || t.Format(time.DateOnly) != time.Time(c.Time(c.origin())).Format(time.DateOnly) {
 		return c.Time(at).String()
@@ -71,25 +71,25 @@ func (c clock) wall(at verdict.Millis) string {
 }
 
 // both writes an instant's offset, and the date and time by which a log can be searched for it.
-func (c clock) both(at verdict.Millis) string {
+func (c clock) both(at result.Millis) string {
 	date := c.Time(at).String()
 	return c.offset(at) + ifTrue(" ("+date+")", date != "")
 }
 
 // seconds places an instant on a chart's time axis.
-func (c clock) seconds(at verdict.Millis) float64 {
+func (c clock) seconds(at result.Millis) float64 {
 	return float64(time.Duration(at-c.origin()).Microseconds()) / 1e6
 }
 
 // whole returns the stretch of time that the run's charts cover.
 func (c clock) whole() chart.Span {
 	begin, end := extent(c.Summary)
-	return chart.Span{c.seconds(verdict.Millis(begin)), c.seconds(verdict.Millis(end))}
+	return chart.Span{c.seconds(result.Millis(begin)), c.seconds(result.Millis(end))}
 }
 
 // zoom returns a stretch of the run with a margin on both sides, or nil if the
 // charts do not reach it.
-func (c clock) zoom(begin, end verdict.Millis) *chart.Span {
+func (c clock) zoom(begin, end result.Millis) *chart.Span {
 	const leastMargin = 1 // second
 	whole := c.whole()
 	from, to := c.seconds(begin), c.seconds(max(begin, end))

@@ -8,6 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // errorsMetric is the one metric of a comparison that is not a latency.
@@ -64,7 +65,7 @@ func comparisonFacts(c *verdict.Comparison) Facts {
 
 // comparisonReasons returns the reasons for the verdict, for a pass too.
 func comparisonReasons(c *verdict.Comparison) []string {
-	if c.Verdict != verdict.Pass {
+	if c.Verdict != result.Pass {
 		return c.Why
 	}
 	found := map[verdict.Finding]int{}

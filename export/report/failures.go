@@ -8,7 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Kind names a way to fail: "http 502", "transport refused".
@@ -23,7 +23,7 @@ func Kind(outcome history.Outcome, reason history.Reason, status int) string {
 	}
 }
 
-func failureSection(s *verdict.Summary, plot *verdict.Plot) Section {
+func failureSection(s *result.Summary, plot *Plot) Section {
 	var problems Problems
 	for _, group := range failureGroups(s.Failures) {
 		problems = append(problems, group.problem(s))
@@ -45,7 +45,7 @@ func failureSection(s *verdict.Summary, plot *verdict.Plot) Section {
 }
 
 // clientFacts says which clients would have noticed, if the kind makes a difference.
-func clientFacts(s *verdict.Summary) Facts {
+func clientFacts(s *result.Summary) Facts {
 	c := s.Clients
 	if c == nil || c.Simple == c.Resending {
 		return nil
@@ -59,14 +59,14 @@ func clientFacts(s *verdict.Summary) Facts {
 
 // failedRequests lists the first failures with their ids, for those who cannot
 // point at the chart.
-func failedRequests(s *verdict.Summary, plot *verdict.Plot) Listing {
+func failedRequests(s *result.Summary, plot *Plot) Listing {
 	const maxListed = 1000
 	if plot == nil {
 		return Listing{}
 	}
 	c := clock{s}
-	dots := slices.DeleteFunc(plot.Dots(), func(dot verdict.Dot) bool { return !dot.Outcome.Failed() })
-	slices.SortStableFunc(dots, func(a, b verdict.Dot) int { return cmp.Compare(failedAt(a), failedAt(b)) })
+	dots := slices.DeleteFunc(plot.Dots(), func(dot Dot) bool { return !dot.Outcome.Failed() })
+	slices.SortStableFunc(dots, func(a, b Dot) int { return cmp.Compare(failedAt(a), failedAt(b)) })
 	listing := Listing{Title: "Every failed request, with its id"}
 	for _, dot := range dots[:min(len(dots), maxListed)] {
 		when := cmp.Or(c.wall(failedAt(dot)), c.offset(failedAt(dot)))
@@ -81,13 +81,13 @@ func failedRequests(s *verdict.Summary, plot *verdict.Plot) Listing {
 
 // failureGroup is one or more of the summary's groups of failures.
 type failureGroup struct {
-	verdict.Failure
+	result.Failure
 	onReused, onNew int64
 }
 
 // failureGroups returns the groups to show, the gravest first. It joins
 // those of one status, to which the kind of connection makes no difference.
-func failureGroups(failures []verdict.Failure) []*failureGroup {
+func failureGroups(failures []result.Failure) []*failureGroup {
 	var groups []*failureGroup
 	for _, f := range failures {
 		i := slices.IndexFunc(groups, func(g *failureGroup) bool { return g.takes(f) })
@@ -104,12 +104,12 @@ func failureGroups(failures []verdict.Failure) []*failureGroup {
 	return groups
 }
 
-func (g *failureGroup) takes(f verdict.Failure) bool {
+func (g *failureGroup) takes(f result.Failure) bool {
 	return f.Outcome == history.HTTP && g.Outcome == f.Outcome &&
 		g.Reason == f.Reason && g.Status == f.Status && g.Address == f.Address
 }
 
-func (g *failureGroup) add(f verdict.Failure) {
+func (g *failureGroup) add(f result.Failure) {
 	g.Count += f.Count
 	if f.First.At < g.First.At {
 		g.First, g.Advice = f.First, f.Advice
@@ -140,7 +140,7 @@ func (g *failureGroup) mildness() int {
 	}
 }
 
-func (g *failureGroup) problem(s *verdict.Summary) Problem {
+func (g *failureGroup) problem(s *result.Summary) Problem {
 	c := clock{s}
 	causes := map[history.Cause]string{
 		history.IdleClose: ": closed while idle",

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func words(name string) Column    { return Column{Name: name, Words: true} }
@@ -23,7 +23,7 @@ func tally(n int64, suffix string, tone Tone) Cell {
 }
 
 // duration writes a time that may not be known.
-func duration(m *verdict.Millis) Cell {
+func duration(m *result.Millis) Cell {
 	if m == nil {
 		return quiet("–")
 	}
@@ -37,12 +37,12 @@ func share(part, whole int64) Cell {
 	return plain(human.Percent(float64(part) / float64(whole)))
 }
 
-func countSection(s *verdict.Summary) Section {
+func countSection(s *result.Summary) Section {
 	facts := slices.Concat(requestFacts(s), streamFacts(s.Streams))
 	return Section{Title: "Counts", Figures: true, Blocks: []Block{facts}}
 }
 
-func requestFacts(s *verdict.Summary) Facts {
+func requestFacts(s *result.Summary) Facts {
 	if s.Counts.Scheduled == 0 && s.Streams != nil {
 		return nil
 	}
@@ -53,7 +53,7 @@ func requestFacts(s *verdict.Summary) Facts {
 	return append(facts, Fact{"Checked", checks(s)})
 }
 
-func outcomes(c verdict.Counts) []Cell {
+func outcomes(c result.Counts) []Cell {
 	parts := []Cell{
 		plain(human.Count(c.Scheduled) + " scheduled"),
 		tally(c.OK, " ok", Good),
@@ -67,7 +67,7 @@ func outcomes(c verdict.Counts) []Cell {
 	return parts
 }
 
-func connections(c verdict.Connections) []Cell {
+func connections(c result.Connections) []Cell {
 	parts := Cells(Plain, human.Count(c.Opened)+" opened", human.Plural(c.Reused, "request")+" on reused ones")
 	if c.IdleCloses > 0 {
 		parts = append(parts, plain(human.Count(c.IdleCloses)+" closed idle by the server"))
@@ -79,7 +79,7 @@ func connections(c verdict.Connections) []Cell {
 }
 
 // checks says how many responses each check covered.
-func checks(s *verdict.Summary) []Cell {
+func checks(s *result.Summary) []Cell {
 	const always = history.CheckLength | history.CheckID | history.CheckVersion | history.CheckJSON
 	var parts []Cell
 	var unused []string
@@ -106,7 +106,7 @@ func checks(s *verdict.Summary) []Cell {
 
 // connectionSection counts requests and failures by the kind of connection
 // that carried them.
-func connectionSection(s *verdict.Summary) Section {
+func connectionSection(s *result.Summary) Section {
 	c := s.Connections
 	if c.Opened+c.Reused == 0 {
 		return Section{}
@@ -130,7 +130,7 @@ func connectionSection(s *verdict.Summary) Section {
 }
 
 // shardTable has a row for each shard of a merged run.
-func shardTable(s *verdict.Summary) Table {
+func shardTable(s *result.Summary) Table {
 	table := Table{Columns: []Column{
 		words("Shard"), figures("started"), figures("errors"), figures("unsent"),
 		optional("p50"), figures("p99"), optional("lag p99"), words("state"),

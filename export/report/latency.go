@@ -8,7 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Further classes are drawn only if they look retried. All are in the table.
@@ -17,7 +17,7 @@ const (
 	maxClassCharts = 12
 )
 
-func latencySection(s *verdict.Summary) Section {
+func latencySection(s *result.Summary) Section {
 	shape := upTo(Screen, histograms(s))
 	if len(s.Retries.Suspects) == 0 {
 		shape = from(Screen, unlessErrorsNeedTheRoom(s, shape))
@@ -37,10 +37,10 @@ func latencySection(s *verdict.Summary) Section {
 	}
 }
 
-func classNames(s *verdict.Summary) []string { return slices.Sorted(maps.Keys(s.Classes)) }
+func classNames(s *result.Summary) []string { return slices.Sorted(maps.Keys(s.Classes)) }
 
 // drawnClasses names the first classes that have latencies, and any other that looks retried.
-func drawnClasses(s *verdict.Summary, limit int) []string {
+func drawnClasses(s *result.Summary, limit int) []string {
 	var names []string
 	for _, name := range classNames(s) {
 		class := s.Classes[name]
@@ -51,7 +51,7 @@ func drawnClasses(s *verdict.Summary, limit int) []string {
 	return names
 }
 
-func looksRetried(class *verdict.Class) bool { return class.Suspected != nil && *class.Suspected > 0 }
+func looksRetried(class *result.Class) bool { return class.Suspected != nil && *class.Suspected > 0 }
 
 func groupColumns(name string) []Column {
 	return []Column{
@@ -60,18 +60,18 @@ func groupColumns(name string) []Column {
 	}
 }
 
-func groupRow(name string, g verdict.Group) []Cell {
+func groupRow(name string, g result.Group) []Cell {
 	row := []Cell{plain(name), plain(human.Count(g.Counts.Started())), tally(g.Counts.Errors(), "", Bad)}
 	return append(row, percentiles(g.Latency)...)
 }
 
-func percentiles(p verdict.Percentiles) []Cell {
+func percentiles(p result.Percentiles) []Cell {
 	return []Cell{duration(p.P50), duration(p.P90), duration(p.P99), duration(p.P999), duration(p.Max)}
 }
 
 // latencyTable has the percentiles of the run, of each class and of each
 // connection mode, above the generator's own lag.
-func latencyTable(s *verdict.Summary) Table {
+func latencyTable(s *result.Summary) Table {
 	table := Table{Columns: groupColumns("Latency")}
 	if len(s.Classes) > 1 {
 		table.Rows = append(table.Rows, groupRow("all", s.Group))
@@ -93,7 +93,7 @@ func latencyTable(s *verdict.Summary) Table {
 }
 
 // connModeRows compares the connection modes, if the run used both.
-func connModeRows(s *verdict.Summary) [][]Cell {
+func connModeRows(s *result.Summary) [][]Cell {
 	reuse, fresh := s.ConnModes[history.Reuse], s.ConnModes[history.Fresh]
 	if reuse == nil || fresh == nil {
 		return nil
@@ -102,7 +102,7 @@ func connModeRows(s *verdict.Summary) [][]Cell {
 }
 
 // phaseTable has each class's latency before, during and after the run's change.
-func phaseTable(s *verdict.Summary) Table {
+func phaseTable(s *result.Summary) Table {
 	table := Table{Columns: []Column{words("p50 / p99"), figures("before"), figures("during"), figures("after")}}
 	for _, name := range classNames(s) {
 		if p := s.Classes[name].Phases; p != nil {
@@ -112,14 +112,14 @@ func phaseTable(s *verdict.Summary) Table {
 	return table
 }
 
-func phase(g verdict.Group) Cell {
+func phase(g result.Group) Cell {
 	if g.Latency.P50 == nil {
 		return duration(nil)
 	}
 	return plain(g.Latency.P50.String() + " / " + g.Latency.P99.String())
 }
 
-func histograms(s *verdict.Summary) Histograms {
+func histograms(s *result.Summary) Histograms {
 	if all := s.Latency.Histogram; all == nil || all.Count() < 2 {
 		return nil
 	}
@@ -139,7 +139,7 @@ func histograms(s *verdict.Summary) Histograms {
 	return rows
 }
 
-func retryRemark(s *verdict.Summary, class string) string {
+func retryRemark(s *result.Summary, class string) string {
 	var ratio float64
 	for _, burst := range s.Retries.Bursts {
 		if burst.Class == class && burst.Usual > 0 {

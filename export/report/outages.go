@@ -10,7 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -19,10 +19,10 @@ const (
 )
 
 // outageSection lists every outage, if the story has no room for them all.
-func outageSection(s *verdict.Summary) Section {
-	untold := func(o verdict.Outage) bool {
-		return !slices.ContainsFunc(s.Story, func(e verdict.Event) bool {
-			return e.Kind == verdict.EventOutage && e.At == o.Start && e.End == o.End
+func outageSection(s *result.Summary) Section {
+	untold := func(o result.Outage) bool {
+		return !slices.ContainsFunc(s.Story, func(e result.Event) bool {
+			return e.Kind == result.EventOutage && e.At == o.Start && e.End == o.End
 		})
 	}
 	if !slices.ContainsFunc(s.Outages, untold) {
@@ -48,7 +48,7 @@ func outageSection(s *verdict.Summary) Section {
 }
 
 // outageKinds names the ways in which an outage's requests failed, the most frequent first.
-func outageKinds(o verdict.Outage) string {
+func outageKinds(o result.Outage) string {
 	counts := map[string]int64{}
 	for reason, n := range o.Reasons {
 		if reason != history.Status {
@@ -65,7 +65,7 @@ func outageKinds(o verdict.Outage) string {
 }
 
 // lastLine returns the deploy's last step before an outage, or else the last followed line.
-func lastLine(e *verdict.Excerpt) string {
+func lastLine(e *result.Excerpt) string {
 	if e == nil {
 		return ""
 	}

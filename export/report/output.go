@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -18,7 +18,7 @@ func spaced(text string) string { return strings.ReplaceAll(text, "\t", "    ") 
 
 // source names the command that printed a line, if the run had several: by its
 // first word, unless another begins with the same.
-func source(s *verdict.Summary, line verdict.Line) string {
+func source(s *result.Summary, line result.Line) string {
 	follows := s.Start.Criteria.Follows
 	if len(follows) == 0 {
 		return ""
@@ -32,13 +32,13 @@ func source(s *verdict.Summary, line verdict.Line) string {
 }
 
 // datedLine writes a line of a command's output after its time.
-func datedLine(s *verdict.Summary, line verdict.Line) string {
+func datedLine(s *result.Summary, line result.Line) string {
 	c := clock{s}
 	return cmp.Or(c.wall(line.At), c.offset(line.At)) + " " + source(s, line) + spaced(line.Text)
 }
 
 // excerpt returns the lines that belong beside a finding. The deploy's own steps stand out.
-func excerpt(s *verdict.Summary, e *verdict.Excerpt) []Cell {
+func excerpt(s *result.Summary, e *result.Excerpt) []Cell {
 	if e == nil {
 		return nil
 	}
@@ -53,13 +53,13 @@ func excerpt(s *verdict.Summary, e *verdict.Excerpt) []Cell {
 	return lines
 }
 
-func deployFailed(d *verdict.Deploy) bool {
+func deployFailed(d *result.Deploy) bool {
 	return d != nil && (d.TimedOut || d.ExitCode == nil || *d.ExitCode != 0)
 }
 
 // outputBlocks list what the commands printed. Outside a page, there is room
 // only for the last words of a deploy command that failed.
-func outputBlocks(s *verdict.Summary) []Block {
+func outputBlocks(s *result.Summary) []Block {
 	deploy := Listing{Title: "The deploy command's output", Open: deployFailed(s.Deploy)}
 	all := Listing{Title: "What the commands printed", Open: deploy.Open}
 	for _, line := range s.Output {

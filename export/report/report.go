@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export/report/chart"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Report is a verdict, and the sections that explain it.
@@ -52,7 +52,7 @@ type Tile struct {
 // Case is a gate as a test case.
 type Case struct {
 	Name   string
-	Result verdict.Result
+	Result result.Verdict
 	Detail string
 }
 
@@ -112,15 +112,15 @@ func Cells(tone Tone, texts ...string) []Cell {
 }
 
 // Verdict writes the verdict of a whole report.
-func Verdict(result verdict.Result) Cell {
-	return Cell{Text: strings.ToUpper(string(result)), Tone: toneOf(result)}
+func Verdict(verdict result.Verdict) Cell {
+	return Cell{Text: strings.ToUpper(string(verdict)), Tone: toneOf(verdict)}
 }
 
-func toneOf(result verdict.Result) Tone {
-	switch result {
-	case verdict.Pass:
+func toneOf(verdict result.Verdict) Tone {
+	switch verdict {
+	case result.Pass:
 		return Good
-	case verdict.Fail:
+	case result.Fail:
 		return Bad
 	default:
 		return Warn

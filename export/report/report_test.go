@@ -19,12 +19,12 @@ import (
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // wantEverywhere draws a run in every format, and looks for texts in each,
 // however they were wrapped or set.
-func wantEverywhere(t *testing.T, s *verdict.Summary, texts ...string) {
+func wantEverywhere(t *testing.T, s *result.Summary, texts ...string) {
 	t.Helper()
 	r := report.Run(s, nil)
 	formats := map[string]func(io.Writer) error{
@@ -97,13 +97,13 @@ func TestEveryFormatListsEveryOutage(t *testing.T) {
 func TestEveryFormatCountsWhatUsersKept(t *testing.T) {
 	t.Parallel()
 	s, _ := reporttest.Clean().Analyze(t)
-	s.Sessions = &verdict.Sessions{Users: 5, Lost: 4}
-	s.Journeys = &verdict.Journeys{Started: 70, Completed: 63}
-	s.Writes = &verdict.Writes{Acknowledged: 80, Kept: 45, Lost: 33, Unknown: 2, LostIDs: []string{"order-7"}}
-	s.Assets = &verdict.Assets{Checked: 3, Broken: 1, BrokenURLs: []string{"/app-1.js"}}
-	s.Streams = &verdict.Streams{
+	s.Sessions = &result.Sessions{Users: 5, Lost: 4}
+	s.Journeys = &result.Journeys{Started: 70, Completed: 63}
+	s.Writes = &result.Writes{Acknowledged: 80, Kept: 45, Lost: 33, Unknown: 2, LostIDs: []string{"order-7"}}
+	s.Assets = &result.Assets{Checked: 3, Broken: 1, BrokenURLs: []string{"/app-1.js"}}
+	s.Streams = &result.Streams{
 		Wanted: 10, Opened: 20, Cut: 10, Messages: 400, Missed: new(int64(6)), Repeated: new(int64(0)),
-		Problems: []verdict.StreamProblem{{How: history.StreamCut, Count: 10, Detail: "no close frame"}},
+		Problems: []result.StreamProblem{{How: history.StreamCut, Count: 10, Detail: "no close frame"}},
 	}
 	wantEverywhere(t, s, "5 users · 4 lost", "63 completed", "45 kept · 33 lost", "duplicates not checked",
 		"2 could not be read back", "order-7", "/app-1.js", "10 cut", "6 missed", "10 streams cut", "no close frame")
@@ -150,8 +150,8 @@ func TestTheGravestCauseComesFirst(t *testing.T) {
 func TestALongRunReadsInHoursAndNamesAnotherDay(t *testing.T) {
 	t.Parallel()
 	s, _ := reporttest.Recreate().Analyze(t)
-	after := func(d time.Duration) verdict.Event {
-		return verdict.Event{At: s.Deploy.Start + verdict.Millis(d), Kind: verdict.EventVersion, Text: "later"}
+	after := func(d time.Duration) result.Event {
+		return result.Event{At: s.Deploy.Start + result.Millis(d), Kind: result.EventVersion, Text: "later"}
 	}
 	s.Story = append(s.Story, after(185*time.Second), after(13*time.Hour+65*time.Second))
 	wantEverywhere(t, s, "+3 min 5 s", "12:03:25.250Z", "+13 h 1 min 5 s", "2026-03-02T01:01:25.250Z")

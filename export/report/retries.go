@@ -1,7 +1,7 @@
 package report
 
 import (
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // grade is one grade of evidence for hidden retries.
@@ -15,7 +15,7 @@ type grade struct {
 }
 
 // grades returns the three grades, the weakest first.
-func grades(r verdict.Retries) []grade {
+func grades(r result.Retries) []grade {
 	return []grade{{
 		name: "suspected", source: "from latency alone", unknown: "unknown",
 		count: r.Suspected, note: r.SuspectedNote, ids: r.SuspectedIDs,
@@ -44,7 +44,7 @@ func (g grade) cell() Cell {
 
 // gravestGrade returns the strongest grade that found anything, or else the
 // strongest that was checked.
-func gravestGrade(r verdict.Retries) grade {
+func gravestGrade(r result.Retries) grade {
 	all := grades(r)
 	gravest := all[0]
 	for _, g := range all[1:] {
@@ -56,7 +56,7 @@ func gravestGrade(r verdict.Retries) grade {
 }
 
 // retrySection is one line on a screen, and a table where there is more room.
-func retrySection(s *verdict.Summary) Section {
+func retrySection(s *result.Summary) Section {
 	if s.Counts.Scheduled == 0 {
 		return Section{}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // DemoNotice stands beside the verdict of a run against the built-in backend.
@@ -18,7 +18,7 @@ const DemoNotice = "This was the built-in demo backend, not your service."
 
 // Run returns the report of one run. If the plot is nil, the chart of single
 // requests is left out.
-func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
+func Run(s *result.Summary, plot *Plot) *Report {
 	r := &Report{
 		Title:    "loadcheck",
 		Subject:  subject(s),
@@ -54,7 +54,7 @@ func Run(s *verdict.Summary, plot *verdict.Plot) *Report {
 }
 
 // subject says what was loaded, and how hard.
-func subject(s *verdict.Summary) string {
+func subject(s *result.Summary) string {
 	if s.Start.Load.Target == "" && len(s.Start.Load.Streams) == 0 {
 		return "saved requests over " + s.Duration.String()
 	}
@@ -78,8 +78,8 @@ func Load(load history.Load) string {
 
 // next says what to do about the headline. If requests failed, that is the
 // advice for the gravest of them.
-func next(s *verdict.Summary) string {
-	if s.Next != "" || s.Verdict == verdict.Pass || len(s.Failures) == 0 {
+func next(s *result.Summary) string {
+	if s.Next != "" || s.Verdict == result.Pass || len(s.Failures) == 0 {
 		return s.Next
 	}
 	return failureGroups(s.Failures)[0].Advice
@@ -87,8 +87,8 @@ func next(s *verdict.Summary) string {
 
 // reasons returns what the headline leaves unsaid: why the run did not pass, or
 // else the harm that no gate asked about.
-func reasons(s *verdict.Summary) []string {
-	if s.Verdict != verdict.Pass {
+func reasons(s *result.Summary) []string {
+	if s.Verdict != result.Pass {
 		return slices.DeleteFunc(slices.Clone(s.Why), func(why string) bool { return why == s.Headline })
 	}
 	var why []string
@@ -103,7 +103,7 @@ func reasons(s *verdict.Summary) []string {
 }
 
 // withoutHeadline only names a gate whose finding is the headline.
-func withoutHeadline(s *verdict.Summary, reasons []string) []string {
+func withoutHeadline(s *result.Summary, reasons []string) []string {
 	short := slices.Clone(reasons)
 	for _, gate := range s.Asserts {
 		if i := slices.Index(short, gate.Expr+": "+s.Headline); i >= 0 {
@@ -114,7 +114,7 @@ func withoutHeadline(s *verdict.Summary, reasons []string) []string {
 }
 
 // warnings returns the run's warnings, but for those that the notice or the scope repeats.
-func warnings(s *verdict.Summary) []string {
+func warnings(s *result.Summary) []string {
 	repeated := []string{finding.Demo{}.String()}
 	for _, unchecked := range s.NotChecked {
 		switch {
@@ -128,7 +128,7 @@ func warnings(s *verdict.Summary) []string {
 }
 
 // scope says what the run proved, and what it did not check.
-func scope(s *verdict.Summary) Facts {
+func scope(s *result.Summary) Facts {
 	var facts Facts
 	for i, proved := range s.Proved {
 		facts = append(facts, Fact{ifTrue("Proved", i == 0), Cells(Plain, proved)})
@@ -145,7 +145,7 @@ func scope(s *verdict.Summary) Facts {
 
 // cases returns a case for each gate. If no gate accounts for the verdict, one
 // more case does.
-func cases(s *verdict.Summary) []Case {
+func cases(s *result.Summary) []Case {
 	var cases []Case
 	for _, gate := range s.Asserts {
 		cases = append(cases, Case{Name: gateName(gate), Result: gate.Result, Detail: gate.Detail})
@@ -158,14 +158,14 @@ func cases(s *verdict.Summary) []Case {
 }
 
 // gateName tells a gate that nobody wrote from the same one written.
-func gateName(gate verdict.Assert) string {
+func gateName(gate result.Assert) string {
 	if gate.Implied {
 		return gate.Expr + " (implied)"
 	}
 	return gate.Expr
 }
 
-func gateSection(s *verdict.Summary) Section {
+func gateSection(s *result.Summary) Section {
 	table := Table{Columns: []Column{words("Gate"), words("result"), words("found")}}
 	for _, gate := range s.Asserts {
 		result := Cell{Text: string(gate.Result), Tone: toneOf(gate.Result)}
@@ -174,7 +174,7 @@ func gateSection(s *verdict.Summary) Section {
 	return Section{Title: "Gates", Blocks: []Block{from(Document, table)}}
 }
 
-func limitSection(s *verdict.Summary) Section {
+func limitSection(s *result.Summary) Section {
 	return Section{
 		Title:  "What this run could not have seen",
 		Label:  "Limits",
@@ -184,8 +184,8 @@ func limitSection(s *verdict.Summary) Section {
 
 // unlessErrorsNeedTheRoom keeps a block off the screen if the run failed with
 // errors. What it caught then matters more than what else it might have missed.
-func unlessErrorsNeedTheRoom(s *verdict.Summary, block Block) Block {
-	if s.Verdict == verdict.Fail && s.Counts.Errors() > 0 {
+func unlessErrorsNeedTheRoom(s *result.Summary, block Block) Block {
+	if s.Verdict == result.Fail && s.Counts.Errors() > 0 {
 		return from(Document, block)
 	}
 	return block

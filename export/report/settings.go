@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // settingSection says how a run was set up, as far as its history does.
@@ -22,7 +22,7 @@ func settingSection(start history.Start) Section {
 	load, criteria := start.Load, start.Criteria
 	if load.Target != "" {
 		add("Target", load.Target)
-		add("Started", verdict.Instant(start.Time.UTC()).String())
+		add("Started", result.Instant(start.Time.UTC()).String())
 	}
 	if load.RPS > 0 {
 		add("Load", human.Number(load.RPS)+" rps", load.Shape, ifSet("for ", load.Duration),

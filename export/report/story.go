@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func storySection(s *verdict.Summary, plot *verdict.Plot) Section {
+func storySection(s *result.Summary, plot *Plot) Section {
 	blocks := []Block{from(Page, timeCharts(s, plot)), sized{timeline(s), Small, Screen}, story(s)}
 	return Section{Title: "What happened", Label: "Story", Blocks: append(blocks, outputBlocks(s)...)}
 }
 
-func story(s *verdict.Summary) Story {
+func story(s *result.Summary) Story {
 	c := clock{s}
 	story := Story{Origin: c.originNote()}
 	for _, event := range s.Story {
@@ -20,10 +20,10 @@ func story(s *verdict.Summary) Story {
 			Offset: c.offset(event.At),
 			Clock:  c.wall(event.At),
 			Cell:   Cell{Text: event.Text, Tone: eventTone(event)},
-			Minor:  event.Kind == verdict.EventNote,
+			Minor:  event.Kind == result.EventNote,
 			Output: excerpt(s, event.Output),
 		}
-		if event.Kind != verdict.EventDeploy && event.Kind != verdict.EventStability {
+		if event.Kind != result.EventDeploy && event.Kind != result.EventStability {
 			moment.Zoom = c.zoom(event.At, event.End)
 		}
 		story.Moments = append(story.Moments, moment)
@@ -31,11 +31,11 @@ func story(s *verdict.Summary) Story {
 	return story
 }
 
-func eventTone(event verdict.Event) Tone {
+func eventTone(event result.Event) Tone {
 	switch {
-	case event.Kind == verdict.EventStall || event.Kind == verdict.EventRetry:
+	case event.Kind == result.EventStall || event.Kind == result.EventRetry:
 		return Warn
-	case event.Harm || event.Kind == verdict.EventOutage:
+	case event.Harm || event.Kind == result.EventOutage:
 		return Bad
 	default:
 		return Plain
@@ -43,15 +43,15 @@ func eventTone(event verdict.Event) Tone {
 }
 
 // stalls returns the stalls, but for those that suspected retries explain.
-func stalls(s *verdict.Summary) []verdict.Stall {
-	return slices.DeleteFunc(slices.Clone(s.Stalls), func(stall verdict.Stall) bool { return stall.Retried })
+func stalls(s *result.Summary) []result.Stall {
+	return slices.DeleteFunc(slices.Clone(s.Stalls), func(stall result.Stall) bool { return stall.Retried })
 }
 
 // longestStall returns the stall that held a request longest.
-func longestStall(s *verdict.Summary) (verdict.Stall, bool) {
+func longestStall(s *result.Summary) (result.Stall, bool) {
 	all := stalls(s)
 	if len(all) == 0 {
-		return verdict.Stall{}, false
+		return result.Stall{}, false
 	}
-	return slices.MaxFunc(all, func(a, b verdict.Stall) int { return cmp.Compare(a.Longest, b.Longest) }), true
+	return slices.MaxFunc(all, func(a, b result.Stall) int { return cmp.Compare(a.Longest, b.Longest) }), true
 }

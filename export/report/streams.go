@@ -8,11 +8,11 @@ import (
 	"github.com/loadcheck/loadcheck/export/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // streamFacts count what became of the streams that the run held open.
-func streamFacts(streams *verdict.Streams) Facts {
+func streamFacts(streams *result.Streams) Facts {
 	if streams == nil {
 		return nil
 	}
@@ -34,7 +34,7 @@ func streamFacts(streams *verdict.Streams) Facts {
 	return Facts{{"Streams", ends}, {"", messages}}
 }
 
-func streamProblems(s *verdict.Summary) Problems {
+func streamProblems(s *result.Summary) Problems {
 	if s.Streams == nil {
 		return nil
 	}
@@ -42,7 +42,7 @@ func streamProblems(s *verdict.Summary) Problems {
 	var problems Problems
 	// Failures to open mostly follow from a loss, so they come last.
 	gravity := map[history.StreamEnd]int{history.StreamCut: 1, history.StreamSilent: 1}
-	gravestFirst := func(a, b verdict.StreamProblem) int { return gravity[b.How] - gravity[a.How] }
+	gravestFirst := func(a, b result.StreamProblem) int { return gravity[b.How] - gravity[a.How] }
 	for _, p := range slices.SortedStableFunc(slices.Values(s.Streams.Problems), gravestFirst) {
 		var title string
 		switch p.How {
@@ -63,7 +63,7 @@ func streamProblems(s *verdict.Summary) Problems {
 	return problems
 }
 
-func streamTile(streams *verdict.Streams) Tile {
+func streamTile(streams *result.Streams) Tile {
 	if streams == nil {
 		return Tile{}
 	}
@@ -75,7 +75,7 @@ func streamTile(streams *verdict.Streams) Tile {
 }
 
 // streamRow shows how many streams were open. Where some were lost it is red.
-func streamRow(streams *verdict.Streams) Row {
+func streamRow(streams *result.Streams) Row {
 	row := Row{Name: "streams", Note: "≤ " + human.Count(streams.Wanted)}
 	for _, bin := range streams.Overview {
 		level := Level{
@@ -91,7 +91,7 @@ func streamRow(streams *verdict.Streams) Row {
 }
 
 // streamChart shows how many streams were open, and when they ended.
-func streamChart(s *verdict.Summary) chart.Chart {
+func streamChart(s *result.Summary) chart.Chart {
 	c := clock{s}
 	picture := timeChart(s, chart.Counts, "Streams")
 	for _, bin := range s.Streams.Overview {

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // tiles returns the run's headline figures. A tile without a label has nothing to show.
-func tiles(s *verdict.Summary) []Tile {
+func tiles(s *result.Summary) []Tile {
 	all := slices.Concat(
 		[]Tile{failedTile(s.Counts), unsentTile(s.Counts), outageTile(s), stallTile(s), streamTile(s.Streams)},
 		userTiles(s),
@@ -20,7 +20,7 @@ func tiles(s *verdict.Summary) []Tile {
 	return slices.DeleteFunc(all, func(tile Tile) bool { return tile.Label == "" })
 }
 
-func failedTile(c verdict.Counts) Tile {
+func failedTile(c result.Counts) Tile {
 	if c.Scheduled == 0 {
 		return Tile{}
 	}
@@ -33,7 +33,7 @@ func failedTile(c verdict.Counts) Tile {
 	return tile
 }
 
-func unsentTile(c verdict.Counts) Tile {
+func unsentTile(c result.Counts) Tile {
 	if c.Unsent == 0 {
 		return Tile{}
 	}
@@ -41,11 +41,11 @@ func unsentTile(c verdict.Counts) Tile {
 	return Tile{Label: "Unsent", Value: tally(c.Unsent, "", Warn), Note: note}
 }
 
-func outageTile(s *verdict.Summary) Tile {
+func outageTile(s *result.Summary) Tile {
 	if len(s.Outages) == 0 {
 		return Tile{} // the tile of failed requests says as much
 	}
-	longest := slices.MaxFunc(s.Outages, func(a, b verdict.Outage) int {
+	longest := slices.MaxFunc(s.Outages, func(a, b result.Outage) int {
 		return cmp.Compare(a.End-a.Start, b.End-b.Start)
 	})
 	tile := Tile{
@@ -59,7 +59,7 @@ func outageTile(s *verdict.Summary) Tile {
 	return tile
 }
 
-func stallTile(s *verdict.Summary) Tile {
+func stallTile(s *result.Summary) Tile {
 	longest, ok := longestStall(s)
 	if !ok {
 		return Tile{}
@@ -71,7 +71,7 @@ func stallTile(s *verdict.Summary) Tile {
 	}
 }
 
-func retryTile(s *verdict.Summary) Tile {
+func retryTile(s *result.Summary) Tile {
 	if s.Counts.Scheduled == 0 {
 		return Tile{}
 	}
@@ -83,7 +83,7 @@ func retryTile(s *verdict.Summary) Tile {
 	return tile
 }
 
-func latencyTile(s *verdict.Summary) Tile {
+func latencyTile(s *result.Summary) Tile {
 	if s.Latency.P99 == nil {
 		return Tile{}
 	}
@@ -92,14 +92,14 @@ func latencyTile(s *verdict.Summary) Tile {
 
 // versionTile names the first version, those that came and went, and those that
 // answered in the last second.
-func versionTile(s *verdict.Summary) Tile {
+func versionTile(s *result.Summary) Tile {
 	if len(s.Versions) == 0 {
 		return Tile{}
 	}
-	final := slices.MaxFunc(s.Versions, func(a, b verdict.Version) int { return cmp.Compare(a.Last, b.Last) })
+	final := slices.MaxFunc(s.Versions, func(a, b result.Version) int { return cmp.Compare(a.Last, b.Last) })
 	var gone, stayed []string
 	for i, v := range s.Versions {
-		if final.Last-v.Last <= verdict.Millis(time.Second) {
+		if final.Last-v.Last <= result.Millis(time.Second) {
 			stayed = append(stayed, shortVersion(s, v.Version))
 		} else if i > 0 {
 			gone = append(gone, shortVersion(s, v.Version))
@@ -110,11 +110,11 @@ func versionTile(s *verdict.Summary) Tile {
 	return Tile{Label: "Version", Value: plain(strings.Join(slices.Compact(stages), " → "))}
 }
 
-func stabilityTile(s *verdict.Summary) Tile {
+func stabilityTile(s *result.Summary) Tile {
 	if s.Stability == nil {
 		return Tile{}
 	}
-	tones := map[verdict.Stability]Tone{verdict.Unstable: Bad, verdict.Unverified: Warn}
+	tones := map[result.Stability]Tone{result.Unstable: Bad, result.Unverified: Warn}
 	return Tile{
 		Label: "Stability",
 		Value: Cell{Text: string(*s.Stability), Tone: tones[*s.Stability]},

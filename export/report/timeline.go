@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // extent returns the stretch of time that the run's pictures cover: the load,
 // and the end of any outage that outlasted it.
-func extent(s *verdict.Summary) (begin, end time.Duration) {
+func extent(s *result.Summary) (begin, end time.Duration) {
 	end = max(time.Duration(s.Duration), time.Millisecond)
 	if len(s.Overview) > 0 {
 		// The last bin may reach past the run's end, and a cut history may end before it.
@@ -25,30 +25,30 @@ func extent(s *verdict.Summary) (begin, end time.Duration) {
 
 // overview returns the run's bins, with failures dated as outages are. Those that
 // were due before their outage began were cut off in flight, and move to its start.
-func overview(s *verdict.Summary) []verdict.Bin {
+func overview(s *result.Summary) []result.Bin {
 	bins := slices.Clone(s.Overview)
 	if int64(len(s.Outages)) < s.OutageCount {
 		return bins
 	}
 	for i := range bins[:max(len(bins)-1, 0)] {
-		begin, end := verdict.Millis(bins[i].Start), verdict.Millis(bins[i].Start+bins[i].Width)
-		if slices.ContainsFunc(s.Outages, func(o verdict.Outage) bool { return o.Start < end && begin <= o.End }) {
+		begin, end := result.Millis(bins[i].Start), result.Millis(bins[i].Start+bins[i].Width)
+		if slices.ContainsFunc(s.Outages, func(o result.Outage) bool { return o.Start < end && begin <= o.End }) {
 			continue
 		}
 		here, later := &bins[i].Counts, &bins[i+1].Counts
 		later.HTTP += here.HTTP
 		later.Transport += here.Transport
 		later.Invalid += here.Invalid
-		*here = verdict.Counts{OK: here.OK, Unsent: here.Unsent}
+		*here = result.Counts{OK: here.OK, Unsent: here.Unsent}
 	}
 	return bins
 }
 
-func timeline(s *verdict.Summary) Timeline {
+func timeline(s *result.Summary) Timeline {
 	var t Timeline
 	t.Begin, t.End = extent(s)
-	t.BeginLabel = clock{s}.rough(verdict.Millis(t.Begin))
-	t.EndLabel = clock{s}.rough(verdict.Millis(t.End))
+	t.BeginLabel = clock{s}.rough(result.Millis(t.Begin))
+	t.EndLabel = clock{s}.rough(result.Millis(t.End))
 	if d := s.Deploy; d != nil {
 		t.Deploy = &Stretch{Begin: time.Duration(d.Start), End: t.End}
 		if d.End != nil {
@@ -66,7 +66,7 @@ func timeline(s *verdict.Summary) Timeline {
 }
 
 // requestRows have the slowest request at each time, and the shares that failed and went unsent.
-func requestRows(bins []verdict.Bin) []Row {
+func requestRows(bins []result.Bin) []Row {
 	var longest time.Duration
 	for _, bin := range bins {
 		longest = max(longest, bin.Max)

@@ -5,11 +5,11 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // userSection counts what users kept: their sessions, journeys, writes and page assets.
-func userSection(s *verdict.Summary) Section {
+func userSection(s *result.Summary) Section {
 	section := Section{
 		Title:   "What users kept",
 		Note:    "Logins, read-backs and fetches of assets are not among the run's requests.",
@@ -34,7 +34,7 @@ func userSection(s *verdict.Summary) Section {
 	return section
 }
 
-func sessionCounts(s *verdict.Sessions) []Cell {
+func sessionCounts(s *result.Sessions) []Cell {
 	counts := []Cell{plain(human.Plural(s.Users, "user")), tally(s.Lost, " lost", Bad)}
 	if s.Logins > 0 {
 		counts = append(counts, plain(human.Plural(s.Logins, "later login")))
@@ -45,7 +45,7 @@ func sessionCounts(s *verdict.Sessions) []Cell {
 	return counts
 }
 
-func writeCounts(w *verdict.Writes, load *history.UserLoad) []Cell {
+func writeCounts(w *result.Writes, load *history.UserLoad) []Cell {
 	counts := []Cell{
 		plain(human.Count(w.Acknowledged) + " acknowledged"),
 		tally(w.Kept, " kept", Good),
@@ -66,15 +66,15 @@ func writeCounts(w *verdict.Writes, load *history.UserLoad) []Cell {
 	return counts
 }
 
-func lostWrites(w *verdict.Writes) IDs {
+func lostWrites(w *result.Writes) IDs {
 	return IDs{Title: "lost writes", IDs: w.LostIDs, Total: w.Lost}
 }
 
-func duplicatedWrites(w *verdict.Writes) IDs {
+func duplicatedWrites(w *result.Writes) IDs {
 	return IDs{Title: "duplicated writes", IDs: w.DuplicatedIDs, Total: w.Duplicated}
 }
 
-func userTiles(s *verdict.Summary) []Tile {
+func userTiles(s *result.Summary) []Tile {
 	var tiles []Tile
 	add := func(label string, harmed int64, note string) {
 		tiles = append(tiles, Tile{Label: label, Value: tally(harmed, "", Bad), Note: note})

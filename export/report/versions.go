@@ -2,11 +2,11 @@ package report
 
 import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // versionSection sets the versions side by side, so that a canary can be judged.
-func versionSection(s *verdict.Summary) Section {
+func versionSection(s *result.Summary) Section {
 	if len(s.Versions) < 2 {
 		return Section{}
 	}
@@ -39,21 +39,21 @@ func versionSection(s *verdict.Summary) Section {
 }
 
 // answerSpan runs from a version's first answer to its last.
-func answerSpan(s *verdict.Summary, v verdict.Version) verdict.Span {
-	var spans []verdict.Span
+func answerSpan(s *result.Summary, v result.Version) result.Span {
+	var spans []result.Span
 	for _, span := range s.VersionSpans {
 		if span.Version == v.Version {
 			spans = append(spans, span.Span)
 		}
 	}
 	if len(spans) == 0 {
-		return verdict.Span{Start: v.First, End: v.Last}
+		return result.Span{Start: v.First, End: v.Last}
 	}
-	return verdict.Span{Start: spans[0].Start, End: max(v.Last, spans[len(spans)-1].End)}
+	return result.Span{Start: spans[0].Start, End: max(v.Last, spans[len(spans)-1].End)}
 }
 
 // shortVersion abbreviates a version for a chart or a tile.
-func shortVersion(s *verdict.Summary, version string) string {
+func shortVersion(s *result.Summary, version string) string {
 	var all []string
 	for _, v := range s.Versions {
 		all = append(all, v.Version)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // schema is the version of the summary's JSON form.
@@ -22,7 +23,7 @@ type Options struct {
 	OpenLog func(name string) (io.ReadCloser, error)
 	// OnSecond receives a row for each class and each second in which any
 	// request was due, in order of time. The last rows come during Summary.
-	OnSecond func(Second) error
+	OnSecond func(result.Second) error
 }
 
 // Analyzer is a history.Sink that makes a Summary. Its memory is bounded, and
@@ -210,7 +211,7 @@ func (a *Analyzer) overdue(awaited time.Duration) bool {
 
 // Summary judges the history so far, which is cut short if it had no End. It
 // can be called once. If OnSecond fails, the summary comes with that error.
-func (a *Analyzer) Summary() (*Summary, error) {
+func (a *Analyzer) Summary() (*result.Summary, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err := a.ready(); err != nil {
@@ -220,9 +221,9 @@ func (a *Analyzer) Summary() (*Summary, error) {
 	if err := a.order.drain(); err != nil {
 		return nil, err
 	}
-	s := &Summary{Schema: schema, Start: a.run.Start, Deploy: a.run.deploy, Duration: Millis(a.run.scheduled.last)}
+	s := &result.Summary{Schema: schema, Start: a.run.Start, Deploy: a.run.deploy, Duration: result.Millis(a.run.scheduled.last)}
 	if a.run.end != nil {
-		s.Duration = max(s.Duration, Millis(a.run.end.At))
+		s.Duration = max(s.Duration, result.Millis(a.run.end.At))
 	}
 	a.run.tally.fill(s)
 	a.timeline.fill(s)

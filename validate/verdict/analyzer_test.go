@@ -16,6 +16,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 	sec = time.Second
 )
 
-func summarize(t testing.TB, options verdict.Options, play func(history.Sink) error) *verdict.Summary {
+func summarize(t testing.TB, options verdict.Options, play func(history.Sink) error) *result.Summary {
 	t.Helper()
 	a := verdict.New(options)
 	err := play(a)
@@ -34,7 +35,7 @@ func summarize(t testing.TB, options verdict.Options, play func(history.Sink) er
 	return s
 }
 
-func judged(t testing.TB, run *historytest.Run, asserts ...string) *verdict.Summary {
+func judged(t testing.TB, run *historytest.Run, asserts ...string) *result.Summary {
 	t.Helper()
 	run.Start.Criteria.Asserts = asserts
 	return summarize(t, verdict.Options{}, run.Play)
@@ -58,7 +59,7 @@ func wantText(t *testing.T, what string, lines []string, part string) {
 	}
 }
 
-func storyOf(s *verdict.Summary) (lines []string) {
+func storyOf(s *result.Summary) (lines []string) {
 	for _, e := range s.Story {
 		lines = append(lines, fmt.Sprint(e.At, ": ", e.Text))
 	}
@@ -66,7 +67,7 @@ func storyOf(s *verdict.Summary) (lines []string) {
 }
 
 // naiveOutages applies the definition directly, to records in order of due time.
-func naiveOutages(records []history.Record, end time.Duration) (spans []verdict.Span, failed []int64) {
+func naiveOutages(records []history.Record, end time.Duration) (spans []result.Span, failed []int64) {
 	for i, r := range records {
 		if !r.Outcome.Failed() {
 			continue
@@ -76,17 +77,17 @@ func naiveOutages(records []history.Record, end time.Duration) (spans []verdict.
 			until = records[i+next].Due
 		}
 		if n := len(spans); n == 0 || r.Due-time.Duration(spans[n-1].End) > sec {
-			spans, failed = append(spans, verdict.Span{Start: verdict.Millis(r.Due)}), append(failed, 0)
+			spans, failed = append(spans, result.Span{Start: result.Millis(r.Due)}), append(failed, 0)
 		}
-		spans[len(spans)-1].End = verdict.Millis(until)
+		spans[len(spans)-1].End = result.Millis(until)
 		failed[len(failed)-1]++
 	}
 	return spans, failed
 }
 
-func checkGroup(t *testing.T, name string, got verdict.Group, records []history.Record, keep func(history.Record) bool) {
+func checkGroup(t *testing.T, name string, got result.Group, records []history.Record, keep func(history.Record) bool) {
 	t.Helper()
-	var counts verdict.Counts
+	var counts result.Counts
 	var latencies []time.Duration
 	reasons := map[history.Reason]int64{}
 	for _, r := range records {
@@ -105,7 +106,7 @@ func checkGroup(t *testing.T, name string, got verdict.Group, records []history.
 	}
 	slices.Sort(latencies)
 	l := got.Latency
-	for permille, figure := range map[int]*verdict.Millis{500: l.P50, 900: l.P90, 990: l.P99, 999: l.P999, 1000: l.Max} {
+	for permille, figure := range map[int]*result.Millis{500: l.P50, 900: l.P90, 990: l.P99, 999: l.P999, 1000: l.Max} {
 		if (figure == nil) != (len(latencies) == 0) {
 			t.Fatalf("%s: quantile %d is %v with %d samples", name, permille, figure, len(latencies))
 		}
@@ -137,9 +138,9 @@ func TestSummaryMatchesANaiveAnalysis(t *testing.T) {
 			if class.Phases == nil {
 				continue
 			}
-			for side, g := range map[int]verdict.Group{-1: class.Phases.Before, 0: class.Phases.During, 1: class.Phases.After} {
+			for side, g := range map[int]result.Group{-1: class.Phases.Before, 0: class.Phases.During, 1: class.Phases.After} {
 				checkGroup(t, fmt.Sprint(name, " phase ", side), g, run.Records, func(r history.Record) bool {
-					due := verdict.Millis(r.Due)
+					due := result.Millis(r.Due)
 					return r.Class == name && cmp.Compare(due, min(max(due, s.Change.Start), s.Change.End)) == side
 				})
 			}
@@ -171,7 +172,7 @@ func TestSummaryMatchesANaiveAnalysis(t *testing.T) {
 // everything returns all that the analysis makes of records in one order.
 func everything(t *testing.T, run *historytest.Run, order []history.Record) string {
 	var seconds strings.Builder
-	s := summarize(t, verdict.Options{OnSecond: func(row verdict.Second) error {
+	s := summarize(t, verdict.Options{OnSecond: func(row result.Second) error {
 		_, err := fmt.Fprintln(&seconds, row.Second, row.Class, row.Counts, row.Latency.Quantile(0.5))
 		return err
 	}}, func(sink history.Sink) error { return run.PlayIn(order, sink) })
@@ -222,7 +223,7 @@ func TestALoneShardIsJudgedOnItsShareAsItGoes(t *testing.T) {
 	if err := run.Play(a); err != nil || a.Broken() {
 		t.Fatal(err, a.Broken())
 	}
-	if s, _ := a.Summary(); s.Verdict != verdict.Pass || s.Counts.Scheduled != 50 || *s.Asserts[0].Value != 1000 {
+	if s, _ := a.Summary(); s.Verdict != result.Pass || s.Counts.Scheduled != 50 || *s.Asserts[0].Value != 1000 {
 		t.Error(asJSON(t, s))
 	}
 }
@@ -254,11 +255,11 @@ func TestWhatCannotPass(t *testing.T) {
 		run := historytest.Steady(20, 5*sec)
 		c.change(run)
 		s := judged(t, run)
-		if s.Verdict != verdict.Inconclusive || s.Complete != c.complete {
+		if s.Verdict != result.Inconclusive || s.Complete != c.complete {
 			t.Errorf("%s: %s, complete %v", c.why, s.Verdict, s.Complete)
 		}
 		wantText(t, "why", s.Why, c.why)
-		if s := judged(t, run.Change(3*sec, 4*sec, badGateway)); len(run.Records) > 0 && s.Verdict != verdict.Fail {
+		if s := judged(t, run.Change(3*sec, 4*sec, badGateway)); len(run.Records) > 0 && s.Verdict != result.Fail {
 			t.Errorf("%s outranked a broken gate", c.why)
 		}
 	}
@@ -299,7 +300,7 @@ func TestJSONHasNoNullListsAndNoFiguresWithoutSamples(t *testing.T) {
 func TestSecondsComeInOrderForEveryClass(t *testing.T) {
 	t.Parallel()
 	var rows []string
-	summarize(t, verdict.Options{OnSecond: func(s verdict.Second) error {
+	summarize(t, verdict.Options{OnSecond: func(s result.Second) error {
 		rows = append(rows, fmt.Sprint(s.Second, " ", s.Class, " ", s.Counts.OK, "+", s.Counts.HTTP, " of ", s.Latency.Count()))
 		return nil
 	}}, historytest.Steady(5, 2*sec).Change(0, 300*ms, func(r *history.Record) { r.Warmup = true }).Change(sec, 1100*ms, badGateway).Play)
@@ -308,7 +309,7 @@ func TestSecondsComeInOrderForEveryClass(t *testing.T) {
 	}
 
 	full := errors.New("disk full")
-	a := verdict.New(verdict.Options{OnSecond: func(verdict.Second) error { return full }})
+	a := verdict.New(verdict.Options{OnSecond: func(result.Second) error { return full }})
 	if err := historytest.Steady(5, sec).Play(a); err != nil {
 		t.Fatal(err)
 	}
@@ -335,7 +336,7 @@ func TestListsAreCappedAndCountsAreNot(t *testing.T) {
 	if len(s.Classes) != 101 || len(s.Reasons) > 64 || len(s.Overview) > 600 || binned != 4000 || len(s.Story) > 10 {
 		t.Errorf("%d classes, %d reasons, %d bins of %d requests, %d events", len(s.Classes), len(s.Reasons), len(s.Overview), binned, len(s.Story))
 	}
-	if len(s.Outages) != 1000 || s.OutageCount != 1331 || s.Outages[999].Start != verdict.Millis(3900*sec) {
+	if len(s.Outages) != 1000 || s.OutageCount != 1331 || s.Outages[999].Start != result.Millis(3900*sec) {
 		t.Errorf("%d of %d outages, the last %v", len(s.Outages), s.OutageCount, s.Outages[999])
 	}
 	if *s.Asserts[0].Value != 10_000 || *s.Asserts[1].Value != 1 {
@@ -346,7 +347,7 @@ func TestListsAreCappedAndCountsAreNot(t *testing.T) {
 
 func TestRecordsCostNoAllocation(t *testing.T) {
 	run := historytest.Steady(10_000, 12*sec)
-	a := verdict.New(verdict.Options{OnSecond: func(verdict.Second) error { return nil }})
+	a := verdict.New(verdict.Options{OnSecond: func(result.Second) error { return nil }})
 	defer a.Close()
 	if err := errors.Join(a.Start(run.Start), a.Records(run.Records[:80_000])); err != nil {
 		t.Fatal(err)

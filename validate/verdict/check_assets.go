@@ -9,6 +9,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // assetChecker judges whether the assets of every version of a page could be
@@ -148,13 +149,13 @@ func (c *assetChecker) breaks() (breaks []finding.AssetBreak) {
 	return breaks
 }
 
-func (c *assetChecker) judge(s *Summary) (j judgement) {
-	s.Assets = &Assets{Checked: int64(len(c.checked)), Broken: int64(len(c.broken)), BrokenURLs: []string{}}
+func (c *assetChecker) judge(s *result.Summary) (j judgement) {
+	s.Assets = &result.Assets{Checked: int64(len(c.checked)), Broken: int64(len(c.broken)), BrokenURLs: []string{}}
 	for _, a := range inOrder(c.broken) {
 		s.Assets.BrokenURLs = append(s.Assets.BrokenURLs, a.URL)
 	}
 	for _, b := range c.breaks() {
-		j.tellHarm(b.First, b.Last, EventAsset, b)
+		j.tellHarm(b.First, b.Last, result.EventAsset, b)
 	}
 	if origins := c.pages.OtherOrigins; len(origins) > 0 {
 		slices.Sort(origins)
@@ -177,7 +178,7 @@ func (c *assetChecker) judge(s *Summary) (j judgement) {
 func (c *assetChecker) judgeFailed(j *judgement) {
 	first := c.firstFailed
 	failed := finding.FetchesFailed{Fetches: c.failed, URL: first.URL, Problem: first.Failure}
-	j.tellHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), EventAsset, failed)
+	j.tellHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), result.EventAsset, failed)
 	allowsFailures := func(g gate.Gate) bool {
 		isAboutThem := countsFailures(g.Metric) || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
 		return isAboutThem && g.Class == "" && g.Limit > 0 && (g.Percent || g.Holds(1))
@@ -186,5 +187,5 @@ func (c *assetChecker) judgeFailed(j *judgement) {
 		j.warn(failed)
 		return
 	}
-	j.checks = append(j.checks, check{name: "asset_fetches", implied: true, result: Fail, found: failed})
+	j.checks = append(j.checks, check{name: "asset_fetches", implied: true, result: result.Fail, found: failed})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // cacheChecker judges whether the load reached the application after the deploy,
@@ -64,7 +65,7 @@ func (c *cacheChecker) request(r *request) {
 	}
 }
 
-func (c *cacheChecker) judge(s *Summary) (j judgement) {
+func (c *cacheChecker) judge(s *result.Summary) (j judgement) {
 	if !c.Criteria.JudgesDeploy() && !c.hasDeploy() {
 		return j
 	}

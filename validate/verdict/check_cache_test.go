@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestOnlyTheAppsOwnAnswersShowThatADeployWorked(t *testing.T) {
@@ -18,15 +19,15 @@ func TestOnlyTheAppsOwnAnswersShowThatADeployWorked(t *testing.T) {
 		command  bool
 		from, to time.Duration
 		change   func(*history.Record)
-		want     verdict.Result
+		want     result.Verdict
 	}{
-		"cached after the deploy":      {true, 5 * time.Second, end, hit, verdict.Inconclusive},
-		"cached before it":             {true, 0, 10 * time.Second, hit, verdict.Pass},
-		"purged by it and filled anew": {true, 12 * time.Second, end, hit, verdict.Pass},
-		"stale to the end":             {true, 20 * time.Second, end, stale, verdict.Inconclusive},
-		"stale for a while":            {true, 20 * time.Second, 22 * time.Second, stale, verdict.Pass},
-		"no command, filled at first":  {false, time.Second, end, hit, verdict.Inconclusive},
-		"no command, asked again":      {false, time.Second, 28 * time.Second, hit, verdict.Pass},
+		"cached after the deploy":      {true, 5 * time.Second, end, hit, result.Inconclusive},
+		"cached before it":             {true, 0, 10 * time.Second, hit, result.Pass},
+		"purged by it and filled anew": {true, 12 * time.Second, end, hit, result.Pass},
+		"stale to the end":             {true, 20 * time.Second, end, stale, result.Inconclusive},
+		"stale for a while":            {true, 20 * time.Second, 22 * time.Second, stale, result.Pass},
+		"no command, filled at first":  {false, time.Second, end, hit, result.Inconclusive},
+		"no command, asked again":      {false, time.Second, 28 * time.Second, hit, result.Pass},
 	} {
 		run := historytest.Steady(20, end).Change(c.from, c.to, c.change)
 		run.Start.Criteria.StableFor = 5 * time.Second

@@ -5,6 +5,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // deployChecker judges the deploy command. It must succeed under load, and the
@@ -53,44 +54,44 @@ func (c *deployChecker) waitsFor(end time.Duration) wait {
 	return wait{reason: c.lacks()}
 }
 
-func (c *deployChecker) judge(s *Summary) (j judgement) {
+func (c *deployChecker) judge(s *result.Summary) (j judgement) {
 	if !c.hasDeploy() {
 		return j
 	}
-	command := check{name: "deploy", implied: true, result: Inconclusive}
+	command := check{name: "deploy", implied: true, result: result.Inconclusive}
 	switch d := c.deploy; {
 	case d == nil:
 		command.found = finding.DeployNeverBegan
 	case d.End == nil:
 		command.found = finding.DeployUnfinished
-	case !d.succeeded():
-		command.found = d.ending()
+	case !d.Succeeded():
+		command.found = endingOf(d)
 	case *d.End > s.Duration:
 		command.found = finding.DeployOutlastedLoad{By: time.Duration(*d.End - s.Duration)}
 	default:
 		command.found = c.lacks()
 		if command.found == nil {
-			command.result, command.found = Pass, d.ending()
+			command.result, command.found = result.Pass, endingOf(d)
 		}
 	}
 	j.checks = []check{command}
-	if command.result == Pass && c.after.count > 0 {
+	if command.result == result.Pass && c.after.count > 0 {
 		j.proved = append(j.proved, finding.LoadAfterDeploy{
 			Requests: c.after.count, OnNewConns: c.afterOnNew.count, For: time.Duration(s.Duration - *c.deploy.End),
 		})
 	}
 
 	if d := c.deploy; d != nil {
-		j.tell(time.Duration(d.Start), EventDeploy, finding.DeployBegan)
+		j.tell(time.Duration(d.Start), result.EventDeploy, finding.DeployBegan)
 		if d.End != nil {
-			j.tell(time.Duration(*d.End), EventDeploy, d.ending())
+			j.tell(time.Duration(*d.End), result.EventDeploy, endingOf(d))
 		}
 	}
 	return j
 }
 
-// ending is for a command that has ended.
-func (d *Deploy) ending() finding.DeployEnded {
+// endingOf is for a command that has ended.
+func endingOf(d *result.Deploy) finding.DeployEnded {
 	ending := finding.DeployEnded{Took: time.Duration(*d.End - d.Start), ExitCode: history.Unknown, TimedOut: d.TimedOut}
 	if d.ExitCode != nil {
 		ending.ExitCode = *d.ExitCode

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // journeyChecker counts journeys and says where they broke. It has no gate, since
@@ -108,7 +109,7 @@ func (k *journeyKind) undecided() int64 { return k.broken.count - k.spanning - k
 
 // onlyAcross returns the two versions, if every journey that broke spanned two.
 // Where the responses do not tell, it goes by when the version changed.
-func (k *journeyKind) onlyAcross(versions []Version) (from, to string) {
+func (k *journeyKind) onlyAcross(versions []result.Version) (from, to string) {
 	if k.unspanning > 0 || k.completed.count == 0 {
 		return "", ""
 	}
@@ -127,8 +128,8 @@ func (k *journeyKind) onlyAcross(versions []Version) (from, to string) {
 	return older.Version, newer.Version
 }
 
-func (c *journeyChecker) judge(s *Summary) (j judgement) {
-	s.Journeys = &Journeys{}
+func (c *journeyChecker) judge(s *result.Summary) (j judgement) {
+	s.Journeys = &result.Journeys{}
 	for _, kind := range c.kinds {
 		s.Journeys.Started += kind.started
 		s.Journeys.Completed += kind.completed.count
@@ -145,7 +146,7 @@ func (c *journeyChecker) judge(s *Summary) (j judgement) {
 			Step: kind.Classes[worst], AtStep: kind.brokenAt[worst],
 		}
 		broke.From, broke.To = kind.onlyAcross(s.Versions)
-		j.tellHarm(kind.broken.first, kind.broken.last, EventJourney, broke)
+		j.tellHarm(kind.broken.first, kind.broken.last, result.EventJourney, broke)
 	}
 	return j
 }

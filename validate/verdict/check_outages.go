@@ -8,6 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -29,13 +30,13 @@ type outageChecker struct {
 	// time at which they failed. That time stands in their due field.
 	cut requestHeap
 
-	list      []Outage
-	current   Outage
+	list      []result.Outage
+	current   result.Outage
 	succeeded int64 // since the latest failure
 }
 
 func newOutageChecker(r *run, paces *byClass[pace]) *outageChecker {
-	return &outageChecker{run: r, paces: paces, list: []Outage{}}
+	return &outageChecker{run: r, paces: paces, list: []result.Outage{}}
 }
 
 func (c *outageChecker) request(r *request) {
@@ -83,7 +84,7 @@ func (c *outageChecker) add(r *request) {
 	previous := c.whole.span()
 	if c.whole.add(r.due, failed) {
 		c.file(previous)
-		c.current = Outage{Reasons: map[history.Reason]int64{}, Statuses: map[int]int64{}}
+		c.current = result.Outage{Reasons: map[history.Reason]int64{}, Statuses: map[int]int64{}}
 		c.succeeded = 0
 	}
 	if !failed {
@@ -101,14 +102,14 @@ func (c *outageChecker) add(r *request) {
 
 // file lists the current outage. Once the list is full, its last place goes to
 // the longest of the rest.
-func (c *outageChecker) file(span Span) {
+func (c *outageChecker) file(span result.Span) {
 	c.current.Span = span
-	c.current.StartTime = instantOf(c.Start, span.Start)
+	c.current.StartTime = result.InstantOf(c.Start, span.Start)
 	switch {
 	case c.current.Failed == 0:
 	case len(c.list) < maxOutages:
 		c.list = append(c.list, c.current)
-	case span.length() > c.list[maxOutages-1].length():
+	case span.Length() > c.list[maxOutages-1].Length():
 		c.list[maxOutages-1] = c.current
 	}
 }
@@ -169,7 +170,7 @@ func (c *outageChecker) tolerance(class string) (timed, counted bool) {
 
 func (c *outageChecker) waitsFor(end time.Duration) wait { return wait{reason: c.unended(end)} }
 
-func (c *outageChecker) judge(s *Summary) (j judgement) {
+func (c *outageChecker) judge(s *result.Summary) (j judgement) {
 	end := time.Duration(s.Duration)
 	c.releaseCut(math.MaxInt64)
 	for _, class := range c.tally.classes.all {
@@ -182,23 +183,21 @@ func (c *outageChecker) judge(s *Summary) (j judgement) {
 		j.lack(unended)
 	}
 
-	told, rest := gravest(s.Outages, func(o Outage) int64 { return int64(o.length()) })
+	told, rest := gravest(s.Outages, func(o result.Outage) int64 { return int64(o.Length()) })
 	untold := finding.MoreOutages{Outages: s.OutageCount - int64(len(told)), Failed: s.Counts.Errors()}
 	for _, o := range told {
-		j.tellHarm(time.Duration(o.Start), time.Duration(o.End), EventOutage, o.finding(s))
+		j.tellHarm(time.Duration(o.Start), time.Duration(o.End), result.EventOutage, outageFinding(o, s))
 		untold.Failed -= o.Failed
 	}
 	if len(rest) > 0 {
-		j.tellHarm(time.Duration(rest[0].Start), 0, EventOutage, untold)
+		j.tellHarm(time.Duration(rest[0].Start), 0, result.EventOutage, untold)
 	}
 	return j
 }
 
-func (o Outage) finding(s *Summary) finding.Outage {
+func outageFinding(o result.Outage, s *result.Summary) finding.Outage {
 	return finding.Outage{
-		Length: o.length(), ToTheEnd: o.End >= s.Duration, MidRun: o.Start >= Millis(midRun) && s.Counts.OK > o.Succeeded,
+		Length: o.Length(), ToTheEnd: o.End >= s.Duration, MidRun: o.Start >= result.Millis(midRun) && s.Counts.OK > o.Succeeded,
 		Failed: o.Failed, Succeeded: o.Succeeded, Reasons: o.Reasons, Statuses: o.Statuses,
 	}
 }
-
-func (s Span) length() time.Duration { return time.Duration(s.End - s.Start) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // reachChecker says what the run's settings and the service's silence left
@@ -37,7 +38,7 @@ func (c *reachChecker) mark(m *history.Mark) {
 	}
 }
 
-func (c *reachChecker) judge(s *Summary) (j judgement) {
+func (c *reachChecker) judge(s *result.Summary) (j judgement) {
 	c.judgeAddresses(&j)
 	if c.Shard.Count > 1 {
 		c.judgeShard(&j)
@@ -121,13 +122,13 @@ func (c *reachChecker) judgeAddresses(j *judgement) {
 }
 
 // judgeChange speaks when nothing was asked of the version.
-func (c *reachChecker) judgeChange(s *Summary, j *judgement) {
+func (c *reachChecker) judgeChange(s *result.Summary, j *judgement) {
 	if c.Criteria.ExpectVersion != "" || c.Criteria.ExpectChange || !c.hasDeploy() {
 		return
 	}
 	changed := len(s.Versions) > 1 || len(s.Restarts) > 0
 	j.skip(finding.SkippedVersion{Changed: changed, Named: len(s.Versions) > 0})
-	wentWell := c.deploy != nil && c.deploy.succeeded() && s.Counts.Errors() == 0 && !c.endedEarly()
+	wentWell := c.deploy != nil && c.deploy.Succeeded() && s.Counts.Errors() == 0 && !c.endedEarly()
 	if wentWell && !changed && len(s.Versions) == 1 {
 		j.warn(finding.VersionUnchanged{Version: s.Versions[0].Version})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // requestChecker judges the counts and latencies of the scheduled requests.
@@ -104,7 +105,7 @@ func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
 	return m
 }
 
-func (c *requestChecker) judge(s *Summary) (j judgement) {
+func (c *requestChecker) judge(s *result.Summary) (j judgement) {
 	c.judgeUnsent(s, &j)
 	for _, check := range slices.Backward(slices.Sorted(maps.Keys(s.TooLarge))) {
 		j.lack(finding.CheckImpossible{Check: check, Responses: s.TooLarge[check]})
@@ -120,7 +121,7 @@ func (c *requestChecker) judge(s *Summary) (j judgement) {
 	return j
 }
 
-func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
+func (c *requestChecker) judgeUnsent(s *result.Summary, j *judgement) {
 	unsent := s.Counts.Unsent
 	if c.end != nil && c.end.Interrupted {
 		unsent -= s.Reasons[history.Interrupted]
@@ -141,11 +142,11 @@ func (c *requestChecker) judgeUnsent(s *Summary, j *judgement) {
 
 // largeLag returns the first of p50 and p99 at which our own lag is a quarter or
 // more of the latency, and is at least as long as is given for that percentile.
-func largeLag(s *Summary, leastP50, leastP99 time.Duration) (own finding.OwnLag, found bool) {
-	isLarge := func(lag, latency *Millis, least time.Duration) bool {
-		return lag != nil && *lag >= Millis(least) && *lag >= *latency/4
+func largeLag(s *result.Summary, leastP50, leastP99 time.Duration) (own finding.OwnLag, found bool) {
+	isLarge := func(lag, latency *result.Millis, least time.Duration) bool {
+		return lag != nil && *lag >= result.Millis(least) && *lag >= *latency/4
 	}
-	at := func(percentile string, lag, latency *Millis) finding.OwnLag {
+	at := func(percentile string, lag, latency *result.Millis) finding.OwnLag {
 		return finding.OwnLag{Percentile: percentile, Lag: time.Duration(*lag), Latency: time.Duration(*latency)}
 	}
 	switch {
@@ -159,7 +160,7 @@ func largeLag(s *Summary, leastP50, leastP99 time.Duration) (own finding.OwnLag,
 }
 
 // warnOfLag speaks when a good part of the latency was spent on this side.
-func warnOfLag(s *Summary, j *judgement) {
+func warnOfLag(s *result.Summary, j *judgement) {
 	if own, found := largeLag(s, 5*time.Millisecond, 25*time.Millisecond); found {
 		j.warn(finding.StartedLate{Percentile: own.Percentile, Lag: own.Lag})
 	}
@@ -167,7 +168,7 @@ func warnOfLag(s *Summary, j *judgement) {
 
 // judgeLookalikes speaks when a CSV seems to spell one class in two ways, so
 // that a gate on it would miss some of its requests.
-func (c *requestChecker) judgeLookalikes(s *Summary, j *judgement) {
+func (c *requestChecker) judgeLookalikes(s *result.Summary, j *judgement) {
 	if len(s.Start.Load.Classes) > 0 {
 		return
 	}
@@ -186,7 +187,7 @@ func (c *requestChecker) judgeLookalikes(s *Summary, j *judgement) {
 }
 
 // caveats say how finely the run looked.
-func (c *requestChecker) caveats(s *Summary) (caveats []finding.Finding) {
+func (c *requestChecker) caveats(s *result.Summary) (caveats []finding.Finding) {
 	// A lag too small for a warning can still be much of a quick server's latency.
 	if own, found := largeLag(s, time.Microsecond, time.Microsecond); found {
 		caveats = append(caveats, own)

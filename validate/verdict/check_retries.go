@@ -10,6 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/executions"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const maxListedIDs = 1000
@@ -138,10 +139,10 @@ func (c *retryChecker) measureSuspected(subject gate.Subject) (m measurement) {
 	return m
 }
 
-func (c *retryChecker) judge(s *Summary) (j judgement) {
-	s.Retries = Retries{
+func (c *retryChecker) judge(s *result.Summary) (j judgement) {
+	s.Retries = result.Retries{
 		ConfirmedIDs: append([]string{}, c.confirmedIDs...),
-		SuspectedIDs: []string{}, ExecutedTwiceIDs: []string{}, Bursts: []RetryBurst{},
+		SuspectedIDs: []string{}, ExecutedTwiceIDs: []string{}, Bursts: []result.RetryBurst{},
 	}
 	c.judgeExecutions(&s.Retries, &j)
 	c.judgeConfirmed(s, &j)
@@ -150,20 +151,20 @@ func (c *retryChecker) judge(s *Summary) (j judgement) {
 		j.lack(finding.RetriesSuspected{Requests: n})
 	}
 
-	told, rest := gravest(s.Retries.Bursts, func(b RetryBurst) int64 { return b.Count })
+	told, rest := gravest(s.Retries.Bursts, func(b result.RetryBurst) int64 { return b.Count })
 	for _, b := range told {
 		found := finding.RetryBurst{
 			Class: b.Class, Count: b.Count, Longest: time.Duration(b.Longest), Usual: time.Duration(b.Usual),
 		}
-		j.tell(time.Duration(b.At), EventRetry, found)
+		j.tell(time.Duration(b.At), result.EventRetry, found)
 	}
 	if len(rest) > 0 {
-		j.tell(time.Duration(rest[0].At), EventRetry, finding.More{Count: len(rest), Kind: "bursts of suspected retries"})
+		j.tell(time.Duration(rest[0].At), result.EventRetry, finding.More{Count: len(rest), Kind: "bursts of suspected retries"})
 	}
 	return j
 }
 
-func (c *retryChecker) judgeConfirmed(s *Summary, j *judgement) {
+func (c *retryChecker) judgeConfirmed(s *result.Summary, j *judgement) {
 	m := c.measureConfirmed(gate.Subject{})
 	note := m.unknown
 	if note == nil {
@@ -186,7 +187,7 @@ func (c *retryChecker) judgeConfirmed(s *Summary, j *judgement) {
 
 // unclearedSuspects counts the requests that a deploy seems to have had run again, if no gate
 // speaks of that and nothing shows whether they were executed twice.
-func (c *retryChecker) unclearedSuspects(bursts []RetryBurst) (requests int64) {
+func (c *retryChecker) unclearedSuspects(bursts []result.RetryBurst) (requests int64) {
 	if !c.Criteria.JudgesDeploy() || c.noExecutions == nil {
 		return 0
 	}
@@ -211,23 +212,23 @@ func (c *retryChecker) countsCopies(class string) bool {
 	return c.Load.Users != nil && slices.Contains(c.Load.Users.Writes, history.WriteClass{Class: class, Counted: true})
 }
 
-func (c *retryChecker) judgeSuspected(s *Summary) {
+func (c *retryChecker) judgeSuspected(s *result.Summary) {
 	classes := &c.tally.classes
 	found := c.detector.Finish(len(classes.all))
 	var total int64
 	var untold []*class
 	for _, class := range classes.listed() {
-		own, result := c.classes.of(class), found.Classes[class.index]
-		if result.Note != "" {
-			own.cannotTell = finding.Quoted(result.Note)
-			own.tooNoisy = !result.Fast && class.counts.OK > 0
-			s.Classes[class.name].SuspectedNote = result.Note
+		own, outcome := c.classes.of(class), found.Classes[class.index]
+		if outcome.Note != "" {
+			own.cannotTell = finding.Quoted(outcome.Note)
+			own.tooNoisy = !outcome.Fast && class.counts.OK > 0
+			s.Classes[class.name].SuspectedNote = outcome.Note
 			untold = append(untold, class)
 			continue
 		}
-		own.suspected = result.Count
-		total += result.Count
-		s.Classes[class.name].Suspected = &result.Count
+		own.suspected = outcome.Count
+		total += outcome.Count
+		s.Classes[class.name].Suspected = &outcome.Count
 		s.Retries.Suspected = &total
 	}
 	c.noSuspected = c.suspectedNote(untold, len(s.Classes))
@@ -238,13 +239,16 @@ func (c *retryChecker) judgeSuspected(s *Summary) {
 		c.noSuspected = nil
 	}
 	for _, b := range found.Bursts {
-		burst := RetryBurst{classes.all[b.Class].name, Millis(b.At), b.Count, Millis(b.Usual), Millis(b.Longest)}
+		burst := result.RetryBurst{
+			Class: classes.all[b.Class].name, At: result.Millis(b.At), Count: b.Count,
+			Usual: result.Millis(b.Usual), Longest: result.Millis(b.Longest),
+		}
 		s.Retries.Bursts = append(s.Retries.Bursts, burst)
 	}
 	for _, r := range found.Suspects {
 		s.Retries.SuspectedIDs = append(s.Retries.SuspectedIDs, r.ID)
-		s.Retries.Suspects = append(s.Retries.Suspects, Suspect{
-			r.ID, classes.all[r.Class].name, Millis(r.Due), Millis(r.Latency),
+		s.Retries.Suspects = append(s.Retries.Suspects, result.Suspect{
+			ID: r.ID, Class: classes.all[r.Class].name, Due: result.Millis(r.Due), Latency: result.Millis(r.Latency),
 		})
 	}
 }
@@ -270,7 +274,7 @@ func (c *retryChecker) suspectedNote(untold []*class, classes int) finding.Findi
 
 // judgeExecutions turns a log that cannot be read into a note, because the rest
 // of the run is still worth its summary.
-func (c *retryChecker) judgeExecutions(r *Retries, j *judgement) {
+func (c *retryChecker) judgeExecutions(r *result.Retries, j *judgement) {
 	note := c.countExecutions(r)
 	if r.ExecutedTwice == nil {
 		c.noExecutions = note
@@ -283,7 +287,7 @@ func (c *retryChecker) judgeExecutions(r *Retries, j *judgement) {
 	}
 }
 
-func (c *retryChecker) countExecutions(r *Retries) (note finding.Finding) {
+func (c *retryChecker) countExecutions(r *result.Retries) (note finding.Finding) {
 	if len(c.Criteria.BackendLogs) == 0 {
 		return finding.NeedsBackendLog
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -183,22 +184,22 @@ func (c *sessionChecker) loginsFailed() finding.LoginsFailed {
 	return finding.LoginsFailed{Failed: c.failedLogins.count, Of: c.logins, First: c.loginProblem}
 }
 
-func (c *sessionChecker) judge(s *Summary) (j judgement) {
-	s.Sessions = &Sessions{
+func (c *sessionChecker) judge(s *result.Summary) (j judgement) {
+	s.Sessions = &result.Sessions{
 		Users: c.expectedUsers(), Lost: c.lost.count, Logins: c.logins, LoginsFailed: c.failedLogins.count,
 	}
 	if c.lost.count > 0 {
 		c.losses = c.describeLosses(s)
-		j.tellHarm(c.lost.first, c.lost.last, EventSession, c.losses)
+		j.tellHarm(c.lost.first, c.lost.last, result.EventSession, c.losses)
 	}
 	if c.refused.count > 0 {
-		j.tell(c.refused.first, EventSession, finding.SessionsRefused{Sessions: c.refused.count})
+		j.tell(c.refused.first, result.EventSession, finding.SessionsRefused{Sessions: c.refused.count})
 	}
 	if c.expired.count > 0 {
-		j.tell(c.expired.first, EventSession, finding.SessionsExpired{Sessions: c.expired.count})
+		j.tell(c.expired.first, result.EventSession, finding.SessionsExpired{Sessions: c.expired.count})
 	}
 	if c.failedLogins.count > 0 {
-		j.tellHarm(c.failedLogins.first, c.failedLogins.last, EventSession, c.loginsFailed())
+		j.tellHarm(c.failedLogins.first, c.failedLogins.last, result.EventSession, c.loginsFailed())
 	}
 	// A gate that allows for an outage must not hide a login that broke for good.
 	if len(c.lockedOut) > 0 && !c.hasGateOn(gate.LoginsFailed) {
@@ -208,7 +209,7 @@ func (c *sessionChecker) judge(s *Summary) (j judgement) {
 	case c.lost.count > 0:
 	case c.probe != nil && c.probe.Unneeded():
 		j.lack(finding.LoginUnneeded{})
-	case c.doubt() == nil && c.deployEnded(c.started.last) && c.deploy.succeeded():
+	case c.doubt() == nil && c.deployEnded(c.started.last) && c.deploy.Succeeded():
 		c.judgeSpanning(&j)
 	}
 	return j
@@ -233,7 +234,7 @@ func (c *sessionChecker) judgeSpanning(j *judgement) {
 	}
 }
 
-func (c *sessionChecker) describeLosses(s *Summary) finding.SessionsLost {
+func (c *sessionChecker) describeLosses(s *result.Summary) finding.SessionsLost {
 	losses := finding.SessionsLost{
 		Sessions: c.lost.count, Of: c.expectedUsers(), Class: c.firstLoss.Class, Status: c.firstLoss.Status,
 	}
@@ -258,7 +259,7 @@ func (c *sessionChecker) describeLosses(s *Summary) finding.SessionsLost {
 }
 
 // signsOfDeploy returns the stretch in which anything showed a deploy.
-func (c *sessionChecker) signsOfDeploy(s *Summary) sightings {
+func (c *sessionChecker) signsOfDeploy(s *result.Summary) sightings {
 	signs := c.restartSigns
 	if d := s.Deploy; d != nil {
 		addEarliest(&signs, time.Duration(d.Start))

@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // stabilityChecker notices restarts, and judges --stable-for: the run's last
@@ -114,14 +115,14 @@ func (c *stabilityChecker) waitsFor(end time.Duration) wait {
 	return wait{reason: doubt}
 }
 
-func (c *stabilityChecker) judge(s *Summary) (j judgement) {
+func (c *stabilityChecker) judge(s *result.Summary) (j judgement) {
 	s.Restarts = c.instances.finish()
 	if restarts := c.instances.restarts; restarts.count > 0 {
 		at := max(restarts.first, c.instances.firstAnswer)
 		found := finding.NewInstances{
 			Count: restarts.count, LastAfter: restarts.last - at, CrashLoop: c.instances.crashLoop() != nil,
 		}
-		j.tell(at, EventInstance, found)
+		j.tell(at, result.EventInstance, found)
 	}
 	window, end := c.Criteria.StableFor, time.Duration(s.Duration)
 	sawIDs := c.instances.seen.since(end-cmp.Or(window, end)) || c.onlyStreams() && c.instances.seen.count > 0
@@ -130,7 +131,7 @@ func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 	}
 	if window == 0 && c.gaveUp == nil {
 		if loop := c.instances.crashLoop(); loop != nil && c.Criteria.JudgesDeploy() {
-			j.checks = []check{{name: "no crash loop", implied: true, result: Fail, found: loop, headline: loop}}
+			j.checks = []check{{name: "no crash loop", implied: true, result: result.Fail, found: loop, headline: loop}}
 		}
 		return j
 	}
@@ -139,15 +140,15 @@ func (c *stabilityChecker) judge(s *Summary) (j judgement) {
 	s.Stability = &stability
 
 	switch {
-	case stability == Unstable:
+	case stability == result.Unstable:
 		quiet.headline = c.instances.crashLoop()
-		j.tell(end, EventStability, finding.Unstable{For: window, GaveUp: c.gaveUp != nil})
-	case stability == Stable:
-		j.tell(end, EventStability, finding.Stable{For: window})
-	case quiet.result == Pass:
-		j.tell(end, EventStability, quiet.found)
+		j.tell(end, result.EventStability, finding.Unstable{For: window, GaveUp: c.gaveUp != nil})
+	case stability == result.Stable:
+		j.tell(end, result.EventStability, finding.Stable{For: window})
+	case quiet.result == result.Pass:
+		j.tell(end, result.EventStability, quiet.found)
 	case !c.endedEarly():
-		j.tell(end, EventStability, finding.EndUnverified)
+		j.tell(end, result.EventStability, finding.EndUnverified)
 	}
 	j.checks = []check{quiet}
 	if _, isQuiet := quiet.found.(finding.Quiet); isQuiet {
@@ -176,7 +177,7 @@ func (c *stabilityChecker) judgeBlindSpots(from time.Duration, j *judgement) {
 	}
 }
 
-func (c *stabilityChecker) judgeEnd(end time.Duration) (Stability, check) {
+func (c *stabilityChecker) judgeEnd(end time.Duration) (result.Stability, check) {
 	window := c.Criteria.StableFor
 	from := end - window
 	var begin time.Duration
@@ -185,32 +186,32 @@ func (c *stabilityChecker) judgeEnd(end time.Duration) (Stability, check) {
 	}
 	trouble := c.trouble(end)
 	doubt, lasting := c.doubt(end)
-	unverified := func(result Result, found finding.Finding) (Stability, check) {
-		return Unverified, check{result: result, found: found}
+	unverified := func(outcome result.Verdict, found finding.Finding) (result.Stability, check) {
+		return result.Unverified, check{result: outcome, found: found}
 	}
 	switch {
 	case c.gaveUp != nil:
 		if trouble == nil && c.gaveUp.Text != "" {
 			trouble = finding.Quoted(c.gaveUp.Text)
 		}
-		return Unstable, check{result: Fail, found: finding.NeverSettled{Because: trouble}}
+		return result.Unstable, check{result: result.Fail, found: finding.NeverSettled{Because: trouble}}
 	case c.endedEarly():
-		return unverified(Inconclusive, finding.EndedTooEarly)
+		return unverified(result.Inconclusive, finding.EndedTooEarly)
 	case trouble != nil:
-		return Unstable, check{result: Fail, found: trouble}
+		return result.Unstable, check{result: result.Fail, found: trouble}
 	case from < begin:
-		return unverified(Inconclusive, finding.TooShort{Lasted: end - begin})
+		return unverified(result.Inconclusive, finding.TooShort{Lasted: end - begin})
 	case !c.started.since(from) && !c.onlyStreams():
-		return unverified(Inconclusive, finding.NoRequestLately{For: window})
+		return unverified(result.Inconclusive, finding.NoRequestLately{For: window})
 	case lasting && c.hasGateOn(gate.Percentile, gate.Max):
-		return unverified(Pass, finding.SlowerToTheEnd)
+		return unverified(result.Pass, finding.SlowerToTheEnd)
 	case lasting:
-		return Unstable, check{result: Fail, found: finding.SlowerToTheEnd}
+		return result.Unstable, check{result: result.Fail, found: finding.SlowerToTheEnd}
 	case doubt != nil:
-		return unverified(Inconclusive, doubt)
+		return unverified(result.Inconclusive, doubt)
 	case c.restartsVisible(from):
-		return Stable, check{result: Pass, found: finding.Quiet{For: window, RestartsVisible: true}}
+		return result.Stable, check{result: result.Pass, found: finding.Quiet{For: window, RestartsVisible: true}}
 	default:
-		return unverified(Pass, finding.Quiet{For: window})
+		return unverified(result.Pass, finding.Quiet{For: window})
 	}
 }

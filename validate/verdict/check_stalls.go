@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // impliedStall is how long a deploy may hold a request, unless a gate says.
@@ -108,7 +109,7 @@ func (c *stallChecker) longestHold(class *class) finding.Held {
 	return held
 }
 
-func (c *stallChecker) judge(s *Summary) (j judgement) {
+func (c *stallChecker) judge(s *result.Summary) (j judgement) {
 	c.judged = true
 	var stretches []stretch
 	for _, class := range c.tally.classes.listed() {
@@ -125,7 +126,7 @@ func (c *stallChecker) judge(s *Summary) (j judgement) {
 			found := finding.Slowdown{
 				Class: class.name, Requests: slowdown.held, Longest: slowdown.longest, Usual: slowdown.usual,
 			}
-			j.tell(slowdown.first, EventNote, found)
+			j.tell(slowdown.first, result.EventNote, found)
 		}
 	}
 	s.Stalls = joinStalls(stretches)
@@ -133,23 +134,23 @@ func (c *stallChecker) judge(s *Summary) (j judgement) {
 		s.Stalls[i].Retried = looksRetried(s.Stalls[i], s.Retries.Bursts)
 	}
 
-	stalls := slices.DeleteFunc(slices.Clone(s.Stalls), func(stall Stall) bool { return stall.Retried })
-	told, rest := gravest(stalls, func(stall Stall) int64 { return int64(stall.length()) })
+	stalls := slices.DeleteFunc(slices.Clone(s.Stalls), func(stall result.Stall) bool { return stall.Retried })
+	told, rest := gravest(stalls, func(stall result.Stall) int64 { return int64(stall.Length()) })
 	for _, stall := range told {
-		found := finding.Stall{Length: stall.length(), Longest: time.Duration(stall.Longest), Held: stall.Held}
+		found := finding.Stall{Length: stall.Length(), Longest: time.Duration(stall.Longest), Held: stall.Held}
 		j.story = append(j.story, moment{
-			at: time.Duration(stall.Start), until: time.Duration(stall.End), kind: EventStall, found: found,
+			at: time.Duration(stall.Start), until: time.Duration(stall.End), kind: result.EventStall, found: found,
 		})
 	}
 	if len(rest) > 0 {
-		j.tell(time.Duration(rest[0].Start), EventStall, finding.More{Count: len(rest), Kind: "stalls"})
+		j.tell(time.Duration(rest[0].Start), result.EventStall, finding.More{Count: len(rest), Kind: "stalls"})
 	}
 	return j
 }
 
 // looksRetried reports whether suspected retries explain four in five of a
 // stall's requests.
-func looksRetried(stall Stall, bursts []RetryBurst) bool {
+func looksRetried(stall result.Stall, bursts []result.RetryBurst) bool {
 	var suspected int64
 	for _, b := range bursts {
 		if b.At >= stall.Start && b.At-b.Usual <= stall.End {

@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // impliedReconnect is how long a user may be without a stream, unless a gate says.
@@ -153,7 +154,7 @@ func (c *streamChecker) waitsFor(time.Duration) wait {
 	return wait{}
 }
 
-func (c *streamChecker) judge(s *Summary) (j judgement) {
+func (c *streamChecker) judge(s *result.Summary) (j judgement) {
 	end := time.Duration(s.Duration)
 	unaccounted := c.log.stray
 	c.log.eachStream(func(t *streamTarget, stream *heldStream) {
@@ -189,7 +190,7 @@ func (c *streamChecker) judge(s *Summary) (j judgement) {
 	j.checks = []check{opening}
 	sawDeploy := c.judgeDeploy(s, &j)
 	lost := totals.Cut + totals.Silent + c.log.down + c.log.pause.Streams
-	if opening.result == Pass && sawDeploy && lost == 0 && !c.endedEarly() {
+	if opening.result == result.Pass && sawDeploy && lost == 0 && !c.endedEarly() {
 		j.proved = append(j.proved, finding.StreamsKept{
 			Streams: int64(totals.Wanted), Closed: totals.Closed, Gap: time.Duration(totals.LongestGap),
 		})
@@ -204,7 +205,7 @@ func (c *streamChecker) judge(s *Summary) (j judgement) {
 
 // judgeOpening asks that every stream was open at some time.
 func (c *streamChecker) judgeOpening() check {
-	opening := check{name: "streams open", implied: true, result: Pass}
+	opening := check{name: "streams open", implied: true, result: result.Pass}
 	opening.found = finding.StreamsOpened{Streams: int64(c.log.totals.Wanted)}
 	for _, t := range c.log.targets {
 		never := finding.StreamsNeverOpened{URL: t.URL, Streams: t.wanted, Of: t.wanted}
@@ -221,9 +222,9 @@ func (c *streamChecker) judgeOpening() check {
 		never.Detail = t.lastFailure.Detail
 		never.Local = t.lastFailure.Local
 		opening.found = never
-		opening.result = Inconclusive
+		opening.result = result.Inconclusive
 		if refused {
-			opening.result = Fail
+			opening.result = result.Fail
 			opening.headline = never
 			break
 		}
@@ -233,7 +234,7 @@ func (c *streamChecker) judgeOpening() check {
 
 // judgeDeploy says which streams did not show what the deploy does to them. It
 // reports whether all of them did, or there was no deploy.
-func (c *streamChecker) judgeDeploy(s *Summary, j *judgement) bool {
+func (c *streamChecker) judgeDeploy(s *result.Summary, j *judgement) bool {
 	var began, ended time.Duration
 	switch {
 	case c.deploy != nil && c.deploy.End != nil:
@@ -283,14 +284,14 @@ func (c *streamChecker) judgeDeploy(s *Summary, j *judgement) bool {
 }
 
 // isLeftBehind reports whether a stream's version has given way to one that came with the deploy.
-func (c *streamChecker) isLeftBehind(s *Summary, t *streamTarget, stream *heldStream, began time.Duration) bool {
+func (c *streamChecker) isLeftBehind(s *result.Summary, t *streamTarget, stream *heldStream, began time.Duration) bool {
 	// Where only streams name versions, another URL's may be those of another service.
 	if c.onlyStreams() && c.Load.VersionURL == "" && t.latestVersion == stream.version {
 		return false
 	}
-	i := slices.IndexFunc(s.Versions, func(v Version) bool { return v.Version == stream.version })
-	return i >= 0 && !c.servers.isCurrent(stream) && slices.ContainsFunc(s.Versions, func(v Version) bool {
-		return v.First > s.Versions[i].First && v.Last > max(s.Versions[i].Last, Millis(began))
+	i := slices.IndexFunc(s.Versions, func(v result.Version) bool { return v.Version == stream.version })
+	return i >= 0 && !c.servers.isCurrent(stream) && slices.ContainsFunc(s.Versions, func(v result.Version) bool {
+		return v.First > s.Versions[i].First && v.Last > max(s.Versions[i].Last, result.Millis(began))
 	})
 }
 
@@ -323,14 +324,14 @@ func (c *streamChecker) tellBursts(j *judgement) {
 	})
 	for _, b := range told {
 		if harm(b) {
-			j.tellHarm(b.start, b.start+b.Lasted, EventStream, b.StreamBurst)
+			j.tellHarm(b.start, b.start+b.Lasted, result.EventStream, b.StreamBurst)
 		} else {
-			j.tell(b.start, EventStream, b.StreamBurst)
+			j.tell(b.start, result.EventStream, b.StreamBurst)
 		}
 	}
 	if len(rest) > 0 {
 		more := finding.More{Count: len(rest) + c.log.moreBursts, Kind: "times that streams ended or did not open"}
-		j.tell(rest[0].start, EventStream, more)
+		j.tell(rest[0].start, result.EventStream, more)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // versionChecker follows which versions answer, and judges --expect-version and
@@ -119,10 +120,10 @@ func (c *versionChecker) window() time.Duration { return cmp.Or(c.Criteria.Stabl
 func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 	checks := c.checks(end)
 	for _, v := range checks {
-		if v.result == Fail {
+		if v.result == result.Fail {
 			return wait{reason: v.found, trouble: true}
 		}
-		if v.result != Pass && !v.final {
+		if v.result != result.Pass && !v.final {
 			w.reason = v.found
 		}
 	}
@@ -140,16 +141,16 @@ func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 	return w
 }
 
-func (c *versionChecker) judge(s *Summary) (j judgement) {
+func (c *versionChecker) judge(s *result.Summary) (j judgement) {
 	end := time.Duration(s.Duration)
 	c.log.fill(s)
 	c.log.tell(s, &j)
 	for _, v := range c.checks(end) {
 		if c.endedEarly() {
-			v.result, v.found = Inconclusive, finding.EndedTooEarly
+			v.result, v.found = result.Inconclusive, finding.EndedTooEarly
 		}
 		j.checks = append(j.checks, v.check)
-		if v.result == Pass {
+		if v.result == result.Pass {
 			j.proved = append(j.proved, v.found)
 		}
 	}

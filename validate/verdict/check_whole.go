@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // wholeness checks that the history is the whole of one run, and that every mark
@@ -28,11 +29,11 @@ func (c *wholeness) mark(m *history.Mark) {
 	switch m.Kind {
 	case history.DeployStart, history.DeployEnd, history.GaveUp:
 	case history.FailFast:
-		c.failedFast = []moment{{at: m.At, kind: EventNote, found: finding.FailedFast}}
+		c.failedFast = []moment{{at: m.At, kind: result.EventNote, found: finding.FailedFast}}
 	case history.Warning:
 		c.warnings = appendNew(c.warnings, text)
 	case history.Note:
-		c.notes = appendNew(c.notes, moment{at: m.At, kind: EventNote, found: text})
+		c.notes = appendNew(c.notes, moment{at: m.At, kind: result.EventNote, found: text})
 	case history.Incomplete:
 		c.gaps = appendNew(c.gaps, text)
 	case history.ShardFault:
@@ -51,7 +52,7 @@ func (c *wholeness) mark(m *history.Mark) {
 	}
 }
 
-func (c *wholeness) judge(s *Summary) (j judgement) {
+func (c *wholeness) judge(s *result.Summary) (j judgement) {
 	j.missing = c.findGaps()
 	s.Complete = len(j.missing) == 0
 	s.Shards = c.tally.shardRows(c.shardFaults)

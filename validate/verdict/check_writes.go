@@ -9,6 +9,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const maxWriteIDs = 1000
@@ -191,21 +192,21 @@ func (c *writeChecker) doubt() finding.Finding {
 	return nil
 }
 
-func (c *writeChecker) judge(s *Summary) (j judgement) {
+func (c *writeChecker) judge(s *result.Summary) (j judgement) {
 	all, unknown := c.sum()
-	s.Writes = &Writes{
+	s.Writes = &result.Writes{
 		Acknowledged: all.acknowledged, Kept: all.kept, Unknown: unknown,
 		Lost: c.lost.count, Duplicated: c.duplicated.count, Recovered: c.recovered.count,
 		LostIDs: c.lost.ids(), DuplicatedIDs: c.duplicated.ids(),
 	}
 	if c.lost.count > 0 {
-		j.tellHarm(c.lost.first, c.lost.last, EventWrite, c.losses())
+		j.tellHarm(c.lost.first, c.lost.last, result.EventWrite, c.losses())
 	}
 	if c.duplicated.count > 0 {
-		j.tellHarm(c.duplicated.first, c.duplicated.last, EventWrite, c.duplicates())
+		j.tellHarm(c.duplicated.first, c.duplicated.last, result.EventWrite, c.duplicates())
 	}
 	if c.recovered.count > 0 {
-		j.tell(c.recovered.first, EventWrite, finding.WritesRecovered{Writes: c.recovered.count})
+		j.tell(c.recovered.first, result.EventWrite, finding.WritesRecovered{Writes: c.recovered.count})
 	}
 	for _, class := range c.classes {
 		if !class.Counted {

@@ -6,6 +6,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // A checker watches a history and judges one thing about it. Embed noChecks to
@@ -27,7 +28,7 @@ type checker interface {
 	waitsFor(end time.Duration) wait
 	// judge puts the checker's figures in the summary, and gives its judgement.
 	// It is called once, at the end.
-	judge(*Summary) judgement
+	judge(*result.Summary) judgement
 }
 
 // newCheckers returns the checkers that a run needs. A checker may rely on those
@@ -70,7 +71,7 @@ type judgement struct {
 type check struct {
 	name       string
 	implied    bool // nobody asked for it
-	result     Result
+	result     result.Verdict
 	found      finding.Finding
 	value      *float64 // of a gate
 	onFailures bool     // it is a gate that limits failed requests
@@ -81,18 +82,18 @@ type check struct {
 // moment is a line of the story.
 type moment struct {
 	at    time.Duration
-	kind  EventKind
+	kind  result.EventKind
 	found finding.Finding
 	until time.Duration // zero for an instant
 	harm  bool
 }
 
-func (j *judgement) tell(at time.Duration, kind EventKind, found finding.Finding) {
+func (j *judgement) tell(at time.Duration, kind result.EventKind, found finding.Finding) {
 	j.story = append(j.story, moment{at: at, kind: kind, found: found})
 }
 
 // tellHarm is for something that harmed users. For an instant, until is zero.
-func (j *judgement) tellHarm(at, until time.Duration, kind EventKind, found finding.Finding) {
+func (j *judgement) tellHarm(at, until time.Duration, kind result.EventKind, found finding.Finding) {
 	j.story = append(j.story, moment{at: at, kind: kind, found: found, until: until, harm: true})
 }
 
@@ -130,4 +131,4 @@ func (noChecks) mark(*history.Mark)                       {}
 func (noChecks) implies() []gate.Gate                     { return nil }
 func (noChecks) measure(gate.Subject) (measurement, bool) { return measurement{}, false }
 func (noChecks) waitsFor(time.Duration) wait              { return wait{} }
-func (noChecks) judge(*Summary) judgement                 { return judgement{} }
+func (noChecks) judge(*result.Summary) judgement          { return judgement{} }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // compareAlpha is the chance of calling equal systems different in any figure.
@@ -18,10 +19,10 @@ type Comparison struct {
 	// Verdict is Fail on a regression. Otherwise it is Inconclusive if a run is
 	// incomplete, a class could not be compared, or new runs are far worse than
 	// the old ones and yet vary too much for an interval to show it.
-	Verdict  Result   `json:"verdict"`
-	Why      []string `json:"why"` // what kept it from passing, gravest first
-	Warnings []string `json:"warnings"`
-	Caveats  []string `json:"caveats"` // what these runs cannot show
+	Verdict  result.Verdict `json:"verdict"`
+	Why      []string       `json:"why"` // what kept it from passing, gravest first
+	Warnings []string       `json:"warnings"`
+	Caveats  []string       `json:"caveats"` // what these runs cannot show
 
 	Old    Side   `json:"old"`
 	New    Side   `json:"new"`
@@ -41,24 +42,24 @@ type Side struct {
 
 // Run is one of a Side's runs.
 type Run struct {
-	Name    string   `json:"name"`
-	Summary *Summary `json:"-"`
+	Name    string          `json:"name"`
+	Summary *result.Summary `json:"-"`
 }
 
 // Margin is how much worse the new side may clearly be without failing. A
 // latency must be past both of its margins.
 type Margin struct {
-	LatencyPercent float64 `json:"latency_percent"` // of the old latency
-	Latency        Millis  `json:"latency_ms"`
-	ErrorPoints    float64 `json:"error_points"` // percentage points
+	LatencyPercent float64       `json:"latency_percent"` // of the old latency
+	Latency        result.Millis `json:"latency_ms"`
+	ErrorPoints    float64       `json:"error_points"` // percentage points
 }
 
 // ClassComparison holds one class's changes, and its requests in all the runs
 // of each side.
 type ClassComparison struct {
 	Name       string               `json:"name"`
-	OldCounts  Counts               `json:"old_counts"`
-	NewCounts  Counts               `json:"new_counts"`
+	OldCounts  result.Counts        `json:"old_counts"`
+	NewCounts  result.Counts        `json:"new_counts"`
 	OldLatency *histogram.Histogram `json:"-"`
 	NewLatency *histogram.Histogram `json:"-"`
 	Changes    []Change             `json:"changes"` // errors, p50, p99
@@ -106,11 +107,11 @@ func Compare(before, after Side, margin Margin) *Comparison {
 	c.noteLimits()
 	switch {
 	case c.regressions > 0:
-		c.Verdict = Fail
+		c.Verdict = result.Fail
 	case len(c.Why) > 0:
-		c.Verdict = Inconclusive
+		c.Verdict = result.Inconclusive
 	default:
-		c.Verdict = Pass
+		c.Verdict = result.Pass
 	}
 	return c
 }
@@ -118,7 +119,7 @@ func Compare(before, after Side, margin Margin) *Comparison {
 // classRuns are one class's figures in each run that measured it.
 type classRuns struct {
 	names     []string // of the runs
-	counts    Counts
+	counts    result.Counts
 	errors    []interval.Rate
 	latencies []*histogram.Histogram
 	latency   histogram.Histogram
@@ -140,9 +141,9 @@ func (s Side) classes() map[string]*classRuns {
 	return all
 }
 
-func (r *classRuns) include(name string, g Group) {
+func (r *classRuns) include(name string, g result.Group) {
 	r.names = append(r.names, name)
-	r.counts.merge(g.Counts)
+	r.counts.Merge(g.Counts)
 	r.errors = append(r.errors, interval.Rate{Hits: g.Counts.Errors(), Of: g.Counts.Started()})
 	r.latencies = append(r.latencies, g.Latency.Histogram)
 	r.latency.Merge(g.Latency.Histogram)

@@ -14,6 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // simulatedSystem has lognormal latency around 100 ms.
@@ -28,11 +29,11 @@ type simulatedSystem struct {
 func (s simulatedSystem) side(random *rand.Rand, name string, runs int) verdict.Side {
 	side := verdict.Side{Name: name}
 	for i := range runs {
-		summary := &verdict.Summary{Complete: true, Classes: map[string]*verdict.Class{}}
+		summary := &result.Summary{Complete: true, Classes: map[string]*result.Class{}}
 		for class := range s.classes {
 			usual := 100e6 * (1 + s.slower) * math.Exp(s.drift*random.NormFloat64())
 			errorRate := s.errors * math.Exp(5*s.drift*random.NormFloat64())
-			g := verdict.Group{Latency: verdict.Percentiles{Histogram: &histogram.Histogram{}}}
+			g := result.Group{Latency: result.Percentiles{Histogram: &histogram.Histogram{}}}
 			for range s.requests {
 				latency, outcome := usual*math.Exp(0.3*random.NormFloat64()), history.OK
 				if random.Float64() < s.tail {
@@ -44,7 +45,7 @@ func (s simulatedSystem) side(random *rand.Rand, name string, runs int) verdict.
 				g.Counts.Add(outcome)
 				g.Latency.Histogram.Record(time.Duration(latency))
 			}
-			summary.Classes[fmt.Sprint("c", class)] = &verdict.Class{Group: g}
+			summary.Classes[fmt.Sprint("c", class)] = &result.Class{Group: g}
 		}
 		side.Runs = append(side.Runs, verdict.Run{Name: fmt.Sprint(name, i), Summary: summary})
 	}
@@ -111,7 +112,7 @@ func TestCompareFindsRegressions(t *testing.T) {
 			for range trials {
 				got := verdict.Compare(before.side(random, "old", c.runs), c.after.side(random, "new", c.runs),
 					verdict.Margin{LatencyPercent: 10})
-				if got.Verdict == verdict.Fail &&
+				if got.Verdict == result.Fail &&
 					strings.Contains(strings.Join(got.Why, "\n"), "c0: "+c.metric+" rose") {
 					found++
 				}
@@ -131,31 +132,31 @@ func TestCompareMargins(t *testing.T) {
 	for margin, want := range map[verdict.Margin][2]verdict.Finding{
 		{LatencyPercent: 10}:                 {verdict.Regression, verdict.Regression},
 		{LatencyPercent: 50, ErrorPoints: 1}: {verdict.Regression, verdict.Worse},
-		{LatencyPercent: 10, Latency: verdict.Millis(time.Second), ErrorPoints: 3}: {verdict.Worse, verdict.Worse},
+		{LatencyPercent: 10, Latency: result.Millis(time.Second), ErrorPoints: 3}: {verdict.Worse, verdict.Worse},
 	} {
 		c := verdict.Compare(before, after, margin)
 		changes := c.Classes[0].Changes
 		if got := [2]verdict.Finding{changes[0].Finding, changes[1].Finding}; got != want ||
-			(c.Verdict == verdict.Fail) != (want[0] == verdict.Regression) {
+			(c.Verdict == result.Fail) != (want[0] == verdict.Regression) {
 			t.Errorf("%+v: got %s with %q, want %q", margin, c.Verdict, got, want)
 		}
 		if *changes[0].Low > 2 || *changes[0].High < 2 || *changes[1].Low > 30 || *changes[1].High < 30 {
 			t.Errorf("the intervals miss 2 points or 30 ms: %+v", changes)
 		}
 	}
-	if c := verdict.Compare(after, before, verdict.Margin{}); c.Verdict != verdict.Pass ||
+	if c := verdict.Compare(after, before, verdict.Margin{}); c.Verdict != result.Pass ||
 		c.Classes[0].Changes[1].Finding != verdict.Better {
 		t.Errorf("the other way round: got %+v", c)
 	}
 }
 
 func TestCompareCannotPassOnGaps(t *testing.T) {
-	for want, spoil := range map[string]func(*verdict.Summary){
-		"new0 is incomplete":                func(s *verdict.Summary) { s.Complete = false },
-		"new0 left 3 requests unsent":       func(s *verdict.Summary) { s.Counts.Unsent = 3 },
-		"class c1 was measured only in old": func(s *verdict.Summary) { s.Classes["c1"].Latency.Histogram.Reset() },
-		"class c9 was measured only in new": func(s *verdict.Summary) { s.Classes["c9"] = s.Classes["c1"] },
-		"no class has enough requests":      func(s *verdict.Summary) { clear(s.Classes) },
+	for want, spoil := range map[string]func(*result.Summary){
+		"new0 is incomplete":                func(s *result.Summary) { s.Complete = false },
+		"new0 left 3 requests unsent":       func(s *result.Summary) { s.Counts.Unsent = 3 },
+		"class c1 was measured only in old": func(s *result.Summary) { s.Classes["c1"].Latency.Histogram.Reset() },
+		"class c9 was measured only in new": func(s *result.Summary) { s.Classes["c9"] = s.Classes["c1"] },
+		"no class has enough requests":      func(s *result.Summary) { clear(s.Classes) },
 	} {
 		side := func(name string) verdict.Side {
 			return simulatedSystem{classes: 2, requests: 50}.side(rand.New(rand.NewPCG(7, 8)), name, 1)
@@ -163,7 +164,7 @@ func TestCompareCannotPassOnGaps(t *testing.T) {
 		after := side("new")
 		spoil(after.Runs[0].Summary)
 		c := verdict.Compare(side("old"), after, verdict.Margin{})
-		if c.Verdict != verdict.Inconclusive || !strings.Contains(strings.Join(c.Why, "\n"), want) {
+		if c.Verdict != result.Inconclusive || !strings.Contains(strings.Join(c.Why, "\n"), want) {
 			t.Errorf("got %s, %q; want inconclusive, %q", c.Verdict, c.Why, want)
 		}
 	}
@@ -192,7 +193,7 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 			system.classes, system.requests = usual.classes, usual.requests
 			after.Runs = append(after.Runs, system.side(random, "new", 1).Runs...)
 		}
-		if got := verdict.Compare(usual.side(random, "old", 3), after, margin); got.Verdict == verdict.Pass {
+		if got := verdict.Compare(usual.side(random, "old", 3), after, margin); got.Verdict == result.Pass {
 			t.Errorf("%+v passed", worse)
 		}
 	}
@@ -202,7 +203,7 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 		held := 0
 		for range trials {
 			if verdict.Compare(drifting.side(random, "old", runs[0]), drifting.side(random, "new", runs[1]),
-				margin).Verdict != verdict.Pass {
+				margin).Verdict != result.Pass {
 				held++
 			}
 		}
@@ -213,7 +214,7 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 }
 
 func TestCompareCannotPassOneRunThatIsGrosslyWorse(t *testing.T) {
-	margin := verdict.Margin{LatencyPercent: 10, Latency: verdict.Millis(time.Millisecond)}
+	margin := verdict.Margin{LatencyPercent: 10, Latency: result.Millis(time.Millisecond)}
 	type runs = []simulatedSystem
 	for name, c := range map[string]struct {
 		olds, news runs
@@ -239,7 +240,7 @@ func TestCompareCannotPassOneRunThatIsGrosslyWorse(t *testing.T) {
 			}
 			return side
 		}
-		if got := verdict.Compare(side(c.olds), side(c.news), margin); (got.Verdict == verdict.Pass) != c.passes {
+		if got := verdict.Compare(side(c.olds), side(c.news), margin); (got.Verdict == result.Pass) != c.passes {
 			t.Errorf("%s: %s, %q", name, got.Verdict, got.Why)
 		}
 	}

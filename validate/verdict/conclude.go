@@ -5,35 +5,36 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // conclude gathers the checkers' judgements and the gates into the verdict.
-func (a *Analyzer) conclude(s *Summary) {
+func (a *Analyzer) conclude(s *result.Summary) {
 	var all judgement
 	for _, c := range a.checkers {
 		all.merge(c.judge(s))
 	}
-	s.measured = a.measureAll()
+	s.Metrics = a.measureAll()
 
-	s.Asserts = []Assert{}
+	s.Asserts = []result.Assert{}
 	var gates []check
 	for _, g := range a.allGates() {
 		gates = append(gates, a.apply(g))
 	}
 	all.checks = append(gates, all.checks...)
 	for _, c := range all.checks {
-		assert := Assert{Expr: c.name, Value: c.value, Result: c.result, Implied: c.implied, Detail: c.found.String()}
+		assert := result.Assert{Expr: c.name, Value: c.value, Result: c.result, Implied: c.implied, Detail: c.found.String()}
 		s.Asserts = append(s.Asserts, assert)
 	}
-	s.decide(all.missing)
+	decide(s, all.missing)
 
 	s.Proved = sentences(all.proved)
-	if s.Verdict == Pass {
+	if s.Verdict == result.Pass {
 		all.unchecked = append(all.unchecked, all.furtherChecks...)
 	}
-	s.NotChecked = []Unchecked{}
+	s.NotChecked = []result.Unchecked{}
 	for _, skipped := range all.unchecked {
-		s.NotChecked = appendNew(s.NotChecked, Unchecked{What: skipped.String(), Flag: skipped.Flag()})
+		s.NotChecked = appendNew(s.NotChecked, result.Unchecked{What: skipped.String(), Flag: skipped.Flag()})
 	}
 	s.Warnings = sentences(all.warnings)
 	s.Caveats = sentences(all.caveats)
@@ -51,7 +52,7 @@ func (a *Analyzer) conclude(s *Summary) {
 	if _, isStall := main.(finding.Held); isStall {
 		s.Next = finding.WithRecipe(s.Next, stack)
 	}
-	if s.Verdict == Fail && onlyIdleCloses(s) {
+	if s.Verdict == result.Fail && onlyIdleCloses(s) {
 		s.Why = append(s.Why, finding.OnlyIdleCloses{Requests: s.Counts.Errors()}.String())
 	}
 }
@@ -68,15 +69,15 @@ func (j *judgement) merge(other judgement) {
 }
 
 // decide gives the gravest result of the asserts and of the missing evidence.
-func (s *Summary) decide(missing []finding.Finding) {
+func decide(s *result.Summary, missing []finding.Finding) {
 	var broken, unknown []string
 	// A run that sent nothing says so once, and not again for each implied gate.
 	saidAlready := s.Counts.Started() == 0 && len(missing) > 0
 	for _, assert := range s.Asserts {
 		line := assert.Expr + ": " + assert.Detail
 		switch {
-		case assert.Result == Pass:
-		case assert.Result == Fail:
+		case assert.Result == result.Pass:
+		case assert.Result == result.Fail:
 			broken = append(broken, line)
 		case !assert.Implied || !saidAlready:
 			unknown = append(unknown, line)
@@ -85,11 +86,11 @@ func (s *Summary) decide(missing []finding.Finding) {
 	s.Why = slices.Concat(broken, sentences(missing), unknown)
 	switch {
 	case len(broken) > 0:
-		s.Verdict = Fail
+		s.Verdict = result.Fail
 	case len(s.Why) > 0:
-		s.Verdict = Inconclusive
+		s.Verdict = result.Inconclusive
 	default:
-		s.Verdict, s.Why = Pass, []string{}
+		s.Verdict, s.Why = result.Pass, []string{}
 	}
 }
 
@@ -104,22 +105,22 @@ func sentences(findings []finding.Finding) []string {
 
 // story puts moments in order of time. At one instant, causes come before their
 // effects.
-func story(s *Summary, moments []moment) []Event {
-	order := []EventKind{EventDeploy, EventOutage, EventStall, EventRetry, EventVersion, EventInstance, EventNote,
-		EventStability}
-	rank := func(kind EventKind) int {
+func story(s *result.Summary, moments []moment) []result.Event {
+	order := []result.EventKind{result.EventDeploy, result.EventOutage, result.EventStall, result.EventRetry, result.EventVersion, result.EventInstance, result.EventNote,
+		result.EventStability}
+	rank := func(kind result.EventKind) int {
 		if !slices.Contains(order, kind) {
-			kind = EventNote
+			kind = result.EventNote
 		}
 		return slices.Index(order, kind)
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int {
 		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(rank(a.kind), rank(b.kind)))
 	})
-	events := []Event{}
+	events := []result.Event{}
 	for _, m := range moments {
-		events = append(events, Event{
-			At: Millis(m.at), Time: s.Time(Millis(m.at)), End: Millis(m.until),
+		events = append(events, result.Event{
+			At: result.Millis(m.at), Time: s.Time(result.Millis(m.at)), End: result.Millis(m.until),
 			Kind: m.kind, Text: m.found.String(), Harm: m.harm,
 		})
 	}

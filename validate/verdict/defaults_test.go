@@ -11,6 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestARolloutNeedsNoExpectedVersion(t *testing.T) {
@@ -25,25 +26,25 @@ func TestARolloutNeedsNoExpectedVersion(t *testing.T) {
 		return waited(deploy().Change(0, 20*sec, own).Change(0, 20*sec, inBody))
 	}
 	checkCases(t, nil, []evidenceCase{
-		{"finished", waited(upgraded()), "", verdict.Pass, ""},
-		{"finished by degrees", waited(upgraded().Change(6*sec, 12*sec, only(3, version("v1")))), "", verdict.Pass, ""},
-		{"finished just before the end", deploy().Change(19500*ms, 20*sec, version("v2")), "", verdict.Pass, ""},
-		{"a reload that changes no version", waited(deploy()), "", verdict.Pass, ""},
-		{"two versions all along", waited(deploy().Change(0, 20*sec, only(3, version("b")))), "", verdict.Pass, ""},
-		{"another service stays as it was", waited(upgraded().Change(0, 20*sec, inClass("slow", version("7")))), "", verdict.Pass, ""},
+		{"finished", waited(upgraded()), "", result.Pass, ""},
+		{"finished by degrees", waited(upgraded().Change(6*sec, 12*sec, only(3, version("v1")))), "", result.Pass, ""},
+		{"finished just before the end", deploy().Change(19500*ms, 20*sec, version("v2")), "", result.Pass, ""},
+		{"a reload that changes no version", waited(deploy()), "", result.Pass, ""},
+		{"two versions all along", waited(deploy().Change(0, 20*sec, only(3, version("b")))), "", result.Pass, ""},
+		{"another service stays as it was", waited(upgraded().Change(0, 20*sec, inClass("slow", version("7")))), "", result.Pass, ""},
 
-		{"rolled back", deploy().Change(6*sec, 8*sec, version("v2")), "", verdict.Fail, "rolled back"},
-		{"a canary was", deploy().Change(6*sec, 7*sec, only(10, version("v2"))), "", verdict.Fail, "rolled back"},
-		{"by the JSON field", deploy().Change(6*sec, 8*sec, version("v2")).Change(0, 20*sec, inBody), "", verdict.Fail, "rolled back"},
-		{"to a version with no name", deploy().Change(0, 20*sec, version("")).Change(6*sec, 8*sec, version("v2")), "", verdict.Fail, "rolled back"},
-		{"by the polls", polled(func(n int) string { return []string{"v2", "v1"}[n/200] }), "", verdict.Fail, "rolled back"},
-		{"unfinished", waited(upgraded().Change(6*sec, 20*sec, only(3, version("v1")))), "", verdict.Fail, "unfinished"},
-		{"unfinished, in a short run", upgraded().Change(6*sec, 20*sec, only(3, version("v1"))), "", verdict.Inconclusive, "unfinished"},
-		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(6*sec, 8*sec, version("v2")), "", verdict.Pass, ""},
+		{"rolled back", deploy().Change(6*sec, 8*sec, version("v2")), "", result.Fail, "rolled back"},
+		{"a canary was", deploy().Change(6*sec, 7*sec, only(10, version("v2"))), "", result.Fail, "rolled back"},
+		{"by the JSON field", deploy().Change(6*sec, 8*sec, version("v2")).Change(0, 20*sec, inBody), "", result.Fail, "rolled back"},
+		{"to a version with no name", deploy().Change(0, 20*sec, version("")).Change(6*sec, 8*sec, version("v2")), "", result.Fail, "rolled back"},
+		{"by the polls", polled(func(n int) string { return []string{"v2", "v1"}[n/200] }), "", result.Fail, "rolled back"},
+		{"unfinished", waited(upgraded().Change(6*sec, 20*sec, only(3, version("v1")))), "", result.Fail, "unfinished"},
+		{"unfinished, in a short run", upgraded().Change(6*sec, 20*sec, only(3, version("v1"))), "", result.Inconclusive, "unfinished"},
+		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(6*sec, 8*sec, version("v2")), "", result.Pass, ""},
 
-		{"documents have versions of their own", documents(func(seq int64) int64 { return seq * seq % 7 }), "", verdict.Pass, ""},
-		{"each write raises one", documents(func(seq int64) int64 { return seq / 3 }), "", verdict.Pass, ""},
-		{"a rare one is first met after the deploy", documents(func(seq int64) int64 { return seq % 130 / 129 }), "", verdict.Pass, ""},
+		{"documents have versions of their own", documents(func(seq int64) int64 { return seq * seq % 7 }), "", result.Pass, ""},
+		{"each write raises one", documents(func(seq int64) int64 { return seq / 3 }), "", result.Pass, ""},
+		{"a rare one is first met after the deploy", documents(func(seq int64) int64 { return seq % 130 / 129 }), "", result.Pass, ""},
 	})
 }
 
@@ -57,7 +58,7 @@ func TestDocumentsWithVersionsOfTheirOwnPass(t *testing.T) {
 				r.Version = fmt.Sprint(2 + random.IntN(3))
 			}
 		})
-		if s := judged(t, run); s.Verdict != verdict.Pass {
+		if s := judged(t, run); s.Verdict != result.Pass {
 			t.Errorf("seed %d: %s", seed, s.Headline)
 		}
 	}
@@ -81,11 +82,11 @@ func TestSuspectedRetriesNeedClearing(t *testing.T) {
 	t.Parallel()
 	refused := func(r *history.Record) { r.Retries = 1 }
 	checkCases(t, nil, []evidenceCase{
-		{"nothing clears them", restarted(), "", verdict.Inconclusive, "--backend-log"},
-		{"a gate allows them", restarted(), "suspected_retries<=100%", verdict.Pass, ""},
-		{"for another class", restarted(), "fast.retries<=5", verdict.Inconclusive, "may have run twice"},
-		{"no deploy is judged", edited(restarted(), func(r *historytest.Run) { r.Marks, r.Start.Criteria.Deploy = nil, false }), "", verdict.Pass, ""},
-		{"a refused connection was retried", deploy().Change(5*sec, 6*sec, refused), "", verdict.Pass, ""},
+		{"nothing clears them", restarted(), "", result.Inconclusive, "--backend-log"},
+		{"a gate allows them", restarted(), "suspected_retries<=100%", result.Pass, ""},
+		{"for another class", restarted(), "fast.retries<=5", result.Inconclusive, "may have run twice"},
+		{"no deploy is judged", edited(restarted(), func(r *historytest.Run) { r.Marks, r.Start.Criteria.Deploy = nil, false }), "", result.Pass, ""},
+		{"a refused connection was retried", deploy().Change(5*sec, 6*sec, refused), "", result.Pass, ""},
 	})
 }
 
@@ -94,13 +95,13 @@ func TestABackendLogImpliesItsGate(t *testing.T) {
 	for name, c := range map[string]struct {
 		lines   func(history.Record) string
 		asserts []string
-		want    verdict.Result
+		want    result.Verdict
 	}{
-		"once each clears the suspicion": {func(r history.Record) string { return "start " + r.ID + "\n" }, nil, verdict.Pass},
-		"two lines each":                 {func(r history.Record) string { return "start " + r.ID + "\ndone " + r.ID + "\n" }, nil, verdict.Pass},
-		"some twice":                     {someTwice, nil, verdict.Fail},
-		"which a gate allows":            {someTwice, []string{"executed_twice<=40"}, verdict.Pass},
-		"the wrong log":                  {func(history.Record) string { return "nothing\n" }, nil, verdict.Inconclusive},
+		"once each clears the suspicion": {func(r history.Record) string { return "start " + r.ID + "\n" }, nil, result.Pass},
+		"two lines each":                 {func(r history.Record) string { return "start " + r.ID + "\ndone " + r.ID + "\n" }, nil, result.Pass},
+		"some twice":                     {someTwice, nil, result.Fail},
+		"which a gate allows":            {someTwice, []string{"executed_twice<=40"}, result.Pass},
+		"the wrong log":                  {func(history.Record) string { return "nothing\n" }, nil, result.Inconclusive},
 	} {
 		run := restarted()
 		run.Start.Criteria.BackendLogs, run.Start.Criteria.Asserts = []string{"log"}, c.asserts
@@ -136,12 +137,12 @@ func TestWhatWasAskedForAndNeverSeenIsInconclusive(t *testing.T) {
 	}
 	tooLarge := func(r *history.Record) { r.TooLarge = history.CheckJSON }
 	checkCases(t, nil, []evidenceCase{
-		{"nothing was asked", silent(func(*history.Load) {}), "", verdict.Pass, ""},
-		{"an instance id", silent(func(l *history.Load) { l.InstanceSource = "--instance-header" }), "", verdict.Inconclusive, ""},
-		{"a version", silent(func(l *history.Load) { l.VersionSource = "--version-regex" }), "", verdict.Inconclusive, ""},
-		{"a version's URL", silent(func(l *history.Load) { l.VersionURL = "http://127.0.0.1/v" }), "", verdict.Inconclusive, ""},
-		{"the proxy's attempts", silent(func(l *history.Load) { l.AttemptsHeader = "X-Upstream" }), "", verdict.Inconclusive, ""},
-		{"a body", deploy().Change(7*sec, 8*sec, tooLarge), "", verdict.Inconclusive, "--skip json"},
+		{"nothing was asked", silent(func(*history.Load) {}), "", result.Pass, ""},
+		{"an instance id", silent(func(l *history.Load) { l.InstanceSource = "--instance-header" }), "", result.Inconclusive, ""},
+		{"a version", silent(func(l *history.Load) { l.VersionSource = "--version-regex" }), "", result.Inconclusive, ""},
+		{"a version's URL", silent(func(l *history.Load) { l.VersionURL = "http://127.0.0.1/v" }), "", result.Inconclusive, ""},
+		{"the proxy's attempts", silent(func(l *history.Load) { l.AttemptsHeader = "X-Upstream" }), "", result.Inconclusive, ""},
+		{"a body", deploy().Change(7*sec, 8*sec, tooLarge), "", result.Inconclusive, "--skip json"},
 	})
 }
 
@@ -153,9 +154,9 @@ func TestHarmFailsADeployOfFixedLength(t *testing.T) {
 	slower := edited(deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Latency += 2 * sec }),
 		func(r *historytest.Run) { r.Start.Criteria.StableFor = 5 * sec })
 	checkCases(t, nil, []evidenceCase{
-		{"a crash loop", deploy().Change(6*sec, 20*sec, instanceEvery(2*sec)), "", verdict.Fail, "a crash loop"},
-		{"one restart", deploy().Change(6*sec, 20*sec, instanceEvery(time.Hour)), "", verdict.Pass, ""},
-		{"held to the end", slower, "", verdict.Fail, ""},
-		{"which a gate allows", slower, "p99<3s", verdict.Pass, ""},
+		{"a crash loop", deploy().Change(6*sec, 20*sec, instanceEvery(2*sec)), "", result.Fail, "a crash loop"},
+		{"one restart", deploy().Change(6*sec, 20*sec, instanceEvery(time.Hour)), "", result.Pass, ""},
+		{"held to the end", slower, "", result.Fail, ""},
+		{"which a gate allows", slower, "p99<3s", result.Pass, ""},
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // deploy returns 20 s at 20 requests a second, with half of them on new
@@ -29,7 +29,7 @@ type evidenceCase struct {
 	name    string
 	run     *historytest.Run
 	asserts string
-	want    verdict.Result
+	want    result.Verdict
 	says    string // somewhere in the summary
 }
 
@@ -72,23 +72,23 @@ func TestADeployNeedsEvidenceAfterIt(t *testing.T) {
 	t.Parallel()
 	reused := func(r *history.Record) { r.Mode, r.Conn = history.Reuse, history.ReusedConn }
 	checkCases(t, nil, []evidenceCase{
-		{"healthy", deploy(), "", verdict.Pass, "279 requests followed the deploy over 14 s, 140 on new connections"},
+		{"healthy", deploy(), "", result.Pass, "279 requests followed the deploy over 14 s, 140 on new connections"},
 		{"no request followed", edited(deploy(), func(r *historytest.Run) { r.Records, r.End.Scheduled = r.Records[:100], 100 }),
-			"", verdict.Inconclusive, "no request followed the deploy"},
+			"", result.Inconclusive, "no request followed the deploy"},
 		{"a class did not follow", deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Class = "fast" }),
-			"", verdict.Inconclusive, "class slow was not sent after the deploy"},
-		{"no new connection followed", deploy().Change(6*sec, 20*sec, reused), "", verdict.Inconclusive, "no new connection"},
+			"", result.Inconclusive, "class slow was not sent after the deploy"},
+		{"no new connection followed", deploy().Change(6*sec, 20*sec, reused), "", result.Inconclusive, "no new connection"},
 		{"new connections were forbidden", edited(deploy().Change(0, 20*sec, reused), func(r *historytest.Run) { r.Start.Load.Conn = history.Reuse }),
-			"", verdict.Pass, `"flag":"--conn auto"`},
-		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", verdict.Pass, "nothing showed a change"},
-		{"a lone shard missed a class", historytest.Steady(20, 5*sec).Shard(0, 2), "", verdict.Pass, "slow: not sent by this shard"},
+			"", result.Pass, `"flag":"--conn auto"`},
+		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", result.Pass, "nothing showed a change"},
+		{"a lone shard missed a class", historytest.Steady(20, 5*sec).Shard(0, 2), "", result.Pass, "slow: not sent by this shard"},
 		{"a mark of an unknown kind", edited(deploy(), func(r *historytest.Run) { r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x"}) }),
-			"", verdict.Inconclusive, "cannot judge"},
+			"", result.Inconclusive, "cannot judge"},
 		{"one that may be ignored", edited(deploy(), func(r *historytest.Run) {
 			r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x", Ignorable: true})
-		}), "", verdict.Pass, ""},
-		{"request 0 twice", edited(deploy(), func(r *historytest.Run) { r.Records[1] = r.Records[0] }), "", verdict.Inconclusive, "out of place"},
-		{"a request twice, at another time", edited(deploy(), func(r *historytest.Run) { r.Records[8].Seq = 3 }), "", verdict.Inconclusive, "out of place"},
+		}), "", result.Pass, ""},
+		{"request 0 twice", edited(deploy(), func(r *historytest.Run) { r.Records[1] = r.Records[0] }), "", result.Inconclusive, "out of place"},
+		{"a request twice, at another time", edited(deploy(), func(r *historytest.Run) { r.Records[8].Seq = 3 }), "", result.Inconclusive, "out of place"},
 	})
 }
 
@@ -96,19 +96,19 @@ func TestAToleratedOutageMustEnd(t *testing.T) {
 	t.Parallel()
 	steady := func() *historytest.Run { return historytest.Steady(20, 10*sec) }
 	checkCases(t, nil, []evidenceCase{
-		{"it ended", steady().Change(5*sec, 5500*ms, badGateway), "outage<=1s", verdict.Pass, ""},
-		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", verdict.Inconclusive, "had no end"},
-		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", verdict.Inconclusive, "had no end"},
-		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", verdict.Inconclusive, "had no end"},
+		{"it ended", steady().Change(5*sec, 5500*ms, badGateway), "outage<=1s", result.Pass, ""},
+		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", result.Inconclusive, "had no end"},
+		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", result.Inconclusive, "had no end"},
+		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", result.Inconclusive, "had no end"},
 		{"a rare class is", historytest.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = history.OK }),
-			"outage<=1s", verdict.Inconclusive, "outage of slow had no end"},
+			"outage<=1s", result.Inconclusive, "outage of slow had no end"},
 		{"a steady share of errors hits the last request", steady().Change(0, 10*sec, func(r *history.Record) {
 			if r.Seq%20 == 19 {
 				badGateway(r)
 				r.Class = "fast"
 			}
-		}), "errors<10%", verdict.Pass, ""},
-		{"failures were asked for", steady().Change(5*sec, 10*sec, badGateway), "http>=50", verdict.Pass, ""},
+		}), "errors<10%", result.Pass, ""},
+		{"failures were asked for", steady().Change(5*sec, 10*sec, badGateway), "http>=50", result.Pass, ""},
 	})
 }
 
@@ -134,29 +134,29 @@ func TestAVersionNeedsEnoughSightings(t *testing.T) {
 	upgraded := func() *historytest.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
 	onlySlowNamesIt := inClass("fast", version(""))
 	checkCases(t, func(c *history.Criteria) { c.ExpectVersion = "v2" }, []evidenceCase{
-		{"many", upgraded(), "", verdict.Pass, "only v2 answered the last 280 times; another version on under 4.81% of traffic"},
-		{"twenty", upgraded().Change(0, 10*sec, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", verdict.Pass, "the last 20 times"},
-		{"nineteen", upgraded().Change(0, 10500*ms, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", verdict.Inconclusive, "20 are needed"},
-		{"the old one keeps coming back", upgraded().Change(6*sec, 20*sec, only(25, version("v1"))), "", verdict.Inconclusive, "192 are needed"},
-		{"it came back, long ago", upgraded().Change(6*sec, 8*sec, only(25, version("v1"))), "", verdict.Pass, ""},
+		{"many", upgraded(), "", result.Pass, "only v2 answered the last 280 times; another version on under 4.81% of traffic"},
+		{"twenty", upgraded().Change(0, 10*sec, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", result.Pass, "the last 20 times"},
+		{"nineteen", upgraded().Change(0, 10500*ms, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", result.Inconclusive, "20 are needed"},
+		{"the old one keeps coming back", upgraded().Change(6*sec, 20*sec, only(25, version("v1"))), "", result.Inconclusive, "192 are needed"},
+		{"it came back, long ago", upgraded().Change(6*sec, 8*sec, only(25, version("v1"))), "", result.Pass, ""},
 		{"a replica of a nameless old version is left", upgraded().Change(0, 6*sec, version("")).Change(6*sec, 20*sec, only(4, version(""))),
-			"", verdict.Inconclusive, "named no version"},
-		{"every poll says so", polled(func(int) string { return "v2" }), "", verdict.Pass, ""},
-		{"every second poll fails", polled(func(n int) string { return []string{"v2", ""}[n%2] }), "", verdict.Inconclusive, "named no version"},
-		{"a document has a version of its own", upgraded().Change(0, 20*sec, inClass("fast", version("7"))), "", verdict.Inconclusive, "disagreed from the start"},
-		{"one service was left behind", upgraded().Change(0, 20*sec, inClass("fast", version("v1"))), "", verdict.Fail, "v1 still answered"},
+			"", result.Inconclusive, "named no version"},
+		{"every poll says so", polled(func(int) string { return "v2" }), "", result.Pass, ""},
+		{"every second poll fails", polled(func(n int) string { return []string{"v2", ""}[n%2] }), "", result.Inconclusive, "named no version"},
+		{"a document has a version of its own", upgraded().Change(0, 20*sec, inClass("fast", version("7"))), "", result.Inconclusive, "disagreed from the start"},
+		{"one service was left behind", upgraded().Change(0, 20*sec, inClass("fast", version("v1"))), "", result.Fail, "v1 still answered"},
 		{"it was there, and only one class says so", deploy().Change(0, 20*sec, version("v2")).Change(0, 20*sec, onlySlowNamesIt),
-			"", verdict.Inconclusive, "before the deploy too"},
+			"", result.Inconclusive, "before the deploy too"},
 	})
 	for _, c := range []struct {
 		expected, shown string
-		want            verdict.Result
+		want            result.Verdict
 	}{
-		{"3f2a9c1", "3f2a9c1d04be", verdict.Pass},
-		{"3F2A9C1D04BE", "3f2a9c1", verdict.Pass},
-		{"3f2a9c", "3f2a9c1d04be", verdict.Fail},
-		{"2026010", "20260102", verdict.Fail},
-		{"release", "release-2", verdict.Fail},
+		{"3f2a9c1", "3f2a9c1d04be", result.Pass},
+		{"3F2A9C1D04BE", "3f2a9c1", result.Pass},
+		{"3f2a9c", "3f2a9c1d04be", result.Fail},
+		{"2026010", "20260102", result.Fail},
+		{"release", "release-2", result.Fail},
 	} {
 		run := deploy().Change(6*sec, 20*sec, version(c.shown))
 		run.Start.Criteria.ExpectVersion = c.expected
@@ -169,14 +169,14 @@ func TestAVersionNeedsEnoughSightings(t *testing.T) {
 func TestExpectChange(t *testing.T) {
 	t.Parallel()
 	checkCases(t, func(c *history.Criteria) { c.ExpectChange = true }, []evidenceCase{
-		{"it changed", deploy().Change(6*sec, 20*sec, version("b")), "", verdict.Pass, "only b answered"},
-		{"it did not", deploy(), "", verdict.Fail, "never changed"},
-		{"half changed", deploy().Change(6*sec, 20*sec, only(2, version("b"))), "", verdict.Fail, "still answered"},
-		{"it was rolled back", deploy().Change(6*sec, 8*sec, version("b")), "", verdict.Fail, "also began with"},
-		{"the old one had no name", deploy().Change(0, 6*sec, version("")), "", verdict.Pass, ""},
-		{"none has", deploy().Change(0, 20*sec, version("")), "", verdict.Inconclusive, "--version-url"},
+		{"it changed", deploy().Change(6*sec, 20*sec, version("b")), "", result.Pass, "only b answered"},
+		{"it did not", deploy(), "", result.Fail, "never changed"},
+		{"half changed", deploy().Change(6*sec, 20*sec, only(2, version("b"))), "", result.Fail, "still answered"},
+		{"it was rolled back", deploy().Change(6*sec, 8*sec, version("b")), "", result.Fail, "also began with"},
+		{"the old one had no name", deploy().Change(0, 6*sec, version("")), "", result.Pass, ""},
+		{"none has", deploy().Change(0, 20*sec, version("")), "", result.Inconclusive, "--version-url"},
 		{"none was seen before", deploy().Change(0, 6*sec, func(r *history.Record) { r.Class, r.Version = "fast", "" }).
-			Change(0, 20*sec, inClass("fast", version(""))), "", verdict.Inconclusive, "before the deploy"},
+			Change(0, 20*sec, inClass("fast", version(""))), "", result.Inconclusive, "before the deploy"},
 	})
 }
 
@@ -187,23 +187,23 @@ func TestALongStallFailsADeploy(t *testing.T) {
 	}
 	slower := func(by time.Duration) func(*history.Record) { return func(r *history.Record) { r.Latency += by } }
 	checkCases(t, nil, []evidenceCase{
-		{"short", stalled(4 * sec), "", verdict.Pass, "stall of 4 s"},
-		{"long", stalled(7 * sec), "", verdict.Fail, `"headline":"a stall held a request`},
-		{"long, and allowed", stalled(7 * sec), "stall<10s", verdict.Pass, ""},
-		{"covered by max", stalled(7 * sec), "max<10s", verdict.Pass, ""},
-		{"raised by outage", stalled(7 * sec), "outage<=8s", verdict.Pass, "stall\\u003c=8s"},
-		{"allowed for one class only", stalled(7 * sec), "slow.max<10s", verdict.Fail, "fast.stall"},
-		{"a class that is always slow", deploy().Change(0, 20*sec, inClass("slow", slower(8*sec))), "", verdict.Pass, ""},
+		{"short", stalled(4 * sec), "", result.Pass, "stall of 4 s"},
+		{"long", stalled(7 * sec), "", result.Fail, `"headline":"a stall held a request`},
+		{"long, and allowed", stalled(7 * sec), "stall<10s", result.Pass, ""},
+		{"covered by max", stalled(7 * sec), "max<10s", result.Pass, ""},
+		{"raised by outage", stalled(7 * sec), "outage<=8s", result.Pass, "stall\\u003c=8s"},
+		{"allowed for one class only", stalled(7 * sec), "slow.max<10s", result.Fail, "fast.stall"},
+		{"a class that is always slow", deploy().Change(0, 20*sec, inClass("slow", slower(8*sec))), "", result.Pass, ""},
 		{"a class that is erratic all along", deploy().Change(0, 20*sec, only(7, slower(4*sec))).Change(9*sec, 9100*ms, slower(4*sec)),
-			"", verdict.Pass, ""},
-		{"a cold start excuses nothing", stalled(7*sec).Change(0, 50*ms, slower(4*sec)), "", verdict.Fail, ""},
-		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "", verdict.Pass, ""},
-		{"but a gate asks", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "stall<2s", verdict.Fail, ""},
+			"", result.Pass, ""},
+		{"a cold start excuses nothing", stalled(7*sec).Change(0, 50*ms, slower(4*sec)), "", result.Fail, ""},
+		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "", result.Pass, ""},
+		{"but a gate asks", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "stall<2s", result.Fail, ""},
 	})
 	checkCases(t, func(c *history.Criteria) { c.StableFor = 5 * sec }, []evidenceCase{
-		{"held requests are no quiet", deploy().Change(14*sec, 17*sec, heldUntil(17*sec, 1)), "", verdict.Inconclusive, "that is no quiet"},
-		{"one slow request is", deploy().Change(17*sec, 17050*ms, slower(2*sec)), "", verdict.Pass, ""},
-		{"a stall with no command", historytest.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", verdict.Fail, "a stall held"},
+		{"held requests are no quiet", deploy().Change(14*sec, 17*sec, heldUntil(17*sec, 1)), "", result.Inconclusive, "that is no quiet"},
+		{"one slow request is", deploy().Change(17*sec, 17050*ms, slower(2*sec)), "", result.Pass, ""},
+		{"a stall with no command", historytest.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", result.Fail, "a stall held"},
 	})
 }
 
@@ -218,10 +218,10 @@ func TestLatencyGatesLeaveOutTheSetUpOfOurOwnNewConnections(t *testing.T) {
 		}
 	}
 	checkCases(t, nil, []evidenceCase{
-		{"left out", deploy().Change(0, 20*sec, setUp(200*ms)), "fast.p99<50ms", verdict.Pass, "without the set-up"},
+		{"left out", deploy().Change(0, 20*sec, setUp(200*ms)), "fast.p99<50ms", result.Pass, "without the set-up"},
 		{"asked for", edited(deploy().Change(0, 20*sec, setUp(200*ms)), func(r *historytest.Run) { r.Start.Load.Conn = history.Both }),
-			"fast.p99<50ms", verdict.Fail, ""},
-		{"a held handshake", deploy().Change(0, 20*sec, setUp(200*ms)).Change(6*sec, 7*sec, setUp(9*sec)), "max<2s", verdict.Fail, ""},
+			"fast.p99<50ms", result.Fail, ""},
+		{"a held handshake", deploy().Change(0, 20*sec, setUp(200*ms)).Change(6*sec, 7*sec, setUp(9*sec)), "max<2s", result.Fail, ""},
 	})
 }
 
@@ -278,22 +278,22 @@ func TestBlame(t *testing.T) {
 	steady := func() *historytest.Run { return historytest.Steady(20, 20*sec) }
 	idleClosed := func() *historytest.Run { return deploy().Change(5500*ms, 5700*ms, lost(history.IdleClose, false)) }
 	checkCases(t, nil, []evidenceCase{
-		{"only idle closes", idleClosed(), "", verdict.Fail, "browsers and most libraries would have lost nothing, and --stale redial"},
+		{"only idle closes", idleClosed(), "", result.Fail, "browsers and most libraries would have lost nothing, and --stale redial"},
 		{"every cause", idleClosed().Change(7*sec, 7100*ms, lost(history.Race, false)).Change(8*sec, 8050*ms, lost(history.InFlight, true)),
-			"", verdict.Fail, `"clients":{"simple":7,"careful":3,"resending":1}`},
-		{"causes were not kept", deploy().Change(7*sec, 7100*ms, lost("", false)), "", verdict.Fail, `"clients":null`},
-		{"logged out", deploy().Change(6*sec, 20*sec, status(302)), "", verdict.Fail, "sessions were lost"},
-		{"a token expired", steady().Change(9*sec, 20*sec, status(401)), "", verdict.Fail, `"headline":"credentials stopped working 9 s into`},
-		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", verdict.Fail, "keep-alive time"},
-		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", verdict.Fail, "limit_req"},
-		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", verdict.Fail, `"headline":"503 for 6 s from the moment the deploy began"`},
+			"", result.Fail, `"clients":{"simple":7,"careful":3,"resending":1}`},
+		{"causes were not kept", deploy().Change(7*sec, 7100*ms, lost("", false)), "", result.Fail, `"clients":null`},
+		{"logged out", deploy().Change(6*sec, 20*sec, status(302)), "", result.Fail, "sessions were lost"},
+		{"a token expired", steady().Change(9*sec, 20*sec, status(401)), "", result.Fail, `"headline":"credentials stopped working 9 s into`},
+		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", result.Fail, "keep-alive time"},
+		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", result.Fail, "limit_req"},
+		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", result.Fail, `"headline":"503 for 6 s from the moment the deploy began"`},
 		{"the stack is evident", edited(deploy().Change(5*sec, 7*sec, badGateway), func(r *historytest.Run) { r.Marks[0].Text = "php-fpm" }),
-			"", verdict.Fail, "docs/recipes.md#php-fpm"},
+			"", result.Fail, "docs/recipes.md#php-fpm"},
 		{"one address", steady().Change(0, 20*sec, func(r *history.Record) {
 			if r.Address = fmt.Sprintf("127.0.0.%d:80", 1+r.Seq%2); r.Seq%2 == 1 {
 				status(503)(r)
 			}
-		}), "", verdict.Fail, "Only 127.0.0.2:80 failed"},
+		}), "", result.Fail, "Only 127.0.0.2:80 failed"},
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -31,7 +32,7 @@ type failureKey struct {
 
 // failureGroup gathers a Failure.
 type failureGroup struct {
-	Failure
+	result.Failure
 	firstSeq   int64 // of First
 	firstClass *class
 	server     string
@@ -62,8 +63,8 @@ func (l *failureLog) add(record *history.Record, r *request) {
 		return
 	}
 	g := l.groupOf(record, r)
-	if g.Count == 0 || cmp.Or(cmp.Compare(Millis(r.due), g.First.Due), cmp.Compare(r.id, g.First.ID)) < 0 {
-		g.First = Example{Due: Millis(r.due), At: Millis(r.ended()), ID: r.id, Class: record.Class, Detail: record.Detail}
+	if g.Count == 0 || cmp.Or(cmp.Compare(result.Millis(r.due), g.First.Due), cmp.Compare(r.id, g.First.ID)) < 0 {
+		g.First = result.Example{Due: result.Millis(r.due), At: result.Millis(r.ended()), ID: r.id, Class: record.Class, Detail: record.Detail}
 		if r.reason == history.Timeout {
 			g.First.At = g.First.Due
 		}
@@ -89,7 +90,7 @@ func (l *failureLog) groupOf(record *history.Record, r *request) *failureGroup {
 		key.address = record.Address
 	}
 	if l.groups[key] == nil {
-		f := Failure{Outcome: r.outcome, Reason: r.reason, Status: int(key.status), Cause: key.cause, Address: key.address}
+		f := result.Failure{Outcome: r.outcome, Reason: r.reason, Status: int(key.status), Cause: key.cause, Address: key.address}
 		if r.conn != history.NoConn {
 			f.Reused = new(r.conn == history.ReusedConn)
 		}
@@ -114,11 +115,11 @@ func (l *failureLog) countForClients(record *history.Record) {
 }
 
 // clients is nil if the history does not say why connections ended.
-func (l *failureLog) clients(s *Summary) *Clients {
+func (l *failureLog) clients(s *result.Summary) *result.Clients {
 	if l.causeUnknown > 0 {
 		return nil
 	}
-	c := &Clients{Simple: s.Counts.Errors()}
+	c := &result.Clients{Simple: s.Counts.Errors()}
 	c.Careful = c.Simple - l.idleCloses
 	c.Resending = c.Careful - l.resendable
 	if s.Start.Load.Stale == history.StaleRedial {
@@ -143,9 +144,9 @@ func (l *failureLog) sorted() []*failureGroup {
 }
 
 // fill comes after the checkers, since advice uses what they found.
-func (l *failureLog) fill(s *Summary, output *outputLog, stack finding.Stack) {
+func (l *failureLog) fill(s *result.Summary, output *outputLog, stack finding.Stack) {
 	s.Clients = l.clients(s)
-	s.Failures = []Failure{}
+	s.Failures = []result.Failure{}
 	pointedToRecipe := false
 	for _, g := range l.sorted() {
 		f := g.Failure
@@ -164,7 +165,7 @@ func (l *failureLog) fill(s *Summary, output *outputLog, stack finding.Stack) {
 	}
 }
 
-func (l *failureLog) advice(g *failureGroup, s *Summary) finding.Advice {
+func (l *failureLog) advice(g *failureGroup, s *result.Summary) finding.Advice {
 	chances := s.Counts.Started()
 	switch g.Reason {
 	case history.IDMismatch:
@@ -185,7 +186,7 @@ func (l *failureLog) advice(g *failureGroup, s *Summary) finding.Advice {
 		AtDeploy:      atDeploy,
 		Restarted:     len(s.Restarts) > 0 || len(s.Versions) > 1,
 		Scattered:     scattered(s),
-		Slow:          g.First.At-g.First.Due >= Millis(cutAtLeast),
+		Slow:          g.First.At-g.First.Due >= result.Millis(cutAtLeast),
 		OnlyAt:        l.onlyAt(g),
 		Answered:      g.answered,
 		Redials:       s.Start.Load.Stale == history.StaleRedial,
@@ -204,7 +205,7 @@ func (l *failureLog) onlyAt(g *failureGroup) string {
 }
 
 // began is when the first failure of g's kind came, on any connection or address.
-func (l *failureLog) began(g *failureGroup) Millis {
+func (l *failureLog) began(g *failureGroup) result.Millis {
 	began := g.First.At
 	for _, other := range l.groups {
 		if other.Reason == g.Reason && other.Status == g.Status {
@@ -215,7 +216,7 @@ func (l *failureLog) began(g *failureGroup) Millis {
 }
 
 // scattered reports whether failures stood among successes, and not in a block.
-func scattered(s *Summary) bool {
+func scattered(s *result.Summary) bool {
 	var among int64
 	for _, o := range s.Outages {
 		if o.Failed <= 2 || 4*o.Succeeded >= o.Failed {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func version(name string) func(*history.Record) {
@@ -39,7 +39,7 @@ func TestTheStoryOfADeploy(t *testing.T) {
 		"11.1 s: a new instance answered",
 		"30 s: stable for 15 s",
 	}
-	if got := storyOf(s); !slices.Equal(got, want) || s.Verdict != verdict.Pass || len(s.Warnings) > 0 {
+	if got := storyOf(s); !slices.Equal(got, want) || s.Verdict != result.Pass || len(s.Warnings) > 0 {
 		t.Errorf("story %q, why %q, warnings %q", got, s.Why, s.Warnings)
 	}
 	if got := asJSON(t, s.Change); got != `{"start_ms":10000,"end_ms":11100}` {
@@ -61,7 +61,7 @@ func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 		Change(sec, 1100*ms, func(r *history.Record) { r.Latency = 1200 * ms }).
 		Change(6500*ms, 10*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	s := judged(t, run)
-	s.Story = slices.DeleteFunc(s.Story, func(e verdict.Event) bool { return e.Kind == verdict.EventStall })
+	s.Story = slices.DeleteFunc(s.Story, func(e result.Event) bool { return e.Kind == result.EventStall })
 	want := []string{
 		"6 s: the deploy began",
 		"6.1 s: outage of 50 ms: 2 requests failed (502)",
@@ -122,11 +122,11 @@ func TestStallsAreFound(t *testing.T) {
 		for _, oneIn := range []int64{1, 2} {
 			run := historytest.Steady(rps, 40*sec).Change(10*sec, 14*sec, heldUntil(14*sec, oneIn)).Change(20*sec, 24*sec, heldUntil(24*sec, oneIn))
 			s := judged(t, run)
-			if len(s.Stalls) != 2 || s.Verdict != verdict.Pass {
+			if len(s.Stalls) != 2 || s.Verdict != result.Pass {
 				t.Errorf("%v rps, 1 in %d held: %v", rps, oneIn, s.Stalls)
 				continue
 			}
-			if first := s.Stalls[0]; first.Start != verdict.Millis(10*sec) || (time.Duration(first.End)-14*sec).Abs() > 10*ms {
+			if first := s.Stalls[0]; first.Start != result.Millis(10*sec) || (time.Duration(first.End)-14*sec).Abs() > 10*ms {
 				t.Errorf("%v rps, 1 in %d held: %v", rps, oneIn, first)
 			}
 			wantText(t, "story", storyOf(s), "10 s: stall of 4 s")
@@ -177,24 +177,24 @@ func TestExpectVersion(t *testing.T) {
 	for _, c := range []struct {
 		name string
 		run  *historytest.Run
-		want verdict.Result
+		want result.Verdict
 	}{
-		{"it arrived", steady().Deploy(5*sec, 6*sec, 0).Change(6*sec, 20*sec, version("v2")), verdict.Pass},
-		{"it arrived just in time", steady().Change(19*sec, 20*sec, version("v2")), verdict.Pass},
-		{"it arrived too late", steady().Change(19050*ms, 20*sec, version("v2")), verdict.Fail},
-		{"it never came", steady().Deploy(5*sec, 6*sec, 0), verdict.Fail},
-		{"it was there, with no deploy", steady().Change(0, 20*sec, version("v2")), verdict.Pass},
-		{"it was there before the deploy", steady().Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, version("v2")), verdict.Inconclusive},
-		{"it was there before a deploy at 0", steady().Deploy(0, sec, 0).Change(0, 20*sec, version("v2")), verdict.Inconclusive},
-		{"it was one of two before", steady().Deploy(5*sec, 6*sec, 0).Change(0, 3*sec, version("v2")).Change(4*sec, 20*sec, version("v2")), verdict.Pass},
-		{"the old one had no name", steady().Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, version("v2")).Change(0, 6*sec, version("")), verdict.Pass},
-		{"none is named at the end", steady().Change(5*sec, 20*sec, version("v2")).Change(18*sec, 20*sec, version("")), verdict.Inconclusive},
+		{"it arrived", steady().Deploy(5*sec, 6*sec, 0).Change(6*sec, 20*sec, version("v2")), result.Pass},
+		{"it arrived just in time", steady().Change(19*sec, 20*sec, version("v2")), result.Pass},
+		{"it arrived too late", steady().Change(19050*ms, 20*sec, version("v2")), result.Fail},
+		{"it never came", steady().Deploy(5*sec, 6*sec, 0), result.Fail},
+		{"it was there, with no deploy", steady().Change(0, 20*sec, version("v2")), result.Pass},
+		{"it was there before the deploy", steady().Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, version("v2")), result.Inconclusive},
+		{"it was there before a deploy at 0", steady().Deploy(0, sec, 0).Change(0, 20*sec, version("v2")), result.Inconclusive},
+		{"it was one of two before", steady().Deploy(5*sec, 6*sec, 0).Change(0, 3*sec, version("v2")).Change(4*sec, 20*sec, version("v2")), result.Pass},
+		{"the old one had no name", steady().Deploy(5*sec, 6*sec, 0).Change(0, 20*sec, version("v2")).Change(0, 6*sec, version("")), result.Pass},
+		{"none is named at the end", steady().Change(5*sec, 20*sec, version("v2")).Change(18*sec, 20*sec, version("")), result.Inconclusive},
 		{"a failure named the old one", steady().Change(5*sec, 20*sec, version("v2")).Change(19500*ms, 19550*ms, func(r *history.Record) {
 			badGateway(r)
 			r.Version = "v1"
-		}), verdict.Fail},
-		{"the list is full", steady().Change(0, 20*sec, version("v2")).Change(0, 15*sec, func(r *history.Record) { r.Version = r.ID }), verdict.Pass},
-		{"the list is full of others", steady().Change(sec, 20*sec, func(r *history.Record) { r.Version = r.ID }).Change(0, sec, version("v2")), verdict.Fail},
+		}), result.Fail},
+		{"the list is full", steady().Change(0, 20*sec, version("v2")).Change(0, 15*sec, func(r *history.Record) { r.Version = r.ID }), result.Pass},
+		{"the list is full of others", steady().Change(sec, 20*sec, func(r *history.Record) { r.Version = r.ID }).Change(0, sec, version("v2")), result.Fail},
 	} {
 		c.run.Start.Criteria.ExpectVersion = "v2"
 		if s := judged(t, c.run, "errors<=100%"); s.Verdict != c.want || len(s.Versions) > 101 {
@@ -203,7 +203,7 @@ func TestExpectVersion(t *testing.T) {
 	}
 	interrupted := steady().Deploy(5*sec, 6*sec, 0)
 	interrupted.Start.Criteria.ExpectVersion, interrupted.End.Interrupted = "v2", true
-	if s := judged(t, interrupted); s.Verdict != verdict.Inconclusive {
+	if s := judged(t, interrupted); s.Verdict != result.Inconclusive {
 		t.Errorf("interrupted while the old version answered: %s", s.Verdict)
 	}
 }
@@ -291,7 +291,7 @@ func TestFailuresAreGroupedWithAnExampleAndAdvice(t *testing.T) {
 	if len(s.Failures) != 2 || s.Failures[0].Count != 16 || *s.Failures[1].Reused || s.Failures[1].First.ID != run.Records[20].ID {
 		t.Error(asJSON(t, s.Failures))
 	}
-	if want := (verdict.Connections{Opened: 4, Reused: 96, FailedOnNew: 4, FailedOnReused: 16}); s.Connections != want {
+	if want := (result.Connections{Opened: 4, Reused: 96, FailedOnNew: 4, FailedOnReused: 16}); s.Connections != want {
 		t.Errorf("connections: %+v", s.Connections)
 	}
 

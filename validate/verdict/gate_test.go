@@ -11,6 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestBadGatesNameTheirFault(t *testing.T) {
@@ -51,33 +52,33 @@ func TestGates(t *testing.T) {
 	// Of 1,000 requests, two fast ones get a 502 and one slow one is reset.
 	run := historytest.Steady(100, 10*sec).Change(sec, 1020*ms, badGateway).
 		Change(5090*ms, 5100*ms, historytest.Fail(history.Transport, history.Reset, 0))
-	for asserts, want := range map[string]verdict.Result{
-		"":                                verdict.Fail,
-		"transport<=1":                    verdict.Fail,
-		"transport<=1 http<=100%":         verdict.Pass,
-		"errors<=3":                       verdict.Pass,
-		"errors<3":                        verdict.Fail,
-		"errors<=0.3%":                    verdict.Pass,
-		"errors<0.3%":                     verdict.Fail,
-		"errors==3 errors>2 errors!=4":    verdict.Pass,
-		"errors>=4":                       verdict.Fail,
-		"fast.errors<=2":                  verdict.Fail,
-		"fast.http<=2 slow.transport<=1%": verdict.Pass,
-		"slow.http<=2 fast.transport<=1":  verdict.Fail,
-		"outage<=20ms":                    verdict.Pass,
-		"outage<20ms":                     verdict.Fail,
-		"errors<9 slow.outage<=100ms":     verdict.Pass,
-		"errors<9 slow.outage<100ms":      verdict.Fail,
-		"p99<1s":                          verdict.Fail,
-		"errors<9 p90<2ms fast.max<2ms":   verdict.Pass,
-		"errors<9 p90.2<2ms":              verdict.Fail,
-		"errors<9 max<300ms":              verdict.Fail,
-		"errors<9 retries==0":             verdict.Inconclusive,
-		"errors<9 executed_twice==0":      verdict.Inconclusive,
-		"errors<9 suspected_retries==0":   verdict.Pass,
-		"retries==0":                      verdict.Fail,
+	for asserts, want := range map[string]result.Verdict{
+		"":                                result.Fail,
+		"transport<=1":                    result.Fail,
+		"transport<=1 http<=100%":         result.Pass,
+		"errors<=3":                       result.Pass,
+		"errors<3":                        result.Fail,
+		"errors<=0.3%":                    result.Pass,
+		"errors<0.3%":                     result.Fail,
+		"errors==3 errors>2 errors!=4":    result.Pass,
+		"errors>=4":                       result.Fail,
+		"fast.errors<=2":                  result.Fail,
+		"fast.http<=2 slow.transport<=1%": result.Pass,
+		"slow.http<=2 fast.transport<=1":  result.Fail,
+		"outage<=20ms":                    result.Pass,
+		"outage<20ms":                     result.Fail,
+		"errors<9 slow.outage<=100ms":     result.Pass,
+		"errors<9 slow.outage<100ms":      result.Fail,
+		"p99<1s":                          result.Fail,
+		"errors<9 p90<2ms fast.max<2ms":   result.Pass,
+		"errors<9 p90.2<2ms":              result.Fail,
+		"errors<9 max<300ms":              result.Fail,
+		"errors<9 retries==0":             result.Inconclusive,
+		"errors<9 executed_twice==0":      result.Inconclusive,
+		"errors<9 suspected_retries==0":   result.Pass,
+		"retries==0":                      result.Fail,
 
-		"errors<9 fast.suspected_retries==0": verdict.Inconclusive,
+		"errors<9 fast.suspected_retries==0": result.Inconclusive,
 	} {
 		if s := judged(t, run, strings.Fields(asserts)...); s.Verdict != want {
 			t.Errorf("%q: %s, want %s: %q", asserts, s.Verdict, want, s.Why)
@@ -88,12 +89,12 @@ func TestGates(t *testing.T) {
 func TestAGateWithNoSamplesIsInconclusive(t *testing.T) {
 	t.Parallel()
 	run := historytest.Steady(5, sec) // too short for a slow request
-	if s := judged(t, run, "fast.errors==0"); s.Verdict != verdict.Inconclusive || s.Asserts[0].Result != verdict.Pass {
+	if s := judged(t, run, "fast.errors==0"); s.Verdict != result.Inconclusive || s.Asserts[0].Result != result.Pass {
 		t.Errorf("an empty class that no gate names: %q", s.Why)
 	}
 	run.Change(0, sec, func(r *history.Record) { r.Warmup = true })
 	for _, expr := range []string{"slow.p99<1s", "slow.errors==0", "p50<1s", "max<1s"} {
-		if s := judged(t, run, expr); s.Verdict != verdict.Inconclusive || s.Asserts[0].Value != nil {
+		if s := judged(t, run, expr); s.Verdict != result.Inconclusive || s.Asserts[0].Value != nil {
 			t.Errorf("%s: %s", expr, asJSON(t, s.Asserts[0]))
 		}
 	}
@@ -115,7 +116,7 @@ func TestBrokenOnlyForGood(t *testing.T) {
 		if err := run.Play(a); err != nil || a.Broken() != want {
 			t.Errorf("%q: broken is %v, error %v", asserts, a.Broken(), err)
 		}
-		if s, _ := a.Summary(); want && s.Verdict != verdict.Fail {
+		if s, _ := a.Summary(); want && s.Verdict != result.Fail {
 			t.Errorf("%q was broken for good, yet the verdict is %s", asserts, s.Verdict)
 		}
 	}
@@ -128,12 +129,12 @@ func TestConfirmedRetries(t *testing.T) {
 	wantText(t, "why", judged(t, run).Why, "no response had a readable X-Upstream header")
 
 	run.Change(0, 4*sec, func(r *history.Record) { r.Retries = 0 })
-	if s := judged(t, run, "retries==0"); s.Verdict != verdict.Inconclusive || *s.Retries.Confirmed != 0 {
+	if s := judged(t, run, "retries==0"); s.Verdict != result.Inconclusive || *s.Retries.Confirmed != 0 {
 		t.Errorf("with the header on some responses: %s", asJSON(t, s.Asserts[0]))
 	}
 	run.Change(4*sec, 5*sec, func(r *history.Record) { r.Retries = 0 }).Change(sec, 1100*ms, func(r *history.Record) { r.Retries = 2 })
 	s := judged(t, run, "slow.retries==0")
-	if s.Verdict != verdict.Pass || *s.Retries.Confirmed != 2 || s.Retries.ConfirmedIDs[1] != run.Records[21].ID {
+	if s.Verdict != result.Pass || *s.Retries.Confirmed != 2 || s.Retries.ConfirmedIDs[1] != run.Records[21].ID {
 		t.Error(s.Why, asJSON(t, s.Retries))
 	}
 	wantText(t, "why", judged(t, run, "retries==0").Why, "2 of 100 requests had a retry confirmed")
@@ -157,17 +158,17 @@ func TestExecutedTwice(t *testing.T) {
 	}}
 	for _, c := range []struct {
 		logs, gate string
-		want       verdict.Result
+		want       result.Verdict
 	}{
-		{"all", "executed_twice==0", verdict.Pass},
-		{"all again", "executed_twice==0", verdict.Fail},
-		{"all again", "fast.executed_twice==0", verdict.Fail},
-		{"all again", "slow.executed_twice<=1", verdict.Pass},
-		{"all again", "slow.executed_twice==0", verdict.Fail},
-		{"half", "executed_twice==0", verdict.Inconclusive},
-		{"half again", "executed_twice==0", verdict.Fail},
-		{"all all", "executed_twice==0", verdict.Inconclusive},
-		{"all gone", "executed_twice==0", verdict.Inconclusive},
+		{"all", "executed_twice==0", result.Pass},
+		{"all again", "executed_twice==0", result.Fail},
+		{"all again", "fast.executed_twice==0", result.Fail},
+		{"all again", "slow.executed_twice<=1", result.Pass},
+		{"all again", "slow.executed_twice==0", result.Fail},
+		{"half", "executed_twice==0", result.Inconclusive},
+		{"half again", "executed_twice==0", result.Fail},
+		{"all all", "executed_twice==0", result.Inconclusive},
+		{"all gone", "executed_twice==0", result.Inconclusive},
 	} {
 		run.Start.Criteria = history.Criteria{BackendLogs: strings.Fields(c.logs), Asserts: []string{c.gate}}
 		s := summarize(t, options, run.Play)
@@ -187,13 +188,13 @@ func TestSuspicionFailsOnlyAGateThatAsks(t *testing.T) {
 	})
 	run.Start.Load.Classes = run.Start.Load.Classes[1:]
 	s := judged(t, run)
-	if n := s.Retries.Suspected; s.Verdict != verdict.Pass || n == nil || *n < 28 || *n > 30 || len(s.Retries.SuspectedIDs) != int(*n) {
+	if n := s.Retries.Suspected; s.Verdict != result.Pass || n == nil || *n < 28 || *n > 30 || len(s.Retries.SuspectedIDs) != int(*n) {
 		t.Fatal(s.Why, asJSON(t, s.Retries))
 	}
 	if story := storyOf(s); len(story) != 1 || !strings.Contains(story[0], "retries suspected in slow") {
 		t.Errorf("story: %q", story)
 	}
-	if s := judged(t, run, "suspected_retries==0"); s.Verdict != verdict.Fail {
+	if s := judged(t, run, "suspected_retries==0"); s.Verdict != result.Fail {
 		t.Error(s.Verdict)
 	}
 }
@@ -206,7 +207,7 @@ func TestANoisyClassLeavesSuspicionOpen(t *testing.T) {
 		}
 	})
 	s := judged(t, run, "suspected_retries==0", "slow.suspected_retries==0")
-	if s.Asserts[0].Result != verdict.Inconclusive || s.Asserts[1].Result != verdict.Pass {
+	if s.Asserts[0].Result != result.Inconclusive || s.Asserts[1].Result != result.Pass {
 		t.Error(asJSON(t, s.Asserts), asJSON(t, s.Retries))
 	}
 }

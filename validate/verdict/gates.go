@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Check reports why criteria cannot be applied to a run of these classes, if
@@ -87,7 +87,7 @@ func (a *Analyzer) Broken() bool {
 
 // apply judges one gate at the run's end.
 func (a *Analyzer) apply(g gate.Gate) check {
-	c := check{name: g.Expr, implied: g.Implied, result: Inconclusive, onFailures: limitsFailures(g)}
+	c := check{name: g.Expr, implied: g.Implied, result: result.Inconclusive, onFailures: limitsFailures(g)}
 	m := a.measure(g.Subject)
 	if m.unknown != nil {
 		c.found = m.unknown
@@ -100,7 +100,7 @@ func (a *Analyzer) apply(g gate.Gate) check {
 	}
 	c.value = new(value)
 	if g.IsTime {
-		c.value = new(milliseconds(m.value))
+		c.value = new(g.InUnits(m.value))
 	}
 
 	if c.found = m.found; c.found == nil {
@@ -110,65 +110,29 @@ func (a *Analyzer) apply(g gate.Gate) check {
 	case m.doubt != nil && !g.Exceeded(value):
 		c.found = finding.Doubted{Measured: c.found, Doubt: m.doubt}
 	case g.Holds(value):
-		c.result = Pass
+		c.result = result.Pass
 	default:
-		c.result = Fail
+		c.result = result.Fail
 	}
 	return c
 }
 
-func milliseconds(nanoseconds int64) float64 {
-	return float64(time.Duration(nanoseconds).Microseconds()) / 1000
-}
-
-// metricKey is a metric of one class, or of the whole run.
-type metricKey struct {
-	class  string
-	metric gate.Metric
-}
-
 // measureAll returns every value that the run knows, but for the percentiles.
-func (a *Analyzer) measureAll() map[metricKey]int64 {
+func (a *Analyzer) measureAll() map[string]float64 {
 	classes := []string{""}
 	for _, class := range a.run.tally.classes.listed() {
 		classes = append(classes, class.name)
 	}
-	values := map[metricKey]int64{}
+	values := map[string]float64{}
 	for _, row := range gate.Table {
 		for _, class := range classes {
 			if row.Metric == gate.Percentile || row.WholeRun && class != "" {
 				continue
 			}
 			if m := a.measure(gate.Subject{Row: row, Class: class}); m.unknown == nil {
-				values[metricKey{class, row.Metric}] = m.value
+				values[class+"."+string(row.Metric)] = row.InUnits(m.value)
 			}
 		}
 	}
 	return values
-}
-
-// Measure returns the value of a metric that is written as in a gate, such as
-// "errors" or "slow.p99". It is a count, or milliseconds.
-func (s *Summary) Measure(metric string) (value float64, known bool) {
-	subject, err := gate.ParseSubject(metric)
-	if err != nil {
-		return 0, false
-	}
-	raw, known := s.measured[metricKey{subject.Class, subject.Metric}]
-	if subject.Metric == gate.Percentile {
-		latency := s.Latency
-		if subject.Class != "" {
-			latency = Percentiles{}
-		}
-		if class := s.Classes[subject.Class]; class != nil {
-			latency = class.Latency
-		}
-		if known = latency.Max != nil; known {
-			raw = int64(latency.Histogram.Quantile(subject.Quantile))
-		}
-	}
-	if subject.IsTime {
-		return milliseconds(raw), known
-	}
-	return float64(raw), known
 }

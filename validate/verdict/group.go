@@ -5,11 +5,12 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // group gathers a Group.
 type group struct {
-	counts  Counts
+	counts  result.Counts
 	reasons map[history.Reason]int64
 	latency histogram.Histogram
 }
@@ -32,7 +33,7 @@ func (g *group) addReason(reason history.Reason, n int64) {
 }
 
 func (g *group) merge(other *group) {
-	g.counts.merge(other.counts)
+	g.counts.Merge(other.counts)
 	for reason, n := range other.reasons {
 		g.addReason(reason, n)
 	}
@@ -40,21 +41,21 @@ func (g *group) merge(other *group) {
 }
 
 func (g *group) reset() {
-	g.counts = Counts{}
+	g.counts = result.Counts{}
 	clear(g.reasons)
 	g.latency.Reset()
 }
 
-func (g *group) figures() Group {
+func (g *group) figures() result.Group {
 	reasons := map[history.Reason]int64{}
 	maps.Copy(reasons, g.reasons)
-	return Group{Counts: g.counts, Reasons: reasons, Latency: percentiles(&g.latency)}
+	return result.Group{Counts: g.counts, Reasons: reasons, Latency: percentiles(&g.latency)}
 }
 
-func percentiles(h *histogram.Histogram) Percentiles {
+func percentiles(h *histogram.Histogram) result.Percentiles {
 	if h.Count() == 0 {
-		return Percentiles{Histogram: h}
+		return result.Percentiles{Histogram: h}
 	}
-	at := func(q float64) *Millis { return new(Millis(h.Quantile(q))) }
-	return Percentiles{P50: at(0.5), P90: at(0.9), P99: at(0.99), P999: at(0.999), Max: at(1), Histogram: h}
+	at := func(q float64) *result.Millis { return new(result.Millis(h.Quantile(q))) }
+	return result.Percentiles{P50: at(0.5), P90: at(0.9), P99: at(0.99), P999: at(0.999), Max: at(1), Histogram: h}
 }

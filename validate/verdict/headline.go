@@ -8,20 +8,21 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // headline says in one sentence what happened.
-func (r *run) headline(s *Summary, all judgement) finding.Finding {
+func (r *run) headline(s *result.Summary, all judgement) finding.Finding {
 	deciding := slices.DeleteFunc(slices.Clone(all.checks), func(c check) bool { return c.result != s.Verdict })
 	switch {
-	case s.Verdict == Pass:
+	case s.Verdict == result.Pass:
 		return finding.Passed{
 			Requests: s.Counts.Started(), Failed: s.Counts.Errors(),
 			Unchecked: r.tally.unchecked(), Deploy: s.Deploy != nil,
 		}
-	case s.Verdict == Inconclusive && len(all.missing) > 0:
+	case s.Verdict == result.Inconclusive && len(all.missing) > 0:
 		return all.missing[0]
-	case s.Verdict == Inconclusive:
+	case s.Verdict == result.Inconclusive:
 		return deciding[0].found
 	}
 	for _, c := range deciding {
@@ -52,14 +53,14 @@ func limitsFailures(g gate.Gate) bool {
 
 // onlyIdleCloses reports whether requests failed, and all of them on connections
 // that had been closed before we wrote.
-func onlyIdleCloses(s *Summary) bool {
-	return s.Counts.Errors() > 0 && !slices.ContainsFunc(s.Failures, func(f Failure) bool {
+func onlyIdleCloses(s *result.Summary) bool {
+	return s.Counts.Errors() > 0 && !slices.ContainsFunc(s.Failures, func(f result.Failure) bool {
 		return f.Outcome.Failed() && f.Cause != history.IdleClose
 	})
 }
 
 // deployAt is when the deploy command began, or nil.
-func (s *Summary) deployAt() *time.Duration {
+func deployAt(s *result.Summary) *time.Duration {
 	if s.Deploy == nil {
 		return nil
 	}
@@ -67,12 +68,12 @@ func (s *Summary) deployAt() *time.Duration {
 }
 
 // harm describes the outages of a run in which requests failed.
-func harm(s *Summary) finding.Harm {
-	longest := slices.MaxFunc(s.Outages, func(a, b Outage) int {
-		return cmp.Or(cmp.Compare(a.length(), b.length()), cmp.Compare(a.Failed, b.Failed))
+func harm(s *result.Summary) finding.Harm {
+	longest := slices.MaxFunc(s.Outages, func(a, b result.Outage) int {
+		return cmp.Or(cmp.Compare(a.Length(), b.Length()), cmp.Compare(a.Failed, b.Failed))
 	})
 	h := finding.Harm{
-		Longest: longest.finding(s), Outages: s.OutageCount, At: time.Duration(s.Outages[0].Start), DeployAt: s.deployAt(),
+		Longest: outageFinding(longest, s), Outages: s.OutageCount, At: time.Duration(s.Outages[0].Start), DeployAt: deployAt(s),
 	}
 	var addresses []string
 	for _, f := range s.Failures {

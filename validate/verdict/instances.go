@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -42,11 +43,11 @@ type instance struct {
 // connections to replicas.
 type instanceLog struct {
 	*run
-	seen        sightings     // of any id
-	restarts    sightings     // of new ids
-	sure        sightings     // of new ids that would have been met sooner, had they been there
-	firstAnswer time.Duration // of a new id
-	newest      []Millis      // the latest restarts, and up to as many again
+	seen        sightings       // of any id
+	restarts    sightings       // of new ids
+	sure        sightings       // of new ids that would have been met sooner, had they been there
+	firstAnswer time.Duration   // of a new id
+	newest      []result.Millis // the latest restarts, and up to as many again
 
 	recent, older map[uint64]*instance
 	originals     []*instance
@@ -146,7 +147,7 @@ func (l *instanceLog) welcome(i *instance, due time.Duration) {
 	if len(l.newest) == 2*maxRestarts {
 		l.newest = slices.Delete(l.newest, 0, maxRestarts)
 	}
-	l.newest = append(l.newest, Millis(due))
+	l.newest = append(l.newest, result.Millis(due))
 }
 
 // hasRareReplicas reports whether some replicas get so little traffic that a
@@ -234,7 +235,7 @@ func (l *instanceLog) crashLoop() finding.Finding {
 // meeting its replicas, so all of them are taken for originals. An original
 // that first answered after another had gone for good is therefore a restart.
 // That is not for a run with a deploy command, whose originals do go.
-func (l *instanceLog) finish() []Millis {
+func (l *instanceLog) finish() []result.Millis {
 	firstGone := l.seen.last
 	for _, original := range l.originals {
 		if first := original.seen.first; first > firstGone && (!l.hasDeploy() || !l.opensConnections()) {
@@ -243,15 +244,15 @@ func (l *instanceLog) finish() []Millis {
 			}
 			l.restarts.count++
 			l.restarts.last = max(l.restarts.last, first)
-			l.newest = append(l.newest, Millis(first))
+			l.newest = append(l.newest, result.Millis(first))
 		}
 		firstGone = min(firstGone, original.seen.last)
 	}
 	slices.Sort(l.newest)
 	// A request that was held may be due long before the instance that answers it.
-	restarts := []Millis{}
+	restarts := []result.Millis{}
 	for _, at := range l.newest[max(0, len(l.newest)-maxRestarts):] {
-		restarts = append(restarts, max(at, Millis(l.firstAnswer)))
+		restarts = append(restarts, max(at, result.Millis(l.firstAnswer)))
 	}
 	return restarts
 }

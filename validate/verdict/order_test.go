@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestTheStepsOfJourneysMayArriveInAnyOrder(t *testing.T) {
@@ -54,7 +55,7 @@ func TestARunSettlesAfterARequestHeldBackTheWholeRing(t *testing.T) {
 		t.Fatalf("it did not settle: %q, %v", trouble, err)
 	}
 	_ = a.End(*run.End)
-	if s, err := a.Summary(); err != nil || s.Verdict != verdict.Pass || s.Counts.OK != 112_000 {
+	if s, err := a.Summary(); err != nil || s.Verdict != result.Pass || s.Counts.OK != 112_000 {
 		t.Error(err, s.Why)
 	}
 }

@@ -3,6 +3,8 @@ package verdict
 import (
 	"math"
 	"time"
+
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // outageJoin is how long requests must succeed for an outage to be over. Behind
@@ -53,7 +55,9 @@ func (c *outageClock) finish(runEnd time.Duration) {
 	}
 }
 
-func (c *outageClock) span() Span { return Span{Millis(c.start), Millis(c.end)} }
+func (c *outageClock) span() result.Span {
+	return result.Span{Start: result.Millis(c.start), End: result.Millis(c.end)}
+}
 
 // endsDown reports whether the last requests all failed, more of them than the
 // earlier rate of errors makes likely.

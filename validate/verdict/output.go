@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -30,7 +31,7 @@ var requestID = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 // outputLog keeps the lines of the deploy command and of followed commands, and
 // picks those that belong beside a finding. It judges nothing.
 type outputLog struct {
-	lines []Line
+	lines []result.Line
 	byID  map[string][]int // the lines that hold each request id
 	shown map[int]bool     // the lines that stand in an excerpt
 }
@@ -40,8 +41,8 @@ func (l *outputLog) add(m *history.Mark, start history.Start) {
 	if !ok {
 		return
 	}
-	line := Line{At: Millis(printed.Printed), Source: deploySource, Dropped: printed.Dropped}
-	line.Time = instantOf(start, line.At)
+	line := result.Line{At: result.Millis(printed.Printed), Source: deploySource, Dropped: printed.Dropped}
+	line.Time = result.InstantOf(start, line.At)
 	line.Text = safetext.Clip(m.Text, maxLineLength)
 	if follows := start.Criteria.Follows; printed.Follow > 0 {
 		line.Source = "followed command"
@@ -57,8 +58,8 @@ func (l *outputLog) add(m *history.Mark, start history.Start) {
 
 // thin keeps so many lines at each end, and those that must stay. Each line that
 // is kept counts the ones dropped before it.
-func thin(lines []Line, atEachEnd int, mustStay map[int]bool) []Line {
-	kept := []Line{}
+func thin(lines []result.Line, atEachEnd int, mustStay map[int]bool) []result.Line {
+	kept := []result.Line{}
 	var dropped int64
 	for i, line := range lines {
 		dropped += line.Dropped
@@ -74,7 +75,7 @@ func thin(lines []Line, atEachEnd int, mustStay map[int]bool) []Line {
 
 // index readies the log for excerpts, once all lines have come.
 func (l *outputLog) index() {
-	slices.SortStableFunc(l.lines, func(a, b Line) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(l.lines, func(a, b result.Line) int { return cmp.Compare(a.At, b.At) })
 	l.byID, l.shown = map[string][]int{}, map[int]bool{}
 	for i, line := range l.lines {
 		for _, id := range requestID.FindAllString(line.Text, -1) {
@@ -85,13 +86,13 @@ func (l *outputLog) index() {
 
 // before returns the last lines before a time, or nil. The deploy command's last
 // line is always among them, since a followed log may be full of its effects.
-func (l *outputLog) before(at Millis) *Excerpt {
-	end, _ := slices.BinarySearchFunc(l.lines, at+Millis(printDelay), func(line Line, at Millis) int {
+func (l *outputLog) before(at result.Millis) *result.Excerpt {
+	end, _ := slices.BinarySearchFunc(l.lines, at+result.Millis(printDelay), func(line result.Line, at result.Millis) int {
 		return cmp.Compare(line.At, at)
 	})
 	var picked []int
 	hasDeploys := false
-	for i := end - 1; i >= 0 && at-l.lines[i].At <= Millis(excerptReach); i-- {
+	for i := end - 1; i >= 0 && at-l.lines[i].At <= result.Millis(excerptReach); i-- {
 		isDeploys := l.lines[i].Source == deploySource
 		if len(picked) < excerptLines || isDeploys && !hasDeploys {
 			picked = append(picked, i)
@@ -103,7 +104,7 @@ func (l *outputLog) before(at Millis) *Excerpt {
 }
 
 // holding returns the first lines that hold one of the ids, or nil.
-func (l *outputLog) holding(ids []string) *Excerpt {
+func (l *outputLog) holding(ids []string) *result.Excerpt {
 	var picked []int
 	for _, id := range ids {
 		picked = append(picked, l.byID[id]...)
@@ -113,11 +114,11 @@ func (l *outputLog) holding(ids []string) *Excerpt {
 	return l.excerpt(picked[:min(len(picked), excerptLines)])
 }
 
-func (l *outputLog) excerpt(picked []int) *Excerpt {
+func (l *outputLog) excerpt(picked []int) *result.Excerpt {
 	if len(picked) == 0 {
 		return nil
 	}
-	e := &Excerpt{}
+	e := &result.Excerpt{}
 	for _, i := range picked {
 		l.shown[i] = true
 		e.Lines = append(e.Lines, l.lines[i])
@@ -126,9 +127,9 @@ func (l *outputLog) excerpt(picked []int) *Excerpt {
 }
 
 // fill comes after the story and the failures have been made.
-func (l *outputLog) fill(s *Summary) {
+func (l *outputLog) fill(s *result.Summary) {
 	for i, event := range s.Story {
-		if event.Harm || event.Kind == EventStall || event.Kind == EventInstance {
+		if event.Harm || event.Kind == result.EventStall || event.Kind == result.EventInstance {
 			s.Story[i].Output = l.before(event.At)
 		}
 	}

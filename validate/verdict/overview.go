@@ -1,12 +1,16 @@
 package verdict
 
-import "time"
+import (
+	"time"
+
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
+)
 
 const maxBins = 600
 
 // overview gathers the run into bins, which double in width as it grows.
 type overview struct {
-	bins  []Bin
+	bins  []result.Bin
 	width time.Duration
 	end   time.Duration // of the last bin
 }
@@ -29,7 +33,7 @@ func (o *overview) reach(t time.Duration) {
 		o.widen()
 	}
 	for int64(len(o.bins)) <= int64(t/o.width) {
-		o.bins = append(o.bins, Bin{Start: time.Duration(len(o.bins)) * o.width, Width: o.width})
+		o.bins = append(o.bins, result.Bin{Start: time.Duration(len(o.bins)) * o.width, Width: o.width})
 	}
 	o.end = time.Duration(len(o.bins)) * o.width
 }
@@ -39,9 +43,9 @@ func (o *overview) widen() {
 	for i, bin := range o.bins {
 		into := &o.bins[i/2]
 		if i%2 == 0 {
-			*into = Bin{Start: bin.Start, Width: o.width}
+			*into = result.Bin{Start: bin.Start, Width: o.width}
 		}
-		into.Counts.merge(bin.Counts)
+		into.Counts.Merge(bin.Counts)
 		into.Max = max(into.Max, bin.Max)
 	}
 	o.bins = o.bins[:(len(o.bins)+1)/2]

@@ -1,5 +1,7 @@
 package verdict
 
+import "github.com/loadcheck/loadcheck/validate/verdict/result"
+
 // Three more histograms for each of a hundred classes would be too much memory.
 const maxPhasedClasses = 20
 
@@ -60,21 +62,21 @@ func (l *phaseLog) add(r *request) {
 	}
 }
 
-func (l *phaseLog) fill(s *Summary) {
+func (l *phaseLog) fill(s *result.Summary) {
 	if s.Change = l.span(s.Duration); s.Change == nil {
 		return
 	}
 	for _, class := range l.tally.classes.listed() {
 		if g := l.classes[class.index]; g != nil {
 			g.catchUp(l.signs.count)
-			s.Classes[class.name].Phases = &Phases{g.before.figures(), g.during.figures(), g.after.figures()}
+			s.Classes[class.name].Phases = &result.Phases{Before: g.before.figures(), During: g.during.figures(), After: g.after.figures()}
 		}
 	}
 }
 
 // span returns the extent of the change, or nil if nothing changed.
-func (l *phaseLog) span(runEnd Millis) *Span {
-	span := Span{Millis(l.signs.first), Millis(l.signs.last)}
+func (l *phaseLog) span(runEnd result.Millis) *result.Span {
+	span := result.Span{Start: result.Millis(l.signs.first), End: result.Millis(l.signs.last)}
 	if l.deploy == nil {
 		if l.signs.count == 0 {
 			return nil

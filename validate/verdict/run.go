@@ -8,6 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // run is what every checker may know of the history so far. Checkers only read it.
@@ -24,10 +25,10 @@ type run struct {
 	widestGap          time.Duration // between started requests
 	outOfPlace         int64         // requests that break the order of the schedule
 
-	deploy   *Deploy       // nil until the command has begun
-	end      *history.End  // nil until the end, or if the history is cut short
-	deployed finding.Stack // what the command names
-	failFast bool          // --fail-fast ended the load
+	deploy   *result.Deploy // nil until the command has begun
+	end      *history.End   // nil until the end, or if the history is cut short
+	deployed finding.Stack  // what the command names
+	failFast bool           // --fail-fast ended the load
 }
 
 // noteStarted follows the checkers, for each request that they were given.
@@ -43,10 +44,10 @@ func (r *run) noteMark(m *history.Mark) {
 	switch m.Kind {
 	case history.DeployStart:
 		if r.deploy == nil {
-			r.deploy = &Deploy{Start: Millis(m.At)}
+			r.deploy = &result.Deploy{Start: result.Millis(m.At)}
 		}
 		r.deployed = cmp.Or(r.deployed, finding.StackIn(m.Text))
-		r.deploy.Start = min(r.deploy.Start, Millis(m.At))
+		r.deploy.Start = min(r.deploy.Start, result.Millis(m.At))
 	case history.DeployEnd:
 		r.endDeploy(m)
 	case history.FailFast:
@@ -58,22 +59,20 @@ func (r *run) noteMark(m *history.Mark) {
 // merged run may have run the command.
 func (r *run) endDeploy(m *history.Mark) {
 	if r.deploy == nil {
-		r.deploy = &Deploy{Start: Millis(m.At)}
+		r.deploy = &result.Deploy{Start: result.Millis(m.At)}
 	}
 	d := r.deploy
-	if d.End == nil || d.succeeded() {
+	if d.End == nil || d.Succeeded() {
 		d.TimedOut, d.Output = m.TimedOut, m.Text
 		d.ExitCode = nil
 		if m.ExitCode >= 0 {
 			d.ExitCode = new(m.ExitCode)
 		}
 	}
-	if d.End == nil || Millis(m.At) > *d.End {
-		d.End = new(Millis(m.At))
+	if d.End == nil || result.Millis(m.At) > *d.End {
+		d.End = new(result.Millis(m.At))
 	}
 }
-
-func (d *Deploy) succeeded() bool { return d.ExitCode != nil && *d.ExitCode == 0 && !d.TimedOut }
 
 // hasDeploy reports whether a deploy command ran, or was to run.
 func (r *run) hasDeploy() bool { return r.Criteria.Deploy || r.deploy != nil }
@@ -81,12 +80,12 @@ func (r *run) hasDeploy() bool { return r.Criteria.Deploy || r.deploy != nil }
 // deployBegun reports whether the command had begun by t. A mark may arrive after
 // a record of the same instant, so the answer for that instant is "not yet".
 func (r *run) deployBegun(t time.Duration) bool {
-	return r.deploy != nil && Millis(t) > r.deploy.Start
+	return r.deploy != nil && result.Millis(t) > r.deploy.Start
 }
 
 // deployEnded reports whether the command had ended before t.
 func (r *run) deployEnded(t time.Duration) bool {
-	return r.deploy != nil && r.deploy.End != nil && Millis(t) > *r.deploy.End
+	return r.deploy != nil && r.deploy.End != nil && result.Millis(t) > *r.deploy.End
 }
 
 // endedEarly reports whether the history stops before the run would have. Ask
@@ -143,9 +142,9 @@ func (r *run) classesOf(subject gate.Subject) []*class {
 }
 
 // countsOf returns the counts of the classes that a gate's subject covers.
-func (r *run) countsOf(subject gate.Subject) (counts Counts) {
+func (r *run) countsOf(subject gate.Subject) (counts result.Counts) {
 	for _, class := range r.classesOf(subject) {
-		counts.merge(class.counts)
+		counts.Merge(class.counts)
 	}
 	return counts
 }

@@ -1,11 +1,15 @@
 package verdict
 
-import "time"
+import (
+	"time"
+
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
+)
 
 // secondRows delivers a row for each class, for each second in which any
 // request was due.
 type secondRows struct {
-	deliver func(Second) error // nil if nobody wants them
+	deliver func(result.Second) error // nil if nobody wants them
 	classes *classTable
 	err     error
 
@@ -34,7 +38,7 @@ func (s *secondRows) flush() {
 	listed := s.classes.listed()
 	for i, class := range listed {
 		row := s.rows.of(class)
-		second := Second{
+		second := result.Second{
 			Second: s.current, Class: class.name, Counts: row.counts, Latency: &row.latency, More: i < len(listed)-1,
 		}
 		if s.err = s.deliver(second); s.err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -203,17 +204,17 @@ func logLikelihood(k, n int64) float64 {
 }
 
 // joinStalls makes one stall of those that overlap, as several classes' do.
-func joinStalls(stretches []stretch) []Stall {
+func joinStalls(stretches []stretch) []result.Stall {
 	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
-	stalls := []Stall{}
+	stalls := []result.Stall{}
 	for _, s := range stretches {
-		if n := len(stalls); n == 0 || Millis(s.first) > stalls[n-1].End {
-			stalls = append(stalls, Stall{Span: Span{Start: Millis(s.first)}})
+		if n := len(stalls); n == 0 || result.Millis(s.first) > stalls[n-1].End {
+			stalls = append(stalls, result.Stall{Span: result.Span{Start: result.Millis(s.first)}})
 		}
 		stall := &stalls[len(stalls)-1]
-		stall.End = max(stall.End, Millis(s.released))
+		stall.End = max(stall.End, result.Millis(s.released))
 		stall.Held += s.held
-		stall.Longest = max(stall.Longest, Millis(s.longest))
+		stall.Longest = max(stall.Longest, result.Millis(s.longest))
 	}
 	return stalls
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 // streamLog keeps what the events of a run's streams add up to.
 type streamLog struct {
-	totals  Streams
+	totals  result.Streams
 	targets []*streamTarget
 
 	down        int64         // streams that wait for a connection
@@ -88,7 +89,7 @@ type streamBurst struct {
 }
 
 type streamProblem struct {
-	StreamProblem
+	result.StreamProblem
 	kind finding.StreamAdvice
 }
 
@@ -197,7 +198,7 @@ func (l *streamLog) noteWait(s *heldStream, until time.Duration) {
 		return
 	}
 	gap := until - s.waitingSince
-	l.totals.LongestGap = max(l.totals.LongestGap, Millis(gap))
+	l.totals.LongestGap = max(l.totals.LongestGap, result.Millis(gap))
 	if wait := gap - s.askedDelay; wait > l.longestWait {
 		l.longestWait = wait
 		l.longestEndedAtOnce = s.endedAtOnce
@@ -336,19 +337,19 @@ func (l *streamLog) addProblem(t *streamTarget, kind finding.StreamAdvice, detai
 		alike[max(i, 0)].Count++
 		return
 	}
-	problem := StreamProblem{
-		URL: t.URL, How: kind.How, Count: 1, First: Millis(at), Detail: detail, Advice: kind.String(),
+	problem := result.StreamProblem{
+		URL: t.URL, How: kind.How, Count: 1, First: result.Millis(at), Detail: detail, Advice: kind.String(),
 	}
 	l.problems = append(l.problems, &streamProblem{StreamProblem: problem, kind: kind})
 }
 
 // listProblems returns the most frequent first.
-func (l *streamLog) listProblems() []StreamProblem {
-	list := []StreamProblem{}
+func (l *streamLog) listProblems() []result.StreamProblem {
+	list := []result.StreamProblem{}
 	for _, p := range l.problems {
 		list = append(list, p.StreamProblem)
 	}
-	slices.SortStableFunc(list, func(a, b StreamProblem) int { return cmp.Compare(b.Count, a.Count) })
+	slices.SortStableFunc(list, func(a, b result.StreamProblem) int { return cmp.Compare(b.Count, a.Count) })
 	return list
 }
 
@@ -356,26 +357,26 @@ func (l *streamLog) listProblems() []StreamProblem {
 // overview, a bin's Open is the change within it.
 type streamBins struct {
 	width time.Duration
-	bins  []StreamBin
+	bins  []result.StreamBin
 }
 
-func (b *streamBins) at(t time.Duration) *StreamBin {
+func (b *streamBins) at(t time.Duration) *result.StreamBin {
 	for t/b.width >= maxStreamBins {
-		wider := make([]StreamBin, (len(b.bins)+1)/2)
+		wider := make([]result.StreamBin, (len(b.bins)+1)/2)
 		for i, bin := range b.bins {
-			wider[i/2].add(bin)
+			addToBin(&wider[i/2], bin)
 		}
 		b.bins = wider
 		b.width *= 2
 	}
 	index := int(max(t, 0) / b.width)
 	for len(b.bins) <= index {
-		b.bins = append(b.bins, StreamBin{})
+		b.bins = append(b.bins, result.StreamBin{})
 	}
 	return &b.bins[index]
 }
 
-func (b *StreamBin) add(other StreamBin) {
+func addToBin(b *result.StreamBin, other result.StreamBin) {
 	b.Open += other.Open
 	b.Closed += other.Closed
 	b.Cut += other.Cut
@@ -384,11 +385,11 @@ func (b *StreamBin) add(other StreamBin) {
 }
 
 // overview returns the bins up to the load's end. The last has what came later.
-func (b *streamBins) overview(end time.Duration) []StreamBin {
+func (b *streamBins) overview(end time.Duration) []result.StreamBin {
 	last := b.at(end - 1)
 	count := int(max(end-1, 0)/b.width) + 1
 	for _, later := range b.bins[count:] {
-		last.add(later)
+		addToBin(last, later)
 	}
 	bins := b.bins[:count]
 	var open int64
@@ -396,7 +397,7 @@ func (b *streamBins) overview(end time.Duration) []StreamBin {
 		start := time.Duration(i) * b.width
 		open += bins[i].Open
 		bins[i].Open = open
-		bins[i].Span = Span{Start: Millis(start), End: Millis(min(start+b.width, end))}
+		bins[i].Span = result.Span{Start: result.Millis(start), End: result.Millis(min(start+b.width, end))}
 	}
 	return bins
 }

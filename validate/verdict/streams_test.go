@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // streamEvent is an event of the only stream, so many seconds into the run.
@@ -19,7 +20,7 @@ func streamEnd(how history.StreamEnd) *history.StreamEnded {
 	return &history.StreamEnded{How: how, Lasted: history.Micros(time.Second)}
 }
 
-func judgeStream(t *testing.T, length time.Duration, events []streamEvent) *verdict.Summary {
+func judgeStream(t *testing.T, length time.Duration, events []streamEvent) *result.Summary {
 	t.Helper()
 	a := verdict.New(verdict.Options{})
 	defer a.Close()
@@ -44,37 +45,37 @@ func TestAStreamsHistoryPassesOnlyOnEvidenceAndFailsOnlyOnTheServersFaults(t *te
 	toldToWait.Delay = history.Micros(8 * time.Second)
 	for name, c := range map[string]struct {
 		events []streamEvent
-		want   verdict.Result
+		want   result.Verdict
 		why    string
 	}{
-		"held":      {[]streamEvent{{0, opened}, {20, held}}, verdict.Pass, ""},
-		"no events": {nil, verdict.Inconclusive, "never opened"},
-		"no end":    {[]streamEvent{{0, opened}}, verdict.Inconclusive, "does not account"},
+		"held":      {[]streamEvent{{0, opened}, {20, held}}, result.Pass, ""},
+		"no events": {nil, result.Inconclusive, "never opened"},
+		"no end":    {[]streamEvent{{0, opened}}, result.Inconclusive, "does not account"},
 		"a lost event": {
-			[]streamEvent{{0, opened}, {5, opened}, {20, held}}, verdict.Inconclusive, "does not account",
+			[]streamEvent{{0, opened}, {5, opened}, {20, held}}, result.Inconclusive, "does not account",
 		},
 		"an unknown end": {
-			[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, verdict.Fail, "cut",
+			[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, result.Fail, "cut",
 		},
-		"slow to return": {[]streamEvent{{0, opened}, {5, closed}, {11, opened}, {20, held}}, verdict.Fail, "6 s"},
-		"told to wait":   {[]streamEvent{{0, opened}, {5, toldToWait}, {14, opened}, {20, held}}, verdict.Pass, ""},
-		"gone for good":  {[]streamEvent{{0, opened}, {5, closed}}, verdict.Fail, "15 s"},
+		"slow to return": {[]streamEvent{{0, opened}, {5, closed}, {11, opened}, {20, held}}, result.Fail, "6 s"},
+		"told to wait":   {[]streamEvent{{0, opened}, {5, toldToWait}, {14, opened}, {20, held}}, result.Pass, ""},
+		"gone for good":  {[]streamEvent{{0, opened}, {5, closed}}, result.Fail, "15 s"},
 		"late at first": {
-			[]streamEvent{{0, &history.StreamFailed{}}, {9, opened}, {20, held}}, verdict.Fail, "9 s",
+			[]streamEvent{{0, &history.StreamFailed{}}, {9, opened}, {20, held}}, result.Fail, "9 s",
 		},
 		"out of ports": {
 			[]streamEvent{{0, opened}, {5, closed}, {6, &history.StreamFailed{Local: true}}, {15, opened}, {20, held}},
-			verdict.Inconclusive, "on this machine",
+			result.Inconclusive, "on this machine",
 		},
 		"paused while down": {
 			[]streamEvent{{0, opened}, {5, closed}, {15, paused}, {15, opened}, {20, held}},
-			verdict.Inconclusive, "did not run for 10 s",
+			result.Inconclusive, "did not run for 10 s",
 		},
 		"dropped while paused": {
 			[]streamEvent{{0, opened}, {15, paused}, {15, streamEnd(history.StreamPaused)}, {16, opened}, {20, held}},
-			verdict.Inconclusive, "did not run for 10 s",
+			result.Inconclusive, "did not run for 10 s",
 		},
-		"paused to no effect": {[]streamEvent{{0, opened}, {15, paused}, {20, held}}, verdict.Pass, ""},
+		"paused to no effect": {[]streamEvent{{0, opened}, {15, paused}, {20, held}}, result.Pass, ""},
 	} {
 		s := judgeStream(t, 20*time.Second, c.events)
 		if why := strings.Join(s.Why, "; "); s.Verdict != c.want || !strings.Contains(why, c.why) {

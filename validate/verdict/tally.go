@@ -12,6 +12,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -34,13 +35,13 @@ type tally struct {
 	classes classTable
 	reasons []history.Reason // those seen so far
 
-	counts            Counts
+	counts            result.Counts
 	lag               histogram.Histogram
 	reuse, fresh      group
 	statuses          [1000]int64
 	checked, tooLarge [checkSets]int64 // by set of checks
 	unframed          int64            // OK responses that ran until the connection closed
-	connections       Connections
+	connections       result.Connections
 	failures          failureLog
 
 	merged int // how many shards the history was merged from
@@ -174,7 +175,7 @@ func (t *tally) shard(index int) *shardGroup {
 }
 
 // shardRows returns a row for each shard of a merged run.
-func (t *tally) shardRows(faults map[int]string) (rows []Shard) {
+func (t *tally) shardRows(faults map[int]string) (rows []result.Shard) {
 	for index := range faults {
 		t.shard(index)
 	}
@@ -183,7 +184,7 @@ func (t *tally) shardRows(faults map[int]string) (rows []Shard) {
 	}
 	for _, index := range slices.Sorted(maps.Keys(t.shards)) {
 		shard := t.shards[index]
-		rows = append(rows, Shard{index, shard.figures(), percentiles(&shard.lag), faults[index]})
+		rows = append(rows, result.Shard{Index: index, Group: shard.figures(), Lag: percentiles(&shard.lag), Problem: faults[index]})
 	}
 	return rows
 }
@@ -207,18 +208,18 @@ func (t *tally) addConnection(record *history.Record) {
 func (t *tally) unchecked() int64 { return t.counts.Scheduled - t.tooLarge[0] }
 
 // fill sets the summary's figures that need no order.
-func (t *tally) fill(s *Summary) {
+func (t *tally) fill(s *result.Summary) {
 	all := &group{}
-	s.Classes = map[string]*Class{}
+	s.Classes = map[string]*result.Class{}
 	for _, class := range t.classes.listed() {
 		all.merge(&class.group)
-		s.Classes[class.name] = &Class{Group: class.figures()}
+		s.Classes[class.name] = &result.Class{Group: class.figures()}
 	}
 	s.Group = all.figures()
 	s.Lag = percentiles(&t.lag)
 	s.Connections = t.connections
 
-	s.ConnModes = map[history.ConnMode]*Group{}
+	s.ConnModes = map[history.ConnMode]*result.Group{}
 	for mode, g := range map[history.ConnMode]*group{history.Reuse: &t.reuse, history.Fresh: &t.fresh} {
 		if g.counts.Scheduled > 0 {
 			s.ConnModes[mode] = new(g.figures())

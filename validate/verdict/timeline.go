@@ -1,6 +1,10 @@
 package verdict
 
-import "time"
+import (
+	"time"
+
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
+)
 
 // timeline gathers the figures that divide the run by time. It judges nothing.
 type timeline struct {
@@ -9,7 +13,7 @@ type timeline struct {
 	phases   phaseLog
 }
 
-func newTimeline(r *run, onSecond func(Second) error) timeline {
+func newTimeline(r *run, onSecond func(result.Second) error) timeline {
 	return timeline{
 		seconds: secondRows{deliver: onSecond, classes: &r.tally.classes},
 		phases:  phaseLog{run: r},
@@ -23,7 +27,7 @@ func (t *timeline) add(r *request) {
 	t.phases.add(r)
 }
 
-func (t *timeline) fill(s *Summary) {
+func (t *timeline) fill(s *result.Summary) {
 	t.seconds.flush()
 	if end := time.Duration(s.Duration); end > t.overview.end {
 		t.overview.reach(end - 1)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -39,23 +40,23 @@ func (c *versionChecker) checks(end time.Duration) (checks []versionCheck) {
 	return checks
 }
 
-func checked(result Result, found finding.Finding) versionCheck {
-	return versionCheck{check: check{result: result, found: found}}
+func checked(outcome result.Verdict, found finding.Finding) versionCheck {
+	return versionCheck{check: check{result: outcome, found: found}}
 }
 
 // cannotTell is for a doubt that no more time would remove.
 func cannotTell(found finding.Finding) versionCheck {
-	return versionCheck{check: check{result: Inconclusive, found: found}, final: true}
+	return versionCheck{check: check{result: result.Inconclusive, found: found}, final: true}
 }
 
 func (c *versionChecker) checkExpected(end time.Duration) versionCheck {
 	expected := c.Criteria.ExpectVersion
 	other := c.streaks.lastOther(expected)
 	if c.expected.count == 0 && other.seen.since(end-c.window()) {
-		return checked(Fail, finding.VersionNeverCame{Expected: expected, Other: other.version})
+		return checked(result.Fail, finding.VersionNeverCame{Expected: expected, Other: other.version})
 	}
 	alone := c.checkAlone(expected, end)
-	if alone.result != Pass {
+	if alone.result != result.Pass {
 		isWitness := func(own *classVersions) bool { return c.isExpected(own.latest) }
 		return c.unlessClassesDisagree(alone, end, isWitness)
 	}
@@ -81,23 +82,23 @@ func (c *versionChecker) beganOnExpectedAlone() bool {
 
 func (c *versionChecker) checkChanged(end time.Duration) versionCheck {
 	last := c.streaks.current.version
-	result := c.checkAlone(last, end)
+	outcome := c.checkAlone(last, end)
 	switch {
 	case c.log.seen.count == 0:
 	case c.log.changes.count == 0 && c.unnamedBefore:
 	case c.log.changes.count == 0 && c.hasDeploy() && c.first.due > max(c.before(), time.Second):
-		return checked(Inconclusive, finding.NoVersionBefore)
+		return checked(result.Inconclusive, finding.NoVersionBefore)
 	case !c.log.seen.since(end-c.window()) && (c.log.changes.count == 0 || c.beganWith(last)):
-		result = checked(Inconclusive, finding.VersionLastSeen{Version: last, BeforeEnd: end - c.log.seen.last})
+		outcome = checked(result.Inconclusive, finding.VersionLastSeen{Version: last, BeforeEnd: end - c.log.seen.last})
 	case c.log.changes.count == 0:
-		return checked(Fail, finding.VersionNeverChanged{Version: last})
-	case result.result != Fail && c.beganWith(last):
-		result = checked(Fail, finding.VersionIsOld{Version: last})
+		return checked(result.Fail, finding.VersionNeverChanged{Version: last})
+	case outcome.result != result.Fail && c.beganWith(last):
+		outcome = checked(result.Fail, finding.VersionIsOld{Version: last})
 	}
-	if result.result == Pass {
-		return result
+	if outcome.result == result.Pass {
+		return outcome
 	}
-	return c.unlessClassesDisagree(result, end, func(own *classVersions) bool { return own.lastChange.count > 0 })
+	return c.unlessClassesDisagree(outcome, end, func(own *classVersions) bool { return own.lastChange.count > 0 })
 }
 
 // beganWith reports whether a version was the first to answer, or answered
@@ -126,33 +127,33 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 	}
 	switch {
 	case c.log.seen.count == 0:
-		return checked(Inconclusive, finding.NoVersionNamed{URL: c.Load.VersionURL, Problem: c.pollProblem})
+		return checked(result.Inconclusive, finding.NoVersionNamed{URL: c.Load.VersionURL, Problem: c.pollProblem})
 	case other.seen.since(end - c.window()):
-		return checked(Fail, finding.VersionLingered{Version: other.version, BeforeEnd: max(0, end-other.seen.last)})
+		return checked(result.Fail, finding.VersionLingered{Version: other.version, BeforeEnd: max(0, end-other.seen.last)})
 	case clean.version != name:
-		return checked(Inconclusive, finding.VersionLastSeen{Version: other.version, BeforeEnd: end - other.seen.last})
+		return checked(result.Inconclusive, finding.VersionLastSeen{Version: other.version, BeforeEnd: end - other.seen.last})
 	case clean.seen.count < needed:
-		return checked(Inconclusive, finding.FewSightings{
+		return checked(result.Inconclusive, finding.FewSightings{
 			Version: name, Seen: clean.seen.count, Needed: needed, Absence: c.streaks.absences[name],
 		})
 	case !clean.seen.since(lately):
-		return checked(Inconclusive, finding.NoVersionLately{For: end - clean.seen.last})
+		return checked(result.Inconclusive, finding.NoVersionLately{For: end - clean.seen.last})
 	case clean.blindShare(end-c.window()) > maxBlindShare:
-		return checked(Inconclusive, finding.ManyUnnamed{
+		return checked(result.Inconclusive, finding.ManyUnnamed{
 			Version: name, Named: clean.seen.count, Unnamed: clean.blind.count, Problem: c.pollProblem,
 		})
 	case c.Load.Conn == history.Auto && clean.onNewConns < neededOnNew:
-		return checked(Inconclusive, finding.FewOnNewConns{Version: name, Seen: clean.onNewConns, Needed: enoughOnNewConns})
+		return checked(result.Inconclusive, finding.FewOnNewConns{Version: name, Seen: clean.onNewConns, Needed: enoughOnNewConns})
 	}
 	if unsent := c.classesUnsentSince(other.seen.last); other.seen.count > 0 && len(unsent) > 0 {
-		return checked(Inconclusive, finding.ClassesNotSent{Classes: unsent, After: other.version + " had gone"})
+		return checked(result.Inconclusive, finding.ClassesNotSent{Classes: unsent, After: other.version + " had gone"})
 	}
 	alone := finding.VersionAlone{Version: name, Seen: clean.seen.count, Missable: missable(clean.onNewConns)}
 	if clean.onNewConns < neededOnNew {
 		alone.Missable, alone.OldConnsOnly = missable(clean.seen.count), true
 	}
 	alone.Missable = min(1, alone.Missable+clean.blindShare(end-c.window()))
-	return checked(Pass, alone)
+	return checked(result.Pass, alone)
 }
 
 // streamsHeld is how many streams this history holds open, at least.

@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // A version is clearly slower than the one before if its median is sure to be
@@ -17,12 +18,12 @@ const (
 	versionAlpha  = 0.01 // the chance of calling equal versions different in a figure
 )
 
-func (l *versionLog) fill(s *Summary) {
-	s.Versions = []Version{}
+func (l *versionLog) fill(s *result.Summary) {
+	s.Versions = []result.Version{}
 	for _, v := range l.list {
-		row := Version{Version: v.name, First: Millis(v.seen.first), Last: Millis(v.seen.last), Count: v.seen.count}
+		row := result.Version{Version: v.name, First: result.Millis(v.seen.first), Last: result.Millis(v.seen.last), Count: v.seen.count}
 		if v.polled { // a poll that was held is due before the version exists
-			row.First = Millis(v.firstAnswer)
+			row.First = result.Millis(v.firstAnswer)
 			row.Last = max(row.First, row.Last)
 		}
 		if v.group != nil {
@@ -33,9 +34,9 @@ func (l *versionLog) fill(s *Summary) {
 		}
 		s.Versions = append(s.Versions, row)
 	}
-	s.VersionSpans = []VersionSpan{}
+	s.VersionSpans = []result.VersionSpan{}
 	for _, span := range l.spans {
-		s.VersionSpans = append(s.VersionSpans, VersionSpan{Version: span.Version, Span: span.Span})
+		s.VersionSpans = append(s.VersionSpans, result.VersionSpan{Version: span.Version, Span: span.Span})
 	}
 }
 
@@ -56,7 +57,7 @@ func (v *version) difference() finding.Finding {
 	}
 	d := interval.Quantiles([]*histogram.Histogram{&before.latency}, []*histogram.Histogram{&after.latency}, 0.5,
 		versionAlpha)
-	if d.Low > max(slowerByShare*d.Old, milliseconds(int64(slowerBy))) {
+	if d.Low > max(slowerByShare*d.Old, float64(slowerBy.Milliseconds())) {
 		return finding.Slower{
 			Version: v.name, Than: v.replaced.name, Median: after.latency.Quantile(0.5), Was: before.latency.Quantile(0.5),
 		}
@@ -65,7 +66,7 @@ func (v *version) difference() finding.Finding {
 }
 
 // tell adds the changes of version to the story.
-func (l *versionLog) tell(s *Summary, j *judgement) {
+func (l *versionLog) tell(s *result.Summary, j *judgement) {
 	changes := slices.DeleteFunc(slices.Clone(l.list), func(v *version) bool { return v.replaced == nil })
 	told, rest := gravest(changes, func(v *version) int64 { return v.seen.count })
 	for _, v := range told {
@@ -75,18 +76,18 @@ func (l *versionLog) tell(s *Summary, j *judgement) {
 		if old.cameBack != nil {
 			oldUntil = old.cameBack.gone
 		}
-		j.tell(at, EventVersion, finding.VersionChanged{
+		j.tell(at, result.EventVersion, finding.VersionChanged{
 			From: old.name, To: v.name, Overlap: min(oldUntil, v.seen.last) - at,
 		})
 	}
 	if len(rest) > 0 {
-		j.tell(rest[0].tookOver, EventVersion, finding.MoreVersions{Versions: int64(len(rest))})
+		j.tell(rest[0].tookOver, result.EventVersion, finding.MoreVersions{Versions: int64(len(rest))})
 	}
 	returned := slices.DeleteFunc(slices.Clone(l.list), func(v *version) bool { return v.cameBack == nil })
 	for _, v := range returned[:min(len(returned), toldOfEach)] {
 		back := v.cameBack.back
-		j.tell(back, EventVersion, finding.VersionCameBack{Version: v.name, Away: back - v.cameBack.gone})
-		j.warn(finding.Rollback{Version: v.name, At: back, DeployAt: s.deployAt()})
+		j.tell(back, result.EventVersion, finding.VersionCameBack{Version: v.name, Away: back - v.cameBack.gone})
+		j.warn(finding.Rollback{Version: v.name, At: back, DeployAt: deployAt(s)})
 	}
 	if l.overflow {
 		j.warn(finding.TooManyVersions{Limit: maxVersions})

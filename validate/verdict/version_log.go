@@ -3,6 +3,8 @@ package verdict
 import (
 	"math/big"
 	"time"
+
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -39,7 +41,8 @@ type version struct {
 	firstAnswer time.Duration
 	position    int64 // of its latest sighting, among all sightings
 	widestGap   int64 // the most sightings between two of its own
-	span        *VersionSpan
+	span        *result.VersionSpan
+	spanGap     int64 // likewise, within that span
 
 	replaced *version      // the version that it first took over from
 	tookOver time.Duration // when it did
@@ -62,7 +65,7 @@ type versionLog struct {
 	byName   map[string]*version
 	overflow bool // some versions are not listed
 	seen     sightings
-	spans    []*VersionSpan
+	spans    []*result.VersionSpan
 	classes  byClass[classVersions]
 
 	previous  string    // the version of the latest sighting
@@ -150,13 +153,14 @@ func (l *versionLog) count(v *version, s sighting) {
 // extendSpan dates spans by answers, since a request that was held may be due
 // long before the version that answers it exists.
 func (l *versionLog) extendSpan(v *version, s sighting) {
-	answered := Millis(s.answered)
-	if v.span == nil || len(l.spans) < maxVersionSpans && l.wasGone(v, s.due, v.span.widestGap) {
-		v.span = &VersionSpan{Version: v.name, Span: Span{answered, answered}, widestGap: 1}
+	answered := result.Millis(s.answered)
+	if v.span == nil || len(l.spans) < maxVersionSpans && l.wasGone(v, s.due, v.spanGap) {
+		v.span = &result.VersionSpan{Version: v.name, Span: result.Span{Start: answered, End: answered}}
+		v.spanGap = 1
 		l.spans = append(l.spans, v.span)
 		return
 	}
-	v.span.widestGap = max(v.span.widestGap, l.seen.count-v.position)
+	v.spanGap = max(v.spanGap, l.seen.count-v.position)
 	v.span.Start = min(v.span.Start, answered)
 	v.span.End = max(v.span.End, answered)
 }

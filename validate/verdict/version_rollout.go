@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -126,7 +127,7 @@ func (c *versionChecker) checkRollout(end time.Duration) []check {
 	hasWaited := c.gaveUp || end-waitedFrom >= rolloutPatience*cmp.Or(c.Criteria.StableFor, defaultStableFor)
 	if unfinished, ok := trouble.(finding.RolloutUnfinished); ok && (!hasWaited || unfinished.TooShort) {
 		unfinished.TooShort = true
-		return []check{{name: "rollout", implied: true, result: Inconclusive, found: unfinished}}
+		return []check{{name: "rollout", implied: true, result: result.Inconclusive, found: unfinished}}
 	}
-	return []check{{name: "rollout", implied: true, result: Fail, found: trouble}}
+	return []check{{name: "rollout", implied: true, result: result.Fail, found: trouble}}
 }

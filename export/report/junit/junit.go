@@ -10,7 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 type totals struct {
@@ -61,8 +61,8 @@ func Write(w io.Writer, r *report.Report) error {
 		test := testCase{Name: attribute(c.Name), ClassName: r.Title, Time: "0"}
 		found := &problem{Message: attribute(c.Detail), Type: string(c.Result), Text: s.Output}
 		switch c.Result {
-		case verdict.Pass:
-		case verdict.Fail:
+		case result.Pass:
+		case result.Fail:
 			test.Failure = found
 			s.Failures++
 		default:

@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Hostile tries to be markup, a link, a mention, a terminal's command and a CI
@@ -175,9 +177,9 @@ func (r *Run) Play(t testing.TB, sink history.Sink) {
 }
 
 // Analyze judges the run.
-func (r *Run) Analyze(t testing.TB) (*verdict.Summary, *verdict.Plot) {
+func (r *Run) Analyze(t testing.TB) (*result.Summary, *report.Plot) {
 	t.Helper()
-	analyzer, plot := verdict.New(verdict.Options{}), &verdict.Plot{}
+	analyzer, plot := verdict.New(verdict.Options{}), &report.Plot{}
 	defer analyzer.Close()
 	r.Play(t, history.Tee{analyzer, plot})
 	summary, err := analyzer.Summary()

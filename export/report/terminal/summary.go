@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 )
 
 // Summary writes a run's result. The verdict comes last, where the eye ends.
-func Summary(w io.Writer, summary *verdict.Summary) error { return write(w, report.Run(summary, nil)) }
+func Summary(w io.Writer, summary *result.Summary) error { return write(w, report.Run(summary, nil)) }
 
 // Comparison writes what changed between two sets of runs.
 func Comparison(w io.Writer, c *verdict.Comparison) error { return write(w, report.Comparison(c)) }

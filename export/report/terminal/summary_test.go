@@ -14,10 +14,10 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func render(summary *verdict.Summary, width int) string {
+func render(summary *result.Summary, width int) string {
 	s := &screen{width: width}
 	s.report(report.Run(summary, nil), report.Screen)
 	return s.out.String()
@@ -129,9 +129,9 @@ func TestLongStoryKeepsItsFindings(t *testing.T) {
 	t.Parallel()
 	summary, _ := reporttest.Clean().Analyze(t)
 	for i := range 30 {
-		summary.Story = append(summary.Story, verdict.Event{Kind: verdict.EventNote, Text: fmt.Sprint("note ", i)})
+		summary.Story = append(summary.Story, result.Event{Kind: result.EventNote, Text: fmt.Sprint("note ", i)})
 	}
-	summary.Story[20].Kind = verdict.EventOutage
+	summary.Story[20].Kind = result.EventOutage
 	wantInOrder(t, render(summary, defaultWidth), "note 0 ", "note 10 .{0,25} note 20 and 18 more notes")
 }
 

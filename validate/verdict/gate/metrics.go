@@ -3,6 +3,7 @@ package gate
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // Metric names something that a gate can measure.
@@ -45,6 +46,14 @@ type Row struct {
 	// RaisedBy is a metric whose written limit, if higher, becomes the limit of
 	// an implied gate on this one.
 	RaisedBy Metric
+}
+
+// InUnits returns a value as the outputs show it: a count, or milliseconds.
+func (r Row) InUnits(value int64) float64 {
+	if r.IsTime {
+		return float64(time.Duration(value).Microseconds()) / 1000
+	}
+	return float64(value)
 }
 
 // Table has a row for every metric.

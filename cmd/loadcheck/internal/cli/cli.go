@@ -14,7 +14,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // The exit codes.
@@ -25,11 +25,11 @@ const (
 	exitInconclusive = 3
 )
 
-func exitCode(result verdict.Result) int {
+func exitCode(result result.Verdict) int {
 	switch result {
-	case verdict.Pass:
+	case result.Pass:
 		return exitPass
-	case verdict.Fail:
+	case result.Fail:
 		return exitFail
 	default:
 		return exitInconclusive

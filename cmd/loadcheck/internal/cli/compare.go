@@ -17,6 +17,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func compareCommand() command {
@@ -52,7 +53,7 @@ type comparisonOutput struct {
 
 func declareCompare(fs *flagSet) *compareFlags {
 	c := &compareFlags{
-		margin: verdict.Margin{LatencyPercent: 10, Latency: verdict.Millis(time.Millisecond)},
+		margin: verdict.Margin{LatencyPercent: 10, Latency: result.Millis(time.Millisecond)},
 		outputs: []*comparisonOutput{
 			{flag: "json", usage: "the comparison, as a JSON `FILE`", write: writeComparisonJSON},
 			{flag: "html", usage: "a self-contained HTML `FILE` with charts", write: export.WriteComparisonHTML},

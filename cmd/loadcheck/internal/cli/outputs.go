@@ -9,7 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 type outputFlag struct {
@@ -62,7 +62,7 @@ func sameFile(a, b string) bool {
 
 // conclude shows a summary, which may have come with an error, and returns the
 // exit code.
-func conclude(in invocation, o *loadcheck.Outputs, summary *verdict.Summary, err error) (int, error) {
+func conclude(in invocation, o *loadcheck.Outputs, summary *result.Summary, err error) (int, error) {
 	if summary == nil {
 		return exitError, err
 	}

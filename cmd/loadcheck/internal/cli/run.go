@@ -17,7 +17,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func runCommand() command {
@@ -85,7 +85,7 @@ func (r *runFlags) run(ctx context.Context, in invocation) (int, error) {
 func (r *runFlags) runOnce(ctx context.Context, in invocation, plan loadcheck.Plan) (int, error) {
 	const patience = 5 * time.Second
 	var shown string
-	var result verdict.Result
+	var result result.Verdict
 	var err error
 	ended := make(chan struct{})
 	go func() {
@@ -106,7 +106,7 @@ func (r *runFlags) runOnce(ctx context.Context, in invocation, plan loadcheck.Pl
 }
 
 // watch carries out the plan in view of the terminal and of Prometheus.
-func (r *runFlags) watch(ctx context.Context, in invocation, plan loadcheck.Plan) (*verdict.Summary, error) {
+func (r *runFlags) watch(ctx context.Context, in invocation, plan loadcheck.Plan) (*result.Summary, error) {
 	var watchers history.Tee
 	if r.prometheus != "" {
 		server, err := metrics.Serve(r.prometheus)

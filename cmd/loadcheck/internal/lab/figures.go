@@ -10,8 +10,8 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Figure names a number that a run gives: any metric that a gate can name
@@ -26,11 +26,11 @@ const lasted Figure = "lasted"
 var metricAliases = map[string]gate.Metric{"suspected": gate.Suspected, "confirmed": gate.Retries}
 
 // classCounts can be read for a whole run or for one class.
-var classCounts = map[string]func(verdict.Group) int64{
-	"requests":   func(g verdict.Group) int64 { return g.Counts.Scheduled },
-	"ok":         func(g verdict.Group) int64 { return g.Counts.OK },
-	"unsent":     func(g verdict.Group) int64 { return g.Counts.Unsent },
-	"stale_conn": func(g verdict.Group) int64 { return g.Reasons[history.StaleConn] },
+var classCounts = map[string]func(result.Group) int64{
+	"requests":   func(g result.Group) int64 { return g.Counts.Scheduled },
+	"ok":         func(g result.Group) int64 { return g.Counts.OK },
+	"unsent":     func(g result.Group) int64 { return g.Counts.Unsent },
+	"stale_conn": func(g result.Group) int64 { return g.Reasons[history.StaleConn] },
 }
 
 // runCounts can be read only for a whole run.
@@ -42,9 +42,9 @@ var runCounts = map[Figure]func(*Trial) int64{
 	"idle_close":   failedBy("idle_close"),
 	"race":         failedBy("race"),
 	"in_flight":    failedBy("in_flight"),
-	"pass":         judged(verdict.Pass),
-	"fail":         judged(verdict.Fail),
-	"inconclusive": judged(verdict.Inconclusive),
+	"pass":         judged(result.Pass),
+	"fail":         judged(result.Fail),
+	"inconclusive": judged(result.Inconclusive),
 	"stable":       endedAs("stable"),
 	"unstable":     endedAs("unstable"),
 }
@@ -61,11 +61,11 @@ func failedBy(cause history.Cause) func(*Trial) int64 {
 	}
 }
 
-func judged(result verdict.Result) func(*Trial) int64 {
+func judged(result result.Verdict) func(*Trial) int64 {
 	return func(t *Trial) int64 { return oneIf(t.Summary.Verdict == result) }
 }
 
-func endedAs(stability verdict.Stability) func(*Trial) int64 {
+func endedAs(stability result.Stability) func(*Trial) int64 {
 	return func(t *Trial) int64 { return oneIf(t.Summary.Stability != nil && *t.Summary.Stability == stability) }
 }
 

@@ -15,7 +15,7 @@ import (
 	"sync"
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Options say how experiments are run.
@@ -160,38 +160,38 @@ func (l *Lab) warn(err error) {
 func (l *Lab) report(trials []*Trial) *Report {
 	report := &Report{
 		Schema: 1, Tool: buildinfo.Version(), Quick: l.opts.Quick, Repeat: l.opts.Repeat,
-		Verdict: verdict.Pass, Skipped: l.skipped, Warnings: l.warnings,
+		Verdict: result.Pass, Skipped: l.skipped, Warnings: l.warnings,
 	}
 	for _, e := range l.experiments {
-		result := l.result(e, trials)
-		if result.Verdict == verdict.Fail || report.Verdict == verdict.Pass {
-			report.Verdict = result.Verdict
+		res := l.result(e, trials)
+		if res.Verdict == result.Fail || report.Verdict == result.Pass {
+			report.Verdict = res.Verdict
 		}
-		report.Results = append(report.Results, result)
+		report.Results = append(report.Results, res)
 	}
 	return report
 }
 
 func (l *Lab) result(e *Experiment, trials []*Trial) *Result {
 	tools := l.tools[e]
-	result := &Result{
+	res := &Result{
 		Name: e.Name, Title: e.Title, Proxy: e.Proxy, ProxyVersion: tools[e.Proxy].Version,
 		Finding: e.Finding, Columns: e.Columns, Checks: []Check{}, Rows: []Row{}, Trials: []*Trial{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		if name != ownProgram {
-			result.Programs = append(result.Programs, tools[name])
+			res.Programs = append(res.Programs, tools[name])
 		}
 	}
 	for _, t := range trials {
 		if t.Experiment == e.Name {
-			result.Trials = append(result.Trials, t)
+			res.Trials = append(res.Trials, t)
 		}
 	}
 	if e.Published != nil {
-		result.Published = e.Published.Figures
-		result.PublishedNote = e.Published.Note
+		res.Published = e.Published.Figures
+		res.PublishedNote = e.Published.Note
 	}
-	result.tally(e, l.opts.Repeat)
-	return result
+	res.tally(e, l.opts.Repeat)
+	return res
 }

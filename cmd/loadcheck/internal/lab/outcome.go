@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Outcome is what a case's rollout did to its users.
@@ -38,16 +38,16 @@ func judgeOutcome(trials []*Trial, incomplete bool) (Outcome, string) {
 	if lost := describeLosses(trials); lost != "" {
 		return LostSomething, lost
 	}
-	withVerdict := func(result verdict.Result) int {
+	withVerdict := func(result result.Verdict) int {
 		return slices.IndexFunc(trials, func(t *Trial) bool { return t.Summary.Verdict == result })
 	}
-	if i := withVerdict(verdict.Fail); i >= 0 {
+	if i := withVerdict(result.Fail); i >= 0 {
 		return LostSomething, trials[i].Summary.Headline
 	}
 	if slices.ContainsFunc(trials, func(t *Trial) bool { return t.NotDeployed }) {
 		return NotKnown, "nothing was deployed: the new version never answered"
 	}
-	if i := withVerdict(verdict.Inconclusive); i >= 0 {
+	if i := withVerdict(result.Inconclusive); i >= 0 {
 		return NotKnown, trials[i].Summary.Headline
 	}
 	if incomplete {

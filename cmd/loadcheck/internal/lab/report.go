@@ -6,7 +6,8 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Report is all that the lab measured. Its JSON form is the --json output.
@@ -19,7 +20,7 @@ type Report struct {
 	Repeat int    `json:"repeat"`
 	// Verdict is about the findings, not about the deploys, many of which are
 	// meant to fail.
-	Verdict verdict.Result `json:"verdict"`
+	Verdict result.Verdict `json:"verdict"`
 	Results []*Result      `json:"experiments"`
 	Skipped []Skipped      `json:"skipped"`
 	// Warnings name what the lab made and could not remove.
@@ -44,7 +45,7 @@ type Result struct {
 	Finding string `json:"finding"` // what the experiment is there to show
 	// Verdict is inconclusive if a run has an error or did not take place, and
 	// otherwise says whether every check held.
-	Verdict verdict.Result `json:"verdict"`
+	Verdict result.Verdict `json:"verdict"`
 	Checks  []Check        `json:"checks"`
 
 	Columns []Figure `json:"columns"`
@@ -61,7 +62,7 @@ type Result struct {
 type Row struct {
 	Case     string                 `json:"case"`
 	Runs     int                    `json:"runs"`
-	Verdicts map[verdict.Result]int `json:"verdicts"`
+	Verdicts map[result.Verdict]int `json:"verdicts"`
 	Cells    map[Figure]*Cell       `json:"figures"` // nil where no run measured it
 
 	Outcome Outcome `json:"outcome,omitempty"` // empty for a total
@@ -109,8 +110,8 @@ type Trial struct {
 	// NotDeployed says that a version was installed, and never answered.
 	NotDeployed bool `json:"not_deployed"`
 
-	Summary *verdict.Summary `json:"summary"` // may be nil if there is an Error
-	Plot    *verdict.Plot    `json:"-"`       // nil if Summary is
+	Summary *result.Summary `json:"summary"` // may be nil if there is an Error
+	Plot    *report.Plot    `json:"-"`       // nil if Summary is
 }
 
 // Label names the trial's row.
@@ -154,11 +155,11 @@ func (r *Result) tally(e *Experiment, repeat int) {
 	}
 	r.Total = r.row("all runs", deploys)
 
-	r.Verdict = verdict.Pass
+	r.Verdict = result.Pass
 	anyError := slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" })
 	if anyError || len(deploys) < repeat*len(e.Cases) {
 		// The missing runs might have been the ones to meet a condition.
-		r.Verdict = verdict.Inconclusive
+		r.Verdict = result.Inconclusive
 		r.Checks = []Check{}
 		return
 	}
@@ -166,7 +167,7 @@ func (r *Result) tally(e *Experiment, repeat int) {
 		r.Checks = append(r.Checks, c.check("", deploys))
 	}
 	if slices.ContainsFunc(r.Checks, func(c Check) bool { return !c.Held }) {
-		r.Verdict = verdict.Fail
+		r.Verdict = result.Fail
 	}
 }
 
@@ -194,7 +195,7 @@ func (r *Result) addRow(trials []*Trial, expect []condition, title string, recip
 
 func (r *Result) row(label string, trials []*Trial) Row {
 	row := Row{
-		Case: label, Runs: len(trials), Trials: trials, Verdicts: map[verdict.Result]int{}, Cells: map[Figure]*Cell{},
+		Case: label, Runs: len(trials), Trials: trials, Verdicts: map[result.Verdict]int{}, Cells: map[Figure]*Cell{},
 	}
 	for _, t := range trials {
 		row.Verdicts[t.Summary.Verdict]++

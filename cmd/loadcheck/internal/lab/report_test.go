@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func tallied(t *testing.T, expr string, trials ...*Trial) *Result {
@@ -58,14 +59,14 @@ func TestTableShowsMedianRangeTotalAndPublished(t *testing.T) {
 }
 
 func TestConditionsJudgeRunsTogether(t *testing.T) {
-	for expr, want := range map[string]verdict.Result{
-		"502==5": verdict.Pass, "502<=5": verdict.Pass, "502 >= 5": verdict.Pass,
-		"502>4.5": verdict.Pass, "502<6": verdict.Pass, "502!=0": verdict.Pass,
-		"slow.ok==2": verdict.Pass, "slow.errors==5": verdict.Pass, "other.errors==0": verdict.Pass,
-		"p99>1.4": verdict.Pass, "max<1.6": verdict.Pass, "slow.p99.9<1600ms": verdict.Pass,
-		"p50<1.4": verdict.Fail, "max>2s": verdict.Fail, "other.max<9": verdict.Fail,
-		"502==0": verdict.Fail, "502<5": verdict.Fail, "502>5": verdict.Fail,
-		"confirmed==0": verdict.Fail, // one run could not tell
+	for expr, want := range map[string]result.Verdict{
+		"502==5": result.Pass, "502<=5": result.Pass, "502 >= 5": result.Pass,
+		"502>4.5": result.Pass, "502<6": result.Pass, "502!=0": result.Pass,
+		"slow.ok==2": result.Pass, "slow.errors==5": result.Pass, "other.errors==0": result.Pass,
+		"p99>1.4": result.Pass, "max<1.6": result.Pass, "slow.p99.9<1600ms": result.Pass,
+		"p50<1.4": result.Fail, "max>2s": result.Fail, "other.max<9": result.Fail,
+		"502==0": result.Fail, "502<5": result.Fail, "502>5": result.Fail,
+		"confirmed==0": result.Fail, // one run could not tell
 	} {
 		if got := tallied(t, expr, trialWith(t, 0, unknown), trialWith(t, 5, 0)); got.Verdict != want {
 			t.Errorf("%s: %s, want %s", expr, got.Conclusion(), want)
@@ -77,12 +78,12 @@ func TestARunWithAnErrorCountsForNothing(t *testing.T) {
 	broken := trialWith(t, 9, unknown)
 	broken.Error = "the reload never happened"
 	got := tallied(t, "502>0", trialWith(t, 1, unknown), broken)
-	if got.Verdict != verdict.Inconclusive || got.Total.Cells["502"].Overall != 1 {
+	if got.Verdict != result.Inconclusive || got.Total.Cells["502"].Overall != 1 {
 		t.Errorf("got %s with %q", got.Verdict, got.Table())
 	}
 }
 
-func analyze(t *testing.T, records []history.Record) *verdict.Summary {
+func analyze(t *testing.T, records []history.Record) *result.Summary {
 	t.Helper()
 	analyzer := verdict.New(verdict.Options{})
 	defer analyzer.Close()

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // Table returns the result as text cells: a heading, each case's median and
@@ -72,7 +72,7 @@ func (c *Cell) spread(f Figure) string {
 
 func (row Row) verdicts() string {
 	var parts []string
-	for _, result := range []verdict.Result{verdict.Fail, verdict.Inconclusive, verdict.Pass} {
+	for _, result := range []result.Verdict{result.Fail, result.Inconclusive, result.Pass} {
 		n := row.Verdicts[result]
 		if n == row.Runs {
 			return string(result)
@@ -93,7 +93,7 @@ func (r *Result) Conclusion() string {
 		}
 	}
 	switch {
-	case r.Verdict == verdict.Inconclusive:
+	case r.Verdict == result.Inconclusive:
 		return "No conclusion: a run is missing, or did not carry out its deploy under load."
 	case len(missed) > 0:
 		return "NOT as expected: " + strings.Join(missed, "; ") + ". The expected finding was: " + r.Finding

@@ -12,7 +12,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // WriteJSON writes the report, with every run's summary.
@@ -26,7 +26,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	var out strings.Builder
-	verdicts := map[verdict.Result]int{}
+	verdicts := map[result.Verdict]int{}
 	for _, result := range r.Results {
 		verdicts[result.Verdict]++
 		result.writeText(&out, r.Quick)
@@ -39,7 +39,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	fmt.Fprintf(&out, "%s: %d as expected, %d not as expected, %d with no conclusion",
 		human.Plural(len(r.Results)+len(r.Skipped), "experiment"),
-		verdicts[verdict.Pass], verdicts[verdict.Fail], verdicts[verdict.Inconclusive])
+		verdicts[result.Pass], verdicts[result.Fail], verdicts[result.Inconclusive])
 	if len(r.Skipped) > 0 {
 		fmt.Fprintf(&out, ", %d skipped", len(r.Skipped))
 	}

@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // plannedRun is one repeat of one case.
@@ -56,7 +57,7 @@ func (p plannedRun) run(ctx context.Context) (trials []*Trial) {
 
 	err = p.deploy(ctx, bed, first, p.variant.Setup.Deploy, p.variant.Setup.ExpectVersion)
 	record(first, err)
-	if back := p.experiment.Rollback; err == nil && back != nil && first.Summary.Verdict == verdict.Fail {
+	if back := p.experiment.Rollback; err == nil && back != nil && first.Summary.Verdict == result.Fail {
 		record(second, p.deploy(ctx, bed, second, back.Deploy, back.ExpectVersion))
 	}
 	return trials
@@ -64,7 +65,7 @@ func (p plannedRun) run(ctx context.Context) (trials []*Trial) {
 
 // deploy carries out steps under load, and fills in t.
 func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []step, version string) error {
-	plot := new(verdict.Plot)
+	plot := new(report.Plot)
 	audit, err := newAudit(bed.driver.logs())
 	if err != nil {
 		return err
@@ -139,19 +140,19 @@ func (p plannedRun) plan(bed *testbed, version string) loadcheck.Plan {
 }
 
 // notDeployed reports whether steps installed a version that never answered.
-func notDeployed(s *verdict.Summary, steps []step) bool {
+func notDeployed(s *result.Summary, steps []step) bool {
 	return slices.ContainsFunc(steps, func(step step) bool {
 		return step.Install != "" && versionIndex(s, step.Install) < 0
 	})
 }
 
-func versionIndex(s *verdict.Summary, version string) int {
-	return slices.IndexFunc(s.Versions, func(v verdict.Version) bool { return v.Version == version })
+func versionIndex(s *result.Summary, version string) int {
+	return slices.IndexFunc(s.Versions, func(v result.Version) bool { return v.Version == version })
 }
 
 // checkDeployedUnderLoad checks, from the load's side, that the whole deploy
 // happened under the whole load.
-func checkDeployedUnderLoad(s *verdict.Summary, version string) error {
+func checkDeployedUnderLoad(s *result.Summary, version string) error {
 	switch {
 	case s.Deploy == nil || s.Deploy.End == nil || *s.Deploy.End > s.Duration:
 		return errors.New("the load ended before the deploy did: raise dur")

@@ -13,7 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -25,10 +25,10 @@ const (
 
 // Run carries out the plan cut down to one of each request, and returns the
 // text that shows what happened. It never runs the deploy.
-func Run(ctx context.Context, plan loadcheck.Plan) (string, verdict.Result, error) {
+func Run(ctx context.Context, plan loadcheck.Plan) (string, result.Verdict, error) {
 	if count := len(plan.Load.Requests); count > maxRequests {
 		const tooMany = "--once shows at most %s requests, and there are %s: give it the first few"
-		return "", verdict.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
+		return "", result.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
 	}
 	// The engine replaces Secrets, unless the run ends before anything is sent.
 	kept := transcript.Transcript{Secrets: &secret.Redactor{}}
@@ -39,7 +39,7 @@ func Run(ctx context.Context, plan loadcheck.Plan) (string, verdict.Result, erro
 	for _, x := range exchanges {
 		page.exchange(x)
 	}
-	result := verdict.Inconclusive
+	result := result.Inconclusive
 	if summary != nil {
 		result = page.verdict(summary, exchanges)
 		page.suggestions(notice(plan.Load, exchanges, page.redact))

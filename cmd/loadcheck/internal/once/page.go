@@ -14,7 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // How much of a body is shown.
@@ -129,20 +129,20 @@ func isBinary(start string) bool {
 }
 
 // verdict ends the transcript, and returns the result.
-func (p *page) verdict(s *verdict.Summary, exchanges []transcript.Exchange) verdict.Result {
-	result, why := s.Verdict, s.Why
+func (p *page) verdict(s *result.Summary, exchanges []transcript.Exchange) result.Verdict {
+	outcome, why := s.Verdict, s.Why
 	// No gate of this run needs the version, but the whole run's will.
-	if result == verdict.Pass && slices.ContainsFunc(exchanges, isFailedPoll) {
-		result, why = verdict.Inconclusive, []string{"--version-url gave no version"}
+	if outcome == result.Pass && slices.ContainsFunc(exchanges, isFailedPoll) {
+		outcome, why = result.Inconclusive, []string{"--version-url gave no version"}
 	}
 	for _, warning := range s.Warnings {
 		p.line("Warning: %s", p.redact.text(warning))
 	}
-	p.line("%s: %s", strings.ToUpper(string(result)), tally(s))
+	p.line("%s: %s", strings.ToUpper(string(outcome)), tally(s))
 	for _, reason := range why {
 		p.line("  %s", p.redact.text(reason))
 	}
-	return result
+	return outcome
 }
 
 func isFailedPoll(x transcript.Exchange) bool {
@@ -150,7 +150,7 @@ func isFailedPoll(x transcript.Exchange) bool {
 }
 
 // tally says what was tried, and how much of it went well.
-func tally(s *verdict.Summary) string {
+func tally(s *result.Summary) string {
 	var parts []string
 	add := func(good, all int64, noun, state string) {
 		if all > 0 {

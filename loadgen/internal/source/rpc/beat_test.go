@@ -5,12 +5,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestACallThatHadABeatOwesItWhenReopened(t *testing.T) {
 	t.Parallel()
-	for want, mute := range map[verdict.Result]bool{verdict.Fail: true, verdict.Pass: false} {
+	for want, mute := range map[result.Verdict]bool{result.Fail: true, result.Pass: false} {
 		t.Run(string(want), func(t *testing.T) {
 			t.Parallel()
 			old, deploy := context.WithCancel(t.Context())

@@ -36,7 +36,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const protoFile = "testdata/shop/v1/shop.proto"
@@ -138,7 +138,7 @@ func tenCalls(url, body string) loadcheck.Plan {
 	return plan
 }
 
-func run(t *testing.T, plan loadcheck.Plan) *verdict.Summary {
+func run(t *testing.T, plan loadcheck.Plan) *result.Summary {
 	t.Helper()
 	summary, err := loadcheck.Run(t.Context(), plan)
 	if err != nil {
@@ -147,21 +147,21 @@ func run(t *testing.T, plan loadcheck.Plan) *verdict.Summary {
 	return summary
 }
 
-func wantFailures(t *testing.T, s *verdict.Summary, count int64, reason history.Reason, detail string) {
+func wantFailures(t *testing.T, s *result.Summary, count int64, reason history.Reason, detail string) {
 	t.Helper()
 	for _, f := range s.Failures {
 		if f.Reason == reason && strings.Contains(f.First.Detail, detail) {
 			count -= f.Count
 		}
 	}
-	if s.Verdict != verdict.Fail || count != 0 {
+	if s.Verdict != result.Fail || count != 0 {
 		t.Errorf("%s, with the failures %+v", s.Verdict, s.Failures)
 	}
 }
 
-func wantPass(t *testing.T, s *verdict.Summary) {
+func wantPass(t *testing.T, s *result.Summary) {
 	t.Helper()
-	if s.Verdict != verdict.Pass {
+	if s.Verdict != result.Pass {
 		t.Errorf("%s %q %+v", s.Verdict, s.Why, s.Failures)
 	}
 }
@@ -456,7 +456,7 @@ func TestHeldCallsAcrossAStop(t *testing.T) {
 			if s.Opened != 4 || s.Closed != c.closed || s.Cut != c.cut || *s.Missed != missed {
 				t.Errorf("%+v, %d missed", s, *s.Missed)
 			}
-			if (summary.Verdict == verdict.Pass) != (c.cut == 0) {
+			if (summary.Verdict == result.Pass) != (c.cut == 0) {
 				t.Errorf("%s %q", summary.Verdict, summary.Why)
 			}
 		})
@@ -488,7 +488,7 @@ func TestARefusedCallIsNoPass(t *testing.T) {
 	plan := watching(server.start().url, func() {})
 	plan.Load.Duration = 600 * time.Millisecond
 	s := run(t, plan)
-	if s.Verdict != verdict.Fail || !strings.Contains(s.Headline, "7 PERMISSION_DENIED: members only") {
+	if s.Verdict != result.Fail || !strings.Contains(s.Headline, "7 PERMISSION_DENIED: members only") {
 		t.Errorf("%s: %s", s.Verdict, s.Headline)
 	}
 }

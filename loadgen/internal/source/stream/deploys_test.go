@@ -12,7 +12,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // feed sends messages until it has no more or the context ends.
@@ -78,15 +78,15 @@ func TestAStreamThatHadABeatOwesItAfterADeploy(t *testing.T) {
 	irregular := sendAfter(0, 150, 900, 200, 600)
 	for name, c := range map[string]struct {
 		before, after feed
-		want          verdict.Result
+		want          result.Verdict
 	}{
-		"mute":            {keepSending, quiet, verdict.Fail},
-		"only a greeting": {keepSending, greeting, verdict.Fail},
-		"goes on":         {keepSending, keepSending, verdict.Pass},
-		"always quiet":    {quiet, quiet, verdict.Pass},
-		"always greets":   {greeting, greeting, verdict.Pass},
-		"always a burst":  {burst, burst, verdict.Pass},
-		"irregular":       {irregular, quiet, verdict.Pass},
+		"mute":            {keepSending, quiet, result.Fail},
+		"only a greeting": {keepSending, greeting, result.Fail},
+		"goes on":         {keepSending, keepSending, result.Pass},
+		"always quiet":    {quiet, quiet, result.Pass},
+		"always greets":   {greeting, greeting, result.Pass},
+		"always a burst":  {burst, burst, result.Pass},
+		"irregular":       {irregular, quiet, result.Pass},
 	} {
 		for _, sockets := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, ", sockets ", sockets), func(t *testing.T) {
@@ -98,7 +98,7 @@ func TestAStreamThatHadABeatOwesItAfterADeploy(t *testing.T) {
 				plan.Load.Criteria.StableFor = 0
 				plan.Load.Timeout = 1500 * time.Millisecond
 				r := run(t, plan).is(c.want)
-				if s := r.Streams; s.Closed != 2 || s.Cut != 0 || (s.Silent > 0) != (c.want == verdict.Fail) {
+				if s := r.Streams; s.Closed != 2 || s.Cut != 0 || (s.Silent > 0) != (c.want == result.Fail) {
 					t.Errorf("%+v", r.ends())
 				}
 			})
@@ -128,7 +128,7 @@ func TestPongsAndCommentsDoNotStandInForMessages(t *testing.T) {
 			plan := hold(1, url)
 			plan.Load.Duration = 3500 * time.Millisecond
 			plan.Load.Timeout = 1500 * time.Millisecond
-			run(t, plan).is(verdict.Fail).has(ends{opened: 1, silent: 1})
+			run(t, plan).is(result.Fail).has(ends{opened: 1, silent: 1})
 		})
 	}
 }
@@ -138,13 +138,13 @@ func TestStreamsOnTheOldVersionAreWaitedFor(t *testing.T) {
 	for name, c := range map[string]struct {
 		after  string // the version and the instance
 		drain  time.Duration
-		want   verdict.Result
+		want   result.Verdict
 		closed int64
 	}{
-		"they stay":           {"v2 b", time.Hour, verdict.Inconclusive, 0},
-		"they are closed":     {"v2 b", 1500 * time.Millisecond, verdict.Pass, 3},
-		"a config reload":     {"v1 a", time.Hour, verdict.Pass, 0},
-		"an upgrade in place": {"v2 a", time.Hour, verdict.Pass, 0},
+		"they stay":           {"v2 b", time.Hour, result.Inconclusive, 0},
+		"they are closed":     {"v2 b", 1500 * time.Millisecond, result.Pass, 3},
+		"a config reload":     {"v1 a", time.Hour, result.Pass, 0},
+		"an upgrade in place": {"v2 a", time.Hour, result.Pass, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -177,7 +177,7 @@ func TestStreamsOnTheOldVersionAreWaitedFor(t *testing.T) {
 
 func TestEveryReopenedStreamMustShowItsNumbers(t *testing.T) {
 	t.Parallel()
-	for numbered, want := range map[int64]verdict.Result{1: verdict.Inconclusive, 2: verdict.Pass} {
+	for numbered, want := range map[int64]result.Verdict{1: result.Inconclusive, 2: result.Pass} {
 		t.Run(string(want), func(t *testing.T) {
 			t.Parallel()
 			var reopened atomic.Int64

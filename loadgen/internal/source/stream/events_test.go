@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // The stream has every kind of line, with every kind of line end. Its last event
@@ -54,7 +54,7 @@ func TestEventsAreParsedAsTheStandardSaysHoweverTheyAreSplit(t *testing.T) {
 			})
 			plan := deploying(hold(1, url), func() { <-back })
 			plan.Load.Streams[0].Seq = seq
-			r := run(t, plan).is(verdict.Pass).has(ends{opened: 2, closed: 1})
+			r := run(t, plan).is(result.Pass).has(ends{opened: 2, closed: 1})
 			if s := r.Streams; s.Messages != 4 || *s.Missed != 0 || *s.Repeated != 0 {
 				t.Errorf("%d messages, %d missed, %d repeated", s.Messages, *s.Missed, *s.Repeated)
 			}
@@ -75,7 +75,7 @@ func TestAnEventStreamWithoutABeatOwesNothing(t *testing.T) {
 	}))
 	plan.Load.Duration = 3 * time.Second
 	plan.Load.Timeout = time.Second
-	run(t, plan).is(verdict.Pass).has(ends{opened: 1})
+	run(t, plan).is(result.Pass).has(ends{opened: 1})
 }
 
 // sendClearBeat sends heartbeats until enough of them were on time. A busy machine
@@ -114,7 +114,7 @@ func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
 	})
 	plan := deploying(hold(1, url), func() { <-givenUp })
 	plan.Load.Timeout = 2 * time.Second
-	run(t, plan).is(verdict.Fail).has(ends{opened: 2, silent: 1}).says("after it was due")
+	run(t, plan).is(result.Fail).has(ends{opened: 2, silent: 1}).says("after it was due")
 }
 
 func TestAStreamThatWasQuietSinceTheDeployIsSaidToBeUnchecked(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAStreamThatWasQuietSinceTheDeployIsSaidToBeUnchecked(t *testing.T) {
 		sendEvents(w)
 		<-r.Context().Done()
 	})
-	run(t, deploying(hold(2, url), func() {})).is(verdict.Pass).says("whether 2 quiet streams")
+	run(t, deploying(hold(2, url), func() {})).is(result.Pass).says("whether 2 quiet streams")
 }
 
 func TestEachEndOfAnEventStreamIsJudged(t *testing.T) {
@@ -177,7 +177,7 @@ func TestAMessageTooLargeToReadIsNotMissed(t *testing.T) {
 	})
 	plan := deploying(hold(1, url), func() { <-sent })
 	plan.Load.Streams[0].Seq = "n"
-	if s := run(t, plan).is(verdict.Pass).Streams; s.Messages != 3 || *s.Missed != 0 {
+	if s := run(t, plan).is(result.Pass).Streams; s.Messages != 3 || *s.Missed != 0 {
 		t.Errorf("%d messages, %d missed", s.Messages, *s.Missed)
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestMain(m *testing.M) {
@@ -45,29 +45,29 @@ func deploying(plan loadcheck.Plan, deploy func()) loadcheck.Plan {
 }
 
 // result is a finished run.
-type result struct {
-	*verdict.Summary
+type held struct {
+	*result.Summary
 	t *testing.T
 }
 
-func run(t *testing.T, plan loadcheck.Plan) result {
+func run(t *testing.T, plan loadcheck.Plan) held {
 	t.Helper()
 	summary, err := loadcheck.Run(t.Context(), plan)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result{summary, t}
+	return held{summary, t}
 }
 
 // ends are the counts of a run's streams.
 type ends struct{ opened, closed, cut, silent int64 }
 
-func (r result) ends() ends {
+func (r held) ends() ends {
 	s := r.Streams
 	return ends{s.Opened, s.Closed, s.Cut, s.Silent}
 }
 
-func (r result) is(want verdict.Result) result {
+func (r held) is(want result.Verdict) held {
 	r.t.Helper()
 	if r.Verdict != want {
 		r.t.Errorf("got %s, want %s:\n%s", r.Verdict, want, r.text())
@@ -75,7 +75,7 @@ func (r result) is(want verdict.Result) result {
 	return r
 }
 
-func (r result) has(want ends) result {
+func (r held) has(want ends) held {
 	r.t.Helper()
 	if r.ends() != want {
 		r.t.Errorf("got %+v, want %+v:\n%s", r.ends(), want, r.text())
@@ -83,7 +83,7 @@ func (r result) has(want ends) result {
 	return r
 }
 
-func (r result) says(words ...string) result {
+func (r held) says(words ...string) held {
 	r.t.Helper()
 	for _, want := range words {
 		if !strings.Contains(r.text(), want) {
@@ -93,7 +93,7 @@ func (r result) says(words ...string) result {
 	return r
 }
 
-func (r result) text() string {
+func (r held) text() string {
 	lines := append(append([]string{r.Headline}, r.Why...), r.Warnings...)
 	for _, event := range r.Story {
 		lines = append(lines, event.Text)

@@ -16,7 +16,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/demo"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const nginxConfig = `
@@ -153,19 +153,19 @@ func TestStreamsAcrossAProxysReload(t *testing.T) {
 	for name, c := range map[string]struct {
 		proxy   proxy
 		setting string
-		want    verdict.Result
+		want    result.Verdict
 		ends    ends // of two WebSockets and two event streams
 		says    string
 	}{
-		"nginx keeps its old worker": {nginx, "", verdict.Pass, ends{opened: 4}, "4 of 4 streams were still on"},
+		"nginx keeps its old worker": {nginx, "", result.Pass, ends{opened: 4}, "4 of 4 streams were still on"},
 		"nginx ends its old worker": {
-			nginx, "worker_shutdown_timeout 200ms;", verdict.Fail, ends{opened: 8, cut: 4}, "all at once",
+			nginx, "worker_shutdown_timeout 200ms;", result.Fail, ends{opened: 8, cut: 4}, "all at once",
 		},
-		"HAProxy keeps its old worker": {haproxy, "", verdict.Pass, ends{opened: 4}, "4 of 4 streams were still on"},
+		"HAProxy keeps its old worker": {haproxy, "", result.Pass, ends{opened: 4}, "4 of 4 streams were still on"},
 		"HAProxy ends its old worker": {
-			haproxy, "hard-stop-after 200ms", verdict.Fail, ends{opened: 8, cut: 4}, "all at once",
+			haproxy, "hard-stop-after 200ms", result.Fail, ends{opened: 8, cut: 4}, "all at once",
 		},
-		"Caddy": {caddy, "", verdict.Pass, ends{opened: 6, closed: 2}, "close frame 1001"},
+		"Caddy": {caddy, "", result.Pass, ends{opened: 6, closed: 2}, "close frame 1001"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

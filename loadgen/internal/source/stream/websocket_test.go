@@ -19,7 +19,7 @@ import (
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func TestAQuietSocketIsPingedAndClosedInGoodOrder(t *testing.T) {
@@ -48,7 +48,7 @@ func TestAQuietSocketIsPingedAndClosedInGoodOrder(t *testing.T) {
 	plan.Load.Streams[0].Send = []string{"hello"}
 	plan.Load.Streams[0].Header = http.Header{"sec-websocket-protocol": {"other, chat"}}
 
-	r := run(t, plan).is(verdict.Pass).has(ends{opened: 3})
+	r := run(t, plan).is(result.Pass).has(ends{opened: 3})
 	if pings.Load() < 3 || pongs.Load() != 3 || goodbyes.Load() != 3 || greetings.Load() != 3 {
 		t.Errorf("%d pings, %d pongs, %d goodbyes, %d greetings",
 			pings.Load(), pongs.Load(), goodbyes.Load(), greetings.Load())
@@ -112,7 +112,7 @@ func TestEachEndOfASocketIsJudged(t *testing.T) {
 			if erred := strings.Contains(r.Next, "with an error"); erred != (c.want == cut && c.says != "was cut") {
 				t.Errorf("the next step is %q", r.Next)
 			}
-			passed := r.Verdict == verdict.Pass
+			passed := r.Verdict == result.Pass
 			if passed != (c.want == closed) || r.Streams.Messages != 2 || r.Streams.LongestGap == 0 {
 				t.Errorf("%s, %+v:\n%s", r.Verdict, r.Streams, r.text())
 			}
@@ -127,7 +127,7 @@ func TestASocketThatDiesJustBeforeTheEndIsSilent(t *testing.T) {
 	plan := hold(2, url)
 	plan.Load.Duration = 200 * time.Millisecond
 	plan.Load.Timeout = 2 * time.Second
-	run(t, plan).is(verdict.Fail).has(ends{opened: 2, silent: 2}).says("no answer to our pings")
+	run(t, plan).is(result.Fail).has(ends{opened: 2, silent: 2}).says("no answer to our pings")
 }
 
 func TestAnyFrameIsASignOfLife(t *testing.T) {
@@ -140,7 +140,7 @@ func TestAnyFrameIsASignOfLife(t *testing.T) {
 	plan := hold(1, url)
 	plan.Load.Duration = 3 * time.Second
 	plan.Load.Timeout = 1500 * time.Millisecond
-	run(t, plan).is(verdict.Pass).has(ends{opened: 1})
+	run(t, plan).is(result.Pass).has(ends{opened: 1})
 }
 
 func TestStreamsThatNeverOpenFail(t *testing.T) {
@@ -158,7 +158,7 @@ func TestStreamsThatNeverOpenFail(t *testing.T) {
 		plan.Load.Requests = []loadgen.Request{{URL: url}}
 		plan.Load.Duration = 300 * time.Millisecond
 		plan.Outputs.Log = filepath.Join(t.TempDir(), "run.jsonl")
-		run(t, plan).is(verdict.Fail).says("2 of 2 streams", "never opened", want)
+		run(t, plan).is(result.Fail).says("2 of 2 streams", "never opened", want)
 		if log, _ := os.ReadFile(plan.Outputs.Log); strings.Contains(string(log), "very-secret") {
 			t.Errorf("the log holds the token:\n%s", log)
 		}
@@ -176,7 +176,7 @@ func TestAServerThatAcceptsAndClosesAtOnceIsNoPassAndNoStorm(t *testing.T) {
 	plan.Load.Duration = 2500 * time.Millisecond
 	plan.Load.Criteria.Asserts = []string{"reconnect<=2s"}
 	began := time.Now()
-	r := run(t, plan).is(verdict.Fail).says("as soon as it had opened")
+	r := run(t, plan).is(result.Fail).says("as soon as it had opened")
 	limit := 5 * (5 + 2*time.Since(began).Seconds())
 	if float64(attempts.Load()) > limit || r.Streams.Opened != attempts.Load() {
 		t.Errorf("%d attempts, of which %d were counted", attempts.Load(), r.Streams.Opened)
@@ -212,7 +212,7 @@ func TestARunWaitsForItsStreamsAndIsJudgedAlikeFromItsLog(t *testing.T) {
 	url, deploy := restartingServer(t, 1500*time.Millisecond)
 	plan := deploying(hold(4, url), deploy)
 	plan.Outputs.Log = filepath.Join(t.TempDir(), "run.jsonl")
-	r := run(t, plan).is(verdict.Fail).says("4 of 4 streams were cut, all at once", "got 502")
+	r := run(t, plan).is(result.Fail).says("4 of 4 streams were cut, all at once", "got 502")
 	if s := r.Streams; s.Opened != 8 || s.Cut != 4 || s.Failed < 4 || time.Duration(s.LongestGap) < time.Second {
 		t.Errorf("%+v", s)
 	}
@@ -225,7 +225,7 @@ func TestARunWaitsForItsStreamsAndIsJudgedAlikeFromItsLog(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if (result{again, t}).is(verdict.Pass); !reflect.DeepEqual(again.Streams, r.Streams) {
+	if (held{again, t}).is(result.Pass); !reflect.DeepEqual(again.Streams, r.Streams) {
 		t.Errorf("the log gives\n%+v, and the run\n%+v", again.Streams, r.Streams)
 	}
 }
@@ -236,7 +236,7 @@ func TestAGapWithNoEndIsNoPass(t *testing.T) {
 	plan := deploying(hold(2, url), deploy)
 	plan.Load.Duration = time.Second
 	plan.Load.Criteria = history.Criteria{Asserts: []string{"streams_cut<=2", "reconnect<=1m"}}
-	run(t, plan).is(verdict.Inconclusive).says("2 streams were still not open again", "2 never came back")
+	run(t, plan).is(result.Inconclusive).says("2 streams were still not open again", "2 never came back")
 }
 
 func TestACutFailsFast(t *testing.T) {
@@ -245,7 +245,7 @@ func TestACutFailsFast(t *testing.T) {
 	plan := deploying(hold(1, url), deploy)
 	plan.Load.Duration = time.Hour
 	plan.FailFast = true
-	run(t, plan).is(verdict.Fail)
+	run(t, plan).is(result.Fail)
 }
 
 func TestAnInterruptDoesNotWaitForSilence(t *testing.T) {
@@ -259,22 +259,22 @@ func TestAnInterruptDoesNotWaitForSilence(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result{summary, t}.is(verdict.Inconclusive).has(ends{opened: 2})
+	held{summary, t}.is(result.Inconclusive).has(ends{opened: 2})
 }
 
 func TestMessagesAreFollowedAcrossAReconnect(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		after            []int // the first connection gets 5, 6 and 7
-		want             verdict.Result
+		want             result.Verdict
 		missed, repeated int64
 	}{
-		"whole":        {[]int{8, 9}, verdict.Pass, 0, 0},
-		"missed":       {[]int{11, 12}, verdict.Fail, 3, 0},
-		"repeated":     {[]int{6, 7, 8}, verdict.Pass, 0, 2},
-		"backlog last": {[]int{10, 8, 9, 11}, verdict.Pass, 0, 0},
-		"renumbered":   {[]int{1, 2}, verdict.Inconclusive, 0, 2},
-		"none after":   {nil, verdict.Inconclusive, 0, 0},
+		"whole":        {[]int{8, 9}, result.Pass, 0, 0},
+		"missed":       {[]int{11, 12}, result.Fail, 3, 0},
+		"repeated":     {[]int{6, 7, 8}, result.Pass, 0, 2},
+		"backlog last": {[]int{10, 8, 9, 11}, result.Pass, 0, 0},
+		"renumbered":   {[]int{1, 2}, result.Inconclusive, 0, 2},
+		"none after":   {nil, result.Inconclusive, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -313,7 +313,7 @@ func TestASequenceFieldThatIsNotThereIsNoPass(t *testing.T) {
 		listen(conn)
 	}))
 	plan.Load.Streams[0].Seq = "seq"
-	if r := run(t, plan).is(verdict.Inconclusive).says("had a whole number in seq"); r.Streams.Missed != nil {
+	if r := run(t, plan).is(result.Inconclusive).says("had a whole number in seq"); r.Streams.Missed != nil {
 		t.Errorf("%d missed", *r.Streams.Missed)
 	}
 }
@@ -355,7 +355,7 @@ func TestShardsShareTheStreams(t *testing.T) {
 	url := serveSockets(t, listen)
 	var logs []string
 	startAt := time.Now().Add(300 * time.Millisecond)
-	done := make(chan result)
+	done := make(chan held)
 	for i := range 2 {
 		plan := hold(5, url)
 		plan.Load.Shard = history.Shard{Index: i, Count: 2}
@@ -365,7 +365,7 @@ func TestShardsShareTheStreams(t *testing.T) {
 		logs = append(logs, plan.Outputs.Log)
 		go func() {
 			summary, _ := loadcheck.Run(t.Context(), plan)
-			done <- result{summary, t}
+			done <- held{summary, t}
 		}()
 	}
 	if first, second := <-done, <-done; first.Streams.Wanted*second.Streams.Wanted != 3*2 {
@@ -375,5 +375,5 @@ func TestShardsShareTheStreams(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result{merged, t}.is(verdict.Pass).has(ends{opened: 5})
+	held{merged, t}.is(result.Pass).has(ends{opened: 5})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // outcomes gives each outcome its words and tone, in the order of the page.
@@ -30,10 +30,10 @@ type rollout struct {
 }
 
 func (r rollout) name(separator string) string {
-	if len(r.result.Rows) <= 1 && r.Case == lab.OnlyCase {
-		return r.result.Name
+	if len(r.Rows) <= 1 && r.Case == lab.OnlyCase {
+		return r.Name
 	}
-	return r.result.Name + separator + r.Case
+	return r.Name + separator + r.Case
 }
 
 // Write writes the page: which rollouts lost nothing and which did, and then
@@ -88,11 +88,11 @@ func groupByOutcome(results *lab.Report) map[lab.Outcome][]rollout {
 }
 
 // findingsVerdict is never green, which would read as praise for the deploys.
-func findingsVerdict(result verdict.Result) report.Cell {
+func findingsVerdict(result result.Verdict) report.Cell {
 	switch result {
-	case verdict.Pass:
+	case result.Pass:
 		return report.Cell{Text: "AS EXPECTED", Tone: report.Quiet}
-	case verdict.Fail:
+	case result.Fail:
 		return report.Cell{Text: "UNEXPECTED", Tone: report.Bad}
 	default:
 		return report.Verdict(result)
@@ -117,7 +117,7 @@ func headline(byOutcome map[lab.Outcome][]rollout) string {
 func surprises(results *lab.Report) []string {
 	var sentences []string
 	for _, result := range results.Results {
-		if result.Verdict != verdict.Pass {
+		if result.Verdict != result.Pass {
 			sentences = append(sentences, result.Name+": "+result.Conclusion())
 		}
 	}

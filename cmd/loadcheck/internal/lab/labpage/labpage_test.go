@@ -9,7 +9,7 @@ import (
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func trial(t *testing.T, repeat int, run *reporttest.Run) *lab.Trial {
@@ -41,10 +41,10 @@ func TestPageOpensWithTheOutcomesAndShowsEachCase(t *testing.T) {
 		Trials: []*lab.Trial{trial(t, 1, reporttest.Clean())},
 	}
 	page := reporttest.Browse(t, write(t, &lab.Report{
-		Repeat: 2, Verdict: verdict.Inconclusive,
+		Repeat: 2, Verdict: result.Inconclusive,
 		Skipped: []lab.Skipped{{Name: "puma-nginx", Missing: []string{"puma is not on PATH"}}},
 		Results: []*lab.Result{{
-			Name: "recreate", Title: reporttest.Hostile, Verdict: verdict.Inconclusive, Columns: []lab.Figure{"errors"},
+			Name: "recreate", Title: reporttest.Hostile, Verdict: result.Inconclusive, Columns: []lab.Figure{"errors"},
 			Rows: []lab.Row{harmful, clean}, Trials: []*lab.Trial{{Case: "a", Repeat: 3, Error: "v2 never answered"}},
 		}},
 	}))
@@ -69,11 +69,11 @@ func TestPageOpensWithTheOutcomesAndShowsEachCase(t *testing.T) {
 func TestHarmThatWasExpectedIsNotGreen(t *testing.T) {
 	t.Parallel()
 	row := lab.Row{
-		Case: "killed", Runs: 1, Verdicts: map[verdict.Result]int{verdict.Pass: 1}, Outcome: lab.LostSomething,
+		Case: "killed", Runs: 1, Verdicts: map[result.Verdict]int{result.Pass: 1}, Outcome: lab.LostSomething,
 		Why: "30 requests ran twice", Trials: []*lab.Trial{trial(t, 1, reporttest.HiddenRetry())},
 	}
-	page := string(write(t, &lab.Report{Repeat: 1, Verdict: verdict.Pass, Results: []*lab.Result{
-		{Name: "rolling", Verdict: verdict.Pass, Rows: []lab.Row{row}},
+	page := string(write(t, &lab.Report{Repeat: 1, Verdict: result.Pass, Results: []*lab.Result{
+		{Name: "rolling", Verdict: result.Pass, Rows: []lab.Row{row}},
 	}}))
 	for _, green := range []string{`class="good"`, `class="verdict-good"`, ">pass<"} {
 		if strings.Contains(page, green) {

@@ -1,4 +1,4 @@
-package verdict
+package result
 
 import "github.com/loadcheck/loadcheck/validate/history"
 

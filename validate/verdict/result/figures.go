@@ -1,4 +1,4 @@
-package verdict
+package result
 
 import (
 	"time"
@@ -34,7 +34,8 @@ func (c *Counts) Add(outcome history.Outcome) {
 	}
 }
 
-func (c *Counts) merge(other Counts) {
+// Merge adds other counts.
+func (c *Counts) Merge(other Counts) {
 	c.Scheduled += other.Scheduled
 	c.OK += other.OK
 	c.HTTP += other.HTTP

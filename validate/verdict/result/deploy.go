@@ -1,6 +1,8 @@
-package verdict
+package result
 
 import (
+	"time"
+
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -10,6 +12,9 @@ type Span struct {
 	End   Millis `json:"end_ms"`
 }
 
+// Length returns how long it lasted.
+func (s Span) Length() time.Duration { return time.Duration(s.End - s.Start) }
+
 // Deploy is what became of the deploy command.
 type Deploy struct {
 	Start    Millis  `json:"start_ms"`
@@ -18,6 +23,9 @@ type Deploy struct {
 	TimedOut bool    `json:"timed_out"`
 	Output   string  `json:"output"` // its tail
 }
+
+// Succeeded reports whether the command has ended, and with status 0.
+func (d *Deploy) Succeeded() bool { return d.ExitCode != nil && *d.ExitCode == 0 && !d.TimedOut }
 
 // Outage runs from its first failed request's due time to the due time of the
 // first OK request after its last, or to the run's end. A request that was cut
@@ -61,8 +69,6 @@ type Version struct {
 type VersionSpan struct {
 	Version string `json:"version"`
 	Span
-
-	widestGap int64 // the most sightings between two of its own
 }
 
 // Stability says whether the run's end was quiet.

@@ -1,4 +1,4 @@
-package verdict
+package result
 
 import (
 	"strconv"
@@ -29,9 +29,10 @@ func (i Instant) MarshalJSON() ([]byte, error) {
 }
 
 // Time returns the wall-clock time of a moment of the run, in UTC.
-func (s *Summary) Time(at Millis) Instant { return instantOf(s.Start, at) }
+func (s *Summary) Time(at Millis) Instant { return InstantOf(s.Start, at) }
 
-func instantOf(start history.Start, at Millis) Instant {
+// InstantOf returns the wall-clock time of a moment of the run that has this start.
+func InstantOf(start history.Start, at Millis) Instant {
 	if start.Time.IsZero() {
 		return Instant{}
 	}

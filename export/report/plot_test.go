@@ -1,4 +1,4 @@
-package verdict_test
+package report_test
 
 import (
 	"math/rand/v2"
@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func TestPlotKeepsAShortRunWhole(t *testing.T) {
 	t.Parallel()
-	var plot verdict.Plot
+	var plot report.Plot
 	for range 1200 {
 		_ = plot.Records([]history.Record{{Due: time.Second, Latency: time.Millisecond, Outcome: history.OK}})
 	}
@@ -34,7 +34,7 @@ func TestThinningHidesNothingThatStandsOut(t *testing.T) {
 			50_000 + random.IntN(10_000): {Outcome: history.OK, Latency: 3 * time.Hour},
 			60_000 + random.IntN(10_000): {Outcome: history.OK, Latency: time.Millisecond, Retries: 1},
 		}
-		var plot verdict.Plot
+		var plot report.Plot
 		for _, i := range random.Perm(requests) {
 			r, ok := lone[i]
 			if !ok {
@@ -56,7 +56,7 @@ func TestThinningHidesNothingThatStandsOut(t *testing.T) {
 			t.Errorf("seed %d: %d dots stand for %v", seed, len(plot.Dots()), counts)
 		}
 		for i, r := range lone {
-			want := verdict.Dot{
+			want := report.Dot{
 				Due: origin + time.Duration(i)*gap, Latency: r.Latency,
 				Count: 1, Outcome: r.Outcome, Retried: r.Retries > 0,
 			}
@@ -73,7 +73,7 @@ func BenchmarkPlot(b *testing.B) {
 		latency := time.Duration(2e5 + 1e6*random.ExpFloat64())
 		batch[i] = history.Record{Class: "fast", Outcome: history.OK, Latency: latency}
 	}
-	var plot verdict.Plot
+	var plot report.Plot
 	var due time.Duration
 	b.ReportAllocs()
 	for b.Loop() {

@@ -1,4 +1,4 @@
-package verdict
+package result
 
 // Sessions says whether the run's users stayed logged in.
 type Sessions struct {

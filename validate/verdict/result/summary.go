@@ -1,4 +1,6 @@
-package verdict
+// Package result holds what the analysis of a run comes to: its Summary. Checkers fill it in, and
+// every output draws from it.
+package result
 
 import (
 	"strconv"
@@ -6,17 +8,18 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
-// Result is a verdict, of one gate or of a run. Fail outranks Inconclusive,
+// Verdict is a verdict, of one gate or of a run. Fail outranks Inconclusive,
 // which outranks Pass.
-type Result string
+type Verdict string
 
 // The results.
 const (
-	Pass         Result = "pass"
-	Fail         Result = "fail"
-	Inconclusive Result = "inconclusive"
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
 )
 
 // Millis is a duration that JSON shows in milliseconds.
@@ -35,7 +38,7 @@ func (m Millis) String() string { return human.Duration(time.Duration(m)) }
 // from the server, so whoever shows it must escape it.
 type Summary struct {
 	Schema   int      `json:"schema"`
-	Verdict  Result   `json:"verdict"`
+	Verdict  Verdict  `json:"verdict"`
 	Headline string   `json:"headline"` // what happened, in one plain sentence
 	Next     string   `json:"next"`     // what to do about it; empty if there is nothing to add
 	Why      []string `json:"why"`      // what kept the run from passing, gravest first
@@ -100,7 +103,28 @@ type Summary struct {
 	// Overview is the whole run in at most 600 bins of whole seconds.
 	Overview []Bin `json:"-"`
 
-	measured map[metricKey]int64 // for Measure
+	// Metrics holds the values that Measure returns, but for the percentiles.
+	Metrics map[string]float64 `json:"-"`
+}
+
+// Measure returns the value of a metric that is written as in a gate, such as
+// "errors" or "slow.p99". It is a count, or milliseconds.
+func (s *Summary) Measure(metric string) (value float64, known bool) {
+	subject, err := gate.ParseSubject(metric)
+	if err != nil {
+		return 0, false
+	}
+	if subject.Metric != gate.Percentile {
+		value, known = s.Metrics[subject.Class+"."+string(subject.Metric)]
+		return value, known
+	}
+	latency := s.Latency
+	if class := s.Classes[subject.Class]; class != nil {
+		latency = class.Latency
+	} else if subject.Class != "" {
+		return 0, false
+	}
+	return subject.InUnits(int64(latency.Histogram.Quantile(subject.Quantile))), latency.Max != nil
 }
 
 // Event is one sentence of the run's story.
@@ -157,7 +181,7 @@ type Assert struct {
 	Expr string `json:"expr"`
 	// Value is a count, a percentage or milliseconds, as Expr is.
 	Value   *float64 `json:"value"`
-	Result  Result   `json:"result"`
+	Result  Verdict  `json:"result"`
 	Implied bool     `json:"implied"` // nobody wrote it
 	Detail  string   `json:"detail"`  // what was found, in words
 }
