@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
+	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/output"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -75,7 +75,7 @@ func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks h
 		if !plan.HasDeploy() || !waitUntil(waiting, session, plan.Deploy.At) || ctx.Err() != nil {
 			return
 		}
-		session.Mark(history.Mark{Kind: history.DeployStart, Text: string(finding.StackIn(plan.Deploy.Command))})
+		session.Mark(history.Mark{Kind: history.DeployStart, Text: string(stack.In(plan.Deploy.Command))})
 		session.Mark(runDeploy(ctx, plan.Deploy, lines))
 		if plan.FollowsDeploy() && ctx.Err() == nil {
 			newSettler(plan, analyzer).settle(waiting, session)

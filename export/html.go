@@ -5,7 +5,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/page"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -18,6 +18,6 @@ func WriteHTML(w io.Writer, s *result.Summary, plot *report.Plot) error {
 
 // WriteComparisonHTML writes one self-contained page that shows what changed
 // between two sets of runs.
-func WriteComparisonHTML(w io.Writer, c *verdict.Comparison) error {
+func WriteComparisonHTML(w io.Writer, c *compare.Comparison) error {
 	return page.Write(w, report.Comparison(c))
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -16,6 +16,6 @@ func WriteMarkdown(w io.Writer, s *result.Summary) error {
 
 // WriteComparisonMarkdown writes what changed between two sets of runs, for a
 // CI job's page or a pull request.
-func WriteComparisonMarkdown(w io.Writer, c *verdict.Comparison) error {
+func WriteComparisonMarkdown(w io.Writer, c *compare.Comparison) error {
 	return markdown.Write(w, report.Comparison(c))
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/writes"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 // userSource joins what users do: logins, journeys, read-backs and asset fetches.
@@ -254,7 +253,7 @@ func (u *userSource) probeLogin(ctx context.Context, engine source.Engine) {
 		probe.Unknown = append(probe.Unknown, "the streams")
 	}
 	if probe.Unneeded() {
-		u.Warnings = append(slices.Clip(u.Warnings), finding.LoginUnneeded{}.String())
+		u.Warnings = append(slices.Clip(u.Warnings), history.LoginUnneeded)
 	}
 	engine.Mark(history.Mark{Event: probe, Ignorable: !probe.Unneeded()})
 }

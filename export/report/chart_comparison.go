@@ -3,11 +3,11 @@ package report
 import (
 	"github.com/loadcheck/loadcheck/export/report/chart"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 )
 
 // sideCharts draws each class's old latency against its new.
-func sideCharts(c *verdict.Comparison) Charts {
+func sideCharts(c *compare.Comparison) Charts {
 	var charts Charts
 	for _, class := range c.Classes[:min(len(c.Classes), maxClassCharts)] {
 		charts = append(charts, chart.Chart{
@@ -23,7 +23,7 @@ func sideCharts(c *verdict.Comparison) Charts {
 }
 
 // changeCharts draws each change with its interval.
-func changeCharts(c *verdict.Comparison) Charts {
+func changeCharts(c *compare.Comparison) Charts {
 	if len(c.Classes) == 0 {
 		return nil
 	}
@@ -55,7 +55,7 @@ func changeCharts(c *verdict.Comparison) Charts {
 	return Charts{latency, errors}
 }
 
-func addChange(c *chart.Chart, label string, change verdict.Change, scale float64) {
+func addChange(c *chart.Chart, label string, change compare.Change, scale float64) {
 	point := chart.Range{Value: (change.New - change.Old) * scale}
 	if change.Low != nil {
 		point.Low = new(*change.Low * scale)
@@ -63,12 +63,12 @@ func addChange(c *chart.Chart, label string, change verdict.Change, scale float6
 	if change.High != nil {
 		point.High = new(*change.High * scale)
 	}
-	styles := map[verdict.Finding]chart.Style{
-		verdict.Regression:        chart.Worse,
-		verdict.Worse:             chart.Suspected,
-		verdict.Better:            chart.Better,
-		verdict.NoClearDifference: chart.Primary,
-		verdict.TooFewSamples:     chart.Secondary,
+	styles := map[compare.Finding]chart.Style{
+		compare.Regression:        chart.Worse,
+		compare.Worse:             chart.Suspected,
+		compare.Better:            chart.Better,
+		compare.NoClearDifference: chart.Primary,
+		compare.TooFewSamples:     chart.Secondary,
 	}
 	c.AddRange(label, string(change.Finding), styles[change.Finding], point)
 }

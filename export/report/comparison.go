@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -15,7 +15,7 @@ import (
 const errorsMetric = "errors"
 
 // Comparison returns the report of what changed between two sets of runs.
-func Comparison(c *verdict.Comparison) *Report {
+func Comparison(c *compare.Comparison) *Report {
 	r := &Report{
 		Title:    "loadcheck compare",
 		Subject:  c.New.Name + " compared with " + c.Old.Name,
@@ -45,8 +45,8 @@ func Comparison(c *verdict.Comparison) *Report {
 }
 
 // comparisonFacts says what was compared, and by which rule.
-func comparisonFacts(c *verdict.Comparison) Facts {
-	side := func(s verdict.Side) []Cell {
+func comparisonFacts(c *compare.Comparison) Facts {
+	side := func(s compare.Side) []Cell {
 		var requests int64
 		for _, run := range s.Runs {
 			requests += run.Summary.Counts.Started()
@@ -64,17 +64,17 @@ func comparisonFacts(c *verdict.Comparison) Facts {
 }
 
 // comparisonReasons returns the reasons for the verdict, for a pass too.
-func comparisonReasons(c *verdict.Comparison) []string {
+func comparisonReasons(c *compare.Comparison) []string {
 	if c.Verdict != result.Pass {
 		return c.Why
 	}
-	found := map[verdict.Finding]int{}
+	found := map[compare.Finding]int{}
 	for _, class := range c.Classes {
 		for _, change := range class.Changes {
 			found[change.Finding]++
 		}
 	}
-	better, worse := found[verdict.Better], found[verdict.Worse]
+	better, worse := found[compare.Better], found[compare.Worse]
 	if better+worse == 0 {
 		return []string{"no clear difference"}
 	}
@@ -82,7 +82,7 @@ func comparisonReasons(c *verdict.Comparison) []string {
 }
 
 // changeTable has a row for each figure of each class.
-func changeTable(c *verdict.Comparison) Table {
+func changeTable(c *compare.Comparison) Table {
 	table := Table{Columns: []Column{
 		words("Change"), figures("old"), figures("new"), figures("interval"), words("finding"),
 	}}
@@ -107,7 +107,7 @@ func measure(metric string, v float64) string {
 	return human.Duration(time.Duration(v * float64(time.Millisecond)))
 }
 
-func interval(c verdict.Change) string {
+func interval(c compare.Change) string {
 	bound := func(v *float64) string {
 		text := measure(c.Metric, math.Abs(*v))
 		if c.Metric == errorsMetric {
@@ -130,13 +130,13 @@ func interval(c verdict.Change) string {
 	}
 }
 
-func findingTone(f verdict.Finding) Tone {
+func findingTone(f compare.Finding) Tone {
 	switch f {
-	case verdict.Regression:
+	case compare.Regression:
 		return Bad
-	case verdict.Worse:
+	case compare.Worse:
 		return Warn
-	case verdict.Better:
+	case compare.Better:
 		return Good
 	default:
 		return Quiet
@@ -144,7 +144,7 @@ func findingTone(f verdict.Finding) Tone {
 }
 
 // runTable has a row for each run that was compared.
-func runTable(c *verdict.Comparison) Table {
+func runTable(c *compare.Comparison) Table {
 	table := Table{Columns: groupColumns("Run")}
 	for _, run := range c.Old.Runs {
 		table.Rows = append(table.Rows, groupRow("old: "+run.Name, run.Summary.Group))

@@ -27,6 +27,9 @@ type WriteClass struct {
 	Counted bool `json:"counted"`
 }
 
+// LoginUnneeded is the warning with which a run starts if no request needs its login.
+const LoginUnneeded = "no request needs the login: each also worked without it, so a lost session cannot show"
+
 // Login is a user's attempt to log in again. The logins before the load have no
 // event, since a run begins only if all of them succeed.
 type Login struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -41,8 +42,8 @@ func (a *Analyzer) conclude(s *result.Summary) {
 	s.Story = story(s, all.story)
 
 	a.output.index()
-	stack := cmp.Or(a.run.deployed, finding.StackIn(a.run.tally.failures.server))
-	a.run.tally.failures.fill(s, &a.output, stack)
+	deployed := cmp.Or(a.run.deployed, stack.In(a.run.tally.failures.server))
+	a.run.tally.failures.fill(s, &a.output, deployed)
 	a.output.fill(s)
 	main := a.run.headline(s, all)
 	s.Headline = main.String()
@@ -50,7 +51,7 @@ func (a *Analyzer) conclude(s *result.Summary) {
 		s.Next = actionable.Next()
 	}
 	if _, isStall := main.(finding.Held); isStall {
-		s.Next = finding.WithRecipe(s.Next, stack)
+		s.Next = stack.WithRecipe(s.Next, deployed)
 	}
 	if s.Verdict == result.Fail && onlyIdleCloses(s) {
 		s.Why = append(s.Why, finding.OnlyIdleCloses{Requests: s.Counts.Errors()}.String())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -144,7 +145,7 @@ func (l *failureLog) sorted() []*failureGroup {
 }
 
 // fill comes after the checkers, since advice uses what they found.
-func (l *failureLog) fill(s *result.Summary, output *outputLog, stack finding.Stack) {
+func (l *failureLog) fill(s *result.Summary, output *outputLog, deployed stack.Name) {
 	s.Clients = l.clients(s)
 	s.Failures = []result.Failure{}
 	pointedToRecipe := false
@@ -157,7 +158,7 @@ func (l *failureLog) fill(s *result.Summary, output *outputLog, stack finding.St
 		advice := l.advice(g, s)
 		f.Advice = advice.String()
 		if advice.BlamesDeploy() && !pointedToRecipe {
-			f.Advice = finding.WithRecipe(f.Advice, cmp.Or(stack, finding.StackIn(g.server)))
+			f.Advice = stack.WithRecipe(f.Advice, cmp.Or(deployed, stack.In(g.server)))
 			pointedToRecipe = true
 		}
 		f.Output = output.holding(g.ids)

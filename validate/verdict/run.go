@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -27,7 +27,7 @@ type run struct {
 
 	deploy   *result.Deploy // nil until the command has begun
 	end      *history.End   // nil until the end, or if the history is cut short
-	deployed finding.Stack  // what the command names
+	deployed stack.Name     // what the command names
 	failFast bool           // --fail-fast ended the load
 }
 
@@ -46,7 +46,7 @@ func (r *run) noteMark(m *history.Mark) {
 		if r.deploy == nil {
 			r.deploy = &result.Deploy{Start: result.Millis(m.At)}
 		}
-		r.deployed = cmp.Or(r.deployed, finding.StackIn(m.Text))
+		r.deployed = cmp.Or(r.deployed, stack.In(m.Text))
 		r.deploy.Start = min(r.deploy.Start, result.Millis(m.At))
 	case history.DeployEnd:
 		r.endDeploy(m)

@@ -12,6 +12,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -190,11 +191,11 @@ func (r *Run) Analyze(t testing.TB) (*result.Summary, *report.Plot) {
 }
 
 // Compare compares two runs.
-func Compare(t testing.TB, before, after *Run) *verdict.Comparison {
+func Compare(t testing.TB, before, after *Run) *compare.Comparison {
 	t.Helper()
-	side := func(run *Run) verdict.Side {
+	side := func(run *Run) compare.Side {
 		summary, _ := run.Analyze(t)
-		return verdict.Side{Name: run.Start.RunID, Runs: []verdict.Run{{Name: run.Start.RunID, Summary: summary}}}
+		return compare.Side{Name: run.Start.RunID, Runs: []compare.Run{{Name: run.Start.RunID, Summary: summary}}}
 	}
-	return verdict.Compare(side(before), side(after), verdict.Margin{LatencyPercent: 10, ErrorPoints: 0.1})
+	return compare.Runs(side(before), side(after), compare.Margin{LatencyPercent: 10, ErrorPoints: 0.1})
 }

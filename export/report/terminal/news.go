@@ -10,7 +10,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 )
 
 const (
@@ -117,18 +116,18 @@ func (n *news) mark(m history.Mark) {
 	switch m.Kind {
 	case history.DeployStart:
 		n.deployBegan = m.At
-		n.show(m.At, strong, finding.DeployBegan.String())
+		n.show(m.At, strong, "the deploy began")
 	case history.DeployEnd:
 		tone := strong
 		if m.TimedOut || m.ExitCode != 0 {
 			tone = report.Bad
 		}
-		ended := finding.DeployEnded{Took: m.At - n.deployBegan, ExitCode: m.ExitCode, TimedOut: m.TimedOut}
-		n.show(m.At, tone, ended.String())
+		ended := history.DeployEnding(m.At-n.deployBegan, m.ExitCode, m.TimedOut)
+		n.show(m.At, tone, ended)
 	case history.GaveUp:
-		n.show(m.At, report.Bad, finding.NeverSettled{}.String())
+		n.show(m.At, report.Bad, "it never settled")
 	case history.FailFast:
-		n.show(m.At, report.Bad, finding.FailedFast.String())
+		n.show(m.At, report.Bad, "a gate was broken, so --fail-fast ended the load")
 	case history.Warning:
 		n.show(m.At, report.Warn, m.Text)
 	case history.Note:

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/export/report"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -21,7 +21,7 @@ const (
 func Summary(w io.Writer, summary *result.Summary) error { return write(w, report.Run(summary, nil)) }
 
 // Comparison writes what changed between two sets of runs.
-func Comparison(w io.Writer, c *verdict.Comparison) error { return write(w, report.Comparison(c)) }
+func Comparison(w io.Writer, c *compare.Comparison) error { return write(w, report.Comparison(c)) }
 
 // PlainText returns a report to be read from the top, without colour or pictures.
 func PlainText(r *report.Report) string {

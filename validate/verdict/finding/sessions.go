@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // What keeps a run from showing that its users stayed logged in.
@@ -30,7 +31,7 @@ func (NoSessionSpanned) Next() string {
 type LoginUnneeded struct{}
 
 func (LoginUnneeded) String() string {
-	return "no request needs the login: each also worked without it, so a lost session cannot show"
+	return history.LoginUnneeded
 }
 
 // Next implements Actionable.

@@ -16,7 +16,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -39,13 +39,13 @@ func compareCommand() command {
 }
 
 type compareFlags struct {
-	margin  verdict.Margin
+	margin  compare.Margin
 	outputs []*comparisonOutput
 }
 
 type comparisonOutput struct {
 	flag, usage string
-	write       func(io.Writer, *verdict.Comparison) error
+	write       func(io.Writer, *compare.Comparison) error
 
 	path string
 	w    io.Writer
@@ -53,7 +53,7 @@ type comparisonOutput struct {
 
 func declareCompare(fs *flagSet) *compareFlags {
 	c := &compareFlags{
-		margin: verdict.Margin{LatencyPercent: 10, Latency: result.Millis(time.Millisecond)},
+		margin: compare.Margin{LatencyPercent: 10, Latency: result.Millis(time.Millisecond)},
 		outputs: []*comparisonOutput{
 			{flag: "json", usage: "the comparison, as a JSON `FILE`", write: writeComparisonJSON},
 			{flag: "html", usage: "a self-contained HTML `FILE` with charts", write: export.WriteComparisonHTML},
@@ -90,7 +90,7 @@ func percentValue(p *float64) *parse.Value {
 	return value
 }
 
-func writeComparisonJSON(w io.Writer, c *verdict.Comparison) error {
+func writeComparisonJSON(w io.Writer, c *compare.Comparison) error {
 	encoder := json.NewEncoder(safetext.JSON(w))
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(c)
@@ -127,20 +127,20 @@ func (c *compareFlags) run(ctx context.Context, in invocation) (int, error) {
 // compare may return an output's error together with the comparison.
 func (c *compareFlags) compare(
 	ctx context.Context, files *outfile.Set, before, after savedRuns,
-) (_ *verdict.Comparison, err error) {
+) (_ *compare.Comparison, err error) {
 	wanted := slices.DeleteFunc(slices.Clone(c.outputs), func(o *comparisonOutput) bool { return o.path == "" })
 	for _, output := range wanted {
 		if output.w, err = files.Open(output.flag, output.path); err != nil {
 			return nil, err
 		}
 	}
-	var sides [2]verdict.Side
+	var sides [2]compare.Side
 	for i, saved := range []savedRuns{before, after} {
 		if sides[i], err = saved.judge(ctx); err != nil {
 			return nil, err
 		}
 	}
-	comparison := verdict.Compare(sides[0], sides[1], c.margin)
+	comparison := compare.Runs(sides[0], sides[1], c.margin)
 	comparison.Warnings = append(comparison.Warnings, slices.Concat(before.warnings, after.warnings)...)
 	err = files.Begin(true)
 	for _, output := range wanted {

@@ -13,7 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 )
 
 // savedRuns is one side of a comparison.
@@ -123,8 +123,8 @@ func readStart(ctx context.Context, path string) (history.Start, error) {
 	return sink.start, nil
 }
 
-func (s *savedRuns) judge(ctx context.Context) (verdict.Side, error) {
-	side := verdict.Side{Name: s.name}
+func (s *savedRuns) judge(ctx context.Context) (compare.Side, error) {
+	side := compare.Side{Name: s.name}
 	for _, files := range s.runs {
 		// Gates play no part, and backend logs may be long gone.
 		summary, err := loadcheck.Report(ctx, files, func(c *history.Criteria) { *c = history.Criteria{} },
@@ -136,7 +136,7 @@ func (s *savedRuns) judge(ctx context.Context) (verdict.Side, error) {
 		if len(files) > 1 {
 			name += " with " + human.Plural(len(files)-1, "more file")
 		}
-		side.Runs = append(side.Runs, verdict.Run{Name: name, Summary: summary})
+		side.Runs = append(side.Runs, compare.Run{Name: name, Summary: summary})
 	}
 	return side, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
 func anchor(result *lab.Result) string { return "experiment-" + result.Name }
@@ -17,7 +18,7 @@ func experimentSection(result *lab.Result) report.Section {
 		note += " Published: " + result.PublishedNote
 	}
 	conclusion := report.Cell{Text: result.Conclusion()}
-	if result.Verdict != result.Pass {
+	if result.Verdict != verdict.Pass {
 		conclusion.Tone = report.Verdict(result.Verdict).Tone
 	}
 	var errors report.List

@@ -9,6 +9,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -30,10 +31,10 @@ type rollout struct {
 }
 
 func (r rollout) name(separator string) string {
-	if len(r.Rows) <= 1 && r.Case == lab.OnlyCase {
-		return r.Name
+	if len(r.result.Rows) <= 1 && r.Case == lab.OnlyCase {
+		return r.result.Name
 	}
-	return r.Name + separator + r.Case
+	return r.result.Name + separator + r.Case
 }
 
 // Write writes the page: which rollouts lost nothing and which did, and then
@@ -90,9 +91,9 @@ func groupByOutcome(results *lab.Report) map[lab.Outcome][]rollout {
 // findingsVerdict is never green, which would read as praise for the deploys.
 func findingsVerdict(result result.Verdict) report.Cell {
 	switch result {
-	case result.Pass:
+	case verdict.Pass:
 		return report.Cell{Text: "AS EXPECTED", Tone: report.Quiet}
-	case result.Fail:
+	case verdict.Fail:
 		return report.Cell{Text: "UNEXPECTED", Tone: report.Bad}
 	default:
 		return report.Verdict(result)
@@ -117,7 +118,7 @@ func headline(byOutcome map[lab.Outcome][]rollout) string {
 func surprises(results *lab.Report) []string {
 	var sentences []string
 	for _, result := range results.Results {
-		if result.Verdict != result.Pass {
+		if result.Verdict != verdict.Pass {
 			sentences = append(sentences, result.Name+": "+result.Conclusion())
 		}
 	}

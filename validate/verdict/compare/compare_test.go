@@ -1,4 +1,4 @@
-package verdict_test
+package compare_test
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
+	"github.com/loadcheck/loadcheck/validate/verdict/compare"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -26,8 +26,8 @@ type simulatedSystem struct {
 	drift             float64 // how much latency and the error rate vary between runs
 }
 
-func (s simulatedSystem) side(random *rand.Rand, name string, runs int) verdict.Side {
-	side := verdict.Side{Name: name}
+func (s simulatedSystem) side(random *rand.Rand, name string, runs int) compare.Side {
+	side := compare.Side{Name: name}
 	for i := range runs {
 		summary := &result.Summary{Complete: true, Classes: map[string]*result.Class{}}
 		for class := range s.classes {
@@ -47,15 +47,15 @@ func (s simulatedSystem) side(random *rand.Rand, name string, runs int) verdict.
 			}
 			summary.Classes[fmt.Sprint("c", class)] = &result.Class{Group: g}
 		}
-		side.Runs = append(side.Runs, verdict.Run{Name: fmt.Sprint(name, i), Summary: summary})
+		side.Runs = append(side.Runs, compare.Run{Name: fmt.Sprint(name, i), Summary: summary})
 	}
 	return side
 }
 
-func calledDifferent(c *verdict.Comparison) bool {
-	return slices.ContainsFunc(c.Classes, func(class verdict.ClassComparison) bool {
-		return slices.ContainsFunc(class.Changes, func(change verdict.Change) bool {
-			return change.Finding != verdict.NoClearDifference && change.Finding != verdict.TooFewSamples
+func calledDifferent(c *compare.Comparison) bool {
+	return slices.ContainsFunc(c.Classes, func(class compare.ClassComparison) bool {
+		return slices.ContainsFunc(class.Changes, func(change compare.Change) bool {
+			return change.Finding != compare.NoClearDifference && change.Finding != compare.TooFewSamples
 		})
 	})
 }
@@ -77,8 +77,8 @@ func TestCompareRarelyTellsEqualSystemsApart(t *testing.T) {
 			t.Parallel()
 			random, different := rand.New(rand.NewPCG(1, 2)), 0
 			for range trials {
-				if calledDifferent(verdict.Compare(c.system.side(random, "old", c.olds),
-					c.system.side(random, "new", c.news), verdict.Margin{})) {
+				if calledDifferent(compare.Runs(c.system.side(random, "old", c.olds),
+					c.system.side(random, "new", c.news), compare.Margin{})) {
 					different++
 				}
 			}
@@ -110,8 +110,8 @@ func TestCompareFindsRegressions(t *testing.T) {
 			c.after.classes, c.after.requests = before.classes, before.requests
 			random, found := rand.New(rand.NewPCG(3, 4)), 0
 			for range trials {
-				got := verdict.Compare(before.side(random, "old", c.runs), c.after.side(random, "new", c.runs),
-					verdict.Margin{LatencyPercent: 10})
+				got := compare.Runs(before.side(random, "old", c.runs), c.after.side(random, "new", c.runs),
+					compare.Margin{LatencyPercent: 10})
 				if got.Verdict == result.Fail &&
 					strings.Contains(strings.Join(got.Why, "\n"), "c0: "+c.metric+" rose") {
 					found++
@@ -129,23 +129,23 @@ func TestCompareMargins(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	before := simulatedSystem{classes: 1, requests: 5000}.side(random, "old", 1)
 	after := simulatedSystem{classes: 1, requests: 5000, slower: 0.3, errors: 0.02}.side(random, "new", 1)
-	for margin, want := range map[verdict.Margin][2]verdict.Finding{
-		{LatencyPercent: 10}:                 {verdict.Regression, verdict.Regression},
-		{LatencyPercent: 50, ErrorPoints: 1}: {verdict.Regression, verdict.Worse},
-		{LatencyPercent: 10, Latency: result.Millis(time.Second), ErrorPoints: 3}: {verdict.Worse, verdict.Worse},
+	for margin, want := range map[compare.Margin][2]compare.Finding{
+		{LatencyPercent: 10}:                 {compare.Regression, compare.Regression},
+		{LatencyPercent: 50, ErrorPoints: 1}: {compare.Regression, compare.Worse},
+		{LatencyPercent: 10, Latency: result.Millis(time.Second), ErrorPoints: 3}: {compare.Worse, compare.Worse},
 	} {
-		c := verdict.Compare(before, after, margin)
+		c := compare.Runs(before, after, margin)
 		changes := c.Classes[0].Changes
-		if got := [2]verdict.Finding{changes[0].Finding, changes[1].Finding}; got != want ||
-			(c.Verdict == result.Fail) != (want[0] == verdict.Regression) {
+		if got := [2]compare.Finding{changes[0].Finding, changes[1].Finding}; got != want ||
+			(c.Verdict == result.Fail) != (want[0] == compare.Regression) {
 			t.Errorf("%+v: got %s with %q, want %q", margin, c.Verdict, got, want)
 		}
 		if *changes[0].Low > 2 || *changes[0].High < 2 || *changes[1].Low > 30 || *changes[1].High < 30 {
 			t.Errorf("the intervals miss 2 points or 30 ms: %+v", changes)
 		}
 	}
-	if c := verdict.Compare(after, before, verdict.Margin{}); c.Verdict != result.Pass ||
-		c.Classes[0].Changes[1].Finding != verdict.Better {
+	if c := compare.Runs(after, before, compare.Margin{}); c.Verdict != result.Pass ||
+		c.Classes[0].Changes[1].Finding != compare.Better {
 		t.Errorf("the other way round: got %+v", c)
 	}
 }
@@ -158,12 +158,12 @@ func TestCompareCannotPassOnGaps(t *testing.T) {
 		"class c9 was measured only in new": func(s *result.Summary) { s.Classes["c9"] = s.Classes["c1"] },
 		"no class has enough requests":      func(s *result.Summary) { clear(s.Classes) },
 	} {
-		side := func(name string) verdict.Side {
+		side := func(name string) compare.Side {
 			return simulatedSystem{classes: 2, requests: 50}.side(rand.New(rand.NewPCG(7, 8)), name, 1)
 		}
 		after := side("new")
 		spoil(after.Runs[0].Summary)
-		c := verdict.Compare(side("old"), after, verdict.Margin{})
+		c := compare.Runs(side("old"), after, compare.Margin{})
 		if c.Verdict != result.Inconclusive || !strings.Contains(strings.Join(c.Why, "\n"), want) {
 			t.Errorf("got %s, %q; want inconclusive, %q", c.Verdict, c.Why, want)
 		}
@@ -174,7 +174,7 @@ func TestCompareSaysWhatItCannotKnow(t *testing.T) {
 	random, system := rand.New(rand.NewPCG(9, 10)), simulatedSystem{classes: 1, requests: 120}
 	before, after := system.side(random, "old", 1), system.side(random, "new", 1)
 	before.Runs[0].Summary.Start.Load.RPS, after.Runs[0].Summary.Start.Load.RPS = 20, 50
-	text, err := json.Marshal(verdict.Compare(before, after, verdict.Margin{}))
+	text, err := json.Marshal(compare.Runs(before, after, compare.Margin{}))
 	for _, want := range []string{`"low":null,"high":null,"finding":"too few samples"`, "One run a side",
 		"differ in rate (20 in old0, 50 in new0)"} {
 		if !strings.Contains(string(text), want) {
@@ -184,16 +184,16 @@ func TestCompareSaysWhatItCannotKnow(t *testing.T) {
 }
 
 func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
-	random, margin := rand.New(rand.NewPCG(5, 6)), verdict.Margin{LatencyPercent: 10}
+	random, margin := rand.New(rand.NewPCG(5, 6)), compare.Margin{LatencyPercent: 10}
 	usual := simulatedSystem{classes: 1, requests: 1200}
 	for _, worse := range [][]simulatedSystem{{{slower: 1}, {slower: 4}, {slower: 9}},
 		{{errors: 0.02}, {errors: 0.2}, {errors: 0.5}}} {
-		var after verdict.Side
+		var after compare.Side
 		for _, system := range worse {
 			system.classes, system.requests = usual.classes, usual.requests
 			after.Runs = append(after.Runs, system.side(random, "new", 1).Runs...)
 		}
-		if got := verdict.Compare(usual.side(random, "old", 3), after, margin); got.Verdict == result.Pass {
+		if got := compare.Runs(usual.side(random, "old", 3), after, margin); got.Verdict == result.Pass {
 			t.Errorf("%+v passed", worse)
 		}
 	}
@@ -202,7 +202,7 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 	for _, runs := range [][2]int{{3, 3}, {1, 4}} {
 		held := 0
 		for range trials {
-			if verdict.Compare(drifting.side(random, "old", runs[0]), drifting.side(random, "new", runs[1]),
+			if compare.Runs(drifting.side(random, "old", runs[0]), drifting.side(random, "new", runs[1]),
 				margin).Verdict != result.Pass {
 				held++
 			}
@@ -214,7 +214,7 @@ func TestCompareCannotPassRunsThatAreAllFarWorse(t *testing.T) {
 }
 
 func TestCompareCannotPassOneRunThatIsGrosslyWorse(t *testing.T) {
-	margin := verdict.Margin{LatencyPercent: 10, Latency: result.Millis(time.Millisecond)}
+	margin := compare.Margin{LatencyPercent: 10, Latency: result.Millis(time.Millisecond)}
 	type runs = []simulatedSystem
 	for name, c := range map[string]struct {
 		olds, news runs
@@ -233,14 +233,14 @@ func TestCompareCannotPassOneRunThatIsGrosslyWorse(t *testing.T) {
 		"small equal runs":           {runs{{}, {}, {}}, runs{{}, {}, {}}, 20, true},
 	} {
 		random := rand.New(rand.NewPCG(11, 12))
-		side := func(systems runs) (side verdict.Side) {
+		side := func(systems runs) (side compare.Side) {
 			for _, system := range systems {
 				system.classes, system.requests = 1, c.requests
 				side.Runs = append(side.Runs, system.side(random, "run", 1).Runs...)
 			}
 			return side
 		}
-		if got := verdict.Compare(side(c.olds), side(c.news), margin); (got.Verdict == result.Pass) != c.passes {
+		if got := compare.Runs(side(c.olds), side(c.news), margin); (got.Verdict == result.Pass) != c.passes {
 			t.Errorf("%s: %s, %q", name, got.Verdict, got.Why)
 		}
 	}

@@ -1,4 +1,5 @@
-package verdict
+// Package compare says what changed between two samples of requests, or two sets of runs.
+package compare
 
 import (
 	"maps"
@@ -89,8 +90,8 @@ const (
 	TooFewSamples     Finding = "too few samples" // the interval has no lower end
 )
 
-// Compare says, class by class, how the error rate, p50 and p99 changed.
-func Compare(before, after Side, margin Margin) *Comparison {
+// Runs says, class by class, how the error rate, p50 and p99 changed.
+func Runs(before, after Side, margin Margin) *Comparison {
 	c := &Comparison{
 		Schema: 1, Old: before, New: after, Margin: margin, Confidence: 1 - compareAlpha,
 		Why: []string{}, Warnings: []string{}, Caveats: []string{}, Classes: []ClassComparison{},

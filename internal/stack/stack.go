@@ -1,16 +1,17 @@
-package finding
+// Package stack recognizes the servers and proxies that the docs have a recipe for.
+package stack
 
 import (
 	"regexp"
 	"slices"
 )
 
-// Stack is a server or a proxy that docs/recipes.md has a section on. Its value
+// Name is a server or a proxy that docs/recipes.md has a section on. Its value
 // is that section's anchor.
-type Stack string
+type Name string
 
 type stackSign struct {
-	stack Stack
+	stack Name
 	sign  *regexp.Regexp
 }
 
@@ -28,9 +29,9 @@ var stackSigns = []stackSign{
 	{"traefik", regexp.MustCompile(`(?i)\btraefik\b`)},
 }
 
-// StackIn returns the stack that a deploy command or a Server header names, or
+// In returns the stack that a deploy command or a Server header names, or
 // nothing.
-func StackIn(text string) Stack {
+func In(text string) Name {
 	i := slices.IndexFunc(stackSigns, func(s stackSign) bool { return s.sign.MatchString(text) })
 	if i < 0 {
 		return ""
@@ -39,7 +40,7 @@ func StackIn(text string) Stack {
 }
 
 // WithRecipe adds to a piece of advice where the stack's tested recipe is.
-func WithRecipe(advice string, stack Stack) string {
+func WithRecipe(advice string, stack Name) string {
 	if stack == "" {
 		return advice
 	}
