@@ -3,7 +3,7 @@
 // Bench measures loadcheck beside other load generators, against one nginx, and
 // prints the tables of docs/performance.md. It needs two idle cores.
 //
-//	go run ./internal/bench [-repeat N] [-dur D] [-against BINARY] [SECTION...]
+//	go run ./cmd/bench [-repeat N] [-dur D] [-against BINARY] [SECTION...]
 package main
 
 import (

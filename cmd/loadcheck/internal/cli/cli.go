@@ -25,8 +25,8 @@ const (
 	exitInconclusive = 3
 )
 
-func exitCode(result result.Verdict) int {
-	switch result {
+func exitCode(verdict result.Verdict) int {
+	switch verdict {
 	case result.Pass:
 		return exitPass
 	case result.Fail:

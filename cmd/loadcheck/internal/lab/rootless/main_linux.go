@@ -1,7 +1,7 @@
 // Rootless runs a command beside a private Docker engine, for the lab's tests
 // and for machines that have no engine:
 //
-//	go run ./internal/lab/rootless loadcheck lab compose
+//	go run ./cmd/loadcheck/internal/lab/rootless loadcheck lab compose
 //
 // Both run in new user, network, mount and PID namespaces. So the engine is never
 // real root, uses no cgroups, cannot reach or change the machine's network, and
