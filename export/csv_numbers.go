@@ -103,3 +103,5 @@ func (s *numberStyle) simple(text string) (n int64, ok bool) {
 	}
 	return n, true
 }
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/sheet"
@@ -15,7 +16,8 @@ import (
 type csvReader struct {
 	*input
 	rowParser
-	rowsAhead readAhead
+	sheet *sheet.Reader
+	ahead []csvRow // rows that have been read and not yet parsed
 
 	rows        int64
 	first, last time.Duration // due times
@@ -31,13 +33,11 @@ func readCSV(ctx context.Context, sink history.Sink, in *input) error {
 		err = fmt.Errorf("%s is neither a log nor a CSV of requests: %w", in.name, err)
 		return explainForeign(in.name, head, err)
 	}
-	c := &csvReader{input: in, rowsAhead: readAhead{sheet: rows}, first: maxTime, ending: endedComplete}
+	c := &csvReader{input: in, sheet: rows, first: maxTime, ending: endedComplete}
 	c.findColumns(rows)
 	if err := c.refuseRequestsAbove(rows); err != nil {
 		return err
 	}
-	c.rowsAhead.start()
-	defer c.rowsAhead.reading.Wait()
 	c.learnDecimalMark()
 	if err := sink.Start(history.Start{}); err != nil {
 		return err
@@ -90,16 +90,47 @@ func (c *csvReader) refuseRequestsAbove(rows *sheet.Reader) error {
 	return nil
 }
 
-// learnDecimalMark looks at the first rows, so that an ambiguous number among
-// them need not be an error.
+// csvRow is a row, or the error that came in its place.
+type csvRow struct {
+	cells []string
+	line  int
+	err   error
+}
+
+func (c *csvReader) readRow() csvRow {
+	cells, err := c.sheet.Read()
+	if err != nil {
+		return csvRow{err: err}
+	}
+	return csvRow{cells: cells, line: c.sheet.Line()}
+}
+
+// nextRow returns a row that is valid until the next call.
+func (c *csvReader) nextRow() csvRow {
+	if len(c.ahead) == 0 {
+		return c.readRow()
+	}
+	row := c.ahead[0]
+	c.ahead = c.ahead[1:]
+	return row
+}
+
+// learnDecimalMark looks ahead at the first rows, so that an ambiguous number among them need not be an error.
 func (c *csvReader) learnDecimalMark() {
-	for _, row := range c.rowsAhead.peek() {
-		if row.err != nil || c.numbers.decimal != 0 {
-			continue
+	const maxBytes, cellOverhead = 1 << 20, 16
+	for size := 0; size < maxBytes && c.numbers.decimal == 0; {
+		row := c.readRow()
+		row.cells = slices.Clone(row.cells)
+		c.ahead = append(c.ahead, row)
+		if row.err != nil {
+			return
 		}
 		c.cells = row.cells
 		for _, col := range []column{colDue, colLatency, colLag, colFirstByte} {
 			c.numbers.learn(c.cell(col))
+		}
+		for _, cell := range row.cells {
+			size += len(cell) + cellOverhead
 		}
 	}
 }
@@ -107,13 +138,13 @@ func (c *csvReader) learnDecimalMark() {
 // fill reads records into batch, and returns how many. That is zero only at the file's end.
 func (c *csvReader) fill(batch []history.Record) (n int, _ error) {
 	for ; n < len(batch); n++ {
-		row := c.rowsAhead.next()
+		row := c.nextRow()
 		if errors.Is(row.err, io.EOF) {
 			break
 		}
 		if err := c.read(row, &batch[n]); err != nil {
 			// A file that is known to be cut may end in half a row.
-			if errors.Is(c.rowsAhead.next().err, io.EOF) && c.isCut() {
+			if errors.Is(c.nextRow().err, io.EOF) && c.isCut() {
 				break
 			}
 			return n, err

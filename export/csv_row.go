@@ -161,7 +161,7 @@ func (p *rowParser) text(c column) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-func (p *rowParser) name(c column) string { return cached(&p.names, clipName(p.text(c))) }
+func (p *rowParser) name(c column) string { return p.names.intern(clipName(p.text(c))) }
 
 func (p *rowParser) thousandths(c column) int64 {
 	text := p.value(c)
@@ -243,7 +243,7 @@ func (p *rowParser) mode() history.ConnMode {
 }
 
 func (p *rowParser) cause() history.Cause {
-	cause := history.Cause(cached(&p.names, strings.ToLower(p.value(colCause))))
+	cause := history.Cause(p.names.intern(strings.ToLower(p.value(colCause))))
 	if !isCause(cause) {
 		p.fail(colCause, errWantCause)
 	}
@@ -256,4 +256,39 @@ func (p *rowParser) checks(c column) history.Checks {
 		p.fail(c, err)
 	}
 	return set
+}
+
+// nameCache shares the strings that recur from record to record, so that a
+// record which waits for its turn holds no copies and no whole line.
+type nameCache [64]string
+
+func (c *nameCache) intern(text string) string {
+	if len(text) == 0 {
+		return ""
+	}
+	hash := len(text) + 7*int(text[0]) + 31*int(text[len(text)-1])
+	entry := &c[hash%len(c)]
+	if *entry != text {
+		*entry = strings.Clone(text)
+	}
+	return *entry
+}
+
+// checkCache remembers the last set of checks that was parsed.
+type checkCache struct {
+	text string
+	set  history.Checks
+}
+
+func (c *checkCache) parse(text string) (history.Checks, error) {
+	if text == "" {
+		return 0, nil
+	}
+	if text != c.text {
+		if err := c.set.UnmarshalText([]byte(text)); err != nil {
+			return 0, err
+		}
+		c.text = text
+	}
+	return c.set, nil
 }

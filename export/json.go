@@ -3,19 +3,24 @@ package export
 import (
 	"io"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // WriteJSON writes the summary as one JSON object.
-func WriteJSON(w io.Writer, s *result.Summary) error {
+func WriteJSON(w io.Writer, s *result.Summary) (err error) {
 	document := struct {
 		*result.Summary
-		Run *runSettings `json:"run"` // a CSV has none
+		Run jsontext.Value `json:"run"` // as in the log's first line; a CSV has none
 	}{Summary: s}
-	if !s.Start.Time.IsZero() {
-		document.Run = new(settingsOf(s.Start))
+	if start := s.Start; !start.Time.IsZero() {
+		start.Time = start.Time.UTC()
+		if document.Run, err = json.Marshal(start, startOptions); err != nil {
+			return err
+		}
 	}
-	encoder := plainJSON(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	return safetext.WriteJSON(w, document)
 }

@@ -14,11 +14,17 @@ const (
 	maxTime   = 4e12 * time.Millisecond
 	maxStatus = 999
 	maxStep   = 10_000
+	// maxShards is the most that a Kubernetes Job can index.
+	maxShards = 100_000
 )
 
 func inRange(us int64) bool { return us >= 0 && us <= maxTime.Microseconds() }
 
-func micros(us int64) time.Duration { return time.Duration(us) * time.Microsecond }
+// micros keeps a time that is out of range from overflowing, and leaves it out of range.
+func micros(us int64) time.Duration {
+	const limit = int64(maxTime/time.Microsecond) + 1
+	return time.Duration(min(max(us, -limit), limit)) * time.Microsecond
+}
 
 var errWantCause = errors.New("want idle_close, race or in_flight")
 

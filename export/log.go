@@ -1,17 +1,19 @@
 package export
 
 import (
-	"bytes"
-	"encoding/json"
-	"io"
+	"cmp"
+	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
-// The log has types of its own, so that renaming a field in Go cannot change the format.
 const (
 	logFormat = "loadcheck"
 	// logVersion is what is written. Every version up to it is read. Raise it when an older reader would misjudge a
@@ -24,12 +26,94 @@ const (
 	lineEnd    = "end"
 )
 
-// endLine is a history.End in the log.
+// The log follows the rules of encoding/json, which wrote its first versions, but leaves the < and > of gates
+// readable. Durations are text in its first line, as on the command line, and microseconds in the others.
+var (
+	commonOptions = json.JoinOptions(
+		jsonv1.DefaultOptionsV1(),
+		jsonv1.ReportErrorsWithLegacySemantics(false),
+		jsontext.EscapeForHTML(false),
+	)
+	startOptions = withDurations(writeDurationText, readDurationText)
+	lineOptions  = withDurations(writeMicros, readMicros)
+)
+
+func withDurations(
+	write func(*jsontext.Encoder, time.Duration) error,
+	read func(*jsontext.Decoder, *time.Duration) error,
+) json.Options {
+	return json.JoinOptions(
+		commonOptions,
+		json.WithMarshalers(json.MarshalToFunc(write)),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(read)),
+	)
+}
+
+func writeDurationText(out *jsontext.Encoder, d time.Duration) error {
+	return out.WriteToken(jsontext.String(d.String()))
+}
+
+func readDurationText(in *jsontext.Decoder, d *time.Duration) error {
+	text := d.String() // which a null leaves as it is
+	err := json.UnmarshalDecode(in, &text)
+	if err == nil {
+		*d, err = time.ParseDuration(text)
+	}
+	return err
+}
+
+func writeMicros(out *jsontext.Encoder, d time.Duration) error {
+	return out.WriteToken(jsontext.Int(d.Microseconds()))
+}
+
+func readMicros(in *jsontext.Decoder, d *time.Duration) error {
+	value, err := in.ReadValue()
+	if err != nil || value.Kind() == 'n' {
+		return err
+	}
+	us, err := strconv.ParseInt(string(value), 10, 64)
+	if err != nil {
+		return &json.SemanticError{JSONKind: value.Kind()}
+	}
+	*d = micros(us)
+	return nil
+}
+
+var jsonKinds = map[jsontext.Kind]string{
+	'"': "string", '0': "number", 't': "bool", 'f': "bool", '[': "array", '{': "object",
+}
+
+// plainJSONError words an error in the log's terms, where the library would name Go's types.
+func plainJSONError(err error) error {
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	if wrong.Err != nil && !errors.Is(wrong.Err, strconv.ErrSyntax) && !errors.Is(wrong.Err, strconv.ErrRange) {
+		return wrong.Err
+	}
+	field := cmp.Or(wrong.JSONPointer.LastToken(), "it")
+	return fmt.Errorf("%s has a value of the wrong type (%s)", field, jsonKinds[wrong.JSONKind])
+}
+
+// startLine is the first line of a log.
+type startLine struct {
+	Type    string `json:"type"`
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	history.Start
+}
+
+// recordLine is a record as it is read. logWriter.appendRecord writes it.
+type recordLine struct {
+	Type string `json:"type"`
+	history.Record
+}
+
+// endLine is the last line of a log.
 type endLine struct {
-	Type        string `json:"type"`
-	At          int64  `json:"at_us"`
-	Scheduled   int64  `json:"scheduled"`
-	Interrupted bool   `json:"interrupted"`
+	Type string `json:"type"`
+	history.End
 	// Events is how many marks of the log must not be lost; see isEvidence. It is left out if there are none.
 	Events int64 `json:"events,omitempty"`
 }
@@ -37,168 +121,87 @@ type endLine struct {
 // isEvidence reports whether a mark has an event on which a verdict may rest.
 func isEvidence(m *history.Mark) bool { return m.Event != nil && !m.Ignorable }
 
-// NewLog returns a Sink that writes the whole history as JSON Lines. Each
-// call's data is written before it returns.
-func NewLog(w io.Writer) history.Sink { return &logWriter{w: w} }
-
-type logWriter struct {
-	w      io.Writer
-	buf    []byte
-	checks checkNames
-	events int64
+// markLine is a history.Mark in the log, where a zero exit code or shard differs from none, and Kind gives
+// the type of Event.
+type markLine struct {
+	Type      string           `json:"type"`
+	At        time.Duration    `json:"at_us"`
+	Kind      history.MarkKind `json:"kind"`
+	Text      string           `json:"text,omitempty"`
+	ExitCode  *int             `json:"exit_code,omitempty"`
+	TimedOut  bool             `json:"timed_out,omitempty"`
+	Shard     *int             `json:"shard,omitempty"`
+	Event     jsontext.Value   `json:"event,omitempty"`
+	Ignorable bool             `json:"ignorable,omitempty"`
 }
 
-func (l *logWriter) Start(start history.Start) error {
-	return l.line(startLine{lineStart, logFormat, logVersion, settingsOf(start)})
-}
-
-func (l *logWriter) Mark(m history.Mark) error {
-	line, err := markLineOf(m)
-	if err != nil {
-		return err
+func markLineOf(m history.Mark) (markLine, error) {
+	line := markLine{
+		Type:      lineMark,
+		At:        m.At,
+		Kind:      m.Kind,
+		Text:      m.Text,
+		TimedOut:  m.TimedOut,
+		Ignorable: m.Ignorable,
 	}
-	if isEvidence(&m) {
-		l.events++
+	if m.Kind == history.DeployEnd || m.ExitCode != 0 {
+		line.ExitCode = &m.ExitCode
 	}
-	return l.line(line)
-}
-
-func (l *logWriter) End(end history.End) error {
-	return l.line(endLine{lineEnd, end.At.Microseconds(), end.Scheduled, end.Interrupted, l.events})
-}
-
-func (l *logWriter) line(value any) error { return plainJSON(l.w).Encode(value) }
-
-// plainJSON leaves the < and > of gates readable.
-func plainJSON(w io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(safetext.JSON(w))
-	encoder.SetEscapeHTML(false)
-	return encoder
-}
-
-func (l *logWriter) Records(records []history.Record) error {
-	return writeRecords(l.w, &l.buf, records, l.appendRecord)
-}
-
-// recordEncoder appends a record to b.
-type recordEncoder func(b []byte, r *history.Record) []byte
-
-// writeRecords encodes records into *buf, which it keeps small, and writes them.
-func writeRecords(w io.Writer, buf *[]byte, records []history.Record, encode recordEncoder) error {
-	const enough = 64 << 10
-	b := (*buf)[:0]
-	for i := range records {
-		b = encode(b, &records[i])
-		if len(b) >= enough || i == len(records)-1 {
-			if _, err := w.Write(b); err != nil {
-				return err
-			}
-			b = b[:0]
-		}
+	if m.Kind == history.ShardFault || m.Shard != 0 {
+		line.Shard = &m.Shard
 	}
-	*buf = b
-	return nil
+	if m.Event == nil {
+		return line, nil
+	}
+	event, err := json.Marshal(m.Event, lineOptions)
+	line.Kind, line.Event = m.Event.Kind(), event
+	return line, err
 }
 
-// appendRecord writes what encoding/json would make of a recordLine, less the
-// fields that have their default, at a tenth of the cost.
-func (l *logWriter) appendRecord(b []byte, r *history.Record) []byte {
-	b = append(b, `{"type":"record"`...)
-	b = appendKnown(b, `,"seq":`, r.Seq)
-	b = appendText(b, `,"id":`, r.ID)
-	b = appendText(b, `,"class":`, r.Class)
-	b = appendNumber(b, `,"due_us":`, r.Due.Microseconds())
-	if r.Outcome != history.Unsent {
-		if r.Lag >= 0 {
-			b = appendKnown(b, `,"lag_us":`, r.Lag.Microseconds())
-		}
-		b = appendNumber(b, `,"latency_us":`, r.Latency.Microseconds())
+func (l markLine) mark() (history.Mark, error) {
+	m := history.Mark{At: l.At, Kind: l.Kind, Text: l.Text, TimedOut: l.TimedOut, Ignorable: l.Ignorable}
+	if l.ExitCode != nil {
+		m.ExitCode = *l.ExitCode
+	} else if l.Kind == history.DeployEnd {
+		m.ExitCode = history.Unknown
 	}
-	b = appendText(b, `,"outcome":`, r.Outcome.String())
-	b = appendText(b, `,"reason":`, string(r.Reason))
-	b = appendText(b, `,"detail":`, r.Detail)
-	b = appendPositive(b, `,"status":`, int64(r.Status))
-	b = appendTrue(b, `,"warmup":`, r.Warmup)
-	b = appendText(b, `,"mode":`, string(r.Mode))
-	if r.Conn != history.NoConn {
-		b = strconv.AppendBool(append(b, `,"reused":`...), r.Conn == history.ReusedConn)
+	if l.Shard != nil {
+		m.Shard = *l.Shard
 	}
-	b = appendPositive(b, `,"idle_closes":`, int64(r.IdleCloses))
-	b = appendPhase(b, `,"idle_us":`, r.Idle)
-	b = appendPhase(b, `,"dns_us":`, r.DNS)
-	b = appendPhase(b, `,"connect_us":`, r.Connect)
-	b = appendPhase(b, `,"tls_us":`, r.TLS)
-	b = appendPhase(b, `,"first_byte_us":`, r.FirstByte)
-	b = appendKnown(b, `,"declared":`, r.Declared)
-	b = appendKnown(b, `,"read":`, r.Read)
-	b = appendText(b, `,"version":`, r.Version)
-	b = appendTrue(b, `,"version_guessed":`, r.VersionGuessed)
-	b = appendText(b, `,"instance":`, r.Instance)
-	b = appendKnown(b, `,"retries":`, int64(r.Retries))
-	b = appendText(b, `,"checks":`, l.checks.of(r.Checked))
-	b = appendText(b, `,"too_large":`, l.checks.of(r.TooLarge))
-	b = appendText(b, `,"cause":`, string(r.Cause))
-	b = appendTrue(b, `,"write":`, r.Write)
-	b = appendTrue(b, `,"resent":`, r.Resent)
-	b = appendText(b, `,"address":`, r.Address)
-	b = appendText(b, `,"server":`, r.Server)
-	b = appendText(b, `,"cache":`, r.Cache)
-	b = appendTrue(b, `,"stale":`, r.Stale)
-	b = appendPositive(b, `,"step":`, int64(r.Step))
-	b = appendTrue(b, `,"continues":`, r.Continues)
-	return append(b, "}\n"...)
+	// A mark may come just before request 0 is due, so its time may be negative.
+	if l.At.Abs() > maxTime || m.Shard < 0 || m.Shard >= maxShards {
+		return m, errors.New("the mark's at_us or shard is out of range")
+	}
+	if m.Kind == "" {
+		return m, errors.New("the mark has no kind")
+	}
+	var err error
+	m.Event, err = l.event()
+	return m, err
 }
 
-func appendNumber(b []byte, key string, n int64) []byte {
-	return strconv.AppendInt(append(b, key...), n, 10)
+// event returns nil for a mark that carries none.
+func (l markLine) event() (history.Event, error) {
+	present := len(l.Event) > 0 && string(l.Event) != "null"
+	event := history.NewEvent(l.Kind)
+	switch {
+	case event == nil && present:
+		return &unknownEvent{l.Kind, l.Event}, nil
+	case event == nil:
+		return nil, nil
+	case !present:
+		return nil, fmt.Errorf("the %s mark has no event", l.Kind)
+	}
+	if err := json.Unmarshal(l.Event, event, lineOptions); err != nil {
+		return nil, fmt.Errorf("the %s mark's event is broken: %w", l.Kind, plainJSONError(err))
+	}
+	return event, nil
 }
 
-func appendTrue(b []byte, key string, value bool) []byte {
-	if !value {
-		return b
-	}
-	return append(append(b, key...), "true"...)
+// unknownEvent is an event of a later release. It is kept so that a copy of the log loses nothing.
+type unknownEvent struct {
+	kind history.MarkKind
+	jsontext.Value
 }
 
-func appendKnown(b []byte, key string, n int64) []byte {
-	if n < 0 {
-		return b
-	}
-	return appendNumber(b, key, n)
-}
-
-func appendPositive(b []byte, key string, n int64) []byte {
-	if n <= 0 {
-		return b
-	}
-	return appendNumber(b, key, n)
-}
-
-func appendPhase(b []byte, key string, d time.Duration) []byte {
-	return appendPositive(b, key, d.Microseconds())
-}
-
-func appendText(b []byte, key, text string) []byte {
-	if text == "" {
-		return b
-	}
-	b = append(b, key...)
-	if plainPrefix(text) == len(text) {
-		b = append(b, '"')
-		b = append(b, text...)
-		return append(b, '"')
-	}
-	out := bytes.NewBuffer(b)
-	_ = plainJSON(out).Encode(text) // a string into memory cannot fail
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
-
-// plainPrefix returns how much of text stands for itself in a JSON string.
-func plainPrefix[T string | []byte](text T) int {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			return i
-		}
-	}
-	return len(text)
-}
+func (e *unknownEvent) Kind() history.MarkKind { return e.kind }

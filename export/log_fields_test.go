@@ -107,8 +107,8 @@ func TestALogHoldsEveryField(t *testing.T) {
 	t.Parallel()
 	run := filledRun(t)
 	log := saved(t, export.NewLog, run.Play)
-	// With a space before each line, records take the slow path.
-	for _, file := range []string{log, strings.ReplaceAll(log, "\n", "\n ")} {
+	// With a space in each line, records take the slow path.
+	for _, file := range []string{log, strings.ReplaceAll(log, "\n{", "\n{ ")} {
 		if got := kept(t, reading(file)); !reflect.DeepEqual(&got, run) {
 			t.Errorf("a field is missing from the format:\ngot  %+v\nwant %+v\nfrom %s", got, *run, log)
 		}
@@ -160,21 +160,40 @@ func TestAnyNumberInALogCanBeJudgedAndShown(t *testing.T) {
 	run.Start.Merged = 0
 	run.Start.Criteria.Asserts, run.Start.Criteria.BackendLogs = nil, nil
 	log := saved(t, export.NewLog, run.Play)
-	for _, at := range regexp.MustCompile(`":(\d+)[,}]`).FindAllStringSubmatchIndex(log, -1) {
-		for _, number := range []string{"-1", "4000000000000"} {
+	numbers := regexp.MustCompile(`":(\d+)[,}]`).FindAllStringSubmatchIndex(log, -1)
+	for _, number := range []string{"-1", "4000000000000"} {
+		accepted := 0
+		for _, at := range numbers {
+			place := log[max(0, at[2]-40):at[2]]
 			a := verdict.New(verdict.Options{})
-			if reading(log[:at[2]]+number+log[at[3]:])(a) == nil {
-				s, err := a.Summary()
-				if err == nil {
-					err = errors.Join(export.WriteJSON(io.Discard, s), export.WriteMarkdown(io.Discard, s))
+			err := reading(log[:at[2]] + number + log[at[3]:])(a)
+			switch {
+			case err == nil:
+				accepted++
+				if err := showUnpassed(a); err != nil {
+					t.Errorf("with %s after %s: %v", number, place, err)
 				}
-				if err != nil || s.Verdict == result.Pass {
-					t.Errorf("with %s after %s: %v", number, log[max(0, at[2]-40):at[2]], err)
-				}
+			case strings.Contains(log[strings.LastIndex(log[:at[2]], "\n")+1:at[2]], `"event":`):
+				t.Errorf("an event with %s after %s was refused: %v", number, place, err)
 			}
 			_ = a.Close()
 		}
+		if accepted <= len(numbers)/2 {
+			t.Errorf("only %d of %d logs with %s were accepted", accepted, len(numbers), number)
+		}
 	}
+}
+
+// showUnpassed writes the summary of a run that must not pass.
+func showUnpassed(a *verdict.Analyzer) error {
+	s, err := a.Summary()
+	if err != nil {
+		return err
+	}
+	if s.Verdict == result.Pass {
+		return errors.New("the run passed")
+	}
+	return errors.Join(export.WriteJSON(io.Discard, s), export.WriteMarkdown(io.Discard, s))
 }
 
 // withLine returns the log of a run that passes, with one more line after its start.

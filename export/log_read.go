@@ -1,10 +1,12 @@
 package export
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/loadcheck/loadcheck/validate/history"
 )
@@ -12,8 +14,7 @@ import (
 // logReader reads one log.
 type logReader struct {
 	jsonLines
-	scanner recordScanner
-	fields  recordLine // of the record last read
+	scanner *recordScanner // logs that are read side by side share one
 
 	start   history.Start
 	end     *history.End // nil until it has been read
@@ -37,7 +38,7 @@ func (l *logReader) readStart() error {
 		Type, Format string
 		Version      int
 	}
-	err = json.Unmarshal(text, &head)
+	err = json.Unmarshal(text, &head, commonOptions)
 	if err != nil || head.Type != lineStart || head.Format != logFormat || head.Version < 1 {
 		return fmt.Errorf("%s is not a loadcheck log: it must be what --log wrote, from its first line", l.name)
 	}
@@ -45,12 +46,14 @@ func (l *logReader) readStart() error {
 		return fmt.Errorf("%s is a version %d log, and this loadcheck reads up to version %d: use a newer one",
 			l.name, head.Version, logVersion)
 	}
-	var line startLine
-	if err = json.Unmarshal(text, &line); err == nil {
-		l.start, err = line.start()
+	if err := json.Unmarshal(text, &l.start, startOptions); err != nil {
+		return l.atLine(err)
 	}
-	if err != nil {
-		return l.errorf("%w", err)
+	switch shard := l.start.Shard; {
+	case shard.Index < 0 || shard.Count < 0 || shard.Index >= max(1, shard.Count) || l.start.Merged < 0:
+		return l.atLine(fmt.Errorf("there is no shard %d of %d", shard.Index, shard.Count))
+	case max(shard.Count, l.start.Merged) > maxShards:
+		return l.atLine(fmt.Errorf("a run has at most %d shards", maxShards))
 	}
 	return nil
 }
@@ -60,11 +63,12 @@ func (l *logReader) readStart() error {
 func (l *logReader) readBatch(batch []history.Record) ([]history.Record, *history.Mark, error) {
 	n := 0
 	for n < len(batch) {
-		isRecord, mark, err := l.next(&batch[n])
+		isRecord, mark, err := l.next()
 		if mark != nil || err != nil {
 			return batch[:n], mark, err
 		}
 		if isRecord {
+			batch[n] = l.scanner.record
 			l.records++
 			l.reached = max(l.reached, batch[n].Due)
 			n++
@@ -73,76 +77,118 @@ func (l *logReader) readBatch(batch []history.Record) ([]history.Record, *histor
 	return batch, nil, nil
 }
 
-// next reads one line, which is a record that it puts in r, a mark, or the end.
-func (l *logReader) next(r *history.Record) (isRecord bool, mark *history.Mark, err error) {
+// next reads one line, which is a record that it leaves in the scanner, a mark, or the end.
+func (l *logReader) next() (isRecord bool, mark *history.Mark, err error) {
 	text, err := l.nextLine()
 	if err != nil {
 		return false, nil, err
 	}
 	if l.end != nil {
-		return false, nil, l.errorf("there is more after the run's end; give each log as a file of its own")
+		return false, nil, l.atLine(errors.New("there is more after the run's end; give each log as a file of its own"))
 	}
-	l.fields = blankRecordLine()
-	isRecord = l.scanner.scan(text, &l.fields)
-	if !isRecord {
+	if isRecord = l.scanner.scan(text); !isRecord {
 		if text, err = l.wholeValue(text); err != nil {
 			return false, nil, err
 		}
 		isRecord, mark, err = l.decode(text)
 	}
-	if err == nil && isRecord {
-		err = l.record(r)
+	if isRecord {
+		tidyRecord(&l.scanner.record)
+		err = checkRecord(&l.scanner.record, l.start.Shard)
 	}
 	if err != nil {
-		return false, nil, l.errorf("%w", err)
+		return false, nil, l.atLine(err)
 	}
 	return isRecord, mark, nil
 }
 
-func (l *logReader) record(r *history.Record) error {
-	if err := l.fields.record(r); err != nil {
-		return err
-	}
-	if shard := l.start.Shard; shard.Count > 1 && r.Seq%int64(shard.Count) != int64(shard.Index) {
-		return fmt.Errorf("request %d does not belong to shard %d of %d", r.Seq, shard.Index, shard.Count)
-	}
-	return nil
+// absentFields holds what it means that a record's line lacks a field.
+var absentFields = history.Record{
+	Seq:      history.Unknown,
+	Due:      history.Unknown,
+	Lag:      history.Unknown,
+	Latency:  history.Unknown,
+	Declared: history.Unknown,
+	Read:     history.Unknown,
+	Retries:  history.Unknown,
 }
 
 // decode reads any line but the first.
 func (l *logReader) decode(text []byte) (isRecord bool, mark *history.Mark, err error) {
-	line := struct {
-		Type string `json:"type"`
-		recordLine
-	}{recordLine: blankRecordLine()}
-	err = json.Unmarshal(text, &line)
+	line := recordLine{Record: absentFields}
+	err = json.Unmarshal(text, &line, lineOptions)
 	switch {
 	case line.Type == lineStart:
-		return false, nil, errors.New("another run starts here; give each log as a file of its own")
+		err = errors.New("another run starts here; give each log as a file of its own")
 	case err != nil:
-		return false, nil, err
 	case line.Type == lineRecord:
-		l.fields = line.recordLine
-		return true, nil, nil
+		isRecord, l.scanner.record = true, line.Record
 	case line.Type == lineMark:
-		var line markLine
-		if err := json.Unmarshal(text, &line); err != nil {
-			return false, nil, err
-		}
-		m, err := line.mark()
-		if isEvidence(&m) {
-			l.events++
-		}
-		return false, &m, err
+		mark, err = l.decodeMark(text)
 	case line.Type == lineEnd:
-		var line endLine
-		if err = json.Unmarshal(text, &line); err == nil && !inRange(max(0, line.At)) {
-			err = errors.New("the end's at_us is out of range")
-		}
-		l.eventsWritten = line.Events
-		l.end = &history.End{At: micros(line.At), Scheduled: line.Scheduled, Interrupted: line.Interrupted}
-		return false, nil, err
+		err = l.decodeEnd(text)
 	default:
-		return false, nil, fmt.Errorf("%q is not a type of line: want record, mark or end", clipName(line.Type))
+		err = fmt.Errorf("%q is not a type of line: want record, mark or end", clipName(line.Type))
 	}
+	return isRecord, mark, err
+}
+
+func (l *logReader) decodeMark(text []byte) (*history.Mark, error) {
+	var line markLine
+	if err := json.Unmarshal(text, &line, lineOptions); err != nil {
+		return nil, err
+	}
+	m, err := line.mark()
+	if isEvidence(&m) {
+		l.events++
+	}
+	return &m, err
+}
+
+func (l *logReader) decodeEnd(text []byte) error {
+	var line endLine
+	if err := json.Unmarshal(text, &line, lineOptions); err != nil {
+		return err
+	}
+	if line.At > maxTime {
+		return errors.New("the end's at_us is out of range")
+	}
+	l.end, l.eventsWritten = &line.End, line.Events
+	return nil
+}
+
+// tidyRecord makes a record from a file like one from a run.
+func tidyRecord(r *history.Record) {
+	r.Class = cmp.Or(r.Class, defaultClass)
+	r.Lag = max(r.Lag, history.Unknown)
+	if r.Outcome == history.Unsent {
+		r.Latency = 0
+	}
+	r.Detail = clipDetail(r.Detail)
+	r.Reason = history.Reason(clipName(string(r.Reason)))
+	for _, name := range [...]*string{&r.ID, &r.Class, &r.Version, &r.Instance, &r.Address, &r.Server, &r.Cache} {
+		*name = clipName(*name)
+	}
+}
+
+func checkRecord(r *history.Record, shard history.Shard) error {
+	switch {
+	case r.Outcome == 0:
+		return errors.New("the record has no outcome")
+	case r.Due < 0 || r.Due > maxTime:
+		return errors.New("the record's due_us is missing or out of range")
+	case r.Latency < 0 || r.Latency > maxTime:
+		return errors.New("the record's latency_us is missing or out of range")
+	case max(r.Lag, r.Idle, r.DNS, r.Connect, r.TLS, r.FirstByte) > maxTime:
+		return errors.New("one of the record's times is out of range")
+	case r.Status < 0 || r.Status > maxStatus:
+		return fmt.Errorf("%d is not an HTTP status", r.Status)
+	case r.Step < 0 || r.Step > maxStep:
+		return errors.New("the record's step is out of range")
+	case !isCause(r.Cause):
+		return fmt.Errorf("%q is not a cause: %w", clipName(string(r.Cause)), errWantCause)
+	case shard.Count > 1 && r.Seq%int64(shard.Count) != int64(shard.Index):
+		return fmt.Errorf("request %d does not belong to shard %d of %d", r.Seq, shard.Index, shard.Count)
+	}
+	return nil
 }

@@ -182,7 +182,8 @@ func TestALogReadsTheSameHoweverItWasSaved(t *testing.T) {
 	for name, variant := range map[string]string{
 		"sorted keys": rewritten(""), "indented": rewritten("  "), "spaces": strings.ReplaceAll(log, `,"`, `, "`),
 		"CRLF": strings.ReplaceAll(log, "\n", "\r\n"), "blank lines": "\n" + strings.ReplaceAll(log, "\n", "\n \n"),
-		"BOM": "\ufeff" + log, "UTF-16": asUTF16(log), "no last newline": strings.TrimSpace(log),
+		"nulls": strings.ReplaceAll(log, `"record"`, `"record","lag_us":null,"retries":null,"reused":null`),
+		"BOM":   "\ufeff" + log, "UTF-16": asUTF16(log), "no last newline": strings.TrimSpace(log),
 		"gzip": gzipped(log), "zstd": zstdCompressed(log), "two gzip members": gzipped(log[:500]) + gzipped(log[500:]),
 		"a long line": strings.Replace(log, `"due_us"`, strings.Repeat(" ", 100_000)+`"due_us"`, 1),
 	} {
@@ -263,6 +264,11 @@ func TestABadLogNamesItsFault(t *testing.T) {
 		{"line 3: the record's due_us", edited(`"due_us":`, `"due_us":999999999999`)},
 		{"line 3: the record's latency_us", edited(`"latency_us":`, `"latency_us":-`)},
 		{"line 3: status has a value of the wrong type (string)", edited(`:200`, `:"200"`)},
+		{"line 5: it is not JSON", strings.Join(lines[:4], "") + `{"type":` + "\n" + lines[5]},
+		{"line 3: it is not JSON", third("\x00\x00\n")},
+		{"line 7: there is more after the run's end", log + `{"type"`},
+		{"line 3: due_us has a value of the wrong type (number)", edited(`,"lag_us"`, `.5,"lag_us"`)},
+		{"line 4: status has a value of the wrong type", third("\n" + strings.Replace(lines[2], `:200`, ":\n[]", 1))},
 		{"line 1: it is not JSON", strings.ReplaceAll(log, "\n", "\r")},
 		{"line 3: another run starts", third(lines[0])},
 		{"line 7: there is more after the run's end", log + log},
@@ -304,7 +310,7 @@ func TestReadStopsWhenCancelled(t *testing.T) {
 	}
 }
 
-// A space before a line sends it down the path of encoding/json, which the fast
+// A space after a line's first brace leaves it to the JSON library, which the fast
 // path must agree with.
 func FuzzRecordLine(f *testing.F) {
 	lines := strings.SplitAfter(sampleLog(f), "\n")
@@ -314,7 +320,8 @@ func FuzzRecordLine(f *testing.F) {
 	f.Add(strings.Split(fileText(f, "testdata/version2.jsonl"), "\n")[2])
 	f.Fuzz(func(t *testing.T, line string) {
 		var fast, slow keptRun
-		fastErr, slowErr := reading(lines[0]+line+"\n")(&fast), reading(lines[0]+" "+line+"\n")(&slow)
+		spaced := strings.Replace(line, `{"type":"record"`, `{ "type":"record"`, 1)
+		fastErr, slowErr := reading(lines[0]+line+"\n")(&fast), reading(lines[0]+spaced+"\n")(&slow)
 		if (fastErr == nil) != (slowErr == nil) || !reflect.DeepEqual(fast, slow) {
 			t.Errorf("fast: %v, %+v\nslow: %v, %+v", fastErr, fast, slowErr, slow)
 		}

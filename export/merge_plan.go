@@ -75,8 +75,8 @@ var origin = regexp.MustCompile(`^\w+://[^/]*`)
 
 // sharedLoad returns the settings on which the shards of one run must agree. That is all but those cleared here, so
 // a new setting must agree unless it is added.
-func sharedLoad(s history.Start) loadJSON {
-	load := loadToJSON(s.Load)
+func sharedLoad(s history.Start) history.Load {
+	load := s.Load
 	load.Concurrency, load.MaxLag = 0, 0
 	load.Timeout, load.IdleTimeout = 0, 0
 	load.Conn, load.Stale = "", ""

@@ -31,6 +31,7 @@ func Read(ctx context.Context, sink history.Sink, sources ...Source) error {
 	}
 	var logs []*logReader
 	var unread []string
+	scanner := newRecordScanner()
 	alone := len(sources) == 1
 	for _, source := range sources {
 		in, err := openInput(source, bufferSize(len(sources)))
@@ -49,7 +50,7 @@ func Read(ctx context.Context, sink history.Sink, sources ...Source) error {
 			return explainForeign(in.name, in.head(), err)
 		}
 		head := in.head()
-		log := &logReader{jsonLines: jsonLines{input: in}}
+		log := &logReader{jsonLines: jsonLines{input: in}, scanner: scanner}
 		switch err := log.readStart(); {
 		case err == nil:
 			logs = append(logs, log)

@@ -4,6 +4,9 @@
 //
 // Durations named for an instant (Due, At) count from the run's start. They
 // are whole microseconds, so that every format holds them exactly.
+//
+// The JSON tags are the log's format, so a tag never changes. Package export
+// writes a time.Duration of a Start as text ("1.5s"), and any other as microseconds.
 package history
 
 import "time"
@@ -23,81 +26,85 @@ type Sink interface {
 
 // Start opens a history. It holds no credentials.
 type Start struct {
-	RunID    string
-	Time     time.Time // the wall-clock time at which request 0 is due
-	Tool     string    // the version of loadcheck
-	Shard    Shard
-	Merged   int // how many shards the run had, if this history joins theirs; Shard is then zero
-	Load     Load
-	Criteria Criteria
-	Warnings []string
+	RunID    string    `json:"run_id"`
+	Time     time.Time `json:"time,omitzero"` // the wall-clock time at which request 0 is due
+	Tool     string    `json:"tool"`          // the version of loadcheck
+	Shard    Shard     `json:"shard,omitzero"`
+	Merged   int       `json:"merged_shards,omitempty"` // how many shards the run had, if this history joins theirs; Shard is then zero
+	Load     Load      `json:"load"`
+	Criteria Criteria  `json:"criteria"`
+	Warnings []string  `json:"warnings,omitempty"`
 }
 
 // Shard is one of Count equal parts of a schedule. It sends the requests whose
 // Seq modulo Count is Index. The zero value is the whole schedule.
-type Shard struct{ Index, Count int }
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
 
 // Load describes the load that was asked for.
 type Load struct {
-	Target      string        // the first URL's scheme, host and path
-	Demo        bool          // the target was the built-in backend
-	RPS         float64       // the highest rate, of all shards together
-	Shape       string        // stages and arrivals in words; empty for a steady beat
-	Duration    time.Duration // zero if the run goes on until it is stopped
-	Warmup      time.Duration
-	Classes     []Class
-	Seed        uint64
-	Concurrency int
-	MaxLag      time.Duration
-	Timeout     time.Duration
-	IdleTimeout time.Duration
-	Conn        ConnMode
-	Stale       StaleMode
-	HTTP2       bool
+	Target      string        `json:"target"`             // the first URL's scheme, host and path
+	Demo        bool          `json:"demo,omitempty"`     // the target was the built-in backend
+	RPS         float64       `json:"rps"`                // the highest rate, of all shards together
+	Shape       string        `json:"shape,omitempty"`    // stages and arrivals in words; empty for a steady beat
+	Duration    time.Duration `json:"duration,omitempty"` // zero if the run goes on until it is stopped
+	Warmup      time.Duration `json:"warmup,omitempty"`
+	Classes     []Class       `json:"classes,omitempty"`
+	Seed        uint64        `json:"seed,string"` // as a number, jq would round it
+	Concurrency int           `json:"concurrency"`
+	MaxLag      time.Duration `json:"max_lag"`
+	Timeout     time.Duration `json:"timeout"`
+	IdleTimeout time.Duration `json:"idle_timeout"`
+	Conn        ConnMode      `json:"conn,omitempty"`
+	Stale       StaleMode     `json:"stale,omitempty"`
+	HTTP2       bool          `json:"http2,omitempty"`
 	// AttemptsHeader is where the records' Retries came from, if anywhere.
-	AttemptsHeader string
+	AttemptsHeader string `json:"attempts_header,omitempty"`
 	// VersionURL is the scheme, host and path that was polled for the version.
 	// If it is set, only VersionPoll events say which version answered.
-	VersionURL string
+	VersionURL string `json:"version_url,omitempty"`
 	// NoInstanceID says that the user declared the service to have no instance id.
-	NoInstanceID bool
+	NoInstanceID bool `json:"no_instance_id,omitempty"`
 	// VersionSource and InstanceSource name the flags that say where those values are, if they
 	// differ from the defaults. The run was then asked to look there.
-	VersionSource, InstanceSource string
+	VersionSource  string `json:"version_source,omitempty"`
+	InstanceSource string `json:"instance_source,omitempty"`
 	// Users says what the run does beyond single requests. It is nil if nothing.
-	Users *UserLoad
+	Users *UserLoad `json:"users,omitempty"`
 	// Streams were to be held open beside the requests, or alone.
-	Streams []StreamTarget
+	Streams []StreamTarget `json:"streams,omitempty"`
 	// Digest differs between runs whose methods or checks do. It is made of
 	// nothing that could be a credential.
-	Digest string
+	Digest string `json:"digest,omitempty"`
 }
 
 // Class is a group of requests that is reported apart.
 type Class struct {
-	Name   string
-	Weight int
+	Name   string `json:"name"`
+	Weight int    `json:"weight"`
 }
 
 // Criteria are the gates and analysis settings by which a run is judged.
 type Criteria struct {
-	Asserts       []string // as written: "slow.p99<3.5s"
-	ExpectVersion string
+	Asserts       []string `json:"asserts,omitempty"` // as written: "slow.p99<3.5s"
+	ExpectVersion string   `json:"expect_version,omitempty"`
 	// ExpectChange asks that the run end on one version that it did not begin with.
-	ExpectChange bool
+	ExpectChange bool `json:"expect_change,omitempty"`
 	// StableFor is how long the run's end must be free of errors and new
 	// instances; zero is off. StableImplied says that nobody asked for it.
-	StableFor     time.Duration
-	StableImplied bool
+	StableFor     time.Duration `json:"stable_for,omitempty"`
+	StableImplied bool          `json:"stable_implied,omitempty"`
 	// Deploy says that a deploy command was to run, whether or not it began.
-	Deploy bool
+	Deploy bool `json:"deploy,omitempty"`
 	// BackendLogs name files whose lines show requests being executed. Only
 	// lines that hold one of BackendLogMatches count, if any are given.
-	BackendLogs       []string
-	BackendLogMatches []string
+	BackendLogs       []string `json:"backend_logs,omitempty"`
+	BackendLogMatches []string `json:"backend_log_matches,omitempty"`
 	// Follows are the commands whose output is dated in the history, with
 	// credentials blanked.
-	Follows []string
+	Follows []string `json:"follows,omitempty"`
 }
 
 // JudgesDeploy reports whether the run is about a deploy. Such a run opens new
@@ -143,8 +150,8 @@ const (
 // End closes a history.
 type End struct {
 	// At is when the load ended: the requests due before it were scheduled.
-	At time.Duration
+	At time.Duration `json:"at_us"`
 	// Scheduled is how many records the history holds.
-	Scheduled   int64
-	Interrupted bool
+	Scheduled   int64 `json:"scheduled"`
+	Interrupted bool  `json:"interrupted"`
 }

@@ -1,6 +1,7 @@
 package safetext
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"unicode"
@@ -8,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// JSON returns a writer for a json.Encoder. It escapes what JSON allows in a string, but a terminal or a CI runner
+// JSON returns a writer for whole JSON values. It escapes what JSON allows in a string, but a terminal or a CI runner
 // would obey. The values stay the same.
 func JSON(w io.Writer) io.Writer { return jsonWriter{w} }
 
@@ -31,4 +32,12 @@ func (w jsonWriter) Write(document []byte) (int, error) {
 		return 0, err
 	}
 	return len(document), nil
+}
+
+// WriteJSON writes a value as an indented document, escaped as by JSON. It leaves <, > and & readable.
+func WriteJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(JSON(w))
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

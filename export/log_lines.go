@@ -3,12 +3,10 @@ package export
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 )
 
 const maxLogLine = 4 << 20
@@ -25,19 +23,9 @@ type jsonLines struct {
 	value  []byte // holds a value that is long or spans lines
 }
 
-// errorf says where in the log something is wrong.
-func (l *jsonLines) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: line %d: %w", l.name, l.begins, plainJSONError(fmt.Errorf(format, args...)))
-}
-
-// plainJSONError words a type error in the log's terms, where encoding/json would name Go's types.
-func plainJSONError(err error) error {
-	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok {
-		return err
-	}
-	field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-	return fmt.Errorf("%s has a value of the wrong type (%s)", cmp.Or(field, "it"), wrong.Value)
+// atLine says where in the log something is wrong.
+func (l *jsonLines) atLine(err error) error {
+	return fmt.Errorf("%s: line %d: %w", l.name, l.begins, plainJSONError(err))
 }
 
 // nextLine returns the next line that is not blank, until the next read.
@@ -63,14 +51,14 @@ func (l *jsonLines) readLine() ([]byte, error) {
 		}
 		switch {
 		case len(text) > maxLogLine:
-			return nil, l.errorf("it is longer than %d MiB", maxLogLine>>20)
+			return nil, l.atLine(fmt.Errorf("it is longer than %d MiB", maxLogLine>>20))
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err == nil || errors.Is(err, io.EOF) && len(text) > had:
 			return text, nil
 		case errors.Is(err, io.EOF):
 			return nil, errLogEnded
 		default:
-			return nil, l.errorf("%w", err)
+			return nil, l.atLine(err)
 		}
 	}
 }
@@ -95,7 +83,7 @@ func (l *jsonLines) wholeValue(text []byte) (_ []byte, err error) {
 	if len(bytes.Trim(text, "\x00")) == 0 {
 		return nil, errLogEnded
 	}
-	return nil, l.errorf("it is not JSON: %w", json.Unmarshal(text, new(struct{})))
+	return nil, l.atLine(fmt.Errorf("it is not JSON: %w", json.Unmarshal(text, new(struct{}))))
 }
 
 // nesting follows the braces of a JSON text, line by line.
