@@ -13,11 +13,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
-	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 // parseProxy has curl's defaults: http, and port 1080 (443 for https).
@@ -40,8 +39,8 @@ func parseProxy(text string) (*url.URL, error) {
 	return u, nil
 }
 
-func resolveValue(p *map[string][]string) *parse.Value {
-	return &parse.Value{Repeats: true, Read: func(text string) error {
+func resolveValue(p *map[string][]string) *option.Value {
+	return &option.Value{Repeats: true, Set: func(text string) error {
 		m := regexp.MustCompile(`^\+?(\[[^]]+\]|[^:]+):(\d+):(.+)$`).FindStringSubmatch(strings.TrimSpace(text))
 		if m == nil || !request.IsPort(m[2]) {
 			return fmt.Errorf("%q is not HOST:PORT:IP, such as example.com:443:127.0.0.1", text)
@@ -69,10 +68,10 @@ type tlsFiles struct {
 
 func (f *tlsFiles) options(reader *files.Reader) []*option.Option {
 	key := pemOption(reader, &f.key, "key", "its private key's PEM `FILE`, unless --cert holds the key too")
-	key.Needs = []string{"cert"}
+	key.Needs = "cert"
 	return []*option.Option{
 		{
-			Name: "insecure", Short: "k", Value: parse.Toggle(&f.insecure),
+			Name: "insecure", Short: "k", Value: option.Toggle(&f.insecure),
 			Usage: "do not verify the server's certificate",
 		},
 		pemOption(reader, &f.ca, "cacert", "trust only the certificates in this PEM `FILE`"),
@@ -82,8 +81,8 @@ func (f *tlsFiles) options(reader *files.Reader) []*option.Option {
 }
 
 func pemOption(reader *files.Reader, p *[]byte, name, usage string) *option.Option {
-	o := &option.Option{Name: name, Usage: usage, Variables: template.AsIs}
-	o.Value = &parse.Value{File: true, Read: func(path string) (err error) {
+	o := &option.Option{Name: name, Usage: usage, Variables: option.Verbatim}
+	o.Value = &option.Value{File: true, Set: func(path string) (err error) {
 		if _, err := parse.Path(path); err != nil {
 			return err
 		}

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
+	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
@@ -17,7 +17,7 @@ import (
 func newTable(s *Settings) option.Table {
 	plan := &s.plan
 	load := &plan.Load
-	expectations := option.NotKeys("write it under expect", option.Expectations(&s.requests.expect))
+	expectations := option.NotKeys("write it under expect", scenario.ExpectOptions(&s.requests.expect))
 	shards := option.NotKeys("it differs from one run of the file to the next", shardOptions(load))
 	return option.Table{
 		{Title: "Load", Options: loadOptions(plan, &s.ramp)},
@@ -26,48 +26,47 @@ func newTable(s *Settings) option.Table {
 		{Title: "Streams and gRPC", Options: s.streams.options(load, s.Files)},
 		{Title: "Connections", Options: slices.Concat(connectionOptions(load), s.tls.options(s.Files))},
 		{Title: "Checks", Options: slices.Concat(expectations, ruleOptions(&load.Rules, &s.warnings))},
-		{Title: "Gates", Options: gateOptions(plan), Judges: true},
-		{Title: "Deploys", Judges: true, Options: slices.Concat(
+		{Title: "Gates", Options: gateOptions(plan), NeedsTarget: true},
+		{Title: "Deploys", NeedsTarget: true, Options: slices.Concat(
 			deployOptions(plan), deployCriteria(&load.Criteria), evidenceOptions(load))},
 		{Title: "Shards", Options: shards},
 	}
 }
 
-// Criteria returns the options that judge a run, which a saved run can be given
-// too.
-func Criteria(c *history.Criteria) []*option.Option {
-	return append([]*option.Option{assertOption(c)}, deployCriteria(c)...)
+// CriteriaOptions returns the options that judge a run, which a saved run can be given too.
+func CriteriaOptions(c *history.Criteria) option.Group {
+	return option.Group{Title: "Gates and analysis", Options: slices.Insert(deployCriteria(c), 0, assertOption(c))}
 }
 
 func loadOptions(plan *Plan, ramp *time.Duration) []*option.Option {
 	load := &plan.Load
 	return []*option.Option{{
-		Name: "rps", Value: parse.One(&load.RPS, parse.Positive(parse.Number)),
-		Usage:    "send `N` requests a second, whatever the server does; fractions allowed",
-		YieldsTo: []string{"stages"},
+		Name: "rps", Value: option.One(&load.RPS, parse.Positive(parse.Number)),
+		Usage:        "send `N` requests a second, whatever the server does; fractions allowed",
+		OverriddenBy: []string{"stages"},
 	}, {
 		Name: "dur", Value: timeAboveZero(&load.Duration),
-		Usage:    "send for this `TIME`; a bare number is seconds",
-		YieldsTo: []string{"stages"},
+		Usage:        "send for this `TIME`; a bare number is seconds",
+		OverriddenBy: []string{"stages"},
 	}, {
-		Name: "ramp", Value: parse.One(ramp, parse.Duration),
-		Usage:    "rise from 0 to --rps over the first `TIME`",
-		YieldsTo: []string{"stages"},
+		Name: "ramp", Value: option.Duration(ramp),
+		Usage:        "rise from 0 to --rps over the first `TIME`",
+		OverriddenBy: []string{"stages"},
 	}, {
 		Name: "stages", Value: stagesValue(&load.Stages),
-		Usage:    "a `LIST` of times, each with a rate or a linear change: 30s:0-100,2m:100",
-		YieldsTo: []string{"rps", "ramp"},
+		Usage:        "a `LIST` of times, each with a rate or a linear change: 30s:0-100,2m:100",
+		OverriddenBy: []string{"rps", "ramp"},
 	}, {
-		Name: "poisson", Value: parse.Toggle(&load.Poisson),
+		Name: "poisson", Value: option.Toggle(&load.Poisson),
 		Usage: "space requests at random, at the same mean rate",
 	}, {
-		Name: "warmup", Value: parse.One(&load.Warmup, parse.Duration),
+		Name: "warmup", Value: option.Duration(&load.Warmup),
 		Usage: "check the first `TIME` of the run, but keep it out of latency figures",
 	}, {
-		Name: "seed", Value: parse.One(&load.Seed, parse.Whole[uint64]),
+		Name: "seed", Value: option.One(&load.Seed, parse.Whole[uint64]),
 		Usage: "`N` fixes the order of the mix, the arrivals and random values",
 	}, {
-		Name: "concurrency", Value: parse.One(&load.Concurrency, parse.Positive(parse.Whole[int])),
+		Name: "concurrency", Value: option.Count(&load.Concurrency),
 		Usage: "at most `N` requests in flight",
 	}, {
 		Name: "max-lag", Value: timeAboveZero(&load.MaxLag),
@@ -76,22 +75,22 @@ func loadOptions(plan *Plan, ramp *time.Duration) []*option.Option {
 		Name: "timeout", Value: timeAboveZero(&load.Timeout),
 		Usage: "the `TIME` allowed from a request's start to its last byte",
 	}, {
-		Name: "wait-ready", Value: parse.One(&plan.WaitReady, parse.Duration),
+		Name: "wait-ready", Value: option.Duration(&plan.WaitReady),
 		Usage: "before the run, wait up to this `TIME` for an ok response",
 	}}
 }
 
 func sourceOptions(s *Settings) []*option.Option {
 	return []*option.Option{{
-		Name: "mix", Value: parse.One(&s.requests.mix, parse.Text),
+		Name: "mix", Value: option.Text(&s.requests.mix),
 		Usage:   "a `LIST` of classes with weights: fast:90,slow:10 or home=/:9,buy=/cart:1",
 		NotAKey: "list the classes under requests, each with its weight",
 	}, {
-		Name: "scenario", Value: parse.One(&s.scenarioPath, parse.Path).AsFile(),
+		Name: "scenario", Value: option.Path(&s.scenarioPath),
 		Usage:   "read settings and requests from a YAML `FILE`; flags override it",
 		NotAKey: "one scenario cannot include another",
 	}, {
-		Name: "targets", Value: parse.One(&s.requests.targetsPath, parse.Path).AsFile(),
+		Name: "targets", Value: option.Path(&s.requests.targetsPath),
 		Usage:   "read requests from a `FILE` in either of vegeta's formats",
 		NotAKey: "list them under requests",
 	}}
@@ -99,16 +98,16 @@ func sourceOptions(s *Settings) []*option.Option {
 
 func userOptions(load *loadgen.Config, assets *bool) []*option.Option {
 	return []*option.Option{{
-		Name: "users", Value: parse.One(&load.Users.Count, parse.Positive(parse.Whole[int])),
+		Name: "users", Value: option.Count(&load.Users.Count),
 		Usage: "`N` users send the requests, each with its own cookies and the scenario's login",
 	}, {
 		Name: "relogin", Value: timeAboveZero(&load.Users.Relogin),
 		Usage: "log each user in again after this `TIME`",
 	}, {
-		Name: "assets", Value: parse.Toggle(assets),
+		Name: "assets", Value: option.Toggle(assets),
 		Usage: "keep fetching the scripts and stylesheets of every version of a page",
 	}, {
-		Name: "assets-from", Value: parse.Many(&load.AssetOrigins, parse.Text), Variables: template.AsIs,
+		Name: "assets-from", Value: option.Many(&load.AssetOrigins, parse.Text), Variables: option.Verbatim,
 		Usage: "fetch assets from this `ORIGIN` too, such as https://cdn.example.com; repeatable",
 	}}
 }
@@ -116,26 +115,27 @@ func userOptions(load *loadgen.Config, assets *bool) []*option.Option {
 func connectionOptions(load *loadgen.Config) []*option.Option {
 	network := &load.Network
 	return []*option.Option{{
-		Name: "conn", Value: parse.Typed(&load.Conn, "auto", "reuse", "fresh", "both"),
+		Name: "conn", Value: option.Typed(&load.Conn, "auto", "reuse", "fresh", "both"),
 		Usage: "the connection `MODE`: reuse, fresh, both (half each, reported apart), " +
 			"or auto: reuse, with fresh ones too when judging a deploy",
 	}, {
-		Name: "stale", Value: parse.Typed(&load.Stale, "fail", "redial"),
+		Name: "stale", Value: option.Typed(&load.Stale, "fail", "redial"),
 		Usage: "the `MODE` on a pooled connection that the server closed unannounced: fail or redial",
 	}, {
 		Name: "idle-timeout", Value: timeAboveZero(&load.IdleTimeout),
 		Usage: "close connections that have been idle for this `TIME`",
 	}, {
-		Name: "http2", Value: parse.Toggle(&network.HTTP2),
+		Name: "http2", Value: option.Toggle(&network.HTTP2),
 		Usage: "speak only HTTP/2; on http:// by prior knowledge",
 	}, {
-		Name: "resolve", Value: resolveValue(&network.Resolve), Variables: template.AsIs,
+		Name: "resolve", Value: resolveValue(&network.Resolve), Variables: option.Verbatim,
 		Usage: "connect to `HOST:PORT:IP`[,IP...] without asking DNS; repeatable",
 	}, {
-		Name: "unix-socket", Value: parse.One(&network.UnixSocket, parse.Path).AsFile(), Variables: template.AsIs,
-		Usage: "connect through the socket at this `PATH`",
+		Name: "unix-socket", Value: option.Path(&network.UnixSocket), Variables: option.Verbatim,
+		Usage:    "connect through the socket at this `PATH`",
+		NotInJob: "the pods will not have the socket",
 	}, {
-		Name: "proxy", Short: "x", Value: parse.One(&network.Proxy, parseProxy), Variables: template.InURL(),
+		Name: "proxy", Short: "x", Value: option.One(&network.Proxy, parseProxy), Variables: option.InURL,
 		Usage: "a forward proxy's `URL`: http, https, socks5 or socks5h",
 	}}
 }
@@ -166,55 +166,58 @@ func ruleOptions(rules *validate.Rules, warnings *parse.Warnings) []*option.Opti
 
 func assertOption(c *history.Criteria) *option.Option {
 	return &option.Option{
-		Name: "assert", Value: parse.Many(&c.Asserts, parse.Text),
+		Name: "assert", Value: option.Many(&c.Asserts, parse.Text),
 		Usage: "a `GATE` such as 'errors<0.1%' or 'slow.p99<3.5s'; repeatable. Without one, any error fails the run",
 	}
 }
 
 func gateOptions(plan *Plan) []*option.Option {
 	return []*option.Option{assertOption(&plan.Load.Criteria), {
-		Name: "fail-fast", Value: parse.Toggle(&plan.FailFast),
+		Name: "fail-fast", Value: option.Toggle(&plan.FailFast),
 		Usage: "end the load as soon as a gate is broken for good",
 	}}
 }
 
 func deployOptions(plan *Plan) []*option.Option {
 	deploy := &plan.Deploy
-	needsDeploy := []string{"deploy"}
 	return []*option.Option{{
-		Name: "deploy", Value: parse.One(&deploy.Command, parse.Text), Command: true,
-		Usage: "run this shell `COMMAND` under load; without --dur, go on until the service has settled",
+		Name: "deploy", Value: option.Text(&deploy.Command), Variables: option.ByShell,
+		Usage:    "run this shell `COMMAND` under load; without --dur, go on until the service has settled",
+		NotInJob: "every shard would run it: start the deploy yourself during the run",
 	}, {
-		Name: "deploy-at", Value: parse.One(&deploy.At, parse.Duration), Needs: needsDeploy,
+		Name: "deploy-at", Value: option.Duration(&deploy.At), Needs: "deploy",
 		Usage: "start the deploy at this `TIME` into the run",
 	}, {
-		Name: "deploy-timeout", Value: timeAboveZero(&deploy.Timeout), Needs: needsDeploy,
+		Name: "deploy-timeout", Value: timeAboveZero(&deploy.Timeout), Needs: "deploy",
 		Usage: "end the deploy if it runs longer than this `TIME`",
 	}, {
-		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: needsDeploy,
+		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: "deploy",
 		Usage: "give up this `TIME` after the deploy ended; three times --stable-for unless given",
 	}, {
-		Name: "follow", Value: parse.Many(&plan.Load.Criteria.Follows, parse.Text), Command: true,
-		Usage: "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
+		Name: "follow", Value: option.Many(&plan.Load.Criteria.Follows, parse.Text), Variables: option.ByShell,
+		Usage:    "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
+		NotInJob: "the pods have no shell: follow the logs yourself, and match them by the report's clock times",
 	}}
 }
 
 func deployCriteria(c *history.Criteria) []*option.Option {
 	return []*option.Option{{
-		Name: "expect-version", Value: parse.One(&c.ExpectVersion, parse.Text),
+		Name: "expect-version", Value: option.Text(&c.ExpectVersion),
 		Usage: "fail unless the run ends on this `VERSION` alone",
 	}, {
-		Name: "expect-change", Value: parse.Toggle(&c.ExpectChange),
+		Name: "expect-change", Value: option.Toggle(&c.ExpectChange),
 		Usage: "fail unless the run ends on one version that it did not begin with",
 	}, {
 		Name: "stable-for", Value: stableForValue(c),
 		Usage: "fail unless the last `TIME` has no error and no new instance; 15s with --deploy and no --dur",
 	}, {
-		Name: "backend-log", Value: parse.Many(&c.BackendLogs, parse.Path).AsFile(),
-		Usage: "find requests that ran twice by their ids in this `FILE`; repeatable",
+		Name: "backend-log", Value: option.Many(&c.BackendLogs, parse.Path).AsFile(),
+		Usage:    "find requests that ran twice by their ids in this `FILE`; repeatable",
+		NotInJob: option.OnlyForMerge,
 	}, {
-		Name: "backend-log-match", Value: parse.Many(&c.BackendLogMatches, parse.Text), Needs: []string{"backend-log"},
-		Usage: "count only the log lines that hold this `TEXT`; repeatable",
+		Name: "backend-log-match", Value: option.Many(&c.BackendLogMatches, parse.Text), Needs: "backend-log",
+		Usage:    "count only the log lines that hold this `TEXT`; repeatable",
+		NotInJob: option.OnlyForMerge,
 	}}
 }
 
@@ -222,36 +225,37 @@ func deployCriteria(c *history.Criteria) []*option.Option {
 func evidenceOptions(load *loadgen.Config) []*option.Option {
 	rules := &load.Rules
 	return []*option.Option{{
-		Name: "version-url", Value: parse.One(&load.VersionURL, parseURLOrPath), Variables: template.InURL(),
+		Name: "version-url", Value: option.One(&load.VersionURL, parseURLOrPath), Variables: option.InURL,
 		Usage: "poll this `URL` or path for the version, and take it from nowhere else",
 	}, {
-		Name: "version-regex", Value: parse.One(&rules.VersionRegex, parse.Text),
+		Name: "version-regex", Value: option.Text(&rules.VersionRegex),
 		Usage: "the version is the first group of this `REGEXP` in the body",
 	}, {
 		Name: "instance-header", Value: nameValue(&rules.InstanceHeader),
 		Usage: "the header `NAME` whose value changes when a replica restarts; '' if there is none",
 	}, {
-		Name: "instance-field", Value: parse.One(&rules.InstanceField, parse.JSONPath),
+		Name: "instance-field", Value: option.One(&rules.InstanceField, parse.JSONPath),
 		Usage: "the JSON field `PATH` whose value changes when a replica restarts",
 	}, {
-		Name: "attempts-header", Value: parse.One(&rules.AttemptsHeader, parse.Text),
+		Name: "attempts-header", Value: option.Text(&rules.AttemptsHeader),
 		Usage: "the header `NAME` in which the proxy lists its upstreams or counts its retries",
 	}, {
-		Name: "attempts-base", Value: parse.One(&rules.AttemptsBase, parse.Whole[int]),
+		Name: "attempts-base", Value: option.Whole(&rules.AttemptsBase),
 		Usage: "the count `N` that means no retry; 0 unless given",
-		Needs: []string{"attempts-header"},
+		Needs: "attempts-header",
 	}}
 }
 
 func shardOptions(load *loadgen.Config) []*option.Option {
 	return []*option.Option{{
-		Name: "shard", Value: parse.One(&load.Shard, parseShard),
-		Usage: "send only part `I/N` of the schedule, counting from 0; --rps is the total",
+		Name: "shard", Value: option.One(&load.Shard, parseShard),
+		Usage:    "send only part `I/N` of the schedule, counting from 0; --rps is the total",
+		NotInJob: "the Job sets it, from --shards",
 	}, {
-		Name: "start-at", Value: parse.One(&load.StartAt, parseInstant),
+		Name: "start-at", Value: option.One(&load.StartAt, parseInstant),
 		Usage: "begin at this RFC 3339 `INSTANT`, such as 2030-01-02T15:04:05Z",
 	}, {
-		Name: "run-id", Value: parse.One(&load.RunID, parse.Text),
+		Name: "run-id", Value: option.Text(&load.RunID),
 		Usage: "the `ID` that the shards of one run share",
 	}}
 }

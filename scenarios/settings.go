@@ -14,13 +14,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/curl"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 // Settings is everything that was said about a run.
@@ -28,8 +28,6 @@ type Settings struct {
 	Options   option.Table
 	Files     *files.Reader
 	Templates *template.Parser
-	// Env names the variables that the scenario used.
-	Env []string
 	// SecretData has the paths of the data files that hold credentials.
 	SecretData []string
 
@@ -92,7 +90,6 @@ func (s *Settings) complete() (err error) {
 	}
 	load.Warnings = s.warnings
 	load.Secrets = append(load.Secrets, s.Templates.Secrets...)
-	s.Env = s.Templates.Variables
 	return nil
 }
 

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
-func stagesValue(p *[]loadgen.Stage) *parse.Value {
-	return &parse.Value{Repeats: true, Read: func(text string) error {
+func stagesValue(p *[]loadgen.Stage) *option.Value {
+	return &option.Value{Repeats: true, Set: func(text string) error {
 		for part := range strings.SplitSeq(text, ",") {
 			stage, err := parseStage(part)
 			if err != nil {

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
-	"github.com/loadcheck/loadcheck/scenarios/option"
+	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
@@ -26,10 +27,11 @@ type streamFlags struct {
 
 func (f *streamFlags) options(load *loadgen.Config, reader *files.Reader) []*option.Option {
 	proto := &option.Option{
-		Name:  "proto",
-		Usage: "take gRPC's types from this `FILE`, and not by reflection; repeatable",
+		Name:     "proto",
+		Usage:    "take gRPC's types from this `FILE`, and not by reflection; repeatable",
+		NotInJob: "the pods would lack the files that it imports: let the server describe itself, by reflection",
 	}
-	proto.Value = parse.Many(&load.ProtoFiles, func(path string) (string, error) {
+	proto.Value = option.Many(&load.ProtoFiles, func(path string) (string, error) {
 		if _, err := parse.Path(path); err != nil {
 			return "", err
 		}
@@ -38,17 +40,17 @@ func (f *streamFlags) options(load *loadgen.Config, reader *files.Reader) []*opt
 	}).AsFile()
 	f.count = 10
 	return []*option.Option{{
-		Name: "stream", Value: parse.Many(&f.streams, request.ParseStream),
+		Name: "stream", Value: option.Many(&f.streams, request.ParseStream),
 		Usage: "hold streams open to this `URL`: ws(s)://, http(s):// or a path for server-sent events, " +
 			"or grpc(s)://; repeatable",
 	}, {
-		Name: "streams", Value: parse.One(&f.count, parse.Positive(parse.Whole[int])),
+		Name: "streams", Value: option.Count(&f.count),
 		Usage: "hold `N` open for each --stream",
 	}, {
-		Name: "stream-send", Value: parse.Many(&f.send, parse.Text),
+		Name: "stream-send", Value: option.Many(&f.send, parse.Text),
 		Usage: "send this `TEXT` on each new WebSocket; repeatable",
 	}, {
-		Name: "stream-seq", Value: parse.One(&f.seq, parse.JSONPath),
+		Name: "stream-seq", Value: option.One(&f.seq, parse.JSONPath),
 		Usage: "find missed messages by the JSON field `PATH` that counts them, or by event-id",
 	}, proto}
 }
@@ -131,7 +133,7 @@ func checkOnlyStreams(load *loadgen.Config, options option.Table, bodyFlag strin
 		return fmt.Errorf("--%s has no effect on a stream: --stream-send sends a message on a WebSocket", bodyFlag)
 	}
 	names := []string{"request", "head", "assets"}
-	for _, o := range option.Expectations(&validate.Expect{}) {
+	for _, o := range scenario.ExpectOptions(&validate.Expect{}) {
 		names = append(names, o.Name)
 	}
 	if i := slices.IndexFunc(names, options.GivenAsFlag); i >= 0 {

@@ -6,29 +6,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
-func timeAboveZero(p *time.Duration) *parse.Value {
-	return parse.One(p, parse.Positive(parse.Duration))
+func timeAboveZero(p *time.Duration) *option.Value {
+	return option.One(p, parse.Positive(parse.Duration))
 }
 
-func stableForValue(c *history.Criteria) *parse.Value {
-	return parse.One(&c.StableFor, func(text string) (time.Duration, error) {
+func stableForValue(c *history.Criteria) *option.Value {
+	return option.One(&c.StableFor, func(text string) (time.Duration, error) {
 		c.StableImplied = false // as it may be in a saved run
 		return parse.Duration(text)
 	})
 }
 
 // nameValue may be empty, for a service that has no such header or field.
-func nameValue(p *string) *parse.Value {
-	return parse.One(p, func(text string) (string, error) { return strings.TrimSpace(text), nil })
+func nameValue(p *string) *option.Value {
+	return option.One(p, func(text string) (string, error) { return strings.TrimSpace(text), nil })
 }
 
-func checksValue(p *history.Checks, warnings *parse.Warnings, flag string, choices ...string) *parse.Value {
-	return &parse.Value{Repeats: true, Choices: choices, Read: func(text string) error {
+func checksValue(p *history.Checks, warnings *parse.Warnings, flag string, choices ...string) *option.Value {
+	return &option.Value{Repeats: true, Choices: choices, Set: func(text string) error {
 		var more history.Checks
 		if err := more.UnmarshalText([]byte(text)); err != nil {
 			return fmt.Errorf("%q is not a list of %s", text, strings.Join(choices, ","))

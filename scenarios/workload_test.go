@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios"
 )
@@ -39,7 +40,7 @@ func (in setup) load(t testing.TB) (*scenarios.Settings, scenarios.Plan, error) 
 	}
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(strings.ReplaceAll(flag, "DIR", dir), "=")
-		if err := s.Options.Find(name).Flag().Set(value); err != nil {
+		if err := s.Options.Find(name).Set(option.FromFlag, value); err != nil {
 			return s, scenarios.Plan{}, err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,9 +66,49 @@ func Positive[N int | float64 | time.Duration](read func(string) (N, error)) fun
 	}
 }
 
-// Nearest returns the name that word is most like, and whether it is so like
-// it that word is probably a slip for it.
-func Nearest(word string, names []string) (nearest string, slip bool) {
+// Bool reads true or false, or another usual word for either.
+func Bool(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
+}
+
+// Text refuses empty text, which is what an unset shell variable leaves.
+func Text(text string) (string, error) {
+	if strings.TrimSpace(text) == "" {
+		return "", errors.New("the value is empty: is a variable unset?")
+	}
+	return text, nil
+}
+
+// JSONPath reads a dotted path, which may begin with "$.".
+func JSONPath(text string) (string, error) {
+	return Text(strings.TrimPrefix(strings.TrimSpace(text), "$."))
+}
+
+// Regexp reads a regular expression that is not empty.
+func Regexp(text string) (*regexp.Regexp, error) {
+	if _, err := Text(text); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(text)
+}
+
+// Path reads a file's name, or "-".
+func Path(text string) (string, error) {
+	if len(text) > 1 && text[0] == '-' {
+		return "", errors.New("a file name is needed, but this looks like a flag: " +
+			"write ./ before a name that begins with a dash")
+	}
+	return Text(text)
+}
+
+// Nearest returns the name that word is most like, and whether word is probably a typo for it.
+func Nearest(word string, names []string) (nearest string, isTypo bool) {
 	word = strings.ToLower(word[:min(len(word), 64)])
 	least := math.MaxInt
 	for _, name := range names {
@@ -81,4 +123,24 @@ func Nearest(word string, names []string) (nearest string, slip bool) {
 		}
 	}
 	return nearest, least <= 2*max(min(2, len(word)-1), len(word)/3)
+}
+
+// OnLine puts a line number before an error. Line 0 is for text that came from
+// no file.
+func OnLine(line int, err error) error {
+	if err == nil || line == 0 {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", line, err)
+}
+
+// Warnings are remarks about input that is accepted, but may not do what was
+// meant.
+type Warnings []string
+
+// Add adds a warning, unless it is there already.
+func (w *Warnings) Add(warning string) {
+	if !slices.Contains(*w, warning) {
+		*w = append(*w, warning)
+	}
 }

@@ -16,12 +16,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/scenarios/internal/curl"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 func readCurl(d *draft, source *bufio.Reader) error {

@@ -8,11 +8,11 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 // body is what the flags for a body have said. They are of three kinds that do
@@ -48,10 +48,10 @@ func (b *body) options() []*option.Option {
 }
 
 // option returns a flag that calls read, unless one of another kind came before.
-func (b *body) option(name string, read func(flag, text string) error, find parse.FileFinder, usage string,
+func (b *body) option(name string, read func(flag, text string) error, find option.FileFinder, usage string,
 ) *option.Option {
 	kind := func(flag string) string { return strings.Split(flag, "-")[0] }
-	value := &parse.Value{Repeats: true, FindFile: find, Read: func(text string) error {
+	value := &option.Value{Repeats: true, FindFile: find, Set: func(text string) error {
 		if b.flag != "" && kind(b.flag) != kind(name) {
 			return fmt.Errorf("the request already has a body, from --%s", b.flag)
 		}

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 // Flags replace parts of every request of a run.
@@ -44,29 +44,29 @@ func New(reader *files.Reader, warnings *parse.Warnings) *Flags {
 
 // Options returns the options that set the flags.
 func (f *Flags) Options() []*option.Option {
-	method := parse.One(&f.method, request.ParseMethod)
+	method := option.One(&f.method, request.ParseMethod)
 	method.Choices = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 	const inRequest = "list requests under requests, each with its method"
 	return slices.Concat([]*option.Option{{
 		Name: "request", Short: "X", Value: method, NotAKey: inRequest,
 		Usage: "the `METHOD`: GET, or POST with a body",
 	}, {
-		Name: "head", Short: "I", Value: parse.Toggle(&f.head), NotAKey: inRequest,
+		Name: "head", Short: "I", Value: option.Toggle(&f.head), NotAKey: inRequest,
 		Usage: "send HEAD requests",
 	}, {
-		Name: "header", Short: "H", Value: &parse.Value{Read: f.addHeader, Repeats: true, FindFile: afterAt},
+		Name: "header", Short: "H", Value: &option.Value{Set: f.addHeader, Repeats: true, FindFile: afterAt},
 		Usage:   "a `HEADER` as 'Name: value', or @FILE of them; repeatable",
 		NotAKey: "write headers",
 	}, {
-		Name: "user", Short: "u", Value: parse.One(&f.user, parseUser),
+		Name: "user", Short: "u", Value: option.One(&f.user, parseUser),
 		Usage:   "basic authentication as `USER:PASSWORD`",
 		NotAKey: "put USER:${PASSWORD}@ before the host in url; the number of users is the key users",
 	}, {
-		Name: "cookie", Short: "b", Value: &parse.Value{Read: f.cookies.add, Repeats: true, FindFile: cookieFile},
+		Name: "cookie", Short: "b", Value: &option.Value{Set: f.cookies.add, Repeats: true, FindFile: cookieFile},
 		Usage:   "send these `COOKIES`: 'a=1; b=2', or a file as curl -c writes it; repeatable",
 		NotAKey: "write Cookie under headers",
 	}, {
-		Name: "user-agent", Short: "A", Value: &parse.Value{Read: f.setAgent},
+		Name: "user-agent", Short: "A", Value: &option.Value{Set: f.setAgent},
 		Usage:   "the User-Agent's `NAME`; '' sends none",
 		NotAKey: "write User-Agent under headers",
 	}}, option.NotKeys("give one of the requests a body", f.body.options()))

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
@@ -56,23 +56,23 @@ func readJSONBody(e entry, req *request.Request) error {
 var likelyValue = regexp.MustCompile(`\{\{\s*(id\s*\}|seq\s*\}|random\b|data\.|captured\.)`)
 
 func (r *Reader) readBodyFile(e entry, req *request.Request) error {
-	return r.readValue(&parse.Value{File: true, Read: func(path string) (err error) {
+	return r.readValue(&option.Value{File: true, Set: func(path string) (err error) {
 		req.Body, err = r.Files.Bytes("", path, files.MaxContent)
 		if start := req.Body[:min(len(req.Body), 64<<10)]; likelyValue.Match(start) {
 			const advice = "body-file sends it as it is: body-template fills them in"
 			r.Warnings.Add(path + " seems to hold {{values}}, but " + advice)
 		}
 		return err
-	}}, e, nil)
+	}}, e, option.Refused)
 }
 
 func (r *Reader) readBodyTemplate(e entry, req *request.Request) error {
-	return r.readValue(&parse.Value{File: true, Read: func(path string) error {
+	return r.readValue(&option.Value{File: true, Set: func(path string) error {
 		content, err := r.Files.Bytes("", path, files.MaxSettings)
 		if _, known := r.bodyTemplates[path]; !known {
 			r.bodyTemplates[path] = strings.TrimPrefix(string(content), "\ufeff")
 		}
 		req.BodyText = &template.Text{Value: r.bodyTemplates[path], Line: e.line}
 		return err
-	}}, e, nil)
+	}}, e, option.Refused)
 }

@@ -1,20 +1,112 @@
 package scenario
 
 import (
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 	"github.com/loadcheck/loadcheck/validate"
 )
+
+// ExpectOptions returns the options that say what a response must be like. Each is also a key under "expect".
+func ExpectOptions(e *validate.Expect) []*option.Option {
+	return []*option.Option{{
+		Name: "expect-status", Value: statusValue(&e.Status),
+		Usage: "the `LIST` of statuses that are ok, such as 2xx,304,400-404",
+	}, {
+		Name: "expect-header", Value: option.Many(&e.Headers, parseExpectedHeader),
+		Usage: "require a `HEADER`: 'Name: value', or just Name; repeatable",
+	}, {
+		Name: "expect-contains", Value: option.Many(&e.Contains, parse.Text), Variables: option.Verbatim,
+		Usage: "require this `TEXT` in the body; repeatable",
+	}, {
+		Name: "expect-matches", Value: option.Many(&e.Matches, parse.Regexp), Variables: option.InRegexp,
+		Usage: "require a match of this `REGEXP` in the body; repeatable",
+	}, {
+		Name: "expect-json", Value: option.Many(&e.JSON, parseExpectedJSON),
+		Usage: "require `PATH=VALUE` of a JSON body, such as data.ok=true; repeatable",
+	}, {
+		Name: "expect-size", Value: sizeValue(e),
+		Usage: "require a body of this many `BYTES`: 512, 100-2000, or 100- for at least 100",
+	}, {
+		Name: "expect-sha256", Value: option.One(&e.SHA256, parseSHA256), Variables: option.Verbatim,
+		Usage: "require a body with this SHA-256, in `HEX`",
+	}}
+}
+
+func statusValue(p *validate.Statuses) *option.Value {
+	return &option.Value{Default: p.String(), Repeats: true, Set: func(text string) error {
+		if !p.IsZero() {
+			text = p.String() + "," + text
+		}
+		return p.UnmarshalText([]byte(text))
+	}}
+}
+
+func parseExpectedHeader(text string) (validate.HeaderValue, error) {
+	name, value, _ := strings.Cut(text, ":")
+	header := validate.HeaderValue{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)}
+	if !httpguts.ValidHeaderFieldName(header.Name) || !httpguts.ValidHeaderFieldValue(header.Value) {
+		return header, errors.New("write 'Name: value' on one line, or just the header's name")
+	}
+	return header, nil
+}
+
+// parseExpectedJSON takes a value that is not JSON for a string.
+func parseExpectedJSON(text string) (validate.JSONValue, error) {
+	path, value, _ := strings.Cut(text, "=")
+	path = strings.TrimSpace(path)
+	value = strings.TrimSpace(strings.TrimPrefix(value, "="))
+	if path == "" || value == "" {
+		return validate.JSONValue{}, errors.New(`write PATH=VALUE, such as status=ok, items.0.id=7 or note=""`)
+	}
+	if !json.Valid([]byte(value)) {
+		value = template.QuoteJSON(value)
+	}
+	return validate.JSONValue{Path: strings.TrimPrefix(path, "$."), Value: value}, nil
+}
+
+func sizeValue(e *validate.Expect) *option.Value {
+	return &option.Value{Set: func(text string) error {
+		low, high, isRange := strings.Cut(strings.TrimSpace(text), "-")
+		if !isRange {
+			high = low
+		}
+		least, err := parse.Whole[int64](low)
+		e.MinSize, e.MaxSize = least, nil
+		if err == nil && high == "" {
+			return nil
+		}
+		most, mostErr := parse.Whole[int64](high)
+		if err != nil || mostErr != nil || most < least {
+			return fmt.Errorf("%q is not a size in bytes: write 512, 100-2000 or 100-", text)
+		}
+		e.MaxSize = &most
+		return nil
+	}}
+}
+
+func parseSHA256(text string) (*[32]byte, error) {
+	sum, err := hex.DecodeString(strings.TrimSpace(text))
+	if err != nil || len(sum) != 32 {
+		return nil, errors.New("a SHA-256 is 64 hexadecimal digits")
+	}
+	return (*[32]byte)(sum), nil
+}
 
 // readExpect has a key for each --expect-… flag. Headers and JSON values are
 // mappings here, where the flags have a syntax of their own.
 func (r *Reader) readExpect(mapping entry, expect *validate.Expect) error {
 	known := keys{}
-	for _, o := range option.Expectations(expect) {
+	for _, o := range ExpectOptions(expect) {
 		key := strings.TrimPrefix(o.Name, "expect-")
 		known[key] = func(e entry) error { return r.readValue(o.Value, e, o.Variables) }
 	}

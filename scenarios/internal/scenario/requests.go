@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 )
@@ -78,7 +79,7 @@ func (r *Reader) readRequest(item entry) (req request.Request, err error) {
 		}
 		known = r.journeyKeys(&req)
 	}
-	known["weight"] = r.plain(parse.One(&req.Weight, parse.Positive(parse.Whole[int])))
+	known["weight"] = r.plain(option.Count(&req.Weight))
 	known["steps"] = func(e entry) (err error) {
 		req.Steps, err = r.readSteps(e, r.stepKeys)
 		return err
@@ -92,7 +93,7 @@ func (r *Reader) defaultKeys(req *request.Request) keys {
 	return keys{
 		"headers": func(e entry) error { return readHeaders(e, req) },
 		"expect":  func(e entry) error { return r.readExpect(e, &req.Expect) },
-		"data":    r.plain(parse.One(&req.Data, parse.Text).AsFile()),
+		"data":    r.plain(option.Text(&req.Data).AsFile()),
 	}
 }
 
@@ -100,7 +101,7 @@ func (r *Reader) defaultKeys(req *request.Request) keys {
 func (r *Reader) messageKeys(req *request.Request) keys {
 	known := r.defaultKeys(req)
 	delete(known, "expect")
-	known["method"] = r.plain(parse.One(&req.Method, request.ParseMethod))
+	known["method"] = r.plain(option.One(&req.Method, request.ParseMethod))
 	known["path"] = func(e entry) error { return readPath(e, req) }
 	r.addBodyKeys(known, req)
 	return known
@@ -109,7 +110,7 @@ func (r *Reader) messageKeys(req *request.Request) keys {
 // loginKeys are the keys of a step of the login.
 func (r *Reader) loginKeys(req *request.Request) keys {
 	known := r.messageKeys(req)
-	known["name"] = r.plain(parse.One(&req.Name, parse.Text))
+	known["name"] = r.plain(option.Text(&req.Name))
 	known["expect"] = func(e entry) error { return r.readExpect(e, &req.Expect) }
 	known["capture"] = func(e entry) error { return r.readCaptures(e, req) }
 	return known
@@ -126,14 +127,14 @@ func (r *Reader) stepKeys(req *request.Request) keys {
 // journeyKeys are the keys of a request that has steps.
 func (r *Reader) journeyKeys(req *request.Request) keys {
 	known := r.defaultKeys(req)
-	known["name"] = r.plain(parse.One(&req.Name, parse.Text))
+	known["name"] = r.plain(option.Text(&req.Name))
 	known["assets"] = func(e entry) error { return r.readAssets(e, req) }
 	return known
 }
 
 func (r *Reader) readAssets(e entry, req *request.Request) error {
 	req.Assets = new(bool)
-	return r.readValue(parse.Toggle(req.Assets), e, nil)
+	return r.readValue(option.Toggle(req.Assets), e, option.Refused)
 }
 
 func readPath(e entry, req *request.Request) (err error) {

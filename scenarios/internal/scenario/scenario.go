@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 const formatVersion = "1"
@@ -125,56 +125,65 @@ func (r *Reader) readOption(o *option.Option, e entry) error {
 		}
 		return nil
 	}
-	o.Source = option.FromFile
-	if o.Command {
-		return r.readCommand(o.Value, e)
-	}
-	return r.readValue(o.Value, e, o.Variables)
+	tracked := *o.Value
+	tracked.Set = func(text string) error { return o.Set(option.FromFile, text) }
+	return r.readValue(&tracked, e, o.Variables)
 }
 
-func (r *Reader) readCommand(v *parse.Value, e entry) error {
-	return e.eachText(v.Repeats, func(item entry, command template.Text) error {
-		if err := r.Templates.CheckCommand(command.Value); err != nil {
+// readValue sets v from an entry.
+func (r *Reader) readValue(v *option.Value, e entry, variables option.Variables) error {
+	items := []entry{e}
+	if v.Repeats {
+		items = e.items()
+	}
+	for _, item := range items {
+		written, value, err := r.fill(item, variables)
+		if err != nil {
+			return err
+		}
+		mayBeSecret := value != written
+		if v.File && value != "" {
+			value = r.resolvePath(value)
+		}
+		if err := v.Set(value); err != nil && mayBeSecret {
+			return item.fail(fmt.Errorf("%q cannot be used once its variables are filled in", written))
+		} else if err != nil {
 			return item.fail(err)
 		}
-		return item.fail(v.Set(command.Value))
-	})
+	}
+	return nil
 }
 
 var errShownVariable = errors.New(
 	"this may be shown in outputs, so it cannot hold a ${VARIABLE}: write it out, or give it as a flag")
 
-// readValue sets v from an entry. Variables may stand in it only if it is given
-// a place for them.
-func (r *Reader) readValue(v *parse.Value, e entry, place template.Place) error {
-	return e.eachText(v.Repeats, func(item entry, written template.Text) (err error) {
-		value := written.Value
-		if place != nil {
-			if value, err = r.Templates.Fill(written, place); err != nil {
-				return err
-			}
-		} else if strings.Contains(value, "${") {
-			return item.fail(errShownVariable)
-		}
-		mayBeSecret := value != written.Value
-		if v.File && value != "" {
-			value = r.beside(value)
-		}
-		err = v.Set(value)
-		if err != nil && mayBeSecret {
-			err = fmt.Errorf("%q cannot be used once its variables are filled in", written.Value)
-		}
-		return item.fail(err)
-	})
+// fill returns a single value as it was written, and with its variables filled in.
+func (r *Reader) fill(e entry, variables option.Variables) (written, filled string, err error) {
+	text, err := e.text()
+	filled = text.Value
+	switch {
+	case err != nil:
+	case variables == option.Verbatim:
+		filled, err = r.Templates.Fill(text, template.AsIs)
+	case variables == option.InURL:
+		filled, err = r.Templates.Fill(text, template.InURL())
+	case variables == option.InRegexp:
+		filled, err = r.Templates.Fill(text, template.InRegexp)
+	case variables == option.ByShell:
+		err = e.fail(r.Templates.CheckCommand(text.Value))
+	case strings.Contains(text.Value, "${"):
+		err = e.fail(errShownVariable)
+	}
+	return text.Value, filled, err
 }
 
 // plain returns the reader of a key that sets v, and cannot hold variables.
-func (r *Reader) plain(v *parse.Value) func(entry) error {
-	return func(e entry) error { return r.readValue(v, e, nil) }
+func (r *Reader) plain(v *option.Value) func(entry) error {
+	return func(e entry) error { return r.readValue(v, e, option.Refused) }
 }
 
-// beside returns the path that a name means in the scenario.
-func (r *Reader) beside(name string) string {
+// resolvePath returns the path that a name means in the scenario.
+func (r *Reader) resolvePath(name string) string {
 	path := files.Beside(r.Path, name)
 	if strings.HasPrefix(path, "-") { // so that it is taken for neither a flag nor standard input
 		return "." + string(filepath.Separator) + path

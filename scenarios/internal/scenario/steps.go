@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
@@ -27,7 +28,7 @@ func (r *Reader) readSteps(list entry, keysOf func(*request.Request) keys) ([]re
 	for _, item := range items {
 		var step request.Request
 		known := keysOf(&step)
-		known["after"] = r.plain(parse.One(&step.After, parse.Duration))
+		known["after"] = r.plain(option.Duration(&step.After))
 		if err := known.read(item); err != nil {
 			return nil, err
 		}
@@ -67,9 +68,9 @@ func (r *Reader) readCapture(e entry) (loadgen.Capture, error) {
 		return capture, e.fail(errors.New(captureForms))
 	}
 	known := keys{
-		"json":   r.plain(parse.One(&capture.JSON, parse.JSONPath)),
-		"header": r.plain(parse.One(&capture.Header, parseHeaderName)),
-		"regex":  r.plain(parse.One(&capture.Regex, parse.Regexp)),
+		"json":   r.plain(option.One(&capture.JSON, parse.JSONPath)),
+		"header": r.plain(option.One(&capture.Header, parseHeaderName)),
+		"regex":  r.plain(option.One(&capture.Regex, parse.Regexp)),
 	}
 	if err := known.read(e); err != nil {
 		return capture, err
@@ -88,8 +89,8 @@ func parseHeaderName(text string) (string, error) {
 func (r *Reader) readVerify(mapping entry, write *request.Request) error {
 	v := &request.Verify{}
 	known := r.messageKeys(&v.Request)
-	known["count"] = r.plain(parse.One(&v.Count, parse.JSONPath))
-	known["within"] = r.plain(parse.One(&v.Within, parse.Duration))
+	known["count"] = r.plain(option.One(&v.Count, parse.JSONPath))
+	known["within"] = r.plain(option.Duration(&v.Within))
 	refused := map[string]string{"expect": "a read-back is judged by its status, or by count"}
 	if err := known.readOrExplain(mapping, refused); err != nil {
 		return err

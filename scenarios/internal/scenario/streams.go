@@ -7,10 +7,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
-	"github.com/loadcheck/loadcheck/scenarios/option"
 )
 
 const maxStreams = 100
@@ -60,10 +60,10 @@ func (r *Reader) readStream(item entry) (s request.Stream, err error) {
 	known := r.messageKeys(&s.Request)
 	delete(known, "method")
 	known["url"] = func(e entry) error { return r.readStreamURL(e, &s) }
-	known["websocket"] = r.plain(parse.Toggle(&s.WebSocket))
-	known["count"] = r.plain(parse.One(&s.Count, parse.Positive(parse.Whole[int])))
-	known["seq"] = r.plain(parse.One(&s.Seq, parse.JSONPath))
-	known["send"] = func(e entry) error { return r.readMessages(e, parse.Many(&s.Send, parse.Text)) }
+	known["websocket"] = r.plain(option.Toggle(&s.WebSocket))
+	known["count"] = r.plain(option.Count(&s.Count))
+	known["seq"] = r.plain(option.One(&s.Seq, parse.JSONPath))
+	known["send"] = func(e entry) error { return r.readMessages(e, option.Many(&s.Send, parse.Text)) }
 	if err := known.read(item); err != nil {
 		return s, err
 	}
@@ -99,7 +99,7 @@ func (r *Reader) readStreamURL(e entry, s *request.Stream) error {
 
 // readMessages sets v to each of the messages that a WebSocket sends. One that
 // is a mapping is sent as JSON.
-func (r *Reader) readMessages(list entry, v *parse.Value) error {
+func (r *Reader) readMessages(list entry, v *option.Value) error {
 	for _, item := range list.items() {
 		read := item.json
 		if item.value.Kind == yaml.ScalarNode {

@@ -168,24 +168,6 @@ func (e entry) text() (template.Text, error) {
 	return template.Text{Value: e.value.Value, Line: e.line}, nil
 }
 
-// eachText visits a single value, or each item of a list if one is allowed.
-func (e entry) eachText(allowList bool, visit func(entry, template.Text) error) error {
-	items := []entry{e}
-	if allowList {
-		items = e.items()
-	}
-	for _, item := range items {
-		text, err := item.text()
-		if err != nil {
-			return err
-		}
-		if err := visit(item, text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // list returns the items of a list that is neither empty nor longer than the
 // limit. In errors, each item is called itemName.
 func (e entry) list(limit int, itemName string) ([]entry, error) {

@@ -3,16 +3,15 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -36,105 +35,84 @@ func exitCode(verdict result.Verdict) int {
 	}
 }
 
-// command is one of the things that loadcheck does. Help and shell completion
-// are made from it.
+// command is a cobra command whose flags come from a table of options.
 type command struct {
-	name     string // empty for the run itself
-	args     string // the usage line after the name: "[flags] FILE..."
-	summary  string // one line, without a full stop
-	about    string // more for the command's own help, if there is more
-	examples []string
-	// firstFlags are those that most uses need, which the help shows before the rest.
-	firstFlags []string
-	// words are what the shell offers for an argument, unless it takes files.
-	words []string
-	files bool
-	// define declares the flags, and returns what to do once they are parsed.
-	// It has no other effect.
-	define func(*flagSet) action
-}
+	cobra.Command
+	options option.Table
+	// run is called once the options are set. An error is printed, and makes the exit code exitError.
+	run func(context.Context, invocation) (code int, err error)
 
-// action carries out a command. An error is printed, and makes the exit code
-// exitError.
-type action func(context.Context, invocation) (code int, err error)
+	commonFlags   []string // those that the help shows before the rest
+	runFlagAdvice string   // what to tell a user who gives this command a flag of a run
+
+	given []givenFlag
+}
 
 // invocation is what a command was started with.
 type invocation struct {
 	args           []string // those that are not flags
-	argv           []string // all that followed the command's name
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	// abort closes at the second interrupt. The first cancels the context.
 	abort <-chan struct{}
 }
 
-// commands lists the run first, then the commands that have names.
-func commands() []command {
-	return []command{
-		runCommand(),
-		reportCommand(),
-		compareCommand(),
-		serveCommand(),
-		labCommand(),
-		jobCommand(),
-		importCommand(),
-		completionCommand(),
+// subcommands lists the commands that have names. The root command is the run itself.
+func subcommands() []*command {
+	return []*command{
+		newReport(),
+		newCompare(),
+		newServe(),
+		newLab(),
+		newJob(),
+		newImport(),
+		newCompletion(),
 	}
 }
 
-func findCommand(name string) (command, bool) {
-	all := commands()
-	i := slices.IndexFunc(all, func(c command) bool { return c.name == name })
-	return all[max(i, 0)], i > 0
-}
-
-// flags returns the command's flags, not yet parsed, and its action.
-func (c command) flags(stdin io.Reader) (*flagSet, action) {
-	fs := newFlagSet()
-	fs.stdin = stdin
-	if strings.Contains(c.args, " -- ") {
-		fs.runFlagAdvice = "so it goes after --"
-	}
-	return fs, c.define(fs)
-}
-
-// Main runs a command line, without the program's name, and returns the exit
-// code.
-func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+// Main runs a command line, without the program's name, and returns the exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	ctx, abort, stop := watchSignals()
 	defer stop()
-	code, err := dispatch(ctx, invocation{argv: args, stdin: stdin, stdout: stdout, stderr: stderr, abort: abort})
-	if err != nil {
+	bind := func(c *command) *cobra.Command {
+		c.declareFlags()
+		c.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(stdout, c.help()) })
+		usageError := func(err error) error {
+			return fmt.Errorf("%w\nRun '%s --help' for the flags", err, c.CommandPath())
+		}
+		c.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError(c.explain(err, args)) })
+		c.RunE = func(_ *cobra.Command, positional []string) (err error) {
+			if err := c.setOptions(args, nil); err != nil {
+				return usageError(err)
+			}
+			code, err = c.run(ctx, invocation{positional, stdin, stdout, stderr, abort})
+			return err
+		}
+		return &c.Command
+	}
+
+	root := bind(&newRun(stdin).command)
+	// A command's name must come first. Cobra would look for it among a run's flags and their values too.
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		for _, c := range subcommands() {
+			root.AddCommand(bind(c))
+		}
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	if err := root.Execute(); err != nil {
 		printError(stderr, err)
 		return exitError
 	}
 	return code
 }
 
-func dispatch(ctx context.Context, in invocation) (int, error) {
-	if len(in.argv) > 0 && in.argv[0] == "help" {
-		in.argv = append(slices.Clone(in.argv[1:]), "--help")
-	}
-	cmd := runCommand()
-	if len(in.argv) > 0 {
-		if named, ok := findCommand(in.argv[0]); ok {
-			cmd, in.argv = named, in.argv[1:]
-		}
-	}
-	fs, act := cmd.flags(in.stdin)
-	switch err := fs.parse(in.argv); {
-	case errors.Is(err, pflag.ErrHelp):
-		_, err := io.WriteString(in.stdout, cmd.help(fs))
-		return exitPass, err
-	case err != nil:
-		return exitError, fmt.Errorf("%w\nRun '%s --help' for the flags", err, cmd.title())
-	}
-	in.args = fs.Args()
-	return act(ctx, in)
-}
-
-// printError is the last guard against a message that quotes a URL typed in
-// the wrong place, or a file's escape codes.
+// printError is the last guard against a message that quotes a URL typed in the wrong place, or a file's escape codes.
 func printError(w io.Writer, err error) {
 	userinfo := regexp.MustCompile(`(://)[^\s/]*@`)
 	query := regexp.MustCompile(`(://[^\s?]*\?)[^\s"]+`)

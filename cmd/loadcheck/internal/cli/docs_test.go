@@ -1,48 +1,75 @@
 package cli
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
+//go:generate go test -run TestFlagTablesAreCurrent -update
+
+var update = flag.Bool("update", false, "write the tables of flags into docs/usage.md")
+
+const docs = "../../../../docs/"
+
 func readDoc(t *testing.T, name string) string {
 	t.Helper()
-	content, err := os.ReadFile("../../../../docs/" + name)
+	content, err := os.ReadFile(docs + name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return string(content)
 }
 
-func TestUsagePageListsTheRunFlagsAndDefaults(t *testing.T) {
-	documented := map[string]string{}
-	row := regexp.MustCompile("(?m)^\\| ((?:`-\\w`, )?`--[^`]+`) \\|([^|\n]*)\\|[^|\n]+\\|$")
-	for _, m := range row.FindAllStringSubmatch(readDoc(t, "usage.md"), -1) {
-		documented[strings.ReplaceAll(m[1], "`", "")] = strings.TrimSpace(m[2])
+// codeSpan matches what a flag's usage should show as code: a flag, or text in single quotes.
+var codeSpan = regexp.MustCompile(`(^| )('[^']*'|--[a-z][\w-]*|\w*=?[@<]FILE)`)
+
+func flagTable(c *command, group option.Group) string {
+	var b strings.Builder
+	b.WriteString("| Flag | Default | Meaning |\n|---|---|---|\n")
+	for _, o := range group.Options {
+		valueName, usage := pflag.UnquoteUsage(c.Flag(o.Name))
+		spelling := "`" + strings.TrimSpace("--"+o.Name+" "+valueName) + "`"
+		if o.Short != "" {
+			spelling = "`-" + o.Short + "`, " + spelling
+		}
+		meaning := codeSpan.ReplaceAllString(strings.ToUpper(usage[:1])+usage[1:], "$1`$2`")
+		fmt.Fprintf(&b, "| %s |%s | %s |\n", spelling, strings.TrimRight(" "+o.Value.Default, " "), meaning)
 	}
-	fs, _ := runCommand().flags(nil)
-	for _, f := range fs.all() {
-		spelling := "--" + f.Name
-		if f.Shorthand != "" {
-			spelling = "-" + f.Shorthand + ", " + spelling
+	return b.String()
+}
+
+// In docs/usage.md, each group's table follows the comment <!-- generated flags: TITLE -->.
+func TestFlagTablesAreCurrent(t *testing.T) {
+	run := newRun(nil)
+	run.declareFlags()
+	page := readDoc(t, "usage.md")
+	want := page
+	for _, group := range run.options {
+		title, _, _ := strings.Cut(group.Title, " (")
+		marker := "<!-- generated flags: " + title + " -->\n"
+		table := regexp.MustCompile(regexp.QuoteMeta(marker) + `(\|.*\n)*`)
+		if !table.MatchString(want) {
+			t.Errorf("docs/usage.md needs the line %s", marker)
 		}
-		if valueName, _ := pflag.UnquoteUsage(f); takesValue(f) {
-			spelling += " " + valueName
-		}
-		if got, ok := documented[spelling]; !ok || got != f.DefValue {
-			t.Errorf("docs/usage.md needs a row for %s with the default %q", spelling, f.DefValue)
-		}
-		delete(documented, spelling)
+		want = table.ReplaceAllLiteralString(want, marker+flagTable(&run.command, group))
 	}
-	for spelling := range documented {
-		t.Errorf("docs/usage.md lists %s, which is not a flag", spelling)
+	if *update {
+		if err := os.WriteFile(docs+"usage.md", []byte(want), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	} else if page != want {
+		t.Error("docs/usage.md is out of date: run go generate ./cmd/loadcheck/...")
 	}
 }
 
@@ -60,23 +87,22 @@ func TestEveryCommandsFlagsAreOnItsPage(t *testing.T) {
 		"report": "usage.md", "compare": "compare.md", "serve": "lab.md", "lab": "lab.md", "job": "sharding.md",
 		"import": "import.md", "completion": "install.md",
 	}
-	for _, c := range commands()[1:] {
-		fs, _ := c.flags(nil)
-		for _, f := range fs.all() {
-			if !f.Hidden && !regexp.MustCompile("--"+f.Name+`[^\w-]`).MatchString(readDoc(t, pages[c.name])) {
-				t.Errorf("docs/%s does not mention %s --%s", pages[c.name], c.title(), f.Name)
+	for _, c := range subcommands() {
+		for _, name := range c.options.Names() {
+			if !regexp.MustCompile("--" + name + `[^\w-]`).MatchString(readDoc(t, pages[c.Name()])) {
+				t.Errorf("docs/%s does not mention %s --%s", pages[c.Name()], c.Name(), name)
 			}
 		}
 	}
 }
 
 func TestHelpFitsATerminal(t *testing.T) {
-	for _, c := range commands() {
-		fs, _ := c.flags(nil)
-		c.examples = nil // a command is better long than broken
-		for line := range strings.SplitSeq(c.help(fs), "\n") {
+	for _, c := range slices.Insert(subcommands(), 0, &newRun(nil).command) {
+		c.declareFlags()
+		c.Example = "" // a command is better long than broken
+		for line := range strings.SplitSeq(c.help(), "\n") {
 			if utf8.RuneCountInString(line) > helpWidth {
-				t.Errorf("%s --help: too wide: %s", c.title(), line)
+				t.Errorf("%s --help: too wide: %s", c.Name(), line)
 			}
 		}
 	}

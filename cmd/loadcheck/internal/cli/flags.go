@@ -1,77 +1,104 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
+
+	"github.com/loadcheck/loadcheck/internal/option"
 )
 
-// flagSet is a command's flags, in groups. In a flag's usage, a `QUOTED` word
-// names its value. Every helper takes the variable's present value as the
-// default.
-type flagSet struct {
-	*pflag.FlagSet
-	titles        map[int]string // by the position of the group's first flag
-	stdin         io.Reader      // for a flag that reads the file "-"
-	runFlagAdvice string         // what to tell a user who gives this command a flag of a run
+// givenFlag is a flag as it was typed.
+type givenFlag struct {
+	*option.Option
+	text string
 }
 
-func newFlagSet() *flagSet {
-	fs := pflag.NewFlagSet("loadcheck", pflag.ContinueOnError)
-	fs.SortFlags, fs.Usage = false, func() {}
-	fs.SetOutput(io.Discard)
-	return &flagSet{FlagSet: fs, titles: map[int]string{0: "Flags"}}
+// recorder is the pflag.Value of every flag. It only notes what was typed, for setOptions to parse. So pflag's
+// errors never quote a value, which may be a credential, and completing a command line opens no file.
+type recorder struct {
+	option *option.Option
+	given  *[]givenFlag
 }
 
-// group puts the flags that are declared next under a title in the help.
-func (fs *flagSet) group(title string) { fs.titles[len(fs.all())] = title }
-
-func (fs *flagSet) all() []*pflag.Flag {
-	var flags []*pflag.Flag
-	fs.VisitAll(func(f *pflag.Flag) { flags = append(flags, f) })
-	return flags
+func (r recorder) Set(text string) error {
+	*r.given = append(*r.given, givenFlag{r.option, text})
+	return nil
 }
 
-// parse sets the flags. Its errors, unlike pflag's, do not repeat a value,
-// which may be a credential.
-func (fs *flagSet) parse(args []string) error {
-	err := fs.ParseAll(args, func(f *pflag.Flag, value string) error {
-		if fs.isFlag(value) && slices.Contains(args, value) {
-			return fmt.Errorf("--%s needs a value, but the next argument is a flag", f.Name)
+func (r recorder) String() string { return r.option.Value.Default }
+
+// Type uses the names by which cobra knows that a flag takes no value, or may be offered again.
+func (r recorder) Type() string {
+	switch {
+	case r.option.Value.Toggle:
+		return "bool"
+	case r.option.Value.Repeats:
+		return "stringArray"
+	}
+	return "value"
+}
+
+// declareFlags gives cobra a flag for each option.
+func (c *command) declareFlags() {
+	for _, o := range c.options.All() {
+		flag := c.Flags().VarPF(recorder{o, &c.given}, o.Name, o.Short, o.Usage)
+		complete := cobra.FixedCompletions(o.Value.Choices, cobra.ShellCompDirectiveNoFileComp)
+		if o.Value.Toggle {
+			flag.NoOptDefVal = "true"
+		} else if o.Value.File {
+			complete = completeFiles
 		}
-		if err := fs.refuseOneDash(f, value, args); err != nil {
+		_ = c.RegisterFlagCompletionFunc(o.Name, complete) // it fails only for a flag that is not declared
+	}
+}
+
+// parseFlags is for flags that follow another command's "--", which cobra does not see.
+func (c *command) parseFlags(args []string) error {
+	c.declareFlags()
+	return c.explain(c.ParseFlags(args), args)
+}
+
+// setOptions parses the values of the flags that were found in args. If there is an expand, each goes through it.
+func (c *command) setOptions(args []string, expand func(string) string) error {
+	for _, flag := range c.given {
+		if c.isFlag(flag.text) && slices.Contains(args, flag.text) {
+			return fmt.Errorf("--%s needs a value, but the next argument is a flag", flag.Name)
+		}
+		if err := c.refuseOneDash(flag, args); err != nil {
 			return err
 		}
-		if err := fs.Set(f.Name, value); err != nil {
-			return fmt.Errorf("--%s: %w", f.Name, errors.Unwrap(err))
+		if expand != nil {
+			flag.text = expand(flag.text)
 		}
-		return nil
-	})
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		return fs.unknownFlag(unknown, args)
+		if err := flag.Set(option.FromFlag, flag.text); err != nil {
+			return fmt.Errorf("--%s: %w", flag.Name, err)
+		}
 	}
-	if _, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
-		return errors.New("bad flag syntax: a flag is two dashes and then its name")
-	}
-	return err
+	return nil
 }
 
-func (fs *flagSet) isFlag(arg string) bool {
+func (c *command) isFlag(arg string) bool {
 	name, _, _ := strings.Cut(arg, "=")
-	if long, ok := strings.CutPrefix(name, "--"); ok {
-		return long == "help" || fs.Lookup(long) != nil
-	}
-	return len(arg) == 2 && arg[0] == '-' && fs.ShorthandLookup(arg[1:]) != nil
+	return name == "--help" || slices.ContainsFunc(c.options.All(), func(o *option.Option) bool {
+		return name == "--"+o.Name || o.Short != "" && arg == "-"+o.Short
+	})
 }
 
-func (fs *flagSet) names() []string {
-	var names []string
-	for _, f := range fs.all() {
-		names = append(names, f.Name)
+// refuseOneDash refuses a long flag typed with one dash, such as -dur, which pflag reads as -d with the value "ur".
+func (c *command) refuseOneDash(flag givenFlag, args []string) error {
+	if flag.Short == "" || !slices.Contains(args, "-"+flag.Short+flag.text) {
+		return nil
 	}
-	return names
+	typed, _, _ := strings.Cut(flag.Short+flag.text, "=")
+	name := typed
+	if typed == "duration" { // vegeta's
+		name = "dur"
+	}
+	if c.options.Find(name) != nil {
+		return fmt.Errorf("unknown flag -%s: did you mean --%s?", typed, name)
+	}
+	return nil
 }

@@ -1,86 +1,91 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/loadcheck/loadcheck/internal/option"
 )
 
-const (
-	helpWidth  = 80
-	helpColumn = 30 // where a flag's description begins
-)
+const helpWidth = 80
 
-func (c command) title() string { return strings.TrimSpace("loadcheck " + c.name) }
-
-func (c command) help(fs *flagSet) string {
+// help differs from cobra's own in showing the flags in groups.
+func (c *command) help() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\nUsage:\n  %s %s\n", wrap(c.summary+". "+c.about, 0), c.title(), c.args)
-	if c.name == "" {
+	fmt.Fprintf(&b, "%s\n\nUsage:\n  %s\n", strings.TrimSpace(c.Short+".\n"+c.Long), c.UseLine())
+	if !c.HasParent() {
 		b.WriteString("  loadcheck COMMAND [--help]\n\nCommands:\n")
-		for _, named := range commands()[1:] {
-			fmt.Fprintf(&b, "  %-12s%s\n", named.name, wrap(named.summary, 14))
+		for _, sub := range subcommands() {
+			fmt.Fprintf(&b, "  %-12s%s\n", sub.Name(), sub.Short)
 		}
 	}
-	if len(c.examples) > 0 {
-		fmt.Fprintf(&b, "\nExamples:\n  %s\n", strings.Join(c.examples, "\n  "))
+	fmt.Fprintf(&b, "\nExamples:\n%s\n", c.Example)
+	b.WriteString(c.flagHelp("Most runs need only these", c.commonFlags))
+	for _, group := range c.options {
+		isCommon := func(name string) bool { return slices.Contains(c.commonFlags, name) }
+		b.WriteString(c.flagHelp(group.Title, slices.DeleteFunc(option.Table{group}.Names(), isCommon)))
 	}
-	if len(c.firstFlags) > 0 {
-		b.WriteString("\nMost runs need only these:\n")
-	}
-	for _, name := range c.firstFlags {
-		b.WriteString(flagHelp(fs.Lookup(name)))
-	}
-	for i, f := range fs.all() {
-		if title, ok := fs.titles[i]; ok {
-			fmt.Fprintf(&b, "\n%s:\n", title)
-		}
-		if !f.Hidden && !slices.Contains(c.firstFlags, f.Name) {
-			b.WriteString(flagHelp(f))
-		}
-	}
-	if c.name == "" {
+	if !c.HasParent() {
 		b.WriteString("\nExit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.\n")
 	}
 	return b.String()
 }
 
-func flagHelp(f *pflag.Flag) string {
-	valueName, usage := pflag.UnquoteUsage(f)
-	left := "      --" + f.Name
-	if f.Shorthand != "" {
-		left = "  -" + f.Shorthand + ", --" + f.Name
+// flagHelp describes some flags under a title.
+func (c *command) flagHelp(title string, names []string) string {
+	if len(names) == 0 {
+		return ""
 	}
-	if takesValue(f) {
-		left += " " + valueName
+	var flags pflag.FlagSet
+	for _, name := range names {
+		flags.AddFlag(c.Flag(name))
 	}
-	if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
-		usage += " (default " + f.DefValue + ")"
-	}
-	if len(left) > helpColumn-2 {
-		return fmt.Sprintf("%s\n%*s%s\n", left, helpColumn, "", wrap(usage, helpColumn))
-	}
-	return fmt.Sprintf("%-*s%s\n", helpColumn, left, wrap(usage, helpColumn))
+	return "\n" + title + ":\n" + flags.FlagUsagesWrapped(helpWidth)
 }
 
-// wrap fills lines with text that begins at a column, and indents to it.
-func wrap(text string, indent int) string {
-	var b strings.Builder
-	column := indent
-	for word := range strings.FieldsSeq(text) {
-		width := utf8.RuneCountInString(word)
-		if column > indent && column+1+width > helpWidth {
-			b.WriteString("\n" + strings.Repeat(" ", indent))
-			column = indent
-		} else if column > indent {
-			b.WriteByte(' ')
-			column++
+var completeFiles = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+
+// bashSplitLine replaces the one function of cobra's script that needs the package bash-completion. The script calls
+// it only where that package is not loaded.
+const bashSplitLine = `
+__loadcheck_init_completion() {
+    local line=${COMP_LINE:0:COMP_POINT}
+    read -ra words <<<"$line"
+    [[ $line != *' ' ]] || words+=('')
+    cword=$((${#words[@]} - 1))
+    cur=${words[cword]}
+}
+`
+
+func newCompletion() *command {
+	c := &command{Command: cobra.Command{
+		Use:   "completion bash|zsh|fish",
+		Short: "Print a shell's completion script",
+		Example: `  source <(loadcheck completion bash)
+  loadcheck completion zsh > "${fpath[1]}/_loadcheck"
+  loadcheck completion fish > ~/.config/fish/completions/loadcheck.fish`,
+		ValidArgs:             []string{"bash", "zsh", "fish"},
+		DisableFlagsInUseLine: true,
+	}}
+	c.run = func(_ context.Context, in invocation) (int, error) {
+		const withDescriptions = true
+		switch strings.Join(in.args, " ") {
+		case "bash":
+			err := c.Root().GenBashCompletionV2(in.stdout, !withDescriptions)
+			fmt.Fprint(in.stdout, bashSplitLine)
+			return exitPass, err
+		case "zsh":
+			return exitPass, c.Root().GenZshCompletion(in.stdout)
+		case "fish":
+			return exitPass, c.Root().GenFishCompletion(in.stdout, withDescriptions)
 		}
-		b.WriteString(word)
-		column += width
+		return exitError, errors.New("completion needs a shell: bash, zsh or fish")
 	}
-	return b.String()
+	return c
 }

@@ -6,36 +6,36 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/scenarios/importer"
 )
 
-func importCommand() command {
-	return command{
-		name:    "import",
-		args:    "[flags] FILE",
-		summary: "Make a scenario of curl lines, a HAR file or an access log",
-		about: "FILE may be - for standard input. The scenario goes to standard output, and what was left out to " +
-			"standard error. Nothing is run or sent, and credentials become ${VARIABLES}.",
-		examples: []string{
-			`loadcheck import requests.sh > check.yaml`,
-			`loadcheck import session.har > check.yaml`,
-			`loadcheck import access.log --origin "$URL" > check.yaml`,
+func newImport() *command {
+	o := importer.Options{Routes: 20}
+	return &command{
+		Command: cobra.Command{
+			Use:   "import [flags] FILE",
+			Short: "Make a scenario of curl lines, a HAR file or an access log",
+			Long: `FILE may be - for standard input. The scenario goes to standard output, and what
+was left out to standard error. Nothing is run or sent, and credentials become
+${VARIABLES}.`,
+			Example: `  loadcheck import requests.sh > check.yaml
+  loadcheck import session.har > check.yaml
+  loadcheck import access.log --origin "$URL" > check.yaml`,
+			ValidArgsFunction: completeFiles,
 		},
-		files: true,
-		define: func(fs *flagSet) action {
-			options := importer.Options{Routes: 20}
-			fs.text(&options.Origin, "origin", "keep the requests to this scheme and host, and not the main one; "+
-				"for a log that names no host, the service's `URL`")
-			fs.toggle(&options.Static, "static", "keep scripts, stylesheets, images and fonts")
-			fs.toggle(&options.Writes, "writes", "keep an access log's methods other than GET and HEAD")
-			fs.whole(&options.Routes, "routes", "keep an access log's `N` busiest routes")
-			return func(ctx context.Context, in invocation) (int, error) {
-				return exitPass, runImport(ctx, in, options)
-			}
-		},
+		options: option.Table{{Title: "Flags", Options: []*option.Option{
+			option.New("origin", option.Text(&o.Origin), "keep the requests to this scheme and host, "+
+				"and not the main one; for a log that names no host, the service's `URL`"),
+			option.New("static", option.Toggle(&o.Static), "keep scripts, stylesheets, images and fonts"),
+			option.New("writes", option.Toggle(&o.Writes), "keep an access log's methods other than GET and HEAD"),
+			option.New("routes", option.Whole(&o.Routes), "keep an access log's `N` busiest routes"),
+		}}},
+		run: func(ctx context.Context, in invocation) (int, error) { return exitPass, runImport(ctx, in, o) },
 	}
 }
 

@@ -7,82 +7,91 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab/labpage"
+	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 )
 
-func labCommand() command {
-	return command{
-		name:    "lab",
-		args:    "[flags] [NAME...]",
-		summary: "Run deploy experiments against real proxies and servers",
-		about: "Each run starts proxies and servers from PATH on loopback, or a Compose project on your Docker " +
-			"engine, and deploys under load. A NAME is an experiment, a family of them (nginx, gunicorn, compose), " +
-			"or the path of your own experiment file. With none, all run whose programs are installed. The exit " +
-			"code is 0 if each experiment found what it expects, 1 if one did not, and 3 if a run proved nothing.",
-		examples: []string{
-			"loadcheck lab --list",
-			"loadcheck lab --quick --parallel 4 caddy-blue-green",
-			"loadcheck lab --repeat 3 --parallel 6 --keep runs --html lab.html nginx",
-		},
-		words:  lab.Names(),
-		define: defineLab,
-	}
-}
-
-type labFlags struct {
+type labCommand struct {
+	command
 	lab.Options
-	list       bool
-	json, html string
+	list bool
 }
 
-func defineLab(fs *flagSet) action {
-	f := &labFlags{Options: lab.Options{Parallel: 1}}
-	fs.toggle(&f.list, "list", "name the experiments, and run none")
-	fs.toggle(&f.Quick, "quick", "shorten each run to about 15 s")
-	fs.whole(&f.Repeat, "repeat", "run each case `N` times (default 3, or 1 with --quick)")
-	fs.whole(&f.Parallel, "parallel", "do `N` runs at a time")
-	fs.group("Outputs")
-	fs.path(&f.Keep, "keep", "keep each run's log, configs and servers' logs under `DIR`")
-	fs.path(&f.json, "json", "write the tables and every run's summary to `FILE`; - is standard output")
-	fs.path(&f.html, "html", "write a page with the tables and a picture of the runs to `FILE`")
+var labFormats = map[string]func(io.Writer, *lab.Report) error{
+	"json": func(w io.Writer, report *lab.Report) error { return report.WriteJSON(w) },
+	"html": labpage.Write,
+}
 
-	return func(ctx context.Context, in invocation) (int, error) {
-		if !fs.Changed("repeat") {
-			f.Repeat = 3
-			if f.Quick {
-				f.Repeat = 1
-			}
-		}
-		if min(f.Repeat, f.Parallel) < 1 || max(f.Repeat, f.Parallel) > 1000 {
-			return exitError, errors.New("--repeat and --parallel must be from 1 to 1,000")
-		}
-		experiments, err := lab.Select(in.args)
-		if err != nil {
-			return exitError, err
-		}
-		if f.list {
-			return exitPass, lab.WriteList(in.stdout, experiments)
-		}
-		return f.run(ctx, in, experiments)
+func newLab() *command {
+	f := &labCommand{Options: lab.Options{Parallel: 1}}
+	f.command = command{
+		Command: cobra.Command{
+			Use:   "lab [flags] [NAME...]",
+			Short: "Run deploy experiments against real proxies and servers",
+			Long: `Each run starts proxies and servers from PATH on loopback, or a Compose project
+on your Docker engine, and deploys under load. A NAME is an experiment, a family
+of them (nginx, gunicorn, compose), or the path of your own experiment file.
+With none, all run whose programs are installed. The exit code is 0 if each
+experiment found what it expects, 1 if one did not, and 3 if a run proved
+nothing.`,
+			Example: `  loadcheck lab --list
+  loadcheck lab --quick --parallel 4 caddy-blue-green
+  loadcheck lab --repeat 3 --parallel 6 --keep runs --html lab.html nginx`,
+			ValidArgsFunction: cobra.FixedCompletions(lab.Names(), cobra.ShellCompDirectiveNoFileComp),
+		},
+		options: option.Table{{Title: "Flags", Options: []*option.Option{
+			option.New("list", option.Toggle(&f.list), "name the experiments, and run none"),
+			option.New("quick", option.Toggle(&f.Quick), "shorten each run to about 15 s"),
+			option.New("repeat", option.Whole(&f.Repeat), "run each case `N` times (default 3, or 1 with --quick)"),
+			option.New("parallel", option.Whole(&f.Parallel), "do `N` runs at a time"),
+		}}, {Title: "Outputs", Options: []*option.Option{
+			option.New("keep", option.Path(&f.Keep), "keep each run's log, configs and servers' logs under `DIR`"),
+			outputOption("json", new(string),
+				"write the tables and every run's summary to `FILE`; - is standard output"),
+			outputOption("html", new(string), "write a page with the tables and a picture of the runs to `FILE`"),
+		}}},
+		run: f.listOrRun,
 	}
+	return &f.command
 }
 
-func (f *labFlags) run(ctx context.Context, in invocation, experiments []*lab.Experiment) (code int, err error) {
+func (f *labCommand) listOrRun(ctx context.Context, in invocation) (int, error) {
+	if !f.options.Given("repeat") {
+		f.Repeat = 3
+		if f.Quick {
+			f.Repeat = 1
+		}
+	}
+	if min(f.Repeat, f.Parallel) < 1 || max(f.Repeat, f.Parallel) > 1000 {
+		return exitError, errors.New("--repeat and --parallel must be from 1 to 1,000")
+	}
+	experiments, err := lab.Select(in.args)
+	if err != nil {
+		return exitError, err
+	}
+	if f.list {
+		return exitPass, lab.WriteList(in.stdout, experiments)
+	}
 	if f.Binary, err = os.Executable(); err != nil {
 		return exitError, err
 	}
 	progress := labProgress{out: in.stderr}
-	f.Abort, f.Done = in.abort, progress.tell
+	f.Abort, f.Done = in.abort, progress.print
 	ready, err := lab.New(ctx, experiments, f.Options)
 	if err != nil {
 		return exitError, err
 	}
 	files := outfile.Set{Stdout: in.stdout, Inputs: in.args}
-	outputs, err := f.open(&files)
+	outputs, err := f.openOutputs(&files)
+	if err == nil {
+		err = files.Begin(false)
+	}
 	if err != nil {
 		return exitError, errors.Join(err, files.Close(false))
 	}
@@ -91,36 +100,8 @@ func (f *labFlags) run(ctx context.Context, in invocation, experiments []*lab.Ex
 	fmt.Fprintf(in.stderr, "%s, %d at a time\n", human.Plural(progress.total, "run"), min(f.Parallel, progress.total))
 	report := ready.Run(ctx)
 	fmt.Fprintln(in.stderr)
-	tables := in.stdout
-	if f.json == "-" || f.html == "-" {
-		tables = in.stderr
-	}
-	err = report.WriteText(tables)
-	for _, write := range outputs {
-		err = errors.Join(err, outfile.Unreported(write(report)))
-	}
+	err = errors.Join(report.WriteText(f.summaryWriter(in)), writeOutputs(outputs, labFormats, report))
 	return exitCode(report.Verdict), errors.Join(err, files.Close(true))
-}
-
-// open returns a function for each output that was asked for.
-func (f *labFlags) open(files *outfile.Set) (outputs []func(*lab.Report) error, err error) {
-	for _, output := range []struct {
-		flag, path string
-		write      func(*lab.Report, io.Writer) error
-	}{
-		{"json", f.json, (*lab.Report).WriteJSON},
-		{"html", f.html, func(report *lab.Report, w io.Writer) error { return labpage.Write(w, report) }},
-	} {
-		if output.path == "" {
-			continue
-		}
-		w, err := files.Open(output.flag, output.path)
-		if err != nil {
-			return nil, err
-		}
-		outputs = append(outputs, func(report *lab.Report) error { return output.write(report, w) })
-	}
-	return outputs, files.Begin(false)
 }
 
 type labProgress struct {
@@ -128,7 +109,7 @@ type labProgress struct {
 	done, total int
 }
 
-func (p *labProgress) tell(t *lab.Trial) {
+func (p *labProgress) print(t *lab.Trial) {
 	if !t.Rollback {
 		p.done++
 	}

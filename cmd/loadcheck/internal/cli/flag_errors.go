@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,8 +13,25 @@ import (
 	"github.com/loadcheck/loadcheck/internal/parse"
 )
 
-// ourNames has our flag for those of other load generators.
-var ourNames = map[string]string{
+// explain replaces the errors of pflag that quote an argument, or that could be of more help.
+func (c *command) explain(err error, args []string) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		return c.explainUnknown(typedFlag(unknown, args))
+	}
+	if _, ok := errors.AsType[*pflag.InvalidSyntaxError](err); ok {
+		return errors.New("bad flag syntax: a flag is two dashes and then its name")
+	}
+	if errors.Is(err, pflag.ErrHelp) { // from parseFlags; cobra would take it for its own, and exit 0
+		return errors.New("--help goes before --")
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok { // only cobra's own --help=VALUE
+		return fmt.Errorf("--%s takes no value", invalid.GetFlag().Name)
+	}
+	return err
+}
+
+// synonyms has our flag for those of other load generators.
+var synonyms = map[string]string{
 	"rate": "rps", "qps": "rps", "connections": "concurrency", "workers": "concurrency",
 	"method": "request", "data-ascii": "data",
 }
@@ -41,25 +59,24 @@ var curlAdvice = []struct {
 
 var curlToggles = regexp.MustCompile(`^[sSfkvi]*L[sSfkvi]*$`)
 
-// unknownFlag explains a flag that the command does not have.
-func (fs *flagSet) unknownFlag(unknown *pflag.NotExistError, args []string) error {
-	shown, meant := typedFlag(unknown, args)
-	if run, _ := runCommand().flags(nil); run.Lookup(meant) != nil && fs.Lookup(meant) == nil {
-		where := cmp.Or(fs.runFlagAdvice, "which this command does not take")
+// explainUnknown explains a flag that the command does not have.
+func (c *command) explainUnknown(shown, meant string) error {
+	if newRun(nil).options.Find(meant) != nil && c.options.Find(meant) == nil {
+		where := cmp.Or(c.runFlagAdvice, "which this command does not take")
 		return fmt.Errorf("--%s is a flag of a run, %s", meant, where)
 	}
 	if curlToggles.MatchString(meant) { // of -sSL, it is -L that matters
 		shown = "-L"
 	}
-	meant = cmp.Or(ourNames[meant], meant)
-	if fs.Lookup("rps") != nil && fs.Lookup(meant) == nil {
+	meant = cmp.Or(synonyms[meant], meant)
+	if c.options.Find("rps") != nil && c.options.Find(meant) == nil {
 		for _, curl := range curlAdvice {
 			if slices.Contains(curl.flags, shown) {
 				return fmt.Errorf("curl's %s is not a flag here: %s", shown, curl.advice)
 			}
 		}
 	}
-	if nearest, slip := parse.Nearest(meant, fs.names()); slip {
+	if nearest, isTypo := parse.Nearest(meant, c.options.Names()); isTypo {
 		return fmt.Errorf("unknown flag %s: did you mean --%s?", shown, nearest)
 	}
 	return fmt.Errorf("unknown flag %s", shown)
@@ -82,21 +99,4 @@ func typedFlag(unknown *pflag.NotExistError, args []string) (shown, meant string
 		}
 	}
 	return "-" + name, name
-}
-
-// refuseOneDash refuses a long flag typed with one dash, such as -dur, which
-// would otherwise be read as -d with the value "ur".
-func (fs *flagSet) refuseOneDash(f *pflag.Flag, value string, args []string) error {
-	if f.Shorthand == "" || !slices.Contains(args, "-"+f.Shorthand+value) {
-		return nil
-	}
-	typed, _, _ := strings.Cut(f.Shorthand+value, "=")
-	name := typed
-	if typed == "duration" { // vegeta's
-		name = "dur"
-	}
-	if len(typed) > 1 && fs.Lookup(name) != nil {
-		return fmt.Errorf("unknown flag -%s: did you mean --%s?", typed, name)
-	}
-	return nil
 }

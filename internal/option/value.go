@@ -1,27 +1,28 @@
-package parse
+package option
 
 import (
 	"encoding"
-	"errors"
 	"fmt"
-	"regexp"
 	"strings"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/parse"
 )
 
-// Value is a variable that text can set. It is a pflag.Value.
+// Value is a variable that text can set.
 type Value struct {
-	Read    func(string) error
+	Set     func(string) error
 	Default string
 	Repeats bool     // it may be set many times
 	Toggle  bool     // as a flag it takes no value
 	File    bool     // the text is a file's name
+	Output  bool     // the file is one that the command writes
 	Choices []string // for a shell to offer
 	// FindFile is set if the text may name a file among other things.
 	FindFile FileFinder
 }
 
-// FileFinder splits a text around the file that it names, such as "@FILE". The
-// path is empty if it names none.
+// FileFinder splits a text around the file that it names, such as "@FILE". The path is empty if it names none.
 type FileFinder func(text string) (before, path, after string)
 
 // FileIn splits a text for this value around the file that it names, if any.
@@ -35,14 +36,6 @@ func (v *Value) FileIn(text string) (before, path, after string) {
 	return text, "", ""
 }
 
-// Set reads text into the variable.
-func (v *Value) Set(text string) error { return v.Read(text) }
-
-func (v *Value) String() string { return v.Default }
-
-// Type names the value in a help text that gives it no better name.
-func (v *Value) Type() string { return "VALUE" }
-
 // AsFile marks the value as a file's name, and returns it.
 func (v *Value) AsFile() *Value {
 	v.File = true
@@ -51,7 +44,7 @@ func (v *Value) AsFile() *Value {
 
 // One is a value that read turns into *p. What *p holds is the default.
 func One[T comparable](p *T, read func(string) (T, error)) *Value {
-	v := &Value{Read: func(text string) (err error) {
+	v := &Value{Set: func(text string) (err error) {
 		*p, err = read(text)
 		return err
 	}}
@@ -68,7 +61,7 @@ func One[T comparable](p *T, read func(string) (T, error)) *Value {
 // held.
 func Many[T any](p *[]T, read func(string) (T, error)) *Value {
 	var given []T
-	return &Value{Repeats: true, Read: func(text string) error {
+	return &Value{Repeats: true, Set: func(text string) error {
 		item, err := read(text)
 		given = append(given, item)
 		*p = given
@@ -86,50 +79,27 @@ type Textual interface {
 func Typed(p Textual, choices ...string) *Value {
 	initial, _ := p.MarshalText()
 	read := func(text string) error { return p.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(text)))) }
-	return &Value{Read: read, Default: string(initial), Choices: choices}
+	return &Value{Set: read, Default: string(initial), Choices: choices}
 }
 
 // Toggle is a value that is true or false.
 func Toggle(p *bool) *Value {
-	v := One(p, func(text string) (bool, error) {
-		switch strings.ToLower(strings.TrimSpace(text)) {
-		case "true", "yes", "on", "1":
-			return true, nil
-		case "false", "no", "off", "0":
-			return false, nil
-		}
-		return false, fmt.Errorf("%q is neither true nor false", text)
-	})
+	v := One(p, parse.Bool)
 	v.Toggle = true
 	return v
 }
 
-// Text refuses empty text, which is what an unset shell variable leaves.
-func Text(text string) (string, error) {
-	if strings.TrimSpace(text) == "" {
-		return "", errors.New("the value is empty: is a variable unset?")
-	}
-	return text, nil
-}
+// Text is a string that is not empty.
+func Text(p *string) *Value { return One(p, parse.Text) }
 
-// JSONPath reads a dotted path, which may begin with "$.".
-func JSONPath(text string) (string, error) {
-	return Text(strings.TrimPrefix(strings.TrimSpace(text), "$."))
-}
+// Path is the name of a file or a folder, or "-".
+func Path(p *string) *Value { return One(p, parse.Path).AsFile() }
 
-// Regexp reads a regular expression that is not empty.
-func Regexp(text string) (*regexp.Regexp, error) {
-	if _, err := Text(text); err != nil {
-		return nil, err
-	}
-	return regexp.Compile(text)
-}
+// Duration is a time from zero up.
+func Duration(p *time.Duration) *Value { return One(p, parse.Duration) }
 
-// Path reads a file's name, or "-".
-func Path(text string) (string, error) {
-	if len(text) > 1 && text[0] == '-' {
-		return "", errors.New("a file name is needed, but this looks like a flag: " +
-			"write ./ before a name that begins with a dash")
-	}
-	return Text(text)
-}
+// Whole is a whole number from zero up.
+func Whole(p *int) *Value { return One(p, parse.Whole[int]) }
+
+// Count is a whole number from one up.
+func Count(p *int) *Value { return One(p, parse.Positive(parse.Whole[int])) }
