@@ -5,6 +5,9 @@ import (
 
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/junit"
+	"github.com/loadcheck/loadcheck/export/report/markdown"
+	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -29,8 +32,8 @@ func formats(o Outputs) []format {
 		{"timeline", o.Timeline, fromSeconds(export.NewTimeline)},
 		{"hlog", o.HLog, fromSeconds(export.NewHLog)},
 		{"json", o.JSON, fromSummary(export.WriteJSON)},
-		{"junit", o.JUnit, fromSummary(export.WriteJUnit)},
-		{"markdown", o.Markdown, fromSummary(export.WriteMarkdown)},
+		{"junit", o.JUnit, fromReport(junit.Write)},
+		{"markdown", o.Markdown, fromReport(markdown.Write)},
 		{"html", o.HTML, attachHTML},
 	}
 }
@@ -52,9 +55,14 @@ func fromSummary(write func(io.Writer, *result.Summary) error) func(*analysis, i
 	}
 }
 
+// fromReport attaches a format that draws the report.
+func fromReport(write func(io.Writer, *report.Report) error) func(*analysis, io.Writer) {
+	return fromSummary(func(w io.Writer, s *result.Summary) error { return write(w, report.Run(s, nil)) })
+}
+
 // attachHTML attaches the page, whose charts need the history as well as the summary.
 func attachHTML(a *analysis, w io.Writer) {
 	plot := &report.Plot{}
 	a.Tee = append(a.Tee, plot)
-	a.atEnd = append(a.atEnd, func(s *result.Summary) error { return export.WriteHTML(w, s, plot) })
+	a.atEnd = append(a.atEnd, func(s *result.Summary) error { return page.Write(w, report.Run(s, plot)) })
 }

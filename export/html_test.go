@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/chart"
+	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -24,7 +24,7 @@ import (
 func htmlOf(t testing.TB, summary *result.Summary, plot *report.Plot) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := export.WriteHTML(&out, summary, plot); err != nil {
+	if err := page.Write(&out, report.Run(summary, plot)); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
@@ -128,7 +128,7 @@ func TestComparisonPageDraws(t *testing.T) {
 	after := reporttest.Recreate()
 	after.Start.RunID = reporttest.Hostile
 	var out bytes.Buffer
-	if err := export.WriteComparisonHTML(&out, reporttest.Compare(t, reporttest.Clean(), after)); err != nil {
+	if err := page.Write(&out, report.Comparison(reporttest.Compare(t, reporttest.Clean(), after))); err != nil {
 		t.Fatal(err)
 	}
 	page := reporttest.Browse(t, out.Bytes())

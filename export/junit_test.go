@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/junit"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -24,7 +25,7 @@ type junitFile struct {
 func junitOf(t *testing.T, summary *result.Summary) (file junitFile, text string) {
 	t.Helper()
 	var out strings.Builder
-	if err := export.WriteJUnit(&out, summary); err != nil {
+	if err := junit.Write(&out, report.Run(summary, nil)); err != nil {
 		t.Fatal(err)
 	}
 	if err := xml.Unmarshal([]byte(out.String()), &file); err != nil {

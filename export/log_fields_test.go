@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/markdown"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -63,21 +65,24 @@ func (f *filler) fill(t *testing.T, v reflect.Value) {
 	}
 }
 
-// eventKinds tries every name that package history spells, since it does not list its kinds.
+// eventKinds finds the kinds in the source of package history, so that one which is not registered shows.
 func eventKinds(t *testing.T) (kinds []history.MarkKind) {
 	files, _ := filepath.Glob("../validate/history/*.go")
+	declaration := regexp.MustCompile(`Kind\(\) MarkKind\s*\{\s*return "(\w+)"`)
 	for _, file := range files {
-		for _, name := range regexp.MustCompile(`"(\w+)"`).FindAllStringSubmatch(fileText(t, file), -1) {
-			if kind := history.MarkKind(name[1]); history.NewEvent(kind) != nil {
-				kinds = append(kinds, kind)
+		for _, name := range declaration.FindAllStringSubmatch(fileText(t, file), -1) {
+			kind := history.MarkKind(name[1])
+			if history.NewEvent(kind) == nil {
+				t.Fatalf("%s does not register the event %s", file, kind)
 			}
+			kinds = append(kinds, kind)
 		}
 	}
 	if len(kinds) == 0 {
 		t.Fatal("found no kinds of event")
 	}
 	slices.Sort(kinds)
-	return slices.Compact(kinds)
+	return kinds
 }
 
 func fileText(t testing.TB, path string) string {
@@ -193,7 +198,7 @@ func showUnpassed(a *verdict.Analyzer) error {
 	if s.Verdict == result.Pass {
 		return errors.New("the run passed")
 	}
-	return errors.Join(export.WriteJSON(io.Discard, s), export.WriteMarkdown(io.Discard, s))
+	return errors.Join(export.WriteJSON(io.Discard, s), markdown.Write(io.Discard, report.Run(s, nil)))
 }
 
 // withLine returns the log of a run that passes, with one more line after its start.

@@ -6,13 +6,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
 	"github.com/loadcheck/loadcheck/validate/verdict/compare"
-	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
-
-// WriteMarkdown writes the summary for a CI job's page or a pull request.
-func WriteMarkdown(w io.Writer, s *result.Summary) error {
-	return markdown.Write(w, report.Run(s, nil))
-}
 
 // WriteComparisonMarkdown writes what changed between two sets of runs, for a
 // CI job's page or a pull request.

@@ -10,6 +10,10 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/junit"
+	"github.com/loadcheck/loadcheck/export/report/markdown"
+	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 )
 
@@ -18,7 +22,8 @@ func TestMarkdownTellsTheRun(t *testing.T) {
 	summary, _ := reporttest.Recreate().Analyze(t)
 	comparison := reporttest.Compare(t, reporttest.Clean(), reporttest.Recreate())
 	var out strings.Builder
-	err := errors.Join(export.WriteMarkdown(&out, summary), export.WriteComparisonMarkdown(&out, comparison))
+	err := errors.Join(markdown.Write(&out, report.Run(summary, nil)),
+		markdown.Write(&out, report.Comparison(comparison)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +42,7 @@ func TestMarkdownKeepsHostileTextAsText(t *testing.T) {
 	t.Parallel()
 	summary, _ := reporttest.Tainted().Analyze(t)
 	var source, rendered strings.Builder
-	err := errors.Join(export.WriteMarkdown(&source, summary),
+	err := errors.Join(markdown.Write(&source, report.Run(summary, nil)),
 		goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(source.String()), &rendered))
 	if err != nil {
 		t.Fatal(err)
@@ -57,8 +62,8 @@ func TestReportsPassOnAWriteError(t *testing.T) {
 	reader, closed := io.Pipe()
 	reader.Close()
 	for i, err := range []error{
-		export.WriteMarkdown(closed, summary), export.WriteJUnit(closed, summary),
-		export.WriteHTML(closed, summary, plot), export.NewHLog(closed).Start(summary.Start),
+		markdown.Write(closed, report.Run(summary, nil)), junit.Write(closed, report.Run(summary, nil)),
+		page.Write(closed, report.Run(summary, plot)), export.NewHLog(closed).Start(summary.Start),
 	} {
 		if !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("writer %d gave %v", i, err)

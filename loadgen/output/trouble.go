@@ -87,13 +87,10 @@ func (t *troubleFinder) noteReplica(version, instance string, at time.Duration) 
 }
 
 func (t *troubleFinder) noteMark(m *history.Mark) {
-	switch event := m.Event.(type) {
-	case *history.VersionPoll:
-		t.noteReplica(event.Version, event.Instance, m.At)
-	case *history.StreamEnded, *history.StreamFailed, *history.SessionEnd, *history.Asset:
-		t.note(otherEvent, m.At)
+	if poll, ok := m.Event.(*history.VersionPoll); ok {
+		t.noteReplica(poll.Version, poll.Instance, m.At)
 	}
-	if m.Kind == history.DeployEnd {
+	if m.Kind == history.DeployEnd || m.Describe().Severity >= history.Minor {
 		t.note(otherEvent, m.At)
 	}
 }

@@ -1,6 +1,6 @@
 package history
 
-func deployEvents() []Event { return []Event{&VersionPoll{}, &Address{}, &OutputLine{}} }
+func init() { register(&VersionPoll{}, &Address{}, &OutputLine{}) }
 
 // VersionPoll is one request to Load.VersionURL. Its mark is dated by the answer.
 type VersionPoll struct {

@@ -113,40 +113,6 @@ func (c Criteria) JudgesDeploy() bool {
 	return c.Deploy || c.ExpectVersion != "" || c.ExpectChange || c.StableFor > 0
 }
 
-// Mark is an event of the run other than a request.
-type Mark struct {
-	At   time.Duration
-	Kind MarkKind
-	// For DeployStart, Text is the server or proxy that the command names, if it
-	// names one. For DeployEnd it is the tail of the command's output.
-	Text string
-	// For DeployEnd: the command's exit status, or -1 if it has none because
-	// it was killed or could not be started.
-	ExitCode int
-	TimedOut bool
-	Shard    int // for a mark about one shard of a merged history, its index
-
-	// Event is the typed content of the mark, if it has any. Kind is then the
-	// event's.
-	Event Event
-	// Ignorable says that a reader which does not know Kind can still judge the
-	// run. Any other mark of an unknown kind keeps the run from passing.
-	Ignorable bool
-}
-
-// MarkKind says what a Mark marks.
-type MarkKind string
-
-// The kinds of Mark.
-const (
-	DeployStart MarkKind = "deploy_start"
-	DeployEnd   MarkKind = "deploy_end"
-	GaveUp      MarkKind = "gave_up"   // the service did not settle in time
-	FailFast    MarkKind = "fail_fast" // the load was ended because a gate was already broken
-	Warning     MarkKind = "warning"   // Text belongs among the run's warnings
-	Note        MarkKind = "note"      // Text belongs in the run's story
-)
-
 // End closes a history.
 type End struct {
 	// At is when the load ended: the requests due before it were scheduled.

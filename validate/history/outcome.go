@@ -1,5 +1,3 @@
-// Package validate judges one HTTP response: it gives it an outcome and, if
-// it failed, a reason.
 package history
 
 import "fmt"

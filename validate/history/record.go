@@ -81,7 +81,7 @@ type Record struct {
 // Cause says when a connection ended, relative to the request that it cost.
 type Cause string
 
-// The causes, from the mildest to the gravest.
+// The causes, from the least to the most severe.
 const (
 	IdleClose Cause = "idle_close" // closed before we wrote
 	Race      Cause = "race"       // closed within about a round trip of our write

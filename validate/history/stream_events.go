@@ -2,9 +2,16 @@ package history
 
 import "time"
 
-func streamEvents() []Event {
-	return []Event{&StreamOpened{}, &StreamFailed{}, &StreamEnded{}, &StreamCounts{}, &StreamsPaused{}}
+func init() {
+	register(&StreamOpened{}, &StreamFailed{}, &StreamEnded{}, &StreamCounts{}, &StreamsPaused{})
 }
+
+// The metrics of streams.
+var (
+	StreamsOpen    = &Metric{Name: "streams_open", Help: "Streams that are open now.", Gauge: true}
+	StreamsTotal   = &Metric{Name: "streams_total", Help: "Streams by what happened to them.", Label: "event"}
+	StreamMessages = &Metric{Name: "stream_messages_total", Help: "Messages received on streams."}
+)
 
 // StreamTarget describes the streams that were to be held open to one URL.
 type StreamTarget struct {
@@ -31,6 +38,11 @@ type StreamOpened struct {
 // Kind implements Event.
 func (*StreamOpened) Kind() MarkKind { return "stream_opened" }
 
+// Describe serves Mark.Describe.
+func (*StreamOpened) Describe() Description {
+	return Description{Counts: []Count{{StreamsOpen, "", 1}, {StreamsTotal, "opened", 1}}}
+}
+
 // StreamFailed is an attempt to open a stream that did not succeed.
 type StreamFailed struct {
 	StreamID
@@ -41,6 +53,16 @@ type StreamFailed struct {
 
 // Kind implements Event.
 func (*StreamFailed) Kind() MarkKind { return "stream_failed" }
+
+// Describe serves Mark.Describe.
+func (e *StreamFailed) Describe() Description {
+	return Description{
+		Severity: Harmful,
+		Text:     "a stream did not open",
+		Detail:   e.Detail,
+		Counts:   []Count{{StreamsTotal, "failed", 1}},
+	}
+}
 
 // StreamEnd says how a stream ended.
 type StreamEnd string
@@ -93,6 +115,21 @@ func (e *StreamEnded) Useless() bool {
 // Kind implements Event.
 func (*StreamEnded) Kind() MarkKind { return "stream_ended" }
 
+// Describe serves Mark.Describe.
+func (e *StreamEnded) Describe() Description {
+	d := Description{Severity: Minor, Counts: []Count{{StreamsOpen, "", -1}}}
+	if e.How != StreamHeld {
+		d.Counts = append(d.Counts, Count{StreamsTotal, string(e.How), 1})
+	}
+	switch e.How {
+	case StreamClosed:
+		d.Severity, d.Text = Info, "the server closed a stream in good order"
+	case StreamCut, StreamSilent:
+		d.Severity, d.Text, d.Detail = Harmful, "a stream was "+string(e.How), e.Detail
+	}
+	return d
+}
+
 // StreamCounts says what one target's streams have received since its previous
 // StreamCounts. It comes about once a second, unless nothing has changed.
 type StreamCounts struct {
@@ -108,6 +145,11 @@ type StreamCounts struct {
 
 // Kind implements Event.
 func (*StreamCounts) Kind() MarkKind { return "stream_counts" }
+
+// Describe serves Mark.Describe.
+func (e *StreamCounts) Describe() Description {
+	return Description{Counts: []Count{{StreamMessages, "", e.Messages}}}
+}
 
 // StreamsPaused says that this process has just been stopped for a while, so that
 // it could neither answer pings nor reconnect.

@@ -1,8 +1,17 @@
 package history
 
-func userEvents() []Event {
-	return []Event{&Login{}, &LoginProbe{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{}}
+import "fmt"
+
+func init() {
+	register(&Login{}, &LoginProbe{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{})
 }
+
+// The metrics of users.
+var (
+	SessionsLost = &Metric{Name: "sessions_lost_total", Help: "Users who were turned away after logging in."}
+	WritesTotal  = &Metric{Name: "writes_total", Help: "Writes by what reading them back found.", Label: "result"}
+	AssetsBroken = &Metric{Name: "assets_broken_total", Help: "Distinct assets that were found broken."}
+)
 
 // UserLoad says what a run does beyond single requests, and so what evidence its
 // history must hold.
@@ -40,6 +49,14 @@ type Login struct {
 // Kind implements Event.
 func (*Login) Kind() MarkKind { return "login" }
 
+// Describe serves Mark.Describe.
+func (e *Login) Describe() Description {
+	if e.Problem == "" {
+		return Description{}
+	}
+	return Description{Severity: Harmful, Text: "a login failed", Detail: e.Problem}
+}
+
 // LoginProbe is what the safe requests got when they were sent once without the
 // login, before the load. With neither field set, no request needs the login.
 type LoginProbe struct {
@@ -74,6 +91,18 @@ type SessionEnd struct {
 // Kind implements Event.
 func (*SessionEnd) Kind() MarkKind { return "session_end" }
 
+// Describe serves Mark.Describe.
+func (e *SessionEnd) Describe() Description {
+	if e.Ending != SessionLost {
+		return Description{Severity: Minor}
+	}
+	return Description{
+		Severity: Harmful,
+		Text:     fmt.Sprintf("a user was turned away: %s got %d", e.Class, e.Status),
+		Counts:   []Count{{SessionsLost, "", 1}},
+	}
+}
+
 // SessionEnding says how a session ended.
 type SessionEnding string
 
@@ -101,6 +130,11 @@ type ReadBacks struct {
 // Kind implements Event.
 func (*ReadBacks) Kind() MarkKind { return "read_backs" }
 
+// Describe serves Mark.Describe.
+func (e *ReadBacks) Describe() Description {
+	return Description{Counts: []Count{{WritesTotal, "kept", e.Kept}}}
+}
+
 // OddWrite is a write that ReadBacks does not count: it was lost, duplicated or
 // stored in spite of failing, or its read-back failed.
 type OddWrite struct {
@@ -114,6 +148,20 @@ type OddWrite struct {
 
 // Kind implements Event.
 func (*OddWrite) Kind() MarkKind { return "odd_write" }
+
+// Describe serves Mark.Describe.
+func (e *OddWrite) Describe() Description {
+	result := "recovered"
+	switch {
+	case e.Copies == Unknown:
+		result = "unknown"
+	case e.Copies > 1:
+		result = "duplicated"
+	case e.Copies == 0:
+		result = "lost"
+	}
+	return Description{Counts: []Count{{WritesTotal, result, 1}}}
+}
 
 // Asset is what is known of a script, stylesheet or preload that a page named.
 // It is marked when the asset first breaks, and again at the run's end.
@@ -152,6 +200,19 @@ type Asset struct {
 
 // Kind implements Event.
 func (*Asset) Kind() MarkKind { return "asset" }
+
+// Describe serves Mark.Describe.
+func (e *Asset) Describe() Description {
+	if e.Final {
+		return Description{Severity: Minor}
+	}
+	return Description{
+		Severity: Harmful,
+		Text:     "the asset " + e.URL + " broke",
+		Detail:   e.Problem,
+		Counts:   []Count{{AssetsBroken, "", 1}},
+	}
+}
 
 // Pages sums up a shard's search for assets, after its last Asset event.
 type Pages struct {

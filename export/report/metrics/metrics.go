@@ -189,7 +189,9 @@ func (s *Server) record(r *history.Record) {
 
 // Mark implements history.Sink.
 func (s *Server) Mark(mark history.Mark) error {
-	s.events.count(mark.Event)
+	for _, count := range mark.Describe().Counts {
+		s.events.add(count.Metric, count.Label, count.Delta)
+	}
 	if poll, ok := mark.Event.(*history.VersionPoll); ok && poll.Version != "" {
 		s.versions.get(poll.Version).Inc()
 	}

@@ -42,6 +42,15 @@ func scrape(t *testing.T, run *reporttest.Run) string {
 	return string(body)
 }
 
+func TestScrapeCountsAnyEventThatDescribesItself(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	run.Add(0, &reporttest.Eviction{Pod: "web"}, &reporttest.Eviction{Pod: "web"})
+	if text := scrape(t, run); !strings.Contains(text, "\nloadcheck_evictions_total{pod=\"web\"} 2\n") {
+		t.Errorf("the evictions were not counted:\n%s", text)
+	}
+}
+
 func TestScrapeCountsTheRun(t *testing.T) {
 	t.Parallel()
 	text := scrape(t, reporttest.Recreate())

@@ -114,6 +114,24 @@ func EightOutages() *Run {
 	return run
 }
 
+// Eviction is a kind of event that no renderer knows.
+type Eviction struct{ Pod string }
+
+var evictions = &history.Metric{Name: "evictions_total", Help: "Evicted pods.", Label: "pod"}
+
+// Kind implements history.Event.
+func (*Eviction) Kind() history.MarkKind { return "eviction" }
+
+// Describe serves history.Mark.Describe.
+func (e *Eviction) Describe() history.Description {
+	return history.Description{
+		Severity: history.Harmful,
+		Text:     e.Pod + " was evicted",
+		InStory:  true,
+		Counts:   []history.Count{{Metric: evictions, Label: e.Pod, Delta: 1}},
+	}
+}
+
 // Add adds marks that carry events.
 func (r *Run) Add(at time.Duration, events ...history.Event) {
 	for _, event := range events {

@@ -31,7 +31,7 @@ type Progress struct {
 	session Session
 	counts  status
 	latency histogram.Histogram
-	news    news
+	feed    feed
 }
 
 // NewProgress returns a Progress that writes to w from the history's start
@@ -64,7 +64,7 @@ func (p *Progress) Close() {
 // Start implements history.Sink.
 func (p *Progress) Start(start history.Start) error {
 	p.start = start
-	p.news.versionsPolled = start.Load.VersionURL != ""
+	p.feed.versionsPolled = start.Load.VersionURL != ""
 	p.drawing.Go(p.draw)
 	return nil
 }
@@ -75,7 +75,7 @@ func (p *Progress) Records(records []history.Record) error {
 	defer p.mu.Unlock()
 	for i := range records {
 		r := &records[i]
-		p.news.record(r)
+		p.feed.record(r)
 		if r.Outcome == history.Unsent {
 			p.counts.unsent++
 			continue
@@ -95,8 +95,8 @@ func (p *Progress) Records(records []history.Record) error {
 func (p *Progress) Mark(mark history.Mark) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.news.mark(mark)
-	p.counts.count(mark.Event)
+	p.feed.mark(mark)
+	p.counts.count(mark)
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (p *Progress) look() (status, []event) {
 		now.at, now.inFlight = p.session.Now(), p.session.InFlight()
 	}
 	now.sent += int64(now.inFlight)
-	return now, p.news.take(now.at)
+	return now, p.feed.take(now.at)
 }
 
 func (p *Progress) draw() {

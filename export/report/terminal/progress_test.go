@@ -63,6 +63,13 @@ func TestProgressShowsStreamsAndReadBacks(t *testing.T) {
 	}
 }
 
+func TestProgressShowsAnyEventThatDescribesItself(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	run.Add(7*time.Second, &reporttest.Eviction{Pod: "web-1"}, &reporttest.Eviction{Pod: "web-2"})
+	wantInOrder(t, watch(t, run), "00:00:07.000Z web-1 was evicted", "web-2 was evicted")
+}
+
 func TestProgressLimitsAFloodOfEvents(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Recreate()

@@ -22,17 +22,17 @@ type status struct {
 }
 
 // count takes in what an event says about streams and read-backs.
-func (s *status) count(event history.Event) {
-	switch e := event.(type) {
-	case *history.StreamOpened:
-		s.streamsOpen++
-	case *history.StreamEnded:
-		s.streamsOpen--
-		if e.How == history.StreamCut || e.How == history.StreamSilent {
-			s.streamsCut++
+func (s *status) count(m history.Mark) {
+	for _, c := range m.Describe().Counts {
+		switch {
+		case c.Metric == history.StreamsOpen:
+			s.streamsOpen += c.Delta
+		case c.Metric == history.StreamsTotal && (c.Label == "cut" || c.Label == "silent"):
+			s.streamsCut += c.Delta
 		}
-	case *history.ReadBacks:
-		s.readBack, s.toReadBack = e.Done, e.Total
+	}
+	if progress, ok := m.Event.(*history.ReadBacks); ok {
+		s.readBack, s.toReadBack = progress.Done, progress.Total
 	}
 }
 

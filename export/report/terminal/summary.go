@@ -17,7 +17,7 @@ const (
 	plainTextWidth = 1000
 )
 
-// Summary writes a run's result. The verdict comes last, where the eye ends.
+// Summary writes a run's result.
 func Summary(w io.Writer, summary *result.Summary) error { return write(w, report.Run(summary, nil)) }
 
 // Comparison writes what changed between two sets of runs.
