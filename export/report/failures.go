@@ -99,7 +99,7 @@ func failureGroups(failures []result.Failure) []*failureGroup {
 		groups[i].add(f)
 	}
 	slices.SortStableFunc(groups, func(a, b *failureGroup) int {
-		return cmp.Or(cmp.Compare(a.mildness(), b.mildness()), cmp.Compare(b.Count, a.Count))
+		return cmp.Or(cmp.Compare(b.Severity(), a.Severity()), cmp.Compare(b.Count, a.Count))
 	})
 	return groups
 }
@@ -121,22 +121,6 @@ func (g *failureGroup) add(f result.Failure) {
 		g.onReused += f.Count
 	default:
 		g.onNew += f.Count
-	}
-}
-
-// mildness ranks the groups: the lower, the graver.
-func (g *failureGroup) mildness() int {
-	switch {
-	case g.Outcome == history.Unsent:
-		return 4
-	case g.Cause == history.IdleClose:
-		return 3
-	case g.Cause == history.Race:
-		return 2
-	case g.Cause == history.InFlight:
-		return 0 // it may have been executed
-	default:
-		return 1
 	}
 }
 

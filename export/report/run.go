@@ -9,7 +9,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -24,7 +23,7 @@ func Run(s *result.Summary, plot *Plot) *Report {
 		Subject:  subject(s),
 		Verdict:  Verdict(s.Verdict),
 		Headline: s.Headline,
-		Next:     next(s),
+		Next:     s.Next,
 		Reasons:  reasons(s),
 		Scope:    scope(s),
 		Warnings: warnings(s),
@@ -76,15 +75,6 @@ func Load(load history.Load) string {
 	return human.Abridge(parts, 3) + ifSet(" for ", load.Duration)
 }
 
-// next says what to do about the headline. If requests failed, that is the
-// advice for the gravest of them.
-func next(s *result.Summary) string {
-	if s.Next != "" || s.Verdict == result.Pass || len(s.Failures) == 0 {
-		return s.Next
-	}
-	return failureGroups(s.Failures)[0].Advice
-}
-
 // reasons returns what the headline leaves unsaid: why the run did not pass, or
 // else the harm that no gate asked about.
 func reasons(s *result.Summary) []string {
@@ -114,17 +104,14 @@ func withoutHeadline(s *result.Summary, reasons []string) []string {
 }
 
 // warnings returns the run's warnings, but for those that the notice or the scope repeats.
-func warnings(s *result.Summary) []string {
-	repeated := []string{finding.Demo{}.String()}
-	for _, unchecked := range s.NotChecked {
-		switch {
-		case unchecked.What == finding.SkippedRestarts.What:
-			repeated = append(repeated, finding.StabilityUnverified.String())
-		case unchecked.What == finding.SkippedVersion{}.String() && len(s.Versions) > 0:
-			repeated = append(repeated, finding.VersionUnchanged{Version: s.Versions[0].Version}.String())
+func warnings(s *result.Summary) (texts []string) {
+	repeated := []result.Kind{result.KindDemo, result.KindStabilityUnverified, result.KindVersionUnchanged}
+	for _, f := range s.Findings {
+		if f.Level == result.LevelWarning && !slices.Contains(repeated, f.Kind) {
+			texts = append(texts, f.Text)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(s.Warnings), func(w string) bool { return slices.Contains(repeated, w) })
+	return texts
 }
 
 // scope says what the run proved, and what it did not check.

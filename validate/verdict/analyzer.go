@@ -193,7 +193,7 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 	}
 	for _, c := range a.checkers {
 		if w := c.waitsFor(now); w.trouble {
-			return false, w.reason.String()
+			return false, w.reason.Text
 		}
 	}
 	return false, ""

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -83,28 +84,38 @@ func (c *assetChecker) measure(subject gate.Subject) (m measurement, measured bo
 	}
 	m = measurement{value: int64(len(c.broken)), total: int64(len(c.checked)), doubt: c.doubt()}
 	if breaks := c.breaks(); len(breaks) > 0 {
-		m.found = finding.AssetsBroken{Broken: m.value, Of: m.total, First: breaks[0]}
+		b := breaks[0]
+		m.found = findingf("assets_broken", "%v of %v broke; %v (%v gave %v)",
+			m.value, human.Plural(m.total, "asset"), b.fault.text, b.first.URL, b.first.Problem).WithNext(b.fault.next)
 	}
 	return m, true
 }
 
-func (c *assetChecker) doubt() finding.Finding {
+// doubt says why an asset may have broken unseen, if one may.
+func (c *assetChecker) doubt() *result.Finding {
 	switch {
 	case c.shards < max(c.Merged, 1) || c.finals != c.pages.Assets:
-		return finding.AssetsUnreported
+		return findingf("assets_unreported", "the history does not say what became of every asset")
 	case c.pages.Limit > 0:
-		return finding.TooManyAssets{Limit: int64(c.pages.Limit)}
+		return findingf("too_many_assets", "the pages named more than the limit of %v, and the rest were not fetched",
+			human.Plural(c.pages.Limit, "asset"))
 	case c.pages.TooLarge > 0:
-		return finding.PagesUnread{Pages: c.pages.TooLarge}
+		return findingf("pages_unread", "%v could not be searched: above %v MiB, or in an unknown coding",
+			human.Plural(c.pages.TooLarge, "page"), validate.MaxBody>>20)
 	case len(c.doubted) > 0:
 		first := inOrder(c.doubted)[0]
-		return finding.AssetsUnanswered{Assets: int64(len(c.doubted)), URL: first.URL, Problem: first.Doubt}
+		return findingf("assets_unanswered", "%v could not be checked at the end (%v: %v)",
+			human.Plural(len(c.doubted), "asset"), first.URL, first.Doubt)
 	case c.pages.Read == 0:
-		return finding.NoPageCame
+		return findingf("no_page", "no response was an HTML page")
+	case len(c.checked) == 0 && len(c.pages.OtherOrigins) == 0:
+		return findingf("no_assets", "no page named a script, a stylesheet or a preload")
 	case len(c.checked) == 0:
-		return finding.NoAssetNamed{OtherOrigins: c.pages.OtherOrigins}
+		return findingf("assets_elsewhere", "every asset is on another origin: allow it with --assets-from %v",
+			c.pages.OtherOrigins[0])
 	case c.pages.Replaced != "" && c.Criteria.JudgesDeploy():
-		return finding.AssetsReplacedElsewhere{Origin: c.pages.Replaced}
+		return findingf("assets_elsewhere",
+			"a page's assets changed on %v, where they were not fetched: allow it with --assets-from %[1]v", c.pages.Replaced)
 	default:
 		return nil
 	}
@@ -117,75 +128,105 @@ func inOrder(assets map[string]history.Asset) []history.Asset {
 	})
 }
 
-func faultOf(a history.Asset) finding.AssetFault {
+// assetFault is a way in which assets break, and its remedy.
+type assetFault struct{ text, next string }
+
+func faultOf(a history.Asset) assetFault {
+	const checkTheBuild = "Check that the page names the files that the build made, and that every replica serves them."
 	switch {
 	case a.Dropped && a.WorkedBefore:
-		return finding.OldAssetsGone
+		return assetFault{"the old page's assets are gone",
+			"Keep the previous release's assets after a deploy: tabs that are open still ask for them."}
 	case a.Added && (!a.WorkedBefore || a.WorkedAfter):
-		return finding.PageBeforeAssets
+		return assetFault{"the new page came before its assets",
+			"Publish a release's assets, to every replica, before the page that names them."}
 	case a.WorkedBefore:
-		return finding.AssetsBrokeInUse
+		return assetFault{"assets broke that the page still names", checkTheBuild}
 	default:
-		return finding.AssetsBrokenAtFirst
+		return assetFault{"the page's assets were broken from the start", checkTheBuild}
+	}
+}
+
+// assetBreak is the assets that have one fault.
+type assetBreak struct {
+	fault      assetFault
+	first      history.Asset
+	assets     int64
+	began, end time.Duration
+	recovered  bool // all of them worked afterwards
+}
+
+func (b assetBreak) String() string {
+	text := b.fault.text + ": " + b.first.URL + " gave " + b.first.Problem
+	if b.assets > 1 {
+		text += human.Sprintf(", and %v more broke", b.assets-1)
+	}
+	switch {
+	case !b.recovered:
+		return text + ", to the end"
+	case b.end > b.began:
+		return text + ", for at least " + human.Duration(b.end-b.began)
+	default:
+		return text + ", for a moment"
 	}
 }
 
 // breaks groups the broken assets by their fault, in order of time.
-func (c *assetChecker) breaks() (breaks []finding.AssetBreak) {
+func (c *assetChecker) breaks() (breaks []assetBreak) {
 	for _, a := range inOrder(c.broken) {
 		fault := faultOf(a)
-		i := slices.IndexFunc(breaks, func(b finding.AssetBreak) bool { return b.Fault == fault })
+		i := slices.IndexFunc(breaks, func(b assetBreak) bool { return b.fault == fault })
 		if i < 0 {
 			i = len(breaks)
-			breaks = append(breaks, finding.AssetBreak{
-				Fault: fault, URL: a.URL, Problem: a.Problem, First: time.Duration(a.FirstBroken), Mended: true,
-			})
+			breaks = append(breaks, assetBreak{fault: fault, first: a, began: time.Duration(a.FirstBroken), recovered: true})
 		}
 		b := &breaks[i]
-		b.Assets++
-		b.Last = max(b.Last, time.Duration(a.LastBroken))
-		b.Mended = b.Mended && a.WorkedAfter
+		b.assets++
+		b.end = max(b.end, time.Duration(a.LastBroken))
+		b.recovered = b.recovered && a.WorkedAfter
 	}
 	return breaks
 }
 
-func (c *assetChecker) judge(s *result.Summary) (j judgement) {
+func (c *assetChecker) judge(s *result.Summary, j *judgement) {
 	s.Assets = &result.Assets{Checked: int64(len(c.checked)), Broken: int64(len(c.broken)), BrokenURLs: []string{}}
 	for _, a := range inOrder(c.broken) {
 		s.Assets.BrokenURLs = append(s.Assets.BrokenURLs, a.URL)
 	}
 	for _, b := range c.breaks() {
-		j.tellHarm(b.First, b.Last, result.EventAsset, b)
+		j.addHarm(b.began, b.end, result.EventAsset, b.String())
 	}
 	if origins := c.pages.OtherOrigins; len(origins) > 0 {
 		slices.Sort(origins)
-		j.skip(finding.OtherOrigins{Origins: origins})
+		j.addUnchecked("assets_elsewhere", "the assets on "+human.Abridge(origins, 3), "--assets-from "+origins[0])
 	}
 	if c.failed > 0 {
-		c.judgeFailed(&j)
+		c.judgeFailed(j)
 	}
 	if c.unanswered > c.failed {
-		j.warn(finding.FetchesUnanswered{Fetches: c.unanswered - c.failed})
+		j.addWarning(findingf("asset_fetches_unanswered", "%v for assets failed without showing whether the asset was there",
+			human.Plural(c.unanswered-c.failed, "request")))
 	}
 	if len(c.broken) == 0 && c.failed == 0 && c.doubt() == nil {
-		j.proved = append(j.proved, finding.AssetsHeld{Assets: s.Assets.Checked})
+		j.addProved(findingf("assets_kept", "every asset that a page named was there to the end (%v)", s.Assets.Checked))
 	}
-	return j
 }
 
 // judgeFailed fails the run for fetches that got an error, unless a written gate
 // allows for failures. If they lasted to the end, doubt still keeps it from passing.
 func (c *assetChecker) judgeFailed(j *judgement) {
 	first := c.firstFailed
-	failed := finding.FetchesFailed{Fetches: c.failed, URL: first.URL, Problem: first.Failure}
-	j.tellHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), result.EventAsset, failed)
+	failed := findingf("asset_fetches_failed", "%v for assets failed (%v: %v)",
+		human.Plural(c.failed, "request"), first.URL, first.Failure).
+		WithNext("Keep whatever serves the assets up through the deploy: a page whose script fails to load is broken.")
+	j.addHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), result.EventAsset, failed.Text)
 	allowsFailures := func(g gate.Gate) bool {
 		isAboutThem := countsFailures(g.Metric) || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
 		return isAboutThem && g.Class == "" && g.Limit > 0 && (g.Percent || g.Holds(1))
 	}
 	if slices.ContainsFunc(c.gates, allowsFailures) {
-		j.warn(failed)
+		j.addWarning(failed)
 		return
 	}
-	j.checks = append(j.checks, check{name: "asset_fetches", implied: true, result: result.Fail, found: failed})
+	j.addCheck(check{name: "asset_fetches", implied: true, result: result.Fail, found: failed})
 }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
+
+const reachTheApp = "Reach the app itself: use its own address or --resolve, add a path that is not cached, " +
+	"or put {{id}} in the query."
 
 // cacheChecker judges whether the load reached the application after the deploy,
 // or only the caches in front of it.
@@ -65,27 +68,28 @@ func (c *cacheChecker) request(r *request) {
 	}
 }
 
-func (c *cacheChecker) judge(s *result.Summary) (j judgement) {
+func (c *cacheChecker) judge(s *result.Summary, j *judgement) {
 	if !c.Criteria.JudgesDeploy() && !c.hasDeploy() {
-		return j
+		return
 	}
 	end, window := time.Duration(s.Duration), cmp.Or(c.Criteria.StableFor, time.Second)
 	var from time.Duration
-	var onlyCached finding.OnlyCached
+	when := "after the deploy"
 	switch {
 	case c.deploy != nil && c.deploy.End != nil:
 		from = time.Duration(*c.deploy.End)
 	case c.hasDeploy():
-		return j // the deploy checker says that the command never ended
+		return // the deploy checker says that the command never ended
 	case c.changes.count > 0:
 		from = c.changes.last
 	default:
 		// Nothing dates the deploy, and the request that filled the cache says nothing of the end.
-		onlyCached.Last = min(max(window, end/2), end)
-		from = end - onlyCached.Last
+		last := min(max(window, end/2), end)
+		from, when = end-last, "in the last "+human.Duration(last)
 	}
 
-	var cached finding.CachedClasses
+	var cached []string
+	var header string
 	var slowest time.Duration
 	reachedApp := false
 	for _, class := range c.tally.classes.listed() {
@@ -94,20 +98,22 @@ func (c *cacheChecker) judge(s *result.Summary) (j judgement) {
 		case use.app.since(from):
 			reachedApp = true
 		case use.cached.since(from):
-			cached.Classes = append(cached.Classes, class.name)
-			cached.Header = cmp.Or(cached.Header, use.cached.header)
+			cached = append(cached, class.name)
+			header = cmp.Or(header, use.cached.header)
 		}
 	}
 	// A healthy cache gives stale copies too, but only while a request refreshes them.
 	staleFor := c.stale.last - c.notStale.last
 	switch {
-	case len(cached.Classes) > 0 && !reachedApp:
-		onlyCached.Header = cached.Header
-		j.lack(onlyCached)
+	case len(cached) > 0 && !reachedApp:
+		j.addMissingEvidence(findingf("only_cached", "a cache gave every answer %v (%v), so the app may be down behind it",
+			when, header).WithNext(reachTheApp))
 	case c.stale.count > 0 && staleFor >= time.Second+slowest:
-		j.lack(finding.StaleToTheEnd{For: staleFor, Header: c.stale.header})
-	case len(cached.Classes) > 0:
-		j.skip(cached)
+		j.addMissingEvidence(findingf("stale_cache",
+			"a cache gave only expired copies for the last %v (%v), so the app may be down behind it",
+			staleFor, c.stale.header).WithNext(reachTheApp))
+	case len(cached) > 0:
+		what := human.Sprintf("%v: only a cache answered after the deploy (%v)", human.Abridge(cached, 3), header)
+		j.addUnchecked("class_cached", what, "{{id}} in the query")
 	}
-	return j
 }

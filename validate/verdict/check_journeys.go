@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -128,25 +128,30 @@ func (k *journeyKind) onlyAcross(versions []result.Version) (from, to string) {
 	return older.Version, newer.Version
 }
 
-func (c *journeyChecker) judge(s *result.Summary) (j judgement) {
+func (c *journeyChecker) judge(s *result.Summary, j *judgement) {
 	s.Journeys = &result.Journeys{}
 	for _, kind := range c.kinds {
 		s.Journeys.Started += kind.started
 		s.Journeys.Completed += kind.completed.count
 		// A shard that is judged alone may miss a journey that the others took.
 		if kind.completed.count == 0 && (kind.started > 0 || c.Shard.Count <= 1) {
-			j.lack(finding.NoJourneyCompleted{Name: kind.Name})
+			j.addMissingEvidence(findingf("no_journey_completed", "no %v journey was completed", kind.Name))
 		}
-		if kind.broken.count == 0 {
-			continue
+		if kind.broken.count > 0 {
+			j.addHarm(kind.broken.first, kind.broken.last, result.EventJourney, kind.describeBreaks(s.Versions))
 		}
-		worst := slices.Index(kind.brokenAt, slices.Max(kind.brokenAt))
-		broke := finding.JourneysBroke{
-			Name: kind.Name, Broken: kind.broken.count, Of: kind.started,
-			Step: kind.Classes[worst], AtStep: kind.brokenAt[worst],
-		}
-		broke.From, broke.To = kind.onlyAcross(s.Versions)
-		j.tellHarm(kind.broken.first, kind.broken.last, result.EventJourney, broke)
 	}
-	return j
+}
+
+func (k *journeyKind) describeBreaks(versions []result.Version) string {
+	text := human.Sprintf("%v of %v broke", k.broken.count, human.Plural(k.started, k.Name+" journey"))
+	most := slices.Max(k.brokenAt)
+	if most < k.broken.count {
+		text += human.Sprintf(", %v of them", most)
+	}
+	text += " at " + k.Classes[slices.Index(k.brokenAt, most)]
+	if from, to := k.onlyAcross(versions); to != "" {
+		text += ", and only where they spanned two versions (" + from + ", then " + to + ")"
+	}
+	return text
 }

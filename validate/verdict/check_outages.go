@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -124,30 +124,34 @@ func (c *outageChecker) measure(subject gate.Subject) (m measurement, measured b
 	}
 	m.value = int64(clock.longest)
 	if clock.count == 0 {
-		m.found = finding.NoOutage
+		m.found = findingf("outage", "there was no outage")
 	}
 	return m, true
 }
 
 // unended returns an outage whose end the run did not see, if a gate tolerates
 // failures and there is one.
-func (c *outageChecker) unended(end time.Duration) finding.Finding {
+func (c *outageChecker) unended(end time.Duration) *result.Finding {
 	for _, class := range c.tally.classes.listed() {
 		clock := c.classes.of(class)
 		timed, counted := c.tolerance(class.name)
 		if timed && clock.trailing > 0 || counted && clock.endsDown() {
-			found := finding.OutageUnended{For: max(0, end-clock.start)}
 			if c.whole.trailing == 0 {
-				found.Class = class.name
+				return unendedOutage("the last outage of "+class.name, end-clock.start)
 			}
-			return found
+			return unendedOutage("the last outage", end-clock.start)
 		}
 		// The last request may succeed while every second one still fails.
 		if timed && clock.count > 0 && c.current.Failed > 1 && end-clock.end < outageJoin {
-			return finding.OutageUnended{For: end - c.whole.start}
+			return unendedOutage("the last outage", end-c.whole.start)
 		}
 	}
 	return nil
+}
+
+func unendedOutage(name string, length time.Duration) *result.Finding {
+	return findingf("outage_unended", "%v had no end: it began %v before the run's end, and may have gone on",
+		name, max(0, length)).WithNext("Check that the service is up, and run for longer.")
 }
 
 // tolerance says how the written gates limit a class's failures: by their time,
@@ -170,7 +174,7 @@ func (c *outageChecker) tolerance(class string) (timed, counted bool) {
 
 func (c *outageChecker) waitsFor(end time.Duration) wait { return wait{reason: c.unended(end)} }
 
-func (c *outageChecker) judge(s *result.Summary) (j judgement) {
+func (c *outageChecker) judge(s *result.Summary, j *judgement) {
 	end := time.Duration(s.Duration)
 	c.releaseCut(math.MaxInt64)
 	for _, class := range c.tally.classes.all {
@@ -180,24 +184,18 @@ func (c *outageChecker) judge(s *result.Summary) (j judgement) {
 	c.file(c.whole.span())
 	s.Outages, s.OutageCount = c.list, c.whole.count
 	if unended := c.unended(end); unended != nil && !c.endedEarly() {
-		j.lack(unended)
+		j.addMissingEvidence(unended)
 	}
 
 	told, rest := gravest(s.Outages, func(o result.Outage) int64 { return int64(o.Length()) })
-	untold := finding.MoreOutages{Outages: s.OutageCount - int64(len(told)), Failed: s.Counts.Errors()}
+	untoldFailures := s.Counts.Errors()
 	for _, o := range told {
-		j.tellHarm(time.Duration(o.Start), time.Duration(o.End), result.EventOutage, outageFinding(o, s))
-		untold.Failed -= o.Failed
+		j.addHarm(time.Duration(o.Start), time.Duration(o.End), result.EventOutage, describeOutage(o, s))
+		untoldFailures -= o.Failed
 	}
 	if len(rest) > 0 {
-		j.tellHarm(time.Duration(rest[0].Start), 0, result.EventOutage, untold)
-	}
-	return j
-}
-
-func outageFinding(o result.Outage, s *result.Summary) finding.Outage {
-	return finding.Outage{
-		Length: o.Length(), ToTheEnd: o.End >= s.Duration, MidRun: o.Start >= result.Millis(midRun) && s.Counts.OK > o.Succeeded,
-		Failed: o.Failed, Succeeded: o.Succeeded, Reasons: o.Reasons, Statuses: o.Statuses,
+		text := human.Sprintf("the first of %v more outages, in which %v failed",
+			s.OutageCount-int64(len(told)), human.Plural(untoldFailures, "request"))
+		j.addHarm(time.Duration(rest[0].Start), 0, result.EventOutage, text)
 	}
 }

@@ -1,13 +1,14 @@
 package verdict
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -38,34 +39,31 @@ func (c *reachChecker) mark(m *history.Mark) {
 	}
 }
 
-func (c *reachChecker) judge(s *result.Summary) (j judgement) {
-	c.judgeAddresses(&j)
+func (c *reachChecker) judge(s *result.Summary, j *judgement) {
+	c.judgeAddresses(j)
 	if c.Shard.Count > 1 {
-		c.judgeShard(&j)
+		c.judgeShard(j)
 	}
 	if !c.Criteria.JudgesDeploy() || s.Counts.Started() == 0 {
-		return j
+		return
 	}
-	c.judgeChange(s, &j)
+	c.judgeChange(s, j)
 	if c.Criteria.StableFor == 0 {
-		j.skip(finding.SkippedStability)
+		j.addUnchecked("stability_unchecked", "that the service stays up afterwards", "--stable-for 15s")
 	}
 	switch c.Load.Conn {
 	case history.Reuse:
-		j.skip(finding.SkippedNewConns)
+		j.addUnchecked("new_connections_unchecked", "new connections, and replicas that only they would reach", "--conn auto")
 	case history.Fresh:
-		j.skip(finding.SkippedKeptConns)
+		j.addUnchecked("reuse_unchecked", "connections that are kept alive", "--conn auto")
 	}
 	if c.Load.Stale == history.StaleRedial && c.Load.Conn != history.Fresh {
-		j.skip(finding.SkippedSimpleClients)
+		j.addUnchecked("simple_clients_unchecked", "clients that write to a closed idle connection", "--stale fail")
 	}
 	if !c.sendsSlowRequests() {
-		j.furtherChecks = append(j.furtherChecks, finding.SkippedDraining)
+		j.addSuggestion("draining_unchecked", "slow requests in flight when a replica stops", "--mix with a slow path")
 	}
-	if unused := c.unusedFeatures(); unused != (finding.SkippedFeatures{}) {
-		j.furtherChecks = append(j.furtherChecks, unused)
-	}
-	return j
+	c.suggestFeatures(j)
 }
 
 // sendsSlowRequests reports whether requests were slow or many enough for some
@@ -78,13 +76,21 @@ func (c *reachChecker) sendsSlowRequests() bool {
 	return 2*busy >= c.started.last-c.started.first
 }
 
-func (c *reachChecker) unusedFeatures() finding.SkippedFeatures {
-	var users history.UserLoad
-	if c.Load.Users != nil {
-		users = *c.Load.Users
+// suggestFeatures names the things that users keep, which the run did not try.
+func (c *reachChecker) suggestFeatures(j *judgement) {
+	var names, flags []string
+	suggestUnless := func(used bool, name, flag string) {
+		if !used {
+			names, flags = append(names, name), append(flags, flag)
+		}
 	}
-	return finding.SkippedFeatures{
-		Logins: users.Users == 0, Writes: len(users.Writes) == 0, Assets: !users.Assets, Streams: len(c.Load.Streams) == 0,
+	users := cmp.Or(c.Load.Users, &history.UserLoad{})
+	suggestUnless(users.Users > 0, "logins", "login:")
+	suggestUnless(len(users.Writes) > 0, "writes", "verify:")
+	suggestUnless(users.Assets, "page assets", "--assets")
+	suggestUnless(len(c.Load.Streams) > 0, "streams", "--stream")
+	if len(names) > 0 {
+		j.addSuggestion("features_unchecked", human.List(names), strings.Join(flags, ", "))
 	}
 }
 
@@ -96,7 +102,7 @@ func (c *reachChecker) judgeShard(j *judgement) {
 		}
 	}
 	if len(unsent) > 0 {
-		j.skip(finding.SkippedClasses{Classes: unsent})
+		j.addUnchecked("class_not_sent", human.Abridge(unsent, 3)+": not sent by this shard", "report on all shards' logs")
 	}
 }
 
@@ -110,14 +116,15 @@ func (c *reachChecker) judgeAddresses(j *judgement) {
 		case use.Connected == 0:
 			unanswered = append(unanswered, use.Address)
 		case use.Skipped > 0:
-			j.warn(finding.AddressSkipped{Address: use.Address, Times: use.Skipped})
+			j.addWarning(findingf("address_skipped", "%v refused or was unreachable %v, and the next address was tried; "+
+				"a client that tries only one would have failed", use.Address, human.Plural(use.Skipped, "time")))
 		}
 	}
 	if len(untried) > 0 {
-		j.skip(finding.AddressesUntried{Addresses: untried})
+		j.addUnchecked("address_untried", human.Abridge(untried, 3)+": never tried", "--conn both")
 	}
 	if len(unanswered) > 0 {
-		j.skip(finding.AddressesUnanswered{Addresses: unanswered})
+		j.addUnchecked("address_down", human.Abridge(unanswered, 3)+": refused or unreachable throughout", "--resolve")
 	}
 }
 
@@ -127,9 +134,18 @@ func (c *reachChecker) judgeChange(s *result.Summary, j *judgement) {
 		return
 	}
 	changed := len(s.Versions) > 1 || len(s.Restarts) > 0
-	j.skip(finding.SkippedVersion{Changed: changed, Named: len(s.Versions) > 0})
+	flag := "--expect-change with --version-url or --version-regex"
+	if len(s.Versions) > 0 {
+		flag = "--expect-version or --expect-change"
+	}
+	if changed {
+		j.addUnchecked("rollout_unchecked", "that every replica has the new version", flag)
+	} else {
+		j.addUnchecked("change_unchecked", "that the deploy took effect: nothing showed a change", flag)
+	}
 	wentWell := c.deploy != nil && c.deploy.Succeeded() && s.Counts.Errors() == 0 && !c.endedEarly()
 	if wentWell && !changed && len(s.Versions) == 1 {
-		j.warn(finding.VersionUnchanged{Version: s.Versions[0].Version})
+		j.addWarning(findingf(result.KindVersionUnchanged,
+			"%v answered throughout, so the deploy may have done nothing; see --expect-version", s.Versions[0].Version))
 	}
 }

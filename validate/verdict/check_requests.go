@@ -3,6 +3,7 @@ package verdict
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +12,9 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	"github.com/loadcheck/loadcheck/histogram"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -97,28 +99,42 @@ func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
 		m.value = int64(all.Quantile(subject.Quantile))
 	}
 	if m.total == 0 {
-		m.unknown = finding.OnlyWarmup
+		m.unknown = findingf("only_warmup", "no request was sent after the warm-up")
 	}
 	if c.gated != nil {
-		m.found = finding.WithoutSetUp{Metric: subject.Name, Value: time.Duration(m.value), Requests: m.total}
+		m.found = findingf("latency", "%v was %v over %v, without the set-up of new connections",
+			subject.Name, time.Duration(m.value), human.Plural(m.total, "request"))
 	}
 	return m
 }
 
-func (c *requestChecker) judge(s *result.Summary) (j judgement) {
-	c.judgeUnsent(s, &j)
+func (c *requestChecker) judge(s *result.Summary, j *judgement) {
+	c.judgeUnsent(s, j)
 	for _, check := range slices.Backward(slices.Sorted(maps.Keys(s.TooLarge))) {
-		j.lack(finding.CheckImpossible{Check: check, Responses: s.TooLarge[check]})
+		j.addMissingEvidence(bodiesUnchecked(check, s.TooLarge[check]))
 	}
-	warnOfLag(s, &j)
+	warnOfLag(s, j)
 	if len(c.tally.classes.all) > maxClasses {
-		j.warn(finding.TooManyClasses{Limit: maxClasses, Rest: otherClass})
+		j.addWarning(findingf("too_many_classes", "there are over %v classes; the rest are reported together as %v",
+			maxClasses, otherClass))
 	}
-	c.judgeLookalikes(s, &j)
+	c.judgeLookalikes(s, j)
 	if s.Counts.Started() > 0 {
-		j.caveats = c.caveats(s)
+		c.addCaveats(s, j)
 	}
-	return j
+}
+
+func bodiesUnchecked(checks history.Checks, responses int64) *result.Finding {
+	what, next := checks.String(), "Ask for smaller responses, or lower --rps."
+	if checks == history.CheckExpect {
+		what = "your expectations"
+	}
+	if checks&(history.CheckExpect|history.CheckID|history.CheckVersion) == 0 {
+		next += " To do without that check, give --skip " + what + "."
+	}
+	return findingf("bodies_unchecked",
+		"%v could not be checked in %v: the body was over %v MiB, in an unknown coding, or one of too many at once",
+		what, human.Plural(responses, "response"), validate.MaxBody>>20).WithNext(next)
 }
 
 func (c *requestChecker) judgeUnsent(s *result.Summary, j *judgement) {
@@ -129,40 +145,39 @@ func (c *requestChecker) judgeUnsent(s *result.Summary, j *judgement) {
 	unsentClasses := c.classesUnsentSince(0)
 	switch {
 	case unsent > 0:
-		j.lack(finding.Unsent{Requests: s.Counts.Unsent, Of: s.Counts.Scheduled})
+		j.addMissingEvidence(findingf("unsent", "%v of %v went unsent, so the load was lighter than asked",
+			s.Counts.Unsent, human.Plural(s.Counts.Scheduled, "request")))
 	case c.onlyStreams():
 	case s.Counts.Scheduled == 0:
-		j.lack(finding.NoneSent)
+		j.addMissingEvidence(findingf("none_sent", "no request was sent"))
 	case s.Counts.Started() == 0:
-		j.lack(finding.NoneEnded)
+		j.addMissingEvidence(noneEnded)
 	case len(unsentClasses) > 0 && !c.endedEarly():
-		j.lack(finding.ClassesNotSent{Classes: unsentClasses})
+		j.addMissingEvidence(classesNotSent(unsentClasses, ""))
 	}
 }
 
 // largeLag returns the first of p50 and p99 at which our own lag is a quarter or
 // more of the latency, and is at least as long as is given for that percentile.
-func largeLag(s *result.Summary, leastP50, leastP99 time.Duration) (own finding.OwnLag, found bool) {
+func largeLag(s *result.Summary, leastP50, leastP99 time.Duration) (percentile string, lag, latency result.Millis) {
 	isLarge := func(lag, latency *result.Millis, least time.Duration) bool {
 		return lag != nil && *lag >= result.Millis(least) && *lag >= *latency/4
 	}
-	at := func(percentile string, lag, latency *result.Millis) finding.OwnLag {
-		return finding.OwnLag{Percentile: percentile, Lag: time.Duration(*lag), Latency: time.Duration(*latency)}
-	}
 	switch {
 	case isLarge(s.Lag.P50, s.Latency.P50, leastP50):
-		return at("p50", s.Lag.P50, s.Latency.P50), true
+		return "p50", *s.Lag.P50, *s.Latency.P50
 	case isLarge(s.Lag.P99, s.Latency.P99, leastP99):
-		return at("p99", s.Lag.P99, s.Latency.P99), true
+		return "p99", *s.Lag.P99, *s.Latency.P99
 	default:
-		return own, false
+		return "", 0, 0
 	}
 }
 
 // warnOfLag speaks when a good part of the latency was spent on this side.
 func warnOfLag(s *result.Summary, j *judgement) {
-	if own, found := largeLag(s, 5*time.Millisecond, 25*time.Millisecond); found {
-		j.warn(finding.StartedLate{Percentile: own.Percentile, Lag: own.Lag})
+	if percentile, lag, _ := largeLag(s, 5*time.Millisecond, 25*time.Millisecond); percentile != "" {
+		j.addWarning(findingf("started_late", "requests started late (lag %v %v), which latency includes: "+
+			"this machine was busy, or slow responses held all of --concurrency", percentile, lag))
 	}
 }
 
@@ -176,44 +191,61 @@ func (c *requestChecker) judgeLookalikes(s *result.Summary, j *judgement) {
 	for _, name := range slices.Sorted(maps.Keys(s.Classes)) {
 		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(name), "."))
 		if other, ok := spellings[key]; ok {
+			alike := findingf("classes_alike", "the classes %+q and %+q look alike, but are judged apart", other, name)
 			if slices.ContainsFunc(c.gates, func(g gate.Gate) bool { return g.Class == name || g.Class == other }) {
-				j.lack(finding.Lookalikes{A: other, B: name})
+				j.addMissingEvidence(alike)
 			} else {
-				j.warn(finding.Lookalikes{A: other, B: name})
+				j.addWarning(alike)
 			}
 		}
 		spellings[key] = name
 	}
 }
 
-// caveats say how finely the run looked.
-func (c *requestChecker) caveats(s *result.Summary) (caveats []finding.Finding) {
+// addCaveats says how finely the run looked.
+func (c *requestChecker) addCaveats(s *result.Summary, j *judgement) {
 	// A lag too small for a warning can still be much of a quick server's latency.
-	if own, found := largeLag(s, time.Microsecond, time.Microsecond); found {
-		caveats = append(caveats, own)
+	if percentile, lag, latency := largeLag(s, time.Microsecond, time.Microsecond); percentile != "" {
+		j.addCaveat(findingf("own_lag", "our own lag (%v %v) is a large part of the latency (%[1]v %[3]v)",
+			percentile, lag, latency))
 	}
 	if c.widestGap > 0 {
-		caveats = append(caveats, finding.WidestGap{Gap: c.widestGap})
+		j.addCaveat(findingf("request_gap", "an outage shorter than %v could fall between two requests", c.widestGap))
 	}
-	if failed := s.Counts.Errors(); s.Counts.OK > 0 {
-		caveats = append(caveats, finding.ErrorBound{Share: highestShare(failed, s.Counts.Started())})
+	if s.Counts.OK > 0 {
+		j.addCaveat(findingf("error_bound", "the true error rate could be up to %v (95%% confidence)",
+			human.Percent(highestShare(s.Counts.Errors(), s.Counts.Started()))))
 	}
-	var fewest finding.FewSamples
+	c.addFewSamples(s, j)
+	if n := c.tally.unframed; n > 0 {
+		j.addCaveat(findingf("unframed", "%v declared no end, so a cut one would look whole", human.Plural(n, "response")))
+	}
+}
+
+// addFewSamples names the smallest class, if its high percentiles are no more than its maximum.
+func (c *requestChecker) addFewSamples(s *result.Summary, j *judgement) {
+	var name, percentiles string
+	fewest := int64(math.MaxInt64)
 	for _, class := range c.tally.classes.listed() {
-		if n := class.latency.Count(); n > 0 && (fewest.Samples == 0 || n < fewest.Samples) {
-			fewest = finding.FewSamples{Class: class.name, Samples: n}
+		if n := class.latency.Count(); n > 0 && n < fewest {
+			name, fewest = class.name, n
 		}
 	}
-	if len(s.Classes) == 1 {
-		fewest.Class = ""
+	switch {
+	case fewest >= 1000:
+		return
+	case fewest >= 100:
+		percentiles = "p99.9 is"
+	case fewest >= 10:
+		percentiles = "p99 and p99.9 are"
+	default:
+		percentiles = "p90 and above are"
 	}
-	if fewest.Samples > 0 && fewest.Samples < 1000 {
-		caveats = append(caveats, fewest)
+	if samples := human.Plural(fewest, "sample"); len(s.Classes) == 1 {
+		j.addCaveat(findingf("few_samples", "with %v, %v just the slowest", samples, percentiles))
+	} else {
+		j.addCaveat(findingf("few_samples", "%v has %v, so its %v just the slowest", name, samples, percentiles))
 	}
-	if n := c.tally.unframed; n > 0 {
-		caveats = append(caveats, finding.Unframed{Responses: n})
-	}
-	return caveats
 }
 
 // highestShare is the highest true share of hits that fits a sample, with 95%

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/executions"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"
@@ -27,14 +27,14 @@ type retryChecker struct {
 	openLog      func(name string) (io.ReadCloser, error)
 
 	// These say why a grade has no count, and are nil once it has one.
-	noSuspected, noExecutions finding.Finding
-	logsDoubt                 finding.Finding // why the backend logs may hide an execution, if they may
+	noSuspected, noExecutions *result.Finding
+	logsDoubt                 *result.Finding // why the backend logs may hide an execution, if they may
 }
 
 type classRetries struct {
 	withHeader, confirmed    int64
 	suspected, executedTwice int64
-	cannotTell               finding.Finding // why its latency shows no retries, if it does not
+	cannotTell               *result.Finding // why its latency shows no retries, if it does not
 	// tooNoisy says that the class is slow enough for a retry to show, and yet
 	// its latency cannot tell.
 	tooNoisy bool
@@ -42,7 +42,7 @@ type classRetries struct {
 
 func newRetryChecker(r *run, openLog func(name string) (io.ReadCloser, error)) *retryChecker {
 	return &retryChecker{
-		run: r, openLog: openLog, noSuspected: finding.EndedTooEarly, noExecutions: finding.EndedTooEarly,
+		run: r, openLog: openLog, noSuspected: endedTooEarly, noExecutions: endedTooEarly,
 	}
 }
 
@@ -109,17 +109,17 @@ func (c *retryChecker) measureConfirmed(subject gate.Subject) (m measurement) {
 		own := c.classes.of(class)
 		m.value += own.confirmed
 		if own.withHeader < class.counts.OK {
-			m.doubt = finding.SomeLackAttempts
+			m.doubt = findingf("attempts_partial", "some responses lacked the attempts header")
 		}
 	}
 	switch header := c.Load.AttemptsHeader; {
 	case c.withHeader(subject) > 0:
 	case c.withHeader(gate.Subject{}) > 0:
-		m.unknown = finding.ClassLacksAttempts
+		m.unknown = findingf("attempts_unseen", "not checked: no response of this class had the attempts header")
 	case header == "":
-		m.unknown = finding.NeedsAttemptsHeader
+		m.unknown = findingf("attempts_unseen", "not checked: needs --attempts-header")
 	default:
-		m.unknown = finding.NoAttemptsHeader{Header: header}
+		m.unknown = findingf("attempts_unseen", "not checked: no response had a readable %v header", header)
 	}
 	return m
 }
@@ -130,7 +130,7 @@ func (c *retryChecker) measureSuspected(subject gate.Subject) (m measurement) {
 		own := c.classes.of(class)
 		m.value += own.suspected
 		if own.tooNoisy && m.doubt == nil {
-			m.doubt = finding.LatencyCannotTell{Classes: []string{class.name}}
+			m.doubt = latencyCannotTell("latency cannot tell for " + class.name)
 		}
 		if subject.Class != "" && own.cannotTell != nil {
 			m.unknown = own.cannotTell
@@ -139,29 +139,34 @@ func (c *retryChecker) measureSuspected(subject gate.Subject) (m measurement) {
 	return m
 }
 
-func (c *retryChecker) judge(s *result.Summary) (j judgement) {
+func (c *retryChecker) judge(s *result.Summary, j *judgement) {
 	s.Retries = result.Retries{
 		ConfirmedIDs: append([]string{}, c.confirmedIDs...),
 		SuspectedIDs: []string{}, ExecutedTwiceIDs: []string{}, Bursts: []result.RetryBurst{},
 	}
-	c.judgeExecutions(&s.Retries, &j)
-	c.judgeConfirmed(s, &j)
+	c.judgeExecutions(&s.Retries, j)
+	c.judgeConfirmed(s, j)
 	c.judgeSuspected(s)
 	if n := c.unclearedSuspects(s.Retries.Bursts); n > 0 {
-		j.lack(finding.RetriesSuspected{Requests: n})
+		j.addMissingEvidence(findingf("retries_suspected", "%v may have run twice: their latency fits a hidden retry",
+			human.Plural(n, "request")).WithNext(
+			"To prove or clear it, give the replicas' logs with --backend-log, or read writes back with verify. " +
+				"If running twice is harmless, give --assert 'suspected_retries<=100%'."))
 	}
 
 	told, rest := gravest(s.Retries.Bursts, func(b result.RetryBurst) int64 { return b.Count })
 	for _, b := range told {
-		found := finding.RetryBurst{
-			Class: b.Class, Count: b.Count, Longest: time.Duration(b.Longest), Usual: time.Duration(b.Usual),
+		retries := human.Count(b.Count) + " retries"
+		if b.Count == 1 {
+			retries = "1 retry"
 		}
-		j.tell(time.Duration(b.At), result.EventRetry, found)
+		j.addEvent(time.Duration(b.At), result.EventRetry, "%v suspected in %v: up to %v, usually %v",
+			retries, b.Class, b.Longest, b.Usual)
 	}
 	if len(rest) > 0 {
-		j.tell(time.Duration(rest[0].At), result.EventRetry, finding.More{Count: len(rest), Kind: "bursts of suspected retries"})
+		j.addEvent(time.Duration(rest[0].At), result.EventRetry,
+			"the first of %v more bursts of suspected retries", human.Count(len(rest)))
 	}
-	return j
 }
 
 func (c *retryChecker) judgeConfirmed(s *result.Summary, j *judgement) {
@@ -170,18 +175,20 @@ func (c *retryChecker) judgeConfirmed(s *result.Summary, j *judgement) {
 	if note == nil {
 		s.Retries.Confirmed = &m.value
 		if responses := c.withHeader(gate.Subject{}); responses < s.Counts.OK {
-			note = finding.FewAttemptsHeaders{Responses: responses, Of: s.Counts.Started()}
+			note = findingf("attempts_partial", "only %v of %v had the attempts header",
+				responses, human.Plural(s.Counts.Started(), "request"))
 		}
 	}
 	if note == nil {
 		return
 	}
-	s.Retries.ConfirmedNote = note.String()
+	s.Retries.ConfirmedNote = note.Text
+	note = findingf(note.Kind, "confirmed retries: %v", note.Text)
 	switch {
 	case m.unknown == nil:
-		j.warn(finding.About{Topic: "confirmed retries", Finding: note})
+		j.addWarning(note)
 	case c.Load.AttemptsHeader != "" && s.Counts.OK > 0:
-		j.lack(finding.About{Topic: "confirmed retries", Finding: note})
+		j.addMissingEvidence(note)
 	}
 }
 
@@ -220,7 +227,7 @@ func (c *retryChecker) judgeSuspected(s *result.Summary) {
 	for _, class := range classes.listed() {
 		own, outcome := c.classes.of(class), found.Classes[class.index]
 		if outcome.Note != "" {
-			own.cannotTell = finding.Quoted(outcome.Note)
+			own.cannotTell = latencyCannotTell(outcome.Note)
 			own.tooNoisy = !outcome.Fast && class.counts.OK > 0
 			s.Classes[class.name].SuspectedNote = outcome.Note
 			untold = append(untold, class)
@@ -233,7 +240,7 @@ func (c *retryChecker) judgeSuspected(s *result.Summary) {
 	}
 	c.noSuspected = c.suspectedNote(untold, len(s.Classes))
 	if c.noSuspected != nil {
-		s.Retries.SuspectedNote = c.noSuspected.String()
+		s.Retries.SuspectedNote = c.noSuspected.Text
 	}
 	if s.Retries.Suspected != nil {
 		c.noSuspected = nil
@@ -254,22 +261,26 @@ func (c *retryChecker) judgeSuspected(s *result.Summary) {
 }
 
 // suspectedNote speaks of the classes whose latency cannot tell, if there are any.
-func (c *retryChecker) suspectedNote(untold []*class, classes int) finding.Finding {
+func (c *retryChecker) suspectedNote(untold []*class, classes int) *result.Finding {
 	switch {
 	case classes == 0:
-		return finding.NoRequests
+		return latencyCannotTell("no requests")
 	case len(untold) == 0:
 		return nil
 	case classes == 1:
 		return c.classes.of(untold[0]).cannotTell
 	case len(untold) == 1:
-		return finding.About{Topic: untold[0].name, Finding: c.classes.of(untold[0]).cannotTell}
+		return latencyCannotTell(untold[0].name + ": " + c.classes.of(untold[0]).cannotTell.Text)
 	}
 	var names []string
 	for _, class := range untold {
 		names = append(names, class.name)
 	}
-	return finding.LatencyCannotTell{Classes: names}
+	return latencyCannotTell("latency cannot tell for " + human.Abridge(names, 3))
+}
+
+func latencyCannotTell(why string) *result.Finding {
+	return &result.Finding{Kind: "latency_cannot_tell", Text: why}
 }
 
 // judgeExecutions turns a log that cannot be read into a note, because the rest
@@ -281,26 +292,26 @@ func (c *retryChecker) judgeExecutions(r *result.Retries, j *judgement) {
 	} else {
 		c.noExecutions = nil
 	}
-	r.ExecutedTwiceNote = note.String()
+	r.ExecutedTwiceNote = note.Text
 	if r.ExecutedTwiceNote != "" && c.noExecutions == nil && c.logsDoubt == nil { // otherwise the gate says it
-		j.warn(finding.About{Topic: "backend log", Finding: note})
+		j.addWarning(findingf("backend_log", "backend log: %v", note.Text))
 	}
 }
 
-func (c *retryChecker) countExecutions(r *result.Retries) (note finding.Finding) {
+func (c *retryChecker) countExecutions(r *result.Retries) (note *result.Finding) {
 	if len(c.Criteria.BackendLogs) == 0 {
-		return finding.NeedsBackendLog
+		return findingf("backend_log", "not checked: needs --backend-log")
 	}
 	if c.openLog == nil {
-		return finding.BackendLogsUnread
+		return findingf("backend_log", "not checked: the backend logs were not read")
 	}
 	logs := executions.Logs{Names: c.Criteria.BackendLogs, Matches: c.Criteria.BackendLogMatches, Open: c.openLog}
 	found, err := c.executions.Count(logs)
 	if err != nil {
-		return finding.BackendLogsFailed{Err: err}
+		return findingf("backend_log", "not checked: %v", err)
 	}
 	if found.Partial {
-		c.logsDoubt = finding.Quoted(found.Note)
+		c.logsDoubt = findingf("backend_log", "%v", found.Note)
 	}
 	if found.Known {
 		r.ExecutedTwice = &found.Total
@@ -309,5 +320,5 @@ func (c *retryChecker) countExecutions(r *result.Retries) (note finding.Finding)
 			c.classes.of(c.tally.classes.all[index]).executedTwice = n
 		}
 	}
-	return finding.Quoted(found.Note)
+	return findingf("backend_log", "%v", found.Note)
 }

@@ -3,10 +3,11 @@ package verdict
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -17,6 +18,9 @@ const (
 	// The sign of a deploy may come this long after a loss that the deploy caused.
 	signDelay = 2 * time.Second
 )
+
+var loginStillFails = findingf("login_still_fails",
+	"a user's last login failed, so the run did not show that logging in works again")
 
 // sessionChecker judges whether users stayed logged in, and could log in again.
 type sessionChecker struct {
@@ -37,8 +41,8 @@ type sessionChecker struct {
 	loginProblem string // of the first that failed
 	lockedOut    bitSet // the users whose latest login failed
 
-	restartSigns sightings // failures of the kind that a restart causes
-	losses       finding.SessionsLost
+	restartSigns sightings       // failures of the kind that a restart causes
+	losses       *result.Finding // set by judge
 }
 
 // endedSession is a session, dated on the run's clock.
@@ -162,100 +166,119 @@ func (c *sessionChecker) measure(subject gate.Subject) (m measurement, measured 
 
 func (c *sessionChecker) waitsFor(time.Duration) wait {
 	if len(c.lockedOut) > 0 {
-		return wait{reason: finding.LoginStillFails}
+		return wait{reason: loginStillFails}
 	}
 	return wait{}
 }
 
-func (c *sessionChecker) doubt() finding.Finding {
+func (c *sessionChecker) doubt() *result.Finding {
 	switch {
 	case c.seen < c.expectedUsers():
-		return finding.UsersUnheardOf{Users: c.expectedUsers() - c.seen}
+		return findingf("users_unreported", "the history does not say what became of %v",
+			human.Plural(c.expectedUsers()-c.seen, "user"))
 	case c.worked == 0:
-		return finding.NoSessionWorked
+		return findingf("no_session_worked", "no request succeeded for any user, so no session was seen to work")
 	case c.refused.count > 0 && c.lost.count == 0:
-		return finding.SessionsRefused{Sessions: c.refused.count}
+		return c.sessionsRefused()
 	default:
 		return nil
 	}
 }
 
-func (c *sessionChecker) loginsFailed() finding.LoginsFailed {
-	return finding.LoginsFailed{Failed: c.failedLogins.count, Of: c.logins, First: c.loginProblem}
+func (c *sessionChecker) sessionsRefused() *result.Finding {
+	return findingf("sessions_refused", "%v got turned away on a request that had worked only in others",
+		human.Plural(c.refused.count, "session"))
 }
 
-func (c *sessionChecker) judge(s *result.Summary) (j judgement) {
+func (c *sessionChecker) loginsFailed() *result.Finding {
+	return findingf("logins_failed", "%v of %v failed, the first at %v",
+		c.failedLogins.count, human.Plural(c.logins, "new login"), c.loginProblem).
+		WithNext("Try the login against the new version, with --once.")
+}
+
+func (c *sessionChecker) judge(s *result.Summary, j *judgement) {
 	s.Sessions = &result.Sessions{
 		Users: c.expectedUsers(), Lost: c.lost.count, Logins: c.logins, LoginsFailed: c.failedLogins.count,
 	}
 	if c.lost.count > 0 {
 		c.losses = c.describeLosses(s)
-		j.tellHarm(c.lost.first, c.lost.last, result.EventSession, c.losses)
+		j.addHarm(c.lost.first, c.lost.last, result.EventSession, c.losses.Text)
 	}
 	if c.refused.count > 0 {
-		j.tell(c.refused.first, result.EventSession, finding.SessionsRefused{Sessions: c.refused.count})
+		j.addEvent(c.refused.first, result.EventSession, "%v", c.sessionsRefused().Text)
 	}
 	if c.expired.count > 0 {
-		j.tell(c.expired.first, result.EventSession, finding.SessionsExpired{Sessions: c.expired.count})
+		j.addEvent(c.expired.first, result.EventSession, "%v expired before a new login succeeded, which is no loss",
+			human.Plural(c.expired.count, "session"))
 	}
 	if c.failedLogins.count > 0 {
-		j.tellHarm(c.failedLogins.first, c.failedLogins.last, result.EventSession, c.loginsFailed())
+		j.addHarm(c.failedLogins.first, c.failedLogins.last, result.EventSession, c.loginsFailed().Text)
 	}
 	// A gate that allows for an outage must not hide a login that broke for good.
 	if len(c.lockedOut) > 0 && !c.hasGateOn(gate.LoginsFailed) {
-		j.lack(finding.LoginStillFails)
+		j.addMissingEvidence(loginStillFails)
 	}
 	switch {
 	case c.lost.count > 0:
 	case c.probe != nil && c.probe.Unneeded():
-		j.lack(finding.LoginUnneeded{})
+		j.addMissingEvidence(findingf("login_unneeded", history.LoginUnneeded).WithNext(
+			"Add a request that only a user who is logged in may make, or an expect that only such a user's answer meets."))
 	case c.doubt() == nil && c.deployEnded(c.started.last) && c.deploy.Succeeded():
-		c.judgeSpanning(&j)
+		c.judgeSpanning(j)
 	}
-	return j
 }
 
 // judgeSpanning says how many sessions were used after the deploy, having begun
 // before it.
 func (c *sessionChecker) judgeSpanning(j *judgement) {
-	lasted := finding.SessionsLasted{Sessions: c.spanned, Users: c.expectedUsers()}
+	lasted := c.spanned
 	for _, session := range c.listed {
 		if c.spans(session) {
-			lasted.Sessions++
+			lasted++
 		}
 	}
 	switch {
-	case lasted.Sessions == 0:
-		j.lack(finding.NoSessionSpanned{})
+	case lasted == 0:
+		j.addMissingEvidence(findingf("no_session_spanned",
+			"no session from before the deploy was used after it, so none was seen to outlast it").WithNext(
+			"Let sessions last longer than the deploy: raise relogin, or the life of the test users' cookies and tokens."))
 	case c.probe != nil && c.probe.NeededBy == "":
-		j.skip(finding.LoginUnproven{Classes: c.probe.Unknown})
+		what := "whether " + human.Abridge(c.probe.Unknown, 3) + " can show a lost session: no other request needs the login"
+		j.addUnchecked("login_unproven", what, "a GET that needs the login")
 	default:
-		j.proved = append(j.proved, lasted)
+		j.addProved(findingf("sessions_kept", "%v of %v got through the deploy with no new login",
+			lasted, human.Plural(c.expectedUsers(), "user")))
 	}
 }
 
-func (c *sessionChecker) describeLosses(s *result.Summary) finding.SessionsLost {
-	losses := finding.SessionsLost{
-		Sessions: c.lost.count, Of: c.expectedUsers(), Class: c.firstLoss.Class, Status: c.firstLoss.Status,
-	}
+func (c *sessionChecker) describeLosses(s *result.Summary) *result.Finding {
 	signs := c.signsOfDeploy(s)
 	users := map[int]bool{}
+	var unexplained []time.Duration // the ages of the sessions in whose life nothing showed a deploy
 	for _, session := range c.listed {
 		if !session.lost {
 			continue
 		}
 		users[session.user] = true
 		beforeDeploy := c.hasDeploy() && !c.deployBegun(session.ended)
-		if !beforeDeploy && signs.since(session.began) && signs.first <= session.ended+signDelay {
-			continue
+		if beforeDeploy || !signs.since(session.began) || signs.first > session.ended+signDelay {
+			unexplained = append(unexplained, session.ended-session.began)
 		}
-		if age := session.ended - session.began; losses.Unexplained == 0 || age < losses.Youngest {
-			losses.Youngest = age
-		}
-		losses.Unexplained++
 	}
-	losses.Users = int64(max(len(users), 1))
-	return losses
+	loggedOut := int64(max(len(users), 1))
+	f := findingf("sessions_lost", "%v of %v got logged out", loggedOut, human.Plural(c.expectedUsers(), "user"))
+	if c.lost.count > loggedOut {
+		f.Text += human.Sprintf(", %v times in all", c.lost.count)
+	}
+	f.Text += human.Sprintf(" (%v on %v)", c.firstLoss.Status, c.firstLoss.Class)
+	if len(unexplained) == 0 {
+		return f.WithNext("Keep sessions and their signing key outside the process, in a form that both versions read.")
+	}
+	youngest := slices.Min(unexplained)
+	f.Text += human.Sprintf("; %v ended with no sign of a deploy, from %v after the login, so set relogin if they expire",
+		human.Plural(len(unexplained), "session"), youngest)
+	return f.WithNext(human.Sprintf("If sessions are meant to expire, give the scenario a relogin well under %v. "+
+		"If not, look for replicas that do not share them.", youngest))
 }
 
 // signsOfDeploy returns the stretch in which anything showed a deploy.

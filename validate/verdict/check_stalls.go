@@ -4,14 +4,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // impliedStall is how long a deploy may hold a request, unless a gate says.
 const impliedStall = 5 * time.Second
+
+const stallKind result.Kind = "stall"
 
 // stallChecker finds the stretches in which requests were held and then
 // succeeded, and measures the longest hold.
@@ -67,36 +69,58 @@ func (c *stallChecker) measure(subject gate.Subject) (m measurement, measured bo
 	if subject.Metric != gate.Stall || !c.timed {
 		return m, false
 	}
-	var longest finding.Held
+	var longest heldRequest
 	for _, class := range c.classesOf(subject) {
-		if held := c.longestHold(class); held.Beyond > longest.Beyond {
+		if held := c.longestHold(class); held.beyond > longest.beyond {
 			longest = held
 		}
 	}
 	if len(c.tally.classes.all) == 1 {
-		longest.Class = ""
+		longest.class = ""
 	}
-	return measurement{value: int64(longest.Beyond), found: longest}, true
+	return measurement{value: int64(longest.beyond), found: longest.finding()}, true
 }
 
-func (c *stallChecker) longestHold(class *class) finding.Held {
+// heldRequest is a request that took longer than its class usually did.
+type heldRequest struct {
+	class         string // empty if the run has only one
+	beyond, usual time.Duration
+}
+
+func (h heldRequest) finding() *result.Finding {
+	request := "a request"
+	if h.class != "" {
+		request += " of " + h.class
+	}
+	f := findingf(stallKind, "a stall held %v for %v beyond the usual %v", request, h.beyond, h.usual)
+	switch {
+	case h.beyond <= 0:
+		f.Text = "no request was held"
+	case h.beyond < time.Second:
+		f.Text = human.Sprintf("no request took more than %v longer than usual", h.beyond)
+	}
+	return f.WithNext("Start and warm the new version before the old one stops. " +
+		"To accept the wait, give --assert 'stall<=TIME'.")
+}
+
+func (c *stallChecker) longestHold(class *class) heldRequest {
 	p := c.paces.of(class)
 	if !c.judged {
 		// The class may yet prove to be erratic, so only this much is sure.
 		if p.before.Count() == 0 {
-			return finding.Held{}
+			return heldRequest{}
 		}
-		return finding.Held{Beyond: p.since.Max() - p.slowestBefore()}
+		return heldRequest{beyond: p.since.Max() - p.slowestBefore()}
 	}
-	held := finding.Held{Class: class.name, Usual: p.usual()}
-	held.Beyond = p.since.Max() - held.Usual
+	held := heldRequest{class: class.name, usual: p.usual()}
+	held.beyond = p.since.Max() - held.usual
 	if c.hasDeploy() {
 		return held
 	}
 	// With no command to date the change, a stall may be its only sign.
 	consider := func(took, usual time.Duration) {
-		if took-usual > held.Beyond {
-			held.Beyond, held.Usual = took-usual, usual
+		if took-usual > held.beyond {
+			held.beyond, held.usual = took-usual, usual
 		}
 	}
 	for _, s := range *c.stalls.of(class) {
@@ -109,9 +133,10 @@ func (c *stallChecker) longestHold(class *class) finding.Held {
 	return held
 }
 
-func (c *stallChecker) judge(s *result.Summary) (j judgement) {
+func (c *stallChecker) judge(s *result.Summary, j *judgement) {
 	c.judged = true
 	var stretches []stretch
+	slowdowns := 0
 	for _, class := range c.tally.classes.listed() {
 		stalls, slowdown := c.paces.of(class).finder.finish(&class.latency)
 		stretches = append(stretches, stalls...)
@@ -120,13 +145,13 @@ func (c *stallChecker) judge(s *result.Summary) (j judgement) {
 		}
 		*c.stalls.of(class) = stalls
 		if p := c.paces.of(class); c.hasDeploy() && p.before.Count() == 0 && p.usual() > stallAtLeast {
-			j.skip(finding.SkippedHolds{Class: class.name, Took: p.usual()})
+			what := human.Sprintf("whether %v always takes %v or was held: none ended before the deploy", class.name, p.usual())
+			j.addUnchecked("stalls_unchecked", what, "a later --deploy-at")
 		}
-		if slowdown != nil && len(j.story) < toldOfEach {
-			found := finding.Slowdown{
-				Class: class.name, Requests: slowdown.held, Longest: slowdown.longest, Usual: slowdown.usual,
-			}
-			j.tell(slowdown.first, result.EventNote, found)
+		if slowdown != nil && slowdowns < toldOfEach {
+			slowdowns++
+			j.addEvent(slowdown.first, result.EventNote, "slower to the end: %v of %v took up to %v, usually %v",
+				human.Plural(slowdown.held, "request"), class.name, slowdown.longest, slowdown.usual)
 		}
 	}
 	s.Stalls = joinStalls(stretches)
@@ -137,15 +162,13 @@ func (c *stallChecker) judge(s *result.Summary) (j judgement) {
 	stalls := slices.DeleteFunc(slices.Clone(s.Stalls), func(stall result.Stall) bool { return stall.Retried })
 	told, rest := gravest(stalls, func(stall result.Stall) int64 { return int64(stall.Length()) })
 	for _, stall := range told {
-		found := finding.Stall{Length: stall.Length(), Longest: time.Duration(stall.Longest), Held: stall.Held}
-		j.story = append(j.story, moment{
-			at: time.Duration(stall.Start), until: time.Duration(stall.End), kind: result.EventStall, found: found,
-		})
+		text := human.Sprintf("stall of %v: %v succeeded but took up to %v",
+			stall.Length(), human.Plural(stall.Held, "request"), stall.Longest)
+		j.events = append(j.events, result.Event{At: stall.Start, End: stall.End, Kind: result.EventStall, Text: text})
 	}
 	if len(rest) > 0 {
-		j.tell(time.Duration(rest[0].Start), result.EventStall, finding.More{Count: len(rest), Kind: "stalls"})
+		j.addEvent(time.Duration(rest[0].Start), result.EventStall, "the first of %v more stalls", human.Count(len(rest)))
 	}
-	return j
 }
 
 // looksRetried reports whether suspected retries explain four in five of a

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -73,18 +73,20 @@ func (c *streamChecker) measure(subject gate.Subject) (m measurement, measured b
 	case gate.Reconnect:
 		m.value = int64(c.log.longestWait)
 		if c.log.longestEndedAtOnce {
-			m.found = finding.StreamsEndAtOnce{Wait: c.log.longestWait}
+			m.found = findingf("streams_end_at_once", "for %v, the server ended a stream as soon as it had opened",
+				c.log.longestWait).
+				WithNext("Check the credentials, and whether the server expects a first message (--stream-send).")
 		}
 		if c.log.down > 0 {
-			m.doubt = finding.StreamsStillDown{Streams: c.log.down}
+			m.doubt = stillDown(c.log.down)
 		} else if totals.Opened == int64(totals.Wanted) && totals.Failed == 0 {
-			m.found = finding.NoStreamEnded
+			m.found = findingf("reconnect", "no stream had to be reopened")
 		}
 	default:
 		return m, false
 	}
 	if totals.Opened == 0 {
-		m.unknown = finding.NoStreamOpened
+		m.unknown = findingf("no_stream_opened", "no stream was ever open")
 	}
 	return m, true
 }
@@ -96,10 +98,8 @@ func (c *streamChecker) measureCuts() measurement {
 		return m
 	}
 	for _, problem := range c.log.listProblems() {
-		if problem.How != finding.StreamFailed {
-			m.found = finding.StreamsLost{
-				Cut: totals.Cut, Silent: totals.Silent, Detail: problem.Detail, Advice: problem.Advice,
-			}
+		if problem.How != result.StreamFailed {
+			m.found = streamsLost(totals, problem)
 			break
 		}
 	}
@@ -108,7 +108,7 @@ func (c *streamChecker) measureCuts() measurement {
 
 func (c *streamChecker) measureMessages(metric gate.Metric) measurement {
 	if !c.hasSeq() {
-		return measurement{unknown: finding.NoSequence}
+		return measurement{unknown: findingf("no_sequence", "messages have no sequence number without --stream-seq")}
 	}
 	counts := c.counts()
 	m := measurement{value: counts.Repeated, total: counts.Numbered}
@@ -117,7 +117,7 @@ func (c *streamChecker) measureMessages(metric gate.Metric) measurement {
 	}
 	for _, t := range c.log.targets {
 		if t.Seq != "" && t.counts.Numbered == 0 {
-			m.doubt = finding.NoNumbers{URL: t.URL, Seq: t.Seq, Messages: t.counts.Messages}
+			m.doubt = noNumbers(t)
 		}
 	}
 	switch {
@@ -125,36 +125,41 @@ func (c *streamChecker) measureMessages(metric gate.Metric) measurement {
 		m.unknown = m.doubt
 	case m.doubt != nil:
 	case c.renumbered > 0:
-		m.doubt = finding.StreamsRenumbered{Streams: c.renumbered}
+		m.doubt = findingf("streams_renumbered", "the numbers of %v started again, so a loss would not show; "+
+			"--stream-seq needs a number that goes on across connections and replicas", human.Plural(c.renumbered, "stream"))
 	case c.lackNumbers > 0:
-		m.doubt = finding.SomeUnnumbered{Streams: c.lackNumbers}
+		m.doubt = findingf("streams_unnumbered",
+			"%v had no numbered message both before and after a reconnect, so a loss would not show",
+			human.Plural(c.lackNumbers, "stream"))
 	}
 	return m
 }
 
 func (c *streamChecker) waitsFor(time.Duration) wait {
 	if overdue := c.counts().Overdue; overdue > 0 {
-		return wait{reason: finding.StreamsOverdue{Streams: int64(overdue)}, trouble: true}
+		owed := findingf("streams_overdue", "%v still owed a sign of life", human.Plural(overdue, "stream"))
+		return wait{reason: owed, trouble: true}
 	}
 	if c.log.down > 0 {
 		// A stream that only waits for its turn to reconnect is no trouble yet.
 		refused := c.log.failing > 0 && c.log.local == 0
-		return wait{reason: finding.StreamsStillDown{Streams: c.log.down}, trouble: refused}
+		return wait{reason: stillDown(c.log.down), trouble: refused}
 	}
-	left := finding.StreamsOutlived{Of: int64(c.log.totals.Wanted)}
+	var left int64
+	var oldVersion string
 	c.log.eachStream(func(_ *streamTarget, stream *heldStream) {
 		if stream.state == streamOpen && c.servers.superseded(stream) {
-			left.Streams++
-			left.OldVersion = max(left.OldVersion, stream.version)
+			left++
+			oldVersion = max(oldVersion, stream.version)
 		}
 	})
-	if left.Streams > 0 {
-		return wait{reason: left}
+	if left > 0 {
+		return wait{reason: leftBehind(left, int64(c.log.totals.Wanted), oldVersion)}
 	}
 	return wait{}
 }
 
-func (c *streamChecker) judge(s *result.Summary) (j judgement) {
+func (c *streamChecker) judge(s *result.Summary, j *judgement) {
 	end := time.Duration(s.Duration)
 	unaccounted := c.log.stray
 	c.log.eachStream(func(t *streamTarget, stream *heldStream) {
@@ -168,13 +173,16 @@ func (c *streamChecker) judge(s *result.Summary) (j judgement) {
 		unaccounted = unaccounted || stream.state == streamOpen
 	})
 	if unaccounted && !c.endedEarly() {
-		j.lack(finding.StreamsUnaccounted)
+		j.addMissingEvidence(findingf("streams_unreported", "the history does not account for every stream"))
 	}
 	if c.log.local > 0 {
-		j.lack(finding.StreamsLocalTrouble{Attempts: c.log.local})
+		j.addMissingEvidence(findingf("streams_local",
+			"%v to open a stream failed on this machine, so their gaps say nothing of the server",
+			human.Plural(c.log.local, "attempt")).WithNext(problemKind{local: true}.advice()))
 	}
-	if c.log.pause.Streams > 0 {
-		j.lack(c.log.pause)
+	if c.log.pausedStreams > 0 {
+		j.addMissingEvidence(findingf("streams_paused", "loadcheck did not run for %v, so what became of %v then says nothing of the server",
+			c.log.pausedFor, human.Plural(c.log.pausedStreams, "stream")))
 	}
 
 	totals := c.log.totals
@@ -187,45 +195,41 @@ func (c *streamChecker) judge(s *result.Summary) (j judgement) {
 	s.Streams = &totals
 
 	opening := c.judgeOpening()
-	j.checks = []check{opening}
-	sawDeploy := c.judgeDeploy(s, &j)
-	lost := totals.Cut + totals.Silent + c.log.down + c.log.pause.Streams
+	j.addCheck(opening)
+	sawDeploy := c.judgeDeploy(s, j)
+	lost := totals.Cut + totals.Silent + c.log.down + c.log.pausedStreams
 	if opening.result == result.Pass && sawDeploy && lost == 0 && !c.endedEarly() {
-		j.proved = append(j.proved, finding.StreamsKept{
-			Streams: int64(totals.Wanted), Closed: totals.Closed, Gap: time.Duration(totals.LongestGap),
-		})
+		j.addProved(streamsKept(&totals))
 	}
 	if c.log.unframed {
-		j.skip(finding.SkippedUnframed)
+		j.addUnchecked("streams_unframed", "whether event streams ended in good order: "+
+			"their responses are not chunked, so a server that dies looks like one that closes", "")
 	}
-	c.judgeMessages(&j)
-	c.tellBursts(&j)
-	return j
+	c.judgeMessages(j)
+	c.tellBursts(j)
 }
 
 // judgeOpening asks that every stream was open at some time.
 func (c *streamChecker) judgeOpening() check {
 	opening := check{name: "streams open", implied: true, result: result.Pass}
-	opening.found = finding.StreamsOpened{Streams: int64(c.log.totals.Wanted)}
+	opening.found = findingf("streams_opened", "%v opened", human.Plural(c.log.totals.Wanted, "stream"))
 	for _, t := range c.log.targets {
-		never := finding.StreamsNeverOpened{URL: t.URL, Streams: t.wanted, Of: t.wanted}
+		never := t.wanted
 		refused := false
 		for _, s := range t.streams {
 			if s.opened.count > 0 {
-				never.Streams--
+				never--
 			}
 			refused = refused || s.opened.count == 0 && !s.ourFault
 		}
-		if never.Streams <= 0 {
+		if never <= 0 {
 			continue
 		}
-		never.Detail = t.lastFailure.Detail
-		never.Local = t.lastFailure.Local
-		opening.found = never
+		opening.found = neverOpened(t, never)
 		opening.result = result.Inconclusive
 		if refused {
 			opening.result = result.Fail
-			opening.headline = never
+			opening.headline = opening.found
 			break
 		}
 	}
@@ -245,42 +249,43 @@ func (c *streamChecker) judgeDeploy(s *result.Summary, j *judgement) bool {
 		return true
 	}
 	wanted := int64(c.log.totals.Wanted)
-	late := finding.StreamsOpenedLate{Of: wanted}
-	outlived, left := finding.StreamsOutlived{Of: wanted}, finding.StreamsOutlived{Of: wanted}
-	var quiet finding.StreamsQuiet
+	var late, outlived, left, quiet int64
+	var oldVersion string
 	c.log.eachStream(func(t *streamTarget, stream *heldStream) {
 		if c.deploy != nil && stream.opened.count > 0 && stream.opened.first > began {
-			late.Streams++
+			late++
 		}
 		if stream.state != streamHeld {
 			return
 		}
 		if c.isLeftBehind(s, t, stream, began) {
-			left.Streams++
-			left.OldVersion = max(left.OldVersion, stream.version) // the same one every time
+			left++
+			oldVersion = max(oldVersion, stream.version) // the same one every time
 		} else if stream.opened.last <= began {
-			outlived.Streams++
+			outlived++
 		}
 		if stream.lastAlive < ended && stream.opened.last <= began {
-			quiet.Streams++
+			quiet++
 		}
 	})
-	if late.Streams > 0 {
-		j.lack(late)
+	if late > 0 {
+		j.addMissingEvidence(findingf("streams_opened_late", "%v first opened after the deploy had begun", streamsOf(late, wanted)))
 	}
 	if c.endedEarly() {
 		return false
 	}
-	if left.Streams > 0 {
-		j.lack(left)
+	if left > 0 {
+		j.addMissingEvidence(leftBehind(left, wanted, oldVersion))
 	}
-	if outlived.Streams > 0 {
-		j.warn(outlived)
+	if outlived > 0 {
+		j.addWarning(leftBehind(outlived, wanted, ""))
 	}
-	if quiet.Streams > 0 {
-		j.skip(quiet)
+	if quiet > 0 {
+		what := "whether " + human.Plural(quiet, "quiet stream") + " outlived the deploy: " +
+			"nothing came after it, and without a regular beat nothing was due"
+		j.addUnchecked("streams_quiet", what, "")
 	}
-	return late.Streams+left.Streams+outlived.Streams == 0
+	return late+left+outlived == 0
 }
 
 // isLeftBehind reports whether a stream's version has given way to one that came with the deploy.
@@ -299,7 +304,7 @@ func (c *streamChecker) judgeMessages(j *judgement) {
 	totals := &c.log.totals
 	if !c.hasSeq() {
 		if totals.Messages > 0 && totals.Closed+totals.Cut+totals.Silent > 0 {
-			j.skip(finding.SkippedSequence)
+			j.addUnchecked("messages_unchecked", "whether messages were lost while streams reconnected", "--stream-seq PATH")
 		}
 		return
 	}
@@ -308,80 +313,30 @@ func (c *streamChecker) judgeMessages(j *judgement) {
 	known := missed.unknown == nil && missed.doubt == nil
 	switch {
 	case counts.Repeated > 0 && c.renumbered == 0:
-		j.warn(finding.MessagesRepeated{Messages: counts.Repeated})
+		j.addWarning(findingf("messages_repeated", "%v had a number that had come before; "+
+			"if clients do not drop those, add the gate 'messages_repeated==0'", human.Plural(counts.Repeated, "message")))
 	case known && missed.value == 0:
-		j.proved = append(j.proved, finding.MessagesKept{Messages: counts.Numbered})
+		j.addProved(findingf("messages_kept", "none of %v was missed", human.Plural(counts.Numbered, "numbered message")))
 	}
 }
 
 func (c *streamChecker) tellBursts(j *judgement) {
-	harm := func(b *streamBurst) bool { return b.How != history.StreamClosed }
+	harm := func(b *streamBurst) bool { return b.how != history.StreamClosed }
 	told, rest := gravest(c.log.bursts, func(b *streamBurst) int64 {
 		if harm(b) {
-			return b.Streams + int64(c.log.totals.Wanted)
+			return b.streams + int64(c.log.totals.Wanted)
 		}
-		return b.Streams
+		return b.streams
 	})
 	for _, b := range told {
 		if harm(b) {
-			j.tellHarm(b.start, b.start+b.Lasted, result.EventStream, b.StreamBurst)
+			j.addHarm(b.start, b.start+b.lasted, result.EventStream, b.String())
 		} else {
-			j.tell(b.start, result.EventStream, b.StreamBurst)
+			j.addEvent(b.start, result.EventStream, "%v", b)
 		}
 	}
 	if len(rest) > 0 {
-		more := finding.More{Count: len(rest) + c.log.moreBursts, Kind: "times that streams ended or did not open"}
-		j.tell(rest[0].start, result.EventStream, more)
+		j.addEvent(rest[0].start, result.EventStream, "the first of %v more times that streams ended or did not open",
+			human.Count(len(rest)+c.log.moreBursts))
 	}
-}
-
-// maxServerVersions bounds a service that names a new version or instance in every answer.
-const maxServerVersions = 1000
-
-// streamServers knows what the requests say of the servers that hold streams.
-type streamServers struct {
-	seen       map[string]bool   // versions
-	byClass    map[*class]string // the latest version
-	byInstance map[uint64]string // likewise, for the instances that have held a stream
-}
-
-func newStreamServers() streamServers {
-	return streamServers{seen: map[string]bool{}, byClass: map[*class]string{}, byInstance: map[uint64]string{}}
-}
-
-func (s streamServers) follow(instance string) {
-	hash := instanceHash(instance)
-	if _, known := s.byInstance[hash]; !known && instance != "" && len(s.byInstance) < maxServerVersions {
-		s.byInstance[hash] = ""
-	}
-}
-
-func (s streamServers) answered(r *request) {
-	if r.version == "" {
-		return
-	}
-	if len(s.seen) < maxServerVersions {
-		s.seen[r.version] = true
-	}
-	s.byClass[r.class] = r.version
-	if _, followed := s.byInstance[r.instance]; followed {
-		s.byInstance[r.instance] = r.version
-	}
-}
-
-// isCurrent reports whether a stream's server is still in service: some class gets its
-// version, or the same process has taken on another.
-func (s streamServers) isCurrent(stream *heldStream) bool {
-	for _, version := range s.byClass {
-		if version == stream.version {
-			return true
-		}
-	}
-	latest := s.byInstance[instanceHash(stream.instance)]
-	return latest != "" && latest != stream.version
-}
-
-// superseded reports whether requests used to get a stream's version, and no longer do.
-func (s streamServers) superseded(stream *heldStream) bool {
-	return s.seen[stream.version] && !s.isCurrent(stream)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -131,41 +130,42 @@ func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 		return w
 	}
 	// Nothing was asked of the version, but a rollout that shows is waited for.
-	if _, trouble := c.troubledRollout(end); trouble != nil {
-		unfinished, _ := trouble.(finding.RolloutUnfinished)
-		return wait{reason: trouble, trouble: !unfinished.TooShort}
+	if r, state := c.troubledRollout(end); state != rolloutFine {
+		return wait{reason: r.finding(state), trouble: state != rolloutUnseen}
 	}
 	if c.log.changes.since(end - c.window()) {
-		w.reason = finding.StillChanging
+		w.reason = findingf("still_changing",
+			"versions were still changing at the end, so the rollout may be unfinished; see --expect-version")
 	}
 	return w
 }
 
-func (c *versionChecker) judge(s *result.Summary) (j judgement) {
+func (c *versionChecker) judge(s *result.Summary, j *judgement) {
 	end := time.Duration(s.Duration)
 	c.log.fill(s)
-	c.log.tell(s, &j)
-	for _, v := range c.checks(end) {
+	c.log.tell(s, j)
+	checks := c.checks(end)
+	for _, v := range checks {
 		if c.endedEarly() {
-			v.result, v.found = result.Inconclusive, finding.EndedTooEarly
+			v.result, v.found = result.Inconclusive, endedTooEarly
 		}
-		j.checks = append(j.checks, v.check)
+		j.addCheck(v.check)
 		if v.result == result.Pass {
-			j.proved = append(j.proved, v.found)
+			j.addProved(v.found)
 		}
 	}
 	switch from := end - c.window(); {
-	case len(j.checks) > 0:
+	case len(checks) > 0:
 		if c.log.seen.since(from) && c.Load.VersionURL == "" && c.unversionedSince(from) {
-			j.warn(finding.SomeUnversioned)
+			j.addWarning(findingf("some_without_version",
+				"some responses at the end named no version, so an old one could hide among them"))
 		}
 	case c.endedEarly():
 	case c.log.seen.count == 0 && cmp.Or(c.Load.VersionURL, c.Load.VersionSource) != "":
-		j.lack(finding.NoVersionNamed{URL: c.Load.VersionURL, Problem: c.pollProblem})
+		j.addMissingEvidence(c.noVersion())
 	case c.Criteria.JudgesDeploy():
-		j.checks = c.checkRollout(end)
+		c.judgeRollout(end, j)
 	}
-	return j
 }
 
 func (c *versionChecker) unversionedSince(t time.Duration) bool {

@@ -3,9 +3,10 @@ package verdict
 import (
 	"maps"
 	"slices"
+	"strconv"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -14,28 +15,29 @@ import (
 type wholeness struct {
 	noChecks
 	*run
-	gaps        []finding.Finding
+	gaps        []result.Finding
 	shardFaults map[int]string
-	warnings    []finding.Finding
-	notes       []moment
-	failedFast  []moment
+	warnings    []string
+	notes       []result.Event
+	failedFast  []result.Event
 	knownKind   history.MarkKind // of the latest event, to save looking it up again
 }
 
 func newWholeness(r *run) *wholeness { return &wholeness{run: r, shardFaults: map[int]string{}} }
 
 func (c *wholeness) mark(m *history.Mark) {
-	text := finding.Finding(finding.Quoted(m.Text))
+	note := result.Event{At: result.Millis(m.At), Kind: result.EventNote, Text: m.Text}
 	switch m.Kind {
 	case history.DeployStart, history.DeployEnd, history.GaveUp:
 	case history.FailFast:
-		c.failedFast = []moment{{at: m.At, kind: result.EventNote, found: finding.FailedFast}}
+		note.Text = "a gate was broken, so --fail-fast ended the load"
+		c.failedFast = []result.Event{note}
 	case history.Warning:
-		c.warnings = appendNew(c.warnings, text)
+		c.warnings = appendNew(c.warnings, m.Text)
 	case history.Note:
-		c.notes = appendNew(c.notes, moment{at: m.At, kind: result.EventNote, found: text})
+		c.notes = appendNew(c.notes, note)
 	case history.Incomplete:
-		c.gaps = appendNew(c.gaps, text)
+		c.gaps = appendNew(c.gaps, result.Finding{Kind: "incomplete", Text: m.Text})
 	case history.ShardFault:
 		fault := m.Text
 		if earlier := c.shardFaults[m.Shard]; earlier != "" && earlier != fault {
@@ -47,54 +49,66 @@ func (c *wholeness) mark(m *history.Mark) {
 			c.knownKind = m.Kind
 		}
 		if (m.Kind != c.knownKind || m.Event == nil) && !m.Ignorable {
-			c.gaps = appendNew(c.gaps, finding.Finding(finding.UnknownMark{Kind: m.Kind}))
+			c.gaps = appendNew(c.gaps, *findingf("unknown_mark",
+				"the history holds a mark of the kind %.40q, which this loadcheck cannot judge: use a newer one", m.Kind))
 		}
 	}
 }
 
-func (c *wholeness) judge(s *result.Summary) (j judgement) {
-	j.missing = c.findGaps()
-	s.Complete = len(j.missing) == 0
+func (c *wholeness) judge(s *result.Summary, j *judgement) {
+	gaps := c.findGaps()
+	for _, gap := range gaps {
+		j.addMissingEvidence(&gap)
+	}
+	s.Complete = len(gaps) == 0
 	s.Shards = c.tally.shardRows(c.shardFaults)
 
 	if c.Load.Demo {
-		j.warn(finding.Demo{})
+		j.addWarning(findingf(result.KindDemo,
+			"no target was given, so this run tested the built-in demo backend, not your service"))
 	}
-	for _, text := range c.Warnings {
-		j.warn(finding.Quoted(text))
+	for _, text := range slices.Concat(c.Warnings, c.warnings) {
+		j.addWarning(&result.Finding{Kind: "run_warning", Text: text})
 	}
-	j.warnings = append(j.warnings, c.warnings...)
-	j.story = slices.Concat(c.notes[:min(len(c.notes), 4*toldOfEach)], c.failedFast)
-	return j
+	j.events = slices.Concat(j.events, c.notes[:min(len(c.notes), 4*toldOfEach)], c.failedFast)
 }
 
-func (c *wholeness) findGaps() []finding.Finding {
+func (c *wholeness) findGaps() []result.Finding {
 	gaps := slices.Concat(c.gaps, c.shardGaps())
 	held := c.tally.counts.Scheduled
 	switch {
 	case c.end == nil && len(gaps) == 0:
-		gaps = append(gaps, finding.CutShort{Requests: held})
-	case c.end != nil && c.endedEarly():
-		gaps = append(gaps, finding.EndedEarly{After: c.end.At, FailFast: !c.end.Interrupted})
+		gaps = append(gaps, *findingf("cut_short", "the history is cut short after %v: the run's end is missing",
+			human.Plural(held, "request")))
+	case c.end != nil && c.end.Interrupted:
+		gaps = append(gaps, *findingf("interrupted", "the run was interrupted after %v", c.end.At))
+	case c.end != nil && c.failFast:
+		gaps = append(gaps, *findingf("failed_fast", "--fail-fast ended the run after %v", c.end.At))
 	}
 	switch {
 	case c.end != nil && c.end.Scheduled != held:
-		gaps = append(gaps, finding.WrongTotal{Scheduled: c.end.Scheduled, Held: held})
+		gaps = append(gaps, *findingf("wrong_total", "the run scheduled %v, but its history holds %v",
+			human.Plural(c.end.Scheduled, "request"), held))
 	case c.outOfPlace > 0:
-		gaps = append(gaps, finding.OutOfPlace{Requests: c.outOfPlace})
+		gaps = append(gaps, *findingf("out_of_place", "the history holds %v twice or out of place",
+			human.Plural(c.outOfPlace, "request")))
 	}
 	return gaps
 }
 
 // shardGaps names the shards that have each fault.
-func (c *wholeness) shardGaps() (gaps []finding.Finding) {
-	byFault := map[string][]int{}
+func (c *wholeness) shardGaps() (gaps []result.Finding) {
+	byFault := map[string][]string{}
 	for _, index := range slices.Sorted(maps.Keys(c.shardFaults)) {
 		fault := c.shardFaults[index]
-		byFault[fault] = append(byFault[fault], index)
+		byFault[fault] = append(byFault[fault], strconv.Itoa(index))
 	}
 	for _, fault := range slices.Sorted(maps.Keys(byFault)) {
-		gaps = append(gaps, finding.ShardsFaulty{Shards: byFault[fault], Of: c.Merged, Fault: fault})
+		format := "shards %v of %v are %v"
+		if len(byFault[fault]) == 1 {
+			format = "shard %v of %v is %v"
+		}
+		gaps = append(gaps, *findingf("shard_fault", format, human.Abridge(byFault[fault], 10), c.Merged, fault))
 	}
 	return gaps
 }

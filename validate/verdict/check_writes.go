@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -146,7 +146,7 @@ func (c *writeChecker) measure(subject gate.Subject) (m measurement, measured bo
 	case gate.WritesDuplicated:
 		m = measurement{value: c.duplicated.count, total: all.started, found: c.duplicates()}
 		if !all.Counted {
-			m.unknown = finding.CopiesUncounted
+			m.unknown = findingf("copies_uncounted", "no verify has a count, so a second copy could not be seen")
 		}
 	default:
 		return m, false
@@ -156,43 +156,58 @@ func (c *writeChecker) measure(subject gate.Subject) (m measurement, measured bo
 	return m, true
 }
 
-func (c *writeChecker) losses() finding.WritesLost {
+func (c *writeChecker) losses() *result.Finding {
 	all, _ := c.sum()
-	losses := finding.WritesLost{Lost: c.lost.count, Of: all.acknowledged, Over: c.lost.last - c.lost.first}
+	f := findingf("writes_lost", "%v of %v got lost", c.lost.count, human.Plural(all.acknowledged, "acknowledged write"))
+	f.Next = "Store a write for good before answering, and flush queues on SIGTERM."
+	var neverFound []string
 	for _, class := range c.classes {
 		if class.lost > 0 && class.lastLost >= class.lastAcknowledged {
-			losses.Newest = true
+			f.Next = "The newest writes are among them: if writes take time to appear, give the verify a longer within."
 		}
 		if class.lost > 0 && class.found == 0 {
-			losses.NeverFound = append(losses.NeverFound, class.Class)
+			neverFound = append(neverFound, class.Class)
 		}
 	}
-	return losses
+	switch {
+	case len(neverFound) > 0:
+		f.Text += "; no write of " + human.List(neverFound) + " was found at all, so its verify may be wrong"
+		f.Next = "Check the verify with --once. If writes take time to appear, give it a within."
+	case c.lost.count > 1:
+		f.Text += ", all made within " + human.Duration(c.lost.last-c.lost.first)
+	}
+	return f
 }
 
-func (c *writeChecker) duplicates() finding.WritesDuplicated {
+func (c *writeChecker) duplicates() *result.Finding {
 	all, _ := c.sum()
-	return finding.WritesDuplicated{Duplicated: c.duplicated.count, Of: all.started}
+	f := findingf("writes_duplicated", "%v of %v got stored more than once",
+		c.duplicated.count, human.Plural(all.started, "write"))
+	if c.duplicated.count > 0 {
+		f.Text += ": each was sent once, so something retried it"
+	}
+	return f.WithNext("Keep the proxy from retrying writes, or make them idempotent by their id.")
 }
 
-func (c *writeChecker) doubt() finding.Finding {
+func (c *writeChecker) doubt() *result.Finding {
 	all, unknown := c.sum()
 	if unknown > 0 {
-		return finding.WritesUnknown{Writes: unknown, Problem: c.problem}
+		return findingf("writes_unknown", "%v could not be read back: %v",
+			human.Plural(unknown, "write"), cmp.Or(c.problem, "the run ended first"))
 	}
 	for _, class := range c.classes {
 		switch {
 		case class.answered > class.started:
-			return finding.ExtraReadBacks
+			return findingf("extra_read_backs", "the history holds more read-backs than writes")
 		// A shard that is judged alone may miss a class that the others sent.
 		case class.acknowledged == 0 && (c.Shard.Count <= 1 || all.acknowledged == 0):
-			return finding.NoneAcknowledged{Class: class.Class}
+			return findingf("no_write_acknowledged", "no write of %v was acknowledged", class.Class)
 		}
 	}
 	return nil
 }
 
-func (c *writeChecker) judge(s *result.Summary) (j judgement) {
+func (c *writeChecker) judge(s *result.Summary, j *judgement) {
 	all, unknown := c.sum()
 	s.Writes = &result.Writes{
 		Acknowledged: all.acknowledged, Kept: all.kept, Unknown: unknown,
@@ -200,21 +215,23 @@ func (c *writeChecker) judge(s *result.Summary) (j judgement) {
 		LostIDs: c.lost.ids(), DuplicatedIDs: c.duplicated.ids(),
 	}
 	if c.lost.count > 0 {
-		j.tellHarm(c.lost.first, c.lost.last, result.EventWrite, c.losses())
+		j.addHarm(c.lost.first, c.lost.last, result.EventWrite, c.losses().Text)
 	}
 	if c.duplicated.count > 0 {
-		j.tellHarm(c.duplicated.first, c.duplicated.last, result.EventWrite, c.duplicates())
+		j.addHarm(c.duplicated.first, c.duplicated.last, result.EventWrite, c.duplicates().Text)
 	}
 	if c.recovered.count > 0 {
-		j.tell(c.recovered.first, result.EventWrite, finding.WritesRecovered{Writes: c.recovered.count})
+		j.addEvent(c.recovered.first, result.EventWrite,
+			"%v failed for the client yet got stored, so trying again would make a second copy",
+			human.Plural(c.recovered.count, "write"))
 	}
 	for _, class := range c.classes {
 		if !class.Counted {
-			j.skip(finding.DuplicatesUnseen{Class: class.Class})
+			what := "whether a write of " + class.Class + " was stored twice: its verify has no count"
+			j.addUnchecked("copies_uncounted", what, "")
 		}
 	}
 	if all.kept == all.acknowledged && c.duplicated.count == 0 && c.doubt() == nil {
-		j.proved = append(j.proved, finding.WritesKept{Writes: all.kept})
+		j.addProved(findingf("writes_kept", "every acknowledged write was read back (%v)", all.kept))
 	}
-	return j
 }

@@ -5,125 +5,190 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/internal/stack"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // conclude gathers the checkers' judgements and the gates into the verdict.
 func (a *Analyzer) conclude(s *result.Summary) {
-	var all judgement
+	var j judgement
 	for _, c := range a.checkers {
-		all.merge(c.judge(s))
+		c.judge(s, &j)
 	}
-	s.Metrics = a.measureAll()
-
-	s.Asserts = []result.Assert{}
-	var gates []check
+	var checks []check
 	for _, g := range a.allGates() {
-		gates = append(gates, a.apply(g))
+		checks = append(checks, a.apply(g))
 	}
-	all.checks = append(gates, all.checks...)
-	for _, c := range all.checks {
-		assert := result.Assert{Expr: c.name, Value: c.value, Result: c.result, Implied: c.implied, Detail: c.found.String()}
-		s.Asserts = append(s.Asserts, assert)
-	}
-	decide(s, all.missing)
-
-	s.Proved = sentences(all.proved)
-	if s.Verdict == result.Pass {
-		all.unchecked = append(all.unchecked, all.furtherChecks...)
-	}
-	s.NotChecked = []result.Unchecked{}
-	for _, skipped := range all.unchecked {
-		s.NotChecked = appendNew(s.NotChecked, result.Unchecked{What: skipped.String(), Flag: skipped.Flag()})
-	}
-	s.Warnings = sentences(all.warnings)
-	s.Caveats = sentences(all.caveats)
-	s.Story = story(s, all.story)
+	checks = append(checks, j.checks...)
+	s.Metrics = a.measureAll()
+	s.Story = story(s, j.events)
 
 	a.output.index()
 	deployed := cmp.Or(a.run.deployed, stack.In(a.run.tally.failures.server))
 	a.run.tally.failures.fill(s, &a.output, deployed)
 	a.output.fill(s)
-	main := a.run.headline(s, all)
-	s.Headline = main.String()
-	if actionable, ok := main.(finding.Actionable); ok {
-		s.Next = actionable.Next()
+
+	decide(s, checks, atLevel(j.findings, result.LevelInconclusive))
+	if s.Verdict == result.Pass {
+		j.findings = append(j.findings, j.suggestions...)
 	}
-	if _, isStall := main.(finding.Held); isStall {
-		s.Next = stack.WithRecipe(s.Next, deployed)
-	}
-	if s.Verdict == result.Fail && onlyIdleCloses(s) {
-		s.Why = append(s.Why, finding.OnlyIdleCloses{Requests: s.Counts.Errors()}.String())
-	}
+	addRemarks(s, j.findings)
+	setHeadline(s, deployed)
 }
 
-func (j *judgement) merge(other judgement) {
-	j.checks = append(j.checks, other.checks...)
-	j.missing = append(j.missing, other.missing...)
-	j.proved = append(j.proved, other.proved...)
-	j.unchecked = append(j.unchecked, other.unchecked...)
-	j.furtherChecks = append(j.furtherChecks, other.furtherChecks...)
-	j.caveats = append(j.caveats, other.caveats...)
-	j.warnings = append(j.warnings, other.warnings...)
-	j.story = append(j.story, other.story...)
-}
-
-// decide gives the gravest result of the asserts and of the missing evidence.
-func decide(s *result.Summary, missing []finding.Finding) {
-	var broken, unknown []string
+// decide sets the verdict to the most severe result of the checks and of the missing evidence, and
+// lists the reasons for it.
+func decide(s *result.Summary, checks []check, missing []result.Finding) {
 	// A run that sent nothing says so once, and not again for each implied gate.
 	saidAlready := s.Counts.Started() == 0 && len(missing) > 0
-	for _, assert := range s.Asserts {
-		line := assert.Expr + ": " + assert.Detail
+	var failed, unknown []check
+	s.Asserts = []result.Assert{}
+	for _, c := range checks {
+		s.Asserts = append(s.Asserts, result.Assert{
+			Expr: c.name, Value: c.value, Result: c.result, Implied: c.implied, Detail: c.found.Text,
+		})
 		switch {
-		case assert.Result == result.Pass:
-		case assert.Result == result.Fail:
-			broken = append(broken, line)
-		case !assert.Implied || !saidAlready:
-			unknown = append(unknown, line)
+		case c.result == result.Fail:
+			failed = append(failed, c)
+		case c.result == result.Inconclusive && (!c.implied || !saidAlready):
+			unknown = append(unknown, c)
 		}
 	}
-	s.Why = slices.Concat(broken, sentences(missing), unknown)
+	s.Why = append([]string{}, slices.Concat(reasons(failed), texts(missing), reasons(unknown))...)
+	s.Findings = append(failures(s, failed), missing...)
+	for _, c := range unknown {
+		s.Findings = appendNew(s.Findings, c.found.At(result.LevelInconclusive))
+	}
 	switch {
-	case len(broken) > 0:
+	case len(failed) > 0:
 		s.Verdict = result.Fail
 	case len(s.Why) > 0:
 		s.Verdict = result.Inconclusive
 	default:
-		s.Verdict, s.Why = result.Pass, []string{}
+		s.Verdict = result.Pass
+	}
+	if s.Verdict == result.Fail && onlyIdleCloses(s) {
+		s.Why = append(s.Why, idleCloses(s).Text)
 	}
 }
 
-// sentences words each finding once. The result is never nil.
-func sentences(findings []finding.Finding) []string {
+// failures returns a finding for each thing that failed, the most severe first. Failed requests are
+// one finding, however many gates they broke. If they were only idle closes, they come last.
+func failures(s *result.Summary, failed []check) []result.Finding {
+	var first, rest, last []result.Finding
+	for _, c := range failed {
+		switch {
+		case c.headline != nil:
+			first = appendNew(first, c.headline.At(result.LevelFail))
+		case !c.onFailures || s.Counts.Errors() == 0:
+			rest = appendNew(rest, c.found.At(result.LevelFail))
+		case onlyIdleCloses(s):
+			last = []result.Finding{idleCloses(s).WithNext(mainAdvice(s)).At(result.LevelFail)}
+		default:
+			rest = appendNew(rest, failedRequests(s).WithNext(mainAdvice(s)).At(result.LevelFail))
+		}
+	}
+	return append([]result.Finding{}, slices.Concat(first, rest, last)...)
+}
+
+// onlyIdleCloses reports whether requests failed, and all of them on connections that had been
+// closed before we wrote.
+func onlyIdleCloses(s *result.Summary) bool {
+	return s.Counts.Errors() > 0 && !slices.ContainsFunc(s.Failures, func(f result.Failure) bool {
+		return f.Outcome.Failed() && f.Cause != history.IdleClose
+	})
+}
+
+func idleCloses(s *result.Summary) *result.Finding {
+	return findingf("idle_closes", "%v failed only because the server had closed an idle connection: "+
+		"browsers and most libraries would have lost nothing, and --stale redial acts as they do",
+		human.Plural(s.Counts.Errors(), "request"))
+}
+
+// mainAdvice returns the advice for the most frequent of the most severe failures, if there are any.
+func mainAdvice(s *result.Summary) string {
+	if len(s.Failures) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(s.Failures, func(a, b result.Failure) int { return a.Severity() - b.Severity() }).Advice
+}
+
+// addRemarks adds the findings that do not change the verdict.
+func addRemarks(s *result.Summary, findings []result.Finding) {
+	warnings, unchecked := atLevel(findings, result.LevelWarning), atLevel(findings, result.LevelUnchecked)
+	caveats, proved := atLevel(findings, result.LevelCaveat), atLevel(findings, result.LevelProved)
+	s.Findings = append(s.Findings, warnings...)
+	s.Scope = slices.Concat(unchecked, caveats, proved)
+	s.Warnings, s.Caveats, s.Proved = texts(warnings), texts(caveats), texts(proved)
+	s.NotChecked = []result.Unchecked{}
+	for _, f := range unchecked {
+		s.NotChecked = append(s.NotChecked, result.Unchecked{What: f.Text, Flag: f.Next})
+	}
+}
+
+// setHeadline says in one sentence what happened, and what to do about it.
+func setHeadline(s *result.Summary, deployed stack.Name) {
+	requests := human.Plural(s.Counts.Started(), "request")
+	switch {
+	case s.Verdict != result.Pass:
+		main := &s.Findings[0]
+		if main.Kind == stallKind {
+			main.Next = stack.WithRecipe(main.Next, deployed)
+		}
+		main.Next = cmp.Or(main.Next, mainAdvice(s))
+		s.Headline, s.Next = main.Text, main.Next
+	case s.Counts.Started() == 0:
+		s.Headline = "every gate on the streams held"
+	case s.Counts.Errors() > 0:
+		s.Headline = human.Sprintf("%v of %v failed, which the gates tolerate", s.Counts.Errors(), requests)
+	case s.Deploy != nil:
+		s.Headline = "the deploy lost none of " + requests
+	default:
+		s.Headline = human.Sprintf("%v of %v succeeded", s.Counts.Started(), requests)
+	}
+}
+
+func atLevel(findings []result.Finding, level result.Level) []result.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f result.Finding) bool { return f.Level != level })
+}
+
+// texts never returns nil.
+func texts(findings []result.Finding) []string {
 	texts := []string{}
-	for _, found := range findings {
-		texts = appendNew(texts, found.String())
+	for _, f := range findings {
+		texts = append(texts, f.Text)
 	}
 	return texts
 }
 
-// story puts moments in order of time. At one instant, causes come before their
-// effects.
-func story(s *result.Summary, moments []moment) []result.Event {
-	order := []result.EventKind{result.EventDeploy, result.EventOutage, result.EventStall, result.EventRetry, result.EventVersion, result.EventInstance, result.EventNote,
-		result.EventStability}
+func reasons(checks []check) (texts []string) {
+	for _, c := range checks {
+		texts = append(texts, c.name+": "+c.found.Text)
+	}
+	return texts
+}
+
+// eventOrder puts causes before their effects, among the events of one instant. The kinds that it
+// lacks rank as notes.
+var eventOrder = []result.EventKind{
+	result.EventDeploy, result.EventOutage, result.EventStall, result.EventRetry,
+	result.EventVersion, result.EventInstance, result.EventNote, result.EventStability,
+}
+
+// story dates events by the wall clock, and puts them in order of time.
+func story(s *result.Summary, events []result.Event) []result.Event {
 	rank := func(kind result.EventKind) int {
-		if !slices.Contains(order, kind) {
+		if !slices.Contains(eventOrder, kind) {
 			kind = result.EventNote
 		}
-		return slices.Index(order, kind)
+		return slices.Index(eventOrder, kind)
 	}
-	slices.SortStableFunc(moments, func(a, b moment) int {
-		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(rank(a.kind), rank(b.kind)))
+	slices.SortStableFunc(events, func(a, b result.Event) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(rank(a.Kind), rank(b.Kind)))
 	})
-	events := []result.Event{}
-	for _, m := range moments {
-		events = append(events, result.Event{
-			At: result.Millis(m.at), Time: s.Time(result.Millis(m.at)), End: result.Millis(m.until),
-			Kind: m.kind, Text: m.found.String(), Harm: m.harm,
-		})
+	for i := range events {
+		events[i].Time = s.Time(events[i].At)
 	}
-	return events
+	return append([]result.Event{}, events...)
 }

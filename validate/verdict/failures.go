@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -155,9 +154,9 @@ func (l *failureLog) fill(s *result.Summary, output *outputLog, deployed stack.N
 			f.Address = "" // the others refused, so this one tells nothing
 		}
 		f.First.Time = s.Time(f.First.At)
-		advice := l.advice(g, s)
-		f.Advice = advice.String()
-		if advice.BlamesDeploy() && !pointedToRecipe {
+		known := l.context(g, s)
+		f.Advice = known.advice()
+		if known.BlamesDeploy() && !pointedToRecipe {
 			f.Advice = stack.WithRecipe(f.Advice, cmp.Or(deployed, stack.In(g.server)))
 			pointedToRecipe = true
 		}
@@ -166,7 +165,7 @@ func (l *failureLog) fill(s *result.Summary, output *outputLog, deployed stack.N
 	}
 }
 
-func (l *failureLog) advice(g *failureGroup, s *result.Summary) finding.Advice {
+func (l *failureLog) context(g *failureGroup, s *result.Summary) failureContext {
 	chances := s.Counts.Started()
 	switch g.Reason {
 	case history.IDMismatch:
@@ -178,7 +177,7 @@ func (l *failureLog) advice(g *failureGroup, s *result.Summary) finding.Advice {
 	firstOK, began := l.firstOK.of(g.firstClass), l.began(g)
 	isMidRun := firstOK.count > 0 && time.Duration(began)-firstOK.first >= midRun
 	atDeploy := s.Deploy != nil && began >= s.Deploy.Start
-	return finding.Advice{
+	return failureContext{
 		Outcome: g.Outcome, Reason: g.Reason, Status: g.Status, Cause: g.Cause, Server: g.server,
 		Always: s.Reasons[g.Reason] >= chances,
 		// A process's first request never has to wait for another to end.

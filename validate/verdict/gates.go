@@ -1,13 +1,14 @@
 package verdict
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -58,17 +59,17 @@ func (a *Analyzer) allGates() []gate.Gate {
 // unknown, so its gate cannot pass.
 func (a *Analyzer) measure(subject gate.Subject) measurement {
 	if subject.Class != "" && !slices.ContainsFunc(a.run.classesOf(subject), func(c *class) bool { return c.listed }) {
-		return measurement{unknown: finding.NoSuchClass{Class: subject.Class}}
+		return measurement{unknown: findingf("no_such_class", "no request has the class %v", subject.Class)}
 	}
 	if !subject.WholeRun && a.run.countsOf(subject).Started() == 0 {
-		return measurement{unknown: finding.NoneEnded}
+		return measurement{unknown: noneEnded}
 	}
 	for _, c := range a.checkers {
 		if m, measured := c.measure(subject); measured {
 			return m
 		}
 	}
-	return measurement{unknown: finding.NotMeasured}
+	return measurement{unknown: findingf("not_measured", "nothing in this run measures it")}
 }
 
 // Broken reports whether a gate is broken for good, whatever the rest of the
@@ -103,18 +104,36 @@ func (a *Analyzer) apply(g gate.Gate) check {
 		c.value = new(g.InUnits(m.value))
 	}
 
-	if c.found = m.found; c.found == nil {
-		c.found = finding.Measured{Gate: g, Value: m.value, Total: m.total}
-	}
+	c.found = cmp.Or(m.found, describe(g, m))
 	switch {
 	case m.doubt != nil && !g.Exceeded(value):
-		c.found = finding.Doubted{Measured: c.found, Doubt: m.doubt}
+		c.found = findingf(m.doubt.Kind, "%v, but %v", c.found.Text, m.doubt.Text)
 	case g.Holds(value):
 		c.result = result.Pass
 	default:
 		c.result = result.Fail
 	}
 	return c
+}
+
+// describe words a measurement by its metric's row.
+func describe(g gate.Gate, m measurement) *result.Finding {
+	f := &result.Finding{Kind: result.Kind(g.Metric), Next: g.Next}
+	switch {
+	case g.IsTime && g.Phrase == "":
+		f.Kind = "latency"
+		f.Text = human.Sprintf("%v was %v over %v", g.Name, time.Duration(m.value), human.Plural(m.total, "request"))
+	case g.IsTime:
+		f.Text = g.Phrase + " " + human.Duration(time.Duration(m.value))
+	case m.total < m.value || m.total == 0:
+		f.Text = human.Plural(m.value, g.Noun) + " " + g.Phrase
+	default:
+		f.Text = human.Sprintf("%v of %v %v", m.value, human.Plural(m.total, g.Noun), g.Phrase)
+		if g.Percent && m.value > 0 {
+			f.Text += " (" + human.Percent(float64(m.value)/float64(m.total)) + ")"
+		}
+	}
+	return f
 }
 
 // measureAll returns every value that the run knows, but for the percentiles.
@@ -135,4 +154,13 @@ func (a *Analyzer) measureAll() map[string]float64 {
 		}
 	}
 	return values
+}
+
+// countsFailures reports whether a metric is a number of failed requests.
+func countsFailures(metric gate.Metric) bool {
+	return slices.Contains([]gate.Metric{gate.Errors, gate.HTTP, gate.Transport, gate.Invalid}, metric)
+}
+
+func limitsFailures(g gate.Gate) bool {
+	return g.Op.IsUpperBound() && g.Holds(0) && (countsFailures(g.Metric) || g.Metric == gate.Outage)
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -212,8 +211,8 @@ func (i *instance) surprise(picks int64) float64 {
 	return float64(i.picked-1) * math.Log(float64(picks-i.firstPick)/float64(i.lastPick-i.firstPick))
 }
 
-// crashLoop describes the instances that came and went, if at least two did.
-func (l *instanceLog) crashLoop() finding.Finding {
+// crashLoop reports whether at least two instances came and went, and how long they lived on average.
+func (l *instanceLog) crashLoop() (life time.Duration, isLoop bool) {
 	const clearlyGone = 4 // a surprise that has a chance of 2%
 	var gone int64
 	var lived time.Duration
@@ -224,9 +223,9 @@ func (l *instanceLog) crashLoop() finding.Finding {
 		}
 	}
 	if gone < 2 || !l.newcomersVanish() {
-		return nil
+		return 0, false
 	}
-	return finding.CrashLoop{Restarts: l.restarts.count, Life: lived / time.Duration(gone)}
+	return lived / time.Duration(gone), true
 }
 
 // finish returns the newest restarts.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -34,7 +33,8 @@ type streamLog struct {
 
 	longestEndedAtOnce bool // the longest wait was for streams that opened and ended at once
 
-	pause finding.StreamsPaused // the latest, and the streams that any has affected
+	pausedFor     time.Duration // the latest time for which this process did not run
+	pausedStreams int64         // the streams that any such pause has affected
 
 	bursts     []*streamBurst
 	moreBursts int
@@ -83,14 +83,31 @@ type heldStream struct {
 	countedIn map[history.StreamEnd]*streamBurst
 }
 
+// streamBurst is streams that ended in the same way, or attempts to open one that failed, close
+// together in time.
 type streamBurst struct {
-	finding.StreamBurst
-	start time.Duration
+	url           string // empty if the run has only one
+	how           history.StreamEnd
+	detail        string // of the first
+	start, lasted time.Duration
+	streams, of   int64 // how many different ones, of the URL's
+	times         int64
+	// reopened counts the streams that came back, and gap is the longest that took.
+	reopened int64
+	gap      time.Duration
 }
 
 type streamProblem struct {
 	result.StreamProblem
-	kind finding.StreamAdvice
+	kind problemKind
+}
+
+// problemKind is what the advice about a problem depends on.
+type problemKind struct {
+	how       history.StreamEnd
+	local     bool // the attempt failed on this machine
+	reopening bool // it was for a stream that had been open
+	erred     bool // as in history.StreamEnded
 }
 
 func newStreamLog(start history.Start) *streamLog {
@@ -146,11 +163,11 @@ func (l *streamLog) eachStream(visit func(*streamTarget, *heldStream)) {
 
 // paused excuses the waits that a pause of our own has lengthened.
 func (l *streamLog) paused(length time.Duration) {
-	l.pause.For = length
+	l.pausedFor = length
 	l.eachStream(func(_ *streamTarget, s *heldStream) {
 		if s.isDown() {
 			s.ourFault = true
-			l.pause.Streams++
+			l.pausedStreams++
 		}
 	})
 }
@@ -212,8 +229,8 @@ func (l *streamLog) opened(s *heldStream, at time.Duration) {
 		l.noteWait(s, at)
 	}
 	if burst := s.endedIn; burst != nil {
-		burst.Back++
-		burst.Gap = max(burst.Gap, at-s.waitingSince)
+		burst.reopened++
+		burst.gap = max(burst.gap, at-s.waitingSince)
 		s.endedIn = nil
 	}
 	s.opened.add(at)
@@ -233,8 +250,8 @@ func (l *streamLog) failed(t *streamTarget, s *heldStream, event *history.Stream
 		l.noteWait(s, at)
 	}
 	l.setState(s, streamFailing)
-	l.addToBurst(t, s, finding.StreamFailed, event.Detail, at)
-	kind := finding.StreamAdvice{How: finding.StreamFailed, Local: event.Local, Reopening: s.opened.count > 0}
+	l.addToBurst(t, s, result.StreamFailed, event.Detail, at)
+	kind := problemKind{how: result.StreamFailed, local: event.Local, reopening: s.opened.count > 0}
 	l.addProblem(t, kind, event.Detail, at)
 }
 
@@ -262,7 +279,7 @@ func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamE
 	bin := l.bins.at(at)
 	bin.Open--
 	if event.How == history.StreamPaused {
-		l.pause.Streams++
+		l.pausedStreams++
 		return
 	}
 	how := event.How
@@ -279,7 +296,7 @@ func (l *streamLog) ended(t *streamTarget, s *heldStream, event *history.StreamE
 	}
 	if how != history.StreamClosed {
 		bin.Cut++
-		l.addProblem(t, finding.StreamAdvice{How: how, Erred: event.Erred}, event.Detail, at)
+		l.addProblem(t, problemKind{how: how, erred: event.Erred}, event.Detail, at)
 	}
 	s.endedIn = l.addToBurst(t, s, how, event.Detail, at)
 }
@@ -298,10 +315,10 @@ func (l *streamLog) addToBurst(
 	t *streamTarget, s *heldStream, how history.StreamEnd, detail string, at time.Duration,
 ) *streamBurst {
 	burst := t.latestBurst[how]
-	if burst == nil || at > burst.start+burst.Lasted+burstJoin {
-		burst = &streamBurst{start: at, StreamBurst: finding.StreamBurst{How: how, Detail: detail, Of: t.wanted}}
+	if burst == nil || at > burst.start+burst.lasted+burstJoin {
+		burst = &streamBurst{start: at, how: how, detail: detail, of: t.wanted}
 		if len(l.targets) > 1 {
-			burst.URL = t.URL
+			burst.url = t.URL
 		}
 		t.latestBurst[how] = burst
 		if len(l.bursts) < maxBursts {
@@ -310,21 +327,21 @@ func (l *streamLog) addToBurst(
 			l.moreBursts++
 		}
 	}
-	burst.Times++
-	burst.Lasted = max(burst.Lasted, at-burst.start)
+	burst.times++
+	burst.lasted = max(burst.lasted, at-burst.start)
 	if s.countedIn == nil {
 		s.countedIn = map[history.StreamEnd]*streamBurst{}
 	}
 	if s.countedIn[how] != burst {
 		s.countedIn[how] = burst
-		burst.Streams++
+		burst.streams++
 	}
 	return burst
 }
 
 // addProblem groups problems by their detail, until a URL has too many kinds.
 // Further ones join its first group of the same sort.
-func (l *streamLog) addProblem(t *streamTarget, kind finding.StreamAdvice, detail string, at time.Duration) {
+func (l *streamLog) addProblem(t *streamTarget, kind problemKind, detail string, at time.Duration) {
 	const maxKinds = 3
 	var alike []*streamProblem
 	for _, p := range l.problems {
@@ -338,7 +355,7 @@ func (l *streamLog) addProblem(t *streamTarget, kind finding.StreamAdvice, detai
 		return
 	}
 	problem := result.StreamProblem{
-		URL: t.URL, How: kind.How, Count: 1, First: result.Millis(at), Detail: detail, Advice: kind.String(),
+		URL: t.URL, How: kind.how, Count: 1, First: result.Millis(at), Detail: detail, Advice: kind.advice(),
 	}
 	l.problems = append(l.problems, &streamProblem{StreamProblem: problem, kind: kind})
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -19,6 +18,8 @@ const (
 	// Reasons past this limit are counted together, as otherReason.
 	maxReasons                 = 64
 	otherReason history.Reason = "other"
+	// unknownReason stands in for the reason of a failure whose record gives none.
+	unknownReason history.Reason = "unknown"
 
 	// checkSets is how many sets of checks there are.
 	checkSets = history.CheckCORS << 1
@@ -51,7 +52,7 @@ type tally struct {
 func newTally() tally {
 	return tally{
 		classes:  classTable{byName: map[string]*class{}},
-		reasons:  []history.Reason{"", history.Status, finding.UnknownReason, otherReason},
+		reasons:  []history.Reason{"", history.Status, unknownReason, otherReason},
 		failures: failureLog{groups: map[failureKey]*failureGroup{}},
 		shards:   map[int]*shardGroup{},
 	}
@@ -130,7 +131,7 @@ func instanceHash(id string) uint64 {
 }
 
 func (t *tally) reasonOf(record *history.Record) history.Reason {
-	reason := cmp.Or(record.Reason, finding.UnknownReason)
+	reason := cmp.Or(record.Reason, unknownReason)
 	if record.Outcome == history.HTTP && reason != history.GRPCStatus {
 		reason = history.Status
 	}
@@ -203,9 +204,6 @@ func (t *tally) addConnection(record *history.Record) {
 		c.FailedOnReused += failed
 	}
 }
-
-// unchecked counts the responses whose body some check could not read.
-func (t *tally) unchecked() int64 { return t.counts.Scheduled - t.tooLarge[0] }
 
 // fill sets the summary's figures that need no order.
 func (t *tally) fill(s *result.Summary) {

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -20,6 +20,9 @@ const (
 	// If more answers than this name no version, a whole replica may be among them.
 	maxBlindShare = 0.05
 )
+
+const findTheOldReplica = "Find the replica that still runs it. " +
+	"If the rollout was only slow, use a deploy command that waits for it."
 
 // versionCheck is a check on the version, and whether more time could change it.
 type versionCheck struct {
@@ -40,12 +43,21 @@ func (c *versionChecker) checks(end time.Duration) (checks []versionCheck) {
 	return checks
 }
 
-func checked(outcome result.Verdict, found finding.Finding) versionCheck {
-	return versionCheck{check: check{result: outcome, found: found}}
+func passed(f *result.Finding) versionCheck {
+	return versionCheck{check: check{result: result.Pass, found: f}}
+}
+
+func failed(f *result.Finding) versionCheck {
+	return versionCheck{check: check{result: result.Fail, found: f}}
+}
+
+// unproven is for a doubt that more time may remove.
+func unproven(f *result.Finding) versionCheck {
+	return versionCheck{check: check{result: result.Inconclusive, found: f}}
 }
 
 // cannotTell is for a doubt that no more time would remove.
-func cannotTell(found finding.Finding) versionCheck {
+func cannotTell(found *result.Finding) versionCheck {
 	return versionCheck{check: check{result: result.Inconclusive, found: found}, final: true}
 }
 
@@ -53,7 +65,8 @@ func (c *versionChecker) checkExpected(end time.Duration) versionCheck {
 	expected := c.Criteria.ExpectVersion
 	other := c.streaks.lastOther(expected)
 	if c.expected.count == 0 && other.seen.since(end-c.window()) {
-		return checked(result.Fail, finding.VersionNeverCame{Expected: expected, Other: other.version})
+		return failed(findingf("version_never_came", "%v never answered; %v did to the end", expected, other.version).
+			WithNext("Check that the deploy really loads new code, and that the version is spelled as the service spells it."))
 	}
 	alone := c.checkAlone(expected, end)
 	if alone.result != result.Pass {
@@ -61,7 +74,8 @@ func (c *versionChecker) checkExpected(end time.Duration) versionCheck {
 		return c.unlessClassesDisagree(alone, end, isWitness)
 	}
 	if c.hasDeploy() && c.beganOnExpectedAlone() {
-		return cannotTell(finding.VersionWasThere{Version: expected})
+		return cannotTell(findingf("version_was_there", "%v answered before the deploy too, so this shows nothing", expected).
+			WithNext("Expect the version that the deploy brings, or use --expect-change."))
 	}
 	return alone
 }
@@ -87,13 +101,16 @@ func (c *versionChecker) checkChanged(end time.Duration) versionCheck {
 	case c.log.seen.count == 0:
 	case c.log.changes.count == 0 && c.unnamedBefore:
 	case c.log.changes.count == 0 && c.hasDeploy() && c.first.due > max(c.before(), time.Second):
-		return checked(result.Inconclusive, finding.NoVersionBefore)
+		return unproven(findingf("no_version_before",
+			"no version was seen before the deploy, so no change can be shown; see --version-url"))
 	case !c.log.seen.since(end-c.window()) && (c.log.changes.count == 0 || c.beganWith(last)):
-		outcome = checked(result.Inconclusive, finding.VersionLastSeen{Version: last, BeforeEnd: end - c.log.seen.last})
+		outcome = unproven(lastSeen(last, end-c.log.seen.last))
 	case c.log.changes.count == 0:
-		return checked(result.Fail, finding.VersionNeverChanged{Version: last})
+		return failed(findingf("version_never_changed", "the version never changed: %v answered throughout", last).
+			WithNext("Check that the deploy really loads new code: a reload may only restart the old."))
 	case outcome.result != result.Fail && c.beganWith(last):
-		outcome = checked(result.Fail, finding.VersionIsOld{Version: last})
+		outcome = failed(findingf("version_is_old", "the run ended on %v, which it also began with", last).
+			WithNext("Look in the deploy's output for a rollback."))
 	}
 	if outcome.result == result.Pass {
 		return outcome
@@ -127,33 +144,66 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 	}
 	switch {
 	case c.log.seen.count == 0:
-		return checked(result.Inconclusive, finding.NoVersionNamed{URL: c.Load.VersionURL, Problem: c.pollProblem})
+		return unproven(c.noVersion())
 	case other.seen.since(end - c.window()):
-		return checked(result.Fail, finding.VersionLingered{Version: other.version, BeforeEnd: max(0, end-other.seen.last)})
+		return failed(findingf("version_lingered", "%v still answered %v before the end",
+			other.version, max(0, end-other.seen.last)).WithNext(findTheOldReplica))
 	case clean.version != name:
-		return checked(result.Inconclusive, finding.VersionLastSeen{Version: other.version, BeforeEnd: end - other.seen.last})
+		return unproven(lastSeen(other.version, end-other.seen.last))
 	case clean.seen.count < needed:
-		return checked(result.Inconclusive, finding.FewSightings{
-			Version: name, Seen: clean.seen.count, Needed: needed, Absence: c.streaks.absences[name],
-		})
+		return unproven(fewAnswers(clean, needed, c.streaks.absences[name]))
 	case !clean.seen.since(lately):
-		return checked(result.Inconclusive, finding.NoVersionLately{For: end - clean.seen.last})
+		return unproven(findingf("no_version_lately", "no response named a version in the last %v", end-clean.seen.last))
 	case clean.blindShare(end-c.window()) > maxBlindShare:
-		return checked(result.Inconclusive, finding.ManyUnnamed{
-			Version: name, Named: clean.seen.count, Unnamed: clean.blind.count, Problem: c.pollProblem,
-		})
+		return unproven(findingf("many_without_version",
+			"%v of the last %v answers named no version, and may not have been from %v%v",
+			clean.blind.count, clean.seen.count+clean.blind.count, name, c.pollDetail()))
 	case c.Load.Conn == history.Auto && clean.onNewConns < neededOnNew:
-		return checked(result.Inconclusive, finding.FewOnNewConns{Version: name, Seen: clean.onNewConns, Needed: enoughOnNewConns})
+		return unproven(findingf("few_new_connections", "%v answered on only %v, and %v are needed: %v",
+			name, human.Plural(clean.onNewConns, "new connection"), enoughOnNewConns, getMoreAnswers))
 	}
 	if unsent := c.classesUnsentSince(other.seen.last); other.seen.count > 0 && len(unsent) > 0 {
-		return checked(result.Inconclusive, finding.ClassesNotSent{Classes: unsent, After: other.version + " had gone"})
+		return unproven(classesNotSent(unsent, other.version+" had gone"))
 	}
-	alone := finding.VersionAlone{Version: name, Seen: clean.seen.count, Missable: missable(clean.onNewConns)}
+	share, traffic := missable(clean.onNewConns), "traffic"
 	if clean.onNewConns < neededOnNew {
-		alone.Missable, alone.OldConnsOnly = missable(clean.seen.count), true
+		share, traffic = missable(clean.seen.count), "these connections' traffic"
 	}
-	alone.Missable = min(1, alone.Missable+clean.blindShare(end-c.window()))
-	return checked(result.Pass, alone)
+	share = min(1, share+clean.blindShare(end-c.window()))
+	return passed(findingf("version_alone",
+		"only %v answered the last %v times; another version on under %v of %v could have been missed",
+		name, clean.seen.count, human.Percent(share), traffic))
+}
+
+const getMoreAnswers = "run for longer, or poll with --version-url"
+
+func fewAnswers(latest streak, needed, absence int64) *result.Finding {
+	var because string
+	if needed > enoughSightings {
+		because = human.Sprintf(", since another version once came back after %v", absence)
+	}
+	return findingf("few_answers", "%v answered only the last %v, and %v are needed%v: %v",
+		latest.version, human.Plural(latest.seen.count, "time"), needed, because, getMoreAnswers)
+}
+
+func lastSeen(version string, beforeEnd time.Duration) *result.Finding {
+	return findingf("version_last_seen", "the last version seen was %v, %v before the end; see --version-url",
+		version, beforeEnd)
+}
+
+func (c *versionChecker) noVersion() *result.Finding {
+	if c.Load.VersionURL == "" {
+		return findingf("no_version", "no response named a version; see --version-url, --version-regex and --version-header")
+	}
+	return findingf("no_version", "%v never named a version%v", c.Load.VersionURL, c.pollDetail())
+}
+
+// pollDetail ends a sentence with what was wrong with the latest poll that failed, if one did.
+func (c *versionChecker) pollDetail() string {
+	if c.pollProblem == "" {
+		return ""
+	}
+	return ": " + c.pollProblem
 }
 
 // streamsHeld is how many streams this history holds open, at least.
@@ -198,8 +248,7 @@ func (c *versionChecker) unlessClassesDisagree(
 		}
 	}
 	a, b := witnesses[0], others[0]
-	return cannotTell(finding.ClassesDisagree{
-		ClassA: a.name, VersionA: c.log.classes.of(a).latest,
-		ClassB: b.name, VersionB: c.log.classes.of(b).latest,
-	})
+	return cannotTell(findingf("classes_disagree", "the classes disagreed from the start (%v says %v, %v says %v), "+
+		"so one may not hold the service's version: name its source with --version-url",
+		a.name, c.log.classes.of(a).latest, b.name, c.log.classes.of(b).latest))
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -29,9 +29,7 @@ func (l *versionLog) fill(s *result.Summary) {
 		if v.group != nil {
 			row.Group = new(v.group.figures())
 		}
-		if worse := v.difference(); worse != nil {
-			row.Difference = worse.String()
-		}
+		row.Difference = v.difference()
 		s.Versions = append(s.Versions, row)
 	}
 	s.VersionSpans = []result.VersionSpan{}
@@ -41,28 +39,28 @@ func (l *versionLog) fill(s *result.Summary) {
 }
 
 // difference says how a version is clearly worse than the one it replaced, if it is.
-func (v *version) difference() finding.Finding {
+func (v *version) difference() string {
 	if v.replaced == nil || v.group == nil || v.replaced.group == nil {
-		return nil
+		return ""
 	}
 	before, after := v.replaced.group, v.group
 	rate := func(g *group) []interval.Rate {
 		return []interval.Rate{{Hits: g.counts.Errors(), Of: g.counts.Started()}}
 	}
 	if d := interval.Rates(rate(before), rate(after), versionAlpha); d.Low > 0 {
-		return finding.FailsMore{Version: v.name, Than: v.replaced.name, Share: d.New / 100, Was: d.Old / 100}
+		return human.Sprintf("%v clearly fails more than %v: %v against %v",
+			v.name, v.replaced.name, human.Percent(d.New/100), human.Percent(d.Old/100))
 	}
 	if before.latency.Count() == 0 || after.latency.Count() == 0 {
-		return nil
+		return ""
 	}
 	d := interval.Quantiles([]*histogram.Histogram{&before.latency}, []*histogram.Histogram{&after.latency}, 0.5,
 		versionAlpha)
 	if d.Low > max(slowerByShare*d.Old, float64(slowerBy.Milliseconds())) {
-		return finding.Slower{
-			Version: v.name, Than: v.replaced.name, Median: after.latency.Quantile(0.5), Was: before.latency.Quantile(0.5),
-		}
+		return human.Sprintf("%v is clearly slower than %v: p50 %v against %v",
+			v.name, v.replaced.name, after.latency.Quantile(0.5), before.latency.Quantile(0.5))
 	}
-	return nil
+	return ""
 }
 
 // tell adds the changes of version to the story.
@@ -76,20 +74,28 @@ func (l *versionLog) tell(s *result.Summary, j *judgement) {
 		if old.cameBack != nil {
 			oldUntil = old.cameBack.gone
 		}
-		j.tell(at, result.EventVersion, finding.VersionChanged{
-			From: old.name, To: v.name, Overlap: min(oldUntil, v.seen.last) - at,
-		})
+		if overlap := min(oldUntil, v.seen.last) - at; overlap > 0 {
+			j.addEvent(at, result.EventVersion, "%v → %v; both answered for %v", old.name, v.name, overlap)
+		} else {
+			j.addEvent(at, result.EventVersion, "%v → %v", old.name, v.name)
+		}
 	}
 	if len(rest) > 0 {
-		j.tell(rest[0].tookOver, result.EventVersion, finding.MoreVersions{Versions: int64(len(rest))})
+		j.addEvent(rest[0].tookOver, result.EventVersion, "the first of %v or more further versions", len(rest))
 	}
 	returned := slices.DeleteFunc(slices.Clone(l.list), func(v *version) bool { return v.cameBack == nil })
 	for _, v := range returned[:min(len(returned), toldOfEach)] {
 		back := v.cameBack.back
-		j.tell(back, result.EventVersion, finding.VersionCameBack{Version: v.name, Away: back - v.cameBack.gone})
-		j.warn(finding.Rollback{Version: v.name, At: back, DeployAt: deployAt(s)})
+		j.addEvent(back, result.EventVersion, "%v came back after %v away", v.name, back-v.cameBack.gone)
+		when := human.Duration(back) + " into the run"
+		if s.Deploy != nil && result.Millis(back) > s.Deploy.Start {
+			when = (result.Millis(back) - s.Deploy.Start).String() + " after the deploy began"
+		}
+		j.addWarning(findingf("version_came_back",
+			"the old version %v came back %v: a rollback, or a replica that was left behind", v.name, when))
 	}
 	if l.overflow {
-		j.warn(finding.TooManyVersions{Limit: maxVersions})
+		j.addWarning(findingf("too_many_versions",
+			"over %v versions answered, and only the first are listed: is that header or field a version?", maxVersions))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/validate/verdict/finding"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -87,47 +86,71 @@ func (r *rollout) showsNewVersion() bool {
 	return len(r.began) == 1 && k*math.Pow(share, k-1) < newVersionAlpha
 }
 
-// trouble returns a rollback or an unfinished rollout, if the class shows one since a time.
-func (r *rollout) trouble(from time.Duration) finding.Finding {
+// rolloutState is how a rollout stands.
+type rolloutState int
+
+const (
+	rolloutFine       rolloutState = iota // it is over, or none shows
+	rolledBack                            // the new version came and went
+	rolloutUnfinished                     // both versions answer
+	rolloutUnseen                         // a rare class last had the old version, and has not been sent since
+)
+
+// stateSince says what the class has shown from a time on.
+func (r *rollout) stateSince(from time.Duration) rolloutState {
 	switch {
 	case !r.showsNewVersion():
-		return nil
+		return rolloutFine
 	case r.next.isGone(r.answers) && r.next.seen.last+goneAtLeast <= r.old.seen.last:
-		return finding.RolledBack{Old: r.old.name, New: r.next.name, Answered: r.next.seen.last - r.next.seen.first}
+		return rolledBack
 	case r.old.seen.since(from) && r.old.last > r.next.first && !r.old.isGone(r.answers):
-		return finding.RolloutUnfinished{Old: r.old.name, New: r.next.name}
-	case r.old.last > r.next.last: // a rare class, which has not been sent since
-		return finding.RolloutUnfinished{Old: r.old.name, New: r.next.name, TooShort: true}
+		return rolloutUnfinished
+	case r.old.last > r.next.last:
+		return rolloutUnseen
+	default:
+		return rolloutFine
 	}
-	return nil
 }
 
-// troubledRollout returns a class's rollout that is in trouble as the run ends, or nil.
-func (c *versionChecker) troubledRollout(end time.Duration) (*rollout, finding.Finding) {
+// finding describes a rollout that is not fine.
+func (r *rollout) finding(state rolloutState) *result.Finding {
+	old := cmp.Or(r.old.name, "the old version")
+	if state == rolledBack {
+		return findingf("rolled_back", "rolled back: %v answered for %v, and the run ended on %v",
+			r.next.name, r.next.seen.last-r.next.seen.first, old).
+			WithNext("Look in the deploy's output for why it was rolled back.")
+	}
+	return findingf("rollout_unfinished", "unfinished: %v and %v both still answered at the end", old, r.next.name).
+		WithNext(findTheOldReplica)
+}
+
+// troubledRollout returns the first class's rollout that is not fine as the run ends.
+func (c *versionChecker) troubledRollout(end time.Duration) (*rollout, rolloutState) {
 	for _, class := range append(c.tally.classes.listed(), &c.polls) {
 		r := c.rollouts.of(class)
-		if trouble := r.trouble(end - c.window()); trouble != nil {
-			return r, trouble
+		if state := r.stateSince(end - c.window()); state != rolloutFine {
+			return r, state
 		}
 	}
-	return nil, nil
+	return nil, rolloutFine
 }
 
-// checkRollout fails a deploy that was rolled back, or that stayed unfinished for as long as a
+// judgeRollout fails a deploy that was rolled back, or that stayed unfinished for as long as a
 // run waits.
-func (c *versionChecker) checkRollout(end time.Duration) []check {
-	r, trouble := c.troubledRollout(end)
-	if trouble == nil {
-		return nil
+func (c *versionChecker) judgeRollout(end time.Duration, j *judgement) {
+	r, state := c.troubledRollout(end)
+	if state == rolloutFine {
+		return
 	}
 	waitedFrom := r.next.seen.first
 	if c.deploy != nil && c.deploy.End != nil {
 		waitedFrom = time.Duration(*c.deploy.End)
 	}
 	hasWaited := c.gaveUp || end-waitedFrom >= rolloutPatience*cmp.Or(c.Criteria.StableFor, defaultStableFor)
-	if unfinished, ok := trouble.(finding.RolloutUnfinished); ok && (!hasWaited || unfinished.TooShort) {
-		unfinished.TooShort = true
-		return []check{{name: "rollout", implied: true, result: result.Inconclusive, found: unfinished}}
+	finished := check{name: "rollout", implied: true, result: result.Fail, found: r.finding(state)}
+	if state == rolloutUnseen || state == rolloutUnfinished && !hasWaited {
+		finished.result = result.Inconclusive
+		finished.found.Next = "Leave out --dur or raise it, so that the load follows the rollout to its end."
 	}
-	return []check{{name: "rollout", implied: true, result: result.Fail, found: trouble}}
+	j.addCheck(finished)
 }

@@ -39,6 +39,8 @@ type Row struct {
 	// For a count, "3 of 100 requests failed" has the Noun "request" and the
 	// Phrase "failed". For a time, the Phrase is what stands before the value.
 	Noun, Phrase string
+	// Next is what to do when a gate on it fails, unless its checker knows better.
+	Next string
 
 	// CoveredBy lists the other metrics whose written gates replace an implied
 	// gate on this one.
@@ -59,6 +61,11 @@ func (r Row) InUnits(value int64) float64 {
 // Table has a row for every metric.
 var Table = slices.Concat(requestRows, userRows, streamRows)
 
+const (
+	compareLatency = "Compare the latency before, during and after the change, and our own lag."
+	drainFirst     = "Let replicas drain before they stop, and have the proxy retry only what is safe to run twice."
+)
+
 var failureGates = []Metric{Errors, Outage}
 
 var requestRows = []Row{
@@ -66,14 +73,14 @@ var requestRows = []Row{
 	{Metric: Transport, Noun: "request", Phrase: "got no whole response", CoveredBy: failureGates},
 	{Metric: HTTP, Noun: "request", Phrase: "got an unexpected status", CoveredBy: failureGates},
 	{Metric: Invalid, Noun: "request", Phrase: "got a wrong response", CoveredBy: failureGates},
-	{Metric: Percentile, IsTime: true, CanFall: true},
-	{Metric: Max, IsTime: true},
+	{Metric: Percentile, IsTime: true, CanFall: true, Next: compareLatency},
+	{Metric: Max, IsTime: true, Next: compareLatency},
 	{Metric: Outage, IsTime: true, Phrase: "the longest outage lasted"},
 	{Metric: Stall, IsTime: true, CoveredBy: []Metric{Max}, RaisedBy: Outage},
 	{Metric: Resent, WholeRun: true, Noun: "request", Phrase: "had to be sent again after a GOAWAY"},
-	{Metric: Retries, Noun: "request", Phrase: "had a retry confirmed"},
-	{Metric: Suspected, Noun: "request", Phrase: "had the latency of a retry"},
-	{Metric: ExecutedTwice, Noun: "request", Phrase: "ran more than once"},
+	{Metric: Retries, Noun: "request", Phrase: "had a retry confirmed", Next: drainFirst},
+	{Metric: Suspected, Noun: "request", Phrase: "had the latency of a retry", Next: drainFirst},
+	{Metric: ExecutedTwice, Noun: "request", Phrase: "ran more than once", Next: drainFirst},
 }
 
 // Find returns a metric's row.

@@ -5,6 +5,9 @@ import "github.com/loadcheck/loadcheck/validate/history"
 // EventStream is the kind of the story's lines about streams.
 const EventStream EventKind = "stream"
 
+// StreamFailed stands beside the ways in which a stream ends, for one that did not open.
+const StreamFailed history.StreamEnd = "failed"
+
 // Streams is what became of the connections that the run held open.
 type Streams struct {
 	Wanted int `json:"wanted"` // how many were to be open at a time

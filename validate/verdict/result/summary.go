@@ -41,9 +41,14 @@ type Summary struct {
 	Verdict  Verdict  `json:"verdict"`
 	Headline string   `json:"headline"` // what happened, in one plain sentence
 	Next     string   `json:"next"`     // what to do about it; empty if there is nothing to add
-	Why      []string `json:"why"`      // what kept the run from passing, gravest first
+	Why      []string `json:"why"`      // what kept the run from passing, most severe first
 	Complete bool     `json:"complete"`
 	Warnings []string `json:"warnings"`
+	// Findings are the failures, the missing evidence and the warnings, most severe first. Scope
+	// holds the findings of the other levels. Why, Warnings, Caveats, Proved and NotChecked are
+	// their texts.
+	Findings []Finding `json:"findings"`
+	Scope    []Finding `json:"-"`
 	// Caveats say what this run could not have seen.
 	Caveats []string `json:"caveats"`
 	// Proved is what a run that judges a deploy showed to be so, and NotChecked
@@ -200,6 +205,22 @@ type Failure struct {
 	Address string        `json:"address,omitempty"` // if the run reached several
 	// Output holds lines of commands' output with the id of one of these requests.
 	Output *Excerpt `json:"output,omitempty"`
+}
+
+// Severity ranks failures by what they may have cost users: the higher, the worse.
+func (f Failure) Severity() int {
+	switch {
+	case f.Outcome == history.Unsent:
+		return 0
+	case f.Cause == history.IdleClose:
+		return 1
+	case f.Cause == history.Race:
+		return 2
+	case f.Cause == history.InFlight:
+		return 4 // it may have been executed
+	default:
+		return 3
+	}
 }
 
 // Example is one request that was not OK.

@@ -1,4 +1,4 @@
-package finding
+package verdict
 
 import (
 	"net/http"
@@ -6,9 +6,9 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
-// Advice is what a run knows about one group of failures. Its sentence is the
-// likely next step, with a capital and a full stop.
-type Advice struct {
+// failureContext is what a run knows about one group of failures. The likely
+// next step follows from it.
+type failureContext struct {
 	Outcome history.Outcome
 	Reason  history.Reason
 	Status  int
@@ -27,7 +27,7 @@ type Advice struct {
 	Redials       bool // the run had --stale redial
 }
 
-func (a Advice) String() string {
+func (a failureContext) advice() string {
 	switch {
 	case a.OnlyAt != "" && a.Cause == "":
 		return "Only " + a.OnlyAt + " failed this way. Look at that host, or take its address out of DNS until it is ready."
@@ -56,11 +56,11 @@ func (a Advice) String() string {
 }
 
 // changed reports whether anything points to a deploy or a restart.
-func (a Advice) changed() bool { return a.AtDeploy || a.Restarted }
+func (a failureContext) changed() bool { return a.AtDeploy || a.Restarted }
 
 // BlamesDeploy reports whether the failures are of the kind that a better way to
 // deploy avoids.
-func (a Advice) BlamesDeploy() bool {
+func (a failureContext) BlamesDeploy() bool {
 	isGateway := a.Status >= http.StatusBadGateway && a.Status <= http.StatusGatewayTimeout
 	return a.changed() && a.MidRun && (a.Outcome == history.Transport || isGateway)
 }
@@ -68,7 +68,7 @@ func (a Advice) BlamesDeploy() bool {
 const cutInFlight = "These were cut off in flight, and may have been executed. " +
 	"Stop routing to a replica first, and let it finish its requests when told to stop."
 
-func (a Advice) onCause() string {
+func (a failureContext) onCause() string {
 	switch {
 	case a.Cause == history.IdleClose && a.changed():
 		return "The server closed idle connections unannounced, as in a reload. Drain with Connection: close; " +

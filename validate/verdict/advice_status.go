@@ -1,11 +1,11 @@
-package finding
+package verdict
 
 import (
 	"net/http"
 	"strings"
 )
 
-func (a Advice) onStatus() string {
+func (a failureContext) onStatus() string {
 	switch a.Status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return a.onCredentials()
@@ -47,7 +47,7 @@ func (a Advice) onStatus() string {
 	}
 }
 
-func (a Advice) onCredentials() string {
+func (a failureContext) onCredentials() string {
 	switch {
 	case a.MidRun && a.changed():
 		return "Credentials stopped working with the change. Keep sessions and signing keys outside the process, " +
@@ -60,7 +60,7 @@ func (a Advice) onCredentials() string {
 	}
 }
 
-func (a Advice) onBadGateway() string {
+func (a failureContext) onBadGateway() string {
 	switch {
 	case a.Always:
 		return "The proxy never got an answer from a backend. Check the backend's address, and that it is running."
@@ -73,7 +73,7 @@ func (a Advice) onBadGateway() string {
 	}
 }
 
-func (a Advice) onUnavailable() string {
+func (a failureContext) onUnavailable() string {
 	switch {
 	case strings.Contains(strings.ToLower(a.Server), "envoy"):
 		return "Envoy answers 503 when an upstream resets a connection, when none is healthy, and at its own limits. " +
