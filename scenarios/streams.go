@@ -47,7 +47,7 @@ func (f *streamFlags) options(load *loadgen.Config, reader *files.Reader) []*opt
 		Name: "streams", Value: option.Count(&f.count),
 		Usage: "hold `N` open for each --stream",
 	}, {
-		Name: "stream-send", Value: option.Many(&f.send, parse.Text),
+		Name: "stream-send", Value: option.Many(&f.send, parse.Text), Variables: option.InMessage,
 		Usage: "send this `TEXT` on each new WebSocket; repeatable",
 	}, {
 		Name: "stream-seq", Value: option.One(&f.seq, parse.JSONPath),

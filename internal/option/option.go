@@ -42,11 +42,12 @@ type Variables uint8
 
 // The ways to treat variables.
 const (
-	Refused  Variables = iota // since the value may be shown in outputs
-	Verbatim                  // filled in without escaping
-	InURL                     // percent-encoded, except as the scheme and host
-	InRegexp                  // filled in as literal text
-	ByShell                   // left to the shell that runs the value
+	Refused   Variables = iota // since the value may be shown in outputs
+	Verbatim                   // filled in without escaping
+	InURL                      // percent-encoded, except as the scheme and host
+	InRegexp                   // filled in as literal text
+	InMessage                  // escaped as in a body. A value that is a mapping or a list becomes JSON
+	ByShell                    // left to the shell that runs the value
 )
 
 // Source says where an option was set.

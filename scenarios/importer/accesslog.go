@@ -158,7 +158,7 @@ func (d *draft) countAccess(routes *routeCounter, a access) {
 	if request.HasScheme(a.target) { // as a forward proxy logs it
 		var c call
 		if c.setURL(a.target) == nil {
-			a.origin, a.target = c.origin, "/"+strings.TrimPrefix(c.target, "/")
+			a.origin, a.target = c.origin, "/"+strings.TrimPrefix(c.Path.Value, "/")
 		}
 	}
 	a.target, _, _ = strings.Cut(a.target, "#")

@@ -58,22 +58,22 @@ func (d *draft) hideCredentials() {
 	repeats := d.repeatedSecrets()
 	for _, c := range d.calls {
 		c.rewrite(repeats.Replace)
-		if c.name != "" && vs.areIn(repeats.Replace(c.name)) {
-			c.name = ""
+		if c.Name != "" && vs.areIn(repeats.Replace(c.Name)) {
+			c.Name = ""
 		}
 	}
 }
 
 // rewrite changes each text that is sent.
 func (c *call) rewrite(change func(string) string) {
-	c.target = change(c.target)
-	for _, name := range slices.Sorted(maps.Keys(c.header)) {
-		for i, value := range c.header[name] {
-			c.header[name][i] = change(value)
+	c.Path.Value = change(c.Path.Value)
+	for _, name := range slices.Sorted(maps.Keys(c.Header)) {
+		for i, value := range c.Header[name] {
+			c.Header[name][i].Value = change(value.Value)
 		}
 	}
-	if c.body != nil {
-		*c.body = change(*c.body)
+	if c.BodyText != nil {
+		c.BodyText.Value = change(c.BodyText.Value)
 	}
 }
 
@@ -106,7 +106,7 @@ func (d *draft) repeatedSecrets() *strings.Replacer {
 // can be given as it is. Others need a header each.
 func (d *draft) hideUsers() {
 	shared := !slices.ContainsFunc(d.calls, func(c *call) bool {
-		return c.user == nil || c.user.String() != d.calls[0].user.String() || c.header["Authorization"] != nil
+		return c.user == nil || c.user.String() != d.calls[0].user.String() || c.Header["Authorization"] != nil
 	})
 	vs := d.variables
 	for _, c := range d.calls {
@@ -116,11 +116,11 @@ func (d *draft) hideUsers() {
 		name := c.user.Username()
 		password, _ := c.user.Password()
 		switch {
-		case c.header["Authorization"] != nil: // as with curl, the header wins
+		case c.Header["Authorization"] != nil: // as with curl, the header wins
 			c.user = nil
 		case !shared || vs.isOne(d.origin):
 			encoded := base64.StdEncoding.EncodeToString([]byte(name + ":" + password))
-			c.header.Set("Authorization", "Basic "+vs.hide(encoded, "BASIC_AUTH", "USER:PASSWORD in base64"))
+			c.addHeader("Authorization", "Basic "+vs.hide(encoded, "BASIC_AUTH", "USER:PASSWORD in base64"))
 			c.user = nil
 		case password == "":
 			c.user = url.UserPassword(vs.hide(name, "API_KEY", "the user of basic authentication"), "")
@@ -132,16 +132,16 @@ func (d *draft) hideUsers() {
 
 func (d *draft) hideNamed(c *call) {
 	vs := d.variables
-	c.target = d.hideInURL(c.target)
-	for _, name := range slices.Sorted(maps.Keys(c.header)) {
-		for i, value := range c.header[name] {
-			c.header[name][i] = d.hideInHeader(name, value)
+	c.Path.Value = d.hideInURL(c.Path.Value)
+	for _, name := range slices.Sorted(maps.Keys(c.Header)) {
+		for i, value := range c.Header[name] {
+			c.Header[name][i].Value = d.hideInHeader(name, value.Value)
 		}
 	}
-	if c.body == nil {
+	if c.BodyText == nil {
 		return
 	}
-	body := *c.body
+	body := c.BodyText.Value
 	body = d.hideFields(body, jsonField, "the body's field", fromJSON)
 	body = d.hideFields(body, quotedField, "the body's field", asWritten)
 	body = d.hideFields(body, multipartField, "the form's field", asWritten)
@@ -149,7 +149,7 @@ func (d *draft) hideNamed(c *call) {
 	if !json.Valid([]byte(vs.replace(body, func(*variable) string { return "0" }))) {
 		body = d.hideFields(body, formField, "the form's field", fromForm)
 	}
-	*c.body = d.hidePasswordsInURLs(body)
+	c.BodyText.Value = d.hidePasswordsInURLs(body)
 }
 
 func (d *draft) hideInHeader(name, value string) string {

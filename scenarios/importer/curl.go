@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
@@ -22,6 +23,7 @@ import (
 	"github.com/loadcheck/loadcheck/scenarios/internal/curl"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
+	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
 func readCurl(d *draft, source *bufio.Reader) error {
@@ -50,7 +52,7 @@ func readCurl(d *draft, source *bufio.Reader) error {
 	}
 	d.keepOrigin()
 	d.mergeCalls(func(c *call) string {
-		return fmt.Sprintf("%q", []any{c.method, c.user, c.target, c.header, c.bodyFile, *cmp.Or(c.body, new(""))})
+		return fmt.Sprintf("%q %q %q %#v %q %q", c.Method, c.user, c.Path.Value, c.Header, c.BodyFile, c.body())
 	})
 	return nil
 }
@@ -103,7 +105,7 @@ func (t *transfer) read() error {
 		return errors.New("the curl command has no URL")
 	}
 	for _, address := range t.urls {
-		c := &call{weight: 1}
+		c := newCall(http.MethodGet, 1)
 		if err := t.setURL(c, address); err != nil {
 			t.leaveOut(1, err.Error())
 			continue
@@ -278,7 +280,7 @@ func (t *transfer) setURL(c *call, address string) error {
 	}
 	if base := t.variables.standIn.FindString(address); base != "" && strings.HasPrefix(address, base) &&
 		(address == base || strings.ContainsAny(address[len(base):][:1], "/?")) {
-		c.origin, c.target = base, address[len(base):]
+		c.origin, c.Path.Value = base, address[len(base):]
 		return nil
 	}
 	switch {
@@ -290,11 +292,11 @@ func (t *transfer) setURL(c *call, address string) error {
 	if err := c.setURL(address); err != nil {
 		return err
 	}
-	path, query, hasQuery := strings.Cut(c.target, "?")
+	path, query, hasQuery := strings.Cut(c.Path.Value, "?")
 	if ref, err := url.Parse(path); err == nil && strings.Contains(path, "/.") && !t.has("path-as-is") {
-		c.target = new(url.URL).ResolveReference(ref).EscapedPath() // curl resolves /./ and /../
+		c.Path.Value = new(url.URL).ResolveReference(ref).EscapedPath() // curl resolves /./ and /../
 		if hasQuery {
-			c.target += "?" + query
+			c.Path.Value += "?" + query
 		}
 	}
 	return nil
@@ -305,45 +307,39 @@ func (t *transfer) fill(c *call) {
 	r := request.Request{Base: &url.URL{}, Header: request.LiteralHeaders(t.defaults)}
 	r = t.shared.WithHeaders(t.shared.WithBody(r))
 	c.user = cmp.Or(r.Base.User, c.user)
-	c.method = cmp.Or(r.Method, http.MethodGet)
-	c.header = http.Header{}
-	for name, values := range r.Header {
-		c.header[name] = nil
-		for _, value := range values {
-			c.header.Add(name, value.Value)
-		}
-	}
+	c.Method = cmp.Or(r.Method, c.Method)
+	maps.Copy(c.Header, r.Header)
 	query := t.query
 	methodGiven := t.has("request") || t.has("head")
-	switch _, hasType := c.header["Content-Type"]; {
+	switch _, hasType := c.Header["Content-Type"]; {
 	case t.shared.BodyFlag() == "":
 	case t.has("get"):
 		query = []string{string(r.Body)} // curl then ignores --url-query
 		if !methodGiven {
-			c.method = http.MethodGet
+			c.Method = http.MethodGet
 		}
 	case t.has("upload-file"):
-		c.body, c.bodyFile = new(string(r.Body)), t.bodyFile
+		c.BodyText, c.BodyFile = &template.Text{Value: string(r.Body)}, t.bodyFile
 		if !methodGiven {
-			c.method = http.MethodPut
+			c.Method = http.MethodPut
 		}
-		if strings.HasSuffix("/"+c.target, "/") && t.bodyFile != "" {
-			c.target += url.PathEscape(filepath.Base(t.bodyFile))
+		if strings.HasSuffix("/"+c.Path.Value, "/") && t.bodyFile != "" {
+			c.Path.Value += url.PathEscape(filepath.Base(t.bodyFile))
 		}
 	default:
-		c.body, c.bodyFile = new(string(r.Body)), t.bodyFile
+		c.BodyText, c.BodyFile = &template.Text{Value: string(r.Body)}, t.bodyFile
 		if !hasType {
-			c.header.Set("Content-Type", r.BodyType)
+			c.addHeader("Content-Type", r.BodyType)
 		}
 	}
 	for _, part := range query {
-		if strings.Contains(c.target, "?") {
-			c.target += "&" + part
+		if strings.Contains(c.Path.Value, "?") {
+			c.Path.Value += "&" + part
 		} else {
-			c.target += "?" + part
+			c.Path.Value += "?" + part
 		}
 	}
-	if strings.HasPrefix(t.shared.BodyFlag(), "form") && c.body != nil {
+	if strings.HasPrefix(t.shared.BodyFlag(), "form") && c.BodyText != nil {
 		c.fixBoundary()
 	}
 	t.dropManagedHeaders(c)
@@ -352,8 +348,8 @@ func (t *transfer) fill(c *call) {
 // fixBoundary replaces a form's random boundary, so that the same command always gives the same scenario.
 func (c *call) fixBoundary() {
 	const fixed = "loadcheck-form-boundary"
-	_, params, _ := mime.ParseMediaType(c.header.Get("Content-Type"))
-	if random := params["boundary"]; random != "" && !strings.Contains(*c.body, fixed) {
+	_, params, _ := mime.ParseMediaType(c.header("Content-Type", ","))
+	if random := params["boundary"]; random != "" && !strings.Contains(c.BodyText.Value, fixed) {
 		c.rewrite(strings.NewReplacer(random, fixed).Replace)
 	}
 }
@@ -363,12 +359,12 @@ var managedHeaders = []string{"Connection", "Content-Length", "Expect", "Transfe
 
 func (t *transfer) dropManagedHeaders(c *call) {
 	for _, name := range managedHeaders {
-		if c.header[name] != nil {
+		if c.Header[name] != nil {
 			t.note("Left out the header %s, which is loadcheck's to set.", name)
 		}
-		delete(c.header, name)
+		delete(c.Header, name)
 	}
-	if c.header["If-None-Match"] != nil || c.header["If-Modified-Since"] != nil {
-		c.statuses = "304"
+	if c.Header["If-None-Match"] != nil || c.Header["If-Modified-Since"] != nil {
+		c.alsoAccept("304")
 	}
 }

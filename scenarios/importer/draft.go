@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -14,35 +15,46 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
+	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
 const (
 	// MaxRequests is the most that a scenario can hold.
-	MaxRequests = 100
-	maxScenario = 1 << 20 // the smallest limit that a release has had
+	MaxRequests = scenario.MaxRequests
 	maxBody     = 256 << 10
 )
 
-// call is one request. Its texts are as they are sent, but may hold the stand-ins of variables.
+// call is a request of the input. Its texts are as they are sent, but may hold the placeholders of variables.
 type call struct {
-	name   string // empty for the default
-	weight int
-	method string
+	request.Request
+	// These take the place of Base, since a variable may stand for either.
 	origin string        // the scheme and host
 	user   *url.Userinfo // for basic authentication
-	target string        // the path and query
-	header http.Header   // a name without values is not sent
-
-	body     *string
-	bodyFile string // in place of body
-	statuses string // that are ok, such as "3xx", besides 2xx
 }
 
-// setting is a key of the scenario that applies to all its requests.
-type setting struct {
-	key    string
-	values []string
+func newCall(method string, weight int) *call {
+	return &call{Request: request.Request{Method: method, Weight: weight, Header: request.Headers{}}}
+}
+
+func (c *call) addHeader(name, value string) {
+	c.Header[name] = append(c.Header[name], template.Text{Value: value})
+}
+
+// header joins the values of a header.
+func (c *call) header(name, separator string) string {
+	var values []string
+	for _, text := range c.Header[name] {
+		values = append(values, text.Value)
+	}
+	return strings.Join(values, separator)
+}
+
+func (c *call) body() string { return cmp.Or(c.BodyText, &template.Text{}).Value }
+
+// alsoAccept makes statuses such as "3xx" ok, besides 2xx.
+func (c *call) alsoAccept(statuses string) {
+	_ = c.Expect.Status.UnmarshalText([]byte("2xx," + statuses)) // each caller gives a constant
 }
 
 // draft is a scenario in the making.
@@ -51,7 +63,7 @@ type draft struct {
 	source    string // what it is made from: "2 curl commands"
 	origin    string // empty until it has been chosen
 	calls     []*call
-	settings  []setting
+	settings  []scenario.Setting
 	variables *variables
 
 	notes   []string
@@ -82,13 +94,13 @@ func (d *draft) leaveOut(count int64, reason string) {
 }
 
 func (d *draft) set(key, value string) {
-	i := slices.IndexFunc(d.settings, func(s setting) bool { return s.key == key })
+	i := slices.IndexFunc(d.settings, func(s scenario.Setting) bool { return s.Key == key })
 	switch {
 	case i < 0:
-		d.settings = append(d.settings, setting{key, []string{value}})
-	case slices.Contains(d.settings[i].values, value):
+		d.settings = append(d.settings, scenario.Setting{Key: key, Values: []string{value}})
+	case slices.Contains(d.settings[i].Values, value):
 	case key == "resolve":
-		d.settings[i].values = append(d.settings[i].values, value)
+		d.settings[i].Values = append(d.settings[i].Values, value)
 	default:
 		d.note("The commands differ in %s, and a scenario has one for all its requests: the first is used.", key)
 	}
@@ -107,7 +119,7 @@ func (c *call) setURL(text string) error {
 		return errors.New("the URL is not http or https")
 	}
 	c.origin = usualPort.ReplaceAllString(scheme+"://"+host, "$1$2")
-	c.target = parts[4]
+	c.Path.Value = parts[4]
 	if user != "" {
 		parsed, err := url.Parse("http://" + user + "@host")
 		if err != nil {
@@ -124,7 +136,7 @@ func parseOrigin(text string) (string, error) {
 	}
 	var c call
 	err := c.setURL(strings.TrimSpace(text))
-	if c.user != nil || strings.Trim(c.target, "/") != "" {
+	if c.user != nil || strings.Trim(c.Path.Value, "/") != "" {
 		return "", errors.New("give only the scheme and host, such as https://shop.example.com")
 	}
 	return c.origin, err
@@ -138,7 +150,7 @@ func (d *draft) keepOrigin() {
 		if counts[c.origin] == 0 {
 			origins = append(origins, c.origin)
 		}
-		counts[c.origin] += int64(c.weight)
+		counts[c.origin] += int64(c.Weight)
 	}
 	slices.SortStableFunc(origins, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
 	if d.origin == "" && len(origins) > 0 {
@@ -158,19 +170,19 @@ func (d *draft) keepOrigin() {
 
 // add takes a call, unless a scenario cannot hold it.
 func (d *draft) add(c *call) {
-	c.target = template.PercentEncode(c.target, func(b byte) bool { return b <= ' ' || b >= 0x7f })
-	if !strings.HasPrefix(c.target, "/") && !d.variables.isOne(c.origin) {
-		c.target = "/" + c.target
+	c.Path.Value = template.PercentEncode(c.Path.Value, func(b byte) bool { return b <= ' ' || b >= 0x7f })
+	if !strings.HasPrefix(c.Path.Value, "/") && !d.variables.isOne(c.origin) {
+		c.Path.Value = "/" + c.Path.Value
 	}
 	if reason := d.unfit(c); reason != "" {
-		d.leaveOut(int64(c.weight), reason)
+		d.leaveOut(int64(c.Weight), reason)
 		return
 	}
-	for name, values := range c.header {
-		value := strings.Join(values, " ")
+	for name := range c.Header {
+		value := c.header(name, " ")
 		if request.CheckHeader(name, value) != nil || !utf8.ValidString(value) || d.variables.areIn(name) {
 			d.note("Left out a header that is not valid.")
-			delete(c.header, name)
+			delete(c.Header, name)
 		}
 	}
 	d.calls = append(d.calls, c)
@@ -184,20 +196,20 @@ func (d *draft) unfit(c *call) string {
 	if origin == "" || d.variables.areIn(origin) {
 		origin = "http://host/"
 	}
-	if _, err := request.ParseURL(origin + c.target); err != nil {
+	if _, err := request.ParseURL(origin + c.Path.Value); err != nil {
 		return invalidURL
 	}
-	if _, err := request.ParseMethod(c.method); err != nil || c.method == http.MethodConnect {
+	if _, err := request.ParseMethod(c.Method); err != nil || c.Method == http.MethodConnect {
 		return "the method cannot be sent"
 	}
 	switch {
-	case c.body == nil:
+	case c.BodyText == nil:
 		return ""
-	case !utf8.ValidString(*c.body) || strings.Contains(*c.body, "\x00"):
+	case !utf8.ValidString(c.BodyText.Value) || strings.Contains(c.BodyText.Value, "\x00"):
 		return "the body is not text; use body-file in the scenario, or give the run curl's -F or --data-binary"
-	case len(*c.body) > maxBody:
+	case len(c.BodyText.Value) > maxBody:
 		return "the body is over 256 KiB; use body-file in the scenario"
-	case d.variables.isOne(*c.body):
+	case d.variables.isOne(c.BodyText.Value):
 		return "the whole body is a variable or a command's output; save it in a file, and write --data-binary @FILE"
 	}
 	return ""
@@ -212,8 +224,8 @@ func (d *draft) mergeCalls(key func(*call) string) {
 			first[k] = c
 			return false
 		}
-		first[k].weight += c.weight
-		first[k].statuses = cmp.Or(first[k].statuses, c.statuses)
+		first[k].Weight += c.Weight
+		first[k].Expect = request.Overlay(c.Expect, first[k].Expect)
 		return true
 	})
 }
@@ -225,24 +237,24 @@ func (d *draft) keepBusiest(limit int, reason string) {
 	}
 	d.sortByWeight()
 	for _, c := range d.calls[limit:] {
-		d.leaveOut(int64(c.weight), reason)
+		d.leaveOut(int64(c.Weight), reason)
 	}
 	d.calls = d.calls[:limit]
 }
 
 func (d *draft) sortByWeight() {
-	slices.SortStableFunc(d.calls, func(a, b *call) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortStableFunc(d.calls, func(a, b *call) int { return cmp.Compare(b.Weight, a.Weight) })
 }
 
 // scaleWeights makes large weights add up to about 100, so that even a short run sends every request.
 func (d *draft) scaleWeights() {
 	total := 0
 	for _, c := range d.calls {
-		total += c.weight
+		total += c.Weight
 	}
 	for _, c := range d.calls {
 		if total > 100 {
-			c.weight = max(1, (100*c.weight+total/2)/total)
+			c.Weight = max(1, (100*c.Weight+total/2)/total)
 		}
 	}
 }
@@ -252,7 +264,7 @@ func isRead(method string) bool { return method == http.MethodGet || method == h
 var logoutPath = regexp.MustCompile(`(?i)^[^?]*\b(log|sign)[-_]?(out|off)\b`)
 
 func (d *draft) finish() (Result, error) {
-	if slices.ContainsFunc(d.calls, func(c *call) bool { return logoutPath.MatchString(c.target) }) {
+	if slices.ContainsFunc(d.calls, func(c *call) bool { return logoutPath.MatchString(c.Path.Value) }) {
 		d.note("A request seems to log out. If the others need that session, remove it.")
 	}
 	d.keepBusiest(MaxRequests, fmt.Sprintf("a scenario holds at most %d", MaxRequests))
@@ -272,9 +284,61 @@ func (d *draft) finish() (Result, error) {
 	if len(d.calls) == 0 {
 		return Result{}, errors.New(strings.Join(append([]string{"no request is left for a scenario"}, notes...), "\n"))
 	}
-	scenario, err := d.write()
+	s := d.scenario()
+	comments := []string{"Imported from " + d.source + "."}
 	if toSet := d.variables.toSet(); toSet != "" {
 		notes = append(notes, toSet)
+		comments = append(comments, toSet)
 	}
-	return Result{scenario, notes}, err
+	file, err := scenario.Write(s, comments...)
+	return Result{file, notes}, err
+}
+
+// scenario returns the finished draft, with ${VARIABLES} for its placeholders.
+func (d *draft) scenario() scenario.Scenario {
+	s := scenario.Scenario{URLText: d.variables.write(d.url()), Settings: d.settings}
+	for _, setting := range s.Settings {
+		for i, value := range setting.Values {
+			setting.Values[i] = d.variables.write(value)
+		}
+	}
+	weighted := slices.ContainsFunc(d.calls, func(c *call) bool { return c.Weight != d.calls[0].Weight })
+	for _, c := range d.calls {
+		c.rewrite(d.variables.write)
+		if !weighted {
+			c.Weight = 0
+		}
+		s.Requests = append(s.Requests, c.Request)
+	}
+	if len(s.Requests) > 1 {
+		s.Defaults.Header = takeSharedHeaders(s.Requests)
+	}
+	return s
+}
+
+func (d *draft) url() string {
+	if d.origin == "" {
+		return d.variables.fresh("TARGET_URL", "the service's URL, unless the run is given one").standIn
+	}
+	if user := d.calls[0].user; user != nil {
+		return strings.Replace(d.origin, "://", "://"+user.String()+"@", 1)
+	}
+	return d.origin
+}
+
+// takeSharedHeaders removes and returns the headers that every request has alike.
+func takeSharedHeaders(requests []request.Request) request.Headers {
+	shared := maps.Clone(requests[0].Header)
+	for _, r := range requests {
+		maps.DeleteFunc(shared, func(name string, values []template.Text) bool {
+			own, has := r.Header[name]
+			return !has || !slices.Equal(own, values)
+		})
+	}
+	for _, r := range requests {
+		for name := range shared {
+			delete(r.Header, name)
+		}
+	}
+	return shared
 }

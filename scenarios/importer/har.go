@@ -17,6 +17,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
+	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
 const maxEntries = 100_000
@@ -49,7 +50,7 @@ func readHAR(d *draft, source *bufio.Reader) error {
 		if count > maxEntries {
 			return fmt.Errorf("it has over %s entries", human.Count(maxEntries))
 		}
-		c := &call{weight: 1, method: strings.ToUpper(e.Request.Method)}
+		c := newCall(strings.ToUpper(e.Request.Method), 1)
 		if reason := e.whyLeftOut(d.options); reason != "" {
 			d.leaveOut(1, reason)
 		} else if err := c.setURL(e.Request.URL); err != nil {
@@ -69,12 +70,12 @@ func readHAR(d *draft, source *bufio.Reader) error {
 	d.source = "a HAR file of " + human.Plural(count, "request")
 	d.origin = cmp.Or(d.origin, pageOrigin)
 	d.keepOrigin()
-	d.mergeCalls(func(c *call) string { return c.method + " " + c.target + " " + *cmp.Or(c.body, new("")) })
+	d.mergeCalls(func(c *call) string { return c.Method + " " + c.Path.Value + " " + c.body() })
 	if len(d.calls) > MaxRequests {
 		d.note("There were over %d different requests, so one stands for all those of its route.", MaxRequests)
-		d.mergeCalls(func(c *call) string { return c.method + " " + request.Route(c.target, math.MaxInt) })
+		d.mergeCalls(func(c *call) string { return c.Method + " " + request.Route(c.Path.Value, math.MaxInt) })
 	}
-	if slices.ContainsFunc(d.calls, func(c *call) bool { return !isRead(c.method) }) {
+	if slices.ContainsFunc(d.calls, func(c *call) bool { return !isRead(c.Method) }) {
 		d.note("The scenario holds writes. A run repeats them, in any order.")
 	}
 	if len(d.calls) > 0 {
@@ -190,21 +191,20 @@ var browserHeader = regexp.MustCompile(`(?i)^(:|sec-|if-|x-b3-|x-datadog-)|^(hos
 	`dnt|upgrade-insecure-requests|keep-alive|proxy-connection|alt-used|traceparent|tracestate|baggage|sentry-trace)$`)
 
 func (e *harEntry) fill(c *call) {
-	c.header = http.Header{}
 	for _, h := range e.Request.Headers {
 		name := http.CanonicalHeaderKey(h.Name)
 		// A server may check where a write came from.
-		needless := name == "Referer" && isRead(c.method)
+		needless := name == "Referer" && isRead(c.Method)
 		needless = needless || name == "Accept" && h.Value == "*/*" // the default
 		if !needless && !browserHeader.MatchString(name) && !slices.Contains(managedHeaders, name) {
-			c.header.Add(name, h.Value)
+			c.addHeader(name, h.Value)
 		}
 	}
-	if cookies := c.header["Cookie"]; len(cookies) > 1 { // HTTP/2 sends each apart
-		c.header.Set("Cookie", strings.Join(cookies, "; "))
+	if len(c.Header["Cookie"]) > 1 { // HTTP/2 sends each apart
+		c.Header["Cookie"] = []template.Text{{Value: c.header("Cookie", "; ")}}
 	}
 	if status := e.Response.Status; status >= 300 && status != http.StatusNotModified {
-		c.statuses = "3xx"
+		c.alsoAccept("3xx")
 	}
 	data := e.Request.PostData
 	if data == nil {
@@ -214,8 +214,8 @@ func (e *harEntry) fill(c *call) {
 	for _, param := range data.Params {
 		fields = append(fields, url.QueryEscape(param.Name)+"="+url.QueryEscape(param.Value))
 	}
-	c.body = new(cmp.Or(data.Text, strings.Join(fields, "&")))
-	if c.header["Content-Type"] == nil && data.MimeType != "" {
-		c.header.Set("Content-Type", data.MimeType)
+	c.BodyText = &template.Text{Value: cmp.Or(data.Text, strings.Join(fields, "&"))}
+	if c.Header["Content-Type"] == nil && data.MimeType != "" {
+		c.addHeader("Content-Type", data.MimeType)
 	}
 }

@@ -153,12 +153,14 @@ func (rc *routeCounter) addTo(d *draft) {
 			continue
 		}
 		best := slices.MaxFunc(r.samples, func(a, b sample) int { return cmp.Compare(a.votes, b.votes) })
-		c := &call{weight: int(r.count), method: r.method, origin: r.origin, target: best.target, header: http.Header{}}
+		c := newCall(r.method, int(r.count))
+		c.origin = r.origin
+		c.Path.Value = best.target
 		if strings.Contains(r.path, "*") {
-			c.name = r.method + " " + className(r.path)
+			c.Name = r.method + " " + className(r.path)
 		}
 		if best.redirected {
-			c.statuses = "3xx"
+			c.alsoAccept("3xx")
 		}
 		d.add(c)
 	}
@@ -169,11 +171,11 @@ func (rc *routeCounter) addTo(d *draft) {
 
 	named := map[string]bool{}
 	for _, c := range d.calls {
-		if named[c.name] {
-			c.name = ""
+		if named[c.Name] {
+			c.Name = ""
 		}
-		named[c.name] = true
-		if !isRead(c.method) {
+		named[c.Name] = true
+		if !isRead(c.Method) {
 			d.note("A log holds no bodies, so add one to each write that needs it.")
 		}
 	}

@@ -28,6 +28,7 @@ type Request struct {
 
 	Body     []byte
 	BodyText *template.Text // in place of Body
+	BodyFile string         // the scenario's body-file, from which Body was read
 	BodyType string         // the Content-Type, unless Header has one
 	Data     string         // the file that {{data.COLUMN}} comes from
 

@@ -104,7 +104,8 @@ func parseSHA256(text string) (*[32]byte, error) {
 
 // readExpect has a key for each --expect-… flag. Headers and JSON values are
 // mappings here, where the flags have a syntax of their own.
-func (r *Reader) readExpect(mapping entry, expect *validate.Expect) error {
+func readExpect(r *Reader, mapping entry, req *request.Request) error {
+	expect := &req.Expect
 	known := keys{}
 	for _, o := range ExpectOptions(expect) {
 		key := strings.TrimPrefix(o.Name, "expect-")
@@ -122,11 +123,7 @@ func (r *Reader) readExpect(mapping entry, expect *validate.Expect) error {
 func (r *Reader) readExpectedHeaders(mapping entry, expect *validate.Expect) error {
 	entries, err := mapping.entries(strings.ToLower)
 	for _, e := range entries {
-		written, err := e.text()
-		if err != nil {
-			return err
-		}
-		value, err := r.Templates.Fill(written, template.AsIs)
+		_, value, err := r.fill(e, option.Verbatim)
 		if err != nil {
 			return err
 		}

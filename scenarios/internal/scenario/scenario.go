@@ -1,4 +1,5 @@
-// Package scenario reads scenario files.
+// Package scenario reads and writes scenario files. keys.go has the keys of a request, and the options of a run are
+// the other keys.
 package scenario
 
 import (
@@ -6,7 +7,10 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
@@ -17,7 +21,7 @@ import (
 
 const formatVersion = "1"
 
-// Scenario is what a file says besides its options.
+// Scenario is what a file says.
 type Scenario struct {
 	URL      *url.URL
 	URLText  string          // as it was written, with its variables
@@ -25,6 +29,14 @@ type Scenario struct {
 	Requests []request.Request
 	Login    []request.Request
 	Streams  []request.Stream
+	// Settings are the keys that are options, for Write. A Reader sets its Options from them instead.
+	Settings []Setting
+}
+
+// Setting is the key of an option, with its values.
+type Setting struct {
+	Key    string
+	Values []string
 }
 
 // Reader reads one file.
@@ -68,7 +80,7 @@ func (r *Reader) parse(content []byte) (s Scenario, err error) {
 	if err := checkVersion(file); err != nil {
 		return s, err
 	}
-	known := r.defaultKeys(&s.Defaults)
+	known := r.keysFor(atTop, &s.Defaults)
 	known["version"] = func(entry) error { return nil }
 	known["url"] = func(e entry) error { return r.readURL(e, &s) }
 	known["requests"] = func(e entry) (err error) {
@@ -76,7 +88,7 @@ func (r *Reader) parse(content []byte) (s Scenario, err error) {
 		return err
 	}
 	known["login"] = func(e entry) (err error) {
-		s.Login, err = r.readSteps(e, r.loginKeys)
+		s.Login, err = r.readSteps(e, inLogin)
 		return err
 	}
 	flagsOnly := map[string]string{"once": "give it as a flag, since it is a way to try the scenario out"}
@@ -105,15 +117,15 @@ func checkVersion(file entry) error {
 }
 
 func (r *Reader) readURL(e entry, s *Scenario) error {
-	written, err := e.text()
-	if err != nil || r.SkipURL {
+	if r.SkipURL {
+		_, err := e.text()
 		return err
 	}
-	filled, err := r.Templates.Fill(written, template.InURL())
+	written, filled, err := r.fill(e, option.InURL)
 	if err != nil {
 		return err
 	}
-	s.URLText = strings.TrimSpace(written.Value)
+	s.URLText = strings.TrimSpace(written)
 	s.URL, err = request.ParseTarget(filled)
 	return e.fail(err)
 }
@@ -160,6 +172,9 @@ var errShownVariable = errors.New(
 // fill returns a single value as it was written, and with its variables filled in.
 func (r *Reader) fill(e entry, variables option.Variables) (written, filled string, err error) {
 	text, err := e.text()
+	if variables == option.InMessage && e.value.Kind != yaml.ScalarNode {
+		text, err = e.json()
+	}
 	filled = text.Value
 	switch {
 	case err != nil:
@@ -169,6 +184,8 @@ func (r *Reader) fill(e entry, variables option.Variables) (written, filled stri
 		filled, err = r.Templates.Fill(text, template.InURL())
 	case variables == option.InRegexp:
 		filled, err = r.Templates.Fill(text, template.InRegexp)
+	case variables == option.InMessage:
+		filled, err = r.Templates.Fill(text, template.InBody("", text.Value))
 	case variables == option.ByShell:
 		err = e.fail(r.Templates.CheckCommand(text.Value))
 	case strings.Contains(text.Value, "${"):
@@ -189,4 +206,39 @@ func (r *Reader) resolvePath(name string) string {
 		return "." + string(filepath.Separator) + path
 	}
 	return path
+}
+
+// otherFormats are files that people take for a scenario, each with how it
+// begins or a key that only it has, and what to do with it.
+var otherFormats = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{{
+	regexp.MustCompile(`(?m)(^["']?|[{,]\s*")(openapi|swagger)["']?\s*:\s*["']?\d`),
+	"this is an OpenAPI description, which says what can be asked but not with which values or how often: " +
+		"list a few of its paths under requests, or make a scenario of curl commands, a HAR file or an access log " +
+		"with loadcheck import",
+}, {
+	regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`),
+	"this is a HAR file: make a scenario of it with loadcheck import FILE > scenario.yaml",
+}, {
+	regexp.MustCompile(`^\s*(#.*\n\s*)*curl\s`),
+	"this is a curl command: make a scenario of it with loadcheck import FILE > scenario.yaml",
+}, {
+	regexp.MustCompile(`^\s*\{\s*"info"\s*:\s*\{[^}]*postman`),
+	"this is a Postman collection: copy its requests as cURL, and make a scenario of them with loadcheck import",
+}, {
+	regexp.MustCompile(`^\s*(#.*\n\s*)*[A-Z]+ https?://`),
+	"this is a list of targets: give it to --targets",
+}}
+
+// explainOtherFormat returns what to do with a file that was refused, if it is
+// of another known format. Otherwise it returns the refusal.
+func explainOtherFormat(content []byte, refusal error) error {
+	for _, format := range otherFormats {
+		if format.pattern.Match(content) {
+			return errors.New(format.advice)
+		}
+	}
+	return refusal
 }

@@ -26,14 +26,6 @@ func (r *Reader) addStreamKeys(known keys, s *Scenario) {
 		}
 		return r.readStreams(e, s)
 	}
-	known["stream-send"] = func(e entry) error {
-		send := r.Options.Find("stream-send")
-		if r.Options.Overridden(send) {
-			return nil
-		}
-		send.Source = option.FromFile
-		return r.readMessages(e, send.Value)
-	}
 }
 
 func (r *Reader) readStreams(list entry, s *Scenario) error {
@@ -57,13 +49,12 @@ func (r *Reader) readStream(item entry) (s request.Stream, err error) {
 		err = r.readStreamURL(item, &s)
 		return s, err
 	}
-	known := r.messageKeys(&s.Request)
-	delete(known, "method")
+	known := r.keysFor(inStream, &s.Request)
 	known["url"] = func(e entry) error { return r.readStreamURL(e, &s) }
 	known["websocket"] = r.plain(option.Toggle(&s.WebSocket))
 	known["count"] = r.plain(option.Count(&s.Count))
 	known["seq"] = r.plain(option.One(&s.Seq, parse.JSONPath))
-	known["send"] = func(e entry) error { return r.readMessages(e, option.Many(&s.Send, parse.Text)) }
+	known["send"] = func(e entry) error { return r.readValue(option.Many(&s.Send, parse.Text), e, option.InMessage) }
 	if err := known.read(item); err != nil {
 		return s, err
 	}
@@ -95,27 +86,4 @@ func (r *Reader) readStreamURL(e entry, s *request.Stream) error {
 	}
 	s.Base, err = request.ParseTarget(filled)
 	return e.fail(err)
-}
-
-// readMessages sets v to each of the messages that a WebSocket sends. One that
-// is a mapping is sent as JSON.
-func (r *Reader) readMessages(list entry, v *option.Value) error {
-	for _, item := range list.items() {
-		read := item.json
-		if item.value.Kind == yaml.ScalarNode {
-			read = item.text
-		}
-		written, err := read()
-		if err != nil {
-			return err
-		}
-		message, err := r.Templates.Fill(written, template.InBody("", written.Value))
-		if err != nil {
-			return err
-		}
-		if err := v.Set(message); err != nil {
-			return item.fail(err)
-		}
-	}
-	return nil
 }
