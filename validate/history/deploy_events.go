@@ -13,6 +13,12 @@ type VersionPoll struct {
 // Kind implements Event.
 func (*VersionPoll) Kind() MarkKind { return "version_poll" }
 
+func (e *VersionPoll) since(origin Micros) Event {
+	moved := *e
+	moved.Due -= origin
+	return &moved
+}
+
 // Address says, at the run's end, how one address of a name was used. Only
 // names with several addresses have these.
 type Address struct {
@@ -42,3 +48,9 @@ type OutputLine struct {
 
 // Kind implements Event.
 func (*OutputLine) Kind() MarkKind { return "output_line" }
+
+func (e *OutputLine) since(origin Micros) Event {
+	moved := *e
+	moved.Printed -= origin
+	return &moved
+}

@@ -15,6 +15,12 @@ type Event interface {
 	Kind() MarkKind
 }
 
+// datedEvent is an event with fields that count from the run's start, which differs in an episode.
+type datedEvent interface {
+	// since returns a copy whose times count from origin.
+	since(origin Micros) Event
+}
+
 // eventTypes holds the kinds of event that a log can be read into.
 var eventTypes = map[MarkKind]reflect.Type{}
 
