@@ -23,6 +23,34 @@ func Summary(w io.Writer, summary *result.Summary) error { return write(w, repor
 // Comparison writes what changed between two sets of runs.
 func Comparison(w io.Writer, c *compare.Comparison) error { return write(w, report.Comparison(c)) }
 
+// Sections writes the tables and lists of sections under their titles. A table keeps all its columns, however
+// narrow the window.
+func Sections(w io.Writer, sections []report.Section) error {
+	s := newScreen(w)
+	window := s.width
+	for _, section := range sections {
+		s.gap()
+		indent := plain("")
+		if section.Title != "" {
+			s.say(indent, toned(section.Title, strong))
+			indent = spaces(2)
+		}
+		for _, block := range section.Blocks {
+			switch b := block.(type) {
+			case report.Table:
+				s.width = plainTextWidth
+				s.apart(func() { s.table(b) })
+				s.width = window
+			case report.List:
+				for _, item := range b.Items {
+					s.say(indent, item)
+				}
+			}
+		}
+	}
+	return s.flush(w)
+}
+
 // PlainText returns a report to be read from the top, without colour or pictures.
 func PlainText(r *report.Report) string {
 	s := &screen{width: plainTextWidth}

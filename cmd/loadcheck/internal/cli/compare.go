@@ -13,7 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/export/report/markdown"
+	"github.com/loadcheck/loadcheck/export/report/page"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
 	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/outfile"
@@ -30,8 +32,8 @@ type compareCommand struct {
 
 var comparisonFormats = map[string]func(io.Writer, *compare.Comparison) error{
 	"json":     writeComparisonJSON,
-	"html":     export.WriteComparisonHTML,
-	"markdown": export.WriteComparisonMarkdown,
+	"html":     func(w io.Writer, c *compare.Comparison) error { return page.Write(w, report.Comparison(c)) },
+	"markdown": func(w io.Writer, c *compare.Comparison) error { return markdown.Write(w, report.Comparison(c)) },
 }
 
 func newCompare() *command {

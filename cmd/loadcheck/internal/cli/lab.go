@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
-	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/outfile"
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -24,8 +23,8 @@ type labCommand struct {
 }
 
 var labFormats = map[string]func(io.Writer, *lab.Report) error{
-	"json": func(w io.Writer, report *lab.Report) error { return report.WriteJSON(w) },
-	"html": labpage.Write,
+	"json": lab.WriteJSON,
+	"html": lab.WriteHTML,
 }
 
 func newLab() *command {

@@ -29,7 +29,7 @@ func (c *condition) UnmarshalText(text []byte) error {
 	if err := c.figure.UnmarshalText([]byte(figure)); err != nil {
 		return err
 	}
-	if span, err := time.ParseDuration(limit); err == nil && c.figure.IsTime() {
+	if span, err := time.ParseDuration(limit); err == nil && c.figure.isTime() {
 		c.limit = span.Seconds()
 		return nil
 	}

@@ -86,12 +86,12 @@ func (p *composeProject) install(ctx context.Context, version string) error {
 	return model.checkContained(p.name)
 }
 
-func (p *composeProject) perform(ctx context.Context, s step, tell func(string)) error {
+func (p *composeProject) perform(ctx context.Context, s step, note func(string)) error {
 	if s.Install != "" {
-		return tellIfDone(p.install(ctx, s.Install), tell, "the files of "+s.Install+" were installed")
+		return noteIfDone(p.install(ctx, s.Install), note, "the files of "+s.Install+" were installed")
 	}
 	shell := func(script string) (*exec.Cmd, error) { return p.shell(script), nil }
-	return s.runScript(ctx, p.bed, p.renderer, shell, tell)
+	return s.runScript(ctx, p.bed, p.renderer, shell, note)
 }
 
 func (p *composeProject) composeScript(args ...string) string {

@@ -117,15 +117,15 @@ func (f Figure) status() (int, bool) {
 	return status, err == nil && http.StatusText(status) != ""
 }
 
-// IsTime reports whether the figure is in seconds. All others are counts.
-func (f Figure) IsTime() bool {
+// isTime reports whether the figure is in seconds. All others are counts.
+func (f Figure) isTime() bool {
 	subject, isMetric := f.metric()
 	return f == lasted || isMetric && subject.IsTime
 }
 
-// Format writes one value of the figure.
-func (f Figure) Format(value float64) string {
-	if f.IsTime() {
+// format writes one value of the figure.
+func (f Figure) format(value float64) string {
+	if f.isTime() {
 		return human.Duration(time.Duration(value * float64(time.Second)))
 	}
 	whole := int64(value)
@@ -142,7 +142,7 @@ func (f Figure) read(t *Trial) (value float64, known bool) {
 	group := summary.Group
 	if class != "" {
 		if summary.Classes[class] == nil {
-			return 0, !f.IsTime() // only other cases send this class
+			return 0, !f.isTime() // only other cases send this class
 		}
 		group = summary.Classes[class].Group
 	}
@@ -159,7 +159,7 @@ func (f Figure) read(t *Trial) (value float64, known bool) {
 		return time.Duration(summary.Duration).Seconds(), true
 	}
 	value, known = summary.Measure(f.asInGate())
-	if f.IsTime() {
+	if f.isTime() {
 		value /= 1000 // from milliseconds
 	}
 	return value, known

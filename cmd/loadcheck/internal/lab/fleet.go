@@ -50,26 +50,26 @@ func (f *fleet) begin(ctx context.Context, names []string) error {
 	return nil
 }
 
-func (f *fleet) perform(ctx context.Context, s step, tell func(string)) error {
+func (f *fleet) perform(ctx context.Context, s step, note func(string)) error {
 	r := f.replica(cmp.Or(s.replica(), f.bed.setup.Replicas[0]))
 	switch {
 	case s.Start != "":
 		err := r.start(ctx, s.Version, slices.Concat(f.bed.setup.Serve, s.Serve), s.Restart)
-		return tellIfDone(err, tell, s.Version+" started on "+r.name)
+		return noteIfDone(err, note, s.Version+" started on "+r.name)
 	case s.Ready != "":
-		return r.awaitReady(ctx, cmp.Or(s.Every, 100*time.Millisecond), cmp.Or(s.Passes, 1), tell)
+		return r.awaitReady(ctx, cmp.Or(s.Every, 100*time.Millisecond), cmp.Or(s.Passes, 1), note)
 	case s.Drain != "":
-		return tellIfDone(r.drain(ctx, cmp.Or(s.Quiet, defaultQuiet)), tell, r.name+" has no work left")
+		return noteIfDone(r.drain(ctx, cmp.Or(s.Quiet, defaultQuiet)), note, r.name+" has no work left")
 	case s.Term != "":
-		return r.term(tell)
+		return r.term(note)
 	case s.Stop != "":
-		return r.stop(ctx, tell)
+		return r.stop(ctx, note)
 	case s.Install != "":
 		r.installed = s.Install
-		return tellIfDone(f.server.install(r, s.Install), tell, "the files of "+s.Install+" were installed on "+r.name)
+		return noteIfDone(f.server.install(r, s.Install), note, "the files of "+s.Install+" were installed on "+r.name)
 	default:
 		shell := func(script string) (*exec.Cmd, error) { return f.bed.shellFor(r, script) }
-		return s.runScript(ctx, f.bed, f.bed.rendererFor(r, r.installed), shell, tell)
+		return s.runScript(ctx, f.bed, f.bed.rendererFor(r, r.installed), shell, note)
 	}
 }
 

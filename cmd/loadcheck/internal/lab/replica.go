@@ -108,7 +108,7 @@ func (r *replica) stopRestarting() {
 	}
 }
 
-func (r *replica) awaitReady(ctx context.Context, every time.Duration, passes int, tell func(string)) error {
+func (r *replica) awaitReady(ctx context.Context, every time.Duration, passes int, note func(string)) error {
 	inARow := 0
 	err := await(ctx, r.name+" to be ready", every, func() (bool, error) {
 		inARow++
@@ -117,7 +117,7 @@ func (r *replica) awaitReady(ctx context.Context, every time.Duration, passes in
 		}
 		return inARow == passes, r.checkAlive()
 	})
-	return tellIfDone(err, tell, r.name+" passed "+human.Plural(passes, "health probe"))
+	return noteIfDone(err, note, r.name+" passed "+human.Plural(passes, "health probe"))
 }
 
 // activity is what the load has asked of one replica.
@@ -154,7 +154,7 @@ func (r *replica) drain(ctx context.Context, quiet time.Duration) error {
 	})
 }
 
-func (r *replica) term(tell func(string)) error {
+func (r *replica) term(note func(string)) error {
 	a, err := r.activity()
 	if err := errors.Join(err, r.checkAlive()); err != nil {
 		return err
@@ -168,13 +168,13 @@ func (r *replica) term(tell func(string)) error {
 	r.stopRestarting()
 	r.termAt = time.Now()
 	r.process.signal(syscall.SIGTERM)
-	tell(fmt.Sprintf("%s on %s got SIGTERM with %s in flight", r.version, r.name, human.Plural(a.inFlight, "request")))
+	note(fmt.Sprintf("%s on %s got SIGTERM with %s in flight", r.version, r.name, human.Plural(a.inFlight, "request")))
 	return nil
 }
 
-func (r *replica) stop(ctx context.Context, tell func(string)) error {
+func (r *replica) stop(ctx context.Context, note func(string)) error {
 	if r.termAt.IsZero() || !r.running() {
-		if err := r.term(tell); err != nil {
+		if err := r.term(note); err != nil {
 			return err
 		}
 	}
@@ -183,7 +183,7 @@ func (r *replica) stop(ctx context.Context, tell func(string)) error {
 		how = "was killed"
 	}
 	r.process = nil
-	return tellIfDone(ctx.Err(), tell, fmt.Sprintf("%s on %s %s", r.version, r.name, how))
+	return noteIfDone(ctx.Err(), note, fmt.Sprintf("%s on %s %s", r.version, r.name, how))
 }
 
 // checkAlive reports a process that ended when no step had asked it to.

@@ -73,9 +73,6 @@ type Row struct {
 	Trials []*Trial `json:"-"`
 }
 
-// Measure returns any figure of the row's runs, or nil if none measured it.
-func (row Row) Measure(f Figure) *Cell { return measure(f, row.Trials) }
-
 // Cell is one figure over repeats. Times are in seconds.
 type Cell struct {
 	Runs    int     `json:"runs"` // that measured it
@@ -134,7 +131,7 @@ func measure(f Figure, trials []*Trial) *Cell {
 		return nil
 	}
 	cell := &Cell{Runs: len(values), Median: median, Overall: median, Min: slices.Min(values), Max: slices.Max(values)}
-	if !f.IsTime() {
+	if !f.isTime() {
 		cell.Overall, _ = values.Sum() // there are values
 	}
 	return cell

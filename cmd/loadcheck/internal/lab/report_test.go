@@ -45,8 +45,16 @@ func trialWith(t *testing.T, badGateways, retried int) *Trial {
 }
 
 func TestTableShowsMedianRangeTotalAndPublished(t *testing.T) {
-	got := tallied(t, "502>0",
-		trialWith(t, 1000, unknown), trialWith(t, 1, 7), trialWith(t, 4, unknown), trialWith(t, 3, unknown)).Table()
+	table := tallied(t, "502>0",
+		trialWith(t, 1000, unknown), trialWith(t, 1, 7), trialWith(t, 4, unknown), trialWith(t, 3, unknown),
+	).table("verdict", Row.verdicts)
+	got := make([][]string, 1+len(table.Rows))
+	for i, column := range table.Columns {
+		got[0] = append(got[0], column.Name)
+		for j, row := range table.Rows {
+			got[j+1] = append(got[j+1], row[i].Text)
+		}
+	}
 	want := [][]string{
 		{"case", "502", "confirmed", "verdict"},
 		{"only", "3.5 (1–1,000)", "7 in 1 of 4", "fail"},
@@ -69,7 +77,7 @@ func TestConditionsJudgeRunsTogether(t *testing.T) {
 		"confirmed==0": result.Fail, // one run could not tell
 	} {
 		if got := tallied(t, expr, trialWith(t, 0, unknown), trialWith(t, 5, 0)); got.Verdict != want {
-			t.Errorf("%s: %s, want %s", expr, got.Conclusion(), want)
+			t.Errorf("%s: %s, want %s", expr, got.conclusion(), want)
 		}
 	}
 }
@@ -79,7 +87,7 @@ func TestARunWithAnErrorCountsForNothing(t *testing.T) {
 	broken.Error = "the reload never happened"
 	got := tallied(t, "502>0", trialWith(t, 1, unknown), broken)
 	if got.Verdict != result.Inconclusive || got.Total.Cells["502"].Overall != 1 {
-		t.Errorf("got %s with %q", got.Verdict, got.Table())
+		t.Errorf("got %s with %+v", got.Verdict, got.Total.Cells["502"])
 	}
 }
 

@@ -99,7 +99,7 @@ func TestWhatIsMissingIsSkippedUnlessItWasAskedForByName(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	notes := strings.Join(l.report(nil).Notes(), "\n")
+	notes := strings.Join(l.report(nil).notes(), "\n")
 	for _, want := range []string{"gunicorn-sync", "apt-get install gunicorn", "--global pm2", "compose-rolling"} {
 		if !strings.Contains(notes, want) || strings.Contains(notes, "nginx-killed") {
 			t.Errorf("the notes lack %q, or skip too much:\n%s", want, notes)

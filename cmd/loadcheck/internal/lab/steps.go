@@ -145,37 +145,37 @@ func (s step) describe(r renderer) (string, error) {
 	return "# " + text, nil
 }
 
-// perform carries out steps, and tells what each did in a sentence.
-func (b *testbed) perform(ctx context.Context, steps []step, tell func(string)) error {
+// perform carries out steps, and notes what each did in a sentence.
+func (b *testbed) perform(ctx context.Context, steps []step, note func(string)) error {
 	for i, s := range steps {
-		if err := b.performOne(ctx, s, tell); err != nil {
+		if err := b.performOne(ctx, s, note); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
 	}
 	return nil
 }
 
-func (b *testbed) performOne(ctx context.Context, s step, tell func(string)) error {
+func (b *testbed) performOne(ctx context.Context, s step, note func(string)) error {
 	switch {
 	case s.Route != nil:
 		did := b.experiment.Proxy + ", still the same process, loaded a config that routes to " + human.List(s.Route)
-		return tellIfDone(b.proxy.route(ctx, s.Route), tell, did)
+		return noteIfDone(b.proxy.route(ctx, s.Route), note, did)
 	case s.Touch != "":
 		err := os.WriteFile(filepath.Join(b.dir, s.Touch), nil, 0o666)
-		return tellIfDone(err, tell, "the file "+s.Touch+" was created")
+		return noteIfDone(err, note, "the file "+s.Touch+" was created")
 	case s.See != "":
 		return b.awaitVersion(ctx, s.See) // the load's own sighting is in the story
 	case s.Sleep > 0:
 		return sleep(ctx, s.Sleep)
 	default:
-		return b.driver.perform(ctx, s, tell)
+		return b.driver.perform(ctx, s, note)
 	}
 }
 
-// runScript carries out a run step. It is told as it begins, since what the
+// runScript carries out a run step. It is noted as it begins, since what the
 // load then sees is its effect.
 func (s step) runScript(
-	ctx context.Context, b *testbed, r renderer, shell func(string) (*exec.Cmd, error), tell func(string),
+	ctx context.Context, b *testbed, r renderer, shell func(string) (*exec.Cmd, error), note func(string),
 ) error {
 	script, err := r.render("run", s.Run)
 	if err != nil {
@@ -190,7 +190,7 @@ func (s step) runScript(
 	if more {
 		firstLine += " …"
 	}
-	tell("$ " + firstLine)
+	note("$ " + firstLine)
 	_, err = runToEnd(ctx, "the script", cmd, scriptTimeout)
 	return err
 }
@@ -201,10 +201,10 @@ func endingWithTheLab(script string) string {
 	return "trap 'kill -KILL 0' TERM\n(set -e\n" + script + "\n) &\nwait $!"
 }
 
-// tellIfDone tells what a step did, unless it failed with err.
-func tellIfDone(err error, tell func(string), did string) error {
+// noteIfDone notes what a step did, unless it failed with err.
+func noteIfDone(err error, note func(string), did string) error {
 	if err == nil {
-		tell(did)
+		note(did)
 	}
 	return err
 }

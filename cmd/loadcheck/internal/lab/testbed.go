@@ -23,8 +23,8 @@ const probeInterval = 37 * time.Millisecond
 type driver interface {
 	// begin starts the first version of these replicas.
 	begin(ctx context.Context, replicas []string) error
-	// perform carries out a step that is about replicas, and tells what it did.
-	perform(ctx context.Context, s step, tell func(string)) error
+	// perform carries out a step that is about replicas, and notes what it did.
+	perform(ctx context.Context, s step, note func(string)) error
 	// logs returns the logs in which the replicas record their work.
 	logs() []*serverLog
 	// checkAlive reports a replica that ended when no step had asked it to.

@@ -1,4 +1,4 @@
-package labpage_test
+package lab_test
 
 import (
 	"bytes"
@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
-	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab/labpage"
 	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -20,7 +19,7 @@ func trial(t *testing.T, repeat int, run *reporttest.Run) *lab.Trial {
 func write(t *testing.T, report *lab.Report) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	if err := labpage.Write(&out, report); err != nil {
+	if err := lab.WriteHTML(&out, report); err != nil {
 		t.Fatal(err)
 	}
 	return out.Bytes()
