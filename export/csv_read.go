@@ -200,22 +200,23 @@ func (c *csvReader) readRunEnd() error {
 // finish delivers the end, and says what the file lacks.
 func (c *csvReader) finish(sink history.Sink) error {
 	const hint = "; to judge its rows as they are, delete the run_end column"
-	var lack string
+	var problem string
 	switch {
 	case c.cut:
-		lack = "is cut short"
+		problem = "is cut short"
 		c.end = nil
 	case c.isCut():
-		lack = "is cut short" + hint
+		problem = "is cut short" + hint
 	case c.end == nil:
 		c.end = c.assumedEnd()
 	case c.ending == endedRequestsOnly:
-		lack = "holds only the requests of a run that was also judged on other things, so judge the run's --log" + hint
+		problem = "holds only the requests of a run that was also judged on other things, " +
+			"so judge the run's --log" + hint
 	case c.ending != endedComplete || c.rows < c.end.Scheduled:
-		lack = "holds only a part of its run" + hint
+		problem = "holds only a part of its run" + hint
 	}
-	if lack != "" {
-		if err := sink.Mark(history.Mark{Kind: history.Incomplete, Text: c.input.name + " " + lack}); err != nil {
+	if problem != "" {
+		if err := sink.Mark(history.Mark{Kind: history.Incomplete, Text: c.input.name + " " + problem}); err != nil {
 			return err
 		}
 	}

@@ -8,9 +8,9 @@ import (
 
 // foreignFormat is a kind of file that people give in place of a saved run.
 type foreignFormat struct {
-	sign *regexp.Regexp // matches the file's beginning
-	what string
-	todo string
+	pattern *regexp.Regexp // matches the file's beginning
+	what    string
+	advice  string
 }
 
 const (
@@ -62,9 +62,9 @@ var foreignFormats = sync.OnceValue(func() []foreignFormat {
 // explainForeign replaces the error of a file that is no saved run, if its first bytes show what it is.
 func explainForeign(name string, head []byte, err error) error {
 	for _, format := range foreignFormats() {
-		if format.sign.Match(head) {
+		if format.pattern.Match(head) {
 			return fmt.Errorf("%s is not a loadcheck log or a CSV of requests: it looks like %s.\n%s",
-				name, format.what, format.todo)
+				name, format.what, format.advice)
 		}
 	}
 	return err

@@ -257,3 +257,15 @@ func TestABrokenMarkIsAnError(t *testing.T) {
 		wantReadError(t, want, withLine(t, `{"type":"mark","at_us":5,`+fields+`}`))
 	}
 }
+
+func TestAMergeKeepsEveryCriterionOfAnyShard(t *testing.T) {
+	t.Parallel()
+	want := filledRun(t).Start.Criteria
+	run := historytest.Steady(4, time.Second)
+	plain := saved(t, export.NewLog, run.Shard(0, 2).Play)
+	run.Start.Criteria = want
+	got := kept(t, reading(plain, saved(t, export.NewLog, run.Shard(1, 2).Play))).Start.Criteria
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v\nwant %+v", got, want)
+	}
+}

@@ -93,7 +93,7 @@ func (l *logReader) next() (isRecord bool, mark *history.Mark, err error) {
 		isRecord, mark, err = l.decode(text)
 	}
 	if isRecord {
-		tidyRecord(&l.scanner.record)
+		normalizeRecord(&l.scanner.record)
 		err = checkRecord(&l.scanner.record, l.start.Shard)
 	}
 	if err != nil {
@@ -157,8 +157,8 @@ func (l *logReader) decodeEnd(text []byte) error {
 	return nil
 }
 
-// tidyRecord makes a record from a file like one from a run.
-func tidyRecord(r *history.Record) {
+// normalizeRecord makes a record from a file like one from a run.
+func normalizeRecord(r *history.Record) {
 	r.Class = cmp.Or(r.Class, defaultClass)
 	r.Lag = max(r.Lag, history.Unknown)
 	if r.Outcome == history.Unsent {

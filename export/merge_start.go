@@ -2,7 +2,10 @@ package export
 
 import (
 	"cmp"
+	"encoding/json"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -49,7 +52,6 @@ func joinConnModes(a, b history.ConnMode) history.ConnMode {
 func (m *merge) joinCriteria() {
 	var all history.Criteria
 	asserts := agreement{flag: "--assert"}
-	version := agreement{flag: "--expect-version"}
 	matches := agreement{flag: "--backend-log-match"}
 	stableAsked := false
 	for _, log := range m.logs {
@@ -57,33 +59,53 @@ func (m *merge) joinCriteria() {
 		// A written gate replaces an implied one, and a percentage of the whole run is not one of a shard. So adding
 		// up different gates would not hold each shard to its own.
 		asserts.add(log, c.Asserts...)
-		all.Asserts = append(all.Asserts, c.Asserts...)
-		if c.ExpectVersion != "" {
-			version.add(log, c.ExpectVersion)
-			all.ExpectVersion = cmp.Or(all.ExpectVersion, c.ExpectVersion)
-		}
 		if len(c.BackendLogs) > 0 {
 			matches.add(log, c.BackendLogMatches...)
-			all.BackendLogs = append(all.BackendLogs, c.BackendLogs...)
 		}
-		all.ExpectChange = all.ExpectChange || c.ExpectChange
-		all.Deploy = all.Deploy || c.Deploy
-		all.StableFor = max(all.StableFor, c.StableFor)
 		stableAsked = stableAsked || c.StableFor > 0 && !c.StableImplied
-		all.Follows = append(all.Follows, c.Follows...)
 	}
-	all.Asserts = distinct(all.Asserts)
-	all.BackendLogs = distinct(all.BackendLogs)
+	m.requireAgreement(asserts)
+	for field, joined := range reflect.ValueOf(&all).Elem().Fields() {
+		m.joinCriterion(field, joined)
+	}
+	m.requireAgreement(matches)
 	all.BackendLogMatches = cmp.Or(matches.first, m.logs[0]).start.Criteria.BackendLogMatches
 	all.StableImplied = all.StableFor > 0 && !stableAsked
-	all.Follows = distinct(all.Follows)
 	m.start.Criteria = all
+}
 
-	for _, a := range []agreement{asserts, version, matches} {
-		if a.other != nil {
-			m.incomplete("shards %d and %d were run with different gates (%s), so no verdict covers both: "+
-				"give every shard the same", a.first.start.Shard.Index, a.other.start.Shard.Index, a.flag)
+// joinCriterion goes by a field's type, so that a new one needs no code here. A switch is on if any shard has it on,
+// lists of text are joined, and the longest duration counts. On anything else, the shards that set it must agree.
+func (m *merge) joinCriterion(field reflect.StructField, joined reflect.Value) {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	same := agreement{flag: "--" + strings.ReplaceAll(name, "_", "-")}
+	for _, log := range m.logs {
+		value := reflect.ValueOf(log.start.Criteria).FieldByIndex(field.Index)
+		if value.IsZero() {
+			continue
 		}
+		switch all := joined.Addr().Interface().(type) {
+		case *bool:
+			*all = true
+		case *[]string:
+			*all = distinct(append(*all, value.Interface().([]string)...))
+		case *time.Duration:
+			*all = max(*all, time.Duration(value.Int()))
+		default:
+			text, _ := json.Marshal(value.Interface()) // it was JSON
+			same.add(log, string(text))
+			if joined.IsZero() {
+				joined.Set(value)
+			}
+		}
+	}
+	m.requireAgreement(same)
+}
+
+func (m *merge) requireAgreement(a agreement) {
+	if a.other != nil {
+		m.incomplete("shards %d and %d were run with different gates (%s), so no verdict covers both: "+
+			"give every shard the same", a.first.start.Shard.Index, a.other.start.Shard.Index, a.flag)
 	}
 }
 

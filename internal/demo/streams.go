@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	defaultBeat = 250 * time.Millisecond
+	defaultInterval = 250 * time.Millisecond
 	// maxReplay is how many missed events a client that comes back is sent.
 	maxReplay = 1000
 )
 
-// streams serves /ws and /events. Each sends a message on every beat of the wall
-// clock, numbered by that beat, so that all replicas agree on the numbers.
+// streams serves /ws and /events. Each sends a message on every tick of the wall
+// clock, numbered by that tick, so that all replicas agree on the numbers.
 type streams struct {
 	version  *atomic.Pointer[string]
 	instance string
@@ -65,8 +65,8 @@ func (s *streams) close(ctx context.Context) {
 func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set(versionHeader, *s.version.Load())
 	w.Header().Set(instanceHeader, s.instance)
-	beat, ok := durationIn(r, "every", defaultBeat)
-	if !ok || beat < time.Millisecond {
+	interval, ok := durationIn(r, "every", defaultInterval)
+	if !ok || interval < time.Millisecond {
 		http.Error(w, "every must be a duration of at least 1ms", http.StatusBadRequest)
 		return
 	}
@@ -76,20 +76,22 @@ func (s *streams) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.open.leave()
 	if r.URL.Path == "/ws" {
-		s.serveWebSocket(w, r, beat)
+		s.serveWebSocket(w, r, interval)
 	} else {
-		s.serveEvents(w, r, beat)
+		s.serveEvents(w, r, interval)
 	}
 }
 
-func currentBeat(beat time.Duration) int64 { return time.Now().UnixNano() / int64(beat) }
+func currentTick(interval time.Duration) int64 { return time.Now().UnixNano() / int64(interval) }
 
-// sendBeats sends each beat's message, from the given one on. It reports whether
+// sendTicks sends each tick's message, from the given one on. It reports whether
 // it stopped because streams are closing.
-func (s *streams) sendBeats(ctx context.Context, beat time.Duration, seq int64, send func(int64, []byte) error) bool {
+func (s *streams) sendTicks(
+	ctx context.Context, interval time.Duration, seq int64, send func(int64, []byte) error,
+) bool {
 	for ; ; seq++ {
 		select {
-		case <-time.After(time.Until(time.Unix(0, seq*int64(beat)))):
+		case <-time.After(time.Until(time.Unix(0, seq*int64(interval)))):
 		case <-s.closing:
 			return true
 		case <-ctx.Done():
@@ -108,7 +110,7 @@ func (s *streams) sendBeats(ctx context.Context, beat time.Duration, seq int64, 
 
 // serveWebSocket also echoes what it is sent. It has no replay, so a client misses
 // the beats that pass while it reconnects.
-func (s *streams) serveWebSocket(w http.ResponseWriter, r *http.Request, beat time.Duration) {
+func (s *streams) serveWebSocket(w http.ResponseWriter, r *http.Request, interval time.Duration) {
 	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return // it has answered
@@ -127,15 +129,15 @@ func (s *streams) serveWebSocket(w http.ResponseWriter, r *http.Request, beat ti
 		}
 	})
 	send := func(_ int64, message []byte) error { return conn.Write(ctx, websocket.MessageText, message) }
-	if s.sendBeats(ctx, beat, currentBeat(beat), send) {
+	if s.sendTicks(ctx, interval, currentTick(interval), send) {
 		_ = conn.Close(websocket.StatusGoingAway, "shutting down")
 	}
 	_ = conn.CloseNow()
 }
 
 // serveEvents goes on from Last-Event-ID, so that a client misses nothing.
-func (s *streams) serveEvents(w http.ResponseWriter, r *http.Request, beat time.Duration) {
-	first := currentBeat(beat)
+func (s *streams) serveEvents(w http.ResponseWriter, r *http.Request, interval time.Duration) {
+	first := currentTick(interval)
 	if last, err := strconv.ParseInt(r.Header.Get("Last-Event-ID"), 10, 64); err == nil && last <= first {
 		first = max(last+1, first-maxReplay)
 	}
@@ -147,7 +149,7 @@ func (s *streams) serveEvents(w http.ResponseWriter, r *http.Request, beat time.
 		fmt.Fprintf(w, "id: %d\ndata: %s\n\n", seq, message)
 		return flush()
 	}
-	if flush() != nil || !s.sendBeats(r.Context(), beat, first, send) {
+	if flush() != nil || !s.sendTicks(r.Context(), interval, first, send) {
 		panic(http.ErrAbortHandler) // returning would end the body properly
 	}
 }

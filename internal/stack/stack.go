@@ -10,13 +10,13 @@ import (
 // is that section's anchor.
 type Name string
 
-type stackSign struct {
-	stack Name
-	sign  *regexp.Regexp
+type signature struct {
+	stack   Name
+	pattern *regexp.Regexp
 }
 
 // An application server comes before the proxy that may stand in front of it.
-var stackSigns = []stackSign{
+var signatures = []signature{
 	{"docker-compose", regexp.MustCompile(`(?i)\bdocker[ -]compose\b`)},
 	{"uvicorn", regexp.MustCompile(`(?i)\buvicorn\b`)},
 	{"gunicorn", regexp.MustCompile(`(?i)\bgunicorn\b`)},
@@ -32,11 +32,11 @@ var stackSigns = []stackSign{
 // In returns the stack that a deploy command or a Server header names, or
 // nothing.
 func In(text string) Name {
-	i := slices.IndexFunc(stackSigns, func(s stackSign) bool { return s.sign.MatchString(text) })
+	i := slices.IndexFunc(signatures, func(s signature) bool { return s.pattern.MatchString(text) })
 	if i < 0 {
 		return ""
 	}
-	return stackSigns[i].stack
+	return signatures[i].stack
 }
 
 // WithRecipe adds to a piece of advice where the stack's tested recipe is.

@@ -40,7 +40,7 @@ type OutputLine struct {
 	// for the deploy command.
 	Follow int `json:"follow,omitempty"`
 	// Printed is when the line came. Its mark may be later, since in a flood
-	// lines are held back until it is known whether they are near trouble.
+	// lines are held back until it is known whether they are near a failure.
 	Printed Micros `json:"printed_us"`
 	// Dropped counts the lines before this one that a flood left no room for.
 	Dropped int64 `json:"dropped,omitempty"`

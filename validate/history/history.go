@@ -9,7 +9,11 @@
 // writes a time.Duration of a Start as text ("1.5s"), and any other as microseconds.
 package history
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+)
 
 // Sink receives a history. Its methods are called one at a time: Start, then
 // Records and Mark in any order, then End, which is missing if the run was cut
@@ -48,7 +52,7 @@ type Load struct {
 	Target      string        `json:"target"`             // the first URL's scheme, host and path
 	Demo        bool          `json:"demo,omitempty"`     // the target was the built-in backend
 	RPS         float64       `json:"rps"`                // the highest rate, of all shards together
-	Shape       string        `json:"shape,omitempty"`    // stages and arrivals in words; empty for a steady beat
+	Shape       string        `json:"shape,omitempty"`    // stages and arrivals in words; empty for a constant rate
 	Duration    time.Duration `json:"duration,omitempty"` // zero if the run goes on until it is stopped
 	Warmup      time.Duration `json:"warmup,omitempty"`
 	Classes     []Class       `json:"classes,omitempty"`
@@ -86,7 +90,8 @@ type Class struct {
 	Weight int    `json:"weight"`
 }
 
-// Criteria are the gates and analysis settings by which a run is judged.
+// Criteria are the gates and analysis settings by which a run is judged. A new field needs only its tag: the
+// log, the summary and the merging of shards follow from that and its type.
 type Criteria struct {
 	Asserts       []string `json:"asserts,omitempty"` // as written: "slow.p99<3.5s"
 	ExpectVersion string   `json:"expect_version,omitempty"`
@@ -103,7 +108,7 @@ type Criteria struct {
 	BackendLogs       []string `json:"backend_logs,omitempty"`
 	BackendLogMatches []string `json:"backend_log_matches,omitempty"`
 	// Follows are the commands whose output is dated in the history, with
-	// credentials blanked.
+	// credentials redacted.
 	Follows []string `json:"follows,omitempty"`
 }
 
@@ -121,3 +126,94 @@ type End struct {
 	Scheduled   int64 `json:"scheduled"`
 	Interrupted bool  `json:"interrupted"`
 }
+
+// ConnMode says whether requests share connections.
+type ConnMode string
+
+// The connection modes.
+const (
+	Reuse ConnMode = "reuse"
+	Fresh ConnMode = "fresh" // a new connection for each request
+	Both  ConnMode = "both"  // half of each class each way
+	// Auto is Reuse, unless the run judges a deploy. Then half of the requests,
+	// and at most 50 a second, go on fresh connections. Only such a run has Auto
+	// in its history's start.
+	Auto ConnMode = "auto"
+)
+
+// MarshalText implements encoding.TextMarshaler.
+func (m ConnMode) MarshalText() ([]byte, error) { return []byte(m), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *ConnMode) UnmarshalText(text []byte) error {
+	switch mode := ConnMode(text); mode {
+	case Reuse, Fresh, Both, Auto:
+		*m = mode
+		return nil
+	default:
+		return fmt.Errorf("%q is not a connection mode: want auto, reuse, fresh or both", mode)
+	}
+}
+
+// StaleMode says what a request does with a pooled connection that the server
+// has closed unannounced.
+type StaleMode string
+
+// The stale modes.
+const (
+	StaleFail   StaleMode = "fail"   // write to it and fail, as a simple client does
+	StaleRedial StaleMode = "redial" // look first and dial anew, as a careful one does
+)
+
+// MarshalText implements encoding.TextMarshaler.
+func (m StaleMode) MarshalText() ([]byte, error) { return []byte(m), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (m *StaleMode) UnmarshalText(text []byte) error {
+	switch mode := StaleMode(text); mode {
+	case StaleFail, StaleRedial:
+		*m = mode
+		return nil
+	default:
+		return fmt.Errorf("%q is not a stale mode: want fail or redial", mode)
+	}
+}
+
+// Tee is a Sink that passes a history to each of its sinks. One that fails
+// does not keep the others from their part.
+type Tee []Sink
+
+func tee[T any](sinks Tee, deliver func(Sink, T) error, part T) error {
+	var all error
+	for _, sink := range sinks {
+		all = errors.Join(all, deliver(sink, part))
+	}
+	return all
+}
+
+// Start implements Sink.
+func (t Tee) Start(start Start) error { return tee(t, Sink.Start, start) }
+
+// Records implements Sink.
+func (t Tee) Records(records []Record) error { return tee(t, Sink.Records, records) }
+
+// Mark implements Sink.
+func (t Tee) Mark(mark Mark) error { return tee(t, Sink.Mark, mark) }
+
+// End implements Sink.
+func (t Tee) End(end End) error { return tee(t, Sink.End, end) }
+
+// Discard is a Sink that does nothing. Embed it to write only some methods.
+type Discard struct{}
+
+// Start implements Sink.
+func (Discard) Start(Start) error { return nil }
+
+// Records implements Sink.
+func (Discard) Records([]Record) error { return nil }
+
+// Mark implements Sink.
+func (Discard) Mark(Mark) error { return nil }
+
+// End implements Sink.
+func (Discard) End(End) error { return nil }

@@ -70,7 +70,7 @@ type StreamEnd string
 // The ways in which a stream ends.
 const (
 	StreamClosed StreamEnd = "closed" // by the server, in good order
-	StreamSilent StreamEnd = "silent" // a sign of life was due, and none came within the timeout
+	StreamSilent StreamEnd = "silent" // a message or heartbeat was due, and none came within the timeout
 	StreamCut    StreamEnd = "cut"    // in any other way, while the run lasted
 	StreamPaused StreamEnd = "paused" // cut while this process was stopped, perhaps for that reason
 	StreamHeld   StreamEnd = "held"   // by us, because the run was over
@@ -86,7 +86,7 @@ type StreamEnded struct {
 	Detail string    `json:"detail,omitempty"`
 
 	Lasted Micros `json:"lasted_us"`
-	Quiet  Micros `json:"quiet_us"` // since its last sign of life
+	Quiet  Micros `json:"quiet_us"` // since its last message or heartbeat
 	// Delay is how long the server asked us to wait before reconnecting.
 	Delay Micros `json:"delay_us,omitempty"`
 
@@ -139,7 +139,7 @@ type StreamCounts struct {
 	// Missed is below zero when messages that had been skipped came after all.
 	Missed   int64 `json:"missed,omitempty"`
 	Repeated int64 `json:"repeated,omitempty"`
-	// Overdue is how many streams now owe a sign of life.
+	// Overdue is how many streams are late with a message or heartbeat.
 	Overdue int `json:"overdue,omitempty"`
 }
 

@@ -21,8 +21,8 @@ import (
 
 const maxFileSize = 1 << 20
 
-// OnlyCase is the name of the case of an experiment that lists none.
-const OnlyCase = "default"
+// onlyCase is the name of the case of an experiment that lists none.
+const onlyCase = "default"
 
 // everything is the argument that chooses all built-in experiments.
 const everything = "all"
@@ -103,7 +103,7 @@ func read(source string) (*Experiment, error) {
 		return nil, errors.New("the file needs a name before its extension")
 	}
 	if len(e.Cases) == 0 {
-		e.Cases = []variant{{Name: OnlyCase}}
+		e.Cases = []variant{{Name: onlyCase}}
 	}
 	for i := range e.Cases {
 		e.Cases[i].Setup = e.Setup.with(e.Cases[i].Setup)

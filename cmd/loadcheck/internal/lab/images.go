@@ -28,7 +28,7 @@ type imageStore struct {
 
 // build returns the name of an image that holds a program, on its PATH, and
 // the program's libraries.
-func (s *imageStore) build(ctx context.Context, tools toolbox, program string) (string, error) {
+func (s *imageStore) build(ctx context.Context, tools programSet, program string) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	path := tools[program].command[0]

@@ -27,7 +27,7 @@ type Options struct {
 	Keep     string // a folder for each run's logs and configs; empty to keep nothing
 	// Abort, once closed, ends an interrupted run's wait for requests in flight.
 	Abort <-chan struct{}
-	// Done, if set, is told of each trial as it ends, one at a time.
+	// Done, if set, is called with each trial as it ends, one at a time.
 	Done func(*Trial)
 }
 
@@ -36,7 +36,7 @@ type Lab struct {
 	opts        Options
 	experiments []*Experiment
 	skipped     []Skipped
-	tools       map[*Experiment]toolbox
+	tools       map[*Experiment]programSet
 	images      imageStore
 
 	mu       sync.Mutex // guards warnings, and calls of opts.Done
@@ -49,7 +49,7 @@ func New(ctx context.Context, experiments []*Experiment, opts Options) (*Lab, er
 	if runtime.GOOS == "windows" {
 		return nil, errors.New("the lab stops and reloads processes with Unix signals: run it on Linux, macOS or WSL")
 	}
-	l := &Lab{opts: opts, tools: map[*Experiment]toolbox{}, images: imageStore{names: map[string]string{}}}
+	l := &Lab{opts: opts, tools: map[*Experiment]programSet{}, images: imageStore{names: map[string]string{}}}
 	if err := l.chooseRunnable(ctx, experiments); err != nil {
 		return nil, err
 	}

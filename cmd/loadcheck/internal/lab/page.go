@@ -32,7 +32,7 @@ type rollout struct {
 }
 
 func (r rollout) name(separator string) string {
-	if len(r.res.Rows) <= 1 && r.Case == OnlyCase {
+	if len(r.res.Rows) <= 1 && r.Case == onlyCase {
 		return r.res.Name
 	}
 	return r.res.Name + separator + r.Case

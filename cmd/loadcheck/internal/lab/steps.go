@@ -164,7 +164,7 @@ func (b *testbed) performOne(ctx context.Context, s step, note func(string)) err
 		err := os.WriteFile(filepath.Join(b.dir, s.Touch), nil, 0o666)
 		return noteIfDone(err, note, "the file "+s.Touch+" was created")
 	case s.See != "":
-		return b.awaitVersion(ctx, s.See) // the load's own sighting is in the story
+		return b.awaitVersion(ctx, s.See) // the story has the load's own record of it
 	case s.Sleep > 0:
 		return sleep(ctx, s.Sleep)
 	default:

@@ -37,7 +37,7 @@ type driver interface {
 type testbed struct {
 	experiment *Experiment
 	setup      setup
-	tools      toolbox
+	tools      programSet
 
 	dir      string // temporary; the processes' working folder and home
 	records  string // the folder for logs, and for copies of configs
