@@ -34,48 +34,40 @@ type Analyzer struct {
 	options  Options
 	finished bool
 
-	run      run
-	order    sequencer
-	checkers []checker // nil until Start
-	// recorders are the checkers that need every record's own text as it arrives.
-	recorders []recorder
-	timeline  timeline
-	output    outputLog
+	timeline  *builder // nil until Start
+	checkers  []checker
+	recorders []recorder // those of the checkers that need whole records
 
-	arrived  request // kept here so that no record costs an allocation
-	previous request // the latest of the schedule, in order of due time
-}
-
-// recorder is a checker that also takes the record of each started request, in
-// the order of arrival.
-type recorder interface {
-	record(*history.Record, *class) error
+	// These gather figures, and judge nothing.
+	failures failureLog
+	output   outputLog
+	overview overview
+	seconds  secondRows
 }
 
 // New returns an Analyzer. Close it when done.
 func New(options Options) *Analyzer {
-	return &Analyzer{options: options, run: run{tally: newTally()}}
+	return &Analyzer{options: options, failures: failureLog{groups: map[failureKey]*failureGroup{}}}
 }
 
 // Start implements history.Sink. It fails if Check does.
-func (a *Analyzer) Start(start history.Start) (err error) {
+func (a *Analyzer) Start(start history.Start) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.checkers != nil {
+	if a.timeline != nil {
 		return errors.New("the history has two starts")
 	}
 	var names []string
 	for _, class := range start.Load.Classes {
 		names = append(names, class.Name)
 	}
-	if a.run.gates, err = parseGates(start.Criteria, names); err != nil {
+	gates, err := parseGates(start.Criteria, names)
+	if err != nil {
 		return err
 	}
-	a.run.Start = start
-	a.run.tally.declare(start, a.run.gates)
-	a.order = newSequencer(start, &a.run.tally.classes, a.follow)
-	a.timeline = newTimeline(&a.run, a.options.OnSecond)
-	a.checkers = newCheckers(&a.run, a.options)
+	a.timeline = newBuilder(start, gates, a.addRequest)
+	a.seconds = secondRows{deliver: a.options.OnSecond, classes: &a.timeline.classes}
+	a.checkers = newCheckers(a.timeline.run, a.options)
 	for _, c := range a.checkers {
 		if r, ok := c.(recorder); ok {
 			a.recorders = append(a.recorders, r)
@@ -86,7 +78,7 @@ func (a *Analyzer) Start(start history.Start) (err error) {
 
 func (a *Analyzer) ready() error {
 	switch {
-	case a.checkers == nil:
+	case a.timeline == nil:
 		return errors.New("the history has no start")
 	case a.finished:
 		return errors.New("the history has been summed up already")
@@ -102,45 +94,36 @@ func (a *Analyzer) Records(records []history.Record) error {
 		return err
 	}
 	for i := range records {
-		if err := a.record(&records[i]); err != nil {
+		if err := a.addRecord(&records[i]); err != nil {
 			return err
 		}
 	}
-	return a.timeline.seconds.takeError()
+	return a.seconds.takeError()
 }
 
-func (a *Analyzer) record(record *history.Record) error {
-	if record.Outcome < history.OK || record.Outcome > history.Unsent {
-		return errors.New("a record has no outcome")
+func (a *Analyzer) addRecord(record *history.Record) error {
+	r, err := a.timeline.addRecord(record)
+	if err != nil {
+		return err
 	}
-	a.run.tally.add(record, &a.arrived)
-	if record.Outcome != history.Unsent {
-		for _, r := range a.recorders {
-			if err := r.record(record, a.arrived.class); err != nil {
-				return err
-			}
+	a.failures.add(record, r)
+	for _, c := range a.recorders {
+		if record.Outcome != history.Unsent {
+			err = errors.Join(err, c.record(record, r.class))
 		}
 	}
-	return a.order.add(&a.arrived)
+	return err
 }
 
-// follow passes on the next request in order of due time.
-func (a *Analyzer) follow(r *request) {
-	if a.previous.outcome != 0 && !r.canFollow(&a.previous, a.order.numbered) {
-		a.run.outOfPlace++
-	}
-	r.due = max(r.due, a.run.scheduled.last)
-	if r.step == 0 {
-		a.previous = *r
-	}
-	a.run.scheduled.add(r.due)
+// addRequest takes the next request in order of due time.
+func (a *Analyzer) addRequest(r *request) {
+	a.overview.add(r)
+	a.seconds.add(r)
 	if r.outcome != history.Unsent {
 		for _, c := range a.checkers {
 			c.request(r)
 		}
-		a.run.noteStarted(r)
 	}
-	a.timeline.add(r)
 }
 
 // Mark implements history.Sink.
@@ -150,8 +133,8 @@ func (a *Analyzer) Mark(mark history.Mark) error {
 	if err := a.ready(); err != nil {
 		return err
 	}
-	a.run.noteMark(&mark)
-	a.output.add(&mark, a.run.Start)
+	a.timeline.addMark(&mark)
+	a.output.add(&mark, a.timeline.Start)
 	for _, c := range a.checkers {
 		c.mark(&mark)
 	}
@@ -162,7 +145,9 @@ func (a *Analyzer) Mark(mark history.Mark) error {
 func (a *Analyzer) End(end history.End) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.run.end = &end
+	if a.timeline != nil {
+		a.timeline.end = &end
+	}
 	return nil
 }
 
@@ -177,12 +162,8 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 	}
 	// The checkers know the history only up to the oldest request in flight, so
 	// time that a request spends waiting never counts as quiet.
-	a.order.catchUp()
-	known := a.run.scheduled.last
-	if a.run.onlyStreams() {
-		known = now // no request is scheduled, so none is awaited
-	}
-	settled = !a.overdue(now - known)
+	known, overdue := a.timeline.knownUntil(now)
+	settled = !overdue
 	for _, c := range a.checkers {
 		if c.waitsFor(known).reason != nil {
 			settled = false
@@ -199,16 +180,6 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 	return false, ""
 }
 
-// overdue reports whether a request has been awaited for longer than any took,
-// so that it may still fail after the load has ended.
-func (a *Analyzer) overdue(awaited time.Duration) bool {
-	var slowest time.Duration
-	for _, class := range a.run.tally.classes.all {
-		slowest = max(slowest, class.latency.Max())
-	}
-	return awaited > 2*slowest+a.run.widestGap+time.Second && !a.order.journeyOpen(a.order.next)
-}
-
 // Summary judges the history so far, which is cut short if it had no End. It
 // can be called once. If OnSecond fails, the summary comes with that error.
 func (a *Analyzer) Summary() (*result.Summary, error) {
@@ -218,24 +189,24 @@ func (a *Analyzer) Summary() (*result.Summary, error) {
 		return nil, err
 	}
 	a.finished = true
-	if err := a.order.drain(); err != nil {
+	s := &result.Summary{Schema: schema}
+	if err := a.timeline.finish(s); err != nil {
 		return nil, err
 	}
-	s := &result.Summary{Schema: schema, Start: a.run.Start, Deploy: a.run.deploy, Duration: result.Millis(a.run.scheduled.last)}
-	if a.run.end != nil {
-		s.Duration = max(s.Duration, result.Millis(a.run.end.At))
-	}
-	a.run.tally.fill(s)
-	a.timeline.fill(s)
+	a.seconds.flush()
+	s.Overview = a.overview.until(time.Duration(s.Duration))
 	a.conclude(s)
-	return s, a.timeline.seconds.takeError()
+	return s, a.seconds.takeError()
 }
 
 // Close removes the temporary files.
 func (a *Analyzer) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	err := a.order.sorter.Close()
+	if a.timeline == nil {
+		return nil
+	}
+	err := a.timeline.Close()
 	for _, c := range a.checkers {
 		if closer, ok := c.(io.Closer); ok {
 			err = errors.Join(err, closer.Close())

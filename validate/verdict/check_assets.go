@@ -31,9 +31,9 @@ type assetChecker struct {
 	pages       history.Pages // their sum
 }
 
-func newAssetChecker(r *run) *assetChecker {
+func newAssetChecker(t *run) *assetChecker {
 	return &assetChecker{
-		run: r, checked: map[string]bool{}, broken: map[string]history.Asset{}, doubted: map[string]history.Asset{},
+		run: t, checked: map[string]bool{}, broken: map[string]history.Asset{}, doubted: map[string]history.Asset{},
 	}
 }
 
@@ -221,7 +221,7 @@ func (c *assetChecker) judgeFailed(j *judgement) {
 		WithNext("Keep whatever serves the assets up through the deploy: a page whose script fails to load is broken.")
 	j.addHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), result.EventAsset, failed.Text)
 	allowsFailures := func(g gate.Gate) bool {
-		isAboutThem := countsFailures(g.Metric) || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
+		isAboutThem := g.Metric.CountsFailures() || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
 		return isAboutThem && g.Class == "" && g.Limit > 0 && (g.Percent || g.Holds(1))
 	}
 	if slices.ContainsFunc(c.gates, allowsFailures) {

@@ -17,7 +17,7 @@ const reachTheApp = "Reach the app itself: use its own address or --resolve, add
 type cacheChecker struct {
 	noChecks
 	*run
-	classes byClass[cacheUse]
+	uses    byClass[cacheUse]
 	changes sightings // of a version or an instance
 
 	notStale sightings
@@ -43,13 +43,13 @@ func (s *cacheSighting) note(record *history.Record) {
 	s.add(record.Due)
 }
 
-func newCacheChecker(r *run) *cacheChecker { return &cacheChecker{run: r} }
+func newCacheChecker(t *run) *cacheChecker { return &cacheChecker{run: t} }
 
 func (c *cacheChecker) record(record *history.Record, class *class) error {
 	if record.Outcome != history.OK {
 		return nil
 	}
-	if use := c.classes.of(class); record.Cache == "" {
+	if use := c.uses.of(class); record.Cache == "" {
 		use.app.add(record.Due)
 	} else {
 		use.cached.note(record)
@@ -90,11 +90,11 @@ func (c *cacheChecker) judge(s *result.Summary, j *judgement) {
 
 	var cached []string
 	var header string
-	var slowest time.Duration
+
 	reachedApp := false
-	for _, class := range c.tally.classes.listed() {
-		slowest = max(slowest, class.latency.Max())
-		switch use := c.classes.of(class); {
+	for _, class := range c.classes.listed() {
+
+		switch use := c.uses.of(class); {
 		case use.app.since(from):
 			reachedApp = true
 		case use.cached.since(from):
@@ -108,7 +108,7 @@ func (c *cacheChecker) judge(s *result.Summary, j *judgement) {
 	case len(cached) > 0 && !reachedApp:
 		j.addMissingEvidence(findingf("only_cached", "a cache gave every answer %v (%v), so the app may be down behind it",
 			when, header).WithNext(reachTheApp))
-	case c.stale.count > 0 && staleFor >= time.Second+slowest:
+	case c.stale.count > 0 && staleFor >= time.Second+c.slowest():
 		j.addMissingEvidence(findingf("stale_cache",
 			"a cache gave only expired copies for the last %v (%v), so the app may be down behind it",
 			staleFor, c.stale.header).WithNext(reachTheApp))

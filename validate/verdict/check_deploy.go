@@ -18,7 +18,7 @@ type deployChecker struct {
 	afterOnNew sightings // those of them that got a new connection
 }
 
-func newDeployChecker(r *run) *deployChecker { return &deployChecker{run: r} }
+func newDeployChecker(t *run) *deployChecker { return &deployChecker{run: t} }
 
 func (c *deployChecker) request(r *request) {
 	if !c.deployEnded(r.due) {

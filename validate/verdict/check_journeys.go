@@ -40,9 +40,9 @@ type journeySoFar struct {
 	from, to string // the first version that answered, and another if there was one
 }
 
-func newJourneyChecker(r *run) *journeyChecker {
-	c := &journeyChecker{run: r, byClass: map[string]*journeyKind{}, underWay: map[int64]journeySoFar{}}
-	for _, journey := range r.Load.Users.Journeys {
+func newJourneyChecker(t *run) *journeyChecker {
+	c := &journeyChecker{run: t, byClass: map[string]*journeyKind{}, underWay: map[int64]journeySoFar{}}
+	for _, journey := range t.Load.Users.Journeys {
 		kind := &journeyKind{Journey: journey, brokenAt: make([]int64, len(journey.Classes))}
 		c.kinds = append(c.kinds, kind)
 		for _, class := range journey.Classes {

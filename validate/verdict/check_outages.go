@@ -13,6 +13,7 @@ import (
 
 const (
 	maxOutages = 1000
+	maxCut     = 1 << 16 // requests that wait to be dated by their failure
 	// A request is dated by its due time if it fails at once, or sooner than
 	// cutAtLeast in a class that is quicker than that.
 	atOnce     = 20 * time.Millisecond
@@ -23,9 +24,8 @@ const (
 type outageChecker struct {
 	noChecks
 	*run
-	paces   *byClass[pace]
-	whole   outageClock
-	classes byClass[outageClock]
+	whole  outageClock
+	clocks byClass[outageClock]
 	// cut holds the requests that were cut in flight, until the run reaches the
 	// time at which they failed. That time stands in their due field.
 	cut requestHeap
@@ -35,8 +35,8 @@ type outageChecker struct {
 	succeeded int64 // since the latest failure
 }
 
-func newOutageChecker(r *run, paces *byClass[pace]) *outageChecker {
-	return &outageChecker{run: r, paces: paces, list: []result.Outage{}}
+func newOutageChecker(t *run) *outageChecker {
+	return &outageChecker{run: t, list: []result.Outage{}}
 }
 
 func (c *outageChecker) request(r *request) {
@@ -45,8 +45,8 @@ func (c *outageChecker) request(r *request) {
 		c.add(r)
 		return
 	}
-	r.showsChange = true
-	if !c.wasCut(r) || len(c.cut) >= maxRing {
+
+	if !c.wasCut(r) || len(c.cut) >= maxCut {
 		c.add(r)
 		return
 	}
@@ -80,7 +80,7 @@ func (c *outageChecker) releaseCut(until time.Duration) {
 
 func (c *outageChecker) add(r *request) {
 	failed := r.outcome.Failed()
-	c.classes.of(r.class).add(r.due, failed)
+	c.clocks.of(r.class).add(r.due, failed)
 	previous := c.whole.span()
 	if c.whole.add(r.due, failed) {
 		c.file(previous)
@@ -120,7 +120,7 @@ func (c *outageChecker) measure(subject gate.Subject) (m measurement, measured b
 	}
 	clock := &c.whole
 	if subject.Class != "" {
-		clock = c.classes.of(c.classesOf(subject)[0])
+		clock = c.clocks.of(c.classesOf(subject)[0])
 	}
 	m.value = int64(clock.longest)
 	if clock.count == 0 {
@@ -132,8 +132,8 @@ func (c *outageChecker) measure(subject gate.Subject) (m measurement, measured b
 // unended returns an outage whose end the run did not see, if a gate tolerates
 // failures and there is one.
 func (c *outageChecker) unended(end time.Duration) *result.Finding {
-	for _, class := range c.tally.classes.listed() {
-		clock := c.classes.of(class)
+	for _, class := range c.classes.listed() {
+		clock := c.clocks.of(class)
 		timed, counted := c.tolerance(class.name)
 		if timed && clock.trailing > 0 || counted && clock.endsDown() {
 			if c.whole.trailing == 0 {
@@ -162,8 +162,8 @@ func (c *outageChecker) tolerance(class string) (timed, counted bool) {
 		case g.Class != "" && g.Class != class:
 		case g.Metric == gate.Outage:
 			timed = true
-		case !countsFailures(g.Metric):
-		case !limitsFailures(g) || g.Percent && g.Holds(100):
+		case !g.Metric.CountsFailures():
+		case !g.LimitsFailures() || g.Percent && g.Holds(100):
 			return false, false
 		default:
 			counted = counted || g.Limit > 0
@@ -177,8 +177,8 @@ func (c *outageChecker) waitsFor(end time.Duration) wait { return wait{reason: c
 func (c *outageChecker) judge(s *result.Summary, j *judgement) {
 	end := time.Duration(s.Duration)
 	c.releaseCut(math.MaxInt64)
-	for _, class := range c.tally.classes.all {
-		c.classes.of(class).finish(end)
+	for _, class := range c.classes.all {
+		c.clocks.of(class).finish(end)
 	}
 	c.whole.finish(end)
 	c.file(c.whole.span())

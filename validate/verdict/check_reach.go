@@ -21,8 +21,8 @@ type reachChecker struct {
 	addresses map[string]history.Address // by name and address, over all shards
 }
 
-func newReachChecker(r *run) *reachChecker {
-	return &reachChecker{run: r, addresses: map[string]history.Address{}}
+func newReachChecker(t *run) *reachChecker {
+	return &reachChecker{run: t, addresses: map[string]history.Address{}}
 }
 
 func (c *reachChecker) mark(m *history.Mark) {
@@ -70,8 +70,8 @@ func (c *reachChecker) judge(s *result.Summary, j *judgement) {
 // to be in flight whenever a replica stopped.
 func (c *reachChecker) sendsSlowRequests() bool {
 	var busy time.Duration
-	for _, class := range c.tally.classes.all {
-		busy += time.Duration(class.latency.Count()) * class.latency.Quantile(0.5)
+	for _, class := range c.classes.all {
+		busy += time.Duration(class.Latency.Count()) * class.Latency.Quantile(0.5)
 	}
 	return 2*busy >= c.started.last-c.started.first
 }
@@ -96,8 +96,8 @@ func (c *reachChecker) suggestFeatures(j *judgement) {
 
 func (c *reachChecker) judgeShard(j *judgement) {
 	var unsent []string
-	for _, class := range c.tally.classes.listed() {
-		if class.counts.Started() == 0 {
+	for _, class := range c.classes.listed() {
+		if class.Counts.Started() == 0 {
 			unsent = append(unsent, class.name)
 		}
 	}

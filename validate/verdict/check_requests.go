@@ -33,9 +33,9 @@ type requestChecker struct {
 // and the rest of that wait counts.
 const setUpAllowance = time.Second
 
-func newRequestChecker(r *run) *requestChecker {
-	c := &requestChecker{run: r}
-	if r.Load.Conn == history.Auto && r.hasGateOn(gate.Percentile, gate.Max) {
+func newRequestChecker(t *run) *requestChecker {
+	c := &requestChecker{run: t}
+	if t.Load.Conn == history.Auto && t.hasGateOn(gate.Percentile, gate.Max) {
 		c.gated = &byClass[histogram.Histogram]{}
 	}
 	return c
@@ -85,7 +85,7 @@ func (c *requestChecker) measure(subject gate.Subject) (measurement, bool) {
 func (c *requestChecker) measureLatency(subject gate.Subject) (m measurement) {
 	var all histogram.Histogram
 	for _, class := range c.classesOf(subject) {
-		latency := &class.latency
+		latency := &class.Latency
 		if c.gated != nil {
 			latency = c.gated.of(class)
 		}
@@ -114,7 +114,7 @@ func (c *requestChecker) judge(s *result.Summary, j *judgement) {
 		j.addMissingEvidence(bodiesUnchecked(check, s.TooLarge[check]))
 	}
 	warnOfLag(s, j)
-	if len(c.tally.classes.all) > maxClasses {
+	if len(c.classes.all) > maxClasses {
 		j.addWarning(findingf("too_many_classes", "there are over %v classes; the rest are reported together as %v",
 			maxClasses, otherClass))
 	}
@@ -226,8 +226,8 @@ func (c *requestChecker) addCaveats(s *result.Summary, j *judgement) {
 func (c *requestChecker) addFewSamples(s *result.Summary, j *judgement) {
 	var name, percentiles string
 	fewest := int64(math.MaxInt64)
-	for _, class := range c.tally.classes.listed() {
-		if n := class.latency.Count(); n > 0 && n < fewest {
+	for _, class := range c.classes.listed() {
+		if n := class.Latency.Count(); n > 0 && n < fewest {
 			name, fewest = class.name, n
 		}
 	}

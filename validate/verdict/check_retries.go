@@ -3,6 +3,7 @@ package verdict
 import (
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -20,9 +21,10 @@ const maxListedIDs = 1000
 type retryChecker struct {
 	noChecks
 	*run
-	classes      byClass[classRetries]
+	retries      byClass[classRetries]
 	confirmedIDs []string
 	detector     suspect.Detector
+	suspects     func() suspect.Findings // what the detector found; ask only at the end
 	executions   executions.Counter
 	openLog      func(name string) (io.ReadCloser, error)
 
@@ -40,17 +42,20 @@ type classRetries struct {
 	tooNoisy bool
 }
 
-func newRetryChecker(r *run, openLog func(name string) (io.ReadCloser, error)) *retryChecker {
-	return &retryChecker{
-		run: r, openLog: openLog, noSuspected: endedTooEarly, noExecutions: endedTooEarly,
-	}
+// newRetryChecker returns a checker that reads the backend logs with openLog, which may be nil.
+func newRetryChecker(t *run, openLog func(name string) (io.ReadCloser, error)) *retryChecker {
+	c := &retryChecker{run: t, openLog: openLog, noSuspected: endedTooEarly, noExecutions: endedTooEarly}
+	c.suspects = sync.OnceValue(func() suspect.Findings { return c.detector.Finish(len(t.classes.all)) })
+	return c
 }
 
 func (c *retryChecker) record(r *history.Record, class *class) error {
 	if r.Retries >= 0 {
-		own := c.classes.of(class)
+		own := c.retries.of(class)
 		own.withHeader++
-		own.confirmed += int64(bit(r.Retries > 0))
+		if r.Retries > 0 {
+			own.confirmed++
+		}
 	}
 	if len(c.Criteria.BackendLogs) == 0 {
 		return nil
@@ -88,7 +93,7 @@ func (c *retryChecker) measure(subject gate.Subject) (m measurement, measured bo
 	case gate.ExecutedTwice:
 		m.unknown, m.doubt = c.noExecutions, c.logsDoubt
 		for _, class := range c.classesOf(subject) {
-			m.value += c.classes.of(class).executedTwice
+			m.value += c.retries.of(class).executedTwice
 		}
 	default:
 		return m, false
@@ -99,16 +104,16 @@ func (c *retryChecker) measure(subject gate.Subject) (m measurement, measured bo
 
 func (c *retryChecker) withHeader(subject gate.Subject) (responses int64) {
 	for _, class := range c.classesOf(subject) {
-		responses += c.classes.of(class).withHeader
+		responses += c.retries.of(class).withHeader
 	}
 	return responses
 }
 
 func (c *retryChecker) measureConfirmed(subject gate.Subject) (m measurement) {
 	for _, class := range c.classesOf(subject) {
-		own := c.classes.of(class)
+		own := c.retries.of(class)
 		m.value += own.confirmed
-		if own.withHeader < class.counts.OK {
+		if own.withHeader < class.Counts.OK {
 			m.doubt = findingf("attempts_partial", "some responses lacked the attempts header")
 		}
 	}
@@ -127,7 +132,7 @@ func (c *retryChecker) measureConfirmed(subject gate.Subject) (m measurement) {
 func (c *retryChecker) measureSuspected(subject gate.Subject) (m measurement) {
 	m.unknown = c.noSuspected
 	for _, class := range c.classesOf(subject) {
-		own := c.classes.of(class)
+		own := c.retries.of(class)
 		m.value += own.suspected
 		if own.tooNoisy && m.doubt == nil {
 			m.doubt = latencyCannotTell("latency cannot tell for " + class.name)
@@ -220,15 +225,15 @@ func (c *retryChecker) countsCopies(class string) bool {
 }
 
 func (c *retryChecker) judgeSuspected(s *result.Summary) {
-	classes := &c.tally.classes
-	found := c.detector.Finish(len(classes.all))
+	classes := &c.classes
+	found := c.suspects()
 	var total int64
 	var untold []*class
 	for _, class := range classes.listed() {
-		own, outcome := c.classes.of(class), found.Classes[class.index]
+		own, outcome := c.retries.of(class), found.Classes[class.index]
 		if outcome.Note != "" {
 			own.cannotTell = latencyCannotTell(outcome.Note)
-			own.tooNoisy = !outcome.Fast && class.counts.OK > 0
+			own.tooNoisy = !outcome.Fast && class.Counts.OK > 0
 			s.Classes[class.name].SuspectedNote = outcome.Note
 			untold = append(untold, class)
 			continue
@@ -268,9 +273,9 @@ func (c *retryChecker) suspectedNote(untold []*class, classes int) *result.Findi
 	case len(untold) == 0:
 		return nil
 	case classes == 1:
-		return c.classes.of(untold[0]).cannotTell
+		return c.retries.of(untold[0]).cannotTell
 	case len(untold) == 1:
-		return latencyCannotTell(untold[0].name + ": " + c.classes.of(untold[0]).cannotTell.Text)
+		return latencyCannotTell(untold[0].name + ": " + c.retries.of(untold[0]).cannotTell.Text)
 	}
 	var names []string
 	for _, class := range untold {
@@ -317,7 +322,7 @@ func (c *retryChecker) countExecutions(r *result.Retries) (note *result.Finding)
 		r.ExecutedTwice = &found.Total
 		r.ExecutedTwiceIDs = append(r.ExecutedTwiceIDs, found.IDs...)
 		for index, n := range found.ByClass {
-			c.classes.of(c.tally.classes.all[index]).executedTwice = n
+			c.retries.of(c.classes.all[index]).executedTwice = n
 		}
 	}
 	return findingf("backend_log", "%v", found.Note)

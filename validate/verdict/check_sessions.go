@@ -52,8 +52,8 @@ type endedSession struct {
 	lost                     bool
 }
 
-func newSessionChecker(r *run) *sessionChecker {
-	return &sessionChecker{run: r, users: bitSet{}, lockedOut: bitSet{}}
+func newSessionChecker(t *run) *sessionChecker {
+	return &sessionChecker{run: t, users: bitSet{}, lockedOut: bitSet{}}
 }
 
 // expectedUsers is how many users the history should tell of.
@@ -89,7 +89,7 @@ func (c *sessionChecker) noteLogin(at time.Duration, login *history.Login) {
 		return
 	}
 	c.lockedOut.add(user)
-	if addEarliest(&c.failedLogins, at) {
+	if c.failedLogins.addUnordered(at) {
 		c.loginProblem = login.Problem
 	}
 }
@@ -103,13 +103,13 @@ func (c *sessionChecker) noteEnd(at time.Duration, end *history.SessionEnd) {
 	switch end.Ending {
 	case history.SessionKept:
 	case history.SessionLost:
-		if addEarliest(&c.lost, at) {
+		if c.lost.addUnordered(at) {
 			c.firstLoss = *end
 		}
 	case history.SessionExpired:
-		addEarliest(&c.expired, at)
+		c.expired.addUnordered(at)
 	default:
-		addEarliest(&c.refused, at)
+		c.refused.addUnordered(at)
 	}
 	session := endedSession{
 		user: end.User, began: at - time.Duration(end.Age), lastWorked: time.Duration(end.LastWorked), ended: at,
@@ -125,15 +125,6 @@ func (c *sessionChecker) noteEnd(at time.Duration, end *history.SessionEnd) {
 // spans reports whether a session was used after the deploy, having begun before it.
 func (c *sessionChecker) spans(session endedSession) bool {
 	return !c.deployBegun(session.began) && c.deployEnded(session.lastWorked)
-}
-
-// addEarliest adds a sighting that may be out of order, as the marks of different
-// shards are. It reports whether this one is the earliest so far.
-func addEarliest(s *sightings, at time.Duration) bool {
-	earliest := s.count == 0 || at < s.first
-	s.add(at)
-	s.first = min(s.first, at)
-	return earliest
 }
 
 func (c *sessionChecker) implies() []gate.Gate {
@@ -285,14 +276,14 @@ func (c *sessionChecker) describeLosses(s *result.Summary) *result.Finding {
 func (c *sessionChecker) signsOfDeploy(s *result.Summary) sightings {
 	signs := c.restartSigns
 	if d := s.Deploy; d != nil {
-		addEarliest(&signs, time.Duration(d.Start))
-		addEarliest(&signs, time.Duration(*cmp.Or(d.End, &s.Duration)))
+		signs.addUnordered(time.Duration(d.Start))
+		signs.addUnordered(time.Duration(*cmp.Or(d.End, &s.Duration)))
 	}
 	for _, version := range s.Versions[min(1, len(s.Versions)):] {
-		addEarliest(&signs, time.Duration(version.First))
+		signs.addUnordered(time.Duration(version.First))
 	}
 	for _, at := range s.Restarts {
-		addEarliest(&signs, time.Duration(at))
+		signs.addUnordered(time.Duration(at))
 	}
 	return signs
 }

@@ -17,8 +17,7 @@ const quietEnd result.Kind = "quiet_end"
 type stabilityChecker struct {
 	noChecks
 	*run
-	paces       *byClass[pace]
-	instances   instanceLog
+
 	failures    sightings
 	slowFailure hold      // the latest request that waited long before it failed
 	anonymous   sightings // OK responses without an instance id
@@ -26,9 +25,7 @@ type stabilityChecker struct {
 	gaveUp      *history.Mark
 }
 
-func newStabilityChecker(r *run, paces *byClass[pace]) *stabilityChecker {
-	return &stabilityChecker{run: r, paces: paces, instances: newInstanceLog(r)}
-}
+func newStabilityChecker(t *run) *stabilityChecker { return &stabilityChecker{run: t} }
 
 func (c *stabilityChecker) request(r *request) {
 	if r.outcome.Failed() {
@@ -39,9 +36,6 @@ func (c *stabilityChecker) request(r *request) {
 	}
 	if r.outcome == history.OK && r.instance == 0 {
 		c.anonymous.add(r.due)
-	}
-	if r.instance != 0 && c.instances.add(r.instance, r.due, r.ended(), r.conn == history.NewConn) {
-		r.showsChange = true
 	}
 }
 
@@ -54,9 +48,6 @@ func (c *stabilityChecker) mark(m *history.Mark) {
 	}
 	if isStreamTrouble(m.Event) {
 		c.failures.add(m.At)
-	}
-	if poll, ok := c.pollIn(m); ok && poll.Instance != "" {
-		c.instances.add(instanceHash(poll.Instance), time.Duration(poll.Due), m.At, true)
 	}
 }
 
@@ -98,7 +89,7 @@ func (c *stabilityChecker) doubt(end time.Duration) (found *result.Finding, last
 	if last := c.slowFailure; last.longest > 0 && last.until >= from {
 		return lateSlowFailure(last.longest, end-last.until), false
 	}
-	for _, class := range c.tally.classes.listed() {
+	for _, class := range c.classes.listed() {
 		p := c.paces.of(class)
 		last := p.lastHold()
 		if last.longest == 0 || last.until < from {
@@ -137,7 +128,7 @@ func (c *stabilityChecker) waitsFor(end time.Duration) wait {
 }
 
 func (c *stabilityChecker) judge(s *result.Summary, j *judgement) {
-	s.Restarts = c.instances.finish()
+
 	c.addRestartEvent(j)
 	window, end := c.Criteria.StableFor, time.Duration(s.Duration)
 	sawIDs := c.instances.seen.since(end-cmp.Or(window, end)) || c.onlyStreams() && c.instances.seen.count > 0

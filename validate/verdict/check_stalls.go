@@ -1,12 +1,13 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/suspect"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -20,42 +21,14 @@ const stallKind result.Kind = "stall"
 type stallChecker struct {
 	noChecks
 	*run
-	paces   *byClass[pace]
-	timed   bool // a gate needs the longest hold
-	changed bool // the change has begun
-
-	judged bool
-	stalls byClass[[]stretch]
+	retries *retryChecker
+	judged  bool
+	stalls  byClass[[]stretch]
 }
 
-func newStallChecker(r *run, paces *byClass[pace]) *stallChecker {
-	return &stallChecker{run: r, paces: paces, timed: r.Criteria.JudgesDeploy() || r.hasGateOn(gate.Stall)}
-}
-
-func (c *stallChecker) request(r *request) {
-	c.changed = c.changed || c.deployBegun(r.due) || r.showsChange && !c.hasDeploy()
-	if r.outcome != history.OK {
-		return
-	}
-	p := c.paces.of(r.class)
-	if !r.warmup {
-		p.finder.add(r)
-	}
-	if !c.timed {
-		return
-	}
-	switch {
-	case c.changed:
-		p.since.Record(r.took())
-	case c.deployBegun(r.ended()):
-		p.since.Record(r.took())
-		p.unfinished = max(p.unfinished, time.Duration(c.deploy.Start)-r.due-r.lag)
-	case r.warmup:
-		return
-	default:
-		p.before.Record(r.took())
-	}
-	p.noteHold(r)
+// newStallChecker returns a checker that leaves to retries the stalls that those explain.
+func newStallChecker(t *run, retries *retryChecker) *stallChecker {
+	return &stallChecker{run: t, retries: retries}
 }
 
 func (c *stallChecker) implies() []gate.Gate {
@@ -66,7 +39,7 @@ func (c *stallChecker) implies() []gate.Gate {
 }
 
 func (c *stallChecker) measure(subject gate.Subject) (m measurement, measured bool) {
-	if subject.Metric != gate.Stall || !c.timed {
+	if subject.Metric != gate.Stall || !c.measuresStalls() {
 		return m, false
 	}
 	var longest heldRequest
@@ -75,7 +48,7 @@ func (c *stallChecker) measure(subject gate.Subject) (m measurement, measured bo
 			longest = held
 		}
 	}
-	if len(c.tally.classes.all) == 1 {
+	if len(c.classes.all) == 1 {
 		longest.class = ""
 	}
 	return measurement{value: int64(longest.beyond), found: longest.finding()}, true
@@ -137,8 +110,8 @@ func (c *stallChecker) judge(s *result.Summary, j *judgement) {
 	c.judged = true
 	var stretches []stretch
 	slowdowns := 0
-	for _, class := range c.tally.classes.listed() {
-		stalls, slowdown := c.paces.of(class).finder.finish(&class.latency)
+	for _, class := range c.classes.listed() {
+		stalls, slowdown := c.paces.of(class).finder.stalls(&class.Latency)
 		stretches = append(stretches, stalls...)
 		if slowdown != nil {
 			stalls = append(stalls, *slowdown)
@@ -156,7 +129,7 @@ func (c *stallChecker) judge(s *result.Summary, j *judgement) {
 	}
 	s.Stalls = joinStalls(stretches)
 	for i := range s.Stalls {
-		s.Stalls[i].Retried = looksRetried(s.Stalls[i], s.Retries.Bursts)
+		s.Stalls[i].Retried = looksRetried(s.Stalls[i], c.retries.suspects().Bursts)
 	}
 
 	stalls := slices.DeleteFunc(slices.Clone(s.Stalls), func(stall result.Stall) bool { return stall.Retried })
@@ -173,12 +146,28 @@ func (c *stallChecker) judge(s *result.Summary, j *judgement) {
 
 // looksRetried reports whether suspected retries explain four in five of a
 // stall's requests.
-func looksRetried(stall result.Stall, bursts []result.RetryBurst) bool {
+func looksRetried(stall result.Stall, bursts []suspect.Burst) bool {
 	var suspected int64
 	for _, b := range bursts {
-		if b.At >= stall.Start && b.At-b.Usual <= stall.End {
+		if b.At >= time.Duration(stall.Start) && b.At-b.Usual <= time.Duration(stall.End) {
 			suspected += b.Count
 		}
 	}
 	return 5*suspected >= 4*stall.Held
+}
+
+// joinStalls makes one stall of those that overlap, as several classes' do.
+func joinStalls(stretches []stretch) []result.Stall {
+	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
+	stalls := []result.Stall{}
+	for _, s := range stretches {
+		if n := len(stalls); n == 0 || result.Millis(s.first) > stalls[n-1].End {
+			stalls = append(stalls, result.Stall{Span: result.Span{Start: result.Millis(s.first)}})
+		}
+		stall := &stalls[len(stalls)-1]
+		stall.End = max(stall.End, result.Millis(s.released))
+		stall.Held += s.held
+		stall.Longest = max(stall.Longest, result.Millis(s.longest))
+	}
+	return stalls
 }

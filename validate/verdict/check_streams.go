@@ -22,11 +22,9 @@ type streamChecker struct {
 	servers                 streamServers
 }
 
-func streamCheckers(r *run) []checker {
-	if len(r.Load.Streams) == 0 {
-		return nil
-	}
-	return []checker{&streamChecker{run: r, log: newStreamLog(r.Start), servers: newStreamServers()}}
+// newStreamChecker is for a run that holds streams.
+func newStreamChecker(t *run) *streamChecker {
+	return &streamChecker{run: t, log: newStreamLog(t.Start), servers: newStreamServers()}
 }
 
 func (c *streamChecker) request(r *request) { c.servers.answered(r) }
@@ -169,7 +167,9 @@ func (c *streamChecker) judge(s *result.Summary, j *judgement) {
 		if t.Seq != "" && stream.lacksNumber {
 			c.lackNumbers++
 		}
-		c.renumbered += int64(bit(stream.renumbered))
+		if stream.renumbered {
+			c.renumbered++
+		}
 		unaccounted = unaccounted || stream.state == streamOpen
 	})
 	if unaccounted && !c.endedEarly() {

@@ -2,9 +2,10 @@ package verdict
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -14,11 +15,9 @@ import (
 type versionChecker struct {
 	noChecks
 	*run
-	log      versionLog
+
 	streaks  streaks
 	rollouts byClass[rollout]
-
-	expectedLabel, expectedClipped string
 
 	first       sighting
 	expected    sightings
@@ -29,40 +28,23 @@ type versionChecker struct {
 
 	gaveUp bool
 
-	polls        class // stands for the class of polls
-	pollProblem  string
-	polledChange time.Duration // when a poll last saw a change, until the requests pass that time
+	pollProblem string
 }
 
-func newVersionChecker(r *run) *versionChecker {
-	return &versionChecker{
-		run:             r,
-		polls:           class{index: pollClass},
-		expectedLabel:   safetext.Label(r.Criteria.ExpectVersion),
-		expectedClipped: safetext.Clip(r.Criteria.ExpectVersion, 200),
-		log:             versionLog{byName: map[string]*version{}},
-		streaks:         streaks{absences: map[string]int64{}},
-	}
+func newVersionChecker(t *run) *versionChecker {
+	return &versionChecker{run: t, streaks: streaks{absences: map[string]int64{}}}
 }
 
 func (c *versionChecker) request(r *request) {
 	switch {
 	case c.Load.VersionURL != "":
-		// The requests around a change that a poll saw belong to that change.
-		if c.polledChange > 0 && r.ended() >= c.polledChange {
-			r.showsChange = true
-		}
-		if r.due >= c.polledChange {
-			c.polledChange = 0
-		}
 	case r.version != "":
-		s := sighting{r.version, r.due, r.ended(), r.class, r.conn == history.NewConn, r}
-		r.showsChange = c.see(s) || r.showsChange
+		c.addAnswer(r.versionAnswer())
 	case r.outcome == history.OK:
 		c.unversioned.of(r.class).add(r.due)
-		c.followRollout(sighting{due: r.due, answered: r.ended(), class: r.class})
+		c.followRollout(r.versionAnswer())
 		// If the old version named none, this may be an answer of the old version.
-		if c.unnamedBefore && c.log.classes.of(r.class).latest != "" {
+		if c.unnamedBefore && c.versions.classes.of(r.class).latest != "" {
 			c.streaks.current.blind.add(r.due)
 		}
 	}
@@ -74,43 +56,34 @@ func (c *versionChecker) mark(m *history.Mark) {
 	if !ok {
 		return
 	}
-	// Polls come in order of their answers, so a slow one may be due before the last.
-	due := max(time.Duration(poll.Due), c.log.seen.last)
+	answer := c.versions.pollAnswer(poll, m.At)
 	if poll.Version != "" {
-		if c.see(sighting{version: poll.Version, due: due, answered: m.At, class: &c.polls, onNewConn: true}) {
-			c.polledChange = m.At
-		}
+		c.addAnswer(answer)
 		return
 	}
 	c.pollProblem = poll.Problem
-	c.streaks.current.blind.add(due)
-	if c.log.seen.count == 0 {
-		c.unversioned.of(&c.polls).add(due)
+	c.streaks.current.blind.add(answer.due)
+	if c.versions.seen.count == 0 {
+		c.unversioned.of(&c.versions.polls).add(answer.due)
 	}
 }
 
-func (c *versionChecker) see(s sighting) (changed bool) {
+func (c *versionChecker) addAnswer(s sighting) {
 	name := s.version
-	isExpected := c.isExpected(name)
+	isExpected := c.versions.isExpected(name)
 	if isExpected {
 		name = c.Criteria.ExpectVersion
 		c.expected.add(s.due)
 	} else {
 		c.others.add(s.due)
 	}
-	if c.log.seen.count == 0 {
+	if c.versions.seen.count == 1 {
 		c.first = s
 		c.unnamedBefore = c.unversioned.of(s.class).count > 0 && (!c.hasDeploy() || c.deployBegun(s.answered))
 	}
 	c.streaks.add(name, s, isExpected)
 	c.followRollout(s)
-	return c.log.add(s, isExpected)
-}
 
-// isExpected allows for a long version having been cut to a label. Logs of
-// version 1 hold only its beginning.
-func (c *versionChecker) isExpected(name string) bool {
-	return sameVersion(name, c.expectedLabel) || name == c.expectedClipped
 }
 
 // window is the last stretch of the run, in which no other version may answer.
@@ -133,7 +106,7 @@ func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 	if r, state := c.troubledRollout(end); state != rolloutFine {
 		return wait{reason: r.finding(state), trouble: state != rolloutUnseen}
 	}
-	if c.log.changes.since(end - c.window()) {
+	if c.versions.changes.since(end - c.window()) {
 		w.reason = findingf("still_changing",
 			"versions were still changing at the end, so the rollout may be unfinished; see --expect-version")
 	}
@@ -142,8 +115,7 @@ func (c *versionChecker) waitsFor(end time.Duration) (w wait) {
 
 func (c *versionChecker) judge(s *result.Summary, j *judgement) {
 	end := time.Duration(s.Duration)
-	c.log.fill(s)
-	c.log.tell(s, j)
+	c.addEvents(s, j)
 	checks := c.checks(end)
 	for _, v := range checks {
 		if c.endedEarly() {
@@ -156,12 +128,12 @@ func (c *versionChecker) judge(s *result.Summary, j *judgement) {
 	}
 	switch from := end - c.window(); {
 	case len(checks) > 0:
-		if c.log.seen.since(from) && c.Load.VersionURL == "" && c.unversionedSince(from) {
+		if c.versions.seen.since(from) && c.Load.VersionURL == "" && c.unversionedSince(from) {
 			j.addWarning(findingf("some_without_version",
 				"some responses at the end named no version, so an old one could hide among them"))
 		}
 	case c.endedEarly():
-	case c.log.seen.count == 0 && cmp.Or(c.Load.VersionURL, c.Load.VersionSource) != "":
+	case c.versions.seen.count == 0 && cmp.Or(c.Load.VersionURL, c.Load.VersionSource) != "":
 		j.addMissingEvidence(c.noVersion())
 	case c.Criteria.JudgesDeploy():
 		c.judgeRollout(end, j)
@@ -169,10 +141,47 @@ func (c *versionChecker) judge(s *result.Summary, j *judgement) {
 }
 
 func (c *versionChecker) unversionedSince(t time.Duration) bool {
-	for _, class := range c.tally.classes.all {
+	for _, class := range c.classes.all {
 		if c.unversioned.of(class).since(t) {
 			return true
 		}
 	}
 	return false
+}
+
+// addEvents adds the changes of version to the story.
+func (c *versionChecker) addEvents(s *result.Summary, j *judgement) {
+	changes := slices.DeleteFunc(slices.Clone(c.versions.list), func(v *version) bool { return v.replaced == nil })
+	told, rest := gravest(changes, func(v *version) int64 { return v.seen.count })
+	for _, v := range told {
+		old := v.replaced
+		at := max(v.tookOver, v.firstAnswer)
+		oldUntil := old.seen.last
+		if old.cameBack != nil {
+			oldUntil = old.cameBack.gone
+		}
+		if overlap := min(oldUntil, v.seen.last) - at; overlap > 0 {
+			j.addEvent(at, result.EventVersion, "%v → %v; both answered for %v", old.name, v.name, overlap)
+		} else {
+			j.addEvent(at, result.EventVersion, "%v → %v", old.name, v.name)
+		}
+	}
+	if len(rest) > 0 {
+		j.addEvent(rest[0].tookOver, result.EventVersion, "the first of %v or more further versions", len(rest))
+	}
+	returned := slices.DeleteFunc(slices.Clone(c.versions.list), func(v *version) bool { return v.cameBack == nil })
+	for _, v := range returned[:min(len(returned), toldOfEach)] {
+		back := v.cameBack.back
+		j.addEvent(back, result.EventVersion, "%v came back after %v away", v.name, back-v.cameBack.gone)
+		when := human.Duration(back) + " into the run"
+		if s.Deploy != nil && result.Millis(back) > s.Deploy.Start {
+			when = (result.Millis(back) - s.Deploy.Start).String() + " after the deploy began"
+		}
+		j.addWarning(findingf("version_came_back",
+			"the old version %v came back %v: a rollback, or a replica that was left behind", v.name, when))
+	}
+	if c.versions.overflow {
+		j.addWarning(findingf("too_many_versions",
+			"over %v versions answered, and only the first are listed: is that header or field a version?", maxVersions))
+	}
 }

@@ -23,7 +23,7 @@ type wholeness struct {
 	knownKind   history.MarkKind // of the latest event, to save looking it up again
 }
 
-func newWholeness(r *run) *wholeness { return &wholeness{run: r, shardFaults: map[int]string{}} }
+func newWholeness(t *run) *wholeness { return &wholeness{run: t, shardFaults: map[int]string{}} }
 
 func (c *wholeness) mark(m *history.Mark) {
 	note := result.Event{At: result.Millis(m.At), Kind: result.EventNote, Text: m.Text}

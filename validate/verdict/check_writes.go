@@ -20,8 +20,8 @@ const maxWriteIDs = 1000
 type writeChecker struct {
 	noChecks
 	*run
-	classes []*writeClass
-	byName  map[string]*writeClass
+	writes []*writeClass
+	byName map[string]*writeClass
 
 	lost, duplicated, recovered oddWrites
 	problem                     string // why the first unknown write is unknown
@@ -44,7 +44,7 @@ type oddWrites struct {
 }
 
 func (o *oddWrites) add(w *history.OddWrite) {
-	addEarliest(&o.sightings, time.Duration(w.Due))
+	o.addUnordered(time.Duration(w.Due))
 	if len(o.list) < maxWriteIDs {
 		o.list = append(o.list, *w)
 	}
@@ -61,11 +61,11 @@ func (o *oddWrites) ids() []string {
 	return ids
 }
 
-func newWriteChecker(r *run) *writeChecker {
-	c := &writeChecker{run: r, byName: map[string]*writeClass{}}
-	for _, declared := range r.Load.Users.Writes {
+func newWriteChecker(t *run) *writeChecker {
+	c := &writeChecker{run: t, byName: map[string]*writeClass{}}
+	for _, declared := range t.Load.Users.Writes {
 		class := &writeClass{WriteClass: declared}
-		c.classes = append(c.classes, class)
+		c.writes = append(c.writes, class)
 		c.byName[declared.Class] = class
 	}
 	return c
@@ -120,7 +120,7 @@ func (c *writeChecker) noteOdd(class *writeClass, w *history.OddWrite) {
 
 // sum adds up the classes. Its Counted says whether any counts copies.
 func (c *writeChecker) sum() (all writeClass, unknown int64) {
-	for _, class := range c.classes {
+	for _, class := range c.writes {
 		all.Counted = all.Counted || class.Counted
 		all.started += class.started
 		all.acknowledged += class.acknowledged
@@ -161,7 +161,7 @@ func (c *writeChecker) losses() *result.Finding {
 	f := findingf("writes_lost", "%v of %v got lost", c.lost.count, human.Plural(all.acknowledged, "acknowledged write"))
 	f.Next = "Store a write for good before answering, and flush queues on SIGTERM."
 	var neverFound []string
-	for _, class := range c.classes {
+	for _, class := range c.writes {
 		if class.lost > 0 && class.lastLost >= class.lastAcknowledged {
 			f.Next = "The newest writes are among them: if writes take time to appear, give the verify a longer within."
 		}
@@ -195,7 +195,7 @@ func (c *writeChecker) doubt() *result.Finding {
 		return findingf("writes_unknown", "%v could not be read back: %v",
 			human.Plural(unknown, "write"), cmp.Or(c.problem, "the run ended first"))
 	}
-	for _, class := range c.classes {
+	for _, class := range c.writes {
 		switch {
 		case class.answered > class.started:
 			return findingf("extra_read_backs", "the history holds more read-backs than writes")
@@ -225,7 +225,7 @@ func (c *writeChecker) judge(s *result.Summary, j *judgement) {
 			"%v failed for the client yet got stored, so trying again would make a second copy",
 			human.Plural(c.recovered.count, "write"))
 	}
-	for _, class := range c.classes {
+	for _, class := range c.writes {
 		if !class.Counted {
 			what := "whether a write of " + class.Class + " was stored twice: its verify has no count"
 			j.addUnchecked("copies_uncounted", what, "")

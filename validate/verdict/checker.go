@@ -30,24 +30,10 @@ type checker interface {
 	judge(*result.Summary, *judgement)
 }
 
-// newCheckers returns the checkers that a run needs. A checker may rely on those
-// before it: on what they note in a request, and on their figures in the summary.
-func newCheckers(r *run, options Options) []checker {
-	paces := &byClass[pace]{} // the stall checker keeps these, and two others consult them
-	checkers := []checker{
-		newWholeness(r),
-		newRequestChecker(r),
-		newDeployChecker(r),
-		newOutageChecker(r, paces),
-		newVersionChecker(r),
-		newStabilityChecker(r, paces),
-		newRetryChecker(r, options.OpenLog),
-		newStallChecker(r, paces),
-		newCacheChecker(r),
-	}
-	checkers = append(checkers, userCheckers(r)...)
-	checkers = append(checkers, streamCheckers(r)...)
-	return append(checkers, newReachChecker(r))
+// recorder is a checker that also takes the record of each started request, in
+// the order of arrival.
+type recorder interface {
+	record(*history.Record, *class) error
 }
 
 // noChecks is a checker that has nothing to say.

@@ -3,6 +3,10 @@ package verdict
 import (
 	"cmp"
 	"slices"
+
+	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 )
 
 const (
@@ -19,8 +23,8 @@ type class struct {
 	index uint8
 	// listed says that the run declared the class or had a request of it. One
 	// that only a gate names is not listed.
-	listed bool
-	group  // counted as requests arrive
+	listed        bool
+	sample.Sample // counted as requests arrive
 }
 
 // classTable finds classes by name and by index.
@@ -28,6 +32,21 @@ type classTable struct {
 	all    []*class
 	byName map[string]*class
 	latest *class // the one that was asked for last
+}
+
+// newClassTable has the classes that are known from the start. Those that gates name come first, so
+// that they are kept apart however many classes there are.
+func newClassTable(start history.Start, gates []gate.Gate) classTable {
+	t := classTable{byName: map[string]*class{}}
+	for _, g := range gates {
+		if g.Class != "" {
+			t.get(g.Class)
+		}
+	}
+	for _, class := range start.Load.Classes {
+		t.get(class.Name).listed = true
+	}
+	return t
 }
 
 // get returns a class, and adds it if it is new.
@@ -58,6 +77,7 @@ type byClass[State any] struct {
 	states [pollClass + 1]*State
 }
 
+// of returns the state of a class, which begins as the zero value.
 func (b *byClass[State]) of(c *class) *State {
 	if b.states[c.index] == nil {
 		b.states[c.index] = new(State)

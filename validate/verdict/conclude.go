@@ -25,8 +25,8 @@ func (a *Analyzer) conclude(s *result.Summary) {
 	s.Story = story(s, j.events)
 
 	a.output.index()
-	deployed := cmp.Or(a.run.deployed, stack.In(a.run.tally.failures.server))
-	a.run.tally.failures.fill(s, &a.output, deployed)
+	deployed := cmp.Or(a.timeline.deployed, stack.In(a.failures.server))
+	a.failures.fill(s, &a.output, deployed)
 	a.output.fill(s)
 
 	decide(s, checks, atLevel(j.findings, result.LevelInconclusive))

@@ -41,27 +41,27 @@ func parseGates(criteria history.Criteria, classes []string) ([]gate.Gate, error
 // allGates returns the written gates, and then the implied ones.
 func (a *Analyzer) allGates() []gate.Gate {
 	var classes []string
-	for _, class := range a.run.tally.classes.listed() {
+	for _, class := range a.timeline.classes.listed() {
 		classes = append(classes, class.name)
 	}
-	gates := slices.Clone(a.run.gates)
+	gates := slices.Clone(a.timeline.gates)
 	for _, c := range a.checkers {
 		for _, implied := range c.implies() {
-			gates = append(gates, implied.Beside(a.run.gates, classes)...)
+			gates = append(gates, implied.Beside(a.timeline.gates, classes)...)
 		}
 	}
 	return slices.DeleteFunc(gates, func(g gate.Gate) bool {
-		return g.Implied && g.Class != "" && a.run.countsOf(g.Subject).Started() == 0
+		return g.Implied && g.Class != "" && a.timeline.countsOf(g.Subject).Started() == 0
 	})
 }
 
 // measure asks the checkers for a metric. One that none of them measures is
 // unknown, so its gate cannot pass.
 func (a *Analyzer) measure(subject gate.Subject) measurement {
-	if subject.Class != "" && !slices.ContainsFunc(a.run.classesOf(subject), func(c *class) bool { return c.listed }) {
+	if subject.Class != "" && !slices.ContainsFunc(a.timeline.classesOf(subject), func(c *class) bool { return c.listed }) {
 		return measurement{unknown: findingf("no_such_class", "no request has the class %v", subject.Class)}
 	}
-	if !subject.WholeRun && a.run.countsOf(subject).Started() == 0 {
+	if !subject.WholeRun && a.timeline.countsOf(subject).Started() == 0 {
 		return measurement{unknown: noneEnded}
 	}
 	for _, c := range a.checkers {
@@ -77,7 +77,7 @@ func (a *Analyzer) measure(subject gate.Subject) measurement {
 func (a *Analyzer) Broken() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return slices.ContainsFunc(a.allGates(), func(g gate.Gate) bool {
+	return a.timeline != nil && slices.ContainsFunc(a.allGates(), func(g gate.Gate) bool {
 		if g.CanFall || g.Percent && g.Limit > 0 {
 			return false
 		}
@@ -88,7 +88,7 @@ func (a *Analyzer) Broken() bool {
 
 // apply judges one gate at the run's end.
 func (a *Analyzer) apply(g gate.Gate) check {
-	c := check{name: g.Expr, implied: g.Implied, result: result.Inconclusive, onFailures: limitsFailures(g)}
+	c := check{name: g.Expr, implied: g.Implied, result: result.Inconclusive, onFailures: g.LimitsFailures()}
 	m := a.measure(g.Subject)
 	if m.unknown != nil {
 		c.found = m.unknown
@@ -139,7 +139,7 @@ func describe(g gate.Gate, m measurement) *result.Finding {
 // measureAll returns every value that the run knows, but for the percentiles.
 func (a *Analyzer) measureAll() map[string]float64 {
 	classes := []string{""}
-	for _, class := range a.run.tally.classes.listed() {
+	for _, class := range a.timeline.classes.listed() {
 		classes = append(classes, class.name)
 	}
 	values := map[string]float64{}
@@ -154,13 +154,4 @@ func (a *Analyzer) measureAll() map[string]float64 {
 		}
 	}
 	return values
-}
-
-// countsFailures reports whether a metric is a number of failed requests.
-func countsFailures(metric gate.Metric) bool {
-	return slices.Contains([]gate.Metric{gate.Errors, gate.HTTP, gate.Transport, gate.Invalid}, metric)
-}
-
-func limitsFailures(g gate.Gate) bool {
-	return g.Op.IsUpperBound() && g.Holds(0) && (countsFailures(g.Metric) || g.Metric == gate.Outage)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"gonum.org/v1/gonum/mathext"
+
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -22,6 +24,13 @@ const (
 
 	maxRestarts  = 100 // listed
 	maxNewcomers = 256
+
+	// A replica is rare if it has under this share of the picks.
+	rareShare = 0.1
+	// vanishAlpha is the chance that replicas which all stayed seem to have gone, and goneAlpha the
+	// same for a single one.
+	vanishAlpha = 1e-5
+	goneAlpha   = 0.018
 )
 
 // instance is one process of the service.
@@ -69,8 +78,8 @@ func (c *answerCounts) add(afterDeploy bool) {
 	c.afterDeploy += int64(bit(afterDeploy))
 }
 
-func newInstanceLog(r *run) instanceLog {
-	return instanceLog{run: r, recent: map[uint64]*instance{}, older: map[uint64]*instance{}}
+func newInstanceLog(t *run) instanceLog {
+	return instanceLog{run: t, recent: map[uint64]*instance{}, older: map[uint64]*instance{}}
 }
 
 // add takes an answer, and reports whether it came from a new instance.
@@ -152,7 +161,7 @@ func (l *instanceLog) welcome(i *instance, due time.Duration) {
 // hasRareReplicas reports whether some replicas get so little traffic that a
 // still rarer one may have gone unseen. Those are the ones that were found last.
 func (l *instanceLog) hasRareReplicas() bool {
-	isRare := func(i *instance) bool { return i.picked < meetRounds && 10*i.picked < l.picks }
+	isRare := func(i *instance) bool { return i.picked < meetRounds && float64(i.picked) < rareShare*float64(l.picks) }
 	return l.active <= maxOriginals && slices.ContainsFunc(l.lastFound, isRare)
 }
 
@@ -174,18 +183,17 @@ func (l *instanceLog) sureRestarts() sightings {
 	return l.sure
 }
 
-// newcomersVanish reports whether new instances stop answering, by more than
-// chance explains. If all stayed, the picks of each would be spread evenly from
-// its first to the run's latest, and the surprise of each would be 1 on average.
+// newcomersVanish reports whether new instances stop answering, by more than chance explains. It
+// combines their p-values by Fisher's method.
 func (l *instanceLog) newcomersVanish() bool {
-	var surprise, tested float64
+	var logSum, tested float64
 	for _, i := range l.newcomers {
 		if i.picked > 1 {
-			surprise += i.surprise(l.picks)
+			logSum += i.logStillThere(l.picks)
 			tested++
 		}
 	}
-	return surprise > tested+4*math.Sqrt(tested)+7
+	return tested > 0 && mathext.GammaIncRegComp(tested, -logSum) < vanishAlpha
 }
 
 // newcomersTakeTurns reports whether several new instances each answered for a
@@ -205,19 +213,18 @@ func (l *instanceLog) newcomersTakeTurns() bool {
 	return true
 }
 
-// surprise is minus the logarithm of the chance that a replica which is still
-// there was last picked so long ago.
-func (i *instance) surprise(picks int64) float64 {
-	return float64(i.picked-1) * math.Log(float64(picks-i.firstPick)/float64(i.lastPick-i.firstPick))
+// logStillThere is the logarithm of a p-value: the chance that a replica which is still there, with
+// its picks spread evenly up to the run's latest, was last picked so long ago.
+func (i *instance) logStillThere(picks int64) float64 {
+	return float64(i.picked-1) * math.Log(float64(i.lastPick-i.firstPick)/float64(picks-i.firstPick))
 }
 
 // crashLoop reports whether at least two instances came and went, and how long they lived on average.
 func (l *instanceLog) crashLoop() (life time.Duration, isLoop bool) {
-	const clearlyGone = 4 // a surprise that has a chance of 2%
 	var gone int64
 	var lived time.Duration
 	for _, i := range l.newcomers {
-		if i.picked > 1 && i.surprise(l.picks) > clearlyGone && !i.original {
+		if i.picked > 1 && i.logStillThere(l.picks) < math.Log(goneAlpha) && !i.original {
 			gone++
 			lived += i.seen.last - i.seen.first
 		}

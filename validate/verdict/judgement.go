@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -114,4 +115,28 @@ type wait struct {
 	// trouble says that the service itself is not at rest, so that giving up
 	// fails the run. Otherwise the run only lacks evidence.
 	trouble bool
+}
+
+// toldOfEach is how many events of one kind the story has. One more line counts the rest.
+const toldOfEach = 3
+
+// gravest splits items, which are in order of time, into the few that the story has
+// and the rest. Both stay in order of time.
+func gravest[T any](items []T, weight func(T) int64) (top, rest []T) {
+	if len(items) <= toldOfEach+1 {
+		return items, nil
+	}
+	ranks := make([]int, len(items))
+	for i := range ranks {
+		ranks[i] = i
+	}
+	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(weight(items[b]), weight(items[a])) })
+	for i, item := range items {
+		if slices.Contains(ranks[:toldOfEach], i) {
+			top = append(top, item)
+		} else {
+			rest = append(rest, item)
+		}
+	}
+	return top, rest
 }

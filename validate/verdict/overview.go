@@ -26,6 +26,14 @@ func (o *overview) add(r *request) {
 	}
 }
 
+// until returns the bins, which reach to the end of the load.
+func (o *overview) until(end time.Duration) []result.Bin {
+	if end > o.end {
+		o.reach(end - 1)
+	}
+	return o.bins
+}
+
 // reach makes the last bin the one that holds t.
 func (o *overview) reach(t time.Duration) {
 	o.width = max(o.width, time.Second)

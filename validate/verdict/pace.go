@@ -33,14 +33,30 @@ type pace struct {
 // hold is a time in which requests were held.
 type hold struct{ longest, until time.Duration }
 
+func (p *pace) addBefore(r *request) {
+	p.before.Record(r.took())
+	p.noteHold(r)
+}
+
+func (p *pace) addSince(r *request) {
+	p.since.Record(r.took())
+	p.noteHold(r)
+}
+
+// inStall reports whether r is the third held request of a stretch or a later one, or the second in a row.
+func (p *pace) inStall(r *request) bool {
+	s := p.finder.pending
+	return s.last == r.due && (s.held > 2 || s.held == 2 && s.all == 2)
+}
+
 // noteHold remembers r if it is part of a stall, or was very long by itself.
 func (p *pace) noteHold(r *request) {
 	longest := r.took()
 	if longest < stallAtLeast {
 		return
 	}
-	if s := p.finder.pending; s.last == r.due && (s.held > 2 || s.held == 2 && s.all == 2) {
-		longest = max(longest, s.longest-r.lag)
+	if p.inStall(r) {
+		longest = max(longest, p.finder.pending.longest-r.lag)
 	} else if longest < heldAlone {
 		return
 	}
@@ -66,14 +82,16 @@ func (p *pace) usual() time.Duration {
 	}
 	// One or two slow requests, as at a cold start, make a class erratic only if
 	// slow ones are about as rare later on.
+	const asRare = 8 // up to this many times as frequent as one request before
 	oftenSlow := p.before.AtRank(count-2) > slow
-	asRareLater := p.since.Quantile(1-8/float64(count)) <= slow
+	asRareLater := p.since.Quantile(1-asRare/float64(count)) <= slow
 	if slowest > slow && (oftenSlow || asRareLater) {
 		return slowest
 	}
 	return median
 }
 
+// slowestBefore is the longest that a request is known to have taken before the change.
 func (p *pace) slowestBefore() time.Duration { return max(p.before.Max(), p.unfinished) }
 
 // lastHold returns the latest hold that was well beyond what the class took

@@ -1,32 +1,31 @@
 package verdict
 
-import "github.com/loadcheck/loadcheck/validate/verdict/result"
-
-// Three more histograms for each of a hundred classes would be too much memory.
-const maxPhasedClasses = 20
+import (
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
+)
 
 // phaseLog finds the part of the run in which something changed, and splits each
 // class into before, during and after it. The signs of change are a running
 // deploy command, a failure, another version and a new instance.
 type phaseLog struct {
 	*run
-	begun   bool
-	signs   sightings
-	classes [maxClasses + 1]*phaseGroups // by index
-	phased  int                          // how many of them are not nil
+	begun  bool
+	signs  sightings
+	groups byClass[phaseGroups]
 }
 
 // phaseGroups gathers a class's Phases. A request that follows the latest sign
 // of change counts as after, until another sign shows that it was during.
 type phaseGroups struct {
-	before, during, after group
+	before, during, after sample.Sample
 	signs                 int64 // how many there had been at the class's last request
 }
 
 func (g *phaseGroups) catchUp(signs int64) {
-	if g.signs != signs && g.after.counts.Scheduled > 0 {
-		g.during.merge(&g.after)
-		g.after.reset()
+	if g.signs != signs && g.after.Counts.Scheduled > 0 {
+		g.during.Merge(&g.after)
+		g.after.Reset()
 	}
 	g.signs = signs
 }
@@ -42,23 +41,16 @@ func (l *phaseLog) add(r *request) {
 	// A quick command may fall between two requests.
 	l.begun = l.begun || isSign || deployBegun
 
-	if l.classes[r.class.index] == nil {
-		if l.phased == maxPhasedClasses {
-			return
-		}
-		l.classes[r.class.index] = &phaseGroups{}
-		l.phased++
-	}
-	groups := l.classes[r.class.index]
+	groups := l.groups.of(r.class)
 	groups.catchUp(l.signs.count)
 	inFlightAtDeploy := !deployBegun && l.deployBegun(r.ended())
 	switch {
 	case isSign || inFlightAtDeploy:
-		groups.during.add(r)
+		r.addTo(&groups.during)
 	case !l.begun:
-		groups.before.add(r)
+		r.addTo(&groups.before)
 	default:
-		groups.after.add(r)
+		r.addTo(&groups.after)
 	}
 }
 
@@ -66,10 +58,12 @@ func (l *phaseLog) fill(s *result.Summary) {
 	if s.Change = l.span(s.Duration); s.Change == nil {
 		return
 	}
-	for _, class := range l.tally.classes.listed() {
-		if g := l.classes[class.index]; g != nil {
+	for _, class := range l.classes.listed() {
+		if g := l.groups.of(class); class.Counts.Scheduled > 0 {
 			g.catchUp(l.signs.count)
-			s.Classes[class.name].Phases = &result.Phases{Before: g.before.figures(), During: g.during.figures(), After: g.after.figures()}
+			s.Classes[class.name].Phases = &result.Phases{
+				Before: g.before.Group(), During: g.during.Group(), After: g.after.Group(),
+			}
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package verdict
 
 import (
+	"cmp"
 	"encoding/binary"
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 )
 
 // request is the part of a record that checkers need in order of due time.
@@ -31,13 +33,20 @@ type request struct {
 	inFlight  bool // its connection ended after the server had it
 	continues bool // its journey has a later record
 
-	// showsChange is noted by checkers: the request failed, or came from another
-	// version or a new instance.
+	// showsChange says that it failed, or came from another version or a new instance.
 	showsChange bool
 }
 
 // sampled reports whether the request counts in latency figures.
 func (r *request) sampled() bool { return r.outcome != history.Unsent && !r.warmup }
+
+// addTo counts the request in a sample.
+func (r *request) addTo(s *sample.Sample) {
+	s.Count(r.outcome, r.reason)
+	if r.sampled() {
+		s.Latency.Record(r.latency)
+	}
+}
 
 // ended is when the response or the failure came.
 func (r *request) ended() time.Duration { return r.due + r.latency }
@@ -124,4 +133,22 @@ func bit(set bool) byte {
 		return 1
 	}
 	return 0
+}
+
+// before reports whether r comes first in the order of due times.
+func (r *request) before(other *request) bool {
+	return cmp.Or(cmp.Compare(r.due, other.due), cmp.Compare(r.seq, other.seq), cmp.Compare(r.step, other.step)) < 0
+}
+
+// requestHeap is a heap.Interface whose first request is the one due first.
+type requestHeap []*request
+
+func (h requestHeap) Len() int           { return len(h) }
+func (h requestHeap) Less(i, j int) bool { return h[i].before(h[j]) }
+func (h requestHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *requestHeap) Push(r any)        { *h = append(*h, r.(*request)) }
+func (h *requestHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }

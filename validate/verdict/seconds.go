@@ -3,6 +3,7 @@ package verdict
 import (
 	"time"
 
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -15,7 +16,7 @@ type secondRows struct {
 
 	current int64 // the second that rows holds
 	filled  bool
-	rows    byClass[group]
+	rows    byClass[sample.Sample]
 }
 
 func (s *secondRows) add(r *request) {
@@ -26,7 +27,7 @@ func (s *secondRows) add(r *request) {
 		s.flush()
 		s.current = second
 	}
-	s.rows.of(r.class).add(r)
+	r.addTo(s.rows.of(r.class))
 	s.filled = true
 }
 
@@ -39,13 +40,13 @@ func (s *secondRows) flush() {
 	for i, class := range listed {
 		row := s.rows.of(class)
 		second := result.Second{
-			Second: s.current, Class: class.name, Counts: row.counts, Latency: &row.latency, More: i < len(listed)-1,
+			Second: s.current, Class: class.name, Counts: row.Counts, Latency: &row.Latency, More: i < len(listed)-1,
 		}
 		if s.err = s.deliver(second); s.err != nil {
 			s.deliver = nil
 			return
 		}
-		row.reset()
+		row.Reset()
 	}
 }
 

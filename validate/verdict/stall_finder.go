@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -143,9 +142,10 @@ func (w *stallFinder) close() {
 	w.stretches = append(w.stretches, s)
 }
 
-// finish returns the class's stalls, and apart from them a slowdown that
+// stalls returns the class's stalls, and apart from them a slowdown that
 // lasted to the run's end, if there was one. It needs all the class's latencies.
-func (w *stallFinder) finish(latencies *histogram.Histogram) (stalls []stretch, slowdown *stretch) {
+func (w stallFinder) stalls(latencies *histogram.Histogram) (stalls []stretch, slowdown *stretch) {
+	w.stretches = slices.Clone(w.stretches) // w is a copy, so that asking changes nothing
 	last := w.open
 	if w.score > 0 {
 		w.close()
@@ -174,7 +174,10 @@ func (w *stallFinder) finish(latencies *histogram.Histogram) (stalls []stretch, 
 
 // lasts reports whether s is a lasting slowdown. Requests that a stall holds are
 // released together, so their due times span no more than their wait.
-func (s stretch) lasts() bool { return s.last-s.first > (s.longest-s.usual)*5/4 }
+func (s stretch) lasts() bool {
+	const slack = 1.25 // for a release that is not quite at once
+	return float64(s.last-s.first) > slack*float64(s.longest-s.usual)
+}
 
 // slowerSince reports whether the class has been slow without a break from t on.
 func (w *stallFinder) slowerSince(t time.Duration) bool {
@@ -201,20 +204,4 @@ func logLikelihood(k, n int64) float64 {
 	}
 	rate := float64(k) / float64(n)
 	return float64(k)*math.Log(rate) + float64(n-k)*math.Log1p(-rate)
-}
-
-// joinStalls makes one stall of those that overlap, as several classes' do.
-func joinStalls(stretches []stretch) []result.Stall {
-	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.first, b.first) })
-	stalls := []result.Stall{}
-	for _, s := range stretches {
-		if n := len(stalls); n == 0 || result.Millis(s.first) > stalls[n-1].End {
-			stalls = append(stalls, result.Stall{Span: result.Span{Start: result.Millis(s.first)}})
-		}
-		stall := &stalls[len(stalls)-1]
-		stall.End = max(stall.End, result.Millis(s.released))
-		stall.Held += s.held
-		stall.Longest = max(stall.Longest, result.Millis(s.longest))
-	}
-	return stalls
 }

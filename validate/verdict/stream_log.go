@@ -14,9 +14,6 @@ const (
 	// than any wait between two attempts.
 	burstJoin = 1500 * time.Millisecond
 	maxBursts = 1000
-
-	firstStreamBin = 100 * time.Millisecond
-	maxStreamBins  = 600
 )
 
 // streamLog keeps what the events of a run's streams add up to.
@@ -202,11 +199,19 @@ func (l *streamLog) find(id history.StreamID, wantOpen bool) (*streamTarget, *he
 func (s *heldStream) isDown() bool { return s.state == streamEnded || s.state == streamFailing }
 
 func (l *streamLog) setState(s *heldStream, state streamState) {
-	l.down -= int64(bit(s.isDown()))
-	l.failing -= int64(bit(s.state == streamFailing))
+	l.count(s, -1)
 	s.state = state
-	l.down += int64(bit(s.isDown()))
-	l.failing += int64(bit(s.state == streamFailing))
+	l.count(s, +1)
+}
+
+// count adds a stream to the counts of its state, or takes it from them.
+func (l *streamLog) count(s *heldStream, n int64) {
+	if s.isDown() {
+		l.down += n
+	}
+	if s.state == streamFailing {
+		l.failing += n
+	}
 }
 
 // noteWait takes a stream's wait up to a time.
@@ -368,53 +373,4 @@ func (l *streamLog) listProblems() []result.StreamProblem {
 	}
 	slices.SortStableFunc(list, func(a, b result.StreamProblem) int { return cmp.Compare(b.Count, a.Count) })
 	return list
-}
-
-// streamBins holds changes over time, in bins that widen as the run goes on. Until
-// overview, a bin's Open is the change within it.
-type streamBins struct {
-	width time.Duration
-	bins  []result.StreamBin
-}
-
-func (b *streamBins) at(t time.Duration) *result.StreamBin {
-	for t/b.width >= maxStreamBins {
-		wider := make([]result.StreamBin, (len(b.bins)+1)/2)
-		for i, bin := range b.bins {
-			addToBin(&wider[i/2], bin)
-		}
-		b.bins = wider
-		b.width *= 2
-	}
-	index := int(max(t, 0) / b.width)
-	for len(b.bins) <= index {
-		b.bins = append(b.bins, result.StreamBin{})
-	}
-	return &b.bins[index]
-}
-
-func addToBin(b *result.StreamBin, other result.StreamBin) {
-	b.Open += other.Open
-	b.Closed += other.Closed
-	b.Cut += other.Cut
-	b.Failed += other.Failed
-	b.Messages += other.Messages
-}
-
-// overview returns the bins up to the load's end. The last has what came later.
-func (b *streamBins) overview(end time.Duration) []result.StreamBin {
-	last := b.at(end - 1)
-	count := int(max(end-1, 0)/b.width) + 1
-	for _, later := range b.bins[count:] {
-		addToBin(last, later)
-	}
-	bins := b.bins[:count]
-	var open int64
-	for i := range bins {
-		start := time.Duration(i) * b.width
-		open += bins[i].Open
-		bins[i].Open = open
-		bins[i].Span = result.Span{Start: result.Millis(start), End: result.Millis(min(start+b.width, end))}
-	}
-	return bins
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -27,59 +27,42 @@ const (
 
 // shardGroup gathers a Shard.
 type shardGroup struct {
-	group
+	sample.Sample
 	lag histogram.Histogram
 }
 
 // tally holds the figures that do not depend on the order of requests.
 type tally struct {
-	classes classTable
 	reasons []history.Reason // those seen so far
 
 	counts            result.Counts
 	lag               histogram.Histogram
-	reuse, fresh      group
+	reuse, fresh      sample.Sample
 	statuses          [1000]int64
 	checked, tooLarge [checkSets]int64 // by set of checks
 	unframed          int64            // OK responses that ran until the connection closed
 	connections       result.Connections
-	failures          failureLog
 
 	merged int // how many shards the history was merged from
 	shards map[int]*shardGroup
 }
 
-func newTally() tally {
+func newTally(start history.Start) tally {
 	return tally{
-		classes:  classTable{byName: map[string]*class{}},
-		reasons:  []history.Reason{"", history.Status, unknownReason, otherReason},
-		failures: failureLog{groups: map[failureKey]*failureGroup{}},
-		shards:   map[int]*shardGroup{},
+		reasons: []history.Reason{"", history.Status, unknownReason, otherReason},
+		merged:  start.Merged,
+		shards:  map[int]*shardGroup{},
 	}
-}
-
-// declare adds the classes that are known from the start. Those that gates name
-// come first, so that they are kept apart however many classes there are.
-func (t *tally) declare(start history.Start, gates []gate.Gate) {
-	for _, g := range gates {
-		if g.Class != "" {
-			t.classes.get(g.Class)
-		}
-	}
-	for _, class := range start.Load.Classes {
-		t.classes.get(class.Name).listed = true
-	}
-	t.merged = start.Merged
 }
 
 // add counts a record, and fills in r with what the checkers need of it.
-func (t *tally) add(record *history.Record, r *request) {
+func (t *tally) add(record *history.Record, class *class, r *request) {
 	t.read(record, r)
-	r.class.listed = true
+	r.class, class.listed = class, true
 	if r.status != 0 {
 		t.statuses[r.status]++
 	}
-	t.failures.add(record, r)
+
 	hasNoEnd := record.Declared < 0 && record.Checked&history.CheckChunks == 0
 	if r.outcome == history.OK && record.Read > 0 && record.Mode != "" && hasNoEnd {
 		t.unframed++
@@ -92,12 +75,12 @@ func (t *tally) add(record *history.Record, r *request) {
 
 func (t *tally) read(record *history.Record, r *request) {
 	*r = request{
-		seq:       record.Seq,
-		due:       max(0, record.Due),
-		id:        record.ID,
-		version:   record.Version,
-		instance:  instanceHash(record.Instance),
-		class:     t.classes.get(record.Class),
+		seq:      record.Seq,
+		due:      max(0, record.Due),
+		id:       record.ID,
+		version:  record.Version,
+		instance: instanceHash(record.Instance),
+
 		step:      uint16(min(max(0, record.Step), math.MaxUint16)),
 		outcome:   record.Outcome,
 		conn:      record.Conn,
@@ -149,19 +132,19 @@ func (t *tally) reasonOf(record *history.Record) history.Reason {
 func (t *tally) addToGroups(record *history.Record, r *request) {
 	lagKnown := r.sampled() && record.Lag >= 0
 	t.counts.Add(r.outcome)
-	r.class.add(r)
+	r.addTo(&r.class.Sample)
 	if lagKnown {
 		t.lag.Record(r.lag)
 	}
 	switch record.Mode {
 	case history.Reuse:
-		t.reuse.add(r)
+		r.addTo(&t.reuse)
 	case history.Fresh:
-		t.fresh.add(r)
+		r.addTo(&t.fresh)
 	}
 	if t.merged > 0 && r.seq >= 0 {
 		shard := t.shard(int(r.seq % int64(t.merged)))
-		shard.add(r)
+		r.addTo(&shard.Sample)
 		if lagKnown {
 			shard.lag.Record(r.lag)
 		}
@@ -185,16 +168,20 @@ func (t *tally) shardRows(faults map[int]string) (rows []result.Shard) {
 	}
 	for _, index := range slices.Sorted(maps.Keys(t.shards)) {
 		shard := t.shards[index]
-		rows = append(rows, result.Shard{Index: index, Group: shard.figures(), Lag: percentiles(&shard.lag), Problem: faults[index]})
+		rows = append(rows, result.Shard{
+			Index: index, Group: shard.Group(), Lag: sample.Percentiles(&shard.lag), Problem: faults[index],
+		})
 	}
 	return rows
 }
 
 func (t *tally) addConnection(record *history.Record) {
 	c := &t.connections
-	failed := int64(bit(record.Outcome.Failed()))
 	c.IdleCloses += int64(max(0, record.IdleCloses))
-	c.Resent += int64(bit(record.Resent))
+	if record.Resent {
+		c.Resent++
+	}
+	failed := int64(bit(record.Outcome.Failed()))
 	switch record.Conn {
 	case history.NewConn:
 		c.Opened++
@@ -206,21 +193,21 @@ func (t *tally) addConnection(record *history.Record) {
 }
 
 // fill sets the summary's figures that need no order.
-func (t *tally) fill(s *result.Summary) {
-	all := &group{}
+func (t *tally) fill(s *result.Summary, classes []*class) {
+	all := &sample.Sample{}
 	s.Classes = map[string]*result.Class{}
-	for _, class := range t.classes.listed() {
-		all.merge(&class.group)
-		s.Classes[class.name] = &result.Class{Group: class.figures()}
+	for _, class := range classes {
+		all.Merge(&class.Sample)
+		s.Classes[class.name] = &result.Class{Group: class.Group()}
 	}
-	s.Group = all.figures()
-	s.Lag = percentiles(&t.lag)
+	s.Group = all.Group()
+	s.Lag = sample.Percentiles(&t.lag)
 	s.Connections = t.connections
 
 	s.ConnModes = map[history.ConnMode]*result.Group{}
-	for mode, g := range map[history.ConnMode]*group{history.Reuse: &t.reuse, history.Fresh: &t.fresh} {
-		if g.counts.Scheduled > 0 {
-			s.ConnModes[mode] = new(g.figures())
+	for mode, g := range map[history.ConnMode]*sample.Sample{history.Reuse: &t.reuse, history.Fresh: &t.fresh} {
+		if g.Counts.Scheduled > 0 {
+			s.ConnModes[mode] = new(g.Group())
 		}
 	}
 	s.Statuses = map[int]int64{}

@@ -70,7 +70,7 @@ func (c *versionChecker) checkExpected(end time.Duration) versionCheck {
 	}
 	alone := c.checkAlone(expected, end)
 	if alone.result != result.Pass {
-		isWitness := func(own *classVersions) bool { return c.isExpected(own.latest) }
+		isWitness := func(own *classVersions) bool { return c.versions.isExpected(own.latest) }
 		return c.unlessClassesDisagree(alone, end, isWitness)
 	}
 	if c.hasDeploy() && c.beganOnExpectedAlone() {
@@ -98,14 +98,14 @@ func (c *versionChecker) checkChanged(end time.Duration) versionCheck {
 	last := c.streaks.current.version
 	outcome := c.checkAlone(last, end)
 	switch {
-	case c.log.seen.count == 0:
-	case c.log.changes.count == 0 && c.unnamedBefore:
-	case c.log.changes.count == 0 && c.hasDeploy() && c.first.due > max(c.before(), time.Second):
+	case c.versions.seen.count == 0:
+	case c.versions.changes.count == 0 && c.unnamedBefore:
+	case c.versions.changes.count == 0 && c.hasDeploy() && c.first.due > max(c.before(), time.Second):
 		return unproven(findingf("no_version_before",
 			"no version was seen before the deploy, so no change can be shown; see --version-url"))
-	case !c.log.seen.since(end-c.window()) && (c.log.changes.count == 0 || c.beganWith(last)):
-		outcome = unproven(lastSeen(last, end-c.log.seen.last))
-	case c.log.changes.count == 0:
+	case !c.versions.seen.since(end-c.window()) && (c.versions.changes.count == 0 || c.beganWith(last)):
+		outcome = unproven(lastSeen(last, end-c.versions.seen.last))
+	case c.versions.changes.count == 0:
 		return failed(findingf("version_never_changed", "the version never changed: %v answered throughout", last).
 			WithNext("Check that the deploy really loads new code: a reload may only restart the old."))
 	case outcome.result != result.Fail && c.beganWith(last):
@@ -121,7 +121,7 @@ func (c *versionChecker) checkChanged(end time.Duration) versionCheck {
 // beganWith reports whether a version was the first to answer, or answered
 // before the deploy.
 func (c *versionChecker) beganWith(name string) bool {
-	for _, v := range c.log.list {
+	for _, v := range c.versions.list {
 		wasFirst := v.rank == 0 && !c.unnamedBefore
 		beforeDeploy := c.deploy != nil && !c.deployBegun(v.firstAnswer)
 		if sameVersion(v.name, name) && (wasFirst || beforeDeploy) {
@@ -137,13 +137,13 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 	needed := max(enoughSightings, absenceFactor*c.streaks.absences[name])
 	neededOnNew := int64(enoughOnNewConns)
 	lately := end - max(c.window(), 5*clean.usualGap())
-	if c.sightedByStreams() {
+	if c.versionFromStreams() {
 		// A stream is sighted once and then stays, so all of them are enough.
 		needed = min(needed, c.streamsHeld())
 		neededOnNew, lately = 0, 0
 	}
 	switch {
-	case c.log.seen.count == 0:
+	case c.versions.seen.count == 0:
 		return unproven(c.noVersion())
 	case other.seen.since(end - c.window()):
 		return failed(findingf("version_lingered", "%v still answered %v before the end",
@@ -206,14 +206,6 @@ func (c *versionChecker) pollDetail() string {
 	return ": " + c.pollProblem
 }
 
-// streamsHeld is how many streams this history holds open, at least.
-func (r *run) streamsHeld() (count int64) {
-	for _, target := range r.Load.Streams {
-		count += int64(target.Count / max(1, r.Shard.Count))
-	}
-	return max(1, count)
-}
-
 // missable is the largest share of traffic that so many sightings would miss
 // once in a thousand runs.
 func missable(sightings int64) float64 { return 1 - math.Pow(0.001, 1/float64(sightings)) }
@@ -227,8 +219,8 @@ func (c *versionChecker) unlessClassesDisagree(
 ) versionCheck {
 	var witnesses, others []*class
 	var witnessed classVersions
-	for _, class := range c.tally.classes.listed() {
-		switch own := c.log.classes.of(class); {
+	for _, class := range c.classes.listed() {
+		switch own := c.versions.classes.of(class); {
 		case own.latest == "" || c.Load.VersionURL != "":
 		case !isWitness(own):
 			others = append(others, class)
@@ -243,12 +235,20 @@ func (c *versionChecker) unlessClassesDisagree(
 		return v
 	}
 	for _, class := range others {
-		if !c.log.classes.of(class).disjoint(&witnessed) {
+		if !c.versions.classes.of(class).disjoint(&witnessed) {
 			return v
 		}
 	}
 	a, b := witnesses[0], others[0]
 	return cannotTell(findingf("classes_disagree", "the classes disagreed from the start (%v says %v, %v says %v), "+
 		"so one may not hold the service's version: name its source with --version-url",
-		a.name, c.log.classes.of(a).latest, b.name, c.log.classes.of(b).latest))
+		a.name, c.versions.classes.of(a).latest, b.name, c.versions.classes.of(b).latest))
+}
+
+// streamsHeld is how many streams this history holds open, at least.
+func (c *versionChecker) streamsHeld() (count int64) {
+	for _, target := range c.Load.Streams {
+		count += int64(target.Count / max(1, c.Shard.Count))
+	}
+	return max(1, count)
 }

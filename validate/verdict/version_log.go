@@ -2,8 +2,12 @@ package verdict
 
 import (
 	"math/big"
+	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
+	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -35,7 +39,7 @@ type version struct {
 	name   string
 	rank   int // in order of first appearance
 	seen   sightings
-	group  *group // nil if it has no figures
+	group  *sample.Sample // nil if it has no figures
 	polled bool
 
 	firstAnswer time.Duration
@@ -71,15 +75,68 @@ type versionLog struct {
 	previous  string    // the version of the latest sighting
 	changedTo string    // the version that the latest change led to
 	changes   sightings // of any class
+
+	// polled says that only the polls name the version, and polls stands for their class.
+	polled bool
+	polls  class
+	// polledChange is when a poll last saw a change, until the requests pass that time.
+	polledChange time.Duration
+	// The expected version, as it is cut to a label, and as logs of version 1 cut it.
+	expectedLabel, expectedClipped string
+}
+
+func newVersionLog(start history.Start) versionLog {
+	return versionLog{
+		byName:          map[string]*version{},
+		polled:          start.Load.VersionURL != "",
+		polls:           class{index: pollClass},
+		expectedLabel:   safetext.Label(start.Criteria.ExpectVersion),
+		expectedClipped: safetext.Clip(start.Criteria.ExpectVersion, 200),
+	}
+}
+
+// isExpected reports whether a name is that of the expected version.
+func (l *versionLog) isExpected(name string) bool {
+	return sameVersion(name, l.expectedLabel) || name == l.expectedClipped
+}
+
+// versionAnswer returns a request as an answer, whose version may be empty.
+func (r *request) versionAnswer() sighting {
+	return sighting{r.version, r.due, r.ended(), r.class, r.conn == history.NewConn, r}
+}
+
+// pollAnswer returns a poll as an answer. Polls come in order of their answers, so a slow one may
+// have been due before the last.
+func (l *versionLog) pollAnswer(poll history.VersionPoll, answered time.Duration) sighting {
+	due := max(time.Duration(poll.Due), l.seen.last)
+	return sighting{version: poll.Version, due: due, answered: answered, class: &l.polls, onNewConn: true}
+}
+
+// addRequest reports whether a request shows a change of version.
+func (l *versionLog) addRequest(r *request) (changed bool) {
+	if !l.polled {
+		return r.version != "" && l.add(r.versionAnswer())
+	}
+	// The requests around a change that a poll saw belong to that change.
+	changed = l.polledChange > 0 && r.ended() >= l.polledChange
+	if r.due >= l.polledChange {
+		l.polledChange = 0
+	}
+	return changed
+}
+
+func (l *versionLog) addPoll(poll history.VersionPoll, answered time.Duration) {
+	if poll.Version != "" && l.add(l.pollAnswer(poll, answered)) {
+		l.polledChange = answered
+	}
 }
 
 // add takes the next sighting, and reports whether it shows a change of version.
-// A version that must be listed is, even if the list is full.
-func (l *versionLog) add(s sighting, mustList bool) (changed bool) {
+func (l *versionLog) add(s sighting) (changed bool) {
 	own := l.classes.of(s.class)
 	switched := own.latest != "" && own.latest != s.version
 	l.seen.add(s.due)
-	if v := l.find(s, mustList); v != nil {
+	if v := l.find(s); v != nil {
 		if switched {
 			l.noteSwitch(v, l.byName[own.latest], s.due)
 		}
@@ -101,20 +158,21 @@ func (l *versionLog) add(s sighting, mustList bool) (changed bool) {
 	return changed
 }
 
-func (l *versionLog) find(s sighting, mustList bool) *version {
+// find returns nil if the list is full, but it keeps room for the expected version.
+func (l *versionLog) find(s sighting) *version {
 	if n := len(l.list); n > 0 && l.list[n-1].name == s.version {
 		return l.list[n-1]
 	}
 	if v := l.byName[s.version]; v != nil {
 		return v
 	}
-	if len(l.list) >= maxVersions && (!mustList || len(l.list) >= 2*maxVersions) {
+	if len(l.list) >= maxVersions && (!l.isExpected(s.version) || len(l.list) >= 2*maxVersions) {
 		l.overflow = true
 		return nil
 	}
 	v := &version{name: s.version, rank: len(l.list), firstAnswer: s.answered, widestGap: 1, polled: s.request == nil}
 	if s.request != nil && v.rank < maxVersionFigures {
-		v.group = &group{}
+		v.group = &sample.Sample{}
 	}
 	l.list = append(l.list, v)
 	l.byName[v.name] = v
@@ -146,7 +204,7 @@ func (l *versionLog) count(v *version, s sighting) {
 	v.firstAnswer = min(v.firstAnswer, s.answered)
 	v.seen.add(s.due)
 	if v.group != nil {
-		v.group.add(s.request)
+		s.request.addTo(v.group)
 	}
 }
 
@@ -168,4 +226,22 @@ func (l *versionLog) extendSpan(v *version, s sighting) {
 // disjoint reports whether two classes never showed the same version.
 func (c *classVersions) disjoint(other *classVersions) bool {
 	return new(big.Int).And(&c.shown, &other.shown).Sign() == 0
+}
+
+// sameVersion reports whether two names mean one version. A commit's hash may be
+// written at any length from seven digits up.
+func sameVersion(a, b string) bool {
+	const shortestHash = 7
+	if a == b {
+		return true
+	}
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if len(a) < shortestHash || !strings.EqualFold(a, b[:len(a)]) {
+		return false
+	}
+	// Digits alone are a build number or a date, of which a prefix is another one.
+	isHex := strings.Trim(b, "0123456789abcdefABCDEF") == ""
+	return isHex && strings.ContainsAny(b, "abcdefABCDEF")
 }

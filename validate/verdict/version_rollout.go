@@ -126,7 +126,7 @@ func (r *rollout) finding(state rolloutState) *result.Finding {
 
 // troubledRollout returns the first class's rollout that is not fine as the run ends.
 func (c *versionChecker) troubledRollout(end time.Duration) (*rollout, rolloutState) {
-	for _, class := range append(c.tally.classes.listed(), &c.polls) {
+	for _, class := range append(c.classes.listed(), &c.versions.polls) {
 		r := c.rollouts.of(class)
 		if state := r.stateSince(end - c.window()); state != rolloutFine {
 			return r, state

@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"strings"
 	"time"
 )
 
@@ -37,7 +36,9 @@ func (l *streaks) add(name string, s sighting, mustKeep bool) {
 		l.previous, l.current = ended, streak{version: name}
 	}
 	l.current.seen.add(s.due)
-	l.current.onNewConns += int64(bit(s.onNewConn))
+	if s.onNewConn {
+		l.current.onNewConns++
+	}
 }
 
 // lastOther returns the latest streak of another version than this one. It is
@@ -61,22 +62,4 @@ func (s streak) blindShare(since time.Duration) float64 {
 // usualGap is the mean time between the streak's sightings.
 func (s streak) usualGap() time.Duration {
 	return (s.seen.last - s.seen.first) / time.Duration(max(1, s.seen.count-1))
-}
-
-// sameVersion reports whether two names mean one version. A commit's hash may be
-// written at any length from seven digits up.
-func sameVersion(a, b string) bool {
-	const shortestHash = 7
-	if a == b {
-		return true
-	}
-	if len(a) > len(b) {
-		a, b = b, a
-	}
-	if len(a) < shortestHash || !strings.EqualFold(a, b[:len(a)]) {
-		return false
-	}
-	// Digits alone are a build number or a date, of which a prefix is another one.
-	isHex := strings.Trim(b, "0123456789abcdefABCDEF") == ""
-	return isHex && strings.ContainsAny(b, "abcdefABCDEF")
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/loadcheck/loadcheck/histogram"
-	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -119,11 +119,8 @@ func Runs(before, after Side, margin Margin) *Comparison {
 
 // classRuns are one class's figures in each run that measured it.
 type classRuns struct {
-	names     []string // of the runs
-	counts    result.Counts
-	errors    []interval.Rate
-	latencies []*histogram.Histogram
-	latency   histogram.Histogram
+	names   []string // of the runs
+	samples []*sample.Sample
 }
 
 func (s Side) classes() map[string]*classRuns {
@@ -136,16 +133,9 @@ func (s Side) classes() map[string]*classRuns {
 			if all[name] == nil {
 				all[name] = &classRuns{}
 			}
-			all[name].include(run.Name, class.Group)
+			all[name].names = append(all[name].names, run.Name)
+			all[name].samples = append(all[name].samples, sample.Of(class.Group))
 		}
 	}
 	return all
-}
-
-func (r *classRuns) include(name string, g result.Group) {
-	r.names = append(r.names, name)
-	r.counts.Merge(g.Counts)
-	r.errors = append(r.errors, interval.Rate{Hits: g.Counts.Errors(), Of: g.Counts.Started()})
-	r.latencies = append(r.latencies, g.Latency.Histogram)
-	r.latency.Merge(g.Latency.Histogram)
 }

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate/verdict/internal/interval"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 )
 
 // One new run is grossly worse than one old run if a figure clearly rose by twice its margin, and also by as much as
@@ -27,27 +26,28 @@ const (
 // figure is one metric of one class, on both sides. Its numbers are percent or milliseconds.
 type figure struct {
 	class, metric string
-	overall       interval.Difference // between all the old runs and all the new
+	overall       sample.Difference // between all the old runs and all the new
 	margin        float64
 	show          func(float64) string
 
 	oldRuns int
 	newRuns []string
 	// pair compares one old run with one new run, by their positions.
-	pair func(before, after int) interval.Difference
+	pair func(before, after int) sample.Difference
 	// gross returns the rise from an old value that is gross, whatever the margin.
 	gross func(old float64) float64
 }
 
 func (c *Comparison) compareClass(name string, before, after *classRuns, alpha float64) {
+	allOld, allNew := sample.Pool(before.samples), sample.Pool(after.samples)
 	class := ClassComparison{
-		Name: name, OldCounts: before.counts, NewCounts: after.counts,
-		OldLatency: &before.latency, NewLatency: &after.latency,
+		Name: name, OldCounts: allOld.Counts, NewCounts: allNew.Counts,
+		OldLatency: &allOld.Latency, NewLatency: &allNew.Latency,
 	}
 	for _, f := range []figure{
-		c.errorFigure(before.errors, after.errors, alpha),
-		c.latencyFigure(before.latencies, after.latencies, alpha, 50, grossMedianFactor),
-		c.latencyFigure(before.latencies, after.latencies, alpha, 99, grossTailFactor),
+		c.errorFigure(before.samples, after.samples, alpha),
+		c.latencyFigure(before.samples, after.samples, alpha, 50, grossMedianFactor),
+		c.latencyFigure(before.samples, after.samples, alpha, 99, grossTailFactor),
 	} {
 		f.class = name
 		f.oldRuns, f.newRuns = len(before.names), after.names
@@ -56,13 +56,13 @@ func (c *Comparison) compareClass(name string, before, after *classRuns, alpha f
 	c.Classes = append(c.Classes, class)
 }
 
-func (c *Comparison) errorFigure(before, after []interval.Rate, alpha float64) figure {
+func (c *Comparison) errorFigure(before, after []*sample.Sample, alpha float64) figure {
 	return figure{
 		metric:  "errors",
-		overall: interval.Rates(before, after, alpha),
+		overall: sample.Errors(before, after, alpha),
 		margin:  c.Margin.ErrorPoints,
 		show:    func(percent float64) string { return human.Percent(percent / 100) },
-		pair:    func(i, j int) interval.Difference { return interval.Rates(before[i:i+1], after[j:j+1], alpha) },
+		pair:    func(i, j int) sample.Difference { return sample.Errors(before[i:i+1], after[j:j+1], alpha) },
 		gross: func(old float64) float64 {
 			if len(before) == 1 {
 				return min(loneErrorFactor*old, loneErrorPoints)
@@ -72,18 +72,18 @@ func (c *Comparison) errorFigure(before, after []interval.Rate, alpha float64) f
 	}
 }
 
-func (c *Comparison) latencyFigure(before, after []*histogram.Histogram, alpha, percentile,
+func (c *Comparison) latencyFigure(before, after []*sample.Sample, alpha, percentile,
 	grossFactor float64) figure {
 	const millisecond = float64(time.Millisecond)
 	quantile := percentile / 100
-	overall := interval.Quantiles(before, after, quantile, alpha)
+	overall := sample.Quantiles(before, after, quantile, alpha)
 	return figure{
 		metric:  fmt.Sprint("p", percentile),
 		overall: overall,
 		margin:  max(overall.Old*c.Margin.LatencyPercent/100, float64(c.Margin.Latency)/millisecond),
 		show:    func(millis float64) string { return human.Duration(time.Duration(millis * millisecond)) },
-		pair: func(i, j int) interval.Difference {
-			return interval.Quantiles(before[i:i+1], after[j:j+1], quantile, alpha)
+		pair: func(i, j int) sample.Difference {
+			return sample.Quantiles(before[i:i+1], after[j:j+1], quantile, alpha)
 		},
 		gross: func(old float64) float64 { return max(grossFactor*old, grossLatencyMillis) },
 	}

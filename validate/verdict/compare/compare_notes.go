@@ -28,7 +28,7 @@ func (c *Comparison) noteGaps(olds, news map[string]*classRuns) {
 
 func (c *Comparison) noteOneSided(side Side, own, other map[string]*classRuns) {
 	for _, name := range slices.Sorted(maps.Keys(own)) {
-		if runs := len(own[name].errors); other[name] == nil {
+		if runs := len(own[name].samples); other[name] == nil {
 			c.Why = append(c.Why,
 				fmt.Sprintf("class %s was measured only in %s, so it was not compared", name, side.Name))
 		} else if runs < len(side.Runs) {

@@ -139,6 +139,12 @@ func (g Gate) AllowsNone() bool {
 	return g.Exceeded(1)
 }
 
+// LimitsFailures reports whether the gate puts an upper bound on failed requests, by their number or
+// by their time.
+func (g Gate) LimitsFailures() bool {
+	return g.Op.IsUpperBound() && g.Holds(0) && (g.Metric.CountsFailures() || g.Metric == Outage)
+}
+
 // Op is a comparison.
 type Op string
 

@@ -9,7 +9,7 @@ import (
 // Metric names something that a gate can measure.
 type Metric string
 
-// The metrics.
+// The metrics of requests.
 const (
 	Errors        Metric = "errors"
 	Transport     Metric = "transport"
@@ -24,6 +24,29 @@ const (
 	Suspected     Metric = "suspected_retries"
 	ExecutedTwice Metric = "executed_twice"
 )
+
+// The metrics of what users keep across a deploy.
+const (
+	SessionsLost     Metric = "sessions_lost"
+	LoginsFailed     Metric = "logins_failed"
+	WritesLost       Metric = "writes_lost"
+	WritesDuplicated Metric = "writes_duplicated"
+	AssetsBroken     Metric = "assets_broken"
+)
+
+// The metrics of held streams.
+const (
+	StreamsCut       Metric = "streams_cut"
+	StreamsClosed    Metric = "streams_closed"
+	MessagesMissed   Metric = "messages_missed"
+	MessagesRepeated Metric = "messages_repeated"
+	Reconnect        Metric = "reconnect"
+)
+
+// CountsFailures reports whether the metric is a number of failed requests.
+func (m Metric) CountsFailures() bool {
+	return m == Errors || m == HTTP || m == Transport || m == Invalid
+}
 
 // Row describes a metric. Its value comes from the checker that measures it.
 type Row struct {
@@ -58,9 +81,6 @@ func (r Row) InUnits(value int64) float64 {
 	return float64(value)
 }
 
-// Table has a row for every metric.
-var Table = slices.Concat(requestRows, userRows, streamRows)
-
 const (
 	compareLatency = "Compare the latency before, during and after the change, and our own lag."
 	drainFirst     = "Let replicas drain before they stop, and have the proxy retry only what is safe to run twice."
@@ -68,7 +88,8 @@ const (
 
 var failureGates = []Metric{Errors, Outage}
 
-var requestRows = []Row{
+// Table has a row for every metric.
+var Table = []Row{
 	{Metric: Errors, Noun: "request", Phrase: "failed"},
 	{Metric: Transport, Noun: "request", Phrase: "got no whole response", CoveredBy: failureGates},
 	{Metric: HTTP, Noun: "request", Phrase: "got an unexpected status", CoveredBy: failureGates},
@@ -81,6 +102,20 @@ var requestRows = []Row{
 	{Metric: Retries, Noun: "request", Phrase: "had a retry confirmed", Next: drainFirst},
 	{Metric: Suspected, Noun: "request", Phrase: "had the latency of a retry", Next: drainFirst},
 	{Metric: ExecutedTwice, Noun: "request", Phrase: "ran more than once", Next: drainFirst},
+
+	{Metric: SessionsLost, WholeRun: true, Noun: "session", Phrase: "got lost"},
+	// Whoever allows for an outage allows for the logins that fall in it.
+	{Metric: LoginsFailed, WholeRun: true, Noun: "login", Phrase: "failed", CoveredBy: failureGates},
+	{Metric: WritesLost, WholeRun: true, Noun: "acknowledged write", Phrase: "got lost"},
+	{Metric: WritesDuplicated, WholeRun: true, Noun: "write", Phrase: "got stored more than once"},
+	{Metric: AssetsBroken, WholeRun: true, Noun: "asset", Phrase: "broke"},
+
+	{Metric: StreamsCut, WholeRun: true, Noun: "stream", Phrase: "got cut or went silent"},
+	{Metric: StreamsClosed, WholeRun: true, Noun: "stream", Phrase: "got closed in good order"},
+	// A message that was skipped may yet come.
+	{Metric: MessagesMissed, WholeRun: true, CanFall: true, Noun: "message", Phrase: "never came"},
+	{Metric: MessagesRepeated, WholeRun: true, Noun: "message", Phrase: "came more than once"},
+	{Metric: Reconnect, WholeRun: true, IsTime: true, Phrase: "the longest wait for a stream was"},
 }
 
 // Find returns a metric's row.

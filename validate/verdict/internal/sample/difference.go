@@ -1,10 +1,4 @@
-// Package interval bounds the difference between two systems' error rates or
-// latency quantiles, given one or more runs of each.
-//
-// Each interval is the wider, on either side, of two: one for the chance in
-// which requests were sampled, and, given repeats, Student's for the spread
-// between runs.
-package interval
+package sample
 
 import (
 	"math"
@@ -19,8 +13,10 @@ import (
 
 const resolution = 1.001 // of a histogram
 
-// Difference is a figure on each side, and bounds on New minus Old, which may
-// be infinite.
+// Difference is a figure on each side, and bounds on New minus Old, which may be infinite.
+//
+// Each side is one or more runs. The interval is the wider, on either side, of two: one for the
+// chance in which requests were sampled, and, given repeats, Student's for the spread between runs.
 type Difference struct{ Old, New, Low, High float64 }
 
 // Bounds returns Low and High, with nil for an infinite one.
@@ -34,12 +30,9 @@ func (d Difference) Bounds() (low, high *float64) {
 	return low, high
 }
 
-// Rate is one run's count of something, out of at least one request.
-type Rate struct{ Hits, Of int64 }
-
-// Rates compares rates, in percent. The interval misses with chance alpha at
-// most.
-func Rates(before, after []Rate, alpha float64) Difference {
+// Errors compares the error rates, in percent, of samples that are not empty. The interval misses
+// with chance alpha at most.
+func Errors(before, after []*Sample, alpha float64) Difference {
 	a, runsA := rateOf(before, alpha)
 	b, runsB := rateOf(after, alpha)
 	low, high := subtract(b, a)
@@ -58,12 +51,12 @@ func fromAngle(angle float64) float64 { return math.Pow(math.Sin(min(max(angle, 
 
 // rateOf returns Clopper and Pearson's interval for all the runs together, and
 // each run's rate as an angle.
-func rateOf(runs []Rate, alpha float64) (all estimate, each []float64) {
+func rateOf(runs []*Sample, alpha float64) (all estimate, each []float64) {
 	var hits, of float64
 	for _, r := range runs {
-		hits += float64(r.Hits)
-		of += float64(r.Of)
-		each = append(each, toAngle(float64(r.Hits)/float64(r.Of)))
+		hits += float64(r.Counts.Errors())
+		of += float64(r.Counts.Started())
+		each = append(each, toAngle(float64(r.Counts.Errors())/float64(r.Counts.Started())))
 	}
 	all = estimate{value: hits / of, high: 1}
 	if hits > 0 {
@@ -75,9 +68,9 @@ func rateOf(runs []Rate, alpha float64) (all estimate, each []float64) {
 	return all, each
 }
 
-// Quantiles compares the quantile q, in milliseconds, of histograms that are
+// Quantiles compares the quantile q, in milliseconds, of samples that are
 // not empty. The interval misses with chance alpha at most.
-func Quantiles(before, after []*histogram.Histogram, q, alpha float64) Difference {
+func Quantiles(before, after []*Sample, q, alpha float64) Difference {
 	allA, runsA := mergeRuns(before, q)
 	allB, runsB := mergeRuns(after, q)
 	a, b := quantileOf(allA, q, alpha), quantileOf(allB, q, alpha)
@@ -99,11 +92,11 @@ func Quantiles(before, after []*histogram.Histogram, q, alpha float64) Differenc
 
 // mergeRuns returns the runs' samples together, and the logarithm of each run's
 // quantile.
-func mergeRuns(runs []*histogram.Histogram, q float64) (merged *histogram.Histogram, each []float64) {
+func mergeRuns(runs []*Sample, q float64) (merged *histogram.Histogram, each []float64) {
 	merged = &histogram.Histogram{}
-	for _, h := range runs {
-		merged.Merge(h)
-		each = append(each, math.Log(millis(h.Quantile(q))))
+	for _, r := range runs {
+		merged.Merge(&r.Latency)
+		each = append(each, math.Log(millis(r.Latency.Quantile(q))))
 	}
 	return merged, each
 }
