@@ -30,7 +30,8 @@ type failureContext struct {
 func (a failureContext) advice() string {
 	switch {
 	case a.OnlyAt != "" && a.Cause == "":
-		return "Only " + a.OnlyAt + " failed this way. Look at that host, or take its address out of DNS until it is ready."
+		return "Only " + a.OnlyAt + " failed this way. Look at that host, " +
+			"or take its address out of DNS until it is ready."
 	case a.Reason == history.Status:
 		return a.onStatus()
 	case a.Reason == history.Saturated && a.BeforeProcess:

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -34,9 +36,9 @@ type Analyzer struct {
 	options  Options
 	finished bool
 
-	timeline  *builder // nil until Start
-	checkers  []checker
-	recorders []recorder // those of the checkers that need whole records
+	timeline  *timeline.Builder // nil until Start
+	checkers  []check.Checker
+	recorders []check.RecordChecker // those of the checkers that need whole records
 
 	// These gather figures, and judge nothing.
 	failures failureLog
@@ -65,11 +67,11 @@ func (a *Analyzer) Start(start history.Start) error {
 	if err != nil {
 		return err
 	}
-	a.timeline = newBuilder(start, gates, a.addRequest)
-	a.seconds = secondRows{deliver: a.options.OnSecond, classes: &a.timeline.classes}
-	a.checkers = newCheckers(a.timeline.run, a.options)
+	a.timeline = timeline.NewBuilder(start, gates, a.addRequest)
+	a.seconds = secondRows{deliver: a.options.OnSecond, classes: &a.timeline.Classes}
+	a.checkers = newCheckers(a.timeline.Timeline, a.options)
 	for _, c := range a.checkers {
-		if r, ok := c.(recorder); ok {
+		if r, ok := c.(check.RecordChecker); ok {
 			a.recorders = append(a.recorders, r)
 		}
 	}
@@ -102,26 +104,26 @@ func (a *Analyzer) Records(records []history.Record) error {
 }
 
 func (a *Analyzer) addRecord(record *history.Record) error {
-	r, err := a.timeline.addRecord(record)
+	r, err := a.timeline.AddRecord(record)
 	if err != nil {
 		return err
 	}
 	a.failures.add(record, r)
 	for _, c := range a.recorders {
 		if record.Outcome != history.Unsent {
-			err = errors.Join(err, c.record(record, r.class))
+			err = errors.Join(err, c.AddRecord(record, r.Class))
 		}
 	}
 	return err
 }
 
 // addRequest takes the next request in order of due time.
-func (a *Analyzer) addRequest(r *request) {
+func (a *Analyzer) addRequest(r *timeline.Request) {
 	a.overview.add(r)
 	a.seconds.add(r)
-	if r.outcome != history.Unsent {
+	if r.Outcome != history.Unsent {
 		for _, c := range a.checkers {
-			c.request(r)
+			c.AddRequest(r)
 		}
 	}
 }
@@ -133,10 +135,10 @@ func (a *Analyzer) Mark(mark history.Mark) error {
 	if err := a.ready(); err != nil {
 		return err
 	}
-	a.timeline.addMark(&mark)
+	a.timeline.AddMark(&mark)
 	a.output.add(&mark, a.timeline.Start)
 	for _, c := range a.checkers {
-		c.mark(&mark)
+		c.AddMark(&mark)
 	}
 	return nil
 }
@@ -146,7 +148,7 @@ func (a *Analyzer) End(end history.End) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.timeline != nil {
-		a.timeline.end = &end
+		a.timeline.End = &end
 	}
 	return nil
 }
@@ -162,10 +164,10 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 	}
 	// The checkers know the history only up to the oldest request in flight, so
 	// time that a request spends waiting never counts as quiet.
-	known, overdue := a.timeline.knownUntil(now)
+	known, overdue := a.timeline.KnownUntil(now)
 	settled = !overdue
 	for _, c := range a.checkers {
-		if c.waitsFor(known).reason != nil {
+		if c.WaitsFor(known).Reason != nil {
 			settled = false
 		}
 	}
@@ -173,8 +175,8 @@ func (a *Analyzer) Settled(now time.Duration) (settled bool, trouble string) {
 		return true, ""
 	}
 	for _, c := range a.checkers {
-		if w := c.waitsFor(now); w.trouble {
-			return false, w.reason.Text
+		if w := c.WaitsFor(now); w.Trouble {
+			return false, w.Reason.Text
 		}
 	}
 	return false, ""
@@ -190,7 +192,7 @@ func (a *Analyzer) Summary() (*result.Summary, error) {
 	}
 	a.finished = true
 	s := &result.Summary{Schema: schema}
-	if err := a.timeline.finish(s); err != nil {
+	if err := a.timeline.Finish(s); err != nil {
 		return nil, err
 	}
 	a.seconds.flush()

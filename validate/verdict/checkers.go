@@ -4,38 +4,44 @@ import (
 	"cmp"
 
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/deploy"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/streams"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/users"
 )
 
 // newCheckers returns the checkers that a run needs. Their order decides only the order in which
 // their findings are listed.
-func newCheckers(t *run, options Options) []checker {
-	retries := newRetryChecker(t, options.OpenLog)
-	checkers := []checker{
-		newWholeness(t),
-		newRequestChecker(t),
-		newDeployChecker(t),
-		newOutageChecker(t),
-		newVersionChecker(t),
-		newStabilityChecker(t),
+func newCheckers(t *timeline.Timeline, options Options) []check.Checker {
+	retries, stalls := traffic.NewDelayCheckers(t, options.OpenLog)
+	checkers := []check.Checker{
+		traffic.NewHistoryChecker(t),
+		traffic.NewRequestChecker(t),
+		deploy.NewCommandChecker(t),
+		traffic.NewOutageChecker(t),
+		deploy.NewVersionChecker(t),
+		deploy.NewStabilityChecker(t),
 		retries,
-		newStallChecker(t, retries),
-		newCacheChecker(t),
+		stalls,
+		deploy.NewCacheChecker(t),
 	}
 	asked := cmp.Or(t.Load.Users, &history.UserLoad{})
 	if len(asked.Writes) > 0 {
-		checkers = append(checkers, newWriteChecker(t))
+		checkers = append(checkers, users.NewWriteChecker(t))
 	}
 	if asked.Users > 0 {
-		checkers = append(checkers, newSessionChecker(t))
+		checkers = append(checkers, users.NewSessionChecker(t))
 	}
 	if len(asked.Journeys) > 0 {
-		checkers = append(checkers, newJourneyChecker(t))
+		checkers = append(checkers, users.NewJourneyChecker(t))
 	}
 	if asked.Assets {
-		checkers = append(checkers, newAssetChecker(t))
+		checkers = append(checkers, users.NewAssetChecker(t))
 	}
 	if len(t.Load.Streams) > 0 {
-		checkers = append(checkers, newStreamChecker(t))
+		checkers = append(checkers, streams.NewChecker(t))
 	}
-	return append(checkers, newReachChecker(t))
+	return append(checkers, deploy.NewCoverageChecker(t))
 }

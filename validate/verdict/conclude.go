@@ -7,58 +7,61 @@ import (
 	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // conclude gathers the checkers' judgements and the gates into the verdict.
 func (a *Analyzer) conclude(s *result.Summary) {
-	var j judgement
+	var j check.Judgement
 	for _, c := range a.checkers {
-		c.judge(s, &j)
+		c.Judge(s, &j)
 	}
-	var checks []check
+	var checks []check.Condition
 	for _, g := range a.allGates() {
 		checks = append(checks, a.apply(g))
 	}
-	checks = append(checks, j.checks...)
+	checks = append(checks, j.Checks...)
 	s.Metrics = a.measureAll()
-	s.Story = story(s, j.events)
+	s.Story = story(s, j.Events)
 
 	a.output.index()
-	deployed := cmp.Or(a.timeline.deployed, stack.In(a.failures.server))
+	deployed := cmp.Or(a.timeline.Stack, stack.In(a.failures.server))
 	a.failures.fill(s, &a.output, deployed)
 	a.output.fill(s)
 
-	decide(s, checks, atLevel(j.findings, result.LevelInconclusive))
+	decide(s, checks, atLevel(j.Findings, result.LevelInconclusive))
 	if s.Verdict == result.Pass {
-		j.findings = append(j.findings, j.suggestions...)
+		j.Findings = append(j.Findings, j.Suggestions...)
 	}
-	addRemarks(s, j.findings)
+	addRemarks(s, j.Findings)
 	setHeadline(s, deployed)
 }
 
 // decide sets the verdict to the most severe result of the checks and of the missing evidence, and
 // lists the reasons for it.
-func decide(s *result.Summary, checks []check, missing []result.Finding) {
+func decide(s *result.Summary, checks []check.Condition, missing []result.Finding) {
 	// A run that sent nothing says so once, and not again for each implied gate.
 	saidAlready := s.Counts.Started() == 0 && len(missing) > 0
-	var failed, unknown []check
+	var failed, unknown []check.Condition
 	s.Asserts = []result.Assert{}
 	for _, c := range checks {
 		s.Asserts = append(s.Asserts, result.Assert{
-			Expr: c.name, Value: c.value, Result: c.result, Implied: c.implied, Detail: c.found.Text,
+			Expr: c.Name, Value: c.Value, Result: c.Verdict, Implied: c.Implied, Detail: c.Finding.Text,
 		})
 		switch {
-		case c.result == result.Fail:
+		case c.Verdict == result.Fail:
 			failed = append(failed, c)
-		case c.result == result.Inconclusive && (!c.implied || !saidAlready):
+		case c.Verdict == result.Inconclusive && (!c.Implied || !saidAlready):
 			unknown = append(unknown, c)
 		}
 	}
 	s.Why = append([]string{}, slices.Concat(reasons(failed), texts(missing), reasons(unknown))...)
 	s.Findings = append(failures(s, failed), missing...)
 	for _, c := range unknown {
-		s.Findings = appendNew(s.Findings, c.found.At(result.LevelInconclusive))
+		s.Findings = timeline.AppendNew(s.Findings, c.Finding.At(result.LevelInconclusive))
 	}
 	switch {
 	case len(failed) > 0:
@@ -75,18 +78,18 @@ func decide(s *result.Summary, checks []check, missing []result.Finding) {
 
 // failures returns a finding for each thing that failed, the most severe first. Failed requests are
 // one finding, however many gates they broke. If they were only idle closes, they come last.
-func failures(s *result.Summary, failed []check) []result.Finding {
+func failures(s *result.Summary, failed []check.Condition) []result.Finding {
 	var first, rest, last []result.Finding
 	for _, c := range failed {
 		switch {
-		case c.headline != nil:
-			first = appendNew(first, c.headline.At(result.LevelFail))
-		case !c.onFailures || s.Counts.Errors() == 0:
-			rest = appendNew(rest, c.found.At(result.LevelFail))
+		case c.Headline != nil:
+			first = timeline.AppendNew(first, c.Headline.At(result.LevelFail))
+		case !c.LimitsFailures || s.Counts.Errors() == 0:
+			rest = timeline.AppendNew(rest, c.Finding.At(result.LevelFail))
 		case onlyIdleCloses(s):
 			last = []result.Finding{idleCloses(s).WithNext(mainAdvice(s)).At(result.LevelFail)}
 		default:
-			rest = appendNew(rest, failedRequests(s).WithNext(mainAdvice(s)).At(result.LevelFail))
+			rest = timeline.AppendNew(rest, traffic.FailedRequests(s).WithNext(mainAdvice(s)).At(result.LevelFail))
 		}
 	}
 	return append([]result.Finding{}, slices.Concat(first, rest, last)...)
@@ -101,7 +104,7 @@ func onlyIdleCloses(s *result.Summary) bool {
 }
 
 func idleCloses(s *result.Summary) *result.Finding {
-	return findingf("idle_closes", "%v failed only because the server had closed an idle connection: "+
+	return check.Findingf("idle_closes", "%v failed only because the server had closed an idle connection: "+
 		"browsers and most libraries would have lost nothing, and --stale redial acts as they do",
 		human.Plural(s.Counts.Errors(), "request"))
 }
@@ -133,7 +136,7 @@ func setHeadline(s *result.Summary, deployed stack.Name) {
 	switch {
 	case s.Verdict != result.Pass:
 		main := &s.Findings[0]
-		if main.Kind == stallKind {
+		if main.Kind == traffic.KindStall {
 			main.Next = stack.WithRecipe(main.Next, deployed)
 		}
 		main.Next = cmp.Or(main.Next, mainAdvice(s))
@@ -162,9 +165,9 @@ func texts(findings []result.Finding) []string {
 	return texts
 }
 
-func reasons(checks []check) (texts []string) {
+func reasons(checks []check.Condition) (texts []string) {
 	for _, c := range checks {
-		texts = append(texts, c.name+": "+c.found.Text)
+		texts = append(texts, c.Name+": "+c.Finding.Text)
 	}
 	return texts
 }

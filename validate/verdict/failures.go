@@ -8,12 +8,12 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
-	// A failure began in mid-run if its class had been succeeding for this long.
-	midRun = 500 * time.Millisecond
 	// Failures are grouped by address for this many addresses.
 	maxAddresses = 16
 	// So many ids of each group are looked for in the commands' output.
@@ -34,7 +34,7 @@ type failureKey struct {
 type failureGroup struct {
 	result.Failure
 	firstSeq   int64 // of First
-	firstClass *class
+	firstClass *timeline.Class
 	server     string
 	answered   bool // the first had a status
 	ids        []string
@@ -44,44 +44,47 @@ type failureGroup struct {
 type failureLog struct {
 	groups    map[failureKey]*failureGroup
 	addresses []string // that any request went to
-	firstOK   byClass[sightings]
+	firstOK   timeline.ByClass[timeline.Occurrences]
 	server    string // the Server header of an OK response
 
 	// These are for Clients.
 	idleCloses, resendable, causeUnknown int64
 }
 
-func (l *failureLog) add(record *history.Record, r *request) {
+func (l *failureLog) add(record *history.Record, r *timeline.Request) {
 	if record.Address != "" && len(l.addresses) < maxAddresses {
-		l.addresses = appendNew(l.addresses, record.Address)
+		l.addresses = timeline.AppendNew(l.addresses, record.Address)
 	}
-	if r.outcome == history.OK {
+	if r.Outcome == history.OK {
 		l.server = max(l.server, record.Server) // whatever the order of arrival
-		if first := l.firstOK.of(r.class); first.count == 0 || r.due < first.first {
-			*first = sightings{1, r.due, r.due}
+		if first := l.firstOK.Of(r.Class); first.Count == 0 || r.Due < first.First {
+			*first = timeline.Occurrences{Count: 1, First: r.Due, Last: r.Due}
 		}
 		return
 	}
 	g := l.groupOf(record, r)
-	if g.Count == 0 || cmp.Or(cmp.Compare(result.Millis(r.due), g.First.Due), cmp.Compare(r.id, g.First.ID)) < 0 {
-		g.First = result.Example{Due: result.Millis(r.due), At: result.Millis(r.ended()), ID: r.id, Class: record.Class, Detail: record.Detail}
-		if r.reason == history.Timeout {
+	if g.Count == 0 || cmp.Or(cmp.Compare(result.Millis(r.Due), g.First.Due), cmp.Compare(r.ID, g.First.ID)) < 0 {
+		g.First = result.Example{
+			Due: result.Millis(r.Due), At: result.Millis(r.Ended()), ID: r.ID, Class: record.Class,
+			Detail: record.Detail,
+		}
+		if r.Reason == history.Timeout {
 			g.First.At = g.First.Due
 		}
-		g.firstSeq, g.firstClass = r.seq, r.class
-		g.server, g.answered = record.Server, r.status != 0
+		g.firstSeq, g.firstClass = r.Seq, r.Class
+		g.server, g.answered = record.Server, r.Status != 0
 	}
 	g.Count++
-	if len(g.ids) < maxFailureIDs && r.outcome != history.Unsent {
-		g.ids = append(g.ids, r.id)
+	if len(g.ids) < maxFailureIDs && r.Outcome != history.Unsent {
+		g.ids = append(g.ids, r.ID)
 	}
 	l.countForClients(record)
 }
 
-func (l *failureLog) groupOf(record *history.Record, r *request) *failureGroup {
-	key := failureKey{outcome: r.outcome, conn: r.conn, reason: r.reason}
-	if r.reason == history.Status {
-		key.status = r.status
+func (l *failureLog) groupOf(record *history.Record, r *timeline.Request) *failureGroup {
+	key := failureKey{outcome: r.Outcome, conn: r.Conn, reason: r.Reason}
+	if r.Reason == history.Status {
+		key.status = r.Status
 	}
 	if slices.Contains([]history.Cause{history.IdleClose, history.Race, history.InFlight}, record.Cause) {
 		key.cause = record.Cause
@@ -90,9 +93,11 @@ func (l *failureLog) groupOf(record *history.Record, r *request) *failureGroup {
 		key.address = record.Address
 	}
 	if l.groups[key] == nil {
-		f := result.Failure{Outcome: r.outcome, Reason: r.reason, Status: int(key.status), Cause: key.cause, Address: key.address}
-		if r.conn != history.NoConn {
-			f.Reused = new(r.conn == history.ReusedConn)
+		f := result.Failure{
+			Outcome: r.Outcome, Reason: r.Reason, Status: int(key.status), Cause: key.cause, Address: key.address,
+		}
+		if r.Conn != history.NoConn {
+			f.Reused = new(r.Conn == history.ReusedConn)
 		}
 		l.groups[key] = &failureGroup{Failure: f}
 	}
@@ -174,19 +179,19 @@ func (l *failureLog) context(g *failureGroup, s *result.Summary) failureContext 
 		chances = s.Checks[history.CheckVersion]
 	}
 	processes := int64(max(1, s.Start.Shard.Count, s.Start.Merged))
-	firstOK, began := l.firstOK.of(g.firstClass), l.began(g)
-	isMidRun := firstOK.count > 0 && time.Duration(began)-firstOK.first >= midRun
+	firstOK, began := l.firstOK.Of(g.firstClass), l.began(g)
+	isMidRun := firstOK.Count > 0 && time.Duration(began)-firstOK.First >= traffic.MidRun
 	atDeploy := s.Deploy != nil && began >= s.Deploy.Start
 	return failureContext{
 		Outcome: g.Outcome, Reason: g.Reason, Status: g.Status, Cause: g.Cause, Server: g.server,
 		Always: s.Reasons[g.Reason] >= chances,
 		// A process's first request never has to wait for another to end.
 		BeforeProcess: 0 <= g.firstSeq && g.firstSeq < processes,
-		MidRun:        isMidRun || atDeploy && firstOK.count > 0,
+		MidRun:        isMidRun || atDeploy && firstOK.Count > 0,
 		AtDeploy:      atDeploy,
 		Restarted:     len(s.Restarts) > 0 || len(s.Versions) > 1,
 		Scattered:     scattered(s),
-		Slow:          g.First.At-g.First.Due >= result.Millis(cutAtLeast),
+		Slow:          g.First.At-g.First.Due >= result.Millis(traffic.CutAtLeast),
 		OnlyAt:        l.onlyAt(g),
 		Answered:      g.answered,
 		Redials:       s.Start.Load.Stale == history.StaleRedial,
@@ -217,9 +222,11 @@ func (l *failureLog) began(g *failureGroup) result.Millis {
 
 // scattered reports whether failures stood among successes, and not in a block.
 func scattered(s *result.Summary) bool {
+	// An outage is scattered if it has only a few failures, or a success for every few of them.
+	const fewFailures, failuresPerSuccess = 2, 4
 	var among int64
 	for _, o := range s.Outages {
-		if o.Failed <= 2 || 4*o.Succeeded >= o.Failed {
+		if o.Failed <= fewFailures || failuresPerSuccess*o.Succeeded >= o.Failed {
 			among += o.Failed
 		}
 	}

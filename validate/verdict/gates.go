@@ -10,6 +10,8 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -41,35 +43,36 @@ func parseGates(criteria history.Criteria, classes []string) ([]gate.Gate, error
 // allGates returns the written gates, and then the implied ones.
 func (a *Analyzer) allGates() []gate.Gate {
 	var classes []string
-	for _, class := range a.timeline.classes.listed() {
-		classes = append(classes, class.name)
+	for _, class := range a.timeline.Classes.Listed() {
+		classes = append(classes, class.Name)
 	}
-	gates := slices.Clone(a.timeline.gates)
+	gates := slices.Clone(a.timeline.Gates)
 	for _, c := range a.checkers {
-		for _, implied := range c.implies() {
-			gates = append(gates, implied.Beside(a.timeline.gates, classes)...)
+		for _, implied := range c.ImpliedGates() {
+			gates = append(gates, implied.Beside(a.timeline.Gates, classes)...)
 		}
 	}
 	return slices.DeleteFunc(gates, func(g gate.Gate) bool {
-		return g.Implied && g.Class != "" && a.timeline.countsOf(g.Subject).Started() == 0
+		return g.Implied && g.Class != "" && a.timeline.CountsOf(g.Subject).Started() == 0
 	})
 }
 
 // measure asks the checkers for a metric. One that none of them measures is
 // unknown, so its gate cannot pass.
-func (a *Analyzer) measure(subject gate.Subject) measurement {
-	if subject.Class != "" && !slices.ContainsFunc(a.timeline.classesOf(subject), func(c *class) bool { return c.listed }) {
-		return measurement{unknown: findingf("no_such_class", "no request has the class %v", subject.Class)}
+func (a *Analyzer) measure(subject gate.Subject) check.Measurement {
+	if subject.Class != "" &&
+		!slices.ContainsFunc(a.timeline.ClassesOf(subject), func(c *timeline.Class) bool { return c.Listed }) {
+		return check.Measurement{Unknown: check.Findingf("no_such_class", "no request has the class %v", subject.Class)}
 	}
-	if !subject.WholeRun && a.timeline.countsOf(subject).Started() == 0 {
-		return measurement{unknown: noneEnded}
+	if !subject.WholeRun && a.timeline.CountsOf(subject).Started() == 0 {
+		return check.Measurement{Unknown: check.NoneEnded}
 	}
 	for _, c := range a.checkers {
-		if m, measured := c.measure(subject); measured {
+		if m, measured := c.Measure(subject); measured {
 			return m
 		}
 	}
-	return measurement{unknown: findingf("not_measured", "nothing in this run measures it")}
+	return check.Measurement{Unknown: check.Findingf("not_measured", "nothing in this run measures it")}
 }
 
 // Broken reports whether a gate is broken for good, whatever the rest of the
@@ -82,55 +85,57 @@ func (a *Analyzer) Broken() bool {
 			return false
 		}
 		m := a.measure(g.Subject)
-		return m.unknown == nil && m.value > 0 && g.Exceeded(float64(m.value))
+		return m.Unknown == nil && m.Value > 0 && g.Exceeded(float64(m.Value))
 	})
 }
 
 // apply judges one gate at the run's end.
-func (a *Analyzer) apply(g gate.Gate) check {
-	c := check{name: g.Expr, implied: g.Implied, result: result.Inconclusive, onFailures: g.LimitsFailures()}
+func (a *Analyzer) apply(g gate.Gate) check.Condition {
+	c := check.Condition{
+		Name: g.Expr, Implied: g.Implied, Verdict: result.Inconclusive, LimitsFailures: g.LimitsFailures(),
+	}
 	m := a.measure(g.Subject)
-	if m.unknown != nil {
-		c.found = m.unknown
+	if m.Unknown != nil {
+		c.Finding = m.Unknown
 		return c
 	}
-	c.headline = m.headline
-	value := float64(m.value)
-	if g.Percent && m.value > 0 {
-		value = 100 * value / float64(max(m.total, 1))
+	c.Headline = m.Headline
+	value := float64(m.Value)
+	if g.Percent && m.Value > 0 {
+		value = 100 * value / float64(max(m.Total, 1))
 	}
-	c.value = new(value)
+	c.Value = new(value)
 	if g.IsTime {
-		c.value = new(g.InUnits(m.value))
+		c.Value = new(g.InUnits(m.Value))
 	}
 
-	c.found = cmp.Or(m.found, describe(g, m))
+	c.Finding = cmp.Or(m.Finding, describe(g, m))
 	switch {
-	case m.doubt != nil && !g.Exceeded(value):
-		c.found = findingf(m.doubt.Kind, "%v, but %v", c.found.Text, m.doubt.Text)
+	case m.Doubt != nil && !g.Exceeded(value):
+		c.Finding = check.Findingf(m.Doubt.Kind, "%v, but %v", c.Finding.Text, m.Doubt.Text)
 	case g.Holds(value):
-		c.result = result.Pass
+		c.Verdict = result.Pass
 	default:
-		c.result = result.Fail
+		c.Verdict = result.Fail
 	}
 	return c
 }
 
 // describe words a measurement by its metric's row.
-func describe(g gate.Gate, m measurement) *result.Finding {
+func describe(g gate.Gate, m check.Measurement) *result.Finding {
 	f := &result.Finding{Kind: result.Kind(g.Metric), Next: g.Next}
 	switch {
 	case g.IsTime && g.Phrase == "":
 		f.Kind = "latency"
-		f.Text = human.Sprintf("%v was %v over %v", g.Name, time.Duration(m.value), human.Plural(m.total, "request"))
+		f.Text = human.Sprintf("%v was %v over %v", g.Name, time.Duration(m.Value), human.Plural(m.Total, "request"))
 	case g.IsTime:
-		f.Text = g.Phrase + " " + human.Duration(time.Duration(m.value))
-	case m.total < m.value || m.total == 0:
-		f.Text = human.Plural(m.value, g.Noun) + " " + g.Phrase
+		f.Text = g.Phrase + " " + human.Duration(time.Duration(m.Value))
+	case m.Total < m.Value || m.Total == 0:
+		f.Text = human.Plural(m.Value, g.Noun) + " " + g.Phrase
 	default:
-		f.Text = human.Sprintf("%v of %v %v", m.value, human.Plural(m.total, g.Noun), g.Phrase)
-		if g.Percent && m.value > 0 {
-			f.Text += " (" + human.Percent(float64(m.value)/float64(m.total)) + ")"
+		f.Text = human.Sprintf("%v of %v %v", m.Value, human.Plural(m.Total, g.Noun), g.Phrase)
+		if g.Percent && m.Value > 0 {
+			f.Text += " (" + human.Percent(float64(m.Value)/float64(m.Total)) + ")"
 		}
 	}
 	return f
@@ -139,8 +144,8 @@ func describe(g gate.Gate, m measurement) *result.Finding {
 // measureAll returns every value that the run knows, but for the percentiles.
 func (a *Analyzer) measureAll() map[string]float64 {
 	classes := []string{""}
-	for _, class := range a.timeline.classes.listed() {
-		classes = append(classes, class.name)
+	for _, class := range a.timeline.Classes.Listed() {
+		classes = append(classes, class.Name)
 	}
 	values := map[string]float64{}
 	for _, row := range gate.Table {
@@ -148,8 +153,8 @@ func (a *Analyzer) measureAll() map[string]float64 {
 			if row.Metric == gate.Percentile || row.WholeRun && class != "" {
 				continue
 			}
-			if m := a.measure(gate.Subject{Row: row, Class: class}); m.unknown == nil {
-				values[class+"."+string(row.Metric)] = row.InUnits(m.value)
+			if m := a.measure(gate.Subject{Row: row, Class: class}); m.Unknown == nil {
+				values[class+"."+string(row.Metric)] = row.InUnits(m.Value)
 			}
 		}
 	}

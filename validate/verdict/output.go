@@ -8,6 +8,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -87,9 +88,11 @@ func (l *outputLog) index() {
 // before returns the last lines before a time, or nil. The deploy command's last
 // line is always among them, since a followed log may be full of its effects.
 func (l *outputLog) before(at result.Millis) *result.Excerpt {
-	end, _ := slices.BinarySearchFunc(l.lines, at+result.Millis(printDelay), func(line result.Line, at result.Millis) int {
-		return cmp.Compare(line.At, at)
-	})
+	end,
+		_ := slices.BinarySearchFunc(l.lines, at+result.Millis(printDelay),
+		func(line result.Line, at result.Millis) int {
+			return cmp.Compare(line.At, at)
+		})
 	var picked []int
 	hasDeploys := false
 	for i := end - 1; i >= 0 && at-l.lines[i].At <= result.Millis(excerptReach); i-- {
@@ -133,7 +136,7 @@ func (l *outputLog) fill(s *result.Summary) {
 			s.Story[i].Output = l.before(event.At)
 		}
 	}
-	for i, outage := range s.Outages[:min(len(s.Outages), maxMarks)] {
+	for i, outage := range s.Outages[:min(len(s.Outages), timeline.MaxListed)] {
 		s.Outages[i].Output = l.before(outage.Start)
 	}
 	s.Output = thin(l.lines, maxLinesShown/2, l.shown)

@@ -3,6 +3,7 @@ package verdict
 import (
 	"time"
 
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -15,14 +16,14 @@ type overview struct {
 	end   time.Duration // of the last bin
 }
 
-func (o *overview) add(r *request) {
-	if r.due >= o.end {
-		o.reach(r.due)
+func (o *overview) add(r *timeline.Request) {
+	if r.Due >= o.end {
+		o.reach(r.Due)
 	}
 	bin := &o.bins[len(o.bins)-1]
-	bin.Counts.Add(r.outcome)
-	if r.sampled() {
-		bin.Max = max(bin.Max, r.latency)
+	bin.Counts.Add(r.Outcome)
+	if r.Sampled() {
+		bin.Max = max(bin.Max, r.Latency)
 	}
 }
 

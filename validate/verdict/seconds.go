@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -11,23 +12,23 @@ import (
 // request was due.
 type secondRows struct {
 	deliver func(result.Second) error // nil if nobody wants them
-	classes *classTable
+	classes *timeline.ClassTable
 	err     error
 
 	current int64 // the second that rows holds
 	filled  bool
-	rows    byClass[sample.Sample]
+	rows    timeline.ByClass[sample.Sample]
 }
 
-func (s *secondRows) add(r *request) {
+func (s *secondRows) add(r *timeline.Request) {
 	if s.deliver == nil {
 		return
 	}
-	if second := int64(r.due / time.Second); second != s.current {
+	if second := int64(r.Due / time.Second); second != s.current {
 		s.flush()
 		s.current = second
 	}
-	r.addTo(s.rows.of(r.class))
+	r.AddTo(s.rows.Of(r.Class))
 	s.filled = true
 }
 
@@ -36,11 +37,11 @@ func (s *secondRows) flush() {
 		return
 	}
 	s.filled = false
-	listed := s.classes.listed()
+	listed := s.classes.Listed()
 	for i, class := range listed {
-		row := s.rows.of(class)
+		row := s.rows.Of(class)
 		second := result.Second{
-			Second: s.current, Class: class.name, Counts: row.Counts, Latency: &row.Latency, More: i < len(listed)-1,
+			Second: s.current, Class: class.Name, Counts: row.Counts, Latency: &row.Latency, More: i < len(listed)-1,
 		}
 		if s.err = s.deliver(second); s.err != nil {
 			s.deliver = nil

@@ -21,7 +21,7 @@ type Comparison struct {
 	// incomplete, a class could not be compared, or new runs are far worse than
 	// the old ones and yet vary too much for an interval to show it.
 	Verdict  result.Verdict `json:"verdict"`
-	Why      []string       `json:"why"` // what kept it from passing, gravest first
+	Why      []string       `json:"why"` // what kept it from passing, most severe first
 	Warnings []string       `json:"warnings"`
 	Caveats  []string       `json:"caveats"` // what these runs cannot show
 
@@ -100,7 +100,8 @@ func Runs(before, after Side, margin Margin) *Comparison {
 	shared := slices.DeleteFunc(slices.Sorted(maps.Keys(olds)), func(name string) bool { return news[name] == nil })
 	// Bonferroni's correction divides compareAlpha among the three figures of every class. A fifth of it is
 	// held back, since the spread between real runs is not quite normal.
-	alpha := 0.8 * compareAlpha / float64(3*len(shared))
+	const spent, figures = 0.8, 3
+	alpha := spent * compareAlpha / float64(figures*len(shared))
 	for _, name := range shared {
 		c.compareClass(name, olds[name], news[name], alpha)
 	}

@@ -1,0 +1,241 @@
+package users
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate"
+	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
+)
+
+type assetChecker struct {
+	check.Base
+	*timeline.Timeline
+	checked map[string]bool
+	broken  map[string]history.Asset // what the shard that first found it broken knows
+	doubted map[string]history.Asset // its last fetch showed nothing
+
+	finals      int   // Asset events at a shard's end
+	unanswered  int64 // fetches
+	failed      int64 // those of them that would have failed a user
+	firstFailed history.Asset
+	lastFailed  history.Micros
+	shards      int           // Pages events
+	pages       history.Pages // their sum
+}
+
+// NewAssetChecker returns a checker that judges whether the assets of every version of a page could be
+// fetched. Shards fetch the same assets, so it joins them by their keys.
+func NewAssetChecker(t *timeline.Timeline) check.Checker {
+	return &assetChecker{
+		Timeline: t, checked: map[string]bool{}, broken: map[string]history.Asset{},
+		doubted: map[string]history.Asset{},
+	}
+}
+
+func (c *assetChecker) AddMark(m *history.Mark) {
+	switch event := m.Event.(type) {
+	case *history.Asset:
+		c.noteAsset(event)
+	case *history.Pages:
+		c.shards++
+		c.pages.Read += event.Read
+		c.pages.TooLarge += event.TooLarge
+		c.pages.Assets += event.Assets
+		c.pages.Limit = max(c.pages.Limit, event.Limit)
+		c.pages.Replaced = max(c.pages.Replaced, event.Replaced)
+		for _, origin := range event.OtherOrigins {
+			c.pages.OtherOrigins = timeline.AppendNew(c.pages.OtherOrigins, origin)
+		}
+	}
+}
+
+func (c *assetChecker) noteAsset(a *history.Asset) {
+	if a.Good+a.Broken > 0 {
+		c.checked[a.Key] = true
+	}
+	if earlier, known := c.broken[a.Key]; a.Broken > 0 && (!known || a.FirstBroken <= earlier.FirstBroken) {
+		c.broken[a.Key] = *a
+	}
+	if !a.Final {
+		return
+	}
+	c.finals++
+	c.unanswered += a.Unanswered
+	if a.Failed > 0 && (c.failed == 0 || a.FirstFailed < c.firstFailed.FirstFailed) {
+		c.firstFailed = *a
+	}
+	c.failed += a.Failed
+	c.lastFailed = max(c.lastFailed, a.LastFailed)
+	if a.Doubt != "" && a.Broken == 0 {
+		c.doubted[a.Key] = *a
+	}
+}
+
+func (c *assetChecker) ImpliedGates() []gate.Gate { return []gate.Gate{gate.Zero(gate.AssetsBroken)} }
+
+func (c *assetChecker) Measure(subject gate.Subject) (m check.Measurement, measured bool) {
+	if subject.Metric != gate.AssetsBroken {
+		return m, false
+	}
+	m = check.Measurement{Value: int64(len(c.broken)), Total: int64(len(c.checked)), Doubt: c.doubt()}
+	if breaks := c.breaks(); len(breaks) > 0 {
+		b := breaks[0]
+		m.Finding = check.Findingf("assets_broken", "%v of %v broke; %v (%v gave %v)",
+			m.Value, human.Plural(m.Total, "asset"), b.fault.text, b.first.URL, b.first.Problem).WithNext(b.fault.next)
+	}
+	return m, true
+}
+
+// doubt says why an asset may have broken unseen, if one may.
+func (c *assetChecker) doubt() *result.Finding {
+	switch {
+	case c.shards < max(c.Merged, 1) || c.finals != c.pages.Assets:
+		return check.Findingf("assets_unreported", "the history does not say what became of every asset")
+	case c.pages.Limit > 0:
+		return check.Findingf("too_many_assets",
+			"the pages named more than the limit of %v, and the rest were not fetched",
+			human.Plural(c.pages.Limit, "asset"))
+	case c.pages.TooLarge > 0:
+		return check.Findingf("pages_unread", "%v could not be searched: above %v MiB, or in an unknown coding",
+			human.Plural(c.pages.TooLarge, "page"), validate.MaxBody>>20)
+	case len(c.doubted) > 0:
+		first := inOrder(c.doubted)[0]
+		return check.Findingf("assets_unanswered", "%v could not be checked at the end (%v: %v)",
+			human.Plural(len(c.doubted), "asset"), first.URL, first.Doubt)
+	case c.pages.Read == 0:
+		return check.Findingf("no_page", "no response was an HTML page")
+	case len(c.checked) == 0 && len(c.pages.OtherOrigins) == 0:
+		return check.Findingf("no_assets", "no page named a script, a stylesheet or a preload")
+	case len(c.checked) == 0:
+		return check.Findingf("assets_elsewhere", "every asset is on another origin: allow it with --assets-from %v",
+			c.pages.OtherOrigins[0])
+	case c.pages.Replaced != "" && c.Criteria.JudgesDeploy():
+		return check.Findingf("assets_elsewhere",
+			"a page's assets changed on %v, where they were not fetched: allow it with --assets-from %[1]v",
+			c.pages.Replaced)
+	default:
+		return nil
+	}
+}
+
+// inOrder sorts assets by when they broke.
+func inOrder(assets map[string]history.Asset) []history.Asset {
+	return slices.SortedFunc(maps.Values(assets), func(a, b history.Asset) int {
+		return cmp.Or(cmp.Compare(a.FirstBroken, b.FirstBroken), cmp.Compare(a.URL, b.URL), cmp.Compare(a.Key, b.Key))
+	})
+}
+
+// assetFault is a way in which assets break, and its remedy.
+type assetFault struct{ text, next string }
+
+func faultOf(a history.Asset) assetFault {
+	const checkTheBuild = "Check that the page names the files that the build made, and that every replica serves them."
+	switch {
+	case a.Dropped && a.WorkedBefore:
+		return assetFault{"the old page's assets are gone",
+			"Keep the previous release's assets after a deploy: tabs that are open still ask for them."}
+	case a.Added && (!a.WorkedBefore || a.WorkedAfter):
+		return assetFault{"the new page came before its assets",
+			"Publish a release's assets, to every replica, before the page that names them."}
+	case a.WorkedBefore:
+		return assetFault{"assets broke that the page still names", checkTheBuild}
+	default:
+		return assetFault{"the page's assets were broken from the start", checkTheBuild}
+	}
+}
+
+// assetBreak is the assets that have one fault.
+type assetBreak struct {
+	fault      assetFault
+	first      history.Asset
+	assets     int64
+	began, end time.Duration
+	recovered  bool // all of them worked afterwards
+}
+
+func (b assetBreak) String() string {
+	text := b.fault.text + ": " + b.first.URL + " gave " + b.first.Problem
+	if b.assets > 1 {
+		text += human.Sprintf(", and %v more broke", b.assets-1)
+	}
+	switch {
+	case !b.recovered:
+		return text + ", to the end"
+	case b.end > b.began:
+		return text + ", for at least " + human.Duration(b.end-b.began)
+	default:
+		return text + ", for a moment"
+	}
+}
+
+// breaks groups the broken assets by their fault, in order of time.
+func (c *assetChecker) breaks() (breaks []assetBreak) {
+	for _, a := range inOrder(c.broken) {
+		fault := faultOf(a)
+		i := slices.IndexFunc(breaks, func(b assetBreak) bool { return b.fault == fault })
+		if i < 0 {
+			i = len(breaks)
+			breaks = append(breaks, assetBreak{
+				fault: fault, first: a, began: time.Duration(a.FirstBroken), recovered: true,
+			})
+		}
+		b := &breaks[i]
+		b.assets++
+		b.end = max(b.end, time.Duration(a.LastBroken))
+		b.recovered = b.recovered && a.WorkedAfter
+	}
+	return breaks
+}
+
+func (c *assetChecker) Judge(s *result.Summary, j *check.Judgement) {
+	s.Assets = &result.Assets{Checked: int64(len(c.checked)), Broken: int64(len(c.broken)), BrokenURLs: []string{}}
+	for _, a := range inOrder(c.broken) {
+		s.Assets.BrokenURLs = append(s.Assets.BrokenURLs, a.URL)
+	}
+	for _, b := range c.breaks() {
+		j.AddHarm(b.began, b.end, result.EventAsset, b.String())
+	}
+	if origins := c.pages.OtherOrigins; len(origins) > 0 {
+		slices.Sort(origins)
+		j.AddUnchecked("assets_elsewhere", "the assets on "+human.Abridge(origins, 3), "--assets-from "+origins[0])
+	}
+	if c.failed > 0 {
+		c.judgeFailed(j)
+	}
+	if c.unanswered > c.failed {
+		j.AddWarning(check.Findingf("asset_fetches_unanswered",
+			"%v for assets failed without showing whether the asset was there",
+			human.Plural(c.unanswered-c.failed, "request")))
+	}
+	if len(c.broken) == 0 && c.failed == 0 && c.doubt() == nil {
+		j.AddProved(check.Findingf("assets_kept",
+			"every asset that a page named was there to the end (%v)", s.Assets.Checked))
+	}
+}
+
+// judgeFailed fails the run for fetches that got an error, unless a written gate
+// allows for failures. If they lasted to the end, doubt still keeps it from passing.
+func (c *assetChecker) judgeFailed(j *check.Judgement) {
+	first := c.firstFailed
+	failed := check.Findingf("asset_fetches_failed", "%v for assets failed (%v: %v)",
+		human.Plural(c.failed, "request"), first.URL, first.Failure).
+		WithNext("Keep whatever serves the assets up through the deploy: a page whose script fails to load is broken.")
+	j.AddHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), result.EventAsset, failed.Text)
+	allowsFailures := func(g gate.Gate) bool {
+		isAboutThem := g.Metric.CountsFailures() || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
+		return isAboutThem && g.Class == "" && g.Limit > 0 && (g.Percent || g.Holds(1))
+	}
+	if slices.ContainsFunc(c.Gates, allowsFailures) {
+		j.AddWarning(failed)
+		return
+	}
+	j.AddCheck(check.Condition{Name: "asset_fetches", Implied: true, Verdict: result.Fail, Finding: failed})
+}
