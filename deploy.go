@@ -6,42 +6,90 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/shell"
-	"github.com/loadcheck/loadcheck/loadgen/output"
+	"github.com/loadcheck/loadcheck/internal/stack"
+	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/commandlog"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 
+// settleCheckEvery is how often the checkers are asked whether the service has settled.
+const settleCheckEvery = 100 * time.Millisecond
+
+// deployer is the source that runs the deploy under load.
+type deployer struct {
+	plan     Plan
+	analyzer *verdict.Analyzer
+	lines    *commandlog.Recorder
+	// failedFast ends the waits before and after the deploy, but never the deploy.
+	failedFast context.Context
+}
+
+// control runs the deploy at its time. In a run without a duration, it then ends the load once the service has settled.
+func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
+	waiting, stopWaiting := context.WithCancel(d.failedFast)
+	defer stopWaiting()
+	defer context.AfterFunc(ctx, stopWaiting)()
+	deploy := d.plan.Deploy
+	if !session.SleepUntil(waiting, deploy.At) || ctx.Err() != nil {
+		return
+	}
+	session.Mark(history.Mark{Kind: history.DeployStart, Text: string(stack.In(deploy.Command))})
+	session.Mark(runDeploy(ctx, deploy, d.lines))
+
+	giveUpAt := session.Now() + deploy.SettleTimeout
+	for d.plan.FollowsDeploy() && session.SleepUntil(waiting, session.Now()+settleCheckEvery) {
+		if shouldStop(d.analyzer, session.Now(), giveUpAt, session.Mark) {
+			session.Stop()
+			return
+		}
+	}
+}
+
+// shouldStop reports whether the load should end now. It only picks the moment: the checkers say what they wait for,
+// and the verdict judges the history. If time is up while the service is still in trouble, it marks that the run gave
+// up. If only evidence is lacking by then, the verdict will say which.
+func shouldStop(analyzer *verdict.Analyzer, now, giveUpAt time.Duration, mark func(history.Mark)) bool {
+	settled, trouble := analyzer.Settled(now)
+	if !settled && now >= giveUpAt && trouble != "" {
+		mark(history.Mark{At: now, Kind: history.GaveUp, Text: trouble})
+	}
+	return settled || now >= giveUpAt
+}
+
 // runDeploy carries out the deploy and returns the mark of its end.
-func runDeploy(ctx context.Context, d Deploy, lines *output.Recorder) history.Mark {
+func runDeploy(ctx context.Context, d Deploy, lines *commandlog.Recorder) history.Mark {
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	end := history.Mark{Kind: history.DeployEnd, ExitCode: history.Unknown}
-	spool, err := lines.OpenSpool()
+	tail, err := lines.Capture(func(output *os.File) {
+		var err error
+		if d.Func != nil {
+			err = d.Func(ctx, output)
+		} else {
+			err = runCommand(ctx, d, output)
+		}
+		switch exit, exited := errors.AsType[*exec.ExitError](err); {
+		case err == nil:
+			end.ExitCode = 0
+		case ctx.Err() != nil:
+			end.TimedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
+		case exited && d.Func == nil:
+			end.ExitCode = exit.ExitCode()
+		default:
+			fmt.Fprintln(output, err)
+			if d.Func != nil {
+				end.ExitCode = 1
+			}
+		}
+	})
+	end.Text = tail
 	if err != nil {
 		end.Text = "no place for the deploy's output: " + err.Error()
-		return end
 	}
-	if d.Func != nil {
-		err = d.Func(ctx, spool.File)
-	} else {
-		err = runCommand(ctx, d, spool.File)
-	}
-	var exit *exec.ExitError
-	switch {
-	case err == nil:
-		end.ExitCode = 0
-	case ctx.Err() != nil:
-		end.TimedOut = errors.Is(ctx.Err(), context.DeadlineExceeded)
-	case errors.As(err, &exit) && d.Func == nil:
-		end.ExitCode = exit.ExitCode()
-	default:
-		fmt.Fprintln(spool.File, err)
-		if d.Func != nil {
-			end.ExitCode = 1
-		}
-	}
-	end.Text = spool.Close()
 	return end
 }
 

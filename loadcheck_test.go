@@ -59,10 +59,10 @@ func TestAFailingDeployFunctionReachesEveryOutput(t *testing.T) {
 	var text strings.Builder
 	plan.Outputs = loadcheck.Outputs{JSON: filepath.Join(t.TempDir(), "run.json"), Summary: &text}
 	var beside atomic.Bool
-	plan.Load.Alongside = func(context.Context, *loadgen.Session) { beside.Store(true) }
+	plan.Load.Sources = []loadgen.Source{{Control: func(context.Context, *loadgen.Session) { beside.Store(true) }}}
 
 	if s := run(t, plan); s.Verdict != result.Inconclusive || !beside.Load() {
-		t.Errorf("%s %q; Alongside ran: %v", s.Verdict, s.Why, beside.Load())
+		t.Errorf("%s %q; the source ran: %v", s.Verdict, s.Why, beside.Load())
 	}
 	saved, _ := os.ReadFile(plan.Outputs.JSON)
 	for _, output := range []string{string(saved), text.String()} {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -50,13 +49,10 @@ func (p *probe) Mark(mark history.Mark) error {
 	return nil
 }
 
-func (p *probe) ready() bool { return p.ok }
-
 // awaitReady sends the run's first request, one at a time and judged as the run
 // would judge it, until one is OK or the time is up. A run of streams alone tries
 // to open one.
 func awaitReady(ctx context.Context, plan Plan) *probe {
-	ctx = transcript.With(ctx, nil) // --once shows the run, and not these tries
 	ctx, cancel := context.WithTimeout(ctx, plan.WaitReady)
 	defer cancel()
 	load := oneTry(plan.Load)
@@ -68,7 +64,7 @@ func awaitReady(ctx context.Context, plan Plan) *probe {
 		if err != nil || ctx.Err() == nil {
 			p.err = err
 		}
-		if p.ok || err != nil && !mayPass(err) {
+		if p.ok || err != nil && !loadgen.IsNotReady(err) {
 			break
 		}
 		select {
@@ -79,52 +75,30 @@ func awaitReady(ctx context.Context, plan Plan) *probe {
 	return p
 }
 
-// mayPass reports whether an error is what a service gives that is not up yet.
-func mayPass(err error) bool {
-	return errors.Is(err, loadgen.ErrLogin) || errors.Is(err, loadgen.ErrReflection)
-}
-
-// oneTry cuts a load down to its first request, sent once on a new connection, or
-// else to one stream.
+// oneTry cuts a load down to the first thing that it sends, on a new connection and
+// with nothing to follow it, or else to one stream.
 func oneTry(load loadgen.Config) loadgen.Config {
 	if len(load.Requests) > 0 {
-		load.Requests = []loadgen.Request{firstStep(load.Requests[0])}
-		load.Streams = nil
+		first := load.Requests[0]
+		if len(first.Steps) > 0 {
+			first = first.Steps[0].Request
+		}
+		first.Verify, first.Assets = nil, false
+		load.Requests, load.Streams = []loadgen.Request{first}, nil
 	} else {
-		stream := load.Streams[0]
-		stream.Count = 1
-		load.Streams = []loadgen.Stream{stream}
+		load.Streams = load.Streams[:1]
 	}
-	load.RPS = 1
-	load.Duration = time.Microsecond
-	load.Stages = nil
-	load.Poisson = false
-	load.Warmup = 0
-	load.Conn = history.Fresh
-	load.Shard = history.Shard{}
-	load.StartAt = time.Time{}
-	load.VersionURL = ""
-	load.Users.Count = min(load.Users.Count, 1)
-	load.AssetOrigins = nil
-	load.Alongside = func(context.Context, *loadgen.Session) {} // the deploy is not for a try
+	load.Once, load.Duration, load.Conn = true, 0, history.Fresh
+	load.VersionURL, load.AssetOrigins = "", nil
+	load.Sources, load.Transcript = nil, nil
 	return load
-}
-
-// firstStep returns the first thing that a request sends, with nothing to follow it.
-func firstStep(request loadgen.Request) loadgen.Request {
-	if len(request.Steps) > 0 {
-		request = request.Steps[0].Request
-	}
-	request.Verify = nil
-	request.Assets = false
-	return request
 }
 
 // giveUp writes the history of a run that never began, so that every output
 // says why.
 func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	notReady := "the service was not ready within " + human.Duration(plan.WaitReady)
-	if mayPass(p.err) {
+	if loadgen.IsNotReady(p.err) {
 		return fmt.Errorf("%s: %w", notReady, p.err)
 	}
 	if p.err != nil {
@@ -139,6 +113,7 @@ func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	start.Shard = plan.Load.Shard
 	start.Load.RPS = plan.Load.RPS
 	start.Load.Duration = plan.Load.Duration
+	start.Load.Concurrency, start.Load.MaxLag = plan.Load.Concurrency, plan.Load.MaxLag
 	start.Load.Conn = plan.Load.Conn
 	if start.Load.Conn == history.Auto && !start.Criteria.JudgesDeploy() {
 		start.Load.Conn = history.Reuse

@@ -3,13 +3,11 @@ package loadcheck
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
-	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/output"
+	"github.com/loadcheck/loadcheck/loadgen/commandlog"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -36,59 +34,78 @@ func Run(ctx context.Context, plan Plan) (*result.Summary, error) {
 	}
 	if plan.WaitReady > 0 {
 		probe := awaitReady(ctx, plan)
-		if !probe.ready() && ctx.Err() == nil {
+		if !probe.ok && ctx.Err() == nil {
 			return a.conclude(probe.giveUp(plan, sinks))
 		}
 	}
-	return a.conclude(runLoad(ctx, plan, a.analyzer, sinks))
+	return a.conclude(loadgen.Run(ctx, withSources(plan, a.analyzer), sinks))
 }
 
-// runLoad sends the load, runs the deploy beside it, and ends the load when the
-// service has settled or, with FailFast, when a gate is broken.
-func runLoad(ctx context.Context, plan Plan, analyzer *verdict.Analyzer, sinks history.Tee) error {
-	// Failing fast ends the waits before and after a deploy, but never the deploy.
-	waiting, stopWaiting := context.WithCancel(context.Background())
-	defer stopWaiting()
-	failFast := newFailFast(analyzer, plan.Load.Duration, stopWaiting)
-	if plan.FailFast {
-		sinks = append(sinks, failFast)
-	}
-
-	lines := output.NewRecorder(sinks)
-	follows := plan.Load.Criteria.Follows
-
+// withSources returns the plan's load, with the sources that record the commands'
+// output, run the deploy and fail fast.
+func withSources(plan Plan, analyzer *verdict.Analyzer) loadgen.Config {
 	load := plan.Load
+	follows := load.Criteria.Follows
 	load.Secrets = slices.Concat(load.Secrets, secret.InCommands(follows...), secret.InCommands(plan.Deploy.Command))
-	load.Alongside = func(ctx context.Context, session *loadgen.Session) {
-		defer context.AfterFunc(ctx, stopWaiting)()
-		failFast.attach(session)
-		if plan.Started != nil {
-			plan.Started(session)
-		}
-		lines.Begin(ctx, session, follows, plan.FollowDir)
-		var callers sync.WaitGroup
-		defer callers.Wait()
-		if plan.Load.Alongside != nil {
-			callers.Go(func() { plan.Load.Alongside(ctx, session) })
-		}
-
-		if !plan.HasDeploy() || !waitUntil(waiting, session, plan.Deploy.At) || ctx.Err() != nil {
-			return
-		}
-		session.Mark(history.Mark{Kind: history.DeployStart, Text: string(stack.In(plan.Deploy.Command))})
-		session.Mark(runDeploy(ctx, plan.Deploy, lines))
-		if plan.FollowsDeploy() && ctx.Err() == nil {
-			newSettler(plan, analyzer).settle(waiting, session)
-		}
+	load.Sources = slices.Clip(load.Sources)
+	if plan.Started != nil {
+		load.Sources = append(load.Sources, loadgen.Source{Control: func(_ context.Context, s *loadgen.Session) { plan.Started(s) }})
 	}
-	return loadgen.Run(ctx, load, lines)
+	failed, fail := context.WithCancel(context.Background())
+	failFast := &failFast{analyzer: analyzer, duration: load.Duration, onBroken: fail}
+	if plan.FailFast {
+		load.Sources = append(load.Sources, loadgen.Source{Before: failFast.attach, Watch: failFast})
+	}
+	lines := commandlog.New(load, plan.FollowDir)
+	if plan.HasDeploy() || len(follows) > 0 {
+		load.Sources = append(load.Sources, lines.Source())
+	}
+	if plan.HasDeploy() {
+		d := &deployer{plan: plan, analyzer: analyzer, lines: lines, failedFast: failed}
+		load.Sources = append(load.Sources, loadgen.Source{Control: d.control})
+	}
+	return load
 }
 
-// waitUntil waits for a time on the run's clock. It returns false if ctx ends first.
-func waitUntil(ctx context.Context, session *loadgen.Session, at time.Duration) bool {
-	select {
-	case <-time.After(at - session.Now()):
-	case <-ctx.Done():
+// failFast watches the history, and stops the load once a gate is broken for good.
+type failFast struct {
+	history.Discard
+	analyzer *verdict.Analyzer
+	duration time.Duration // of the load; zero if it has none
+	onBroken func()
+
+	session *loadgen.Session
+	done    bool
+}
+
+func (f *failFast) attach(_ context.Context, session *loadgen.Session) error {
+	f.session = session
+	return nil
+}
+
+// Records implements history.Sink.
+func (f *failFast) Records([]history.Record) error {
+	f.check()
+	return nil
+}
+
+// Mark implements history.Sink. Events, such as a stream's end, can break a gate too.
+func (f *failFast) Mark(mark history.Mark) error {
+	if mark.Event != nil {
+		f.check()
 	}
-	return ctx.Err() == nil
+	return nil
+}
+
+func (f *failFast) check() {
+	if f.done || !f.analyzer.Broken() {
+		return
+	}
+	f.done = true
+	// A load that has run its whole course did not end early.
+	if f.duration == 0 || f.session.Now() < f.duration {
+		f.session.Mark(history.Mark{Kind: history.FailFast})
+		f.session.Stop()
+	}
+	f.onBroken()
 }

@@ -24,9 +24,9 @@ var (
 // simulate feeds a run to the real checkers, and ends it by the real settling.
 func simulate(t *testing.T, run *fleet.Run) *result.Summary {
 	analyzer := verdict.New(verdict.Options{})
-	s := settler{analyzer: analyzer, timeout: 3 * run.Start.Criteria.StableFor}
+	timeout := 3 * run.Start.Criteria.StableFor
 	err := run.Play(analyzer, func(now time.Duration) bool {
-		return s.done(run.CommandEnd, now, func(m history.Mark) { _ = analyzer.Mark(m) })
+		return shouldStop(analyzer, now, run.CommandEnd+timeout, func(m history.Mark) { _ = analyzer.Mark(m) })
 	})
 	summary, summaryErr := analyzer.Summary()
 	if err := errors.Join(err, summaryErr, analyzer.Close()); err != nil {

@@ -213,7 +213,7 @@ func TestChaos(t *testing.T) {
 			defer cancel()
 			cfg.Abort = ctx.Done()
 			var session *loadgen.Session
-			cfg.Alongside = func(_ context.Context, s *loadgen.Session) { session = s }
+			cfg.Sources = []loadgen.Source{{Control: func(_ context.Context, s *loadgen.Session) { session = s }}}
 
 			records := record(ctx, t, cfg).records
 			if n := session.InFlight(); n != 0 {

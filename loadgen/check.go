@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -20,12 +23,16 @@ const (
 	maxClasses     = 100
 	maxTotalWeight = 1_000_000
 	maxShards      = 10_000
+	maxUsers       = 10_000
+	maxSteps       = 50
+	maxPause       = time.Hour // before a step, or for a write to appear
+	minRelogin     = 250 * time.Millisecond
 )
 
 // Validate reports why Run would refuse the Config, if it would. Its errors
 // hold no credentials.
 func (c Config) Validate() error {
-	_, err := compile(&c, &secret.Redactor{}) // finding the secrets takes time, and refuses nothing
+	_, err := compile(c, &secret.Redactor{}) // finding the secrets takes time, and refuses nothing
 	return err
 }
 
@@ -125,3 +132,53 @@ func (c *Config) peakRPS() float64 {
 
 // shardRPS is the highest rate that this process sends.
 func (c *Config) shardRPS() float64 { return c.peakRPS() / float64(max(c.Shard.Count, 1)) }
+
+// count returns how many users the shards have together.
+func (u *Users) count(shard history.Shard) (int, error) {
+	shards := max(shard.Count, 1)
+	switch {
+	case u.Count < 0 || u.Count > maxUsers:
+		return 0, fmt.Errorf("the number of users must be between 1 and %s, not %d", human.Count(maxUsers), u.Count)
+	case u.Relogin != 0 && len(u.Login) == 0:
+		return 0, errors.New("relogin needs a login")
+	case u.Relogin != 0 && (u.Relogin < minRelogin || u.Relogin > maxDuration):
+		return 0, fmt.Errorf("relogin must be between %v and a year, not %v", minRelogin, u.Relogin)
+	case u.Count == 0 && len(u.Login) > 0:
+		return shards, nil
+	case u.Count > 0 && u.Count < shards:
+		return 0, fmt.Errorf("%d shards cannot share %s: each needs one", shards, human.Plural(u.Count, "user"))
+	default:
+		return u.Count, nil
+	}
+}
+
+// check is for the step at a position in its journey or login.
+func (s *Step) check(position int) error {
+	switch {
+	case len(s.Steps) > 0:
+		return errors.New("a step cannot have steps of its own")
+	case s.After < 0 || s.After > maxPause:
+		return fmt.Errorf("after must be between zero and %v", maxPause)
+	case s.After > 0 && position == 0:
+		return errors.New("the first step cannot have after, since no step comes before it")
+	}
+	for i, c := range s.Capture {
+		places := 0
+		for _, isSet := range []bool{c.JSON != "", c.Header != "", c.Regex != nil} {
+			if isSet {
+				places++
+			}
+		}
+		switch {
+		case c.Name == "":
+			return errors.New("a capture needs a name")
+		case places != 1:
+			return fmt.Errorf("capture %s needs exactly one of json, header and regex", c.Name)
+		case c.Header != "" && !httpguts.ValidHeaderFieldName(c.Header):
+			return fmt.Errorf("capture %s: %q is not a header name", c.Name, c.Header)
+		case slices.ContainsFunc(s.Capture[:i], func(other Capture) bool { return other.Name == c.Name }):
+			return fmt.Errorf("%s is captured twice", c.Name)
+		}
+	}
+	return nil
+}

@@ -1,9 +1,7 @@
 package loadgen
 
 import (
-	"context"
 	"crypto/tls"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -17,7 +15,7 @@ type Config struct {
 	Rules    validate.Rules
 
 	// RPS is the rate in requests per second, and Duration how long requests
-	// keep coming due. With a zero Duration, Alongside must stop the run.
+	// keep coming due. With a zero Duration, a Source must stop the run.
 	RPS      float64
 	Duration time.Duration
 	// Stages come first and RPS holds after them. Duration still ends the run.
@@ -26,6 +24,9 @@ type Config struct {
 	Poisson bool
 	// Warmup is the first part of the run, which latency figures leave out.
 	Warmup time.Duration
+	// Once takes the place of the schedule. One user logs in, each request is sent
+	// one time and in order, and one stream of each kind is held for Duration.
+	Once bool
 	// Seed fixes the order of the mix and the Poisson arrivals.
 	Seed uint64
 
@@ -68,10 +69,11 @@ type Config struct {
 	// credentials in the requests' URLs, headers and bodies.
 	Secrets []string
 
-	// Alongside, if set, runs beside the load, and Run waits for it. Its
-	// context ends when the run is interrupted or fails. Criteria.Deploy needs
-	// one that runs the deploy.
-	Alongside func(context.Context, *Session)
+	// Sources start after the built-in ones. Criteria.Deploy needs one whose
+	// Control runs the deploy.
+	Sources []Source
+	// Transcript, if set, gets every request and its whole response.
+	Transcript *Transcript
 	// Abort, once closed, ends an interrupted run's wait for requests in flight.
 	Abort <-chan struct{}
 }
@@ -92,53 +94,6 @@ func DefaultConfig() Config {
 type Stage struct {
 	From, To float64
 	Duration time.Duration
-}
-
-// Request is one kind of request in the mix. Only URL must be set.
-type Request struct {
-	Class  string // requests of a class are reported together; "default" if empty
-	Weight int    // its share of the mix; 1 if zero
-	Method string // GET if empty
-	URL    string // user:password in it becomes basic authentication
-	// Header is sent as given. Host and User-Agent replace the defaults.
-	Header http.Header
-	Body   []byte
-	Expect validate.Expect
-
-	// Vary, if set, supplies the parts that differ from request to request. It
-	// is called concurrently, and must be quick: it runs on the schedule's time.
-	Vary func(Turn) Variation
-
-	// Steps make this a journey, of which only Class and Weight are used besides.
-	// Its steps share cookies and captured values, and one that fails ends it.
-	Steps []Step
-	// Capture takes values from the response, for Verify and for later steps.
-	Capture []Capture
-	// Verify makes this a write, which is read back after the load.
-	Verify *Verify
-	// Assets keeps fetching the scripts, stylesheets and preloads that the
-	// response's HTML names.
-	Assets bool
-}
-
-// Turn identifies one sending of a Request. All but ID are the same however
-// the run is sharded.
-type Turn struct {
-	Seq int64 // position in the whole schedule
-	Nth int64 // how many times this Request came due before
-	ID  string
-	// User is which of Config.Users sends it, from 0.
-	User int
-	// Captured is nil unless the request has a user, steps, captures, Verify or Assets.
-	Captured Captured
-}
-
-// Variation replaces parts of a Request for one sending. A zero field leaves
-// its part as it is. An illegal target or header ends the run with an error.
-type Variation struct {
-	Target string      // the path and query, escaped
-	Header http.Header // replaces the Request's whole Header
-	Body   []byte
 }
 
 // Network says how connections are made.

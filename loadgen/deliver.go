@@ -16,36 +16,42 @@ const (
 	slowSink = "an output could not keep up, which held requests back: see the lag and any unsent requests"
 )
 
-// deliverUntil is the one goroutine that calls the sink while the load runs, so
-// a slow disk or terminal holds up no request until the backlog is full.
-func (s *Session) deliverUntil(done <-chan struct{}, sink history.Sink) {
+// deliverUntil calls the sink while the load runs, so a slow disk or terminal
+// holds up no request until the backlog is full.
+func (s *Session) deliverUntil(done <-chan struct{}) {
 	ticker := time.NewTicker(deliverEvery)
 	defer ticker.Stop()
-	batches := make([][]history.Record, len(s.lanes))
-	for last := false; !last; {
+	for {
 		select {
 		case <-done:
-			last = true
+			return
 		case <-ticker.C:
 		case <-s.ready:
 		}
-		for i, l := range s.lanes {
-			batches[i] = l.swapRecords(batches[i])
-		}
-		// Taken after the records, so that no record overtakes an earlier mark.
-		s.mu.Lock()
-		marks := s.marks
-		s.marks = nil
-		s.mu.Unlock()
+		s.deliver()
+	}
+}
 
-		for _, mark := range marks {
-			s.fail(sink.Mark(mark))
-		}
-		for _, batch := range batches {
-			if len(batch) > 0 {
-				s.delivered += int64(len(batch))
-				s.fail(sink.Records(batch))
-			}
+// deliver passes the marks and the records that are waiting to the sink.
+func (s *Session) deliver() {
+	s.delivering.Lock()
+	defer s.delivering.Unlock()
+	for _, l := range s.lanes {
+		l.takeBatch()
+	}
+	// Taken after the records, so that no record overtakes an earlier mark.
+	s.mu.Lock()
+	marks := s.marks
+	s.marks = nil
+	s.mu.Unlock()
+
+	for _, mark := range marks {
+		s.fail(s.sink.Mark(mark))
+	}
+	for _, l := range s.lanes {
+		if len(l.batch) > 0 {
+			s.delivered += int64(len(l.batch))
+			s.fail(s.sink.Records(l.batch))
 		}
 	}
 }
@@ -64,13 +70,12 @@ func (l *lane) Emit(record *history.Record) {
 	}
 }
 
-func (l *lane) swapRecords(spent []history.Record) []history.Record {
+// takeBatch moves the waiting records to batch, whose memory takes their place.
+func (l *lane) takeBatch() {
 	l.mu.Lock()
-	records := l.records
-	l.records = spent[:0]
+	l.batch, l.records = l.records, l.batch[:0]
 	l.mu.Unlock()
 	notify(l.taken)
-	return records
 }
 
 // awaitSink waits while the backlog is full. Every request that comes due

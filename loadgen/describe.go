@@ -37,13 +37,16 @@ func (w *workload) describe(origin time.Time) history.Start {
 		Criteria: w.Criteria,
 		Warnings: w.warnings(),
 		Load: history.Load{
-			Target:         cmp.Or(w.Label, w.requestTarget(), w.sourceTarget()),
+			Target:         cmp.Or(w.Label, w.target()),
 			Demo:           w.Demo,
 			RPS:            w.peakRPS(),
 			Shape:          w.shape(),
 			Duration:       w.Duration,
 			Warmup:         w.Warmup,
 			Classes:        w.classes,
+			Users:          w.userLoad,
+			Streams:        w.streams,
+			VersionURL:     w.versionLabel,
 			Seed:           w.Seed,
 			Concurrency:    w.Concurrency,
 			MaxLag:         w.MaxLag,
@@ -64,11 +67,6 @@ func (w *workload) describe(origin time.Time) history.Start {
 	}
 	if len(w.mix) == 0 {
 		start.Load.RPS, start.Load.Shape = 0, ""
-	}
-	for _, src := range w.sources {
-		if src.Describe != nil {
-			src.Describe(&start.Load)
-		}
 	}
 	return start
 }
@@ -95,28 +93,23 @@ func namedSources(rules validate.Rules) (version, instance string) {
 	return version, instance
 }
 
-// firstURL returns the URL of the first request that has one, or an empty URL.
+// firstURL returns the URL of the first request, or an empty URL.
 func (w *workload) firstURL() *url.URL {
-	for _, entry := range w.mix {
-		if entry.target != nil {
-			return entry.target.url
-		}
-		first := entry.URL
-		if len(entry.Steps) > 0 {
-			first = entry.Steps[0].URL
-		}
-		if u, err := url.Parse(first); err == nil && u.Host != "" {
-			return u
-		}
+	if len(w.Requests) == 0 {
+		return &url.URL{}
 	}
-	return &url.URL{}
+	u, _ := url.Parse(w.firstRequest().URL) // it has been compiled
+	if to := w.mix[0].steps[0].Destination; to != nil {
+		u.Host = to.Authority
+	}
+	return u
 }
 
-// requestTarget names where the requests go, without credentials.
-func (w *workload) requestTarget() string {
+// target names where the load goes, without credentials.
+func (w *workload) target() string {
 	switch first := w.firstURL(); {
-	case first.Host == "":
-		return ""
+	case len(w.mix) == 0:
+		return w.streams[0].URL
 	case len(w.mix) == 1:
 		return first.Scheme + "://" + first.Host + first.EscapedPath()
 	default:
@@ -136,9 +129,13 @@ func (w *workload) digest() string {
 	if r.VersionRegex != "" || r.InstanceField != "" {
 		fmt.Fprintln(sum, r.VersionRegex != "", r.InstanceField)
 	}
-	for _, entry := range w.mix {
-		e := &entry.Expect
-		fmt.Fprintln(sum, strings.Join(entry.classes, " "), cmp.Or(entry.Method, http.MethodGet), e.Status,
+	for i, request := range w.Requests {
+		var classes []string
+		for _, step := range w.mix[i].steps {
+			classes = append(classes, step.Class)
+		}
+		e := &request.Expect
+		fmt.Fprintln(sum, strings.Join(classes, " "), cmp.Or(request.Method, http.MethodGet), e.Status,
 			len(e.Headers), len(e.Contains), len(e.Matches), len(e.JSON), e.MinSize, e.MaxSize != nil, e.SHA256 != nil)
 	}
 	return fmt.Sprintf("%08x", sum.Sum32())

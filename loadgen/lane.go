@@ -2,7 +2,6 @@ package loadgen
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -61,6 +60,7 @@ type lane struct {
 
 	mu      sync.Mutex
 	records []history.Record
+	batch   []history.Record // only deliver uses it
 }
 
 func newLane(s *Session, index, count int) (*lane, error) {
@@ -91,7 +91,11 @@ func (l *lane) run() {
 	settings.NoVersions = l.cfg.VersionURL != ""
 	settings.Busy = l.cfg.shardRPS() > busyRPS
 	l.pool = pool.New(l.ctx, settings, l)
-	l.sendAll()
+	if l.cfg.Once {
+		l.sendOnce()
+	} else {
+		l.sendAll()
+	}
 	l.drain()
 }
 
@@ -188,74 +192,21 @@ func (l *lane) awaitFewer(limit int64, timeout time.Duration) {
 	}
 }
 
-// drain waits for the requests that have started, and closes the connections.
-func (l *lane) drain() {
+// awaitIdle waits for the requests and the journeys that have started.
+func (l *lane) awaitIdle() {
 	l.journeys.Wait()
 	for l.inFlight.Load() > 0 {
 		l.awaitFewer(1, time.Hour)
 	}
+}
+
+// drain waits until the lane is idle, and closes the connections.
+func (l *lane) drain() {
+	l.awaitIdle()
 	select {
 	case <-l.ctx.Done():
 	case <-time.After(excessWait):
 	}
 	l.hangUp()
 	l.pool.Wait()
-}
-
-// blankRecord returns the record of a request about which nothing is known yet.
-func blankRecord(seq int64, id string) history.Record {
-	return history.Record{
-		Seq: seq, ID: id, Mode: history.Reuse,
-		Declared: history.Unknown, Read: history.Unknown, Retries: history.Unknown,
-	}
-}
-
-func unsent(record history.Record, reason history.Reason, detail string) history.Record {
-	record.Outcome = history.Unsent
-	record.Reason, record.Detail = reason, detail
-	return record
-}
-
-// beginRecord fills in what is known of a request before it is sent.
-func (l *lane) beginRecord(record *history.Record, entry schedule.Entry) {
-	*record = blankRecord(entry.Seq, l.ids.next())
-	record.Class = l.cfg.mix[entry.Kind].classes[0]
-	record.Due = entry.Due
-	record.Warmup = entry.Due < l.cfg.Warmup
-	if l.cfg.Conn == history.Fresh || l.cfg.Conn != history.Reuse && entry.Fresh {
-		record.Mode = history.Fresh
-	}
-}
-
-func (l *lane) skip(entry schedule.Entry, reason history.Reason, detail string) {
-	var record history.Record
-	l.beginRecord(&record, entry)
-	record = unsent(record, reason, detail)
-	l.Emit(&record)
-}
-
-// start sends a request that has its slot, and reports whether it found no idle connection.
-func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
-	request := l.cfg.mix[entry.Kind]
-	if request.play != nil {
-		l.startJourney(entry)
-		return false
-	}
-	t := request.target
-	x := pool.Exchange{Route: t.route, Request: t.fixed, Expect: t.Expect, Endpoint: request.endpoint}
-	l.beginRecord(&x.Record, entry)
-	if request.Vary != nil {
-		x.Varies = true
-		var err error
-		if x.Request, err = t.build(request.Vary(Turn{Seq: entry.Seq, Nth: entry.Nth, ID: x.ID})); err != nil {
-			detail := l.cfg.secrets.Scrub(err.Error())
-			l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, x.Class, detail))
-			l.skip(entry, history.Local, detail)
-			l.Release()
-			return false
-		}
-		now = l.Now() // building it took our time, not the server's
-	}
-	x.Start, x.Lag = now, now-entry.Due
-	return l.pool.Send(&x)
 }

@@ -14,8 +14,11 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/dial"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -54,6 +57,44 @@ func newRoutes(network Network, pauses *pause.Watch) *routes {
 		names:   map[nameKey]*dial.Addresses{},
 	}
 }
+
+// routeKind says how a request uses its connection.
+type routeKind uint8
+
+const (
+	scheduled routeKind = iota
+	unscheduled
+	// A request that stays open is unscheduled, and is tunnelled through any forward proxy.
+	staysOpen
+)
+
+// destination finds the way to a request's origin.
+func (w *workload) destination(request *source.Request, kind routeKind) (*source.Destination, error) {
+	u := *request.Origin
+	if err := checkOrigin(&u); err != nil {
+		return nil, err
+	}
+	isUpgrade := kind == staysOpen && request.Header.Get("Upgrade") != "" // which HTTP/2 does not have
+	route := w.routes.get(routeKey{
+		scheme:  u.Scheme,
+		nameKey: nameKey{hostPort(&u), kind != scheduled},
+		http2:   request.HTTP2 || w.Network.HTTP2 && !isUpgrade,
+		tunnel:  kind == staysOpen && w.Network.Proxy != nil,
+	})
+	origin := wire.Origin{Scheme: u.Scheme, Authority: u.Host, IDHeader: w.Rules.IDHeader, ViaProxy: !route.Tunnel}
+	origin.Defaults = []wire.Field{{Name: "User-Agent", Value: userAgent}, {Name: "Accept", Value: "*/*"}}
+	if u.User != nil {
+		w.secrets.AddURL(&url.URL{User: u.User})
+		origin.Defaults = append(origin.Defaults, wire.Field{Name: "Authorization", Value: wire.BasicAuth(u.User)})
+	}
+	if origin.ViaProxy && route.Proxy.User != nil {
+		credentials := wire.BasicAuth(route.Proxy.User)
+		origin.Defaults = append(origin.Defaults, wire.Field{Name: "Proxy-Authorization", Value: credentials})
+	}
+	return &source.Destination{Route: route, Origin: origin}, nil
+}
+
+var userAgent = "loadcheck/" + buildinfo.Version()
 
 // get returns the route to an origin, and makes it if it is new.
 func (r *routes) get(key routeKey) *dial.Route {
@@ -120,25 +161,35 @@ func hostPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 }
 
-// parseURL never quotes the URL, whose password may be in any part of it if it
-// was written wrongly.
+// parseURL reads an http or https URL.
 func parseURL(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	if err != nil {
-		if strings.Contains(raw, "@") {
-			return nil, errors.New("the URL does not parse: " +
-				"check its port, and percent-encode any special character in the user or password")
-		}
-		return nil, fmt.Errorf("the URL does not parse: %w", errors.Unwrap(err))
+		return nil, urlError(raw, err)
 	}
+	return u, checkOrigin(u)
+}
+
+// urlError never quotes the URL, whose password may be in any part of it if it
+// was written wrongly.
+func urlError(raw string, err error) error {
+	if strings.Contains(raw, "@") {
+		return errors.New("the URL does not parse: " +
+			"check its port, and percent-encode any special character in the user or password")
+	}
+	return fmt.Errorf("the URL does not parse: %w", errors.Unwrap(err))
+}
+
+// checkOrigin checks a URL's scheme, host and port, and puts the host in its ASCII form.
+func checkOrigin(u *url.URL) (err error) {
 	if u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
-		return nil, errors.New("the URL must be http://HOST/… or https://HOST/…")
+		return errors.New("the URL must be http://HOST/… or https://HOST/…")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "1"), 10, 16); err != nil || port == 0 {
-		return nil, errors.New("the URL's port is not between 1 and 65535")
+		return errors.New("the URL's port is not between 1 and 65535")
 	}
 	if u.Host, err = httpguts.PunycodeHostPort(u.Host); err != nil {
-		return nil, fmt.Errorf("the URL's host is not a name: %w", err)
+		return fmt.Errorf("the URL's host is not a name: %w", err)
 	}
-	return u, nil
+	return nil
 }

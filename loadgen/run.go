@@ -8,37 +8,42 @@ import (
 	"context"
 	"errors"
 	"net/http/httptrace"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/rpc"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/socket"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // interruptGrace is how long an interrupted run waits for requests in flight.
 const interruptGrace = 2 * time.Second
 
+// IsNotReady reports whether Run ended before its load with an error that a service gives while it starts: a user
+// could not log in, or a gRPC server did not answer when it was asked for its types.
+func IsNotReady(err error) bool {
+	return errors.Is(err, users.ErrLogin) || errors.Is(err, rpc.ErrNoAnswer)
+}
+
 // Run sends the load and passes its history to sink.
 //
 // The target's failures are data in that history; an error is the Config's, the
-// sink's or this machine's, or says that the load could not begin, as ErrLogin
-// does. Cancelling ctx interrupts the run: the history is still whole, and its
-// end says so. A httptrace.ClientTrace in ctx fires for every request, from many
-// goroutines.
+// sink's or this machine's, or says that the load could not begin. Cancelling ctx
+// interrupts the run: the history is still whole, and its end says so. A
+// httptrace.ClientTrace in ctx fires for every request, from many goroutines.
 func Run(ctx context.Context, cfg Config, sink history.Sink) error {
-	if cfg.Duration == 0 && cfg.Alongside == nil {
+	switch {
+	case cfg.Once || slices.ContainsFunc(cfg.Sources, func(src Source) bool { return src.Control != nil }):
+	case cfg.Duration == 0:
 		return errors.New("the run has no duration and nothing to stop it")
+	case cfg.Criteria.Deploy:
+		return errors.New("the run is to check a deploy, but nothing runs one: use loadcheck.Run, or add a Source")
 	}
-	if cfg.Criteria.Deploy && cfg.Alongside == nil {
-		return errors.New("the run is to check a deploy, but nothing runs one: use loadcheck.Run, or set Alongside")
-	}
-	w, err := compile(&cfg, newRedactor(&cfg))
+	w, err := compile(cfg, newRedactor(&cfg))
 	if err != nil {
 		return err
-	}
-	if t := transcript.From(ctx); t != nil {
-		w.keepTranscript(t)
 	}
 	// A sink's failure stops the run as an interrupt does, so that the other
 	// outputs still get a whole history.
@@ -55,36 +60,42 @@ func Run(ctx context.Context, cfg Config, sink history.Sink) error {
 }
 
 func (s *Session) run(ctx context.Context, sink history.Sink) error {
-	sourceCtx, stopSources := context.WithCancel(ctx)
-	defer stopSources()
-	if err := s.runSourcesBefore(sourceCtx); err != nil && ctx.Err() == nil {
+	started, err := s.cfg.sources.before(ctx, s)
+	if err != nil && ctx.Err() == nil {
 		return err
 	}
-	if err := sink.Start(s.cfg.describe(cmp.Or(s.cfg.StartAt, time.Now()))); err != nil {
+	s.sink = started.watching(sink)
+	if err := s.sink.Start(s.cfg.describe(cmp.Or(s.cfg.StartAt, time.Now()))); err != nil {
 		return err
 	}
 	s.startClock() // only now, so that a slow first write is no lag of request 0
+	s.interruptIfEnded(ctx)
 
-	var helpers, sources sync.WaitGroup
+	var helpers sync.WaitGroup
 	done := make(chan struct{})
-	helpers.Go(func() { s.deliverUntil(done, sink) })
+	helpers.Go(func() { s.deliverUntil(done) })
 	helpers.Go(func() { s.watchInterrupt(ctx, done) })
-	s.startSourcesBeside(sourceCtx, &sources)
-	s.load(ctx)
-	if len(s.cfg.sources) > 0 {
-		s.awaitEnd() // the last request may have come due long before
-		stopSources()
-		sources.Wait()
-		s.runSourcesAfter(ctx)
-		s.interruptIfEnded(ctx)
+	started.during(ctx, s, s.runLanes)
+	started.after(ctx, s)
+	s.interruptIfEnded(ctx)
+	for _, event := range s.cfg.routes.addressEvents(len(s.cfg.mix) == 0) {
+		s.Mark(history.Mark{Event: event, Ignorable: true})
 	}
-	s.markAddresses()
 	close(done)
 	helpers.Wait()
 
-	end := history.End{At: max(s.until(), 0), Scheduled: s.delivered, Interrupted: s.interrupted.Load()}
-	s.fail(sink.End(end))
+	s.deliver()
+	s.fail(s.sink.End(history.End{At: max(s.until(), 0), Scheduled: s.delivered, Interrupted: s.interrupted.Load()}))
 	return s.err
+}
+
+// runLanes returns when every request has its record.
+func (s *Session) runLanes() {
+	var running sync.WaitGroup
+	for _, l := range s.lanes {
+		running.Go(l.run)
+	}
+	running.Wait()
 }
 
 // interruptIfEnded follows work that may have returned for the end of ctx before
@@ -93,22 +104,6 @@ func (s *Session) interruptIfEnded(ctx context.Context) {
 	if ctx.Err() != nil {
 		s.interrupt()
 	}
-}
-
-// load returns when every request has its record and Alongside has returned.
-func (s *Session) load(ctx context.Context) {
-	s.interruptIfEnded(ctx)
-	var running sync.WaitGroup
-	for _, l := range s.lanes {
-		running.Go(l.run)
-	}
-	if s.cfg.Alongside != nil {
-		running.Go(func() {
-			s.cfg.Alongside(ctx, s)
-			s.interruptIfEnded(ctx)
-		})
-	}
-	running.Wait()
 }
 
 func (s *Session) watchInterrupt(ctx context.Context, done <-chan struct{}) {

@@ -102,11 +102,11 @@ func TestALateStartReportsWhatItMissed(t *testing.T) {
 func TestACallerCanMarkAndStop(t *testing.T) {
 	t.Parallel()
 	cfg := few(0, okServer(t).URL)
-	cfg.Alongside = func(_ context.Context, s *loadgen.Session) {
+	cfg.Sources = []loadgen.Source{{Control: func(_ context.Context, s *loadgen.Session) {
 		time.Sleep(100 * time.Millisecond)
 		s.Mark(history.Mark{Kind: history.Note, Text: "enough"})
 		s.Stop()
-	}
+	}}}
 	r := record(t.Context(), t, cfg)
 	r.want(t, tally{"ok": int((r.end.At-1)/(20*time.Millisecond)) + 1})
 	if len(r.marks) != 1 || r.marks[0].At < 100*time.Millisecond || r.end.At < r.marks[0].At || r.end.Interrupted {

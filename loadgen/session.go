@@ -2,6 +2,7 @@ package loadgen
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"net/http/httptrace"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -34,14 +36,19 @@ type Session struct {
 	lanes     []*lane
 	engine    *engine
 
-	end          atomic.Int64  // requests due before this time are scheduled
-	stopped      chan struct{} // Stop has brought end forward
-	interrupted  atomic.Bool
-	interruption chan struct{} // closed once interrupted is set
+	end         atomic.Int64  // requests due before this time are scheduled
+	stopped     chan struct{} // Stop has brought end forward
+	interrupted atomic.Bool
+	// uninterrupted ends once interrupted is set.
+	uninterrupted context.Context
+	endWaits      context.CancelFunc
 
-	ready     chan struct{} // a lane has a batch of records
-	delivered int64
-	cancel    func() // ends the context that the run was given
+	ready  chan struct{} // a lane has a batch of records
+	cancel func()        // ends the context that the run was given
+
+	delivering sync.Mutex // keeps calls to the sink from overlapping
+	sink       history.Sink
+	delivered  int64
 
 	mu     sync.Mutex
 	marks  []history.Mark
@@ -52,9 +59,10 @@ type Session struct {
 func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*Session, error) {
 	s := &Session{
 		cfg: w, userTrace: userTrace, cancel: cancel,
-		ready: make(chan struct{}, 1), stopped: make(chan struct{}, 1), interruption: make(chan struct{}),
+		ready: make(chan struct{}, 1), stopped: make(chan struct{}, 1),
 		warned: map[string]bool{},
 	}
+	s.uninterrupted, s.endWaits = context.WithCancel(context.Background())
 	rules := w.Rules
 	if w.VersionURL != "" {
 		rules.VersionRegex = "" // it is meant for the polls
@@ -77,8 +85,9 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 }
 
 func (s *Session) close() {
-	s.closeSources()
-	s.engine.close()
+	s.cfg.sources.close()
+	s.engine.hangUp()
+	s.engine.pool.Wait()
 	s.cfg.pauses.Stop()
 	s.wakeLanes() // which closes their timers
 }
@@ -114,27 +123,9 @@ func (s *Session) Now() time.Duration {
 	return time.Since(*origin).Truncate(time.Microsecond)
 }
 
-// sleepUntil waits for a time on the run's clock. It reports false if cancelled
-// is closed first.
-func (s *Session) sleepUntil(at time.Duration, cancelled <-chan struct{}) bool {
-	select {
-	case <-cancelled:
-		return false
-	default:
-	}
-	select {
-	case <-cancelled:
-		return false
-	case <-time.After(at - s.Now()):
-		return true
-	}
-}
-
-// markAddresses says how the addresses of each name were used.
-func (s *Session) markAddresses() {
-	for _, event := range s.cfg.routes.addressEvents(len(s.cfg.mix) == 0) {
-		s.Mark(history.Mark{Event: event, Ignorable: true})
-	}
+// SleepUntil waits for a time on the run's clock. It reports false if ctx ends first.
+func (s *Session) SleepUntil(ctx context.Context, at time.Duration) bool {
+	return source.Sleep(ctx, at-s.Now())
 }
 
 // awaitEnd waits until no more requests can come due.
@@ -173,8 +164,8 @@ func (s *Session) addMark(mark history.Mark, now func() time.Duration) {
 	s.marks = append(s.marks, mark)
 }
 
-// Blank replaces the run's credentials in text, as is needed before it goes into an Event.
-func (s *Session) Blank(text string) string { return s.cfg.secrets.Redact(text) }
+// Redact replaces the run's credentials in text, as is needed before it goes into an Event.
+func (s *Session) Redact(text string) string { return s.cfg.secrets.Redact(text) }
 
 // Stop ends the load cleanly: requests that are due are still sent, and those
 // in flight finish.
@@ -190,9 +181,8 @@ func (s *Session) until() time.Duration { return time.Duration(s.end.Load()) }
 
 func (s *Session) interrupt() {
 	s.Stop()
-	if !s.interrupted.Swap(true) {
-		close(s.interruption)
-	}
+	s.interrupted.Store(true)
+	s.endWaits()
 	s.wakeLanes()
 }
 

@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,55 +10,43 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/poll"
-	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
-	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/rpc"
 )
 
-// newVersionPolls returns the source that polls the Config's VersionURL, if it has one.
-func (w *workload) newVersionPolls(loggedIn *users.Pool) (*source.Source, error) {
+// addPolls adds the source that polls the Config's VersionURL, if it has one.
+func (w *workload) addPolls() error {
 	if w.VersionURL == "" {
-		return nil, nil
+		return nil
 	}
-	model := w.firstRequest()
-	origin, _ := url.Parse(model.URL)
+	first := w.firstRequest()
+	origin, _ := url.Parse(first.URL) // it has been compiled
 	target, err := w.resolveVersionURL(origin)
 	if err != nil {
-		return nil, fmt.Errorf("the version URL: %w", err)
+		return fmt.Errorf("the version URL: %w", err)
 	}
 	w.secrets.AddURL(target)
-	sameHost := origin != nil && strings.EqualFold(origin.Hostname(), target.Hostname())
-	if !sameHost {
-		loggedIn = nil // a user's cookies and tokens stay with their host
+	w.versionLabel = target.Scheme + "://" + target.Host + target.EscapedPath()
+	request := source.Get(target)
+	if rpc.IsURL(w.VersionURL) {
+		w.grpc.Add(rpc.Call{Request: request})
 	}
-	buildModel := model.builder()
-	header := func(turn users.Turn) http.Header {
-		request, _ := buildModel(turn) // only its path can be in error, and a poll has its own
-		kept := maps.Clone(request.Header)
+	sameHost := strings.EqualFold(origin.Hostname(), target.Hostname())
+	model := source.Request{Header: first.Header, Vary: first.Vary}
+	request.Vary = func(turn Turn) Variation {
+		kept := maps.Clone(model.For(turn).Header)
 		maps.DeleteFunc(kept, func(name string, _ []string) bool {
-			return concernsOneResource(name) || !sameHost && !w.mayLeaveHost(name, model.Header[name])
+			return concernsOneResource(name) || !sameHost && !w.mayLeaveHost(name, first.Header[name])
 		})
-		return kept
+		return Variation{Header: kept}
 	}
-	poller := &poll.Poller{Shard: w.Shard}
-	poller.Request = func(nth int64, withCookies bool) source.Request {
-		session := loggedIn.Nth(int(nth))
-		turn := users.Turn{Seq: nth, Nth: nth, ID: uuid.NewString(), User: session.User()}
-		var withoutCookies http.Header
-		request, _ := session.Build(func(turn users.Turn) (source.Request, error) {
-			withoutCookies = header(turn)
-			return source.Request{URL: target.String(), ID: turn.ID, Header: withoutCookies}, nil
-		}, turn, nil)
-		if !withCookies {
-			request.Header = withoutCookies
-		}
-		return request
+	poller := &poll.Poller{Shard: w.Shard, Request: request}
+	if sameHost { // a user's cookies and tokens stay with their host
+		poller.Users = w.users
 	}
-	shown := target.Scheme + "://" + target.Host + target.EscapedPath()
-	return &source.Source{Beside: poller.Run, Describe: func(load *history.Load) { load.VersionURL = shown }}, nil
+	w.sources = append(w.sources, Source{Beside: func(ctx context.Context, s *Session) { poller.Run(ctx, s.engine) }})
+	return nil
 }
 
 // firstRequest returns the request whose origin and headers the polls take.
@@ -68,11 +57,7 @@ func (c *Config) firstRequest() Request {
 	case len(c.Requests) > 0:
 		return c.Requests[0]
 	case len(c.Streams) > 0:
-		stream := c.Streams[0]
-		if rest, isWebSocket := strings.CutPrefix(stream.URL, "ws"); isWebSocket {
-			stream.URL = "http" + rest
-		}
-		return Request{URL: stream.URL, Header: stream.Header, Vary: stream.Vary}
+		return c.Streams[0].opening()
 	default:
 		return Request{}
 	}
@@ -81,14 +66,14 @@ func (c *Config) firstRequest() Request {
 func (w *workload) resolveVersionURL(origin *url.URL) (*url.URL, error) {
 	raw := w.VersionURL
 	if strings.HasPrefix(raw, "/") {
-		if origin == nil || origin.Host == "" {
+		if origin.Host == "" {
 			return nil, errors.New("it is a path, but there is no request to take the host from")
 		}
 		raw = (&url.URL{Scheme: origin.Scheme, User: origin.User, Host: origin.Host}).String() + raw
 	} else if !strings.Contains(raw, "://") {
 		return nil, errors.New("it must be a whole URL, or a path that begins with /")
 	}
-	if u, err := url.Parse(raw); err == nil && w.encoderFor(raw) != nil {
+	if u, err := url.Parse(raw); err == nil && rpc.IsURL(raw) {
 		return u, nil
 	}
 	return parseURL(raw)

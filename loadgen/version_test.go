@@ -17,10 +17,10 @@ import (
 func until(t *testing.T, url string, done func() bool) loadgen.Config {
 	cfg := few(0, url)
 	cfg.RPS = 1
-	cfg.Alongside = func(_ context.Context, s *loadgen.Session) {
+	cfg.Sources = []loadgen.Source{{Control: func(_ context.Context, s *loadgen.Session) {
 		defer s.Stop()
 		testkit.Eventually(t, "polls", done)
-	}
+	}}}
 	return cfg
 }
 

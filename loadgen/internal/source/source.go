@@ -1,53 +1,14 @@
-// Package source is the contract between the engine and whatever else writes to
-// a run's history: version polls, logins, journeys, read-backs, asset fetches
-// and streams. They share the engine's dialer, clock and credentials.
+// Package source holds what the engine shares with the sources that are built into it: the compiled request, its
+// response, and the means to send one outside the schedule.
 package source
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
 	"github.com/loadcheck/loadcheck/validate/history"
 )
-
-// ErrLocal matches an error of Open that is this machine's fault and not
-// the server's, such as a lack of ports.
-var ErrLocal = errors.New("this machine could not make a connection")
-
-// Source is a set of hooks into a run. Every field is optional.
-type Source struct {
-	// Before runs before the clock starts, for one source after another. An
-	// error ends the run. Its context is the one that Beside gets, so what it
-	// opens can stay open.
-	Before func(context.Context, Engine) error
-	// Beside runs with the load. Its context ends when the load has drained or
-	// the run is interrupted, and the run then waits for it to return.
-	Beside func(context.Context, Engine)
-	// After runs once every Beside has returned. Its context ends if the run is
-	// interrupted, which may have happened already.
-	After func(context.Context, Engine)
-	// Close runs last, however the run ends and even if Before never ran. It
-	// waits for whatever Before started.
-	Close func()
-
-	// Describe adds the source's settings to the history's start.
-	Describe func(*history.Load)
-
-	// Scripts take over requests of the mix, by their index in Config.Requests.
-	Scripts map[int]Script
-
-	// Encode rewrites a request whose URL has one of the Schemes into an HTTP
-	// request. It sees those of the mix and of every source. It may replace the
-	// request's fields, but must not write into its Header or Body.
-	Schemes []string
-	Encode  func(*Request) error
-
-	// Target names what the source talks to, without credentials. A run needs
-	// no requests if a source has a Target.
-	Target string
-}
 
 // Engine is what a run offers its sources. It is safe for concurrent use.
 type Engine interface {
@@ -80,27 +41,13 @@ type Engine interface {
 	Open(context.Context, Request) (*http.Response, error)
 }
 
-// Script sends one request of the mix, or the steps of a journey.
-type Script struct {
-	// Classes has the class of each step. They replace the request's own.
-	Classes []string
-	// Play is called in a goroutine of its own each time that the request comes
-	// due. It calls Send at least once, and at most once for each class.
-	Play func(Journey)
-}
-
-// Journey is one playing of a Script. The run waits for its end.
-type Journey interface {
-	// Seq is the position in the whole schedule, and Nth counts the times that
-	// this script came due before. Both are the same however the run is sharded.
-	Seq() int64
-	Nth() int64
-	// Send sends the next step and waits for its end. The first step is due on
-	// the schedule, and a later one at the given time after the previous ended.
-	// Once it is due, build is called with the request's id. If that fails, the
-	// step is unsent, with the error as its detail.
-	//
-	// The response's Record enters the history at the next Send, or when Play
-	// returns. Until then the script may change it.
-	Send(after time.Duration, build func(id string) (Request, error)) *Response
+// Sleep waits for the given time, and reports whether the context outlasted it.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/loadgen"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -23,7 +22,7 @@ type suggestion struct{ noticed, flags string }
 
 // answer is an exchange of the load, with the settings of its run.
 type answer struct {
-	transcript.Exchange
+	loadgen.Exchange
 	load       *loadgen.Config
 	pollFailed bool // the run's --version-url gave no version
 }
@@ -41,7 +40,7 @@ var topics = [][]noticer{
 }
 
 // notice returns what the answers show that the run does not use yet.
-func notice(load loadgen.Config, exchanges []transcript.Exchange, redact redactor) []suggestion {
+func notice(load loadgen.Config, exchanges []loadgen.Exchange, redact redactor) []suggestion {
 	pollFailed := slices.ContainsFunc(exchanges, isFailedPoll)
 	var answers []answer
 	for _, x := range exchanges {
@@ -92,7 +91,7 @@ func isVersionName(name string) bool {
 }
 
 func versionInHeader(a answer) suggestion {
-	for _, name := range slices.Sorted(maps.Keys(a.Came.Header)) {
+	for _, name := range slices.Sorted(maps.Keys(a.Response.Header)) {
 		if isVersionName(name) {
 			return suggestion{
 				"The header " + name + " looks like a version:",
@@ -105,7 +104,7 @@ func versionInHeader(a answer) suggestion {
 
 func versionInJSON(a answer) suggestion {
 	const depth = 3 // as in git.commit.id
-	path := versionField(a.Came.Body, "", depth)
+	path := versionField(a.Response.Body, "", depth)
 	if path == "" || !a.canBePolled() {
 		return suggestion{}
 	}
@@ -148,7 +147,7 @@ func versionInPage(a answer) suggestion {
 		return suggestion{}
 	}
 	for _, form := range versionsInPages {
-		for _, m := range form.FindAllStringSubmatch(string(a.Came.Body), -1) {
+		for _, m := range form.FindAllStringSubmatch(string(a.Response.Body), -1) {
 			if !looksLikeHash.MatchString(m[2]) {
 				continue
 			}
@@ -165,7 +164,7 @@ func versionInPage(a answer) suggestion {
 var asset = regexp.MustCompile(`(?i)<script\s[^>]*\bsrc\s*=|<link\s[^>]*\brel\s*=\s*["']?(stylesheet|(module)?preload)`)
 
 func pageAssets(a answer) suggestion {
-	if !a.isPage() || !asset.Match(a.Came.Body) || slices.ContainsFunc(a.load.Requests, checksAssets) {
+	if !a.isPage() || !asset.Match(a.Response.Body) || slices.ContainsFunc(a.load.Requests, checksAssets) {
 		return suggestion{}
 	}
 	return suggestion{"The page has scripts or stylesheets, which open tabs still need after a deploy:", "--assets"}
@@ -179,7 +178,7 @@ func sessionCookie(a answer) suggestion {
 	if a.load.Users.Count > 0 || len(a.load.Users.Login) > 0 {
 		return suggestion{}
 	}
-	for _, cookie := range (&http.Response{Header: a.Came.Header}).Cookies() {
+	for _, cookie := range (&http.Response{Header: a.Response.Header}).Cookies() {
 		if cookie.HttpOnly || secret.IsSensitive(cookie.Name) {
 			return suggestion{
 				"The cookie " + cookie.Name + " looks like a session, which a deploy may lose:",
@@ -191,14 +190,14 @@ func sessionCookie(a answer) suggestion {
 }
 
 func eventStream(a answer) suggestion {
-	if !strings.HasPrefix(a.Came.Header.Get("Content-Type"), "text/event-stream") {
+	if !strings.HasPrefix(a.Response.Header.Get("Content-Type"), "text/event-stream") {
 		return suggestion{}
 	}
 	return suggestion{"This is an event stream, which can be held open:", "--stream " + quote(a.url())}
 }
 
 func webSocket(a answer) suggestion {
-	if a.Record.Outcome == history.OK || !strings.EqualFold(a.Came.Header.Get("Upgrade"), "websocket") {
+	if a.Record.Outcome == history.OK || !strings.EqualFold(a.Response.Header.Get("Upgrade"), "websocket") {
 		return suggestion{}
 	}
 	return suggestion{"This is a WebSocket:", "--stream " + quote("ws"+strings.TrimPrefix(a.url(), "http"))}
@@ -207,7 +206,7 @@ func webSocket(a answer) suggestion {
 var opensStream = regexp.MustCompile(`new (?:EventSource\(\s*["'](/[^"'?]*)|WebSocket\(\s*["'](wss?://[^"'?]+))["']`)
 
 func streamInPage(a answer) suggestion {
-	m := opensStream.FindSubmatch(a.Came.Body)
+	m := opensStream.FindSubmatch(a.Response.Body)
 	if m == nil || !a.isPage() || len(a.load.Streams) > 0 {
 		return suggestion{}
 	}
@@ -216,7 +215,7 @@ func streamInPage(a answer) suggestion {
 }
 
 func (a answer) isPage() bool {
-	return a.Record.Outcome == history.OK && strings.Contains(a.Came.Header.Get("Content-Type"), "html")
+	return a.Record.Outcome == history.OK && strings.Contains(a.Response.Header.Get("Content-Type"), "html")
 }
 
 func (a answer) canBePolled() bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -31,10 +31,10 @@ func Run(ctx context.Context, plan loadcheck.Plan) (string, result.Verdict, erro
 		return "", result.Inconclusive, fmt.Errorf(tooMany, human.Count(maxRequests), human.Count(count))
 	}
 	// The engine replaces Secrets, unless the run ends before anything is sent.
-	kept := transcript.Transcript{Secrets: &secret.Redactor{}}
-	summary, err := loadcheck.Run(transcript.With(ctx, &kept), cutDown(plan))
+	kept := loadgen.Transcript{Secrets: &secret.Redactor{}}
+	summary, err := loadcheck.Run(ctx, cutDown(plan, &kept))
 
-	exchanges := inOrder(kept.Exchanges())
+	exchanges := inOrder(kept.Exchanges)
 	page := page{redact: newRedactor(kept.Secrets, exchanges)}
 	for _, x := range exchanges {
 		page.exchange(x)
@@ -47,34 +47,14 @@ func Run(ctx context.Context, plan loadcheck.Plan) (string, result.Verdict, erro
 	return page.String(), result, err
 }
 
-// cutDown returns a plan in which each request comes due once, one user logs in,
-// one stream of each kind is opened, and any failure fails the run.
-func cutDown(whole loadcheck.Plan) loadcheck.Plan {
+// cutDown returns a plan that sends everything once, and in which any failure fails the run.
+func cutDown(whole loadcheck.Plan, transcript *loadgen.Transcript) loadcheck.Plan {
 	load := whole.Load
-	load.Requests = slices.Clone(load.Requests)
-	for i := range load.Requests {
-		load.Requests[i].Weight = 1
-	}
-	load.Streams = slices.Clone(load.Streams)
-	for i := range load.Streams {
-		load.Streams[i].Count = 1
-	}
-	load.Users.Count = min(load.Users.Count, 1)
-
-	// The requests come due together, and take turns in the only slot.
-	load.Duration = 10 * time.Millisecond
+	load.Once, load.Transcript = true, transcript
+	load.Duration = time.Millisecond // zero would mean the default
 	if len(load.Streams) > 0 {
 		load.Duration = streamsHeldFor
 	}
-	// Half a request short, so that rounding cannot bring the first one due again.
-	load.RPS = (float64(max(len(load.Requests), 1)) - 0.5) / load.Duration.Seconds()
-	load.Concurrency = 1
-	load.MaxLag = 24 * time.Hour
-	load.Stages = nil
-	load.Poisson = false
-	load.Warmup = 0
-	load.Shard = history.Shard{}
-	load.StartAt = time.Time{}
 	load.Criteria = history.Criteria{}
 	if left := leftOut(whole); len(left) > 0 {
 		load.Warnings = append(slices.Clone(load.Warnings), "--once left out "+human.List(left))
@@ -105,27 +85,26 @@ func leftOut(plan loadcheck.Plan) []string {
 	return names
 }
 
-// inOrder puts logins first and each journey's steps together. Of whatever a run
+// inOrder puts logins first and the load next. Of whatever a run
 // keeps asking for, it leaves the first try and the first that failed.
-func inOrder(all []transcript.Exchange) []transcript.Exchange {
+func inOrder(all []loadgen.Exchange) []loadgen.Exchange {
 	type repeat struct {
 		purpose, url string
 		failed       bool
 	}
 	seen := map[repeat]bool{}
-	var logins, load, others []transcript.Exchange
+	var logins, load, others []loadgen.Exchange
 	for _, x := range all {
-		key := repeat{x.Purpose, x.URL, x.Record.Outcome.Failed()}
+		key := repeat{string(x.Purpose), x.URL, x.Record.Outcome.Failed()}
 		switch {
-		case x.Purpose == transcript.Login:
+		case x.Purpose == loadgen.ForLogin:
 			logins = append(logins, x)
 		case x.Record.Class != "":
 			load = append(load, x)
-		case !seen[key] || x.Purpose == transcript.ReadBack:
+		case !seen[key] || x.Purpose == loadgen.ForReadBack:
 			others = append(others, x)
 		}
 		seen[key] = true
 	}
-	slices.SortStableFunc(load, func(a, b transcript.Exchange) int { return int(a.Record.Seq - b.Record.Seq) })
 	return slices.Concat(logins, load, others)
 }

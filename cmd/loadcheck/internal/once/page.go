@@ -10,9 +10,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/loadcheck/loadcheck/export/report"
+	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -36,12 +37,12 @@ func (p *page) line(format string, args ...any) {
 	p.WriteString(report.Inert(strings.TrimRight(safetext.Line(text), " ")) + "\n")
 }
 
-func (p *page) exchange(x transcript.Exchange) {
+func (p *page) exchange(x loadgen.Exchange) {
 	r := x.Record
-	p.line("%s", cmp.Or(r.Class, x.Purpose, "beside the load"))
+	p.line("%s", cmp.Or(r.Class, string(x.Purpose), "beside the load"))
 	if x.Method != "" {
 		p.line("  > %s %s", x.Method, p.redact.text(x.URL))
-		p.message(">", x.Sent)
+		p.message(">", x.Request)
 	}
 	if r.Status != 0 {
 		status := strings.TrimSpace(fmt.Sprint(r.Status, " ", http.StatusText(r.Status)))
@@ -49,7 +50,7 @@ func (p *page) exchange(x transcript.Exchange) {
 			status += ", in " + human.Duration(took)
 		}
 		p.line("  < %s", status)
-		p.message("<", x.Came)
+		p.message("<", x.Response)
 	}
 	if x.BodyMissing {
 		p.line("  < (the body is too large to keep, or in a coding that cannot be undone)")
@@ -59,11 +60,11 @@ func (p *page) exchange(x transcript.Exchange) {
 }
 
 // outcome says how an answer was judged.
-func outcome(x transcript.Exchange) string {
+func outcome(x loadgen.Exchange) string {
 	r := x.Record
 	isAbsent := r.Status == http.StatusNotFound || r.Status == http.StatusGone
 	switch {
-	case isAbsent && (x.Purpose == transcript.ReadBack || x.Purpose == transcript.Guard):
+	case isAbsent && (x.Purpose == loadgen.ForReadBack || x.Purpose == loadgen.ForControl):
 		return "no such write"
 	case r.Outcome == history.Unsent:
 		return "NOT SENT: " + r.Detail
@@ -91,7 +92,7 @@ func checkNames(checks history.Checks) []string {
 	return names
 }
 
-func (p *page) message(arrow string, m transcript.Message) {
+func (p *page) message(arrow string, m loadgen.Message) {
 	p.header(arrow, m.Header)
 	if len(m.Body) > 0 {
 		p.line("  %s", arrow)
@@ -129,7 +130,7 @@ func isBinary(start string) bool {
 }
 
 // verdict ends the transcript, and returns the result.
-func (p *page) verdict(s *result.Summary, exchanges []transcript.Exchange) result.Verdict {
+func (p *page) verdict(s *result.Summary, exchanges []loadgen.Exchange) result.Verdict {
 	outcome, why := s.Verdict, s.Why
 	// No gate of this run needs the version, but the whole run's will.
 	if outcome == result.Pass && slices.ContainsFunc(exchanges, isFailedPoll) {
@@ -145,8 +146,8 @@ func (p *page) verdict(s *result.Summary, exchanges []transcript.Exchange) resul
 	return outcome
 }
 
-func isFailedPoll(x transcript.Exchange) bool {
-	return x.Purpose == transcript.Version && x.Record.Outcome.Failed()
+func isFailedPoll(x loadgen.Exchange) bool {
+	return x.Purpose == loadgen.ForVersion && x.Record.Outcome.Failed()
 }
 
 // tally says what was tried, and how much of it went well.
@@ -180,4 +181,28 @@ func (p *page) suggestions(all []suggestion) {
 		p.line("  %s", s.noticed)
 		p.line("    %s", s.flags)
 	}
+}
+
+// Only this much of a body is searched, which is far more than is shown.
+const maxSearched = 64 << 10
+
+func startOf(body []byte) []byte { return body[:min(len(body), maxSearched)] }
+
+// redactor hides the run's secrets, and whatever has a sensitive name: whole responses are shown here, with tokens
+// that nothing captured.
+type redactor struct{ *secret.Redactor }
+
+func newRedactor(known *secret.Redactor, exchanges []loadgen.Exchange) redactor {
+	for _, x := range exchanges {
+		for _, m := range []loadgen.Message{x.Request, x.Response, {Header: x.Response.Trailer}} {
+			known.Add(secret.Values(secret.InRequest(x.URL, m.Header, startOf(m.Body)))...)
+		}
+	}
+	return redactor{known}
+}
+
+func (r redactor) text(text string) string { return secret.RedactFields(r.Redact(text)) }
+
+func (r redactor) header(name, value string) string {
+	return r.Redact(secret.RedactHeader(name, value))
 }

@@ -13,8 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -156,11 +154,7 @@ func (w *Watcher) check(ctx context.Context, a *asset) (answered bool) {
 
 // fetch asks for an asset, and follows redirects as far as the origins allow.
 func (w *Watcher) fetch(ctx context.Context, a *asset) result {
-	page, err := a.from.request()
-	if err != nil {
-		return result{doubt: err.Error()}
-	}
-	pageURL := a.from.url
+	page, pageURL := a.from.request(), a.from.url
 	u := resolve(pageURL, a.url)
 	for range 1 + maxRedirects {
 		if u == nil {
@@ -169,10 +163,10 @@ func (w *Watcher) fetch(ctx context.Context, a *asset) result {
 		if !w.mayFetch(Origin(u), pageURL) {
 			return result{elsewhere: true}
 		}
-		request := assetRequest(*u, page, pageURL)
+		request := assetRequest(u, page, pageURL)
 		request.KeepBody = a.integrity != ""
 		resp := w.engine.Do(ctx, request)
-		if !users.IsRedirect(resp.Status) {
+		if !resp.IsRedirect() {
 			return a.judge(resp)
 		}
 		u = resolve(u, resp.Header.Get("Location"))
@@ -182,17 +176,18 @@ func (w *Watcher) fetch(ctx context.Context, a *asset) result {
 
 // assetRequest has the page's headers and credentials only on the page's origin.
 // It goes on a new connection, so that it may reach any replica.
-func assetRequest(u url.URL, page source.Request, pageURL *url.URL) source.Request {
-	request := source.Request{Purpose: transcript.Asset, Header: http.Header{}, Secrets: page.Secrets, Fresh: true}
-	if Origin(&u) == Origin(pageURL) {
-		u.User = pageURL.User
+func assetRequest(u *url.URL, page source.Request, pageURL *url.URL) source.Request {
+	request := source.Get(u)
+	request.Purpose, request.Fresh = source.Asset, true
+	request.Header, request.Secrets = http.Header{}, page.Secrets
+	if Origin(u) == Origin(pageURL) {
+		request.Origin.User = pageURL.User
 		for name, values := range page.Header {
 			if !isOnlyForThePage(strings.ToLower(name)) {
 				request.Header[name] = values
 			}
 		}
 	}
-	request.URL = u.String()
 	return request
 }
 

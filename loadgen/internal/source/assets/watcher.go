@@ -3,6 +3,7 @@
 package assets
 
 import (
+	"context"
 	"maps"
 	"net/url"
 	"slices"
@@ -60,15 +61,16 @@ type asset struct {
 // visit is one fetching of a page by a user.
 type visit struct {
 	url     *url.URL
-	build   users.Builder
-	turn    users.Turn
+	step    *users.Step
+	turn    source.Turn
 	values  map[string]string // its journey's captures
 	session *users.Session
 }
 
 // request makes the page's request again, with its user's present credentials.
-func (v *visit) request() (source.Request, error) {
-	return v.session.Latest().Build(v.build, v.turn, v.values)
+func (v *visit) request() source.Request {
+	journey := users.Journey{Session: v.session.Latest(), Values: v.values}
+	return journey.Build(v.step.Request, v.turn)
 }
 
 // NewWatcher returns a Watcher that may also fetch from the given origins, which
@@ -85,25 +87,25 @@ func NewWatcher(allowed []string, timeout time.Duration) *Watcher {
 }
 
 // Start gives the Watcher its engine, before the first page.
-func (w *Watcher) Start(engine source.Engine) { w.engine = engine }
+func (w *Watcher) Start(_ context.Context, engine source.Engine) error {
+	w.engine = engine
+	return nil
+}
 
-// Observer returns the observer of a step whose responses may be pages.
-func (w *Watcher) Observer(build users.Builder) func(*users.Exchange) {
-	return func(x *users.Exchange) {
-		resp := x.Response
-		isPage := resp.Outcome == history.OK && resp.Status/100 == 2 && isHTML(resp.Header)
-		pageURL, err := url.Parse(x.Request.URL)
-		if !isPage || err != nil {
-			return
-		}
-		name, hash := Origin(pageURL)+pageURL.Path, xxhash.Sum64(resp.Body)
-		if !w.notePage(name, hash, resp.BodyMissing) {
-			return
-		}
-		from := &visit{url: pageURL, build: build, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session}
-		references, unfetched := w.withinReach(findReferences(resp.Body, pageURL), pageURL)
-		w.addVersion(name, &page{hash: hash, unfetched: unfetched}, references, from)
+// FindAssets is the hook of a step whose responses may be pages.
+func (w *Watcher) FindAssets(x *users.Exchange) {
+	resp := x.Response
+	if resp.Outcome != history.OK || resp.Status/100 != 2 || !isHTML(resp.Header) {
+		return
 	}
+	pageURL := x.Request.URL()
+	name, hash := Origin(pageURL)+pageURL.Path, xxhash.Sum64(resp.Body)
+	if !w.notePage(name, hash, resp.BodyMissing) {
+		return
+	}
+	from := &visit{url: pageURL, step: x.Step, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session}
+	references, unfetched := w.withinReach(findReferences(resp.Body, pageURL), pageURL)
+	w.addVersion(name, &page{hash: hash, unfetched: unfetched}, references, from)
 }
 
 // notePage counts a page, and reports whether it needs to be searched.

@@ -5,19 +5,21 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
 	// All shards together poll once in each period, at a random time within it. A
-	// steady beat would fall in step with the load, and a round-robin balancer
+	// fixed interval would fall in step with the load, and a round-robin balancer
 	// would then send every poll to the same replica.
 	period = 50 * time.Millisecond
 	// When this many polls are being held, the oldest is given up for the next.
@@ -26,13 +28,13 @@ const (
 
 // Poller polls for one shard.
 type Poller struct {
-	Shard history.Shard
-	// Request returns what to send for the nth poll of the whole run. A
-	// user's cookies could pin the polls to one replica, so they are asked for
-	// only after a poll without them has been turned away.
-	Request func(nth int64, withCookies bool) source.Request
+	Shard   history.Shard
+	Request source.Request
+	Users   *users.Pool // nil if the polls are no user's
 
-	turnedAway atomic.Bool
+	// A user's cookies could pin the polls to one replica, so they are sent only
+	// after a poll without them has been rejected.
+	rejected atomic.Bool
 
 	mu       sync.Mutex
 	inFlight []*context.CancelFunc // oldest first
@@ -50,9 +52,17 @@ func (p *Poller) Run(ctx context.Context, engine source.Engine) {
 		if engine.Now()-due > 2*period {
 			continue // a burst of late polls would count one moment many times
 		}
-		request := p.Request(nth, p.turnedAway.Load())
+		request := p.build(nth)
 		polls.Go(func() { p.poll(ctx, engine, request, due) })
 	}
+}
+
+// build returns the nth poll of the whole run.
+func (p *Poller) build(nth int64) source.Request {
+	journey := users.Journey{Session: p.Users.Nth(int(nth)), NoCookies: !p.rejected.Load()}
+	request := journey.Build(p.Request, source.Turn{Seq: nth, Nth: nth, ID: uuid.NewString()})
+	request.Fresh, request.Purpose = true, source.VersionPoll
+	return request
 }
 
 func (p *Poller) poll(ctx context.Context, engine source.Engine, request source.Request, due time.Duration) {
@@ -61,12 +71,9 @@ func (p *Poller) poll(ctx context.Context, engine source.Engine, request source.
 	p.add(&giveUp)
 	defer p.remove(&giveUp)
 
-	request.Fresh, request.VersionPoll = true, true
-	request.Purpose = "version"
 	response := engine.Do(pollCtx, request)
-	status := response.Status
-	if status == http.StatusUnauthorized || status == http.StatusForbidden || status/100 == 3 {
-		p.turnedAway.Store(true)
+	if response.MayWantLogin() {
+		p.rejected.Store(true)
 	}
 	event := &history.VersionPoll{Due: history.Micros(due)}
 	switch {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 
@@ -19,33 +18,36 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 )
 
-// Schemes are those of a gRPC method's URL, without TLS and with it.
-var Schemes = []string{"grpc", "grpcs"}
+// ErrURL says how a gRPC URL is written.
+var ErrURL = errors.New("a gRPC URL is grpc://HOST:PORT/package.Service/Method, or grpcs:// for TLS")
 
 // ErrNoAnswer is wrapped by the error of a server that could not be asked for its
 // types, though it may answer later.
 var ErrNoAnswer = errors.New("the server did not say what its messages look like")
 
-// IsURL reports whether a URL has one of the Schemes.
+// IsURL reports whether a URL is that of a gRPC method.
 func IsURL(text string) bool {
 	return strings.HasPrefix(text, "grpc://") || strings.HasPrefix(text, "grpcs://")
 }
 
-// address is a method on a server.
+// IsCall reports whether a request calls a gRPC method, and has not been encoded yet.
+func IsCall(request source.Request) bool {
+	return request.Origin.Scheme == "grpc" || request.Origin.Scheme == "grpcs"
+}
+
+// address names a method.
 type address struct {
-	origin          string // as an http or https URL
 	service, method string
 }
 
 func (a address) String() string { return a.service + "/" + a.method }
 
-func parseAddress(text string) (address, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.RawQuery != "" {
-		return address{}, errors.New("a gRPC URL is grpc://HOST:PORT/package.Service/Method, or grpcs:// for TLS")
+func parseAddress(request source.Request) (address, error) {
+	u := request.URL()
+	if u.Hostname() == "" || u.RawQuery != "" {
+		return address{}, ErrURL
 	}
-	origin := url.URL{Scheme: strings.Replace(u.Scheme, "grpc", "http", 1), User: u.User, Host: u.Host}
-	a := address{origin: origin.String(), service: healthService, method: healthMethod}
+	a := address{service: healthService, method: healthMethod}
 	path := strings.Trim(u.Path, "/")
 	if path == "" {
 		return a, nil
@@ -74,30 +76,42 @@ type Client struct {
 	ctx    context.Context
 	engine source.Engine
 
-	methods  sync.Map   // of *Method, by URL
+	methods  sync.Map   // of *Method, by methodKey
 	learning sync.Mutex // one question to a server at a time
 }
 
-// NewClient compiles the .proto files, if there are any, and checks the calls as
+// methodKey is the URL of a method.
+type methodKey struct{ scheme, host, target string }
+
+// Add adds a call, before Compile.
+func (c *Client) Add(call Call) {
+	if call.Vary != nil {
+		call.Body = nil // it is not known until it is sent
+	}
+	c.calls = append(c.calls, call)
+}
+
+// HasCalls reports whether any call was added.
+func (c *Client) HasCalls() bool { return len(c.calls) > 0 }
+
+// Compile compiles the .proto files, if there are any, and checks the calls as
 // far as it can without a server.
-func NewClient(protoFiles []string, calls []Call) (*Client, error) {
-	c := &Client{calls: calls}
+func (c *Client) Compile(protoFiles []string) (err error) {
 	if len(protoFiles) > 0 {
-		var err error
 		if c.files, err = compileFiles(protoFiles); err != nil {
-			return nil, fmt.Errorf("--proto: %w", err)
+			return fmt.Errorf("--proto: %w", err)
 		}
 	}
-	for _, call := range calls {
-		a, err := parseAddress(call.URL)
+	for _, call := range c.calls {
+		a, err := parseAddress(call.Request)
 		if err == nil && c.localFiles(a) != nil {
 			err = c.check(call)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return c, nil
+	return nil
 }
 
 // Before learns the types of every call, so that no request waits for them.
@@ -144,21 +158,22 @@ func (c *Client) localFiles(a address) *protoregistry.Files {
 // Method returns the method that a request calls. The first time, it may ask the
 // server, with the request's headers.
 func (c *Client) Method(request source.Request) (*Method, error) {
-	if known, ok := c.methods.Load(request.URL); ok {
+	key := methodKey{request.Origin.Scheme, request.Origin.Host, request.Target}
+	if known, ok := c.methods.Load(key); ok {
 		return known.(*Method), nil
 	}
-	a, err := parseAddress(request.URL)
+	a, err := parseAddress(request)
 	if err != nil {
 		return nil, err
 	}
 	c.learning.Lock()
 	defer c.learning.Unlock()
-	if known, ok := c.methods.Load(request.URL); ok {
+	if known, ok := c.methods.Load(key); ok {
 		return known.(*Method), nil
 	}
 	files := c.localFiles(a)
 	if files == nil {
-		if files, err = c.reflect(a, request.Header); err != nil {
+		if files, err = c.reflect(a.service, request); err != nil {
 			return nil, err
 		}
 	}
@@ -166,35 +181,34 @@ func (c *Client) Method(request source.Request) (*Method, error) {
 	if err != nil {
 		return nil, err
 	}
-	method.url = a.origin + "/" + a.String()
-	c.methods.Store(request.URL, method)
+	method.target = "/" + a.String()
+	c.methods.Store(key, method)
 	return method, nil
 }
 
-// Encode turns a request with a gRPC URL and a JSON body into HTTP/2.
-func (c *Client) Encode(request *source.Request) error {
-	method, err := c.Method(*request)
+// Encode turns a call with a JSON body into HTTP/2.
+func (c *Client) Encode(request source.Request) (source.Request, error) {
+	method, err := c.Method(request)
 	if err != nil {
-		return err
+		return request, err
 	}
-	body, err := method.fromJSON(request.Body)
-	if err != nil {
-		return err
-	}
-	asCall(request, method.url, body)
-	request.Translate = method.translate
-	return nil
+	request.Target, request.Translate = method.target, method.translate
+	request.Body, err = method.fromJSON(request.Body)
+	return overHTTP2(request), err
 }
 
-// asCall makes a request the call of a method, with a framed message.
-func asCall(request *source.Request, url string, body []byte) {
+// overHTTP2 is for a call whose body is a framed message.
+func overHTTP2(request source.Request) source.Request {
 	header := make(http.Header, len(request.Header)+2)
 	maps.Copy(header, request.Header)
 	header.Set("Content-Type", contentType)
 	header.Set("Te", "trailers")
-	request.Method = http.MethodPost
-	request.URL = url
-	request.Header = header
-	request.Body = body
+	origin := *request.Origin
+	origin.Scheme = "http"
+	if request.Origin.Scheme == "grpcs" {
+		origin.Scheme = "https"
+	}
+	request.Method, request.Origin, request.Header = http.MethodPost, &origin, header
 	request.HTTP2 = true
+	return request
 }

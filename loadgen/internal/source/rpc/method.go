@@ -24,7 +24,7 @@ import (
 type Method struct {
 	descriptor protoreflect.MethodDescriptor
 	types      types
-	url        string // http or https
+	target     string // its path
 	// latest is the latest request message, which most calls repeat.
 	latest atomic.Pointer[encodedMessage]
 }

@@ -43,16 +43,16 @@ func unusable(err error) error {
 
 // reflection asks one server about its types, in one version of the protocol.
 type reflection struct {
-	client *Client
-	url    string
-	header http.Header
+	client  *Client
+	request source.Request // without its body
 }
 
 // reflect asks a server for the files that define a service.
-func (c *Client) reflect(a address, header http.Header) (files *protoregistry.Files, err error) {
+func (c *Client) reflect(service string, call source.Request) (files *protoregistry.Files, err error) {
+	request := overHTTP2(source.Request{Origin: call.Origin, Header: call.Header, KeepBody: true})
 	for _, version := range []string{"v1", "v1alpha"} {
-		url := a.origin + "/grpc.reflection." + version + ".ServerReflection/ServerReflectionInfo"
-		files, err = reflection{client: c, url: url, header: header}.filesOf(a.service)
+		request.Target = "/grpc.reflection." + version + ".ServerReflection/ServerReflectionInfo"
+		files, err = reflection{c, request}.filesOf(service)
 		if !errors.Is(err, errNoReflection) {
 			break
 		}
@@ -124,9 +124,8 @@ func (r reflection) listServices() string {
 func (r reflection) ask(question protowire.Number, name string, answer protowire.Number) ([][]byte, error) {
 	message := protowire.AppendTag(nil, question, protowire.BytesType)
 	message = protowire.AppendString(message, name)
-	request := source.Request{Header: r.header, KeepBody: true}
-	asCall(&request, r.url, frame(message))
-	resp := r.client.engine.Do(r.client.ctx, request)
+	r.request.Body = frame(message)
+	resp := r.client.engine.Do(r.client.ctx, r.request)
 
 	var status StatusError
 	errors.As(CheckStatus(resp.Header, resp.Trailer), &status)

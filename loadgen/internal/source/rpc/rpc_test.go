@@ -2,7 +2,6 @@ package rpc_test
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"io"
 	"net"
@@ -350,7 +349,7 @@ func TestReadinessWaitsForReflection(t *testing.T) {
 		return next(server, stream)
 	}
 	plan := tenCalls(newShop(t, grpc.StreamInterceptor(starting)).reflecting().start().url+"/shop.v1.Shop/Get", "")
-	if _, err := loadcheck.Run(t.Context(), plan); !errors.Is(err, loadgen.ErrReflection) {
+	if _, err := loadcheck.Run(t.Context(), plan); !loadgen.IsNotReady(err) {
 		t.Errorf("got %v", err)
 	}
 	plan.WaitReady = time.Minute

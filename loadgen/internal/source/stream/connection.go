@@ -85,7 +85,7 @@ type connection struct {
 	ctx      context.Context
 	drop     context.CancelCauseFunc
 	link     link
-	answered func(status int, header http.Header)
+	answered func(*http.Response)
 	opened   time.Time
 	// pulse follows any sign of life, and feed only messages, which may stop while pongs or comments go on.
 	pulse, feed pulse
@@ -109,11 +109,8 @@ func newConnection(ctx context.Context, s *stream) *connection {
 	return c
 }
 
-func (c *connection) open() error {
-	request, answered, err := c.stream.target.Prepare(c.stream.number)
-	if err != nil {
-		return err
-	}
+func (c *connection) open() (err error) {
+	request, answered := c.stream.target.Prepare(c.stream.number)
 	c.answered = answered
 	// What is compressed as a whole cannot be read message by message.
 	request.Header.Del("Accept-Encoding")
@@ -142,7 +139,7 @@ func (c *connection) send(request source.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.answered(resp.StatusCode, resp.Header)
+	c.answered(resp)
 	c.answered = nil // it holds the request
 	resp.Body = &watchedBody{ReadCloser: resp.Body, pulse: &c.pulse}
 	return resp, nil

@@ -37,11 +37,11 @@ type Target struct {
 	Seq string
 	// Prepare builds the request that opens a stream, with a Header of its own.
 	// The function that it returns is told of the response's head.
-	Prepare func(number int) (request source.Request, answered func(status int, header http.Header), err error)
+	Prepare func(number int) (request source.Request, answered func(*http.Response))
 }
 
 // Holder holds a run's streams. Its exported methods are the hooks of a
-// source.Source.
+// loadgen.Source.
 type Holder struct {
 	rules   validate.Rules
 	timeout time.Duration
@@ -114,14 +114,14 @@ func (h *Holder) Before(ctx context.Context, engine source.Engine) error {
 }
 
 // Beside notes the end of the load.
-func (h *Holder) Beside(ctx context.Context, _ source.Engine) {
+func (h *Holder) Beside(ctx context.Context) {
 	<-ctx.Done()
 	h.loadEnd = time.Now()
 	close(h.loadOver)
 }
 
 // After waits until every stream has shown that it is alive, or has ended.
-func (h *Holder) After(ctx context.Context, _ source.Engine) {
+func (h *Holder) After(ctx context.Context) {
 	defer context.AfterFunc(ctx, h.hangUp)()
 	h.streams.Wait()
 	h.Close()

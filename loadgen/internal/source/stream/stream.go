@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/dial"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -92,7 +92,7 @@ func (s *stream) connect(ctx context.Context, tried func()) time.Duration {
 	if err := <-opened; err != nil {
 		if ctx.Err() == nil {
 			detail := s.holder.engine.Scrub(err.Error())
-			s.mark(&history.StreamFailed{StreamID: s.id(), Detail: detail, Local: errors.Is(err, source.ErrLocal)})
+			s.mark(&history.StreamFailed{StreamID: s.id(), Detail: detail, Local: errors.Is(err, dial.ErrLocal)})
 		}
 		tried()
 		return 0

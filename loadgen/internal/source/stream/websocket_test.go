@@ -254,7 +254,7 @@ func TestAnInterruptDoesNotWaitForSilence(t *testing.T) {
 	plan.Load.Duration = time.Hour
 	plan.Load.Timeout = time.Hour
 	ctx, interrupt := context.WithCancel(t.Context())
-	plan.Load.Alongside = func(context.Context, *loadgen.Session) { interrupt() }
+	plan.Load.Sources = []loadgen.Source{{Control: func(context.Context, *loadgen.Session) { interrupt() }}}
 	summary, err := loadcheck.Run(ctx, plan)
 	if err != nil {
 		t.Fatal(err)

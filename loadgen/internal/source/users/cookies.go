@@ -15,10 +15,7 @@ import (
 // cookieURL is the URL by which a request's cookies are kept: the one that the
 // server sees.
 func cookieURL(request source.Request) *url.URL {
-	u, err := url.Parse(request.URL)
-	if err != nil {
-		return &url.URL{} // such a request is never sent
-	}
+	u := request.URL()
 	for name, values := range request.Header {
 		if strings.EqualFold(name, "Host") && len(values) > 0 {
 			u.Host = values[0]
@@ -62,8 +59,9 @@ func AddCookies(request *source.Request, pairs []string) {
 	request.Header = header
 }
 
-// KeepCookies stores the cookies that a response sets, and adds them to its Secrets.
-func (s *Session) KeepCookies(request source.Request, resp *source.Response) {
+// KeepCookies is the Hook that stores the cookies that a response sets, and adds them to its Secrets.
+func KeepCookies(x *Exchange) {
+	s, resp := x.Session, x.Response
 	lines := resp.Header.Values("Set-Cookie")
 	if len(lines) == 0 {
 		return
@@ -82,7 +80,7 @@ func (s *Session) KeepCookies(request source.Request, resp *source.Response) {
 		}
 		s.noteExpiry("cookie "+cookie.Name, clock.sent, cookieExpiry(cookie, clock))
 	}
-	s.jar.SetCookies(cookieURL(request), cookies)
+	s.jar.SetCookies(cookieURL(x.Request), cookies)
 }
 
 // parseSetCookie takes any name and value as they are, as browsers do. net/http would drop sid={"u":"x"} or app:sess=x.

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/url"
 	"testing"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func setCookie(s *Session, request source.Request, header http.Header) {
-	s.KeepCookies(request, &source.Response{Header: header})
+	KeepCookies(&Exchange{Journey: &Journey{Session: s}, Request: request, Response: &source.Response{Header: header}})
 }
 
 func loggingIn() *Session {
@@ -23,7 +24,8 @@ func loggingIn() *Session {
 
 func TestCookiesFollowTheHostHeaderAndReplaceGivenOnes(t *testing.T) {
 	given := http.Header{"host": {"shop.test"}, "cookie": {"sid=old; theme=dark"}}
-	request := source.Request{URL: "http://127.0.0.1/", Header: given}
+	request := source.Get(&url.URL{Scheme: "http", Host: "127.0.0.1"})
+	request.Header = given
 	s := newSession(nil)
 	setCookie(s, request, http.Header{"Set-Cookie": {"sid=a,b; Domain=shop.test", `q="x"`, "other=1; Path=/other"}})
 	AddCookies(&request, s.Cookies(request))
@@ -47,7 +49,7 @@ func TestExpiryIsReadOnTheServersClock(t *testing.T) {
 			"sid=eyJhbGciOiJub25lIn0." + claims + ".; Max-Age=86400",
 		} {
 			s := loggingIn()
-			request := source.Request{URL: "http://shop.test/"}
+			request := source.Get(&url.URL{Scheme: "http", Host: "shop.test"})
 			setCookie(s, request, http.Header{"Date": {serverNow.Format(http.TimeFormat)}, "Set-Cookie": {cookie}})
 			left := time.Until(s.expiresAt(1))
 			if left > lifetime || left < lifetime-time.Minute || len(s.Cookies(request)) != 1 {
@@ -59,7 +61,7 @@ func TestExpiryIsReadOnTheServersClock(t *testing.T) {
 
 func TestOnlyTheLoginsCookiesSayWhenASessionExpires(t *testing.T) {
 	s := loggingIn()
-	request := source.Request{URL: "http://shop.test/"}
+	request := source.Get(&url.URL{Scheme: "http", Host: "shop.test"})
 	setCookie(s, request, http.Header{"Set-Cookie": {"sid=x; Max-Age=600", "flash=x; Max-Age=5"}})
 	s.loggingIn = false
 	setCookie(s, request, http.Header{"Set-Cookie": {"sid=x; Max-Age=7200", "flash=; Max-Age=0", "later=x; Max-Age=5"}})

@@ -39,7 +39,7 @@ func TestTheJarEvictsTheOldestCookiesButNotTheLogins(t *testing.T) {
 
 func TestCookiesThatBrowsersKeepAreSentBack(t *testing.T) {
 	lines := []string{`a={"u":"x"}`, `b="a\054b"`, "app:sess=x", "auth[token]=x", "c=é"}
-	s, request := newSession(nil), source.Request{URL: "http://shop.test/"}
+	s, request := newSession(nil), source.Get(&url.URL{Scheme: "http", Host: "shop.test"})
 	setCookie(s, request, http.Header{"Set-Cookie": lines})
 	if got := s.Cookies(request); !slices.Equal(got, lines) {
 		t.Errorf("got %q", got)

@@ -1,112 +1,111 @@
+// Package users sends steps as a user would, with cookies and captured values, and keeps the users logged in.
 package users
 
 import (
 	"strings"
-	"sync/atomic"
+	"time"
 
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
-// Exchange is a step of a journey that has ended.
+// Step is a request of the mix, of a journey, of a login or of a read-back, with what follows its response.
+type Step struct {
+	source.Request
+	Class    string
+	After    time.Duration // the pause since the previous step
+	Captures []Capture
+	Hooks    []Hook // called in order
+}
+
+// Hook is what follows a response. It sees the head, and the body if the request has KeepBody. It runs before the
+// record enters the history, and may change it. A journey goes on to its next step only if the outcome is then OK.
+type Hook func(*Exchange)
+
+// Exchange is one sending of a step.
 type Exchange struct {
-	Turn     Turn
+	*Journey
+	Step     *Step
+	Turn     source.Turn
 	Request  source.Request
 	Response *source.Response
-	// Values are the journey's own captures so far. They change with its next step.
-	Values  map[string]string
-	Session *Session
-	// TurnedAway says that the user was treated as not logged in.
-	TurnedAway bool
+	// Rejected says that the user was treated as not logged in. CheckSession sets it.
+	Rejected bool
 }
 
-// Script plays steps as a journey, by each of the pool's users in turn. With a
-// nil pool, each journey has cookies of its own.
-func Script(steps []Step, pool *Pool) source.Script {
-	var script source.Script
-	for _, step := range steps {
-		script.Classes = append(script.Classes, step.Class)
-	}
-	var turns atomic.Int64
-	script.Play = func(j source.Journey) {
-		if pool == nil {
-			play(j, steps, newSession(nil))
-			return
-		}
-		u := pool.take(turns.Add(1) - 1)
-		defer u.journeys.Add(-1)
-		play(j, steps, u.session.Load())
-	}
-	return script
+// Journey is one pass through some steps. It is for one goroutine.
+type Journey struct {
+	Session *Session          // nil for a request that is sent in no session
+	Values  map[string]string // what its steps have captured so far
+	// NoCookies leaves the session's cookies out of the requests.
+	NoCookies bool
+	// Missing is the latest name that a request looked up in vain.
+	Missing string
+
+	user *user // set if the journey is part of the load
 }
 
-func play(j source.Journey, steps []Step, session *Session) {
-	values := map[string]string{}
-	for i := range steps {
-		step := &steps[i]
-		x := Exchange{Values: values}
-		x.Response = j.Send(step.After, func(id string) (request source.Request, err error) {
-			// A journey keeps its session while it can, since a cart or a form's
-			// token may belong to it.
-			if !session.usable() {
-				session = session.Latest()
-			}
-			x.Turn = Turn{Seq: j.Seq(), Nth: j.Nth(), ID: id, User: session.User()}
-			x.Request, err = session.Build(step.Build, x.Turn, values)
-			x.Request.KeepBody = step.readsBody()
-			return x.Request, err
-		})
-		if x.Response.Outcome == history.Unsent {
-			return
-		}
-		x.Session = session
-		x.TurnedAway = session.judge(step.Class, x.Request, x.Response)
-		session.KeepCookies(x.Request, x.Response)
-		step.capture(x.Response, values)
-		for _, observe := range step.Observers {
-			observe(&x)
-		}
-		if x.Response.Outcome != history.OK {
-			return
+// Send builds a step's request, has it sent, and calls the step's hooks unless it went unsent.
+func (j *Journey) Send(step *Step, turn source.Turn, send func(source.Request) *source.Response) *source.Response {
+	// A journey keeps its session while it can, since a cart or a form's token may belong to it.
+	if j.user != nil && !j.Session.usable() {
+		j.Session = j.Session.Latest()
+	}
+	turn.User = j.Session.User()
+	x := &Exchange{Journey: j, Step: step, Turn: turn, Request: j.Build(step.Request, turn)}
+	x.Response = send(x.Request)
+	if x.Response.Outcome != history.Unsent {
+		for _, hook := range step.Hooks {
+			hook(x)
 		}
 	}
+	return x.Response
 }
 
-// scope finds a value among a journey's captures, or else among its login's.
-type scope struct{ journey, login map[string]string }
-
-func (s *scope) Lookup(name string) (string, bool) {
-	if value, found := s.journey[name]; found {
-		return value, true
+// Build returns the request of one turn, with the journey's captured values and its session's cookies.
+func (j *Journey) Build(request source.Request, turn source.Turn) source.Request {
+	if j.Session == nil {
+		return request.For(turn)
 	}
-	value, found := s.login[name]
-	return value, found
-}
-
-// Build makes a request in this session: with its cookies, and with its login's
-// captured values beside the given ones. It sets the turn's Captured.
-func (s *Session) Build(build Builder, turn Turn, values map[string]string) (source.Request, error) {
-	turn.Captured = &scope{journey: values, login: s.values}
-	request, err := build(turn)
-	if err != nil {
-		return request, err
-	}
-	hold := func(name, value string) {
+	turn.User, turn.Captured = j.Session.User(), j
+	request = request.For(turn)
+	addSecret := func(name, value string) {
 		if secret.MayBe(name, value) {
 			request.Secrets = append(request.Secrets, value)
 		}
 	}
-	for _, captured := range []map[string]string{values, s.values} {
+	for _, captured := range []map[string]string{j.Values, j.Session.values} {
 		for name, value := range captured {
-			hold(name, value)
+			addSecret(name, value)
 		}
 	}
-	cookies := s.Cookies(request)
+	cookies := j.Session.Cookies(request)
 	for _, pair := range cookies {
 		name, value, _ := strings.Cut(pair, "=")
-		hold(name, strings.Trim(value, `"`))
+		addSecret(name, strings.Trim(value, `"`))
 	}
-	AddCookies(&request, cookies)
-	return request, nil
+	if !j.NoCookies {
+		AddCookies(&request, cookies)
+	}
+	return request
+}
+
+// Lookup finds a value among the journey's captures, or else among its login's.
+func (j *Journey) Lookup(name string) (string, bool) {
+	value, found := j.Values[name]
+	if !found {
+		value, found = j.Session.values[name]
+	}
+	if !found {
+		j.Missing = name
+	}
+	return value, found
+}
+
+// End ends a journey that Pool.Begin returned.
+func (j *Journey) End() {
+	if j.user != nil {
+		j.user.journeys.Add(-1)
+	}
 }

@@ -2,13 +2,13 @@ package users
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -19,16 +19,17 @@ const (
 	maxLoginPause = 4 * time.Second
 	// A response may bring a session's expiry forward, so it is looked at this often.
 	expiryCheck = time.Second
+
+	// A session is renewed once between these shares of its lifetime have passed, which leaves time to try again.
+	renewFrom, renewUntil = 0.5, 0.75
+	// Users renew up to this share of the relogin interval early, so as not to do it all at once.
+	reloginSpread = 1.0 / 8
+	// A renewal waits for the user's journeys only until this share of the lifetime has passed.
+	awaitJourneysUntil = 0.85
 )
 
-// LoginError says which step of a login failed, and how. It holds no credentials.
-type LoginError struct {
-	User   int // from 0
-	Step   string
-	Answer string
-}
-
-func (e *LoginError) Error() string { return fmt.Sprintf("step %s: %s", e.Step, e.Answer) }
+// ErrLogin is wrapped by the error of a user who could not log in before the load.
+var ErrLogin = errors.New("could not log in")
 
 // logIn takes the login's steps. It starts with no cookies, since a login page may
 // treat a user who is still logged in differently.
@@ -48,12 +49,12 @@ func (u *user) logIn(ctx context.Context) (*Session, error) {
 		if !source.Sleep(ctx, step.After) {
 			return nil, ctx.Err()
 		}
-		problem := s.takeLoginStep(ctx, step)
+		resp := s.takeLoginStep(ctx, step)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if problem != "" {
-			return nil, &LoginError{User: u.number, Step: step.Class, Answer: u.pool.engine.Scrub(problem)}
+		if resp.Outcome != history.OK {
+			return nil, fmt.Errorf("step %s: %s", step.Class, u.pool.engine.Scrub(resp.Detail))
 		}
 	}
 	s.loggingIn = false
@@ -62,31 +63,22 @@ func (u *user) logIn(ctx context.Context) (*Session, error) {
 	return s, nil
 }
 
-// takeLoginStep returns what went wrong, if anything did.
-func (s *Session) takeLoginStep(ctx context.Context, step *Step) (problem string) {
-	pool, number := s.user.pool, s.user.number
-	turn := Turn{Seq: int64(number), Nth: int64(number), ID: uuid.NewString(), User: number}
-	request, err := s.Build(step.Build, turn, nil)
-	if err != nil {
-		return err.Error()
-	}
-	request.ID = turn.ID
-	request.Purpose = transcript.Login
-	request.KeepBody = step.readsBody()
-	request.Fresh = true // a kept connection may be closed just as it is used
-	pool.loginPaths.add(cookieURL(request).Path)
-
-	resp := pool.engine.Do(ctx, request)
-	s.KeepCookies(request, resp)
-	step.capture(resp, s.values)
-	if resp.Outcome != history.OK {
-		return resp.Detail
-	}
+func (s *Session) takeLoginStep(ctx context.Context, step *Step) *source.Response {
+	pool, number := s.user.pool, int64(s.user.number)
+	journey := Journey{Session: s, Values: s.values}
+	turn := source.Turn{Seq: number, Nth: number, ID: uuid.NewString()}
+	resp := journey.Send(step, turn, func(request source.Request) *source.Response {
+		request.Purpose = source.Login
+		request.Endpoint = "login" // it is compared with earlier logins, by its method and path
+		request.Fresh = true       // a kept connection may be closed just as it is used
+		pool.loginPaths.add(request.URL().Path)
+		return pool.engine.Do(ctx, request)
+	})
 	clock := clockOf(resp)
 	for _, c := range step.Captures {
 		s.noteExpiry("capture "+c.Name, clock.sent, tokenExpiry(s.values[c.Name], clock))
 	}
-	return ""
+	return resp
 }
 
 // keepLoggedIn logs in again whenever the session is rejected or due for renewal.
@@ -106,11 +98,10 @@ func (u *user) keepLoggedIn(ctx context.Context) {
 func (u *user) awaitRenewal(ctx context.Context) bool {
 	session := u.session.Load()
 	for ctx.Err() == nil {
-		// Half to three quarters of the lifetime leaves time to try again.
-		due := session.expiresAt(0.5 + u.stagger/4)
+		due := session.expiresAt(renewFrom + u.stagger*(renewUntil-renewFrom))
 		if u.pool.relogin > 0 {
 			kept := lifetime{session.began, session.began.Add(u.pool.relogin)}
-			due = earliest(due, kept.after(1-u.stagger/8))
+			due = earliest(due, kept.after(1-u.stagger*reloginSpread))
 		}
 		var check <-chan time.Time
 		if !due.IsZero() {
@@ -159,8 +150,8 @@ func (u *user) renew(ctx context.Context) (helps bool) {
 // awaitJourneys gives the journeys that use a session a tenth of its age to end,
 // since some servers end a user's old session at a new login.
 func (u *user) awaitJourneys(ctx context.Context, session *Session) {
-	patience := time.Since(session.began) / 10
-	deadline := earliest(time.Now().Add(patience), session.expiresAt(0.85))
+	grace := time.Since(session.began) / 10
+	deadline := earliest(time.Now().Add(grace), session.expiresAt(awaitJourneysUntil))
 	for u.journeys.Load() > 0 && !session.wasRejected() && time.Now().Before(deadline) {
 		if !source.Sleep(ctx, 5*time.Millisecond) {
 			return

@@ -2,6 +2,7 @@ package users
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,7 +17,7 @@ const (
 	// Logins are costly for a server, so only this many are under way at a time.
 	maxLoginsAtOnce = 16
 	// A journey whose user is logging in goes to one of this many next users.
-	maxStandIns = 8
+	maxSubstitutes = 8
 )
 
 // Pool holds the users of one shard.
@@ -31,7 +32,7 @@ type Pool struct {
 	loginPaths nameSet
 	worked     nameSet // the classes that have worked for any user
 	loadEnded  atomic.Bool
-	// loggedOutStatus is what the probe got without the login, if it was turned away.
+	// loggedOutStatus is what the probe got without the login, if it was rejected.
 	loggedOutStatus int
 
 	keepers     sync.WaitGroup
@@ -44,11 +45,11 @@ type user struct {
 	// stagger is from 0 up to 1, and keeps users from logging in again together.
 	stagger float64
 
-	session    atomic.Pointer[Session]
-	worked     nameSet // the classes that have worked since it was last turned away
-	journeys   atomic.Int64
-	renewing   atomic.Bool
-	turnedAway atomic.Bool // one of its sessions has been
+	session     atomic.Pointer[Session]
+	worked      nameSet // the classes that have worked since it was last rejected
+	journeys    atomic.Int64
+	renewing    atomic.Bool
+	wasRejected atomic.Bool // one of its sessions has been
 }
 
 // NewPool returns a shard's part of count users, which must be at least one.
@@ -82,7 +83,7 @@ func (p *Pool) Start(ctx context.Context, engine source.Engine) error {
 		logins.Go(func() error {
 			session, err := u.logIn(ctx)
 			if err != nil {
-				return err
+				return fmt.Errorf("user %d %w: %w", u.number+1, ErrLogin, err)
 			}
 			u.session.Store(session)
 			p.keepers.Go(func() { u.keepLoggedIn(keeping) })
@@ -94,7 +95,7 @@ func (p *Pool) Start(ctx context.Context, engine source.Engine) error {
 
 // EndLoad gives the history the sessions that lasted to the end of the load. Start
 // must have succeeded.
-func (p *Pool) EndLoad() {
+func (p *Pool) EndLoad(context.Context) {
 	p.loadEnded.Store(true)
 	for _, u := range p.users {
 		u.session.Load().report(history.SessionEnd{Ending: history.SessionKept})
@@ -124,17 +125,21 @@ func (p *Pool) SessionOf(number int) *Session {
 	return p.Nth(number / p.shards)
 }
 
-// take returns the user for a script's nth journey, and counts that journey as
-// under way. A user who is logging in is passed over if another can stand in.
-func (p *Pool) take(n int64) *user {
+// Begin begins the nth journey of one kind, by each user in turn. A user who is
+// logging in is passed over if another is ready. With a nil pool, each journey has
+// cookies of its own.
+func (p *Pool) Begin(n int64) *Journey {
+	if p == nil {
+		return &Journey{Session: newSession(nil), Values: map[string]string{}}
+	}
 	count := int64(len(p.users))
 	chosen := p.users[n%count]
-	for i := range min(count, maxStandIns) {
+	for i := range min(count, maxSubstitutes) {
 		if u := p.users[(n+i)%count]; !u.renewing.Load() && !u.session.Load().wasRejected() {
 			chosen = u
 			break
 		}
 	}
 	chosen.journeys.Add(1)
-	return chosen
+	return &Journey{Session: chosen.session.Load(), Values: map[string]string{}, user: chosen}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -41,22 +40,22 @@ func (p *Pool) Probe(ctx context.Context, journeys [][]Step, writes []history.Wr
 // follow takes a journey as far as a visitor can. It returns the class that needs
 // the login, if it meets one.
 func (p *probe) follow(ctx context.Context, steps []Step) (neededBy string) {
-	visitor, values := newSession(nil), map[string]string{}
+	visitor := &Journey{Session: newSession(nil), Values: map[string]string{}}
 	for i := range steps {
 		step := &steps[i]
-		request, anonymous, err := p.build(step, values)
+		request, anonymous := p.build(step, visitor.Values)
 		isWrite := slices.ContainsFunc(p.writes, func(w history.WriteClass) bool { return w.Class == step.Class })
-		if err != nil || p.budget == 0 || isWrite || !isSafe(request) {
+		if p.budget == 0 || isWrite || !isSafe(request) {
 			p.noteUnknown(step)
 			return ""
 		}
 		p.budget--
-		AddCookies(&request, visitor.Cookies(request))
-		resp := p.engine.Do(ctx, request)
-		visitor.KeepCookies(request, resp)
-		step.capture(resp, values)
+		probing := &Step{Request: request, Captures: step.Captures, Hooks: []Hook{KeepCookies, CaptureValues}}
+		resp := visitor.Send(probing, source.Turn{ID: request.ID}, func(request source.Request) *source.Response {
+			return p.engine.Do(ctx, request)
+		})
 		switch {
-		case p.turnsAway(request, resp):
+		case p.rejects(request, resp):
 			p.loggedOutStatus = resp.Status
 			return step.Class
 		case resp.Outcome == history.Invalid:
@@ -83,42 +82,35 @@ func (p *probe) noteUnknown(step *Step) {
 // build makes a step's request without the login's captures. Only its path keeps
 // them, or it would be another route. It is not anonymous then, since what the
 // path holds may be a credential.
-func (p *probe) build(step *Step, values map[string]string) (_ source.Request, anonymous bool, _ error) {
+func (p *probe) build(step *Step, values map[string]string) (_ source.Request, anonymous bool) {
 	member := p.Nth(0)
-	turn := Turn{ID: uuid.NewString(), User: member.User(), Captured: &scope{journey: values, login: member.values}}
-	withLogin, err := step.Build(turn)
-	if err != nil {
-		return withLogin, false, err
-	}
-	turn.Captured = &scope{journey: values}
-	request, err := step.Build(turn)
-	if err != nil {
-		return request, false, err
-	}
-	path, _, _ := strings.Cut(withLogin.URL, "?")
-	emptied, _, _ := strings.Cut(request.URL, "?")
-	request.URL = path + request.URL[len(emptied):]
+	turn := source.Turn{ID: uuid.NewString(), User: member.User(), Captured: &Journey{Session: member, Values: values}}
+	withLogin := step.For(turn)
+	turn.Captured = &Journey{Session: newSession(nil), Values: values}
+	request := step.For(turn)
+	path, _, _ := strings.Cut(withLogin.Target, "?")
+	emptied, _, _ := strings.Cut(request.Target, "?")
+	request.Target = path + request.Target[len(emptied):]
 
 	// "Bearer" with no token is a wrong credential, which even a public route may refuse.
 	request.Header = request.Header.Clone()
 	maps.DeleteFunc(request.Header, func(name string, sent []string) bool {
 		return !slices.Equal(sent, withLogin.Header[name])
 	})
-	request.ID, request.KeepBody, request.Fresh = turn.ID, step.readsBody(), true
-	return request, path == emptied, nil
+	request.Endpoint, request.Fresh = "", true
+	return request, path == emptied
 }
 
 // isSafe reports whether a request only reads.
 func isSafe(request source.Request) bool {
-	u, err := url.Parse(request.URL)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+	if scheme := request.Origin.Scheme; scheme != "http" && scheme != "https" {
 		return false
 	}
 	switch request.Method {
 	case "", http.MethodGet, http.MethodHead, http.MethodOptions:
 		return true
 	default:
-		kind := graphql.KindOf(request.Method, u.RequestURI(), request.Header.Get("Content-Type"), request.Body)
+		kind := graphql.KindOf(request.Method, request.Target, request.Header.Get("Content-Type"), request.Body)
 		return kind == graphql.Query
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
-// A session that is turned away this often, on requests that never worked for its
+// A session that is rejected this often, on requests that never worked for its
 // user, is given up without proof that it was lost.
 const maxRefusals = 3
 
@@ -21,7 +21,7 @@ type Session struct {
 	jar    *jar
 	values map[string]string // they do not change after the login
 	began  time.Time
-	// rejected is closed once the server has turned the session away.
+	// rejected is closed once the server has rejected the session.
 	rejected chan struct{}
 
 	mu         sync.Mutex
@@ -40,7 +40,7 @@ func newSession(u *user) *Session {
 
 // User returns the number of the session's user, which is zero if it has none.
 func (s *Session) User() int {
-	if s.user == nil {
+	if s == nil || s.user == nil {
 		return 0
 	}
 	return s.user.number
@@ -54,7 +54,7 @@ func (s *Session) Latest() *Session {
 	return s.user.session.Load()
 }
 
-// Replace has the user log in again, because the server turned away a request
+// Replace has the user log in again, because the server rejected a request
 // outside the load. It does not wait, and counts no loss.
 func (s *Session) Replace() {
 	if s.user != nil {
@@ -73,15 +73,18 @@ func (s *Session) wasRejected() bool {
 
 func (s *Session) usable() bool { return !s.wasRejected() && !s.expired() }
 
+// CheckSession is the Hook that notices a lost session, and has its user log in again.
+func CheckSession(x *Exchange) { x.Rejected = x.Session.judge(x.Step.Class, x.Request, x.Response) }
+
 // judge learns from a response of the load whether the session still holds. It
-// reports whether the user was turned away on a request that works for users.
-func (s *Session) judge(class string, request source.Request, resp *source.Response) (turnedAway bool) {
+// reports whether the user was rejected on a request that works for users.
+func (s *Session) judge(class string, request source.Request, resp *source.Response) (rejected bool) {
 	u := s.user
 	if u == nil {
 		return false
 	}
 	current := s == s.Latest() && !s.wasRejected()
-	if !u.pool.turnsAway(request, resp) {
+	if !u.pool.rejects(request, resp) {
 		if current && resp.Outcome == history.OK {
 			s.noteSuccess(class, resp.Due)
 		}
@@ -97,8 +100,8 @@ func (s *Session) judge(class string, request source.Request, resp *source.Respo
 	case s.expired():
 		end.Ending = history.SessionExpired
 	// With many users, a user's first request may come after the deploy. A user who
-	// is turned away again after a new login has lost nothing more.
-	case u.worked.has(class), !u.turnedAway.Load() && u.pool.meansLoggedOut(request, resp):
+	// is rejected again after a new login has lost nothing more.
+	case u.worked.has(class), !u.wasRejected.Load() && u.pool.meansLoggedOut(request, resp):
 		end.Ending = history.SessionLost
 	case s.noteRefusal():
 		end.Ending = history.SessionRefused
@@ -107,7 +110,7 @@ func (s *Session) judge(class string, request source.Request, resp *source.Respo
 	}
 	s.end(end)
 	if end.Ending != history.SessionExpired {
-		u.turnedAway.Store(true)
+		u.wasRejected.Store(true)
 	}
 	return true
 }
@@ -162,29 +165,26 @@ func (s *Session) report(end history.SessionEnd) {
 	s.user.pool.engine.Mark(history.Mark{Event: &end})
 }
 
-// IsRedirect reports whether a status sends the client to another URL.
-func IsRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
-
-// turnsAway reports whether a response treats its user as not logged in. A 403 or
+// rejects reports whether a response treats its user as not logged in. A 403 or
 // a redirect that the request expects does not, unless it leads to the login.
-func (p *Pool) turnsAway(request source.Request, resp *source.Response) bool {
+func (p *Pool) rejects(request source.Request, resp *source.Response) bool {
 	switch unexpected := resp.Outcome == history.HTTP; {
 	case resp.Status == http.StatusUnauthorized:
 		return true
 	case resp.Status == http.StatusForbidden:
 		return unexpected
-	case IsRedirect(resp.Status):
+	case resp.IsRedirect():
 		return unexpected || p.leadsToLogin(request, resp.Header.Get("Location"))
 	default:
 		return false
 	}
 }
 
-// meansLoggedOut reports whether a response that turns a user away says that the
+// meansLoggedOut reports whether a response that rejects a user says that the
 // user is unknown, rather than known and not allowed.
 func (p *Pool) meansLoggedOut(request source.Request, resp *source.Response) bool {
 	return resp.Status == http.StatusUnauthorized || resp.Status == p.loggedOutStatus ||
-		IsRedirect(resp.Status) && p.leadsToLogin(request, resp.Header.Get("Location"))
+		resp.IsRedirect() && p.leadsToLogin(request, resp.Header.Get("Location"))
 }
 
 func (p *Pool) leadsToLogin(request source.Request, location string) bool {

@@ -14,7 +14,6 @@ import (
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -32,7 +31,7 @@ type answer struct {
 
 	unreachable bool           // the service itself gave no answer
 	final       bool           // asking again cannot help
-	turnedAway  *users.Session // the session that was not let in, if any
+	rejected    *users.Session // the session that was not let in, if any
 }
 
 func unknown(problem string) answer { return answer{copies: history.Unknown, problem: problem} }
@@ -43,8 +42,8 @@ func (r *Reader) neverWritten(c *class) *write {
 	unused := 2_000_000_000 + rand.Int64N(100_000_000)
 	w := &write{Seq: unused, Nth: unused, ID: uuid.NewString(), User: r.pool.Nth(0).User(), madeUp: true}
 	w.Values = map[string]string{}
-	for _, name := range c.Captures {
-		w.Values[name] = strconv.FormatInt(unused, 10)
+	for _, capture := range c.Captures {
+		w.Values[capture.Name] = strconv.FormatInt(unused, 10)
 	}
 	return w
 }
@@ -65,8 +64,8 @@ func (r *Reader) askAgainIfNeeded(c *class, w *write) answer {
 		if found.copies != history.Unknown || found.final {
 			break
 		}
-		if found.turnedAway != nil {
-			found.turnedAway.Replace()
+		if found.rejected != nil {
+			found.rejected.Replace()
 		}
 		if !source.Sleep(c.ctx, pause) {
 			break
@@ -96,56 +95,35 @@ func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
 	if err := r.limiter.Wait(ctx); err != nil {
 		return unknown(err.Error())
 	}
-	session := r.pool.SessionOf(w.User)
-	turn := users.Turn{Seq: w.Seq, Nth: w.Nth, ID: w.ID, User: w.User}
-	request, err := session.Build(c.buildIfCaptured, turn, w.Values)
-	if err != nil {
-		return answer{copies: history.Unknown, problem: r.engine.Scrub(err.Error()), final: true}
-	}
-	users.AddCookies(&request, w.Cookies)
-	request.Purpose = transcript.ReadBack
+	journey := users.Journey{Session: r.pool.SessionOf(w.User), Values: w.Values}
+	step := users.Step{Request: c.ReadBack, Hooks: []users.Hook{users.KeepCookies}}
+	step.Purpose, step.KeepBody = source.ReadBack, c.Count != ""
 	if w.madeUp {
-		request.Purpose = transcript.Guard
+		step.Purpose = source.ControlReadBack
 	}
-	request.KeepBody = c.Count != ""
-	resp := r.engine.Do(ctx, request)
-	session.KeepCookies(request, resp)
+	turn := source.Turn{Seq: w.Seq, Nth: w.Nth, ID: w.ID}
+	resp := journey.Send(&step, turn, func(request source.Request) *source.Response {
+		if journey.Missing != "" {
+			return &source.Response{Record: history.Record{Outcome: history.Unsent}}
+		}
+		request.ID = "" // the turn's is the write's
+		users.AddCookies(&request, w.Cookies)
+		return r.engine.Do(ctx, request)
+	})
+	if journey.Missing != "" {
+		problem := fmt.Sprintf("the write failed before %s was captured, so verify by {{id}} instead", journey.Missing)
+		return answer{copies: history.Unknown, problem: r.engine.Scrub(problem), final: true}
+	}
 
 	found := c.countCopies(resp)
 	found.status = resp.Status
 	found.problem = r.engine.Scrub(found.problem)
 	found.unreachable = resp.Outcome == history.Transport || resp.Outcome == history.Unsent ||
 		slices.Contains(proxyFailures, resp.Status)
-	if resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden || users.IsRedirect(resp.Status) {
-		found.turnedAway = session
+	if resp.MayWantLogin() {
+		found.rejected = journey.Session
 	}
 	return found
-}
-
-// buildIfCaptured builds a read-back, unless it needs a value that the write did
-// not live to capture.
-func (c *class) buildIfCaptured(turn users.Turn) (source.Request, error) {
-	captured := &missNoter{Captured: turn.Captured}
-	turn.Captured = captured
-	request, err := c.Build(turn)
-	if captured.missing != "" {
-		err = fmt.Errorf("the write failed before %s was captured, so verify by {{id}} instead", captured.missing)
-	}
-	return request, err
-}
-
-// missNoter remembers a name that was looked up in vain.
-type missNoter struct {
-	users.Captured
-	missing string
-}
-
-func (m *missNoter) Lookup(name string) (string, bool) {
-	value, found := m.Captured.Lookup(name)
-	if !found {
-		m.missing = name
-	}
-	return value, found
 }
 
 // countCopies reads a response. It ignores the checks of the load's content,

@@ -27,12 +27,12 @@ const (
 
 // Class says how the writes of one class are read back.
 type Class struct {
-	Name   string
-	Build  users.Builder
-	Count  string // the JSON path of the number of copies, if there is one
-	Within time.Duration
-	// Captures are the names that the write's journey has captured when it ends.
-	Captures []string
+	Name     string
+	ReadBack source.Request
+	Count    string // the JSON path of the number of copies, if there is one
+	Within   time.Duration
+	// Captures are those of the write's journey, up to and with the write.
+	Captures []users.Capture
 }
 
 // class is a Class with its progress.
@@ -70,8 +70,8 @@ func NewReader(pool *users.Pool, rps float64, concurrency int) *Reader {
 	}
 }
 
-// Add adds a class, and returns the observer of its step.
-func (r *Reader) Add(c Class) func(*users.Exchange) {
+// Add adds a class, and returns the hook that notes its writes.
+func (r *Reader) Add(c Class) users.Hook {
 	index := len(r.classes)
 	r.classes = append(r.classes, &class{Class: c})
 	return func(x *users.Exchange) { r.note(index, x) }
@@ -80,7 +80,7 @@ func (r *Reader) Add(c Class) func(*users.Exchange) {
 func (r *Reader) note(class int, x *users.Exchange) {
 	resp := x.Response
 	// A form expects a redirect, but one to the login acknowledges nothing.
-	if x.TurnedAway && resp.Outcome == history.OK && users.IsRedirect(resp.Status) {
+	if x.Rejected && resp.Outcome == history.OK && resp.IsRedirect() {
 		resp.Fail(history.HTTP, history.Status, "expected the write to be taken, got a redirect to the login")
 	}
 	w := &write{
@@ -138,15 +138,15 @@ func (r *Reader) ReadBack(ctx context.Context) {
 	defer reporter.Wait()
 	defer stopReporting()
 
-	var guards sync.WaitGroup
+	var controls sync.WaitGroup
 	for _, c := range r.classes {
 		c.ctx, c.stop = context.WithCancel(ctx)
 		defer c.stop()
 		c.watchdog = source.NewWatchdog(func(problem string) { c.abandon("its read-backs kept failing: " + problem) })
 		defer c.watchdog.Stop()
-		guards.Go(func() { r.checkVerify(c) })
+		controls.Go(func() { r.checkVerify(c) })
 	}
-	guards.Wait()
+	controls.Wait()
 	var reads errgroup.Group
 	reads.SetLimit(r.parallel)
 	for w, err := range r.ledger.all() {

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
-	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/socket"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
@@ -83,8 +82,11 @@ func (e *Error) Error() string { return e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// Is makes a failure of this machine's own match source.ErrLocal.
-func (e *Error) Is(target error) bool { return target == source.ErrLocal && e.Reason == history.Local }
+// ErrLocal matches an Error that is this machine's fault and not the server's, such as a lack of ports.
+var ErrLocal = errors.New("this machine could not make a connection")
+
+// Is makes a failure of this machine's own match ErrLocal.
+func (e *Error) Is(target error) bool { return target == ErrLocal && e.Reason == history.Local }
 
 // Dial connects. A httptrace.ClientTrace in ctx must have the DNS and TLS hooks.
 func (r *Route) Dial(ctx context.Context) (*Conn, *Error) {

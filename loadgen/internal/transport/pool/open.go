@@ -20,45 +20,36 @@ import (
 // forever stands in for no deadline.
 const forever = 100 * 365 * 24 * time.Hour
 
-// Opening is a request whose response may stay open.
-type Opening struct {
-	Route   *dial.Route
-	Request *wire.Request
-	ID      string
-	Timeout time.Duration // for the response's head
-	Sent    func()        // as in source.Request
-}
-
 // Open sends a request on a connection of its own, and returns the response as
 // soon as its head has come. The connection lasts until ctx ends or the body is
-// closed.
-func Open(ctx context.Context, o Opening) (*http.Response, error) {
-	headCtx, cancel := context.WithTimeout(ctx, o.Timeout)
+// closed. The timeout is for the head, and sent is as in source.Request.
+func Open(ctx context.Context, x *Exchange, timeout time.Duration, sent func()) (*http.Response, error) {
+	headCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	conn, failure := o.Route.Dial(headCtx)
+	conn, failure := x.Route.Dial(headCtx)
 	if failure != nil {
 		return nil, failure
 	}
 	hangUp := func() { conn.Close() }
 	stop := context.AfterFunc(ctx, hangUp)
-	beatTimeout := sync.OnceValue(context.AfterFunc(headCtx, hangUp))
+	cancelHeadTimeout := sync.OnceValue(context.AfterFunc(headCtx, hangUp))
 
 	var resp *http.Response
 	var err error
-	if o.Route.HTTP2 {
-		resp, err = openHTTP2(conn, o.Request, o.ID, func() {
-			if o.Sent != nil && beatTimeout() {
-				o.Sent()
+	if x.Route.HTTP2 {
+		resp, err = openHTTP2(conn, x.Request, x.ID, func() {
+			if sent != nil && cancelHeadTimeout() {
+				sent()
 			}
 		})
 	} else {
-		resp, err = openHTTP1(conn, o.Request, o.ID)
+		resp, err = openHTTP1(conn, x.Request, x.ID)
 	}
-	if !beatTimeout() {
+	if !cancelHeadTimeout() {
 		if err == nil {
 			resp.Body.Close()
 		}
-		err = fmt.Errorf("no response within %s: %w", human.Duration(o.Timeout), wire.ErrTimeout)
+		err = fmt.Errorf("no response within %s: %w", human.Duration(timeout), wire.ErrTimeout)
 	}
 	if err != nil {
 		stop()

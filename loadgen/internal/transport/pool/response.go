@@ -6,7 +6,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
-	"github.com/loadcheck/loadcheck/loadgen/transcript"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
@@ -56,11 +55,8 @@ func (r *receiver) begin(x *Exchange) {
 	}
 	if x.Reply != nil {
 		asked := x.Reply.request
-		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.VersionPoll
+		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.Purpose == source.VersionPoll
 		r.deferred = asked.Translate != nil
-		if asked.Purpose == transcript.Login { // it is compared with earlier logins, by its method and path
-			request.Endpoint = transcript.Login
-		}
 	}
 	if r.inspector == nil {
 		r.inspector = r.pool.inspectors.Get().(*validate.Inspector)

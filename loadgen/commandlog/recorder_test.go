@@ -1,20 +1,22 @@
-package output
+package commandlog
 
 import (
+	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 )
 
-// bench is a Recorder on a clock that the test moves, and the sink that keeps its lines.
+// bench is a Recorder on a clock that the test moves, and the session that keeps its lines.
 type bench struct {
-	history.Discard
 	recorder *Recorder
 	clock    atomic.Int64
 	texts    []string
@@ -23,26 +25,22 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	b := &bench{}
-	b.recorder = NewRecorder(b)
-	start := historytest.Start(100, time.Minute)
-	start.Criteria.Deploy = true
-	_ = b.recorder.Start(start)
-	b.recorder.Begin(t.Context(), b, nil, "")
+	b.recorder = New(loadgen.DefaultConfig(), "")
+	b.recorder.begin(t.Context(), b)
 	return b
 }
 
-func (b *bench) Now() time.Duration       { return time.Duration(b.clock.Load()) }
-func (b *bench) Blank(text string) string { return strings.ReplaceAll(text, "hunter2hunter2", "***") }
+func (b *bench) Now() time.Duration        { return time.Duration(b.clock.Load()) }
+func (b *bench) Redact(text string) string { return strings.ReplaceAll(text, "hunter2hunter2", "***") }
 
-func (b *bench) Mark(m history.Mark) error {
+func (b *bench) Mark(m history.Mark) {
 	b.texts = append(b.texts, m.Text)
 	b.events = append(b.events, m.Event.(*history.OutputLine))
-	return nil
 }
 
 func (b *bench) end() {
 	b.clock.Add(int64(time.Second))
-	_ = b.recorder.End(history.End{})
+	b.recorder.end(context.Background())
 }
 
 // accounted returns the lines that were kept, and those said to be dropped, together.
@@ -110,7 +108,7 @@ func TestAFloodKeepsWhatMatters(t *testing.T) {
 			lines.write([]byte(text), b.Now())
 		}
 		if record, ok := arriving[milli]; ok {
-			_ = b.recorder.Records([]history.Record{record})
+			_ = b.recorder.Source().Watch.Records([]history.Record{record})
 		}
 		if held := b.recorder.filters[0].heldSize; held > maxHeld {
 			t.Fatalf("%d bytes are held", held)
@@ -133,14 +131,14 @@ func TestAFloodKeepsWhatMatters(t *testing.T) {
 func TestASpoolThatFloodsCountsItsLinesAndKeepsItsEnd(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	spool, err := b.recorder.OpenSpool()
+	const count = 1 << 20
+	tail, err := b.recorder.Capture(func(output *os.File) {
+		fmt.Fprint(output, "first\n", strings.Repeat("a line of forty bytes, with its newline\n", count))
+		fmt.Fprint(output, "last")
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	const count = 1 << 20
-	fmt.Fprint(spool.File, "first\n", strings.Repeat("a line of forty bytes, with its newline\n", count))
-	fmt.Fprint(spool.File, "last")
-	tail := spool.Close()
 	b.end()
 	if !strings.HasSuffix(tail, "newline\nlast") || b.texts[0] != "first" || b.texts[len(b.texts)-1] != "last" {
 		t.Errorf("the lines run from %q to %q", b.texts[0], b.texts[len(b.texts)-1])

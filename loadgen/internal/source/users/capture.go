@@ -1,12 +1,9 @@
-// Package users plays journeys, and keeps the users who take them logged in.
 package users
 
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -17,41 +14,17 @@ import (
 // maxCaptured bounds a captured value, since it is kept and sent again.
 const maxCaptured = 64 << 10
 
-// Step is one request of a journey or a login.
-type Step struct {
-	Class    string
-	After    time.Duration
-	Build    Builder
-	Captures []Capture
-	// KeepBody asks for the response's body, for the Observers.
-	KeepBody bool
-	// Observers see each exchange of a journey's step that was started.
-	Observers []func(*Exchange)
-}
-
-// Builder makes the request for one turn, without its cookies.
-type Builder func(Turn) (source.Request, error)
-
-// Turn is all that a request may depend on.
-type Turn struct {
-	Seq, Nth int64
-	ID       string
-	User     int
-	Captured Captured
-}
-
-// Captured finds captured values by name.
-type Captured interface {
-	Lookup(name string) (value string, found bool)
-}
-
-// Capture says where in a response a value is. One of JSON, Header and Regex is set.
+// Capture takes a value from a response, for the requests that follow. Set one of
+// JSON, Header and Regex. A response that lacks the value is a failure.
 type Capture struct {
 	Name   string
-	JSON   string
-	Header string
-	Regex  *regexp.Regexp
+	JSON   string         // a dotted path in the body
+	Header string         // a header's name
+	Regex  *regexp.Regexp // the value is its first group in the body, or else its whole match
 }
+
+// ReadsBody reports whether the value is in the body.
+func (c Capture) ReadsBody() bool { return c.Header == "" }
 
 // find returns the value, or else what the response had in its place.
 func (c Capture) find(resp *source.Response) (value, instead string) {
@@ -75,11 +48,12 @@ func (c Capture) find(resp *source.Response) (value, instead string) {
 	return value, "no string or number at " + c.JSON
 }
 
-// capture adds the step's captures to values. A capture that finds nothing fails
-// the response. A response that has failed already may still give values, so
-// that they are redacted and a write can be read back.
-func (s *Step) capture(resp *source.Response, values map[string]string) {
-	for _, c := range s.Captures {
+// CaptureValues is the Hook that adds a step's captures to its journey.
+// A capture that finds nothing fails the response. One that has failed already may
+// still give values, so that they are redacted and a write can be read back.
+func CaptureValues(x *Exchange) {
+	resp := x.Response
+	for _, c := range x.Step.Captures {
 		value, instead := c.find(resp)
 		if len(value) > maxCaptured {
 			value, instead = "", fmt.Sprintf("a value above the limit of %d KiB", maxCaptured>>10)
@@ -87,15 +61,11 @@ func (s *Step) capture(resp *source.Response, values map[string]string) {
 		resp.AddSecret(c.Name, value)
 		switch {
 		case value != "" && (resp.Outcome == history.OK || resp.Outcome == history.Invalid):
-			values[c.Name] = strings.Clone(value) // it would keep the whole body alive
+			x.Values[c.Name] = strings.Clone(value) // it would keep the whole body alive
 		case resp.Outcome == history.OK:
 			resp.Fail(history.Invalid, history.NoCapture, "expected to capture "+c.Name+", got "+instead)
 		default:
-			delete(values, c.Name)
+			delete(x.Values, c.Name)
 		}
 	}
-}
-
-func (s *Step) readsBody() bool {
-	return s.KeepBody || slices.ContainsFunc(s.Captures, func(c Capture) bool { return c.Header == "" })
 }

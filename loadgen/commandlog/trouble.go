@@ -1,4 +1,4 @@
-package output
+package commandlog
 
 import (
 	"time"
@@ -17,7 +17,6 @@ const (
 // troubleFinder finds the moments around which a flood's lines are worth keeping. It judges nothing, and errs towards
 // finding too many: which lines are shown is decided later, from the verdict's findings.
 type troubleFinder struct {
-	active  bool // some command's output is recorded
 	usual   map[string]time.Duration
 	seen    map[string]bool // versions and instances
 	latest  map[sign]time.Duration

@@ -1,0 +1,197 @@
+package loadgen
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/rpc"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
+	"github.com/loadcheck/loadcheck/validate/history"
+)
+
+// A step that finds every slot taken tries again this often.
+const slotRetry = time.Millisecond
+
+// newExchange turns the request of one turn into what a pool sends. Every request passes through here, whatever it is
+// for. The caller adds the record and the times.
+func (w *workload) newExchange(request *source.Request, kind routeKind) (x pool.Exchange, err error) {
+	if rpc.IsCall(*request) {
+		if *request, err = w.grpc.Encode(*request); err != nil {
+			return x, err
+		}
+	}
+	if request.Destination == nil || kind != scheduled {
+		if request.Destination, err = w.destination(request, kind); err != nil {
+			return x, err
+		}
+	}
+	x.Route, x.Expect, x.Endpoint, x.Varies = request.Destination.Route, request.Expect, request.Endpoint, true
+	x.Request, err = request.Destination.NewRequest(request.Method, request.Target, request.Header, request.Body)
+	return x, err
+}
+
+// await sends an exchange and waits for its response, or for the end of ctx.
+func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, request *source.Request) *source.Response {
+	request.KeepBody = request.KeepBody || w.Transcript != nil
+	x.Reply = pool.NewReply(request)
+	p.Send(x)
+	select {
+	case <-x.Reply.Done:
+		return &x.Reply.Response
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// start sends a request of the mix that has its slot, and reports whether it found no idle connection. Unless the
+// request is awaited, the pool passes its record straight to Emit.
+func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
+	kind := l.cfg.mix[entry.Kind]
+	if kind.awaited {
+		l.startJourney(entry)
+		return false
+	}
+	step, id := &kind.steps[0], l.ids.next()
+	x := pool.Exchange{Route: step.Destination.Route, Request: kind.fixed, Expect: step.Expect, Endpoint: step.Endpoint}
+	if step.Vary != nil {
+		request := step.For(Turn{Seq: entry.Seq, Nth: entry.Nth, ID: id})
+		var err error
+		if x, err = l.cfg.newExchange(&request, scheduled); err != nil {
+			detail := l.cfg.secrets.Scrub(err.Error())
+			l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, step.Class, detail))
+			l.skip(entry, history.Local, detail)
+			l.Release()
+			return false
+		}
+		now = l.Now() // building it took our time, not the server's
+	}
+	l.beginRecord(&x.Record, entry, id)
+	x.Start, x.Lag = now, now-entry.Due
+	return l.pool.Send(&x)
+}
+
+// journeyRun is one sending of an awaited request's steps, in a goroutine of its own.
+type journeyRun struct {
+	*lane
+	record   history.Record // of the present step, as far as it is known before sending
+	exchange pool.Exchange  // of the present step, if it was sent
+}
+
+// startJourney sends the steps of a request, the first of which has its slot already.
+func (l *lane) startJourney(entry schedule.Entry) {
+	j := &journeyRun{lane: l}
+	l.beginRecord(&j.record, entry, l.ids.next())
+	l.journeys.Go(func() { j.sendSteps(l.cfg.mix[entry.Kind], entry.Nth) })
+}
+
+func (j *journeyRun) sendSteps(kind *mixEntry, nth int64) {
+	journey := &users.Journey{}
+	if kind.inSession {
+		journey = j.cfg.users.Begin(kind.journeys.Add(1) - 1)
+	}
+	defer journey.End()
+	for i := range kind.steps {
+		response := journey.Send(&kind.steps[i], Turn{Seq: j.record.Seq, Nth: nth, ID: j.record.ID}, j.sendStep)
+		response.Continues = response.Outcome == history.OK && i+1 < len(kind.steps)
+		j.emitStep(response)
+		if !response.Continues || !j.awaitStep(&kind.steps[i+1], response.Due+response.Latency) {
+			return
+		}
+	}
+}
+
+// sendStep sends a step that has its slot, and waits for its end.
+func (j *journeyRun) sendStep(request source.Request) *source.Response {
+	x := &j.exchange
+	var err error
+	if *x, err = j.cfg.newExchange(&request, scheduled); err != nil {
+		j.Release()
+		*x = pool.Exchange{}
+		return unsent(j.record, history.Local, err.Error())
+	}
+	x.Record, x.Start = j.record, j.Now()
+	if j.cfg.Once { // it has no schedule to be late for
+		x.Due = x.Start
+	}
+	x.Lag = x.Start - x.Due
+	return j.cfg.await(context.Background(), j.pool, x, &request) // an interrupt ends it through the pool
+}
+
+// awaitStep waits until the next step is due and has a slot. If it cannot be sent, awaitStep emits its record and
+// reports false.
+func (j *journeyRun) awaitStep(step *users.Step, previousEnd time.Duration) bool {
+	j.exchange = pool.Exchange{}
+	record := &j.record
+	record.Step++
+	record.ID, record.Class = uuid.NewString(), step.Class
+	record.Due = (previousEnd + step.After).Truncate(time.Microsecond)
+	record.Warmup = record.Due < j.cfg.Warmup
+	if !j.SleepUntil(j.uninterrupted, record.Due) {
+		j.emitStep(unsent(*record, history.Interrupted, waitingToStart))
+		return false
+	}
+	for !j.takeSlot() {
+		if j.Now()-record.Due > j.cfg.MaxLag {
+			j.emitStep(unsent(*record, history.Saturated, allSlotsTaken))
+			return false
+		}
+		time.Sleep(slotRetry)
+	}
+	return true
+}
+
+// emitStep emits a step's record, which its hooks may have changed.
+func (j *journeyRun) emitStep(response *source.Response) {
+	record := &response.Record
+	if len(response.Secrets) > 0 { // a followed log, or the answer to another request, may repeat them
+		j.cfg.secrets.Learn(response.Secrets...)
+		j.exchange.RedactLabels(record)
+	}
+	if record.Detail != "" {
+		record.Detail = j.exchange.Scrub(j.cfg.secrets, record.Detail)
+	}
+	j.exchange.NoteWrite(record)
+	j.cfg.Transcript.add("", j.exchange.Request, response)
+	j.Emit(record)
+}
+
+// newRecord returns the record of a request about which nothing is known yet. It makes up an id if that is empty.
+func newRecord(seq int64, id string) history.Record {
+	if id == "" {
+		id = uuid.NewString()
+	}
+	return history.Record{
+		Seq: seq, ID: id, Mode: history.Reuse,
+		Declared: history.Unknown, Read: history.Unknown, Retries: history.Unknown,
+	}
+}
+
+// beginRecord fills in what is known of a scheduled request before it is sent.
+func (l *lane) beginRecord(record *history.Record, entry schedule.Entry, id string) {
+	*record = newRecord(entry.Seq, id)
+	record.Class = l.cfg.mix[entry.Kind].steps[0].Class
+	record.Due = entry.Due
+	record.Warmup = entry.Due < l.cfg.Warmup
+	if l.cfg.Conn == history.Fresh || l.cfg.Conn != history.Reuse && entry.Fresh {
+		record.Mode = history.Fresh
+	}
+}
+
+// skip emits the record of a scheduled request that is not sent.
+func (l *lane) skip(entry schedule.Entry, reason history.Reason, detail string) {
+	var record history.Record
+	l.beginRecord(&record, entry, l.ids.next())
+	l.Emit(&unsent(record, reason, detail).Record)
+}
+
+func unsent(record history.Record, reason history.Reason, detail string) *source.Response {
+	response := &source.Response{Record: record}
+	response.Fail(history.Unsent, reason, detail)
+	return response
+}
