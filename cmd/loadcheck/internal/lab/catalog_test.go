@@ -3,10 +3,13 @@
 package lab
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/loadcheck/loadcheck/loadgen"
 )
 
 func TestListAndDocsNameEveryExperiment(t *testing.T) {
@@ -63,6 +66,29 @@ func TestAFileFromAWindowsEditorReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestOnlyTheIDIsFilledIn(t *testing.T) {
+	t.Parallel()
+	e, err := read(writeExperiment(t, "mine.yaml", `
+like: gunicorn-sync
+title: Mine
+mix:
+  - {class: a, path: "/x?y=${HOME}", json: '{"ref": "{{id}}", "text": "{{seq}} ${HOME}"}'}
+  - {class: a, path: /, weight: 0}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	load, err := e.load(e.Cases[0].Setup, "127.0.0.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	write := load.Requests[0]
+	sent := write.Vary(loadgen.Turn{ID: "7"})
+	got := fmt.Sprintf("%s %s %s %s", load.Requests[1].Class, write.Method, sent.Target, sent.Body)
+	if want := `a POST /x?y=$%7BHOME%7D&lab=7 {"ref": "7", "text": "{{seq}} ${HOME}"}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	t.Parallel()
 	const like = "like: nginx-killed\ntitle: Mine\n"
@@ -93,6 +119,7 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		like + "expect: [errors<few]":                       "not a number",
 		like + "streams: [path: '@elsewhere/']":             "begin with /",
 		like + "mix: [{path: /, verify: {path: .example}}]": "begin with /",
+		like + "mix: [{path: /, weight: -1}]":               `default: weight: "-1" is not`,
 		like + "stack: rails":                               "write a folder of your own as ./rails",
 		like + "stack: ./missing":                           "stack.yaml: no such file",
 		like + "command: ./serve":                           "command goes with a stack",

@@ -227,7 +227,8 @@ func (e *Experiment) checkSetup(s setup) error {
 	if _, err := e.recipe(s, e.steps(s)); err != nil {
 		return err
 	}
-	return e.load(s, "127.0.0.1").Validate()
+	_, err := e.load(s, "127.0.0.1")
+	return err
 }
 
 // checkDriver finds a setting that the stack's driver lacks or would ignore.

@@ -73,7 +73,10 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 	sessions := make(chan *loadgen.Session, 1)
 	stepErr := errors.New("the deploy never began")
 
-	plan := p.plan(bed, version)
+	plan, err := p.plan(bed, version)
+	if err != nil {
+		return err
+	}
 	plan.Watch = history.Tee{plot, audit}
 	plan.Started = func(s *loadgen.Session) { sessions <- s }
 	plan.Deploy.Func = func(ctx context.Context, _ io.Writer) error {
@@ -113,12 +116,12 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 	return err
 }
 
-func (p plannedRun) plan(bed *testbed, version string) loadcheck.Plan {
+func (p plannedRun) plan(bed *testbed, version string) (loadcheck.Plan, error) {
 	when := p.experiment.Timing
 	if p.lab.opts.Quick {
 		when = p.experiment.Quick
 	}
-	load := p.experiment.load(p.variant.Setup, bed.addr)
+	load, err := p.experiment.load(p.variant.Setup, bed.addr)
 	load.Duration = when.Dur
 	load.Seed = uint64(p.repeat)
 	load.Abort = p.lab.opts.Abort
@@ -136,7 +139,7 @@ func (p plannedRun) plan(bed *testbed, version string) loadcheck.Plan {
 	deploy := loadcheck.Deploy{
 		At: when.DeployAt + time.Duration(share*gap), Timeout: 10 * time.Minute, SettleTimeout: when.SettleTimeout,
 	}
-	return loadcheck.Plan{Load: load, Deploy: deploy}
+	return loadcheck.Plan{Load: load, Deploy: deploy}, err
 }
 
 // notDeployed reports whether steps installed a version that never answered.
