@@ -18,8 +18,11 @@ const (
 	// Above this spread, twice the usual latency is within three deviations.
 	maxSigma = 0.23
 	// A sample this many deviations from a mode's centre is not part of it.
-	modeWidth  = 3
+	modeWidth = 3
+	// madToSigma turns a normal distribution's median absolute deviation into its standard deviation.
 	madToSigma = 1.4826
+	// If more than this share of pairs make up their gap, requests are waiting for one instant.
+	mostPairs = 0.5
 )
 
 // mode is a lognormal peak in a class's latency.
@@ -51,6 +54,10 @@ func (b *baseline) usual() mode { return b.modes[0] }
 
 // learn fits the samples, which are all but the quick ones of total requests.
 func learn(samples []sample, total int64) baseline {
+	const (
+		lateGap   = 0.25 // of the usual latency, between the late samples that are paired
+		accidents = 0.2  // the share of late samples that are accidents, if most end together
+	)
 	b := baseline{lateByChance: 1 / float64(total)}
 	mostlyQuick := int64(2*len(samples)) < total
 	rest := samples
@@ -74,8 +81,8 @@ func learn(samples []sample, total int64) baseline {
 			b.excesses = append(b.excesses, b.excess(s.took))
 		}
 		slices.Sort(b.excesses)
-		if len(b.late) >= minMode && falling(b.late, 0, math.Inf(1), b.usual().centre/4) > 0.5 {
-			b.lateByChance /= 5 // few of them are accidents
+		if len(b.late) >= minMode && falling(b.late, 0, math.Inf(1), b.usual().centre*lateGap) > mostPairs {
+			b.lateByChance *= accidents
 		}
 	}
 	return b
@@ -84,11 +91,15 @@ func learn(samples []sample, total int64) baseline {
 // plausible reports whether a mode with this many of all the samples is more
 // than a few bursts or stragglers, which also lie close together.
 func (b *baseline) plausible(m mode, inside, all int) bool {
+	const (
+		widerBy, noise = 1.5, 0.002 // a mode is as sharp as the first within this factor, plus this much
+		large          = 3          // a mode with one in so many of the samples need not be sharp
+	)
 	if len(b.modes) == 0 || m.centre < b.modes[0].centre {
 		return inside >= minMode
 	}
-	asSharp := m.sigma < 1.5*b.modes[0].sigma+0.002
-	return asSharp && inside >= 2*minMode || 3*inside >= all && inside >= minMode
+	asSharp := m.sigma < widerBy*b.modes[0].sigma+noise
+	return asSharp && inside >= 2*minMode || large*inside >= all && inside >= minMode
 }
 
 func (b *baseline) isLate(s *sample) bool {
@@ -118,7 +129,10 @@ func (b *baseline) judge(total int64, mostlyQuick bool) obstacle {
 }
 
 // common reports whether enough requests are in m for it to be a service time.
-func (b *baseline) common(m mode) bool { return m.share >= b.usual().share/10 }
+func (b *baseline) common(m mode) bool {
+	const leastShare = 0.1 // of the largest mode's
+	return m.share >= b.usual().share*leastShare
+}
 
 func (b *baseline) serviceTimes() (shortest, longest mode) {
 	shortest, longest = b.usual(), b.usual()
@@ -155,8 +169,9 @@ func (b *baseline) excess(took float64) float64 {
 func (b *baseline) density(took float64) float64 {
 	sum := b.lateByChance / 2 / b.usual().centre
 	if x := b.excess(took); x > 0 {
-		alike := sort.SearchFloat64s(b.excesses, 2*x) - sort.SearchFloat64s(b.excesses, x/2)
-		sum += b.lateByChance * float64(max(alike-1, 0)) / (1.5 * x) // the sample itself does not count
+		low, high := x/2, 2*x // the kernel of the estimate
+		alike := sort.SearchFloat64s(b.excesses, high) - sort.SearchFloat64s(b.excesses, low)
+		sum += b.lateByChance * float64(max(alike-1, 0)) / (high - low) // the sample itself does not count
 	}
 	for _, m := range b.modes {
 		sum += m.density(took, m.sigma)
@@ -176,6 +191,11 @@ func (b *baseline) survival(age float64) float64 {
 // densest fits a mode where the samples lie closest together. Unlike the plain
 // median, that holds when half of a short run was retried.
 func densest(samples []sample) mode {
+	const (
+		rounds     = 8
+		clockNoise = 0.001 // both as a share and in seconds: no mode is sharper
+		maxShrink  = 0.7   // the quicker half may narrow a mode to this much of its width
+	)
 	logs := make([]float64, min(len(samples), fitSamples))
 	for i := range logs {
 		pick := i
@@ -196,11 +216,11 @@ func densest(samples []sample) mode {
 	// Start from that third of the samples, and take in more until the fit holds.
 	var centre, sigma float64
 	low, high := first, first+width+1
-	for range 8 {
+	for range rounds {
 		// Both fail only on an empty input.
 		centre, _ = stats.Median(logs[low:high])
 		mad, _ := stats.MedianAbsoluteDeviation(logs[low:high])
-		sigma = max(madToSigma*mad, 0.001+0.001/math.Exp(centre))
+		sigma = max(madToSigma*mad, clockNoise+clockNoise/math.Exp(centre))
 		newLow := sort.SearchFloat64s(logs, centre-modeWidth*sigma)
 		newHigh := sort.SearchFloat64s(logs, centre+modeWidth*sigma)
 		if newLow >= low && newHigh <= high {
@@ -211,7 +231,7 @@ func densest(samples []sample) mode {
 	// Retries only add latency, so the quicker half shows the spread without them.
 	quicker := logs[sort.SearchFloat64s(logs, centre-modeWidth*sigma):sort.SearchFloat64s(logs, centre)]
 	if len(quicker) >= 4*minMode {
-		sigma = min(sigma, max(madToSigma*(centre-quicker[len(quicker)/2]), 0.7*sigma))
+		sigma = min(sigma, max(madToSigma*(centre-quicker[len(quicker)/2]), maxShrink*sigma))
 	}
 	reach := modeWidth * sigma
 	return mode{centre: math.Exp(centre), sigma: sigma, low: math.Exp(centre - reach), high: math.Exp(centre + reach)}
@@ -220,16 +240,22 @@ func densest(samples []sample) mode {
 // endTogether reports whether the samples in a mode are waiting for one instant,
 // and so must not be learnt as usual.
 func endTogether(samples []sample, m mode) bool {
+	const (
+		farApart       = 0.15 // of the mode's centre
+		core           = 1.2  // deviations from the centre
+		mostClosePairs = 0.8  // close pairs often fall by chance, so more of them must
+	)
 	// A short wait shows only in pairs that are close, and away from the mode's edges.
 	width := m.sigma * m.centre
-	return falling(samples, m.low, m.high, 0.15*m.centre) > 0.5 ||
-		falling(samples, m.centre-1.2*width, m.centre+1.2*width, width) > 0.8
+	return falling(samples, m.low, m.high, farApart*m.centre) > mostPairs ||
+		falling(samples, m.centre-core*width, m.centre+core*width, width) > mostClosePairs
 }
 
 // falling looks at pairs of samples that took between low and high and started
 // about this far apart. It returns the share in which the later one made up
 // most of the gap.
 func falling(samples []sample, low, high, apart float64) float64 {
+	const maxGaps = 3 // a pair may be up to this many times as far apart
 	inside := func(i int) bool { return samples[i].took >= low && samples[i].took <= high }
 	pairs, fell := 0.0, 0.0
 	for i, j := 0, 0; i < len(samples); i += 1 + len(samples)/fitSamples {
@@ -242,7 +268,7 @@ func falling(samples []sample, low, high, apart float64) float64 {
 		if j == len(samples) {
 			break
 		}
-		if gap := samples[j].start - samples[i].start; gap < 3*apart {
+		if gap := samples[j].start - samples[i].start; gap < maxGaps*apart {
 			pairs++
 			if samples[i].took-samples[j].took > gap/2 {
 				fell++

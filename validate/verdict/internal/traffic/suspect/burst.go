@@ -27,6 +27,8 @@ const (
 	maxVisits = 30
 	// Small windows, where that would be too few, may have this many visits.
 	minVisits = 200_000
+	// The restarted requests end within this many of their deviations of one instant.
+	endsWithin = 4
 )
 
 // burst is a restart that fits one class's latencies. Times are seconds.
@@ -86,6 +88,7 @@ func (s *search) run(d *Detector) {
 // guesses returns the instants one service time before late requests ended
 // together, those with the most such requests first.
 func (s *search) guesses() []restart {
+	const slackSeconds, slackShare = 0.006, 0.002 // the least slack: a time, plus a share of the service time
 	var all []restart
 	for _, m := range s.modes {
 		if !s.common(m) || m.centre < minService {
@@ -93,14 +96,14 @@ func (s *search) guesses() []restart {
 		}
 		next := math.Inf(-1)
 		for _, late := range s.late {
-			r := restart{at: late.end() - m.centre, mode: m, slack: 0.006 + 0.002*m.centre}
+			r := restart{at: late.end() - m.centre, mode: m, slack: slackSeconds + slackShare*m.centre}
 			if r.at < next || r.at-late.start < max(minReach*m.centre, minLoss) {
 				continue
 			}
 			next = r.at + r.spread()
 			// Until it is fitted, a guess's evidence is how many requests ended together.
-			r.evidence = s.endedNear(late.end(), 4*r.spread())
-			if r.evidence >= 2 && r.at >= s.from-4*r.spread() && r.at < s.to {
+			r.evidence = s.endedNear(late.end(), endsWithin*r.spread())
+			if r.evidence >= 2 && r.at >= s.from-endsWithin*r.spread() && r.at < s.to {
 				all = append(all, r)
 			}
 		}
@@ -112,9 +115,10 @@ func (s *search) guesses() []restart {
 // endedNear counts the late requests that ended within reach of an instant.
 // It is zero where a long tail puts as many on both sides.
 func (s *search) endedNear(at, reach float64) float64 {
+	const deviations = 5 // of a Poisson count, by which a peak must stand out
 	around := func(at float64) float64 { return float64(len(between(s.late, sample.end, at-reach, at+reach))) }
 	here, beside := around(at), min(around(at-2*reach), around(at+2*reach))
-	if beside >= briefMinRequests && here < beside+5*math.Sqrt(beside) {
+	if beside >= briefMinRequests && here < beside+deviations*math.Sqrt(beside) {
 		return 0
 	}
 	return here
@@ -123,11 +127,16 @@ func (s *search) endedNear(at, reach float64) float64 {
 // best fits a guess, allowing more slack for as long as that fits better: a
 // busy proxy takes a while to restart many requests.
 func (s *search) best(guess restart) restart {
+	const (
+		widen    = 2.5   // the factor from one slack to the next
+		maxSlack = 0.025 // of the service time
+		minGain  = 1     // in evidence, for which a wider slack is taken
+	)
 	best := s.fit(guess)
-	for len(best.members) >= 2 && best.slack < best.mode.centre/40 {
+	for len(best.members) >= 2 && best.slack < best.mode.centre*maxSlack {
 		wider := best
-		wider.slack *= 2.5
-		if wider = s.fit(wider); wider.evidence < best.evidence+1 {
+		wider.slack *= widen
+		if wider = s.fit(wider); wider.evidence < best.evidence+minGain {
 			break
 		}
 		best = wider
@@ -137,8 +146,9 @@ func (s *search) best(guess restart) restart {
 
 // fit finds a restart's instant and share by expectation-maximisation.
 func (s *search) fit(r restart) restart {
-	r.share = 0.4
-	for range 4 {
+	const firstShare, rounds = 0.4, 4
+	r.share = firstShare
+	for range rounds {
 		if s.step(&r); len(r.members) == 0 {
 			break
 		}
@@ -147,8 +157,13 @@ func (s *search) fit(r restart) restart {
 }
 
 func (s *search) step(r *restart) {
+	const (
+		lookBack    = 3   // service times, in which a request in flight may have begun
+		minSurvival = 0.1 // the chance of being in flight, however old a request is
+		maxShare    = 0.9 // some always stay on a healthy replica
+	)
 	_, longest := s.serviceTimes()
-	exposed := between(s.samples, startOf, r.at-3*longest.centre-retryDelay, r.at)
+	exposed := between(s.samples, startOf, r.at-lookBack*longest.centre-retryDelay, r.at)
 	s.visits += len(exposed)
 	r.evidence, r.members = 0, nil
 	var inFlight, restarted, near, shift float64
@@ -160,12 +175,12 @@ func (s *search) step(r *restart) {
 		age, again := r.at-x.start, x.end()-r.at
 		// A request can outlive its service time by waiting for the proxy's delay,
 		// or by having been restarted before.
-		odds := r.share * max(s.survival(age), 0.1) * s.restartDensity(r, again) / s.density(x.took)
+		odds := r.share * max(s.survival(age), minSurvival) * s.restartDensity(r, again) / s.density(x.took)
 		posterior := odds / (odds + 1 - r.share)
 		r.evidence += math.Log(odds + 1 - r.share)
 		inFlight++
 		restarted += posterior
-		if off := again - r.mode.centre; math.Abs(off) < 4*r.spread() {
+		if off := again - r.mode.centre; math.Abs(off) < endsWithin*r.spread() {
 			near += posterior
 			shift += posterior * off
 		}
@@ -176,37 +191,44 @@ func (s *search) step(r *restart) {
 	}
 	if near > 0 {
 		r.at += shift / near
-		r.share = min(restarted/inFlight, 0.9)
+		r.share = min(restarted/inFlight, maxShare)
 	}
 }
 
-// restartDensity is how likely a second attempt is to take this long. One in
-// twenty is allowed to straggle.
+// restartDensity is how likely a second attempt is to take this long. It is a mixture,
+// so that a few may straggle.
 func (s *search) restartDensity(r *restart, took float64) float64 {
+	const stragglers, straggle = 0.05, 4 // their share, and how many times the slack they have
 	sum := 0.0
 	for _, m := range s.modes {
 		if s.common(m) {
-			sum += 0.95*m.density(took, r.sigma(m)) + 0.05*m.density(took, math.Hypot(m.sigma, 4*r.slack/m.centre))
+			sum += (1-stragglers)*m.density(took, r.sigma(m)) +
+				stragglers*m.density(took, math.Hypot(m.sigma, straggle*r.slack/m.centre))
 		}
 	}
 	return sum
 }
 
 func (s *search) convincing(r restart) bool {
+	const (
+		resolution    = 2.5  // deviations between instants that count as separate tests
+		overSlowdown  = 2    // the evidence by which a restart must beat a slowdown
+		nearBy, farBy = 3, 7 // deviations from the common end, between which its neighbours end
+	)
 	if len(r.members) < 2 || r.mode.centre < briefService && len(r.members) < briefMinRequests {
 		return false
 	}
-	instants := max(s.samples[len(s.samples)-1].start/(2.5*r.spread()), 1)
+	instants := max(s.samples[len(s.samples)-1].start/(resolution*r.spread()), 1)
 	first, last := r.members[0], r.members[len(r.members)-1]
 	if r.evidence < minEvidence+math.Log(instants) || r.at-first.start < max(minReach*r.mode.centre, minLoss) ||
-		last.start-first.start < 2*r.spread() || r.evidence < s.slowdownEvidence(r)+2 {
+		last.start-first.start < 2*r.spread() || r.evidence < s.slowdownEvidence(r)+overSlowdown {
 		return false
 	}
 	// In a slow spell or a draining queue, late requests end just before and just
 	// after these as well.
 	end, neighbours := r.at+r.mode.centre, 0
-	for _, x := range between(s.late, sample.end, end-7*r.spread(), end+7*r.spread()) {
-		if math.Abs(x.end()-end) > 3*r.spread() && x.start < last.start && x.end() > r.at {
+	for _, x := range between(s.late, sample.end, end-farBy*r.spread(), end+farBy*r.spread()) {
+		if math.Abs(x.end()-end) > nearBy*r.spread() && x.start < last.start && x.end() > r.at {
 			neighbours++
 		}
 	}
@@ -237,9 +259,11 @@ func (s *search) record(d *Detector, r restart) {
 	}
 	r.members = withoutNewArrivals(r)
 	n := len(r.members)
+	// The instant is known to two standard errors, and half a deviation for the model.
+	const standardErrors, modelError = 2, 0.5
 	b := burst{
 		class: s.class, at: r.at, count: n, usual: r.mode.centre,
-		margin: together + r.spread()*(0.5+2/math.Sqrt(float64(n))),
+		margin: together + r.spread()*(modelError+standardErrors/math.Sqrt(float64(n))),
 		span:   r.members[n-1].start - r.members[0].start,
 	}
 	for _, x := range r.members {

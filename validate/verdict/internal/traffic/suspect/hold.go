@@ -80,6 +80,11 @@ func (s *search) simultaneous() []hold {
 // releasedAt returns the instant at which most of the requests ended, if they
 // did so closer together than their class's noise lets second attempts end.
 func releasedAt(r restart) (at float64, released bool) {
+	const (
+		manyWithin, fewWithin = 3, 5         // ends are close within this fraction of the noise: a third, a fifth
+		minNoise              = 3 * together // below this, second attempts end as close together
+		minClose, mostOfThem  = 3, 0.7
+	)
 	noise := r.mode.sigma * r.mode.centre
 	var ends []float64
 	for _, x := range r.members {
@@ -87,58 +92,70 @@ func releasedAt(r restart) (at float64, released bool) {
 	}
 	at, _ = stats.Median(ends) // fails only on an empty input
 	// Many responses take a while to go out, and many cannot be close by chance.
-	width := noise / 3
+	width := noise / manyWithin
 	if len(ends) < 2*briefMinRequests {
-		width = min(together, noise/5)
+		width = min(together, noise/fewWithin)
 	}
 	near := len(slices.DeleteFunc(ends, func(end float64) bool { return math.Abs(end-at) > width }))
-	return at, noise > 3*together && near >= 3 && 10*near >= 7*len(r.members)
+	return at, noise > minNoise && near >= minClose && float64(near) >= mostOfThem*float64(len(r.members))
 }
 
 // unlikeARestart reports whether the requests are not those that a dying replica
 // would have had: all that it began in the last service time, or in the last
 // two if a second replica died soon after.
 func (s *search) unlikeARestart(r restart) bool {
+	const (
+		olderInQueue = 0.4   // the share of a queue's requests that began in its first half, at least
+		fullReach    = 0.6   // of a service time: a burst that reaches back so far misses none
+		alpha        = 0.005 // the chance that a restart hit none of the older requests in flight
+	)
 	shortest, longest := s.serviceTimes()
 	first, last := r.members[0], r.members[len(r.members)-1]
 	if last.start-first.start > longest.centre+longest.high {
 		// A queue holds as many old requests as new ones, while only a few are
 		// restarted again and again.
 		older := slices.IndexFunc(r.members, func(x *sample) bool { return x.start > (first.start+last.start)/2 })
-		return 5*older >= 2*len(r.members)
+		return float64(older) >= olderInQueue*float64(len(r.members))
 	}
-	if r.at-first.start > 0.6*shortest.centre {
+	if r.at-first.start > fullReach*shortest.centre {
 		return false
 	}
 	share := float64(len(r.members)) / float64(len(between(s.samples, startOf, first.start, last.start))+2)
-	spared := len(between(s.samples, startOf, r.at-shortest.centre, first.start))
-	return math.Pow(1-share, float64(spared)) < 0.005
+	missed := len(between(s.samples, startOf, r.at-shortest.centre, first.start))
+	return math.Pow(1-share, float64(missed)) < alpha
 }
 
 // explained reports whether a hold accounts for a burst: its requests either
 // arrived during the hold and began when it ended, or were finished during it
 // and delivered when it ended.
 func (d *Detector) explained(b burst) bool {
+	const (
+		// A hold explains a burst if it lasted this share of the burst's span, by its kind.
+		queueShare, loneShare, frozenShare = 0.3, 0.2, 0.7
+		shortBurst                         = 0.6          // of a service time
+		maxMargin                          = 6 * together // for a burst to be matched with a later one
+	)
 	end := b.at + b.usual
 	// Two replicas killed one service time apart look like one pause of that
 	// length, except that a pause would have held quick requests too.
-	pairs := b.span < 0.6*b.usual || !d.enoughQuickRequests(b.span)
+	pairs := b.span < shortBurst*b.usual || !d.enoughQuickRequests(b.span)
 	for _, h := range d.holds {
 		atStart := b.at > h.from-b.margin && b.at < h.to+b.margin
 		atEnd := end > h.from-b.margin && end < h.to+b.margin
 		switch {
-		case h.kind == queued && h.span > 0.3*b.span && (atStart || atEnd),
-			h.kind == ended && h.span > 0.3*min(b.span, b.usual) && atStart && pairs,
-			h.kind == lone && h.span > 0.2*b.span && h.span < b.usual && (atStart || atEnd) && b.count <= briefMinRequests,
-			h.kind == frozen && h.span > 0.7*b.span && atEnd:
+		case h.kind == queued && h.span > queueShare*b.span && (atStart || atEnd),
+			h.kind == ended && h.span > queueShare*min(b.span, b.usual) && atStart && pairs,
+			h.kind == lone && h.span > loneShare*b.span && h.span < b.usual &&
+				(atStart || atEnd) && b.count <= briefMinRequests,
+			h.kind == frozen && h.span > frozenShare*b.span && atEnd:
 			return true
 		}
 	}
-	if !pairs || b.margin > 6*together {
+	if !pairs || b.margin > maxMargin {
 		return false
 	}
 	for _, later := range d.bursts {
-		if math.Abs(later.at-end) < b.margin && later.span > 0.3*b.span {
+		if math.Abs(later.at-end) < b.margin && later.span > queueShare*b.span {
 			return true
 		}
 	}
@@ -148,27 +165,33 @@ func (d *Detector) explained(b burst) bool {
 // enoughQuickRequests reports whether enough quick requests pass in this many
 // seconds for a pause of one replica to catch some.
 func (d *Detector) enoughQuickRequests(seconds float64) bool {
+	const enough = 20
 	var total int64
 	for i := range d.classes {
 		total += d.classes[i].quick
 	}
-	return float64(total)*seconds >= 20*d.latestStart.Seconds()
+	return float64(total)*seconds >= enough*d.latestStart.Seconds()
 }
 
 // withoutNewArrivals drops the newest of a burst's requests if they are a short
 // unbroken run while the older ones are only one replica's share. A proxy that
 // stalls over the restart holds every new request, and those run once.
 func withoutNewArrivals(r restart) []*sample {
+	const (
+		minOlder = 3    // requests, to tell the replica's share by
+		recent   = 3    // new arrivals are from the last third of a service time
+		alpha    = 0.01 // the chance that so many in a row went to that replica
+	)
 	members := r.members
 	older := len(members) - 1
 	for older > 0 && members[older].nth-members[older-1].nth == 1 {
 		older--
 	}
-	if older < 3 || r.at-members[older].start > r.mode.centre/3 {
+	if older < minOlder || r.at-members[older].start > r.mode.centre/recent {
 		return members
 	}
 	share := float64(older) / float64(members[older].nth-members[0].nth)
-	if share > 0 && math.Pow(share, float64(len(members)-older-1)) < 0.01 {
+	if share > 0 && math.Pow(share, float64(len(members)-older-1)) < alpha {
 		return members[:older]
 	}
 	return members

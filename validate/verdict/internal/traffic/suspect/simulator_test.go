@@ -129,7 +129,9 @@ func (w *world) serve(at float64, class int, turn *int) (end float64, executions
 			}
 		}
 		end = after(w.pauses, replica, end)
-		i := slices.IndexFunc(w.kills, func(k event) bool { return k.replica == replica && k.from > at && k.from < end })
+		i := slices.IndexFunc(w.kills, func(k event) bool {
+			return k.replica == replica && k.from > at && k.from < end
+		})
 		if i < 0 {
 			return end, executions
 		}

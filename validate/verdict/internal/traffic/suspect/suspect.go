@@ -6,7 +6,7 @@
 // detector learns each class's usual latency (baseline.go), looks for instants
 // at which a restart explains the latencies far better than chance does
 // (burst.go), and drops those that a pause or a queue explains as well
-// (hold.go).
+// (hold.go). Its thresholds were fitted to the simulations and traces in its tests.
 package suspect
 
 import (
@@ -132,8 +132,9 @@ func (d *Detector) Finish(classes int) Findings {
 }
 
 func (d *Detector) addBurst(b burst) {
+	const maxNamed = 32 * MaxListed
 	// More are named than are listed, since some bursts will be explained away.
-	if d.listed >= 32*MaxListed {
+	if d.listed >= maxNamed {
 		b.members = nil
 	}
 	d.listed += len(b.members)

@@ -74,7 +74,12 @@ func TestFindsSimulatedRetries(t *testing.T) {
 		{"near the end", 0.9, func(w *world) { w.kill(0, w.duration+w.between(-1, 0.5)*w.service) }},
 		{"short drain", 0.9, func(w *world) { w.drain = w.between(0.1, 0.6) * w.service; killOne(w) }},
 		{"retry delay", 0.9, func(w *world) { w.retryDelay = 1; killOne(w) }},
-		{"a handful in flight", 0.8, func(w *world) { w.rate, w.slow, w.service, w.duration, w.replicas = 20, 0.1, 3, 30, 2; killOne(w) }},
+		{
+			"a handful in flight", 0.8, func(w *world) {
+				w.rate, w.slow, w.service, w.duration, w.replicas = 20, 0.1, 3, 30, 2
+				killOne(w)
+			},
+		},
 		{"a handful, rolling", 0.8, func(w *world) { w.rate, w.slow, w.service = 10, 0.3, 3; rolling(w) }},
 		{"new version is slower", 0.9, func(w *world) { killOne(w); slowerFrom(w, w.kills[0].from) }},
 		{"noisy", 0.75, all(noisy, killOne)},
@@ -160,7 +165,8 @@ func TestLongRunCountsEachBurstOnce(t *testing.T) {
 	found := r.detect()
 	if got, want := found.Classes[0].Count, int64(len(r.twice)); got > want || got < want*95/100 ||
 		len(found.Bursts) != len(w.kills) || len(found.Suspects) != suspect.MaxListed {
-		t.Errorf("got %d requests in %d bursts, %d named; want %d in %d", got, len(found.Bursts), len(found.Suspects), want, len(w.kills))
+		t.Errorf("got %d requests in %d bursts, %d named; want %d in %d", got, len(found.Bursts), len(found.Suspects),
+			want, len(w.kills))
 	}
 }
 

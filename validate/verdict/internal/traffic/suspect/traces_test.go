@@ -47,7 +47,8 @@ func (s score) precision() float64 { return float64(s.right) / float64(s.right+s
 func (s score) recall() float64    { return float64(s.right) / float64(s.right+s.missed) }
 
 func (s score) String() string {
-	return fmt.Sprintf("%d right, %d wrong, %d missed: precision %.3f, recall %.3f", s.right, s.wrong, s.missed, s.precision(), s.recall())
+	return fmt.Sprintf("%d right, %d wrong, %d missed: precision %.3f, recall %.3f", s.right, s.wrong, s.missed,
+		s.precision(), s.recall())
 }
 
 // readRecording reads a CSV whose executions column holds the backends' count.

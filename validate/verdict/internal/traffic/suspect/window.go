@@ -97,6 +97,7 @@ func (o obstacle) note() string {
 
 // examine looks for bursts and holds in a class's window.
 func (d *Detector) examine(index int, last bool) {
+	const minServiceTimes = 3 // that the examined part of a window must span
 	c := &d.classes[index]
 	if len(c.window) == 0 {
 		return
@@ -111,7 +112,7 @@ func (d *Detector) examine(index int, last bool) {
 	s.baseline = learn(c.window, c.seen-c.before)
 	if !last {
 		s.to = c.window[len(c.window)*3/4].start
-		if s.obstacle == none && s.to-c.window[0].start < 3*s.usual().centre {
+		if s.obstacle == none && s.to-c.window[0].start < minServiceTimes*s.usual().centre {
 			s.obstacle = tooMany
 		}
 	}
@@ -136,13 +137,14 @@ func (d *Detector) examine(index int, last bool) {
 // manyUnexplained reports whether so many requests are late for no known reason that
 // finding no burst among them proves little.
 func (s *search) manyUnexplained() bool {
+	const oneIn = 25 // samples
 	if len(s.late) == 0 {
 		return false
 	}
 	unexplained := count(s.samples, func(x *sample) bool {
 		return !x.taken && s.isLate(x) && s.excess(x.took) > 2*minReach*s.usual().centre
 	})
-	return unexplained >= max(minMode, len(s.samples)/25)
+	return unexplained >= max(minMode, len(s.samples)/oneIn)
 }
 
 // between returns the samples whose key, by which they are sorted, is in
