@@ -59,9 +59,23 @@ func wantText(t *testing.T, what string, lines []string, part string) {
 	}
 }
 
+func wantFinding(t *testing.T, s *result.Summary, level result.Level, kind result.Kind) {
+	t.Helper()
+	if f := s.Find(kind); f == nil || f.Level != level {
+		t.Errorf("no %s finding %q among %v", level, kind, slices.Concat(s.Findings, s.Scope))
+	}
+}
+
 func storyOf(s *result.Summary) (lines []string) {
 	for _, e := range s.Story {
 		lines = append(lines, fmt.Sprint(e.At, ": ", e.Text))
+	}
+	return lines
+}
+
+func eventsOf(s *result.Summary) (lines []string) {
+	for _, e := range s.Story {
+		lines = append(lines, fmt.Sprint(e.At, ": ", e.Kind))
 	}
 	return lines
 }
@@ -231,26 +245,26 @@ func TestALoneShardIsJudgedOnItsShareAsItGoes(t *testing.T) {
 func TestWhatCannotPass(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		why      string
+		why      result.Kind
 		complete bool
 		change   func(*historytest.Run)
 	}{
-		{"cut short", false, func(r *historytest.Run) { r.End = nil }},
-		{"interrupted after 5 s", false, func(r *historytest.Run) { r.End.Interrupted = true }},
-		{"scheduled 100 requests, but its history holds 99", false, func(r *historytest.Run) { r.Records = r.Records[1:] }},
-		{"twice", false, func(r *historytest.Run) { r.Records[50] = r.Records[10] }},
-		{"--fail-fast", false, func(r *historytest.Run) { r.Marks = []history.Mark{{At: 5 * sec, Kind: history.FailFast}} }},
-		{"no request was sent", true, func(r *historytest.Run) { r.Records, r.End.Scheduled = nil, 0 }},
-		{"2 of 100 requests went unsent", true, func(r *historytest.Run) {
+		{"cut_short", false, func(r *historytest.Run) { r.End = nil }},
+		{"interrupted", false, func(r *historytest.Run) { r.End.Interrupted = true }},
+		{"wrong_total", false, func(r *historytest.Run) { r.Records = r.Records[1:] }},
+		{"out_of_place", false, func(r *historytest.Run) { r.Records[50] = r.Records[10] }},
+		{"failed_fast", false, func(r *historytest.Run) { r.Marks = []history.Mark{{At: 5 * sec, Kind: history.FailFast}} }},
+		{"none_sent", true, func(r *historytest.Run) { r.Records, r.End.Scheduled = nil, 0 }},
+		{"unsent", true, func(r *historytest.Run) {
 			r.Change(sec, 1100*ms, historytest.Fail(history.Unsent, history.Saturated, 0))
 		}},
-		{"your expectations could not be checked in 1 response", true, func(r *historytest.Run) { r.Records[3].TooLarge = history.CheckExpect }},
-		{"never began", true, func(r *historytest.Run) { r.Start.Criteria.Deploy = true }},
-		{"did not finish", true, func(r *historytest.Run) { r.Marks = r.Deploy(sec, 2*sec, 0).Marks[:1] }},
-		{"status 7", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, 7) }},
-		{"killed", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, -1) }},
-		{"timed out", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, 0).Marks[1].TimedOut = true }},
-		{"the load ended 1 s before", true, func(r *historytest.Run) { r.Deploy(sec, 6*sec, 0) }},
+		{"bodies_unchecked", true, func(r *historytest.Run) { r.Records[3].TooLarge = history.CheckExpect }},
+		{"deploy_never_began", true, func(r *historytest.Run) { r.Start.Criteria.Deploy = true }},
+		{"deploy_unfinished", true, func(r *historytest.Run) { r.Marks = r.Deploy(sec, 2*sec, 0).Marks[:1] }},
+		{"deploy_failed", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, 7) }},
+		{"deploy_failed", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, -1) }},
+		{"deploy_timed_out", true, func(r *historytest.Run) { r.Deploy(sec, 2*sec, 0).Marks[1].TimedOut = true }},
+		{"deploy_outlasted_load", true, func(r *historytest.Run) { r.Deploy(sec, 6*sec, 0) }},
 	} {
 		run := historytest.Steady(20, 5*sec)
 		c.change(run)
@@ -258,7 +272,7 @@ func TestWhatCannotPass(t *testing.T) {
 		if s.Verdict != result.Inconclusive || s.Complete != c.complete {
 			t.Errorf("%s: %s, complete %v", c.why, s.Verdict, s.Complete)
 		}
-		wantText(t, "why", s.Why, c.why)
+		wantFinding(t, s, result.LevelInconclusive, c.why)
 		if s := judged(t, run.Change(3*sec, 4*sec, badGateway)); len(run.Records) > 0 && s.Verdict != result.Fail {
 			t.Errorf("%s outranked a broken gate", c.why)
 		}
@@ -342,7 +356,7 @@ func TestListsAreCappedAndCountsAreNot(t *testing.T) {
 	if *s.Asserts[0].Value != 10_000 || *s.Asserts[1].Value != 1 {
 		t.Error(asJSON(t, s.Asserts))
 	}
-	wantText(t, "warnings", s.Warnings, "over 100 classes")
+	wantFinding(t, s, result.LevelWarning, "too_many_classes")
 }
 
 func TestRecordsCostNoAllocation(t *testing.T) {
@@ -396,6 +410,6 @@ func TestAnEndJudgedOnSomeResponsesSaysSo(t *testing.T) {
 		t.Errorf("warnings: %q", s.Warnings)
 	}
 	s := judged(t, run.Change(4*sec, 4500*ms, func(r *history.Record) { r.Version, r.Instance = "", "" }))
-	wantText(t, "warnings", s.Warnings, "named no version")
-	wantText(t, "warnings", s.Warnings, "had no instance id")
+	wantFinding(t, s, result.LevelWarning, "some_without_version")
+	wantFinding(t, s, result.LevelWarning, "some_without_instance")
 }

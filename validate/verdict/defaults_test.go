@@ -33,13 +33,13 @@ func TestARolloutNeedsNoExpectedVersion(t *testing.T) {
 		{"two versions all along", waited(deploy().Change(0, 20*sec, only(3, version("b")))), "", result.Pass, ""},
 		{"another service stays as it was", waited(upgraded().Change(0, 20*sec, inClass("slow", version("7")))), "", result.Pass, ""},
 
-		{"rolled back", deploy().Change(6*sec, 8*sec, version("v2")), "", result.Fail, "rolled back"},
-		{"a canary was", deploy().Change(6*sec, 7*sec, only(10, version("v2"))), "", result.Fail, "rolled back"},
-		{"by the JSON field", deploy().Change(6*sec, 8*sec, version("v2")).Change(0, 20*sec, inBody), "", result.Fail, "rolled back"},
-		{"to a version with no name", deploy().Change(0, 20*sec, version("")).Change(6*sec, 8*sec, version("v2")), "", result.Fail, "rolled back"},
-		{"by the polls", polled(func(n int) string { return []string{"v2", "v1"}[n/200] }), "", result.Fail, "rolled back"},
-		{"unfinished", waited(upgraded().Change(6*sec, 20*sec, only(3, version("v1")))), "", result.Fail, "unfinished"},
-		{"unfinished, in a short run", upgraded().Change(6*sec, 20*sec, only(3, version("v1"))), "", result.Inconclusive, "unfinished"},
+		{"rolled back", deploy().Change(6*sec, 8*sec, version("v2")), "", result.Fail, "rolled_back"},
+		{"a canary was", deploy().Change(6*sec, 7*sec, only(10, version("v2"))), "", result.Fail, "rolled_back"},
+		{"by the JSON field", deploy().Change(6*sec, 8*sec, version("v2")).Change(0, 20*sec, inBody), "", result.Fail, "rolled_back"},
+		{"to a version with no name", deploy().Change(0, 20*sec, version("")).Change(6*sec, 8*sec, version("v2")), "", result.Fail, "rolled_back"},
+		{"by the polls", polled(func(n int) string { return []string{"v2", "v1"}[n/200] }), "", result.Fail, "rolled_back"},
+		{"unfinished", waited(upgraded().Change(6*sec, 20*sec, only(3, version("v1")))), "", result.Fail, "rollout_unfinished"},
+		{"unfinished, in a short run", upgraded().Change(6*sec, 20*sec, only(3, version("v1"))), "", result.Inconclusive, "rollout_unfinished"},
 		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(6*sec, 8*sec, version("v2")), "", result.Pass, ""},
 
 		{"documents have versions of their own", documents(func(seq int64) int64 { return seq * seq % 7 }), "", result.Pass, ""},
@@ -82,9 +82,9 @@ func TestSuspectedRetriesNeedClearing(t *testing.T) {
 	t.Parallel()
 	refused := func(r *history.Record) { r.Retries = 1 }
 	checkCases(t, nil, []evidenceCase{
-		{"nothing clears them", restarted(), "", result.Inconclusive, "--backend-log"},
+		{"nothing clears them", restarted(), "", result.Inconclusive, "retries_suspected"},
 		{"a gate allows them", restarted(), "suspected_retries<=100%", result.Pass, ""},
-		{"for another class", restarted(), "fast.retries<=5", result.Inconclusive, "may have run twice"},
+		{"for another class", restarted(), "fast.retries<=5", result.Inconclusive, "retries_suspected"},
 		{"no deploy is judged", edited(restarted(), func(r *historytest.Run) { r.Marks, r.Start.Criteria.Deploy = nil, false }), "", result.Pass, ""},
 		{"a refused connection was retried", deploy().Change(5*sec, 6*sec, refused), "", result.Pass, ""},
 	})
@@ -142,7 +142,7 @@ func TestWhatWasAskedForAndNeverSeenIsInconclusive(t *testing.T) {
 		{"a version", silent(func(l *history.Load) { l.VersionSource = "--version-regex" }), "", result.Inconclusive, ""},
 		{"a version's URL", silent(func(l *history.Load) { l.VersionURL = "http://127.0.0.1/v" }), "", result.Inconclusive, ""},
 		{"the proxy's attempts", silent(func(l *history.Load) { l.AttemptsHeader = "X-Upstream" }), "", result.Inconclusive, ""},
-		{"a body", deploy().Change(7*sec, 8*sec, tooLarge), "", result.Inconclusive, "--skip json"},
+		{"a body", deploy().Change(7*sec, 8*sec, tooLarge), "", result.Inconclusive, "bodies_unchecked"},
 	})
 }
 
@@ -154,7 +154,7 @@ func TestHarmFailsADeployOfFixedLength(t *testing.T) {
 	slower := edited(deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Latency += 2 * sec }),
 		func(r *historytest.Run) { r.Start.Criteria.StableFor = 5 * sec })
 	checkCases(t, nil, []evidenceCase{
-		{"a crash loop", deploy().Change(6*sec, 20*sec, instanceEvery(2*sec)), "", result.Fail, "a crash loop"},
+		{"a crash loop", deploy().Change(6*sec, 20*sec, instanceEvery(2*sec)), "", result.Fail, "crash_loop"},
 		{"one restart", deploy().Change(6*sec, 20*sec, instanceEvery(time.Hour)), "", result.Pass, ""},
 		{"held to the end", slower, "", result.Fail, ""},
 		{"which a gate allows", slower, "p99<3s", result.Pass, ""},

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"gotest.tools/v3/golden"
+
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -30,20 +32,27 @@ type evidenceCase struct {
 	run     *historytest.Run
 	asserts string
 	want    result.Verdict
-	says    string // somewhere in the summary
+	kind    result.Kind // of one of its findings; empty for any
 }
 
+// checkCases holds each case to its verdict and its finding. Their wording is kept in a golden file,
+// which go test -update rewrites.
 func checkCases(t *testing.T, criteria func(*history.Criteria), cases []evidenceCase) {
 	t.Helper()
+	var wording strings.Builder
 	for _, c := range cases {
 		if criteria != nil {
 			criteria(&c.run.Start.Criteria)
 		}
 		s := judged(t, c.run, strings.Fields(c.asserts)...)
-		if s.Verdict != c.want || !strings.Contains(asJSON(t, s), c.says) {
-			t.Errorf("%s: want %s with %q, got %s: %s %q %q", c.name, c.want, c.says, s.Verdict, s.Headline, s.Why, s.Proved)
+		found := s.Find(c.kind)
+		if s.Verdict != c.want || c.kind != "" && found == nil {
+			t.Errorf("%s: want %s with %q, got %s: %v", c.name, c.want, c.kind, s.Verdict, s.Findings)
+		} else if found != nil {
+			fmt.Fprintf(&wording, "%s\n  %s: %s\n", c.name, found.Kind, strings.TrimSpace(found.Text+"\n  "+found.Next))
 		}
 	}
+	golden.Assert(t, wording.String(), t.Name()+".golden")
 }
 
 // only applies a change to every nth request.
@@ -63,6 +72,10 @@ func inClass(name string, change func(*history.Record)) func(*history.Record) {
 	}
 }
 
+func slower(by time.Duration) func(*history.Record) {
+	return func(r *history.Record) { r.Latency += by }
+}
+
 func edited(run *historytest.Run, edit func(*historytest.Run)) *historytest.Run {
 	edit(run)
 	return run
@@ -72,23 +85,23 @@ func TestADeployNeedsEvidenceAfterIt(t *testing.T) {
 	t.Parallel()
 	reused := func(r *history.Record) { r.Mode, r.Conn = history.Reuse, history.ReusedConn }
 	checkCases(t, nil, []evidenceCase{
-		{"healthy", deploy(), "", result.Pass, "279 requests followed the deploy over 14 s, 140 on new connections"},
+		{"healthy", deploy(), "", result.Pass, "load_after_deploy"},
 		{"no request followed", edited(deploy(), func(r *historytest.Run) { r.Records, r.End.Scheduled = r.Records[:100], 100 }),
-			"", result.Inconclusive, "no request followed the deploy"},
+			"", result.Inconclusive, "no_request_after_deploy"},
 		{"a class did not follow", deploy().Change(6*sec, 20*sec, func(r *history.Record) { r.Class = "fast" }),
-			"", result.Inconclusive, "class slow was not sent after the deploy"},
-		{"no new connection followed", deploy().Change(6*sec, 20*sec, reused), "", result.Inconclusive, "no new connection"},
+			"", result.Inconclusive, "class_not_sent"},
+		{"no new connection followed", deploy().Change(6*sec, 20*sec, reused), "", result.Inconclusive, "no_new_connection"},
 		{"new connections were forbidden", edited(deploy().Change(0, 20*sec, reused), func(r *historytest.Run) { r.Start.Load.Conn = history.Reuse }),
-			"", result.Pass, `"flag":"--conn auto"`},
-		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", result.Pass, "nothing showed a change"},
-		{"a lone shard missed a class", historytest.Steady(20, 5*sec).Shard(0, 2), "", result.Pass, "slow: not sent by this shard"},
+			"", result.Pass, "new_connections_unchecked"},
+		{"nothing showed a change", deploy().Change(0, 20*sec, version("")), "", result.Pass, "change_unchecked"},
+		{"a lone shard missed a class", historytest.Steady(20, 5*sec).Shard(0, 2), "", result.Pass, "class_not_sent"},
 		{"a mark of an unknown kind", edited(deploy(), func(r *historytest.Run) { r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x"}) }),
-			"", result.Inconclusive, "cannot judge"},
+			"", result.Inconclusive, "unknown_mark"},
 		{"one that may be ignored", edited(deploy(), func(r *historytest.Run) {
 			r.Marks = append(r.Marks, history.Mark{At: 7 * sec, Kind: "x", Ignorable: true})
 		}), "", result.Pass, ""},
-		{"request 0 twice", edited(deploy(), func(r *historytest.Run) { r.Records[1] = r.Records[0] }), "", result.Inconclusive, "out of place"},
-		{"a request twice, at another time", edited(deploy(), func(r *historytest.Run) { r.Records[8].Seq = 3 }), "", result.Inconclusive, "out of place"},
+		{"request 0 twice", edited(deploy(), func(r *historytest.Run) { r.Records[1] = r.Records[0] }), "", result.Inconclusive, "out_of_place"},
+		{"a request twice, at another time", edited(deploy(), func(r *historytest.Run) { r.Records[8].Seq = 3 }), "", result.Inconclusive, "out_of_place"},
 	})
 }
 
@@ -97,11 +110,11 @@ func TestAToleratedOutageMustEnd(t *testing.T) {
 	steady := func() *historytest.Run { return historytest.Steady(20, 10*sec) }
 	checkCases(t, nil, []evidenceCase{
 		{"it ended", steady().Change(5*sec, 5500*ms, badGateway), "outage<=1s", result.Pass, ""},
-		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", result.Inconclusive, "had no end"},
-		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", result.Inconclusive, "had no end"},
-		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", result.Inconclusive, "had no end"},
+		{"dead for good", steady().Change(9500*ms, 10*sec, badGateway), "outage<=1s", result.Inconclusive, "outage_unended"},
+		{"dead for good, by count", steady().Change(9500*ms, 10*sec, badGateway), "errors<10%", result.Inconclusive, "outage_unended"},
+		{"one of two replicas is", steady().Change(9500*ms, 10*sec, only(2, badGateway)), "outage<=1s", result.Inconclusive, "outage_unended"},
 		{"a rare class is", historytest.Steady(4, 20*sec).Change(5*sec, 19900*ms, inClass("slow", badGateway)).Change(19*sec, 20*sec, func(r *history.Record) { r.Class = "fast"; r.Outcome = history.OK }),
-			"outage<=1s", result.Inconclusive, "outage of slow had no end"},
+			"outage<=1s", result.Inconclusive, "outage_unended"},
 		{"a steady share of errors hits the last request", steady().Change(0, 10*sec, func(r *history.Record) {
 			if r.Seq%20 == 19 {
 				badGateway(r)
@@ -134,19 +147,19 @@ func TestAVersionNeedsEnoughSightings(t *testing.T) {
 	upgraded := func() *historytest.Run { return deploy().Change(6*sec, 20*sec, version("v2")) }
 	onlySlowNamesIt := inClass("fast", version(""))
 	checkCases(t, func(c *history.Criteria) { c.ExpectVersion = "v2" }, []evidenceCase{
-		{"many", upgraded(), "", result.Pass, "only v2 answered the last 280 times; another version on under 4.81% of traffic"},
-		{"twenty", upgraded().Change(0, 10*sec, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", result.Pass, "the last 20 times"},
-		{"nineteen", upgraded().Change(0, 10500*ms, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", result.Inconclusive, "20 are needed"},
-		{"the old one keeps coming back", upgraded().Change(6*sec, 20*sec, only(25, version("v1"))), "", result.Inconclusive, "192 are needed"},
+		{"many", upgraded(), "", result.Pass, "version_alone"},
+		{"twenty", upgraded().Change(0, 10*sec, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", result.Pass, "version_alone"},
+		{"nineteen", upgraded().Change(0, 10500*ms, version("v1")).Change(0, 20*sec, onlySlowNamesIt), "", result.Inconclusive, "few_answers"},
+		{"the old one keeps coming back", upgraded().Change(6*sec, 20*sec, only(25, version("v1"))), "", result.Inconclusive, "few_answers"},
 		{"it came back, long ago", upgraded().Change(6*sec, 8*sec, only(25, version("v1"))), "", result.Pass, ""},
 		{"a replica of a nameless old version is left", upgraded().Change(0, 6*sec, version("")).Change(6*sec, 20*sec, only(4, version(""))),
-			"", result.Inconclusive, "named no version"},
+			"", result.Inconclusive, "many_without_version"},
 		{"every poll says so", polled(func(int) string { return "v2" }), "", result.Pass, ""},
-		{"every second poll fails", polled(func(n int) string { return []string{"v2", ""}[n%2] }), "", result.Inconclusive, "named no version"},
-		{"a document has a version of its own", upgraded().Change(0, 20*sec, inClass("fast", version("7"))), "", result.Inconclusive, "disagreed from the start"},
-		{"one service was left behind", upgraded().Change(0, 20*sec, inClass("fast", version("v1"))), "", result.Fail, "v1 still answered"},
+		{"every second poll fails", polled(func(n int) string { return []string{"v2", ""}[n%2] }), "", result.Inconclusive, "many_without_version"},
+		{"a document has a version of its own", upgraded().Change(0, 20*sec, inClass("fast", version("7"))), "", result.Inconclusive, "classes_disagree"},
+		{"one service was left behind", upgraded().Change(0, 20*sec, inClass("fast", version("v1"))), "", result.Fail, "version_lingered"},
 		{"it was there, and only one class says so", deploy().Change(0, 20*sec, version("v2")).Change(0, 20*sec, onlySlowNamesIt),
-			"", result.Inconclusive, "before the deploy too"},
+			"", result.Inconclusive, "version_was_there"},
 	})
 	for _, c := range []struct {
 		expected, shown string
@@ -169,14 +182,14 @@ func TestAVersionNeedsEnoughSightings(t *testing.T) {
 func TestExpectChange(t *testing.T) {
 	t.Parallel()
 	checkCases(t, func(c *history.Criteria) { c.ExpectChange = true }, []evidenceCase{
-		{"it changed", deploy().Change(6*sec, 20*sec, version("b")), "", result.Pass, "only b answered"},
-		{"it did not", deploy(), "", result.Fail, "never changed"},
-		{"half changed", deploy().Change(6*sec, 20*sec, only(2, version("b"))), "", result.Fail, "still answered"},
-		{"it was rolled back", deploy().Change(6*sec, 8*sec, version("b")), "", result.Fail, "also began with"},
+		{"it changed", deploy().Change(6*sec, 20*sec, version("b")), "", result.Pass, "version_alone"},
+		{"it did not", deploy(), "", result.Fail, "version_never_changed"},
+		{"half changed", deploy().Change(6*sec, 20*sec, only(2, version("b"))), "", result.Fail, "version_lingered"},
+		{"it was rolled back", deploy().Change(6*sec, 8*sec, version("b")), "", result.Fail, "version_is_old"},
 		{"the old one had no name", deploy().Change(0, 6*sec, version("")), "", result.Pass, ""},
-		{"none has", deploy().Change(0, 20*sec, version("")), "", result.Inconclusive, "--version-url"},
+		{"none has", deploy().Change(0, 20*sec, version("")), "", result.Inconclusive, "no_version"},
 		{"none was seen before", deploy().Change(0, 6*sec, func(r *history.Record) { r.Class, r.Version = "fast", "" }).
-			Change(0, 20*sec, inClass("fast", version(""))), "", result.Inconclusive, "before the deploy"},
+			Change(0, 20*sec, inClass("fast", version(""))), "", result.Inconclusive, "no_version_before"},
 	})
 }
 
@@ -185,14 +198,13 @@ func TestALongStallFailsADeploy(t *testing.T) {
 	stalled := func(length time.Duration) *historytest.Run {
 		return deploy().Change(5500*ms, 5500*ms+length, heldUntil(5500*ms+length, 1))
 	}
-	slower := func(by time.Duration) func(*history.Record) { return func(r *history.Record) { r.Latency += by } }
 	checkCases(t, nil, []evidenceCase{
-		{"short", stalled(4 * sec), "", result.Pass, "stall of 4 s"},
-		{"long", stalled(7 * sec), "", result.Fail, `"headline":"a stall held a request`},
+		{"short", stalled(4 * sec), "", result.Pass, ""},
+		{"long", stalled(7 * sec), "", result.Fail, "stall"},
 		{"long, and allowed", stalled(7 * sec), "stall<10s", result.Pass, ""},
 		{"covered by max", stalled(7 * sec), "max<10s", result.Pass, ""},
-		{"raised by outage", stalled(7 * sec), "outage<=8s", result.Pass, "stall\\u003c=8s"},
-		{"allowed for one class only", stalled(7 * sec), "slow.max<10s", result.Fail, "fast.stall"},
+		{"raised by outage", stalled(7 * sec), "outage<=8s", result.Pass, ""},
+		{"allowed for one class only", stalled(7 * sec), "slow.max<10s", result.Fail, "stall"},
 		{"a class that is always slow", deploy().Change(0, 20*sec, inClass("slow", slower(8*sec))), "", result.Pass, ""},
 		{"a class that is erratic all along", deploy().Change(0, 20*sec, only(7, slower(4*sec))).Change(9*sec, 9100*ms, slower(4*sec)),
 			"", result.Pass, ""},
@@ -200,10 +212,23 @@ func TestALongStallFailsADeploy(t *testing.T) {
 		{"no deploy is judged", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "", result.Pass, ""},
 		{"but a gate asks", historytest.Steady(20, 20*sec).Change(5*sec, 12*sec, heldUntil(12*sec, 1)), "stall<2s", result.Fail, ""},
 	})
+	if s := judged(t, stalled(4*sec)); len(s.Stalls) != 1 || s.Stalls[0].Length().Round(sec) != 4*sec {
+		t.Errorf("stalls: %v", s.Stalls)
+	}
+	for written, implied := range map[string]string{"outage<=8s": "stall<=8s", "slow.max<10s": "fast.stall<=5s"} {
+		s := judged(t, stalled(7*sec), written)
+		if !slices.ContainsFunc(s.Asserts, func(a result.Assert) bool { return a.Expr == implied }) {
+			t.Errorf("%s implies %v", written, s.Asserts)
+		}
+	}
+}
+
+func TestAStallIsNoQuietEnd(t *testing.T) {
+	t.Parallel()
 	checkCases(t, func(c *history.Criteria) { c.StableFor = 5 * sec }, []evidenceCase{
-		{"held requests are no quiet", deploy().Change(14*sec, 17*sec, heldUntil(17*sec, 1)), "", result.Inconclusive, "that is no quiet"},
+		{"held requests are no quiet", deploy().Change(14*sec, 17*sec, heldUntil(17*sec, 1)), "", result.Inconclusive, "late_stall"},
 		{"one slow request is", deploy().Change(17*sec, 17050*ms, slower(2*sec)), "", result.Pass, ""},
-		{"a stall with no command", historytest.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", result.Fail, "a stall held"},
+		{"a stall with no command", historytest.Steady(20, 20*sec).Change(3*sec, 10*sec, heldUntil(10*sec, 1)), "", result.Fail, "stall"},
 	})
 }
 
@@ -218,7 +243,7 @@ func TestLatencyGatesLeaveOutTheSetUpOfOurOwnNewConnections(t *testing.T) {
 		}
 	}
 	checkCases(t, nil, []evidenceCase{
-		{"left out", deploy().Change(0, 20*sec, setUp(200*ms)), "fast.p99<50ms", result.Pass, "without the set-up"},
+		{"left out", deploy().Change(0, 20*sec, setUp(200*ms)), "fast.p99<50ms", result.Pass, ""},
 		{"asked for", edited(deploy().Change(0, 20*sec, setUp(200*ms)), func(r *historytest.Run) { r.Start.Load.Conn = history.Both }),
 			"fast.p99<50ms", result.Fail, ""},
 		{"a held handshake", deploy().Change(0, 20*sec, setUp(200*ms)).Change(6*sec, 7*sec, setUp(9*sec)), "max<2s", result.Fail, ""},
@@ -246,9 +271,6 @@ func TestACutRequestIsDatedByItsFailure(t *testing.T) {
 	if want := "11 s to 13 s at 2026-01-02T03:04:16.000Z, 15 s to 17 s at 2026-01-02T03:04:20.000Z"; strings.Join(got, ", ") != want {
 		t.Errorf("outages: %q", got)
 	}
-	if want := "502 in 2 outages of up to 2 s, from 1 s after the deploy began"; !strings.HasSuffix(s.Headline, want) {
-		t.Errorf("headline: %s", s.Headline)
-	}
 }
 
 func TestAVersionsSpansBreakAtARollback(t *testing.T) {
@@ -261,7 +283,7 @@ func TestAVersionsSpansBreakAtARollback(t *testing.T) {
 	if strings.Join(got, ", ") != "v1 from 0s, v2 from 6s, v1 from 12s" {
 		t.Errorf("spans: %q", got)
 	}
-	if v2 := s.Versions[1]; v2.Counts.OK != 120 || !strings.Contains(v2.Difference, "clearly slower than v1") || s.Versions[0].Difference != "" {
+	if v2 := s.Versions[1]; v2.Counts.OK != 120 || v2.Difference == "" || s.Versions[0].Difference != "" {
 		t.Error(asJSON(t, s.Versions))
 	}
 }
@@ -278,23 +300,27 @@ func TestBlame(t *testing.T) {
 	steady := func() *historytest.Run { return historytest.Steady(20, 20*sec) }
 	idleClosed := func() *historytest.Run { return deploy().Change(5500*ms, 5700*ms, lost(history.IdleClose, false)) }
 	checkCases(t, nil, []evidenceCase{
-		{"only idle closes", idleClosed(), "", result.Fail, "browsers and most libraries would have lost nothing, and --stale redial"},
-		{"every cause", idleClosed().Change(7*sec, 7100*ms, lost(history.Race, false)).Change(8*sec, 8050*ms, lost(history.InFlight, true)),
-			"", result.Fail, `"clients":{"simple":7,"careful":3,"resending":1}`},
-		{"causes were not kept", deploy().Change(7*sec, 7100*ms, lost("", false)), "", result.Fail, `"clients":null`},
-		{"logged out", deploy().Change(6*sec, 20*sec, status(302)), "", result.Fail, "sessions were lost"},
-		{"a token expired", steady().Change(9*sec, 20*sec, status(401)), "", result.Fail, `"headline":"credentials stopped working 9 s into`},
-		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", result.Fail, "keep-alive time"},
-		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", result.Fail, "limit_req"},
-		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", result.Fail, `"headline":"503 for 6 s from the moment the deploy began"`},
+		{"only idle closes", idleClosed(), "", result.Fail, "idle_closes"},
+		{"logged out", deploy().Change(6*sec, 20*sec, status(302)), "", result.Fail, "requests_failed"},
+		{"a token expired", steady().Change(9*sec, 20*sec, status(401)), "", result.Fail, "requests_failed"},
+		{"lone 502s", steady().Change(sec, 20*sec, only(97, badGateway)), "", result.Fail, "requests_failed"},
+		{"a rate limit", steady().Change(0, 20*sec, only(2, status(503))), "", result.Fail, "requests_failed"},
+		{"no backend", deploy().Change(5*sec, 11*sec, status(503)), "", result.Fail, "requests_failed"},
 		{"the stack is evident", edited(deploy().Change(5*sec, 7*sec, badGateway), func(r *historytest.Run) { r.Marks[0].Text = "php-fpm" }),
-			"", result.Fail, "docs/recipes.md#php-fpm"},
+			"", result.Fail, "requests_failed"},
 		{"one address", steady().Change(0, 20*sec, func(r *history.Record) {
 			if r.Address = fmt.Sprintf("127.0.0.%d:80", 1+r.Seq%2); r.Seq%2 == 1 {
 				status(503)(r)
 			}
-		}), "", result.Fail, "Only 127.0.0.2:80 failed"},
+		}), "", result.Fail, "requests_failed"},
 	})
+	everyCause := idleClosed().Change(7*sec, 7100*ms, lost(history.Race, false)).Change(8*sec, 8050*ms, lost(history.InFlight, true))
+	if c := judged(t, everyCause).Clients; c == nil || *c != (result.Clients{Simple: 7, Careful: 3, Resending: 1}) {
+		t.Errorf("clients: %v", c)
+	}
+	if c := judged(t, deploy().Change(7*sec, 7100*ms, lost("", false))).Clients; c != nil {
+		t.Errorf("clients, though the causes were not kept: %v", c)
+	}
 }
 
 func TestOutputStandsBesideWhatItExplains(t *testing.T) {

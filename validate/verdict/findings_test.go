@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"gotest.tools/v3/golden"
+
+	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -30,17 +33,9 @@ func TestTheStoryOfADeploy(t *testing.T) {
 		Change(11100*ms, 30*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	run.Start.Criteria.ExpectVersion, run.Start.Criteria.StableFor = "v2", 15*sec
 	s := judged(t, run, "errors<1%")
-	want := []string{
-		"2 s: outage of 50 ms: 1 request failed (502)",
-		"10 s: the deploy began",
-		"10.2 s: outage of 100 ms: 2 reused connections were closed",
-		"10.5 s: the deploy command succeeded after 500 ms",
-		"11.1 s: v1 → v2",
-		"11.1 s: a new instance answered",
-		"30 s: stable for 15 s",
-	}
-	if got := storyOf(s); !slices.Equal(got, want) || s.Verdict != result.Pass || len(s.Warnings) > 0 {
-		t.Errorf("story %q, why %q, warnings %q", got, s.Why, s.Warnings)
+	golden.Assert(t, strings.Join(storyOf(s), "\n")+"\n", t.Name()+".golden")
+	if s.Verdict != result.Pass || len(s.Findings) > 0 {
+		t.Errorf("findings: %v", s.Findings)
 	}
 	if got := asJSON(t, s.Change); got != `{"start_ms":10000,"end_ms":11100}` {
 		t.Errorf("the change was %s", got)
@@ -62,14 +57,8 @@ func TestADeployComesBeforeWhatItDidToRequestsInFlight(t *testing.T) {
 		Change(6500*ms, 10*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	s := judged(t, run)
 	s.Story = slices.DeleteFunc(s.Story, func(e result.Event) bool { return e.Kind == result.EventStall })
-	want := []string{
-		"6 s: the deploy began",
-		"6.1 s: outage of 50 ms: 2 requests failed (502)",
-		"6.5 s: v1 → v2",
-		"6.5 s: a new instance answered",
-		"7 s: the deploy command succeeded after 1 s",
-	}
-	if got, p := storyOf(s), s.Classes["fast"].Phases; !slices.Equal(got, want) || p.Before.Counts.Errors() != 0 || p.During.Counts.HTTP != 2 {
+	want := []string{"6 s: deploy", "6.1 s: outage", "6.5 s: version", "6.5 s: instance", "7 s: deploy"}
+	if got, p := eventsOf(s), s.Classes["fast"].Phases; !slices.Equal(got, want) || p.Before.Counts.Errors() != 0 || p.During.Counts.HTTP != 2 {
 		t.Errorf("story %q, phases %s", got, asJSON(t, p))
 	}
 }
@@ -129,7 +118,7 @@ func TestStallsAreFound(t *testing.T) {
 			if first := s.Stalls[0]; first.Start != result.Millis(10*sec) || (time.Duration(first.End)-14*sec).Abs() > 10*ms {
 				t.Errorf("%v rps, 1 in %d held: %v", rps, oneIn, first)
 			}
-			wantText(t, "story", storyOf(s), "10 s: stall of 4 s")
+			wantText(t, "story", eventsOf(s), "10 s: stall")
 		}
 	}
 	if s := judged(t, historytest.Steady(20, 10*sec).Change(8*sec, 10*sec, heldUntil(10*sec, 1))); len(s.Stalls) != 1 {
@@ -140,11 +129,11 @@ func TestStallsAreFound(t *testing.T) {
 func TestWhatIsNoStall(t *testing.T) {
 	t.Parallel()
 	slower := judged(t, historytest.Steady(20, 30*sec).Change(10*sec, 30*sec, func(r *history.Record) { r.Latency += 2 * sec }))
-	wantText(t, "story", storyOf(slower), "10 s: slower to the end")
+	wantText(t, "story", eventsOf(slower), "10 s: note")
 	lagging := judged(t, historytest.Steady(20, 30*sec).Change(10*sec, 12*sec, func(r *history.Record) {
 		r.Lag, r.Latency = r.Lag+12*sec-r.Due, r.Latency+12*sec-r.Due
 	}))
-	wantText(t, "warnings", lagging.Warnings, "started late")
+	wantFinding(t, lagging, result.LevelWarning, "started_late")
 	if len(slower.Stalls)+len(lagging.Stalls) > 0 {
 		t.Error(slower.Stalls, lagging.Stalls)
 	}
@@ -164,7 +153,7 @@ func TestWhatIsNoStall(t *testing.T) {
 		seed.Seed(1, 2) // for each kind, since they come in any order
 		for i := range 12 {
 			run := historytest.Steady([]float64{5, 20, 100}[i%3], 30*sec).Change(0, 30*sec, func(r *history.Record) { r.Latency = latency().Round(ms) })
-			if s := judged(t, run); len(s.Stalls) > 0 || strings.Contains(fmt.Sprint(s.Story), "slower") {
+			if s := judged(t, run); len(s.Stalls) > 0 || strings.Contains(fmt.Sprint(eventsOf(s)), "note") {
 				t.Errorf("%s, run %d: %q", name, i, storyOf(s))
 			}
 		}
@@ -211,7 +200,7 @@ func TestExpectVersion(t *testing.T) {
 func TestOnlyARealComebackIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	s := judged(t, historytest.Steady(20, 20*sec).Change(5*sec, 7*sec, version("v2")))
-	wantText(t, "warnings", s.Warnings, "v1 came back 7 s into the run")
+	wantFinding(t, s, result.LevelWarning, "version_came_back")
 
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20 {
@@ -277,7 +266,7 @@ func TestStability(t *testing.T) {
 			t.Errorf("%s: restarts %s", c.name, got)
 		}
 		if c.want == "unverified pass" {
-			wantText(t, "warnings", s.Warnings, "unverified")
+			wantFinding(t, s, result.LevelWarning, "stability_unverified")
 		}
 	}
 }
@@ -364,6 +353,16 @@ func TestWarningsAndCaveats(t *testing.T) {
 	}
 	misspelt := historytest.Steady(20, sec).Change(0, ms, func(r *history.Record) { r.Class = "Slow" })
 	misspelt.Start = history.Start{}
-	wantText(t, "warnings", judged(t, misspelt).Warnings, `"Slow" and "slow" look alike`)
-	wantText(t, "warnings", judged(t, historytest.Steady(20, 5*sec).Deploy(sec, 2*sec, 0)).Warnings, "may have done nothing")
+	wantFinding(t, judged(t, misspelt), result.LevelWarning, "classes_alike")
+	wantFinding(t, judged(t, historytest.Steady(20, 5*sec).Deploy(sec, 2*sec, 0)), result.LevelWarning, "version_unchanged")
+}
+
+func TestAnEventThatDescribesItselfJoinsTheStory(t *testing.T) {
+	t.Parallel()
+	run := historytest.Steady(20, 5*sec)
+	eviction := &reporttest.Eviction{}
+	run.Marks = []history.Mark{{At: 2 * sec, Kind: eviction.Kind(), Event: eviction, Ignorable: true}}
+	if s := judged(t, run); !slices.Equal(eventsOf(s), []string{"2 s: note"}) || s.Verdict != result.Pass {
+		t.Error(s.Verdict, s.Story)
+	}
 }

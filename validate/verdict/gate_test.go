@@ -99,7 +99,7 @@ func TestAGateWithNoSamplesIsInconclusive(t *testing.T) {
 		}
 	}
 	run.Start.Load.Classes = nil
-	wantText(t, "why", judged(t, run, "other.errors==0").Why, "no request has the class other")
+	wantFinding(t, judged(t, run, "other.errors==0"), result.LevelInconclusive, "no_such_class")
 }
 
 func TestBrokenOnlyForGood(t *testing.T) {
@@ -126,7 +126,7 @@ func TestConfirmedRetries(t *testing.T) {
 	t.Parallel()
 	run := historytest.Steady(20, 5*sec)
 	run.Start.Load.AttemptsHeader = "X-Upstream"
-	wantText(t, "why", judged(t, run).Why, "no response had a readable X-Upstream header")
+	wantFinding(t, judged(t, run), result.LevelInconclusive, "attempts_unseen")
 
 	run.Change(0, 4*sec, func(r *history.Record) { r.Retries = 0 })
 	if s := judged(t, run, "retries==0"); s.Verdict != result.Inconclusive || *s.Retries.Confirmed != 0 {
@@ -137,7 +137,7 @@ func TestConfirmedRetries(t *testing.T) {
 	if s.Verdict != result.Pass || *s.Retries.Confirmed != 2 || s.Retries.ConfirmedIDs[1] != run.Records[21].ID {
 		t.Error(s.Why, asJSON(t, s.Retries))
 	}
-	wantText(t, "why", judged(t, run, "retries==0").Why, "2 of 100 requests had a retry confirmed")
+	wantFinding(t, judged(t, run, "retries==0"), result.LevelFail, "retries")
 }
 
 func TestExecutedTwice(t *testing.T) {
@@ -191,8 +191,8 @@ func TestSuspicionFailsOnlyAGateThatAsks(t *testing.T) {
 	if n := s.Retries.Suspected; s.Verdict != result.Pass || n == nil || *n < 28 || *n > 30 || len(s.Retries.SuspectedIDs) != int(*n) {
 		t.Fatal(s.Why, asJSON(t, s.Retries))
 	}
-	if story := storyOf(s); len(story) != 1 || !strings.Contains(story[0], "retries suspected in slow") {
-		t.Errorf("story: %q", story)
+	if story := s.Story; len(story) != 1 || story[0].Kind != result.EventRetry {
+		t.Errorf("story: %v", story)
 	}
 	if s := judged(t, run, "suspected_retries==0"); s.Verdict != result.Fail {
 		t.Error(s.Verdict)

@@ -1,7 +1,6 @@
 package verdict_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -46,40 +45,40 @@ func TestAStreamsHistoryPassesOnlyOnEvidenceAndFailsOnlyOnTheServersFaults(t *te
 	for name, c := range map[string]struct {
 		events []streamEvent
 		want   result.Verdict
-		why    string
+		why    result.Kind
 	}{
 		"held":      {[]streamEvent{{0, opened}, {20, held}}, result.Pass, ""},
-		"no events": {nil, result.Inconclusive, "never opened"},
-		"no end":    {[]streamEvent{{0, opened}}, result.Inconclusive, "does not account"},
+		"no events": {nil, result.Inconclusive, "streams_never_opened"},
+		"no end":    {[]streamEvent{{0, opened}}, result.Inconclusive, "streams_unreported"},
 		"a lost event": {
-			[]streamEvent{{0, opened}, {5, opened}, {20, held}}, result.Inconclusive, "does not account",
+			[]streamEvent{{0, opened}, {5, opened}, {20, held}}, result.Inconclusive, "streams_unreported",
 		},
 		"an unknown end": {
-			[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, result.Fail, "cut",
+			[]streamEvent{{0, opened}, {5, streamEnd("new")}, {6, opened}, {20, held}}, result.Fail, "streams_cut",
 		},
-		"slow to return": {[]streamEvent{{0, opened}, {5, closed}, {11, opened}, {20, held}}, result.Fail, "6 s"},
+		"slow to return": {[]streamEvent{{0, opened}, {5, closed}, {11, opened}, {20, held}}, result.Fail, "reconnect"},
 		"told to wait":   {[]streamEvent{{0, opened}, {5, toldToWait}, {14, opened}, {20, held}}, result.Pass, ""},
-		"gone for good":  {[]streamEvent{{0, opened}, {5, closed}}, result.Fail, "15 s"},
+		"gone for good":  {[]streamEvent{{0, opened}, {5, closed}}, result.Fail, "reconnect"},
 		"late at first": {
-			[]streamEvent{{0, &history.StreamFailed{}}, {9, opened}, {20, held}}, result.Fail, "9 s",
+			[]streamEvent{{0, &history.StreamFailed{}}, {9, opened}, {20, held}}, result.Fail, "reconnect",
 		},
 		"out of ports": {
 			[]streamEvent{{0, opened}, {5, closed}, {6, &history.StreamFailed{Local: true}}, {15, opened}, {20, held}},
-			result.Inconclusive, "on this machine",
+			result.Inconclusive, "streams_local",
 		},
 		"paused while down": {
 			[]streamEvent{{0, opened}, {5, closed}, {15, paused}, {15, opened}, {20, held}},
-			result.Inconclusive, "did not run for 10 s",
+			result.Inconclusive, "streams_paused",
 		},
 		"dropped while paused": {
 			[]streamEvent{{0, opened}, {15, paused}, {15, streamEnd(history.StreamPaused)}, {16, opened}, {20, held}},
-			result.Inconclusive, "did not run for 10 s",
+			result.Inconclusive, "streams_paused",
 		},
 		"paused to no effect": {[]streamEvent{{0, opened}, {15, paused}, {20, held}}, result.Pass, ""},
 	} {
 		s := judgeStream(t, 20*time.Second, c.events)
-		if why := strings.Join(s.Why, "; "); s.Verdict != c.want || !strings.Contains(why, c.why) {
-			t.Errorf("%s: got %s: %s", name, s.Verdict, why)
+		if s.Verdict != c.want || c.why != "" && s.Find(c.why) == nil {
+			t.Errorf("%s: got %s: %v", name, s.Verdict, s.Findings)
 		}
 	}
 }

@@ -20,7 +20,6 @@ type historyChecker struct {
 	warnings    []string
 	notes       []result.Event
 	failedFast  []result.Event
-	knownKind   history.MarkKind // of the latest event, to save looking it up again
 }
 
 // NewHistoryChecker returns a checker that checks that the history is the whole of one run, and that every mark
@@ -49,10 +48,11 @@ func (c *historyChecker) AddMark(m *history.Mark) {
 		}
 		c.shardFaults[m.Shard] = fault
 	default:
-		if m.Kind != c.knownKind && history.NewEvent(m.Kind) != nil {
-			c.knownKind = m.Kind
+		if d := m.Describe(); d.InStory {
+			note.Text, note.Harm = d.Text, d.Severity == history.Harmful
+			c.notes = timeline.AppendNew(c.notes, note)
 		}
-		if (m.Kind != c.knownKind || m.Event == nil) && !m.Ignorable {
+		if (m.Event == nil || history.NewEvent(m.Kind) == nil) && !m.Ignorable {
 			c.gaps = timeline.AppendNew(c.gaps, *check.Findingf("unknown_mark",
 				"the history holds a mark of the kind %.40q, which this loadcheck cannot judge: use a newer one",
 				m.Kind))
