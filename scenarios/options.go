@@ -221,7 +221,7 @@ func deployCriteria(c *history.Criteria) []*option.Option {
 	}}
 }
 
-// evidenceOptions say where the service shows what a deploy did to it.
+// evidenceOptions say where to read the service's version, its instance and the proxy's retries.
 func evidenceOptions(load *loadgen.Config) []*option.Option {
 	rules := &load.Rules
 	return []*option.Option{{

@@ -11,15 +11,13 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios/internal/curl"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
-	"github.com/loadcheck/loadcheck/scenarios/internal/mix"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
-	"github.com/loadcheck/loadcheck/scenarios/internal/targets"
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 	"github.com/loadcheck/loadcheck/validate"
 )
 
-// requestSources is all that says which requests a run sends.
+// requestSources holds the inputs that decide which requests a run sends.
 type requestSources struct {
 	url         *url.URL // from the command line
 	mix         string
@@ -49,25 +47,24 @@ func (from *requestSources) list(reader *files.Reader) ([]request.Request, error
 	case from.targetsPath != "" && base == nil && from.scenario.Login != nil:
 		return nil, errors.New("--targets replaces the scenario's url, which its login needs: give a URL too")
 	case from.targetsPath != "":
-		return targets.Read(reader, from.targetsPath, base)
+		return readTargets(reader, from.targetsPath, base)
 	case base == nil && needsBase:
 		return nil, errNoTarget
 	case base == nil || request.IsWebSocket(base):
 		return nil, nil
 	case inScenario != nil && from.mix != "":
-		return mix.Reweigh(inScenario, from.mix)
+		return applyMix(inScenario, from.mix)
 	case inScenario != nil:
 		return inScenario, nil
 	case from.mix != "":
-		return mix.Requests(base, from.mix)
+		return mixRequests(base, from.mix)
 	}
 	return []request.Request{{}}, nil
 }
 
 var errNoTarget = errors.New("there is no target: give a URL, or a url in the scenario")
 
-// compiler returns what puts the scenario's defaults under each request, and
-// the flags over it.
+// compiler returns a Compiler in which a request overrides the scenario's defaults, and flags override both.
 func (s *Settings) compiler() *request.Compiler {
 	from := &s.requests
 	defaults := from.scenario.Defaults

@@ -1,10 +1,9 @@
 // Package scenarios turns what users write into the Plan of a run. The formats are
 // described in docs/scenarios.md, and the YAML files in this folder are examples.
 //
-// One table of options (options.go) serves both as flags and as a scenario's
-// keys. Flags are set first, and the file then fills in only what they left
-// alone. The packages below this one each read one way of writing requests, and
-// all return a request.Request.
+// One table of options (options.go) serves both as flags and as a scenario's keys. Flags are set first, and the file
+// then fills in only what they left alone. A scenario, curl's flags, --mix and --targets each give requests as
+// request.Request, which requests.go compiles for the engine.
 package scenarios
 
 import (
@@ -16,6 +15,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
+	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios/internal/curl"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
@@ -23,7 +23,41 @@ import (
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
-// Settings is everything that was said about a run.
+// ReadPlan returns the whole run that a scenario file describes.
+// Its duration is zero unless the file gives one.
+func ReadPlan(path string) (Plan, error) {
+	s := New(nil)
+	s.scenarioPath = path
+	err := s.complete()
+	if !s.Options.Given("dur") && !s.Options.Given("stages") {
+		s.plan.Load.Duration = 0
+	}
+	return s.plan, err
+}
+
+// Load returns only the load of a scenario file, for loadgen.Run. Its ${NAME}
+// variables are taken from the environment.
+//
+// To act on the keys deploy, follow, wait-ready and fail-fast, use the package
+// loadcheck. If the file has a deploy, a run of this Config cannot pass by itself.
+func Load(path string) (loadgen.Config, error) {
+	s := New(nil)
+	s.scenarioPath = path
+	err := s.complete()
+	load := s.plan.Load
+	if load.Duration == 0 { // nothing here runs the deploy whose settling would end the run
+		load.Duration = loadgen.DefaultConfig().Duration
+	}
+	// Only the caller can run the deploy. Unless it marks one, the run cannot pass.
+	if s.plan.HasDeploy() {
+		load.Criteria.Deploy = true
+		load.Warnings = append(load.Warnings,
+			"the scenario has a deploy command, which loadgen.Run does not run: the package loadcheck does")
+	}
+	return load, err
+}
+
+// Settings collects the flags and the files of a run, and makes its Plan of them.
 type Settings struct {
 	Options   option.Table
 	Files     *files.Reader

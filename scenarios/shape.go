@@ -40,7 +40,7 @@ func parseStage(text string) (loadgen.Stage, error) {
 	return loadgen.Stage{From: from, To: to, Duration: duration}, nil
 }
 
-// shapeLoad settles the stages, the rate after them and the run's length.
+// shapeLoad works out the stages, the rate after them and the run's length.
 func shapeLoad(plan *Plan, ramp time.Duration, options option.Table) error {
 	cfg := &plan.Load
 	if len(cfg.Stages) > 0 && ramp > 0 {

@@ -66,8 +66,8 @@ func (f *streamFlags) list(inScenario []request.Stream, target *url.URL) []reque
 	return streams
 }
 
-// apply gives a stream what the options say of all streams. A flag overrides
-// the stream's own setting, and a key yields to it.
+// apply gives a stream the options that are common to all streams. As flags they override the stream's own
+// settings, and as keys they are only defaults.
 func (f *streamFlags) apply(s *loadgen.Stream, options option.Table) {
 	if s.Count == 0 || options.GivenAsFlag("streams") {
 		s.Count = f.count

@@ -94,7 +94,7 @@ func originOf(scheme, host string) string {
 	return scheme + "://" + strings.TrimSuffix(strings.ToLower(host), port)
 }
 
-func holdsAccessLine(head []byte) bool {
+func containsAccessLine(head []byte) bool {
 	for line := range bytes.Lines(head) {
 		if _, ok := parseAccess(line); ok {
 			return true
@@ -164,17 +164,17 @@ func (d *draft) countAccess(routes *routeCounter, a access) {
 	a.target, _, _ = strings.Cut(a.target, "#")
 	switch {
 	case !strings.HasPrefix(a.target, "/") || len(a.target) > maxTarget || !plainMethod.MatchString(a.method):
-		d.leaveOut(1, "not a method and a path, or a very long path")
+		d.skip(1, "not a method and a path, or a very long path")
 	case strings.Contains(a.target, "%") && !isValidTarget(a.target):
-		d.leaveOut(1, invalidURL)
+		d.skip(1, invalidURL)
 	case a.status == http.StatusSwitchingProtocols:
-		d.leaveOut(1, "WebSockets, which --stream checks")
+		d.skip(1, "WebSockets, which --stream checks")
 	case a.status/100 == 4:
-		d.leaveOut(1, "answered with 4xx")
+		d.skip(1, "answered with 4xx")
 	case !isRead(a.method) && !d.options.Writes:
-		d.leaveOut(1, "not GET or HEAD; --writes keeps them")
+		d.skip(1, "not GET or HEAD; --writes keeps them")
 	case !d.options.Static && hasStaticName(a.target) && hashedName.MatchString(a.target):
-		d.leaveOut(1, "static files whose names change with a deploy; --static keeps them")
+		d.skip(1, "static files whose names change with a deploy; --static keeps them")
 	default:
 		routes.count(a)
 	}

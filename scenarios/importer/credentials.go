@@ -14,7 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
-// isSecret goes by a header's or a field's name. A long "code" is OAuth's, and "max_tokens" is a count.
+// isSecret decides by a header's or a field's name. A long "code" is OAuth's, and "max_tokens" is a count.
 func isSecret(name, value string) bool {
 	name = upperSnake(name)
 	if value == "" || strings.HasSuffix(name, "_TOKENS") && len(value) < 8 {
@@ -40,25 +40,25 @@ var (
 	multipartField = regexp.MustCompile(`(?s)form-data; name="([^"]*)".*?\r?\n\r?\n(.*?)\r?\n--`)
 )
 
-// hideCredentials replaces each credential by a variable. It first finds them by their names, and then looks for the
+// extractCredentials replaces each credential by a variable. It first finds them by their names, and then looks for the
 // same values in every other place.
-func (d *draft) hideCredentials() {
-	d.hideUsers()
+func (d *draft) extractCredentials() {
+	d.extractBasicAuth()
 	for _, c := range d.calls {
-		d.hideNamed(c)
+		d.extractByName(c)
 	}
 	vs := d.variables
 	for _, c := range d.calls {
 		c.rewrite(func(text string) string {
 			return secret.Shape.ReplaceAllStringFunc(text, func(token string) string {
-				return vs.hide(token, "TOKEN", "a token or key in a request")
+				return vs.placeholderFor(token, "TOKEN", "a token or key in a request")
 			})
 		})
 	}
 	repeats := d.repeatedSecrets()
 	for _, c := range d.calls {
 		c.rewrite(repeats.Replace)
-		if c.Name != "" && vs.areIn(repeats.Replace(c.Name)) {
+		if c.Name != "" && vs.occurIn(repeats.Replace(c.Name)) {
 			c.Name = ""
 		}
 	}
@@ -89,7 +89,7 @@ func (d *draft) repeatedSecrets() *strings.Replacer {
 		for cookie := range strings.SplitSeq(v.secret, ";") {
 			name, value, _ := strings.Cut(strings.TrimSpace(cookie), "=")
 			if len(value) >= shortCookie || len(value) >= shortSecret && isSecret(name, value) {
-				vs.hide(value, name, "the value of the cookie "+plainName(name))
+				vs.placeholderFor(value, name, "the value of the cookie "+sanitizeName(name))
 			}
 		}
 	}
@@ -97,14 +97,14 @@ func (d *draft) repeatedSecrets() *strings.Replacer {
 	slices.SortStableFunc(secrets, func(a, b *variable) int { return cmp.Compare(len(b.secret), len(a.secret)) })
 	var pairs []string
 	for _, v := range secrets {
-		pairs = append(pairs, v.secret, v.standIn, url.QueryEscape(v.secret), v.standIn)
+		pairs = append(pairs, v.secret, v.placeholder, url.QueryEscape(v.secret), v.placeholder)
 	}
 	return strings.NewReplacer(pairs...)
 }
 
-// hideUsers handles basic authentication. A user that all calls share goes in the scenario's URL, where its password
-// can be given as it is. Others need a header each.
-func (d *draft) hideUsers() {
+// extractBasicAuth puts a user that all calls share in the scenario's URL, where its password can be given as it is.
+// Others need a header each.
+func (d *draft) extractBasicAuth() {
 	shared := !slices.ContainsFunc(d.calls, func(c *call) bool {
 		return c.user == nil || c.user.String() != d.calls[0].user.String() || c.Header["Authorization"] != nil
 	})
@@ -118,80 +118,81 @@ func (d *draft) hideUsers() {
 		switch {
 		case c.Header["Authorization"] != nil: // as with curl, the header wins
 			c.user = nil
-		case !shared || vs.isOne(d.origin):
+		case !shared || vs.isPlaceholder(d.origin):
 			encoded := base64.StdEncoding.EncodeToString([]byte(name + ":" + password))
-			c.addHeader("Authorization", "Basic "+vs.hide(encoded, "BASIC_AUTH", "USER:PASSWORD in base64"))
+			c.addHeader("Authorization", "Basic "+vs.placeholderFor(encoded, "BASIC_AUTH", "USER:PASSWORD in base64"))
 			c.user = nil
 		case password == "":
-			c.user = url.UserPassword(vs.hide(name, "API_KEY", "the user of basic authentication"), "")
+			c.user = url.UserPassword(vs.placeholderFor(name, "API_KEY", "the user of basic authentication"), "")
 		default:
-			c.user = url.UserPassword(name, vs.hide(password, "PASSWORD", "the password of basic authentication"))
+			password = vs.placeholderFor(password, "PASSWORD", "the password of basic authentication")
+			c.user = url.UserPassword(name, password)
 		}
 	}
 }
 
-func (d *draft) hideNamed(c *call) {
+func (d *draft) extractByName(c *call) {
 	vs := d.variables
-	c.Path.Value = d.hideInURL(c.Path.Value)
+	c.Path.Value = d.extractFromURL(c.Path.Value)
 	for _, name := range slices.Sorted(maps.Keys(c.Header)) {
 		for i, value := range c.Header[name] {
-			c.Header[name][i].Value = d.hideInHeader(name, value.Value)
+			c.Header[name][i].Value = d.extractFromHeader(name, value.Value)
 		}
 	}
 	if c.BodyText == nil {
 		return
 	}
 	body := c.BodyText.Value
-	body = d.hideFields(body, jsonField, "the body's field", fromJSON)
-	body = d.hideFields(body, quotedField, "the body's field", asWritten)
-	body = d.hideFields(body, multipartField, "the form's field", asWritten)
-	body = d.hideFields(body, xmlField, "the body's element", asWritten)
+	body = d.extractFields(body, jsonField, "the body's field", fromJSON)
+	body = d.extractFields(body, quotedField, "the body's field", asWritten)
+	body = d.extractFields(body, multipartField, "the form's field", asWritten)
+	body = d.extractFields(body, xmlField, "the body's element", asWritten)
 	if !json.Valid([]byte(vs.replace(body, func(*variable) string { return "0" }))) {
-		body = d.hideFields(body, formField, "the form's field", fromForm)
+		body = d.extractFields(body, formField, "the form's field", fromForm)
 	}
-	c.BodyText.Value = d.hidePasswordsInURLs(body)
+	c.BodyText.Value = d.extractURLPasswords(body)
 }
 
-func (d *draft) hideInHeader(name, value string) string {
+func (d *draft) extractFromHeader(name, value string) string {
 	vs := d.variables
-	meaning := "the " + name + " header"
+	description := "the " + name + " header"
 	scheme := authScheme.FindStringSubmatch(value)
 	switch {
-	case name == "Cookie" && vs.areIn(value):
+	case name == "Cookie" && vs.occurIn(value):
 		cookies := strings.Split(value, ";")
 		for i, cookie := range cookies {
 			if name, value, ok := strings.Cut(cookie, "="); ok {
-				cookies[i] = name + "=" + vs.hide(value, name, "the value of the cookie "+plainName(name))
+				cookies[i] = name + "=" + vs.placeholderFor(value, name, "the value of the cookie "+sanitizeName(name))
 			}
 		}
 		return strings.Join(cookies, ";")
 	case scheme != nil && strings.EqualFold(scheme[1], "basic"):
-		return scheme[1] + " " + vs.hide(scheme[2], "BASIC_AUTH", "what follows Basic in "+meaning)
+		return scheme[1] + " " + vs.placeholderFor(scheme[2], "BASIC_AUTH", "what follows Basic in "+description)
 	case scheme != nil && (isSecret(name, value) || strings.EqualFold(scheme[1], "bearer")):
-		return scheme[1] + " " + vs.hide(scheme[2], "TOKEN", "what follows "+scheme[1]+" in "+meaning)
+		return scheme[1] + " " + vs.placeholderFor(scheme[2], "TOKEN", "what follows "+scheme[1]+" in "+description)
 	case isSecret(name, value), strings.HasSuffix(name, "-Key") && name != "Idempotency-Key":
-		return vs.hide(value, name, meaning)
+		return vs.placeholderFor(value, name, description)
 	case strings.Contains(value, "://"):
-		return d.hideInURL(value)
+		return d.extractFromURL(value)
 	}
 	return value
 }
 
-func (d *draft) hideInURL(text string) string {
+func (d *draft) extractFromURL(text string) string {
 	text = secretSegment.ReplaceAllStringFunc(text, func(match string) string {
 		parts := secretSegment.FindStringSubmatch(match)
 		if !strings.ContainsAny(parts[2], "0123456789") {
 			return match // it is a long word
 		}
-		return parts[1] + d.variables.hide(parts[2], "PATH_TOKEN", "what follows "+parts[1]+" in a path")
+		return parts[1] + d.variables.placeholderFor(parts[2], "PATH_TOKEN", "what follows "+parts[1]+" in a path")
 	})
-	return d.hidePasswordsInURLs(d.hideFields(text, formField, "the URL's parameter", fromForm))
+	return d.extractURLPasswords(d.extractFields(text, formField, "the URL's parameter", fromForm))
 }
 
-func (d *draft) hidePasswordsInURLs(text string) string {
+func (d *draft) extractURLPasswords(text string) string {
 	return urlPassword.ReplaceAllStringFunc(text, func(match string) string {
 		parts := urlPassword.FindStringSubmatch(match)
-		return parts[1] + d.variables.hide(parts[2], "URL_PASSWORD", "the password in a URL") + parts[3]
+		return parts[1] + d.variables.placeholderFor(parts[2], "URL_PASSWORD", "the password in a URL") + parts[3]
 	})
 }
 
@@ -217,8 +218,8 @@ func fromJSON(written string) (value, quote string) {
 	return value, `"`
 }
 
-// hideFields replaces the values of the fields that a pattern finds, where their names suggest a credential.
-func (d *draft) hideFields(text string, field *regexp.Regexp, place string, decode valueDecoder) string {
+// extractFields replaces the values of the fields that a pattern finds, where their names suggest a credential.
+func (d *draft) extractFields(text string, field *regexp.Regexp, place string, decode valueDecoder) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range field.FindAllStringSubmatchIndex(text, -1) {
@@ -227,17 +228,17 @@ func (d *draft) hideFields(text string, field *regexp.Regexp, place string, deco
 		// A link in a value, such as where to go after logging in, may have a query of its own.
 		holdsLink := strings.Contains(value, "?") && slices.ContainsFunc(formField.FindAllStringSubmatch(value, -1),
 			func(inner []string) bool { return isSecret(inner[1], inner[2]) })
-		if (isSecret(name, value) || holdsLink) && !d.variables.areIn(value) {
+		if (isSecret(name, value) || holdsLink) && !d.variables.occurIn(value) {
 			out.WriteString(text[done:at[4]])
-			out.WriteString(quote + d.variables.hide(value, name, place+" "+plainName(name)) + quote)
+			out.WriteString(quote + d.variables.placeholderFor(value, name, place+" "+sanitizeName(name)) + quote)
 			done = at[5]
 		}
 	}
 	return out.String() + text[done:]
 }
 
-// plainName makes a name from the input fit for a comment.
-func plainName(name string) string {
+// sanitizeName makes a name from the input fit for a comment.
+func sanitizeName(name string) string {
 	name = strings.TrimSpace(name)
 	name = name[:min(len(name), 40)]
 	return template.PercentEncode(name, func(c byte) bool { return c < ' ' || c > '~' || c == '$' })

@@ -47,7 +47,7 @@ func readCurl(d *draft, source *bufio.Reader) error {
 	d.source = human.Plural(len(commands), "curl command")
 	for _, command := range commands {
 		if err := d.addCommand(command); err != nil {
-			return fmt.Errorf("line %d: %s", command.line, d.variables.show(err.Error()))
+			return fmt.Errorf("line %d: %s", command.line, d.variables.forNote(err.Error()))
 		}
 	}
 	d.keepOrigin()
@@ -80,8 +80,8 @@ type transfer struct {
 	flags []curlFlag
 	stdin io.Reader
 
-	// shared reads the flags that a run has too.
-	shared   *curl.Flags
+	// runFlags reads the flags that a run has too.
+	runFlags *curl.Flags
 	options  []*option.Option
 	urls     []string
 	defaults http.Header // that flags imply, unless -H says otherwise
@@ -94,8 +94,8 @@ func (t *transfer) has(name string) bool {
 }
 
 func (t *transfer) read() error {
-	t.shared = curl.New(files.NewReader(t.stdin), new(parse.Warnings))
-	t.options = t.shared.Options()
+	t.runFlags = curl.New(files.NewReader(t.stdin), new(parse.Warnings))
+	t.options = t.runFlags.Options()
 	for _, flag := range t.flags {
 		if err := t.readFlag(flag); err != nil {
 			return fmt.Errorf("--%s: %w", flag.name, err)
@@ -107,7 +107,7 @@ func (t *transfer) read() error {
 	for _, address := range t.urls {
 		c := newCall(http.MethodGet, 1)
 		if err := t.setURL(c, address); err != nil {
-			t.leaveOut(1, err.Error())
+			t.skip(1, err.Error())
 			continue
 		}
 		t.fill(c)
@@ -121,16 +121,16 @@ func (t *transfer) readFlag(f curlFlag) error {
 	case "url":
 		t.urls = append(t.urls, f.value)
 	case "json":
-		if t.shared.BodyFlag() != "" {
+		if t.runFlags.BodyFlag() != "" {
 			return errors.New("give the JSON in one piece")
 		}
 		t.defaults.Set("Content-Type", "application/json")
 		t.defaults.Set("Accept", "application/json")
-		return t.readShared(curlFlag{"data-binary", f.value})
+		return t.readRunFlag(curlFlag{"data-binary", f.value})
 	case "data-ascii":
-		return t.readShared(curlFlag{"data", f.value})
+		return t.readRunFlag(curlFlag{"data", f.value})
 	case "upload-file":
-		return t.readShared(curlFlag{"data-binary", "@" + f.value})
+		return t.readRunFlag(curlFlag{"data-binary", "@" + f.value})
 	case "url-query":
 		t.query = append(t.query, encodeQueryPart(f.value))
 	case "compressed":
@@ -142,22 +142,22 @@ func (t *transfer) readFlag(f curlFlag) error {
 	case "oauth2-bearer":
 		t.defaults.Set("Authorization", "Bearer "+f.value)
 	case "user":
-		if !strings.Contains(f.value, ":") && !t.variables.isOne(f.value) { // curl would ask for the password
-			f.value += ":" + t.variables.fresh("PASSWORD", "the password of basic authentication").standIn
+		if !strings.Contains(f.value, ":") && !t.variables.isPlaceholder(f.value) { // curl would ask for the password
+			f.value += ":" + t.variables.unique("PASSWORD", "the password of basic authentication").placeholder
 		} else if !strings.Contains(f.value, ":") {
-			f.value = t.variables.fresh("AUTH_USER", "the user of --user").standIn + ":" +
-				t.variables.fresh("PASSWORD", "the password of --user").standIn
+			f.value = t.variables.unique("AUTH_USER", "the user of --user").placeholder + ":" +
+				t.variables.unique("PASSWORD", "the password of --user").placeholder
 		}
-		return t.readShared(f)
+		return t.readRunFlag(f)
 	case "cookie":
 		if !strings.Contains(f.value, "=") {
-			t.defaults.Set("Cookie", t.variables.fresh("COOKIE", "the cookies of --cookie, as a=1; b=2").standIn)
+			t.defaults.Set("Cookie", t.variables.unique("COOKIE", "the cookies of --cookie, as a=1; b=2").placeholder)
 			return nil
 		}
-		return t.readShared(f)
+		return t.readRunFlag(f)
 	case "get", "globoff", "path-as-is": // looked up where they matter
 	default:
-		return t.readShared(f)
+		return t.readRunFlag(f)
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func encodeQueryPart(part string) string {
 	return strings.TrimPrefix(name+"=", "=") + url.QueryEscape(value)
 }
 
-func (t *transfer) readShared(f curlFlag) error {
+func (t *transfer) readRunFlag(f curlFlag) error {
 	i := slices.IndexFunc(t.options, func(o *option.Option) bool { return o.Name == f.name })
 	if i < 0 || f.name == "body" {
 		t.readSetting(f)
@@ -184,20 +184,20 @@ func (t *transfer) readShared(f curlFlag) error {
 		f.value = "true"
 	}
 	switch _, path, _ := value.FileIn(f.value); {
-	case t.variables.areIn(path), f.name == "request" && t.variables.areIn(f.value):
+	case t.variables.occurIn(path), f.name == "request" && t.variables.occurIn(f.value):
 		return errors.New("a scenario cannot have a variable here")
 	case path == "-" && t.stdin == nil:
 		return errors.New("its standard input is not known: save that in a file, and name the file")
-	case path != "" && path != "-" && t.canStayInFile(f, path):
+	case path != "" && path != "-" && t.canBeBodyFile(f, path):
 		t.bodyFile = path
-		t.note("The scenario reads %s from its own folder.", plainName(path))
-		return t.readShared(curlFlag{"data-raw", ""})
+		t.note("The scenario reads %s from its own folder.", sanitizeName(path))
+		return t.readRunFlag(curlFlag{"data-raw", ""})
 	}
 	return value.Set(f.value)
 }
 
-// canStayInFile reports whether a flag makes the whole body of a file, so that the scenario can name it.
-func (t *transfer) canStayInFile(f curlFlag, path string) bool {
+// canBeBodyFile reports whether a flag makes the whole body of a file, so that the scenario can name it.
+func (t *transfer) canBeBodyFile(f curlFlag, path string) bool {
 	pieces := 0
 	for _, other := range t.flags {
 		if strings.HasPrefix(other.name, "data") || other.name == "json" {
@@ -215,7 +215,7 @@ func (t *transfer) canStayInFile(f curlFlag, path string) bool {
 		content, _ := os.ReadFile(path)
 		return !bytes.ContainsAny(content, "\r\n")
 	}
-	t.note("curl would drop any line breaks in %s; the scenario sends them.", plainName(path))
+	t.note("curl would drop any line breaks in %s; the scenario sends them.", sanitizeName(path))
 	return true
 }
 
@@ -229,10 +229,10 @@ func (t *transfer) readSetting(f curlFlag) {
 	case f.name == "http2":
 		t.note("--http2 lets curl fall back to HTTP/1.1, so it was left out. For HTTP/2 alone, add http2: true.")
 	case f.name == "proxy" && f.value != "":
-		if !request.HasScheme(f.value) && !t.variables.isOne(f.value) {
+		if !request.HasScheme(f.value) && !t.variables.isPlaceholder(f.value) {
 			f.value = "http://" + f.value
 		}
-		t.set("proxy", t.hidePasswordsInURLs(f.value))
+		t.set("proxy", t.extractURLPasswords(f.value))
 	case f.name == "cert" && strings.Contains(f.value[len(filepath.VolumeName(f.value)):], ":"):
 		t.note("--cert with a password cannot be honoured, and was left out.")
 	case slices.Contains([]string{"resolve", "unix-socket", "cacert", "cert", "key"}, f.name):
@@ -242,7 +242,7 @@ func (t *transfer) readSetting(f curlFlag) {
 	case f.name == "location", f.name == "location-trusted":
 		t.note("-L (--location) cannot be honoured: loadcheck follows no redirect. " +
 			"If the answer is one, use its Location as the URL, or expect the status 3xx.")
-	case slices.Contains(harmlessFlags, f.name):
+	case slices.Contains(ignoredFlags, f.name):
 	case len([]rune(f.name)) == 1:
 		t.note("-%s cannot be honoured, and was left out.", f.name)
 	default:
@@ -261,7 +261,7 @@ func spelling(long string) string {
 			return fmt.Sprintf("-%c (--%s)", letter, long)
 		}
 	}
-	return "--" + plainName(long)
+	return "--" + sanitizeName(long)
 }
 
 var (
@@ -278,7 +278,7 @@ func (t *transfer) setURL(c *call, address string) error {
 		}
 		address = escapedBracket.ReplaceAllString(address, "$1")
 	}
-	if base := t.variables.standIn.FindString(address); base != "" && strings.HasPrefix(address, base) &&
+	if base := t.variables.placeholder.FindString(address); base != "" && strings.HasPrefix(address, base) &&
 		(address == base || strings.ContainsAny(address[len(base):][:1], "/?")) {
 		c.origin, c.Path.Value = base, address[len(base):]
 		return nil
@@ -286,7 +286,7 @@ func (t *transfer) setURL(c *call, address string) error {
 	switch {
 	case strings.HasPrefix(address, "{{"):
 		return errors.New("the URL begins with a {{variable}} of Postman's; write the scheme and host there")
-	case !request.HasScheme(address) && !likelyHost.MatchString(address) && !t.variables.areIn(address):
+	case !request.HasScheme(address) && !likelyHost.MatchString(address) && !t.variables.occurIn(address):
 		return errors.New("an argument is neither a flag nor a URL")
 	}
 	if err := c.setURL(address); err != nil {
@@ -305,14 +305,14 @@ func (t *transfer) setURL(c *call, address string) error {
 // fill gives a call its method, headers and body.
 func (t *transfer) fill(c *call) {
 	r := request.Request{Base: &url.URL{}, Header: request.LiteralHeaders(t.defaults)}
-	r = t.shared.WithHeaders(t.shared.WithBody(r))
+	r = t.runFlags.WithHeaders(t.runFlags.WithBody(r))
 	c.user = cmp.Or(r.Base.User, c.user)
 	c.Method = cmp.Or(r.Method, c.Method)
 	maps.Copy(c.Header, r.Header)
 	query := t.query
 	methodGiven := t.has("request") || t.has("head")
 	switch _, hasType := c.Header["Content-Type"]; {
-	case t.shared.BodyFlag() == "":
+	case t.runFlags.BodyFlag() == "":
 	case t.has("get"):
 		query = []string{string(r.Body)} // curl then ignores --url-query
 		if !methodGiven {
@@ -339,7 +339,7 @@ func (t *transfer) fill(c *call) {
 			c.Path.Value += "?" + part
 		}
 	}
-	if strings.HasPrefix(t.shared.BodyFlag(), "form") && c.BodyText != nil {
+	if strings.HasPrefix(t.runFlags.BodyFlag(), "form") && c.BodyText != nil {
 		c.fixBoundary()
 	}
 	t.dropManagedHeaders(c)

@@ -57,7 +57,7 @@ func (c *call) alsoAccept(statuses string) {
 	_ = c.Expect.Status.UnmarshalText([]byte("2xx," + statuses)) // each caller gives a constant
 }
 
-// draft is a scenario in the making.
+// draft collects the requests of an input. Each format has a function that fills it, which readerFor chooses.
 type draft struct {
 	options   Options
 	source    string // what it is made from: "2 curl commands"
@@ -68,11 +68,11 @@ type draft struct {
 
 	notes   []string
 	reasons []string         // for leaving requests out, in the order that they came up
-	leftOut map[string]int64 // by reason
+	skipped map[string]int64 // by reason
 }
 
 func newDraft(options Options) *draft {
-	return &draft{options: options, variables: newVariables(), leftOut: map[string]int64{}}
+	return &draft{options: options, variables: newVariables(), skipped: map[string]int64{}}
 }
 
 func (d *draft) note(format string, args ...any) {
@@ -82,15 +82,15 @@ func (d *draft) note(format string, args ...any) {
 	}
 }
 
-// leaveOut counts requests that the scenario will lack. The reason follows "Left out 3 requests: ".
-func (d *draft) leaveOut(count int64, reason string) {
+// skip counts requests that the scenario will lack. The reason follows "Left out 3 requests: ".
+func (d *draft) skip(count int64, reason string) {
 	if count == 0 {
 		return
 	}
-	if d.leftOut[reason] == 0 {
+	if d.skipped[reason] == 0 {
 		d.reasons = append(d.reasons, reason)
 	}
-	d.leftOut[reason] += count
+	d.skipped[reason] += count
 }
 
 func (d *draft) set(key, value string) {
@@ -108,7 +108,7 @@ func (d *draft) set(key, value string) {
 
 var (
 	absoluteURL = regexp.MustCompile(`(?s)^(?:([A-Za-z][\w+.-]*)://)?(?:([^/?#]*)@)?([^/?#]*)([^#]*)`)
-	usualPort   = regexp.MustCompile(`^(http://.*):80$|^(https://.*):443$`)
+	defaultPort = regexp.MustCompile(`^(http://.*):80$|^(https://.*):443$`)
 )
 
 // setURL cuts a URL into its parts, and leaves its path and query as they were written.
@@ -118,7 +118,7 @@ func (c *call) setURL(text string) error {
 	if scheme != "http" && scheme != "https" {
 		return errors.New("the URL is not http or https")
 	}
-	c.origin = usualPort.ReplaceAllString(scheme+"://"+host, "$1$2")
+	c.origin = defaultPort.ReplaceAllString(scheme+"://"+host, "$1$2")
 	c.Path.Value = parts[4]
 	if user != "" {
 		parsed, err := url.Parse("http://" + user + "@host")
@@ -160,9 +160,9 @@ func (d *draft) keepOrigin() {
 	const named = 3
 	for i, origin := range origins {
 		if i < named {
-			d.leaveOut(counts[origin], "to "+safetext.Clip(origin, 100)+"; --origin chooses that one instead")
+			d.skip(counts[origin], "to "+safetext.Clip(origin, 100)+"; --origin chooses that one instead")
 		} else {
-			d.leaveOut(counts[origin], "to "+human.Plural(len(origins)-named, "other origin"))
+			d.skip(counts[origin], "to "+human.Plural(len(origins)-named, "other origin"))
 		}
 	}
 	d.calls = slices.DeleteFunc(d.calls, func(c *call) bool { return c.origin != d.origin && c.origin != "" })
@@ -171,16 +171,16 @@ func (d *draft) keepOrigin() {
 // add takes a call, unless a scenario cannot hold it.
 func (d *draft) add(c *call) {
 	c.Path.Value = template.PercentEncode(c.Path.Value, func(b byte) bool { return b <= ' ' || b >= 0x7f })
-	if !strings.HasPrefix(c.Path.Value, "/") && !d.variables.isOne(c.origin) {
+	if !strings.HasPrefix(c.Path.Value, "/") && !d.variables.isPlaceholder(c.origin) {
 		c.Path.Value = "/" + c.Path.Value
 	}
-	if reason := d.unfit(c); reason != "" {
-		d.leaveOut(int64(c.Weight), reason)
+	if reason := d.unsupportedReason(c); reason != "" {
+		d.skip(int64(c.Weight), reason)
 		return
 	}
 	for name := range c.Header {
 		value := c.header(name, " ")
-		if request.CheckHeader(name, value) != nil || !utf8.ValidString(value) || d.variables.areIn(name) {
+		if request.CheckHeader(name, value) != nil || !utf8.ValidString(value) || d.variables.occurIn(name) {
 			d.note("Left out a header that is not valid.")
 			delete(c.Header, name)
 		}
@@ -190,10 +190,10 @@ func (d *draft) add(c *call) {
 
 const invalidURL = "the URL is not valid"
 
-// unfit says why a scenario cannot hold a call, if it cannot.
-func (d *draft) unfit(c *call) string {
+// unsupportedReason says why a scenario cannot hold a call, if it cannot.
+func (d *draft) unsupportedReason(c *call) string {
 	origin := c.origin
-	if origin == "" || d.variables.areIn(origin) {
+	if origin == "" || d.variables.occurIn(origin) {
 		origin = "http://host/"
 	}
 	if _, err := request.ParseURL(origin + c.Path.Value); err != nil {
@@ -209,7 +209,7 @@ func (d *draft) unfit(c *call) string {
 		return "the body is not text; use body-file in the scenario, or give the run curl's -F or --data-binary"
 	case len(c.BodyText.Value) > maxBody:
 		return "the body is over 256 KiB; use body-file in the scenario"
-	case d.variables.isOne(c.BodyText.Value):
+	case d.variables.isPlaceholder(c.BodyText.Value):
 		return "the whole body is a variable or a command's output; save it in a file, and write --data-binary @FILE"
 	}
 	return ""
@@ -237,7 +237,7 @@ func (d *draft) keepBusiest(limit int, reason string) {
 	}
 	d.sortByWeight()
 	for _, c := range d.calls[limit:] {
-		d.leaveOut(int64(c.Weight), reason)
+		d.skip(int64(c.Weight), reason)
 	}
 	d.calls = d.calls[:limit]
 }
@@ -269,26 +269,26 @@ func (d *draft) finish() (Result, error) {
 	}
 	d.keepBusiest(MaxRequests, fmt.Sprintf("a scenario holds at most %d", MaxRequests))
 	d.scaleWeights()
-	d.hideCredentials()
+	d.extractCredentials()
 	if d.variables.tooMany {
 		return Result{}, fmt.Errorf("it would need over %d variables: import fewer requests", maxVariables)
 	}
 	var notes []string
 	for _, reason := range d.reasons {
-		notes = append(notes, fmt.Sprintf("Left out %s: %s.", human.Plural(d.leftOut[reason], "request"), reason))
+		notes = append(notes, fmt.Sprintf("Left out %s: %s.", human.Plural(d.skipped[reason], "request"), reason))
 	}
 	notes = append(notes, d.notes...)
 	for i, note := range notes {
-		notes[i] = d.variables.show(note)
+		notes[i] = d.variables.forNote(note)
 	}
 	if len(d.calls) == 0 {
 		return Result{}, errors.New(strings.Join(append([]string{"no request is left for a scenario"}, notes...), "\n"))
 	}
 	s := d.scenario()
 	comments := []string{"Imported from " + d.source + "."}
-	if toSet := d.variables.toSet(); toSet != "" {
-		notes = append(notes, toSet)
-		comments = append(comments, toSet)
+	if instructions := d.variables.instructions(); instructions != "" {
+		notes = append(notes, instructions)
+		comments = append(comments, instructions)
 	}
 	file, err := scenario.Write(s, comments...)
 	return Result{file, notes}, err
@@ -296,15 +296,15 @@ func (d *draft) finish() (Result, error) {
 
 // scenario returns the finished draft, with ${VARIABLES} for its placeholders.
 func (d *draft) scenario() scenario.Scenario {
-	s := scenario.Scenario{URLText: d.variables.write(d.url()), Settings: d.settings}
+	s := scenario.Scenario{URLText: d.variables.forScenario(d.url()), Settings: d.settings}
 	for _, setting := range s.Settings {
 		for i, value := range setting.Values {
-			setting.Values[i] = d.variables.write(value)
+			setting.Values[i] = d.variables.forScenario(value)
 		}
 	}
 	weighted := slices.ContainsFunc(d.calls, func(c *call) bool { return c.Weight != d.calls[0].Weight })
 	for _, c := range d.calls {
-		c.rewrite(d.variables.write)
+		c.rewrite(d.variables.forScenario)
 		if !weighted {
 			c.Weight = 0
 		}
@@ -318,7 +318,7 @@ func (d *draft) scenario() scenario.Scenario {
 
 func (d *draft) url() string {
 	if d.origin == "" {
-		return d.variables.fresh("TARGET_URL", "the service's URL, unless the run is given one").standIn
+		return d.variables.unique("TARGET_URL", "the service's URL, unless the run is given one").placeholder
 	}
 	if user := d.calls[0].user; user != nil {
 		return strings.Replace(d.origin, "://", "://"+user.String()+"@", 1)

@@ -51,10 +51,10 @@ func readHAR(d *draft, source *bufio.Reader) error {
 			return fmt.Errorf("it has over %s entries", human.Count(maxEntries))
 		}
 		c := newCall(strings.ToUpper(e.Request.Method), 1)
-		if reason := e.whyLeftOut(d.options); reason != "" {
-			d.leaveOut(1, reason)
+		if reason := e.skipReason(d.options); reason != "" {
+			d.skip(1, reason)
 		} else if err := c.setURL(e.Request.URL); err != nil {
-			d.leaveOut(1, err.Error())
+			d.skip(1, err.Error())
 		} else {
 			e.fill(c)
 			d.add(c)
@@ -166,7 +166,7 @@ func (e *harEntry) isStatic() bool {
 		staticType.MatchString(e.Response.Content.MimeType) || hasStaticName(e.Request.URL))
 }
 
-func (e *harEntry) whyLeftOut(options Options) string {
+func (e *harEntry) skipReason(options Options) string {
 	status, data := e.Response.Status, e.Request.PostData
 	switch {
 	case status == http.StatusSwitchingProtocols, strings.HasPrefix(e.Request.URL, "ws"),

@@ -89,7 +89,7 @@ func readerFor(head []byte) (func(*draft, *bufio.Reader) error, error) {
 		return readHAR, nil
 	case startsCurl.Match(head):
 		return readCurl, nil
-	case holdsAccessLine(head):
+	case containsAccessLine(head):
 		return readAccessLog, nil
 	case postman.Match(head):
 		return nil, errors.New("it is a Postman collection: import its requests' cURL code snippets instead")

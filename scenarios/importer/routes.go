@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// These bound the memory, whatever the log's size. Past maxRoutes, the quieter half is forgotten.
+	// These bound the memory, whatever the log's size. Past maxRoutes, the quieter half is evicted.
 	maxRoutes  = 10_000
 	maxSamples = 4
 	maxTarget  = 2 << 10
@@ -39,9 +39,9 @@ type sample struct {
 
 // routeCounter finds the busiest routes of a log.
 type routeCounter struct {
-	routes    map[routeKey]*route
-	folders   map[routeKey]bool // those whose new routes count as one
-	forgotten int64
+	routes  map[routeKey]*route
+	folders map[routeKey]bool // those whose new routes count as one
+	evicted int64
 }
 
 func newRouteCounter() *routeCounter {
@@ -55,8 +55,8 @@ func (k routeKey) folder() routeKey {
 
 func (rc *routeCounter) count(a access) {
 	if len(rc.routes) >= maxRoutes {
-		rc.joinSiblings()
-		rc.forgetQuietest()
+		rc.mergeSiblings()
+		rc.evictQuietest()
 	}
 	target, _, _ := strings.Cut(a.target, ";") // as in ;jsessionid=
 	key := routeKey{a.origin, a.method, request.Route(target, math.MaxInt)}
@@ -78,8 +78,8 @@ func (rc *routeCounter) route(key routeKey) *route {
 	return rc.routes[key]
 }
 
-// vote counts a target. When there is no room for it, the others each lose a vote, so that a target which is asked for
-// far more than the rest ends up with the most.
+// vote counts a target, by the Misra-Gries algorithm for frequent items. When there is no room for it, the others each
+// lose a vote, so that a target which is asked for far more than the rest ends up with the most.
 func (r *route) vote(s sample) {
 	if i := slices.IndexFunc(r.samples, func(old sample) bool { return old.target == s.target }); i >= 0 {
 		r.samples[i].votes += s.votes
@@ -106,8 +106,8 @@ func (rc *routeCounter) busiestFirst() []*route {
 	})
 }
 
-// joinSiblings makes one route of the many in a folder. One with a twentieth of the folder's requests stays apart.
-func (rc *routeCounter) joinSiblings() {
+// mergeSiblings makes one route of the many in a folder. One with a twentieth of the folder's requests stays apart.
+func (rc *routeCounter) mergeSiblings() {
 	byFolder := map[routeKey][]*route{}
 	for _, r := range rc.busiestFirst() {
 		byFolder[r.folder()] = append(byFolder[r.folder()], r)
@@ -135,10 +135,10 @@ func (rc *routeCounter) joinSiblings() {
 	}
 }
 
-func (rc *routeCounter) forgetQuietest() {
+func (rc *routeCounter) evictQuietest() {
 	routes := rc.busiestFirst()
 	for _, r := range routes[min(len(routes), maxRoutes/2):] {
-		rc.forgotten += r.count
+		rc.evicted += r.count
 		delete(rc.routes, r.routeKey)
 		delete(rc.folders, r.routeKey)
 	}
@@ -146,10 +146,10 @@ func (rc *routeCounter) forgetQuietest() {
 
 // addTo gives the draft a call for each of the busiest routes.
 func (rc *routeCounter) addTo(d *draft) {
-	rc.joinSiblings()
+	rc.mergeSiblings()
 	for _, r := range rc.busiestFirst() {
 		if len(r.samples) == 0 {
-			d.leaveOut(r.count, "their route never succeeded")
+			d.skip(r.count, "their route never succeeded")
 			continue
 		}
 		best := slices.MaxFunc(r.samples, func(a, b sample) int { return cmp.Compare(a.votes, b.votes) })
@@ -167,7 +167,7 @@ func (rc *routeCounter) addTo(d *draft) {
 	d.keepOrigin()
 	quieter := fmt.Sprintf("not among the %d busiest routes; --routes keeps more", d.options.Routes)
 	d.keepBusiest(d.options.Routes, quieter)
-	d.leaveOut(rc.forgotten, quieter)
+	d.skip(rc.evicted, quieter)
 
 	named := map[string]bool{}
 	for _, c := range d.calls {

@@ -120,9 +120,9 @@ func (s *script) assign(assigns []*syntax.Assign) {
 		name := a.Name.Value
 		value, err := s.word(a.Value, expand.Literal)
 		switch {
-		case err != nil || a.Append || len(value) > maxValue || s.variables.isOne(value):
+		case err != nil || a.Append || len(value) > maxValue || s.variables.isPlaceholder(value):
 			delete(s.assigned, name)
-		case isSecret(name, value) && !s.variables.areIn(value) && s.variables.find(name) == nil:
+		case isSecret(name, value) && !s.variables.occurIn(value) && s.variables.find(name) == nil:
 			s.variables.named(name, "as the script sets it").secret = value
 		case !isSecret(name, value):
 			s.assigned[name] = value
@@ -208,13 +208,13 @@ func (s *script) config() *expand.Config {
 				return value
 			}
 			if v := s.variables.find(name); v != nil {
-				return v.standIn
+				return v.placeholder
 			}
 			return ""
 		}),
 		CmdSubst: func(w io.Writer, command *syntax.CmdSubst) error {
-			meaning := fmt.Sprintf("the output of the $(…) on line %d, which was not run", command.Pos().Line())
-			_, err := io.WriteString(w, s.variables.fresh("OUTPUT", meaning).standIn)
+			description := fmt.Sprintf("the output of the $(…) on line %d, which was not run", command.Pos().Line())
+			_, err := io.WriteString(w, s.variables.unique("OUTPUT", description).placeholder)
 			return err
 		},
 	}

@@ -12,29 +12,29 @@ import (
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
-// variables are the ${VARIABLES} of a scenario. Until it is written, each has a stand-in of lower-case letters and
-// digits. No input can hold one, and no encoding changes it. So "${" in the input stays text, and a variable stays one.
+// variables are the ${VARIABLES} of a scenario. Until it is written, each is a random placeholder of lower-case letters
+// and digits, which no input can contain and no encoding changes. That keeps them apart from a literal "${".
 type variables struct {
-	prefix  string
-	standIn *regexp.Regexp
-	all     []*variable
-	tooMany bool
+	prefix      string
+	placeholder *regexp.Regexp
+	all         []*variable
+	tooMany     bool
 }
 
 const maxVariables = 300
 
 type variable struct {
-	name     string
-	meaning  string // what it is to be set to
-	fallback string
-	secret   string // the credential that it replaces, if it does
-	standIn  string
-	written  bool // it is in the scenario
+	name        string
+	description string // what it is to be set to
+	fallback    string
+	secret      string // the credential that it replaces, if it does
+	placeholder string
+	written     bool // it is in the scenario
 }
 
 func newVariables() *variables {
 	prefix := "v" + strings.ToLower(rand.Text())
-	return &variables{prefix: prefix, standIn: regexp.MustCompile(prefix + `(\d+)v`)}
+	return &variables{prefix: prefix, placeholder: regexp.MustCompile(prefix + `(\d+)v`)}
 }
 
 func (vs *variables) find(name string) *variable {
@@ -45,7 +45,7 @@ func (vs *variables) find(name string) *variable {
 }
 
 // named returns the variable that the input calls by this name.
-func (vs *variables) named(name, meaning string) *variable {
+func (vs *variables) named(name, description string) *variable {
 	if v := vs.find(name); v != nil {
 		return v
 	}
@@ -53,7 +53,7 @@ func (vs *variables) named(name, meaning string) *variable {
 		vs.tooMany = true
 		return vs.all[0]
 	}
-	v := &variable{name: name, meaning: meaning, standIn: fmt.Sprint(vs.prefix, len(vs.all), "v")}
+	v := &variable{name: name, description: description, placeholder: fmt.Sprint(vs.prefix, len(vs.all), "v")}
 	vs.all = append(vs.all, v)
 	return v
 }
@@ -69,10 +69,10 @@ func upperSnake(name string) string {
 	return strings.Trim(notInNames.ReplaceAllString(name, "_"), "_")
 }
 
-// fresh returns a new variable, named after a header or a field.
-func (vs *variables) fresh(after, meaning string) *variable {
+// unique returns a new variable, named after a header or a field, with a number added if that name is taken.
+func (vs *variables) unique(after, description string) *variable {
 	base := strings.TrimLeft(strings.TrimPrefix(upperSnake(after), "X_"), "0123456789_")
-	// The shell's own PWD would be sent without a word.
+	// Every shell sets PWD, so a run would silently send the working directory.
 	if base == "" || base == "PWD" || len(base) > 40 {
 		base = "SECRET"
 	}
@@ -80,44 +80,44 @@ func (vs *variables) fresh(after, meaning string) *variable {
 	for n := 2; !vs.tooMany && vs.find(name) != nil; n++ {
 		name = fmt.Sprint(base, "_", n)
 	}
-	return vs.named(name, meaning)
+	return vs.named(name, description)
 }
 
-// hide returns the stand-in for a credential. Text that is empty or holds a variable already is left as it is.
-func (vs *variables) hide(secret, after, meaning string) string {
-	if secret == "" || vs.areIn(secret) {
+// placeholderFor gives a credential a variable. Text that is empty or holds a variable already is returned as it is.
+func (vs *variables) placeholderFor(secret, after, description string) string {
+	if secret == "" || vs.occurIn(secret) {
 		return secret
 	}
 	if i := slices.IndexFunc(vs.all, func(v *variable) bool { return v.secret == secret }); i >= 0 {
-		return vs.all[i].standIn
+		return vs.all[i].placeholder
 	}
-	v := vs.fresh(after, meaning)
+	v := vs.unique(after, description)
 	v.secret = secret
-	return v.standIn
+	return v.placeholder
 }
 
-func (vs *variables) areIn(text string) bool {
+func (vs *variables) occurIn(text string) bool {
 	return strings.Contains(strings.ToLower(text), vs.prefix)
 }
 
-func (vs *variables) isOne(text string) bool {
-	return text != "" && vs.standIn.FindString(text) == text
+func (vs *variables) isPlaceholder(text string) bool {
+	return text != "" && vs.placeholder.FindString(text) == text
 }
 
 func (vs *variables) replace(text string, with func(*variable) string) string {
-	return vs.standIn.ReplaceAllStringFunc(text, func(standIn string) string {
-		index, _ := strconv.Atoi(standIn[len(vs.prefix) : len(standIn)-1]) // it is digits
+	return vs.placeholder.ReplaceAllStringFunc(text, func(placeholder string) string {
+		index, _ := strconv.Atoi(placeholder[len(vs.prefix) : len(placeholder)-1]) // it is digits
 		return with(vs.all[index])
 	})
 }
 
-// show returns text for a note.
-func (vs *variables) show(text string) string {
+// forNote returns text for a note.
+func (vs *variables) forNote(text string) string {
 	return vs.replace(text, func(v *variable) string { return "${" + v.name + "}" })
 }
 
-// write returns text for the scenario.
-func (vs *variables) write(text string) string {
+// forScenario returns text for the scenario.
+func (vs *variables) forScenario(text string) string {
 	// A dollar sign before a variable would make that text, so it becomes a default.
 	text = strings.ReplaceAll(template.Quote(text), "$"+vs.prefix, "${DOLLAR_SIGN:-$}"+vs.prefix)
 	return vs.replace(text, func(v *variable) string {
@@ -129,12 +129,12 @@ func (vs *variables) write(text string) string {
 	})
 }
 
-// toSet is a sentence that names the variables which the scenario needs, or empty.
-func (vs *variables) toSet() string {
+// instructions is a sentence that names the variables which the scenario needs, or empty.
+func (vs *variables) instructions() string {
 	var needed []string
 	for _, v := range vs.all {
 		if v.written {
-			needed = append(needed, fmt.Sprintf("%s (%s)", v.name, v.meaning))
+			needed = append(needed, fmt.Sprintf("%s (%s)", v.name, v.description))
 		}
 	}
 	if len(needed) == 0 {

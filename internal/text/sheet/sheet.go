@@ -45,7 +45,7 @@ func Lines(r io.Reader) (text io.Reader, head []byte, err error) {
 
 // Reader reads the rows below a header.
 type Reader struct {
-	source *budget
+	source *rowLimiter
 	csv    *csv.Reader
 	header []string
 	row    []string
@@ -74,7 +74,7 @@ func NewReader(r io.Reader, need ...string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := &budget{r: text, left: maxRow}
+	source := &rowLimiter{r: text, left: maxRow}
 	reader := &Reader{source: source, csv: newCSV(source, found.comma), header: found.cells}
 	for range found.rowsAbove {
 		// A title need not be valid CSV. Of a row that is not, the cells before the fault are returned.
@@ -215,13 +215,13 @@ func (r *Reader) Read() ([]string, error) {
 	}
 }
 
-// budget keeps an unclosed quote from drawing a whole file into memory.
-type budget struct {
+// rowLimiter keeps an unclosed quote from drawing a whole file into memory.
+type rowLimiter struct {
 	r    io.Reader
 	left int
 }
 
-func (b *budget) Read(p []byte) (int, error) {
+func (b *rowLimiter) Read(p []byte) (int, error) {
 	if b.left <= 0 {
 		return 0, errors.New("a row is longer than 1 MiB: is a quote left open?")
 	}

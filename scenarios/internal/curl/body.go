@@ -15,7 +15,7 @@ import (
 	"github.com/loadcheck/loadcheck/scenarios/internal/template"
 )
 
-// body is what the flags for a body have said. They are of three kinds that do
+// body collects the flags that give a body. They are of three kinds that do
 // not mix: --body, --data and its relatives, and --form and its relative.
 type body struct {
 	files    *files.Reader

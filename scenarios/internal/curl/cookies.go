@@ -15,7 +15,7 @@ import (
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 )
 
-// cookies is what --cookie has said.
+// cookies collects the values of --cookie.
 type cookies struct {
 	files *files.Reader
 	given []string       // sent with every request

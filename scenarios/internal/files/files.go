@@ -100,8 +100,8 @@ func (r *Reader) Text(flag, path string, limit int64) ([]byte, error) {
 	return append([]byte{}, content...), err
 }
 
-// Beside returns the path that name means when it is written in a file.
-func Beside(file, name string) string {
+// RelativeTo returns the path that name means when it is written in a file.
+func RelativeTo(file, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}

@@ -201,7 +201,7 @@ func (r *Reader) plain(v *option.Value) func(entry) error {
 
 // resolvePath returns the path that a name means in the scenario.
 func (r *Reader) resolvePath(name string) string {
-	path := files.Beside(r.Path, name)
+	path := files.RelativeTo(r.Path, name)
 	if strings.HasPrefix(path, "-") { // so that it is taken for neither a flag nor standard input
 		return "." + string(filepath.Separator) + path
 	}

@@ -23,8 +23,8 @@ type savedRuns struct {
 	warnings []string
 }
 
-// findRuns goes by what a folder's files hold, since their names are the
-// user's. A run's other outputs often lie beside its log, so CSV files count
+// findRuns sorts a folder's files by their content, since they may have any
+// name. A run's other outputs often lie beside its log, so CSV files count
 // only where there is no log.
 func findRuns(ctx context.Context, path string) (savedRuns, error) {
 	saved := savedRuns{name: path}
@@ -37,7 +37,7 @@ func findRuns(ctx context.Context, path string) (savedRuns, error) {
 		return saved, err
 	}
 	var starts []history.Start
-	var sheets [][]string
+	var csvFiles [][]string
 	var others []string
 	for _, entry := range entries {
 		file := filepath.Join(path, entry.Name())
@@ -56,7 +56,7 @@ func findRuns(ctx context.Context, path string) (savedRuns, error) {
 		case err != nil, isCSV && !namedCSV:
 			others = append(others, entry.Name())
 		case isCSV:
-			sheets = append(sheets, []string{file})
+			csvFiles = append(csvFiles, []string{file})
 			others = append(others, entry.Name())
 		case same >= 0:
 			saved.runs[same] = append(saved.runs[same], file)
@@ -65,15 +65,15 @@ func findRuns(ctx context.Context, path string) (savedRuns, error) {
 			saved.runs = append(saved.runs, []string{file})
 		}
 	}
-	return saved, saved.useSheetsIfNoLogs(sheets, others)
+	return saved, saved.useCSVsIfNoLogs(csvFiles, others)
 }
 
-// useSheetsIfNoLogs also warns of the other files, which are not read.
-func (s *savedRuns) useSheetsIfNoLogs(sheets [][]string, others []string) error {
+// useCSVsIfNoLogs also warns of the other files, which are not read.
+func (s *savedRuns) useCSVsIfNoLogs(csvFiles [][]string, others []string) error {
 	if len(s.runs) == 0 {
-		s.runs = sheets
+		s.runs = csvFiles
 		others = slices.DeleteFunc(others, func(name string) bool {
-			return slices.ContainsFunc(sheets, func(run []string) bool { return filepath.Base(run[0]) == name })
+			return slices.ContainsFunc(csvFiles, func(run []string) bool { return filepath.Base(run[0]) == name })
 		})
 	}
 	if len(s.runs) == 0 {

@@ -127,25 +127,16 @@ func (r *runCommand) send(ctx context.Context, in invocation) (int, error) {
 // runOnce carries out --once, which shows nothing until the last answer has ended.
 func (r *runCommand) runOnce(ctx context.Context, in invocation, plan loadcheck.Plan) (int, error) {
 	const noticeAfter = 5 * time.Second
-	var shown string
-	var result result.Verdict
-	var err error
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		shown, result, err = once.Run(ctx, plan)
-	}()
-	select {
-	case <-ended:
-	case <-time.After(noticeAfter):
+	notice := time.AfterFunc(noticeAfter, func() {
 		if !r.quiet {
 			fmt.Fprintf(in.stderr, "Still waiting: an answer may take up to --timeout, %s. "+
 				"An event stream never ends, and needs --stream.\n", human.Duration(plan.Load.Timeout))
 		}
-		<-ended
-	}
+	})
+	shown, verdict, err := once.Run(ctx, plan)
+	notice.Stop()
 	_, writeErr := io.WriteString(r.summaryWriter(in), shown)
-	return exitCode(result), errors.Join(err, writeErr)
+	return exitCode(verdict), errors.Join(err, writeErr)
 }
 
 // runWithProgress carries out the plan, and shows it on the terminal and to Prometheus as it goes.

@@ -40,7 +40,7 @@ func watchSignals() (ctx context.Context, abort <-chan struct{}, stop func()) {
 		}
 		select {
 		case third := <-interrupts:
-			atexit.Exit(func() { dieOf(third) })
+			atexit.Exit(func() { exitBySignal(third) })
 		case <-done:
 		}
 	})
@@ -51,8 +51,8 @@ func watchSignals() (ctx context.Context, abort <-chan struct{}, stop func()) {
 	}
 }
 
-// dieOf ends the process by a signal, which tells a calling shell to stop too.
-func dieOf(sig os.Signal) {
+// exitBySignal ends the process by a signal, which tells a calling shell to stop too.
+func exitBySignal(sig os.Signal) {
 	signal.Reset(sig)
 	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(sig) == nil {
 		time.Sleep(100 * time.Millisecond) // it may go to another thread

@@ -10,8 +10,8 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen"
 )
 
-// standIn takes the place of a Secret's values while a run is checked.
-const standIn = "from-the-secret"
+// secretPlaceholder takes the place of a Secret's values while a run is checked.
+const secretPlaceholder = "from-the-secret"
 
 // templateSample is what a load shows for {{data.x}} and {{captured.x}}, whose values come later.
 const templateSample = "0"
@@ -21,7 +21,7 @@ func (s Settings) Variable(name string) string {
 	if value, given := s.Env[name]; given {
 		return value
 	}
-	return standIn
+	return secretPlaceholder
 }
 
 // CheckCredentials refuses a run whose manifest would show a credential. The load's variables must come from Variable.
@@ -35,7 +35,7 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []st
 	}
 	const fix = "write ${NAME} in its place, and give --secret for a Secret with the key NAME"
 	found := credentials(load)
-	if place := shown(found, strings.Join(run.Args, "\n")); place != "" {
+	if place := findCredential(found, strings.Join(run.Args, "\n")); place != "" {
 		return fmt.Errorf("%s would put a credential in the manifest: %s (in single quotes, for the shell)", place, fix)
 	}
 	for _, file := range run.Files.Plain {
@@ -43,7 +43,7 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []st
 			return fmt.Errorf("a data file's accounts or credentials would be in the manifest: give --secret-file %s",
 				file.local)
 		}
-		if place := shown(found, string(file.data)); place != "" {
+		if place := findCredential(found, string(file.data)); place != "" {
 			return fmt.Errorf("%s would put a credential in the manifest: give --secret-file %s, or, in a scenario, %s",
 				place, file.local, fix)
 		}
@@ -51,12 +51,12 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []st
 	return nil
 }
 
-// shown returns the place of a credential that the text holds, plain or escaped, if there is one.
-func shown(found map[secret.Found]bool, text string) string {
+// findCredential returns the place of a credential that the text holds, plain or escaped, if there is one.
+func findCredential(found map[secret.Found]bool, text string) string {
 	all := strings.Join(secret.Unescaped(text), "\n")
-	isShown := func(form string) bool { return strings.Contains(all, form) }
+	inText := func(form string) bool { return strings.Contains(all, form) }
 	for c := range found {
-		if slices.ContainsFunc(secret.Unescaped(c.Value), isShown) {
+		if slices.ContainsFunc(secret.Unescaped(c.Value), inText) {
 			return c.Place
 		}
 	}
@@ -78,7 +78,8 @@ func credentials(load loadgen.Config) map[secret.Found]bool {
 			scanned[&r.Body[0]] = true
 		}
 		for _, c := range secret.InRequest(r.URL, r.Header, r.Body) {
-			if strings.Trim(c.Value, "= ") != "" && c.Value != templateSample && !strings.Contains(c.Value, standIn) {
+			comesLater := c.Value == templateSample || strings.Contains(c.Value, secretPlaceholder)
+			if strings.Trim(c.Value, "= ") != "" && !comesLater {
 				found[c] = true
 			}
 		}

@@ -26,9 +26,8 @@ type File struct {
 	Key  string // in its ConfigMap or Secret
 	Path string // under the mount
 
-	local    string
-	indirect bool // as in Source
-	data     []byte
+	local string
+	data  []byte
 }
 
 // Files are the local files that a run reads. Pods see them in the same places
@@ -60,10 +59,10 @@ func Pack(sources []Source, keepWorkingDir bool) (Files, error) {
 	}
 	files := Files{root: filepath.Dir(absolute(sources[0].Path)), WorkingDir: filesDir}
 	for _, source := range sources {
-		files.widen(filepath.Dir(absolute(source.Path)))
+		files.extendRoot(filepath.Dir(absolute(source.Path)))
 	}
 	if keepWorkingDir {
-		files.widen(here)
+		files.extendRoot(here)
 		files.WorkingDir = files.InPod(here)
 		if files.WorkingDir != filesDir {
 			// The mount is read-only, so the folder must be part of it.
@@ -104,7 +103,8 @@ func (f *Files) relative(local string) string {
 	return filepath.ToSlash(rel)
 }
 
-func (f *Files) widen(dir string) {
+// extendRoot moves the root up until dir is under it.
+func (f *Files) extendRoot(dir string) {
 	for !filepath.IsLocal(f.relative(dir)) && filepath.Dir(f.root) != f.root {
 		f.root = filepath.Dir(f.root)
 	}
@@ -112,7 +112,6 @@ func (f *Files) widen(dir string) {
 
 func (f *Files) add(source Source) error {
 	file := File{Key: filepath.Base(source.Path), Path: f.relative(source.Path), local: source.Path}
-	file.indirect = source.Indirect
 	samePath := func(other File) bool { return other.Path == file.Path }
 	sameKey := func(other File) bool { return other.Key == file.Key }
 	notInKeys := regexp.MustCompile(`[^-._a-zA-Z0-9]`)

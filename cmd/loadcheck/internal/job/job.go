@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// MaxShards is the most shards of one Job.
-	MaxShards = 1000
+	// maxShards is the most shards of one Job.
+	maxShards = 1000
 	// LogsDir is where pods see the volume claim.
 	LogsDir = "/logs"
 	// DefaultRunAs is the user and group of the image.
@@ -75,8 +75,8 @@ func LongestRun(load loadgen.Config) time.Duration {
 		longest = max(longest, pauses+time.Duration(max(1, len(request.Steps)))*(load.MaxLag+load.Timeout))
 	}
 	length := load.Duration + max(longest, load.Timeout)
-	goesOn := func(r loadgen.Request) bool { return r.Verify != nil || r.Assets }
-	if slices.ContainsFunc(allRequests(load), goesOn) {
+	outlastsLoad := func(r loadgen.Request) bool { return r.Verify != nil || r.Assets }
+	if slices.ContainsFunc(allRequests(load), outlastsLoad) {
 		length += load.Duration + readBackSlack
 	}
 	return length
@@ -114,8 +114,8 @@ func (s Settings) Validate() error {
 	const quantity = `[0-9]+(\.[0-9]+)?`
 	const nameRule = "lower-case letters, digits and inner dashes"
 	switch {
-	case s.Shards < 1 || s.Shards > MaxShards:
-		return fmt.Errorf("give --shards, from 1 to %d", MaxShards)
+	case s.Shards < 1 || s.Shards > maxShards:
+		return fmt.Errorf("give --shards, from 1 to %d", maxShards)
 	case s.Image == "":
 		return errors.New("give --image: an image whose entrypoint is loadcheck")
 	case len(s.Name) > maxName:
@@ -164,7 +164,7 @@ func (s Settings) Manifest(run Run, now time.Time) ([]byte, error) {
 	const index = "$(JOB_COMPLETION_INDEX)" // set by the Job controller
 	m.Args = []string{
 		fmt.Sprintf("--shard=%s/%d", index, s.Shards), "--start-at=" + m.StartAt,
-		"--run-id=" + literal(run.ID), "--log=" + s.logPath(index),
+		"--run-id=" + escapeDollars(run.ID), "--log=" + s.logPath(index),
 	}
 	variables := slices.Clone(run.Variables)
 	for _, arg := range run.Args {
@@ -174,7 +174,7 @@ func (s Settings) Manifest(run Run, now time.Time) ([]byte, error) {
 			return ""
 		})
 	}
-	if err := m.supply(variables); err != nil {
+	if err := m.resolveVariables(variables); err != nil {
 		return nil, err
 	}
 	configMap, err := run.Files.configMap(s)
@@ -190,7 +190,7 @@ func (s Settings) MergeManifest(flags []string) ([]byte, error) {
 	m := manifest{Settings: s, JobName: s.Name + "-merge", Deadline: int64(mergeDeadline.Seconds())}
 	m.Args = []string{"report"}
 	for _, flag := range flags {
-		m.Args = append(m.Args, literal(flag))
+		m.Args = append(m.Args, escapeDollars(flag))
 	}
 	for i := range s.Shards {
 		m.Args = append(m.Args, s.logPath(strconv.Itoa(i)))
@@ -202,11 +202,11 @@ func (s Settings) logPath(shard string) string {
 	return LogsDir + "/" + s.Name + "-shard-" + shard + ".jsonl"
 }
 
-// supply decides where each variable comes from.
-func (m *manifest) supply(variables []string) error {
+// resolveVariables decides where each variable comes from.
+func (m *manifest) resolveVariables(variables []string) error {
 	m.Env = map[string]string{}
 	for name, value := range m.Settings.Env {
-		m.Env[name] = literal(value)
+		m.Env[name] = escapeDollars(value)
 	}
 	slices.Sort(variables)
 	m.FromSecret = slices.DeleteFunc(slices.Compact(variables), func(name string) bool {
@@ -260,10 +260,10 @@ func Expand(arg string, value func(name string) string) string {
 	})
 }
 
-// literal protects text from the kubelet, which expands $(NAME) and halves $$.
-func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+// escapeDollars protects text from the kubelet, which expands $(NAME) and halves $$.
+func escapeDollars(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 // forKubelet has the kubelet expand each ${NAME} in an argument, and nothing else.
 func forKubelet(arg string) string {
-	return regexp.MustCompile(`\$`+variablePattern).ReplaceAllString(literal(arg), "$$($1)")
+	return regexp.MustCompile(`\$`+variablePattern).ReplaceAllString(escapeDollars(arg), "$$($1)")
 }

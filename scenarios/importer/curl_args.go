@@ -38,8 +38,8 @@ var valueFlags = strings.Fields(`abstract-unix-socket alt-svc aws-sigv4 cacert c
 	tls13-ciphers tlsauthtype tlspassword tlsuser trace trace-ascii trace-config unix-socket upload-file url
 	url-query user user-agent variable write-out`)
 
-// harmlessFlags change only what curl shows or saves, or ask for what loadcheck does anyway.
-var harmlessFlags = strings.Fields(`basic create-dirs disable dump-header fail fail-early fail-with-body http1.1
+// ignoredFlags change only what curl shows or saves, or ask for what loadcheck does anyway.
+var ignoredFlags = strings.Fields(`basic create-dirs disable dump-header fail fail-early fail-with-body http1.1
 	include no-buffer no-progress-meter output output-dir parallel progress-bar remote-header-name remote-name
 	remote-time show-error show-headers silent stderr trace trace-ascii trace-time verbose write-out`)
 

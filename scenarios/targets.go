@@ -1,5 +1,4 @@
-// Package targets reads lists of requests in vegeta's two formats.
-package targets
+package scenarios
 
 import (
 	"bytes"
@@ -30,9 +29,9 @@ type target struct {
 	line   int
 }
 
-// Read returns the requests of a file. A base, if there is one, replaces their
+// readTargets returns the requests of a file in either of vegeta's formats. A base, if there is one, replaces their
 // scheme and host.
-func Read(reader *files.Reader, path string, base *url.URL) ([]request.Request, error) {
+func readTargets(reader *files.Reader, path string, base *url.URL) ([]request.Request, error) {
 	content, err := reader.Text("targets", path, files.MaxContent)
 	if err != nil {
 		return nil, err
@@ -43,9 +42,9 @@ func Read(reader *files.Reader, path string, base *url.URL) ([]request.Request, 
 		const isArray = "%s is a JSON array, but targets are one object after another: jq -c '.[]' converts it"
 		return nil, fmt.Errorf(isArray, path)
 	case bytes.HasPrefix(start, []byte("{")):
-		targets, err = parseJSON(content)
+		targets, err = parseJSONTargets(content)
 	default:
-		targets, err = textFile{reader, path}.parse(content)
+		targets, err = textTargets{reader, path}.parse(content)
 	}
 	switch {
 	case err != nil:
@@ -102,9 +101,9 @@ func (t target) request(base *url.URL) (r request.Request, err error) {
 	return r, nil
 }
 
-const jsonExample = `{"method": "…", "url": "…", "header": {"Name": ["value"]}, "body": "BASE64"}`
+const jsonTargetExample = `{"method": "…", "url": "…", "header": {"Name": ["value"]}, "body": "BASE64"}`
 
-func parseJSON(content []byte) ([]target, error) {
+func parseJSONTargets(content []byte) ([]target, error) {
 	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.DisallowUnknownFields()
 	var targets []target
@@ -116,7 +115,7 @@ func parseJSON(content []byte) ([]target, error) {
 		if err := decoder.Decode(&t); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, parse.OnLine(line, fmt.Errorf("%w; a target is %s", err, jsonExample))
+			return nil, parse.OnLine(line, fmt.Errorf("%w; a target is %s", err, jsonTargetExample))
 		}
 		targets = append(targets, t)
 	}
@@ -126,13 +125,13 @@ func parseJSON(content []byte) ([]target, error) {
 // A header's name ends in a colon, so it cannot be taken for a method.
 var requestLine = regexp.MustCompile(`^([A-Za-z][A-Za-z_-]*)\s+([^:\s].*)$`)
 
-// textFile is a file in the text format, whose bodies are in other files.
-type textFile struct {
+// textTargets is a file in the text format, whose bodies are in other files.
+type textTargets struct {
 	files *files.Reader
 	path  string
 }
 
-func (f textFile) parse(content []byte) ([]target, error) {
+func (f textTargets) parse(content []byte) ([]target, error) {
 	var targets []target
 	number := 0
 	for raw := range bytes.Lines(content) {
@@ -160,7 +159,7 @@ func (f textFile) parse(content []byte) ([]target, error) {
 }
 
 // addLine adds a header or a body to a target.
-func (f textFile) addLine(t *target, line string) (err error) {
+func (f textTargets) addLine(t *target, line string) (err error) {
 	if path, isBody := strings.CutPrefix(line, "@"); isBody {
 		if t.Body != nil {
 			return fmt.Errorf("the target on line %d already has a body", t.line)
@@ -168,7 +167,7 @@ func (f textFile) addLine(t *target, line string) (err error) {
 		// Vegeta looks only in the working directory.
 		path = strings.TrimSpace(path)
 		if t.Body, err = f.files.Bytes("", path, files.MaxContent); errors.Is(err, fs.ErrNotExist) {
-			t.Body, err = f.files.Bytes("", files.Beside(f.path, path), files.MaxContent)
+			t.Body, err = f.files.Bytes("", files.RelativeTo(f.path, path), files.MaxContent)
 		}
 		return err
 	}
