@@ -73,7 +73,7 @@ func readMicros(in *jsontext.Decoder, d *time.Duration) error {
 	}
 	us, err := strconv.ParseInt(string(value), 10, 64)
 	if err != nil {
-		return &json.SemanticError{JSONKind: value.Kind()}
+		return &json.SemanticError{JSONKind: value.Kind(), JSONValue: value.Clone()}
 	}
 	*d = micros(us)
 	return nil
@@ -93,7 +93,11 @@ func plainJSONError(err error) error {
 		return wrong.Err
 	}
 	field := cmp.Or(wrong.JSONPointer.LastToken(), "it")
-	return fmt.Errorf("%s has a value of the wrong type (%s)", field, jsonKinds[wrong.JSONKind])
+	kind := jsonKinds[wrong.JSONKind]
+	if kind == "number" && len(wrong.JSONValue) > 0 {
+		kind += " " + clipName(string(wrong.JSONValue)) // a fraction, or one that is too large
+	}
+	return fmt.Errorf("%s has a value of the wrong type (%s)", field, kind)
 }
 
 // startLine is the first line of a log.

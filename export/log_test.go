@@ -267,7 +267,7 @@ func TestABadLogNamesItsFault(t *testing.T) {
 		{"line 5: it is not JSON", strings.Join(lines[:4], "") + `{"type":` + "\n" + lines[5]},
 		{"line 3: it is not JSON", third("\x00\x00\n")},
 		{"line 7: there is more after the run's end", log + `{"type"`},
-		{"line 3: due_us has a value of the wrong type (number)", edited(`,"lag_us"`, `.5,"lag_us"`)},
+		{"line 3: due_us has a value of the wrong type (number 250000.5)", edited(`,"lag_us"`, `.5,"lag_us"`)},
 		{"line 4: status has a value of the wrong type", third("\n" + strings.Replace(lines[2], `:200`, ":\n[]", 1))},
 		{"line 1: it is not JSON", strings.ReplaceAll(log, "\n", "\r")},
 		{"line 3: another run starts", third(lines[0])},

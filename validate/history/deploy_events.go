@@ -1,5 +1,6 @@
 package history
 
+//nolint:gochecknoinits // so that an event is added in one file
 func init() { register(&VersionPoll{}, &Address{}, &OutputLine{}) }
 
 // VersionPoll is one request to Load.VersionURL. Its mark is dated by the answer.

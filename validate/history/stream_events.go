@@ -2,6 +2,7 @@ package history
 
 import "time"
 
+//nolint:gochecknoinits // so that an event is added in one file
 func init() {
 	register(&StreamOpened{}, &StreamFailed{}, &StreamEnded{}, &StreamCounts{}, &StreamsPaused{})
 }

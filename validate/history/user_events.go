@@ -2,6 +2,7 @@ package history
 
 import "fmt"
 
+//nolint:gochecknoinits // so that an event is added in one file
 func init() {
 	register(&Login{}, &LoginProbe{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{})
 }
