@@ -57,15 +57,15 @@ func TestBrokenAssetsAreFoundAndExplained(t *testing.T) {
 	atFirst := func(s *site) bool { return s.fetched["/static/new.js"] == 1 }
 	always := func(*site) bool { return true }
 	for want, c := range map[string]struct {
-		path   string
-		when   func(*site) bool
-		answer http.HandlerFunc
+		kind, path string
+		when       func(*site) bool
+		answer     http.HandlerFunc
 	}{
-		"the old page's assets are gone: /static/old.js gave 404":      {"/static/old.js", afterDeploy, http.NotFound},
-		"the old page's assets are gone: /static/old.js gave an HTML":  {"/static/old.js", afterDeploy, says("<html>")},
-		"/static/old.js gave content that fails its integrity":         {"/static/old.js", afterDeploy, says("other")},
-		"the new page came before its assets: /static/new.js gave 404": {"/static/new.js", atFirst, http.NotFound},
-		"broken from the start: /static/site.css":                      {"/static/site.css", always, http.NotFound},
+		"/static/old.js gave 404":     {"old_assets_gone", "/static/old.js", afterDeploy, http.NotFound},
+		"/static/old.js gave an HTML": {"old_assets_gone", "/static/old.js", afterDeploy, says("<html>")},
+		"integrity":                   {"old_assets_gone", "/static/old.js", afterDeploy, says("other")},
+		"/static/new.js gave 404":     {"page_before_assets", "/static/new.js", atFirst, http.NotFound},
+		"/static/site.css":            {"assets_broken_at_start", "/static/site.css", always, http.NotFound},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -79,7 +79,8 @@ func TestBrokenAssetsAreFoundAndExplained(t *testing.T) {
 				return true
 			}
 			run := runUsers(t, server.URL, fetchPage)
-			run.want(t, "fail", want)
+			run.want(t, "fail", c.kind)
+			run.wantDetail(t, want)
 			if run.Assets.Checked != 3 || run.Assets.Broken != 1 || run.Counts.OK != 40 {
 				t.Errorf("got %+v and %+v", run.Assets, run.Counts)
 			}
@@ -123,9 +124,9 @@ func TestAssetsOnAnotherOriginAreFetchedOnlyIfItIsNamed(t *testing.T) {
 func TestAssetsThatWereNotSeenAreNoPass(t *testing.T) {
 	t.Parallel()
 	for want, page := range map[string]string{
-		"no response was an HTML page": "plain text",
-		"no page named a script":       "<html><p>Nothing to fetch",
-		"could not be checked":         "<html><script src=/down.js></script>",
+		"no_page":           "plain text",
+		"no_assets":         "<html><p>Nothing to fetch",
+		"assets_unanswered": "<html><script src=/down.js></script>",
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -185,7 +186,7 @@ func TestAReleasesAssetsOnAnotherOriginMustBeFetched(t *testing.T) {
 				}
 				fmt.Fprintf(w, "<html><script src=/own.js></script><script src=%s%s></script>", cdn.URL, script)
 			})
-			runUsers(t, server.URL, "assets: true", quickDeploy...).want(t, c.verdict, "--assets-from "+cdn.URL)
+			runUsers(t, server.URL, "assets: true", quickDeploy...).want(t, c.verdict, "assets_elsewhere")
 		})
 	}
 }
@@ -201,5 +202,5 @@ func TestAnAssetThatMovesOutOfReachIsNoPass(t *testing.T) {
 		}
 		return moved
 	}
-	runUsers(t, server.URL, fetchPage).want(t, "inconclusive", "--assets-from")
+	runUsers(t, server.URL, fetchPage).want(t, "inconclusive", "assets_elsewhere")
 }

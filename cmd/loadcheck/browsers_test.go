@@ -107,5 +107,7 @@ func TestALoginThatLosesCORSFails(t *testing.T) {
 		a.logIn(w, r)
 	})
 	scenario := "relogin: 300ms\n" + strings.Replace(cookieLogin, "/login", "/enter", 1) + askWhoIAm
-	runUsers(t, server.URL, scenario, "-H", "Origin: https://app.example").want(t, "fail", "CORS")
+	run := runUsers(t, server.URL, scenario, "-H", "Origin: https://app.example")
+	run.want(t, "fail")
+	run.wantDetail(t, "CORS")
 }

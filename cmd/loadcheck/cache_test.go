@@ -12,13 +12,13 @@ func TestNginxsCacheCannotStandInForTheApp(t *testing.T) {
 	for name, c := range map[string]struct {
 		requests, maxAge string
 		down             bool // from the app's second request on
-		verdict, says    string
+		verdict, kind    string
 	}{
-		"hits":           {"{path: /app/page}", "60", true, "inconclusive", "X-Cache-Status: HIT"},
-		"stale copies":   {"{path: /app/page}", "1", true, "inconclusive", "X-Cache-Status: "},
-		"partly cached":  {"{name: page, path: /app/page}, {path: '/app/live'}", "60", false, "pass", "page: only a cache"},
+		"hits":           {"{path: /app/page}", "60", true, "inconclusive", "only_cached"},
+		"stale copies":   {"{path: /app/page}", "1", true, "inconclusive", ""},
+		"partly cached":  {"{name: page, path: /app/page}, {path: '/app/live'}", "60", false, "pass", "class_cached"},
 		"refreshed":      {"{path: /app/page}", "1", false, "pass", ""},
-		"an id in query": {"{path: '/app/page?{{id}}'}", "60", true, "fail", "502"},
+		"an id in query": {"{path: '/app/page?{{id}}'}", "60", true, "fail", "requests_failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,7 +39,7 @@ func TestNginxsCacheCannotStandInForTheApp(t *testing.T) {
 			}
 			run := runUsers(t, "http://"+proxy.HTTP, "requests: ["+c.requests+"]",
 				"--deploy=exit 0", "--deploy-at=0.6", "--stable-for=0", "--dur=3.5s", "--rps=20")
-			run.want(t, c.verdict, c.says)
+			run.want(t, c.verdict, c.kind)
 		})
 	}
 }

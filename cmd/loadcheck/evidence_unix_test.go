@@ -49,19 +49,12 @@ func tcpBalancer(t *testing.T, servers ...*testkit.RawServer) (url string) {
 	return "http://" + listener.Addr().String()
 }
 
-func says(t *testing.T, run judged, part string) {
-	t.Helper()
-	if text := fmt.Sprint(run.Headline, run.Why, run.Proved, run.NotChecked); !strings.Contains(text, part) {
-		t.Errorf("the verdict lacks %q: %s", part, text)
-	}
-}
-
 func TestAHalfFinishedRolloutBehindATCPBalancer(t *testing.T) {
 	t.Parallel()
 	for conn, want := range map[string]struct {
 		code int
-		says string
-	}{"auto": {1, "v1 still answered"}, "reuse": {0, "--conn auto"}} {
+		kind string
+	}{"auto": {1, "version_lingered"}, "reuse": {0, "new_connections_unchecked"}} {
 		t.Run(conn, func(t *testing.T) {
 			t.Parallel()
 			command, deployed := flagFile(t)
@@ -76,7 +69,7 @@ func TestAHalfFinishedRolloutBehindATCPBalancer(t *testing.T) {
 			url := tcpBalancer(t, upgraded, leftBehind)
 			run := judge(t, deployArgs(url, command, "--dur", "4s", "--expect-version", "v2", "--conn", conn, "--idle-timeout", "1m")...)
 			run.want(t, want.code, nil)
-			says(t, run, want.says)
+			run.wantKinds(t, want.kind)
 		})
 	}
 }
@@ -96,7 +89,7 @@ func TestTheLoadOutlastsABlackoutAndFailsOnIt(t *testing.T) {
 	run := judge(t, server.URL, "--deploy", command, "--deploy-at", "2s", "--stable-for", "1s", "--settle-timeout", "30s",
 		"--instance-header", "", "--expect-version", "v2", "--assert", "stall<=1500ms")
 	run.want(t, 1, nil)
-	says(t, run, "a stall held a request")
+	run.wantKinds(t, "stall")
 	if run.Duration < 6000 || run.Counts["ok"] != run.Counts["scheduled"] {
 		t.Errorf("the load ended at %v ms with %v", run.Duration, run.Counts)
 	}
@@ -133,8 +126,8 @@ func TestAppsThatKnowNothingOfUs(t *testing.T) {
 				if takesEffect {
 					run := judge(t, deployArgs(server.URL, command, append(args, "--settle-timeout", "30s")...)...)
 					run.want(t, 0, nil)
-					says(t, run, "could have been missed")
-					says(t, run, "restarts and crash loops")
+
+					run.wantKinds(t, "restarts_unchecked")
 				} else {
 					judge(t, deployArgs(server.URL, command, args...)...).want(t, 1, nil)
 				}
@@ -150,7 +143,7 @@ func TestACrashLoopShowsInAJSONField(t *testing.T) {
 	})
 	run := judge(t, deployArgs(url, command, "--stable-for", "1s", "--instance-field", "started")...)
 	run.want(t, 1, nil)
-	says(t, run, "a crash loop")
+	run.wantKinds(t, "crash_loop")
 }
 
 func TestADeployThatNoRequestFollowedCannotPass(t *testing.T) {
@@ -158,5 +151,5 @@ func TestADeployThatNoRequestFollowedCannotPass(t *testing.T) {
 	url, command := deployed(t, func(x *exchange, _ int) { x.Respond(502, "") })
 	run := judge(t, url, "--stages", "500ms:20,3s:0", "--deploy", command, "--deploy-at", "2s")
 	run.want(t, 3, nil)
-	says(t, run, "no request followed the deploy")
+	run.wantKinds(t, "no_request_after_deploy")
 }

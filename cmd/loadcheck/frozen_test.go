@@ -27,7 +27,7 @@ func TestReadBacksGiveUpOnAFrozenService(t *testing.T) {
 	defer server.Close()
 	scenario := "requests:\n" + countedOrder + strings.Replace(countedOrder, "order", "other", 1)
 	run := runUsers(t, server.URL, scenario, "--dur=0.25s", "--timeout=6s")
-	run.want(t, "inconclusive", "could not be read back")
+	run.want(t, "inconclusive", "writes_unknown")
 	if run.Writes.Unknown != 10 || unanswered.Load() > 4 {
 		t.Errorf("got %+v after %d read-backs", run.Writes, unanswered.Load())
 	}

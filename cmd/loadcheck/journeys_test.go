@@ -83,7 +83,8 @@ func TestJourneysThatBrokeOnlyAcrossVersionsAreToldApart(t *testing.T) {
 			}
 			c.acceptsCart = func(madeBy string) bool { return madeBy == c.version && (onlyAcross || madeBy == "v1") }
 			run := runUsers(t, server.URL, checkoutJourney, "--dur=1.5s")
-			run.want(t, "fail", fmt.Sprintf("%d of 60 checkout journeys broke at checkout.pay", c.failed))
+			run.want(t, "fail", "requests_failed")
+			run.wantDetail(t, fmt.Sprintf("%d of 60 checkout journeys broke at checkout.pay", c.failed))
 			blamesVersions := run.says("only where they spanned two versions")
 			if blamesVersions != onlyAcross || run.Journeys.Completed != int64(c.paid) {
 				t.Errorf("%d were paid, and the run has %+v: %q", c.paid, run.Journeys, run.Story)
@@ -100,7 +101,7 @@ func TestACaptureThatFindsNothingEndsItsJourney(t *testing.T) {
 	})
 	server.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) })
 	run := runUsers(t, server.URL, checkoutJourney, "--dur=0.25s")
-	run.want(t, "fail", "no checkout journey was completed")
+	run.want(t, "fail", "no_journey_completed")
 	if run.Reasons["no_capture"] != 10 || *run.Journeys != (result.Journeys{Started: 10}) {
 		t.Errorf("got %v and %+v", run.Reasons, run.Journeys)
 	}

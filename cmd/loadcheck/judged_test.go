@@ -18,10 +18,10 @@ type judged struct {
 	testkit.Result
 	Rows []csvRow `json:"-"`
 
+	findings
 	Verdict     string
 	Headline    string
 	Why, Proved []string
-	NotChecked  []struct{ What, Flag string } `json:"not_checked"`
 	Complete    bool
 	Warnings    []string
 	Counts      map[string]int
@@ -50,6 +50,35 @@ type judged struct {
 		ExitCode *int    `json:"exit_code"`
 		TimedOut bool    `json:"timed_out"`
 		Output   string
+	}
+}
+
+// findings are what a run has to say, by kind.
+type findings struct {
+	Findings   []struct{ Kind, Text, Next string }
+	NotChecked []struct{ Kind, What, Flag string } `json:"not_checked"`
+}
+
+func (f findings) has(kind string) bool {
+	for _, found := range f.Findings {
+		if found.Kind == kind {
+			return true
+		}
+	}
+	for _, unchecked := range f.NotChecked {
+		if unchecked.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+func (f findings) wantKinds(t *testing.T, kinds ...string) {
+	t.Helper()
+	for _, kind := range kinds {
+		if kind != "" && !f.has(kind) {
+			t.Errorf("no finding %q among %+v", kind, f)
+		}
 	}
 }
 

@@ -46,7 +46,7 @@ func TestALoginThatNoRequestNeedsIsInconclusive(t *testing.T) {
 			})
 			run := runUsers(t, server.URL, c.scenario, quickDeploy...)
 			run.want(t, c.verdict)
-			if run.says("with no new login") != c.proved || run.says("no request needs") != (c.verdict != "pass") ||
+			if run.says("with no new login") != c.proved || run.has("login_unneeded") != (c.verdict != "pass") ||
 				a.visitors > 1 {
 				t.Errorf("got %+v after %d requests without the login", run, a.visitors)
 			}
@@ -101,5 +101,5 @@ func TestSessionsThatAllEndDuringTheDeployProveNothing(t *testing.T) {
 	server := newBookkeeper(t)
 	addAccounts(server)
 	runUsers(t, server.URL, "relogin: 250ms\n"+cookieLogin+askWhoIAm,
-		"--deploy=sleep 1", "--deploy-at=0.2", "--stable-for=0", "--dur=2.5s").want(t, "inconclusive", "no session from")
+		"--deploy=sleep 1", "--deploy-at=0.2", "--stable-for=0", "--dur=2.5s").want(t, "inconclusive", "no_session_spanned")
 }

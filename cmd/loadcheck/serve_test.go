@@ -227,9 +227,9 @@ func TestTheDemoShopLosesWhatItsDeployIsToldTo(t *testing.T) {
 	curl := testkit.Need(t, "curl", "apt-get install curl")
 	for query, want := range map[string][]string{
 		"":                           nil,
-		"lose=sessions":              {"got logged out"},
-		"lose=carts,orders,assets":   {"spanned two versions", "got lost", "the old page's assets are gone"},
-		"late=1s&twice=1s&version=3": {"the new page came before its assets", "got stored more than once"},
+		"lose=sessions":              {"sessions_lost"},
+		"lose=carts,orders,assets":   {"requests_failed", "writes_lost", "old_assets_gone"},
+		"late=1s&twice=1s&version=3": {"page_before_assets", "writes_duplicated"},
 	} {
 		t.Run(query, func(t *testing.T) {
 			t.Parallel()
@@ -237,10 +237,10 @@ func TestTheDemoShopLosesWhatItsDeployIsToldTo(t *testing.T) {
 			deploy := curl + " -fsX POST '" + app.url + "/deploy?" + query + "'"
 			run := parseUserRun(t, bin.Run(t, "--scenario=../../scenarios/users.yaml", "--json=-", "--max-lag=1m",
 				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", deploy, app.url))
-			if want == nil {
-				run.want(t, "pass", "with no new login", "was read back", "there to the end")
-			} else {
+			if want != nil {
 				run.want(t, "fail", want...)
+			} else if run.want(t, "pass"); run.Sessions.Users == 0 || run.Writes.Kept == 0 || run.Assets.Checked == 0 {
+				t.Errorf("it passed without looking: %+v, %+v, %+v", run.Sessions, run.Writes, run.Assets)
 			}
 		})
 	}

@@ -118,7 +118,8 @@ func TestEachUserKeepsItsOwnSessionAcrossADeploy(t *testing.T) {
 	a := addAccounts(server)
 	run := runUsers(t, server.URL, "users: 4\n"+cookieLogin+askWhoIAm,
 		"--deploy=exit 0", "--deploy-at=0.2", "--stable-for=0", "--dur=2s")
-	run.want(t, "pass", "4 of 4 users got through the deploy with no new login")
+	run.want(t, "pass")
+	run.wantDetail(t, "4 of 4 users")
 	if len(a.logins) != 4 || a.issued != 4 || a.strayed != 0 || run.Counts.Scheduled != int64(a.asked) {
 		t.Errorf("the server's books are %+v, and the run counted %+v", a, run.Counts)
 	}
@@ -145,7 +146,8 @@ func TestLostSessionsAreCountedOnceAndReplaced(t *testing.T) {
 				a.turnAway = way.turnAway
 			}
 			run := runUsers(t, server.URL, "users: 3\n"+way.login+askWhoIAm, "--dur=1.5s")
-			run.want(t, "fail", "3 of 3 users got logged out", "no sign of a deploy", "relogin")
+			run.want(t, "fail", "sessions_lost")
+			run.wantDetail(t, "relogin")
 			if run.Sessions.Lost != 3 || a.issued != 6 || run.Counts.HTTP > run.Counts.Scheduled/2 {
 				t.Errorf("got %+v and %+v after %d logins", run.Sessions, run.Counts, a.issued)
 			}
@@ -229,7 +231,8 @@ func TestALoginThatBreaksDuringTheRunIsNoPass(t *testing.T) {
 			a := addAccounts(server)
 			a.beforeAsk = func() { a.loginFails = true }
 			run := runUsers(t, server.URL, "relogin: 500ms\n"+cookieLogin+askWhoIAm, "--assert", gate, "--dur=2s")
-			run.want(t, verdict, "failed, the first at step enter")
+			run.want(t, verdict)
+			run.wantDetail(t, "step enter")
 			if run.Counts.OK != run.Counts.Scheduled || run.Sessions.Lost != 0 {
 				t.Errorf("the old session should go on working: %+v, %+v", run.Counts, run.Sessions)
 			}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,7 +47,7 @@ type userRun struct {
 	Reasons       map[string]int64
 	Story         []struct{ Kind, Text string }
 	Proved        []string
-	NotChecked    []struct{ What, Flag string } `json:"not_checked"`
+	findings
 
 	Sessions *result.Sessions
 	Journeys *result.Journeys
@@ -109,11 +108,19 @@ func (run userRun) says(text string) bool {
 	return strings.Contains(fmt.Sprint(run.Why, run.Story, run.Proved, run.NotChecked), text)
 }
 
-func (run userRun) want(t *testing.T, verdict string, texts ...string) {
+func (run userRun) want(t *testing.T, verdict string, kinds ...string) {
 	t.Helper()
-	if run.Verdict != verdict || slices.ContainsFunc(texts, func(text string) bool { return !run.says(text) }) {
-		t.Errorf("want %s with %q, got %s:\n%q\n%q\n%q\n%q",
-			verdict, texts, run.Verdict, run.Why, run.Story, run.Proved, run.NotChecked)
+	if run.Verdict != verdict {
+		t.Errorf("want %s, got %s:\n%q\n%q", verdict, run.Verdict, run.Why, run.Story)
+	}
+	run.wantKinds(t, kinds...)
+}
+
+// wantDetail checks that a run quotes what the server did.
+func (run userRun) wantDetail(t *testing.T, detail string) {
+	t.Helper()
+	if !run.says(detail) {
+		t.Errorf("%q is not in:\n%q\n%q", detail, run.Why, run.Story)
 	}
 }
 
@@ -179,5 +186,5 @@ func TestShardsSplitUsersAndWrites(t *testing.T) {
 		t.Errorf("the server saw the logins %v, and the run has %+v", accounts.logins, run.Sessions)
 	}
 	orders.wantAgreement(t, run.Writes)
-	run.want(t, "fail", "4 of 20 acknowledged writes got lost")
+	run.want(t, "fail", "writes_lost")
 }

@@ -124,7 +124,7 @@ func TestWritesOfEveryFateAgreeWithTheServersBooks(t *testing.T) {
 			order := strings.Replace(countedOrder, "total", count, 1)
 			scenario := "requests:\n" + order + "  expect: {status: '201,409'}"
 			run := runUsers(t, server.URL, scenario, "--rps=200", "--dur=0.5s", "--conn=fresh")
-			run.want(t, "fail", "got lost", "more than once", "failed for the client yet got stored")
+			run.want(t, "fail", "writes_lost", "writes_duplicated")
 			o.wantAgreement(t, run.Writes)
 		})
 	}
@@ -161,9 +161,9 @@ func TestKeptWritesPass(t *testing.T) {
 				return false
 			}
 			run := runUsers(t, server.URL, "users: 2\n"+tokenLogin+"requests:\n"+placeOrder+verify, "--dur=0.25s")
-			run.want(t, "pass", "every acknowledged write was read back (10)")
+			run.want(t, "pass")
 			o.wantAgreement(t, run.Writes)
-			if run.says("its verify has no count") != (name != "by count") || run.Counts.Scheduled != 10 {
+			if run.has("copies_uncounted") != (name != "by count") || run.Counts.Scheduled != 10 {
 				t.Errorf("got %+v and %q", run.Counts, run.NotChecked)
 			}
 		})
@@ -209,7 +209,8 @@ func TestAVerifyThatShowsNothingIsNoPass(t *testing.T) {
 				return true
 			}
 			run := runUsers(t, server.URL, "requests:\n"+placeOrder+"  verify: "+c.verify, "--dur=0.25s")
-			run.want(t, c.verdict, c.text)
+			run.want(t, c.verdict)
+			run.wantDetail(t, c.text)
 			if run.Writes.Kept != 0 {
 				t.Errorf("got %+v", run.Writes)
 			}
@@ -257,7 +258,7 @@ listen shop
 	})
 
 	run := runUsers(t, server.URL, "requests:\n"+countedOrder, "--unix-socket", socket)
-	run.want(t, "fail", "so something retried it")
+	run.want(t, "fail", "writes_duplicated")
 	o.wantAgreement(t, run.Writes)
 	if run.Counts.OK != 40 || run.Writes.Duplicated == 0 {
 		t.Errorf("got %+v and %+v", run.Counts, run.Writes)
@@ -282,7 +283,7 @@ func TestAWriteThatIsSentToTheLoginIsNotLost(t *testing.T) {
 	})
 	run := runUsers(t, server.URL, cookieLogin+
 		"requests: [{method: POST, path: '/form?ref={{id}}', expect: {status: 303}, verify: {path: '/orders/{{id}}'}}]")
-	run.want(t, "fail", "1 of 1 user got logged out")
+	run.want(t, "fail", "sessions_lost")
 	o.wantAgreement(t, run.Writes)
 }
 

@@ -126,7 +126,7 @@ func addRemarks(s *result.Summary, findings []result.Finding) {
 	s.Warnings, s.Caveats, s.Proved = texts(warnings), texts(caveats), texts(proved)
 	s.NotChecked = []result.Unchecked{}
 	for _, f := range unchecked {
-		s.NotChecked = append(s.NotChecked, result.Unchecked{What: f.Text, Flag: f.Next})
+		s.NotChecked = append(s.NotChecked, result.Unchecked{Kind: f.Kind, What: f.Text, Flag: f.Next})
 	}
 }
 

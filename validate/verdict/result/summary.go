@@ -148,6 +148,7 @@ type Event struct {
 
 // Unchecked is something that the run did not look at.
 type Unchecked struct {
+	Kind Kind   `json:"kind"`
 	What string `json:"what"`
 	Flag string `json:"flag"` // that would check it; empty if none would
 }

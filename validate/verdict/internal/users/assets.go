@@ -88,7 +88,7 @@ func (c *assetChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 	m = check.Measurement{Value: int64(len(c.broken)), Total: int64(len(c.checked)), Doubt: c.doubt()}
 	if breaks := c.breaks(); len(breaks) > 0 {
 		b := breaks[0]
-		m.Finding = check.Findingf("assets_broken", "%v of %v broke; %v (%v gave %v)",
+		m.Finding = check.Findingf(b.fault.kind, "%v of %v broke; %v (%v gave %v)",
 			m.Value, human.Plural(m.Total, "asset"), b.fault.text, b.first.URL, b.first.Problem).WithNext(b.fault.next)
 	}
 	return m, true
@@ -134,21 +134,24 @@ func inOrder(assets map[string]history.Asset) []history.Asset {
 }
 
 // assetFault is a way in which assets break, and its remedy.
-type assetFault struct{ text, next string }
+type assetFault struct {
+	kind       result.Kind
+	text, next string
+}
 
 func faultOf(a history.Asset) assetFault {
 	const checkTheBuild = "Check that the page names the files that the build made, and that every replica serves them."
 	switch {
 	case a.Dropped && a.WorkedBefore:
-		return assetFault{"the old page's assets are gone",
+		return assetFault{"old_assets_gone", "the old page's assets are gone",
 			"Keep the previous release's assets after a deploy: tabs that are open still ask for them."}
 	case a.Added && (!a.WorkedBefore || a.WorkedAfter):
-		return assetFault{"the new page came before its assets",
+		return assetFault{"page_before_assets", "the new page came before its assets",
 			"Publish a release's assets, to every replica, before the page that names them."}
 	case a.WorkedBefore:
-		return assetFault{"assets broke that the page still names", checkTheBuild}
+		return assetFault{"assets_broke", "assets broke that the page still names", checkTheBuild}
 	default:
-		return assetFault{"the page's assets were broken from the start", checkTheBuild}
+		return assetFault{"assets_broken_at_start", "the page's assets were broken from the start", checkTheBuild}
 	}
 }
 
