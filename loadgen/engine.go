@@ -16,10 +16,10 @@ type engine struct {
 	*Session
 	// pool carries the requests that are outside the schedule. Its clock starts
 	// at created, since it is used before the run's clock starts.
-	pool    *pool.Pool
-	created time.Time
-	ctx     context.Context // the pool's, which hangUp ends
-	hangUp  context.CancelFunc
+	pool       *pool.Pool
+	created    time.Time
+	ctx        context.Context // the pool's, which disconnect ends
+	disconnect context.CancelFunc
 }
 
 // withEngine makes a Source's Before of a built-in source's method.
@@ -39,7 +39,7 @@ func newEngine(s *Session) *engine {
 	rules := s.cfg.Rules
 	rules.Require = 0 // that is asked of the load, and not of a login or a script file
 	settings.Checker = validate.NewChecker(rules, s.cfg.secrets.RedactWhole)
-	e.ctx, e.hangUp = context.WithCancel(context.Background())
+	e.ctx, e.disconnect = context.WithCancel(context.Background())
 	e.pool = pool.New(e.ctx, settings, noOwner{})
 	return e
 }
@@ -76,9 +76,9 @@ func (e *engine) Do(ctx context.Context, request source.Request) *source.Respons
 	x.Start = time.Since(e.created).Truncate(time.Microsecond)
 	x.Due = x.Start
 	if request.Fresh {
-		var hangUp context.CancelFunc
-		x.Context, hangUp = context.WithCancel(e.ctx)
-		defer hangUp()
+		var disconnect context.CancelFunc
+		x.Context, disconnect = context.WithCancel(e.ctx)
+		defer disconnect()
 		x.Mode = history.Fresh
 	}
 	response := e.cfg.await(ctx, e.pool, &x, &request)

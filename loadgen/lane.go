@@ -25,12 +25,6 @@ const (
 	excessWait = 100 * time.Millisecond
 )
 
-// The details of unsent requests.
-const (
-	waitingToStart = "it was waiting to start"
-	allSlotsTaken  = "every slot was taken for longer than the most lag allowed"
-)
-
 // A lane sends every nth request of the schedule, with its own slots, pool and
 // records. A slot is the right to have one request in flight. Lanes share
 // nothing per request, so each can use another core.
@@ -48,9 +42,9 @@ type lane struct {
 	slotTimer *time.Timer   // bounds a wait for a slot
 	startedAt time.Duration // when run began
 
-	// Connections live in ctx, which hangUp ends.
-	ctx    context.Context
-	hangUp context.CancelFunc
+	// Connections live in ctx, which disconnect ends.
+	ctx        context.Context
+	disconnect context.CancelFunc
 
 	inFlight    atomic.Int64
 	wantsSlot   atomic.Bool   // run wants to hear when a request ends
@@ -80,7 +74,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 		wake:      make(chan struct{}, 1),
 		taken:     make(chan struct{}, 1),
 	}
-	l.ctx, l.hangUp = context.WithCancel(context.Background())
+	l.ctx, l.disconnect = context.WithCancel(context.Background())
 	return l, nil
 }
 
@@ -207,6 +201,6 @@ func (l *lane) drain() {
 	case <-l.ctx.Done():
 	case <-time.After(excessWait):
 	}
-	l.hangUp()
+	l.disconnect()
 	l.pool.Wait()
 }

@@ -119,6 +119,6 @@ func (s *Session) watchInterrupt(ctx context.Context, done <-chan struct{}) {
 	case <-time.After(interruptGrace):
 	}
 	for _, l := range s.lanes {
-		l.hangUp()
+		l.disconnect()
 	}
 }

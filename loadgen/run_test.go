@@ -114,6 +114,56 @@ func TestACallerCanMarkAndStop(t *testing.T) {
 	}
 }
 
+func TestASourcesHooksRunInOrderAndItSeesTheHistory(t *testing.T) {
+	t.Parallel()
+	cfg := few(3, okServer(t).URL)
+	watched, closed := &recording{}, false
+	note := func(s *loadgen.Session, text string) { s.Mark(history.Mark{Kind: history.Note, Text: text}) }
+	cfg.Sources = []loadgen.Source{{
+		Before: func(_ context.Context, s *loadgen.Session) error {
+			note(s, "before")
+			return nil
+		},
+		Control: func(_ context.Context, s *loadgen.Session) { note(s, "control") },
+		Beside: func(ctx context.Context, s *loadgen.Session) {
+			<-ctx.Done()
+			note(s, "beside")
+		},
+		After: func(_ context.Context, s *loadgen.Session) { note(s, fmt.Sprint("after ", len(watched.records))) },
+		Close: func() { closed = true },
+		Watch: watched,
+	}}
+	var notes []string
+	for _, mark := range record(t.Context(), t, cfg).marks {
+		notes = append(notes, mark.Text)
+	}
+	if want := []string{"before", "control", "beside", "after 3"}; !slices.Equal(notes, want) || !closed {
+		t.Errorf("got %q, want %q; closed: %v", notes, want, closed)
+	}
+}
+
+func TestOnceSendsEachRequestInOrderWhateverTheSchedule(t *testing.T) {
+	t.Parallel()
+	server := okServer(t)
+	step := func(path string, after time.Duration) loadgen.Step {
+		return loadgen.Step{Request: loadgen.Request{URL: server.URL + path}, After: after}
+	}
+	cfg := loadgen.DefaultConfig()
+	cfg.Once, cfg.Duration, cfg.Transcript = true, 0, &loadgen.Transcript{}
+	cfg.Requests = []loadgen.Request{
+		{Class: "journey", Weight: 50, Steps: []loadgen.Step{step("/a", 0), step("/b", 30*time.Millisecond)}},
+		{URL: server.URL + "/c"},
+	}
+	record(t.Context(), t, cfg).want(t, tally{"ok": 3})
+	var paths string
+	for _, x := range cfg.Transcript.Exchanges {
+		paths += strings.TrimPrefix(x.URL, server.URL)
+	}
+	if paths != "/a/b/c" || len(server.IDs()) != 3 {
+		t.Errorf("the transcript has %s, and the server saw %d requests", paths, len(server.IDs()))
+	}
+}
+
 type stuckSink struct {
 	recording
 	stuck func()
@@ -174,7 +224,7 @@ func TestASinksErrorEndsTheRun(t *testing.T) {
 	}
 }
 
-func TestCredentialsThatAServerEchoesAreBlanked(t *testing.T) {
+func TestCredentialsThatAServerEchoesAreRedacted(t *testing.T) {
 	t.Parallel()
 	server := testkit.NewRawServer(t, func(x *testkit.Exchange) {
 		user, password, _ := x.Request.BasicAuth()
@@ -194,7 +244,7 @@ func TestCredentialsThatAServerEchoesAreBlanked(t *testing.T) {
 	}
 }
 
-func TestCredentialsThatVaryAreBlankedToo(t *testing.T) {
+func TestCredentialsThatVaryAreRedactedToo(t *testing.T) {
 	t.Parallel()
 	cfg := few(2, testkit.NewRawServer(t, func(x *testkit.Exchange) {
 		token := strings.TrimPrefix(x.Request.Header.Get("Authorization"), "Bearer ")

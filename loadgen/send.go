@@ -160,38 +160,3 @@ func (j *journeyRun) emitStep(response *source.Response) {
 	j.cfg.Transcript.add("", j.exchange.Request, response)
 	j.Emit(record)
 }
-
-// newRecord returns the record of a request about which nothing is known yet. It makes up an id if that is empty.
-func newRecord(seq int64, id string) history.Record {
-	if id == "" {
-		id = uuid.NewString()
-	}
-	return history.Record{
-		Seq: seq, ID: id, Mode: history.Reuse,
-		Declared: history.Unknown, Read: history.Unknown, Retries: history.Unknown,
-	}
-}
-
-// beginRecord fills in what is known of a scheduled request before it is sent.
-func (l *lane) beginRecord(record *history.Record, entry schedule.Entry, id string) {
-	*record = newRecord(entry.Seq, id)
-	record.Class = l.cfg.mix[entry.Kind].steps[0].Class
-	record.Due = entry.Due
-	record.Warmup = entry.Due < l.cfg.Warmup
-	if l.cfg.Conn == history.Fresh || l.cfg.Conn != history.Reuse && entry.Fresh {
-		record.Mode = history.Fresh
-	}
-}
-
-// skip emits the record of a scheduled request that is not sent.
-func (l *lane) skip(entry schedule.Entry, reason history.Reason, detail string) {
-	var record history.Record
-	l.beginRecord(&record, entry, l.ids.next())
-	l.Emit(&unsent(record, reason, detail).Record)
-}
-
-func unsent(record history.Record, reason history.Reason, detail string) *source.Response {
-	response := &source.Response{Record: record}
-	response.Fail(history.Unsent, reason, detail)
-	return response
-}

@@ -86,7 +86,7 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 
 func (s *Session) close() {
 	s.cfg.sources.close()
-	s.engine.hangUp()
+	s.engine.disconnect()
 	s.engine.pool.Wait()
 	s.cfg.pauses.Stop()
 	s.wakeLanes() // which closes their timers

@@ -45,7 +45,7 @@ func BenchmarkInspector(b *testing.B) {
 			in := v.NewChecker(rules, nil).NewInspector()
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				in.BeginRequest(v.Request{ID: "id", Method: "GET", Endpoint: "http://localhost/items"})
+				in.Begin(v.Request{ID: "id", Method: "GET", Endpoint: "http://localhost/items"})
 				for _, header := range headers {
 					in.Header(header[0], header[1])
 				}

@@ -63,7 +63,7 @@ func TestLargeBodiesShareALimit(t *testing.T) {
 		var open []*v.Inspector
 		for range 34 {
 			in := checker.NewInspector()
-			in.Begin("", &v.Expect{})
+			in.Begin(v.Request{})
 			in.Header([]byte("Content-Type"), []byte("application/json"))
 			_, _ = in.Write(body)
 			open = append(open, in)
@@ -117,7 +117,7 @@ func TestNoBodyLeavesATraceInAnother(t *testing.T) {
 				if broken {
 					sent = sent[:len(sent)/2]
 				}
-				in.BeginRequest(v.Request{KeepBody: true})
+				in.Begin(v.Request{KeepBody: true})
 				feed(in, sent, headers...)
 				got := in.Finish(200)
 				if got.TooLarge != 0 {
@@ -154,7 +154,7 @@ func TestOnlyLargeOrCompressedBodiesAreSlow(t *testing.T) {
 		want         bool
 	}{{"1", isJSON, false}, {large, isText, false}, {large, isJSON, true}, {"1", "Content-Encoding: br", true}} {
 		in := defaultChecker().NewInspector()
-		in.BeginRequest(v.Request{})
+		in.Begin(v.Request{})
 		if feed(in, c.body, c.header); in.Slow() != c.want {
 			t.Errorf("%d bytes with %s: slow is %v", len(c.body), c.header, !c.want)
 		}

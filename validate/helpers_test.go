@@ -17,7 +17,7 @@ const (
 // inspect judges one response with a new Checker.
 func inspect(rules v.Rules, expect v.Expect, status int, body string, headers ...string) v.Result {
 	in := v.NewChecker(rules, nil).NewInspector()
-	in.Begin("id-1", &expect)
+	in.Begin(v.Request{ID: "id-1", Expect: &expect})
 	feed(in, body, headers...)
 	return in.Finish(status)
 }
@@ -25,7 +25,7 @@ func inspect(rules v.Rules, expect v.Expect, status int, body string, headers ..
 // answer judges the response to a request.
 func answer(checker *v.Checker, request v.Request, status int, body string, headers ...string) v.Result {
 	in := checker.NewInspector()
-	in.BeginRequest(request)
+	in.Begin(request)
 	feed(in, body, headers...)
 	return in.Finish(status)
 }

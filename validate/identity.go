@@ -1,11 +1,14 @@
 package validate
 
 import (
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
@@ -77,4 +80,79 @@ func (in *Inspector) finishPoll(result *Result, doc *document) {
 	default:
 		result.fail(history.Missing, in.describeMissing(history.CheckVersion)+", and the body is not one short line of text")
 	}
+}
+
+// attempts adds up the items of an attempts header, over all its lines. Each item
+// is an upstream that was tried, or a count from one proxy of a chain.
+type attempts struct {
+	upstreams      int  // items that name an upstream or its status
+	counts         int  // items that are counts
+	countedRetries int  // what those counts add up to, above their base
+	belowBase      bool // one of them shows that the base is wrong
+}
+
+func (a *attempts) add(value string, base int) {
+	for group := range strings.SplitSeq(value, ",") {
+		// nginx writes " : " where an internal redirect led to another upstream.
+		for item := range strings.SplitSeq(strings.TrimSpace(group), " :") {
+			a.addItem(strings.TrimSpace(item), base)
+		}
+	}
+}
+
+func (a *attempts) addItem(item string, base int) {
+	// Three digits are a status, as nginx's $upstream_status lists them.
+	if len(strings.TrimPrefix(item, "+")) <= 2 {
+		if count, err := strconv.Atoi(item); err == nil {
+			a.counts++
+			a.countedRetries += count - base
+			a.belowBase = a.belowBase || count < base
+			return
+		}
+	}
+	if item != "" {
+		a.upstreams++
+	}
+}
+
+// retries is -1 without a header, or with a count that shows the base is wrong.
+func (a *attempts) retries() int {
+	if a.upstreams+a.counts == 0 || a.belowBase {
+		return -1
+	}
+	return max(a.upstreams-1, 0) + a.countedRetries
+}
+
+// Longer text is not worth remembering on every connection.
+const maxRemembered = 256
+
+// view reads b as a string without copying it. The string must not be used
+// after b has changed.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// labels turns versions, instance ids and server names into text that is safe to
+// keep. It remembers the last few, which most responses repeat, so it seldom
+// allocates.
+type labels struct {
+	redact func(string) string
+	recent [8]struct{ text, label string }
+	next   int
+}
+
+func (l *labels) get(text string) string {
+	if text == "" {
+		return ""
+	}
+	for i := range l.recent {
+		if l.recent[i].text == text {
+			return l.recent[i].label
+		}
+	}
+	text = strings.Clone(text)
+	label := safetext.Label(l.redact(text))
+	if len(text) <= maxRemembered {
+		l.recent[l.next].text, l.recent[l.next].label = text, label
+		l.next = (l.next + 1) % len(l.recent)
+	}
+	return label
 }

@@ -74,7 +74,7 @@ func TestAHealthyResponseCostsNoAllocation(t *testing.T) {
 	in, body := defaultChecker().NewInspector(), payload.JSON(1000, 1)
 	name, value := []byte("Content-Type"), []byte("application/json")
 	allocations := testing.AllocsPerRun(20, func() {
-		in.BeginRequest(v.Request{Method: "GET", Endpoint: "/items/{{seq}}", Variant: "/items/1"})
+		in.Begin(v.Request{Method: "GET", Endpoint: "/items/{{seq}}", Variant: "/items/1"})
 		in.Header(name, value)
 		_, _ = in.Write(body)
 		in.Finish(200)

@@ -121,16 +121,16 @@ func (r *Redactor) find(text string, limit int, orFragments bool) []span {
 	if r.longest == 0 {
 		return nil
 	}
-	// A long text is read in windows that overlap, since each reading takes memory.
+	// A long text is read in windows that overlap, since each decoding takes memory.
 	overlap := maxGrowth * r.longest
 	step := max(minWindow, overlap)
 	var found []span
 	for start := 0; start < limit; start += step {
 		end := min(start+step, limit) + overlap
-		for reading := range readings(text[start:min(end, len(text))]) {
+		for decoding := range decodings(text[start:min(end, len(text))]) {
 			for _, x := range []*index{&r.fixed, &r.newer, &r.older} {
-				for match := range x.matches(reading.text, orFragments) {
-					match = reading.source(match)
+				for match := range x.matches(decoding.text, orFragments) {
+					match = decoding.source(match)
 					found = append(found, span{start + match.start, start + match.end})
 				}
 			}

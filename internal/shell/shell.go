@@ -18,7 +18,7 @@ type Process struct {
 	pid    int
 	ended  bool
 	exited chan error
-	// unregister spares the group if loadcheck is made to exit at once.
+	// unregister keeps the group from being killed if loadcheck is made to exit at once.
 	unregister func()
 }
 

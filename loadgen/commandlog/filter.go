@@ -11,7 +11,7 @@ const (
 	// A command's lines are all kept until it has printed this many more than steadyLines a second allow.
 	burstLines  = 5000
 	steadyLines = 10
-	// In a flood, this many lines are kept before a moment of trouble, and as many after it.
+	// In a flood, this many lines are kept before an incident, and as many after it.
 	linesAround = 20
 	// A flood's lines wait in this much memory, until it is known whether they matter.
 	maxHeld       = 16 << 20
@@ -23,12 +23,12 @@ type filter struct {
 	emit   func(text string, printed time.Duration, dropped int64)
 	failed *failedIDs
 
-	ordinary    allowance // for any line
-	nearTrouble allowance
+	ordinary     tokenBucket // for any line
+	nearIncident tokenBucket
 
 	held     []chunk // oldest first
 	heldSize int
-	keepNext int   // how many of the coming lines follow trouble
+	keepNext int   // how many of the coming lines follow an incident
 	dropped  int64 // since the last line that was emitted
 }
 
@@ -47,19 +47,19 @@ func newFilter(failed *failedIDs, emit func(text string, printed time.Duration, 
 
 func (f *filter) add(lines string, printed time.Duration) {
 	c := chunk{lines: lines, count: strings.Count(lines, "\n"), printed: printed}
-	afterTrouble := min(f.keepNext, c.count)
-	f.keepNext -= afterTrouble
-	c.keepFirst = afterTrouble + f.ordinary.take(c.count-afterTrouble, printed)
+	afterIncident := min(f.keepNext, c.count)
+	f.keepNext -= afterIncident
+	c.keepFirst = afterIncident + f.ordinary.take(c.count-afterIncident, printed)
 	f.held = append(f.held, c)
 	f.heldSize += len(lines) + chunkOverhead
 }
 
-// keepAround keeps the lines just before and just after a moment of trouble.
+// keepAround keeps the lines just before and just after an incident.
 func (f *filter) keepAround(at time.Duration) {
 	if len(f.held) == 0 {
 		return // there is no flood
 	}
-	count := f.nearTrouble.take(2*linesAround, at) / 2
+	count := f.nearIncident.take(2*linesAround, at) / 2
 	firstAfter := sort.Search(len(f.held), func(i int) bool { return f.held[i].printed > at })
 	f.keepBefore(firstAfter, count)
 	for i := firstAfter; i < len(f.held) && count > 0; i++ {
@@ -124,14 +124,14 @@ func (f *filter) close() {
 	f.release(math.MaxInt64)
 }
 
-// allowance hands out burstLines, and earns them back at steadyLines a second.
-type allowance struct {
+// tokenBucket holds burstLines, and refills at steadyLines a second.
+type tokenBucket struct {
 	spent float64
 	at    time.Duration
 }
 
 // take returns how many of the wanted lines are allowed at a time.
-func (a *allowance) take(wanted int, at time.Duration) int {
+func (a *tokenBucket) take(wanted int, at time.Duration) int {
 	if at > a.at {
 		a.spent = max(0, a.spent-(at-a.at).Seconds()*steadyLines)
 		a.at = at

@@ -1,11 +1,9 @@
 // Package commandlog is the source that runs the followed commands, and dates the lines that they and the deploy
-// print. Of a flood it keeps a sample, the lines near trouble, and those that hold a failed request's id.
+// print. Of a flood it keeps a sample, the lines near incidents, and those that hold a failed request's id.
 package commandlog
 
 import (
 	"context"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +15,7 @@ import (
 const (
 	maxLine   = 1000 // bytes of a line that are kept
 	maxQuoted = 200  // bytes of a command or a line in a warning
-	// A failure is logged a little after we see it. So if the run ends this soon after trouble, the followed commands
+	// A failure is logged a little after we see it. So if the run ends this soon after one, the followed commands
 	// get the rest of this time.
 	logDelay = 500 * time.Millisecond
 )
@@ -41,11 +39,11 @@ type Recorder struct {
 	stopFollowing func()
 	following     sync.WaitGroup
 
-	mu      sync.Mutex
-	holdFor time.Duration // how long a flood's lines wait to become interesting
-	trouble troubleFinder
-	failed  failedIDs
-	filters []*filter // one for each command
+	mu        sync.Mutex
+	holdFor   time.Duration // how long a flood's lines wait to become interesting
+	incidents incidentFinder
+	failed    failedIDs
+	filters   []*filter // one for each command
 }
 
 // New returns a Recorder for a run, whose followed commands it runs in dir.
@@ -115,15 +113,6 @@ func (r *Recorder) warn(failure *followFailure) {
 	r.session.Mark(history.Mark{Kind: kind, Text: text})
 }
 
-// terminalCodes matches the sequences that set colours, move the cursor or name the window.
-var terminalCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))`)
-
-// plainText returns what a terminal would leave of a line. A progress bar redraws itself after a carriage return.
-func plainText(line string) string {
-	line = strings.TrimRight(terminalCodes.ReplaceAllString(line, ""), " \t\r\n")
-	return strings.ToValidUTF8(line[strings.LastIndexByte(line, '\r')+1:], "\uFFFD")
-}
-
 // watcher is the history.Sink by which a Recorder learns which lines matter.
 type watcher struct {
 	history.Discard
@@ -135,22 +124,22 @@ func (w watcher) Records(records []history.Record) error {
 	defer w.mu.Unlock()
 	for i := range records {
 		w.failed.note(&records[i])
-		w.trouble.noteRecord(&records[i])
+		w.incidents.noteRecord(&records[i])
 	}
-	w.keepLinesNearTrouble()
+	w.keepLinesNearIncidents()
 	return nil
 }
 
 func (w watcher) Mark(mark history.Mark) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.trouble.noteMark(&mark)
-	w.keepLinesNearTrouble()
+	w.incidents.noteMark(&mark)
+	w.keepLinesNearIncidents()
 	return nil
 }
 
-func (r *Recorder) keepLinesNearTrouble() {
-	moments := r.trouble.take()
+func (r *Recorder) keepLinesNearIncidents() {
+	moments := r.incidents.take()
 	for _, f := range r.filters {
 		for _, at := range moments {
 			f.keepAround(at)

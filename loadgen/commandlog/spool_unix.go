@@ -23,20 +23,20 @@ const (
 	pollMillis = 10
 )
 
-// channel carries the deploy's output in a pipe. A file would be emptied by each "echo text >/dev/stderr".
-type channel struct {
+// spool carries the deploy's output in a pipe. A file would be emptied by each "echo text >/dev/stderr".
+type spool struct {
 	reader, writer *os.File
 	handOver       io.Closer                 // makes the drain take over; nil if there is none
 	deadline       atomic.Pointer[time.Time] // set by finish
 	readLate       int                       // bytes read after the deadline
 }
 
-func openChannel() (*channel, error) {
+func openSpool() (*spool, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	c := &channel{reader: reader, writer: writer}
+	c := &spool{reader: reader, writer: writer}
 	// A deploy that is a Go function needs no shell.
 	if c.handOver, err = startDrain(reader); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		reader.Close()
@@ -67,7 +67,7 @@ func startDrain(pipe *os.File) (handOver io.Closer, err error) {
 
 // Read ends when the last writer has gone, or else when all that was written before the deadline has been read.
 // It polls, because a pipe that is shared with another process is in blocking mode and has no deadlines.
-func (c *channel) Read(p []byte) (int, error) {
+func (c *spool) Read(p []byte) (int, error) {
 	for c.readLate < maxBacklog {
 		deadline := c.deadline.Load()
 		late := deadline != nil && time.Now().After(*deadline)
@@ -92,12 +92,12 @@ func (c *channel) Read(p []byte) (int, error) {
 }
 
 // finish says that the deploy has ended.
-func (c *channel) finish() {
+func (c *spool) finish() {
 	c.writer.Close()
 	c.deadline.Store(new(time.Now().Add(lingerTime)))
 }
 
-func (c *channel) close() {
+func (c *spool) close() {
 	if c.handOver != nil {
 		c.handOver.Close()
 	}

@@ -16,15 +16,15 @@ const (
 	maxSpool = 32 << 20
 )
 
-// channel carries the deploy's output in a temporary file, which a server can go on writing to without a reader.
-type channel struct {
+// spool carries the deploy's output in a temporary file, which a server can go on writing to without a reader.
+type spool struct {
 	writer     *os.File
 	offset     int64
 	end        atomic.Pointer[int64] // the file's size at the deploy's end
 	unregister func()
 }
 
-func openChannel() (*channel, error) {
+func openSpool() (*spool, error) {
 	temp, err := os.CreateTemp("", "loadcheck-deploy-")
 	if err != nil {
 		return nil, err
@@ -35,13 +35,13 @@ func openChannel() (*channel, error) {
 		os.Remove(temp.Name())
 		return nil, err
 	}
-	c := &channel{writer: file}
+	c := &spool{writer: file}
 	c.unregister = atexit.Register(c.remove)
 	return c, nil
 }
 
 // Read waits for more output, until the deploy has ended.
-func (c *channel) Read(p []byte) (int, error) {
+func (c *spool) Read(p []byte) (int, error) {
 	for {
 		end := c.end.Load()
 		if end != nil && c.offset >= *end {
@@ -62,7 +62,7 @@ func (c *channel) Read(p []byte) (int, error) {
 }
 
 // finish says that the deploy has ended.
-func (c *channel) finish() {
+func (c *spool) finish() {
 	var size int64
 	if info, err := c.writer.Stat(); err == nil {
 		size = info.Size()
@@ -70,12 +70,12 @@ func (c *channel) finish() {
 	c.end.Store(&size)
 }
 
-func (c *channel) close() {
+func (c *spool) close() {
 	c.unregister()
 	c.remove()
 }
 
-func (c *channel) remove() {
+func (c *spool) remove() {
 	c.writer.Close()
 	os.Remove(c.writer.Name())
 }

@@ -12,7 +12,7 @@ const (
 	// Shortest is the shortest pause that is noticed.
 	Shortest = 200 * time.Millisecond
 	// The process shows that it runs this often.
-	beat = 50 * time.Millisecond
+	tickEvery = 50 * time.Millisecond
 	// Older pauses than the last so many are forgotten.
 	remembered = 1024
 )
@@ -27,7 +27,7 @@ type Watch struct {
 	running sync.WaitGroup
 
 	mu       sync.Mutex
-	lastBeat time.Time
+	lastTick time.Time
 	pauses   []interval
 }
 
@@ -35,7 +35,7 @@ type interval struct{ from, to time.Time }
 
 // Start begins to watch. It comes before any other use, and Stop must follow.
 func (w *Watch) Start() {
-	w.lastBeat = time.Now()
+	w.lastTick = time.Now()
 	w.stopped = make(chan struct{})
 	w.running.Go(w.run)
 }
@@ -47,7 +47,7 @@ func (w *Watch) Stop() {
 }
 
 func (w *Watch) run() {
-	ticker := time.NewTicker(beat)
+	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	for {
 		select {
@@ -55,19 +55,19 @@ func (w *Watch) run() {
 			return
 		case <-ticker.C:
 			w.mu.Lock()
-			w.noteBeat()
+			w.tick()
 			w.mu.Unlock()
 		}
 	}
 }
 
-func (w *Watch) noteBeat() {
+func (w *Watch) tick() {
 	now := time.Now()
-	if now.Sub(w.lastBeat) >= Shortest {
-		w.pauses = append(w.pauses, interval{w.lastBeat, now})
+	if now.Sub(w.lastTick) >= Shortest {
+		w.pauses = append(w.pauses, interval{w.lastTick, now})
 		w.pauses = w.pauses[max(len(w.pauses)-remembered, 0):]
 	}
-	w.lastBeat = now
+	w.lastTick = now
 }
 
 // Between returns how much of the time between two instants was spent in pauses.
@@ -75,7 +75,7 @@ func (w *Watch) noteBeat() {
 func (w *Watch) Between(from, to time.Time) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.noteBeat() // the caller may be the first to run after a pause
+	w.tick() // the caller may be the first to run after a pause
 	var total time.Duration
 	for i := len(w.pauses) - 1; i >= 0 && w.pauses[i].to.After(from); i-- {
 		start := max(w.pauses[i].from.Sub(from), 0)

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// patience is how long work after the load may do nothing but fail.
-const patience = 10 * time.Second
+// maxFailing is how long work after the load may do nothing but fail.
+const maxFailing = 10 * time.Second
 
 // Watchdog gives up on requests that have done nothing but fail for 10 s, counted
 // from the start of the first. One that is only slow has the run's whole timeout.
@@ -53,7 +53,7 @@ func (w *Watchdog) Failed(began time.Time, problem string) {
 		return
 	}
 	var timer *time.Timer
-	timer = time.AfterFunc(patience-min(time.Since(began), time.Since(w.succeeded)), func() {
+	timer = time.AfterFunc(maxFailing-min(time.Since(began), time.Since(w.succeeded)), func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if w.timer != timer {

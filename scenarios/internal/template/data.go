@@ -93,7 +93,7 @@ func (t *Table) Credentials(users int) []string {
 // over after the last.
 func (t *Table) cell(turn loadgen.Turn, column string) string {
 	if t == nil {
-		return standIn
+		return placeholder
 	}
 	row := turn.Nth
 	if t.PerUser() {

@@ -104,7 +104,7 @@ func (t Template) OnlyCaptured() string {
 	return ""
 }
 
-// Sample returns the text with a stand-in for each value.
+// Sample returns the text with a placeholder for each value.
 func (t Template) Sample() string { return string(t.Render(Inputs{})) }
 
 // Parser makes the templates of one run.

@@ -19,13 +19,13 @@ type Inputs struct {
 	Data *Table
 }
 
-// standIn is a value in a sample, which is made before the run.
-const standIn = "0"
+// placeholder is a value in a sample, which is made before the run.
+const placeholder = "0"
 
 // CapturedValue returns a captured value as the server sent it.
 func (in Inputs) CapturedValue(name string) string {
 	if in.Captured == nil {
-		return standIn
+		return placeholder
 	}
 	value, _ := in.Captured.Lookup(name)
 	return value

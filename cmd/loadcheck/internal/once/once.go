@@ -32,7 +32,7 @@ func Run(ctx context.Context, plan loadcheck.Plan) (string, result.Verdict, erro
 	}
 	// The engine replaces Secrets, unless the run ends before anything is sent.
 	kept := loadgen.Transcript{Secrets: &secret.Redactor{}}
-	summary, err := loadcheck.Run(ctx, cutDown(plan, &kept))
+	summary, err := loadcheck.Run(ctx, reduce(plan, &kept))
 
 	exchanges := inOrder(kept.Exchanges)
 	page := page{redact: newRedactor(kept.Secrets, exchanges)}
@@ -42,13 +42,13 @@ func Run(ctx context.Context, plan loadcheck.Plan) (string, result.Verdict, erro
 	result := result.Inconclusive
 	if summary != nil {
 		result = page.verdict(summary, exchanges)
-		page.suggestions(notice(plan.Load, exchanges, page.redact))
+		page.suggestions(suggest(plan.Load, exchanges, page.redact))
 	}
 	return page.String(), result, err
 }
 
-// cutDown returns a plan that sends everything once, and in which any failure fails the run.
-func cutDown(whole loadcheck.Plan, transcript *loadgen.Transcript) loadcheck.Plan {
+// reduce returns a plan that sends everything once, and in which any failure fails the run.
+func reduce(whole loadcheck.Plan, transcript *loadgen.Transcript) loadcheck.Plan {
 	load := whole.Load
 	load.Once, load.Transcript = true, transcript
 	load.Duration = time.Millisecond // zero would mean the default

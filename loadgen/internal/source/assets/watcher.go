@@ -32,7 +32,7 @@ type Watcher struct {
 	timeout time.Duration
 	limiter *rate.Limiter
 	engine  source.Engine
-	news    chan struct{} // an asset was added, or a fetch ended
+	changed chan struct{} // an asset was added, or a fetch ended
 
 	mu      sync.Mutex
 	pages   map[string]*page // by origin and path
@@ -80,7 +80,7 @@ func NewWatcher(allowed []string, timeout time.Duration) *Watcher {
 		allowed: allowed,
 		timeout: timeout,
 		limiter: rate.NewLimiter(fetchesPerSecond, maxFetchesAtOnce),
-		news:    make(chan struct{}, 1),
+		changed: make(chan struct{}, 1),
 		pages:   map[string]*page{},
 		byName:  map[reference]*asset{},
 	}
@@ -104,7 +104,7 @@ func (w *Watcher) FindAssets(x *users.Exchange) {
 		return
 	}
 	from := &visit{url: pageURL, step: x.Step, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session}
-	references, unfetched := w.withinReach(findReferences(resp.Body, pageURL), pageURL)
+	references, unfetched := w.splitByOrigin(findReferences(resp.Body, pageURL), pageURL)
 	w.addVersion(name, &page{hash: hash, unfetched: unfetched}, references, from)
 }
 
@@ -136,8 +136,8 @@ func (w *Watcher) mayFetch(origin string, pageURL *url.URL) bool {
 	return false
 }
 
-// withinReach returns the references that may be fetched, and the rest as a page keeps them.
-func (w *Watcher) withinReach(all []reference, pageURL *url.URL) (within []reference, unfetched map[string]string) {
+// splitByOrigin returns the references that may be fetched, and the rest as a page keeps them.
+func (w *Watcher) splitByOrigin(all []reference, pageURL *url.URL) (within []reference, unfetched map[string]string) {
 	unfetched = map[string]string{}
 	for _, ref := range all {
 		switch u, err := url.Parse(ref.url); {
@@ -195,7 +195,7 @@ func (w *Watcher) addVersion(name string, version *page, references []reference,
 }
 
 func (w *Watcher) newAsset(ref reference, from *visit) *asset {
-	u, _ := url.Parse(ref.url) // withinReach has parsed it
+	u, _ := url.Parse(ref.url) // splitByOrigin has parsed it
 	// A query may hold a signature, and a path may repeat a captured value.
 	shown := u.EscapedPath()
 	if origin := Origin(u); origin != Origin(from.url) {
@@ -211,7 +211,7 @@ func (w *Watcher) newAsset(ref reference, from *visit) *asset {
 
 func (w *Watcher) notify() {
 	select {
-	case w.news <- struct{}{}:
+	case w.changed <- struct{}{}:
 	default:
 	}
 }

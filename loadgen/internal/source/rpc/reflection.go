@@ -127,7 +127,7 @@ func (r reflection) ask(question protowire.Number, name string, answer protowire
 	r.request.Body = frame(message)
 	resp := r.client.engine.Do(r.client.ctx, r.request)
 
-	var status StatusError
+	var status statusError
 	errors.As(CheckStatus(resp.Header, resp.Trailer), &status)
 	switch {
 	case status.Code == unimplemented || resp.Status == http.StatusNotFound:

@@ -111,24 +111,24 @@ func CheckHead(status int, header http.Header) error {
 	}
 }
 
-// StatusError is the status of a call that did not succeed.
-type StatusError struct{ Code, Message string }
+// statusError is the status of a call that did not succeed.
+type statusError struct{ Code, Message string }
 
-func (e StatusError) Error() string {
+func (e statusError) Error() string {
 	if e.Code == "" {
 		return "the call ended without a grpc-status"
 	}
 	return "grpc-status " + grpcstatus.Describe(e.Code, e.Message)
 }
 
-// CheckStatus returns a StatusError unless a call ended with status 0.
+// CheckStatus returns a statusError unless a call ended with status 0.
 func CheckStatus(header, trailer http.Header) error {
 	fields := trailer
 	if len(trailer["Grpc-Status"]) == 0 {
 		fields = header // a call without messages may have only a head
 	}
 	if code := fields.Get("Grpc-Status"); code != "0" {
-		return StatusError{Code: code, Message: fields.Get("Grpc-Message")}
+		return statusError{Code: code, Message: fields.Get("Grpc-Message")}
 	}
 	return nil
 }

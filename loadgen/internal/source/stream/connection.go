@@ -24,8 +24,8 @@ const (
 	// numberWait is how long, after the load, a reopened stream waits for the
 	// message whose number shows whether any were missed.
 	numberWait = 2 * time.Second
-	// goodbyeWait is how long the server has to answer our close.
-	goodbyeWait = time.Second
+	// closeWait is how long the server has to answer our close.
+	closeWait = time.Second
 )
 
 // Protocol is a kind of stream.
@@ -40,11 +40,11 @@ type link interface {
 	read() ending
 }
 
-// talker is a link on which the client can speak too.
-type talker interface {
+// pinger is a link on which the client can speak too.
+type pinger interface {
 	// ping may block, and does nothing while an earlier ping is blocked.
 	ping()
-	goodbye()
+	sendClose()
 }
 
 // ending is how a link saw its stream end.
@@ -75,8 +75,8 @@ func rootCause(err error) error {
 }
 
 var (
-	errSilent = errors.New("silent")
-	errMute   = fmt.Errorf("%w: no messages", errSilent)
+	errSilent     = errors.New("silent")
+	errNoMessages = fmt.Errorf("%w: no messages", errSilent)
 )
 
 // connection is one attempt to open a stream, and the time that it stays open.
@@ -87,24 +87,24 @@ type connection struct {
 	link     link
 	answered func(*http.Response)
 	opened   time.Time
-	// pulse follows any sign of life, and feed only messages, which may stop while pongs or comments go on.
-	pulse, feed pulse
+	// anyBytes follows all that arrives, and anyMessage only messages, which may stop while pongs or comments go on.
+	anyBytes, anyMessage liveness
 
 	version, instance  string
 	messages, numbered atomic.Int64
 	// resumed says that the stream had a sequence number before this connection.
 	resumed bool
-	rewind  rewind
+	replay  replay
 
-	mu        sync.Mutex // guards the rest, which belongs to look
-	released  bool
-	helpers   sync.WaitGroup
-	askedLast bool      // it has been asked for a sign of life since the load ended
-	leavingAt time.Time // when we began to close it, if we have
+	mu              sync.Mutex // guards the rest, which belongs to onTick
+	released        bool
+	helpers         sync.WaitGroup
+	pingedAfterLoad bool      // it has been asked for a sign of life since the load ended
+	closingAt       time.Time // when we began to close it, if we have
 }
 
 func newConnection(ctx context.Context, s *stream) *connection {
-	c := &connection{stream: s, resumed: s.sequence.begun, feed: pulse{ofMessages: true}}
+	c := &connection{stream: s, resumed: s.sequence.begun, anyMessage: liveness{ofMessages: true}}
 	c.ctx, c.drop = context.WithCancelCause(ctx)
 	return c
 }
@@ -118,8 +118,8 @@ func (c *connection) open() (err error) {
 		return err
 	}
 	c.opened = time.Now()
-	c.pulse.start(c.opened, !c.pinged(), c.stream.pulseBeat)
-	c.feed.start(c.opened, true, c.stream.feedBeat)
+	c.anyBytes.start(c.opened, !c.pinged(), c.stream.bytePeriod)
+	c.anyMessage.start(c.opened, true, c.stream.messagePeriod)
 	return nil
 }
 
@@ -141,7 +141,7 @@ func (c *connection) send(request source.Request) (*http.Response, error) {
 	}
 	c.answered(resp)
 	c.answered = nil // it holds the request
-	resp.Body = &watchedBody{ReadCloser: resp.Body, pulse: &c.pulse}
+	resp.Body = &watchedBody{ReadCloser: resp.Body, liveness: &c.anyBytes}
 	return resp, nil
 }
 
@@ -160,60 +160,60 @@ func unexpectedStatus(want int, resp *http.Response) error {
 	return fmt.Errorf("expected %d, got %d %s", want, resp.StatusCode, http.StatusText(resp.StatusCode))
 }
 
-// look does what is due at a tick: giving up on silence, or the close at the run's
-// end. It returns how long a sign of life has been owed, and whether to ping.
-func (c *connection) look(ticks int) (owed time.Duration, ping bool) {
+// onTick does what is due at a tick: giving up on silence, or the close at the run's
+// end. It returns how long a sign of life has been overdue, and whether to ping.
+func (c *connection) onTick(ticks int) (overdue time.Duration, ping bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.stream.holder
 	now := time.Now()
-	lifeOwed := c.pulse.tick(now)
-	owed = max(lifeOwed, c.feed.tick(now))
+	silentFor := c.anyBytes.tick(now)
+	overdue = max(silentFor, c.anyMessage.tick(now))
 	switch {
 	case c.released:
 		return 0, false
-	case !c.leavingAt.IsZero():
-		if now.Sub(c.leavingAt) > goodbyeWait {
+	case !c.closingAt.IsZero():
+		if now.Sub(c.closingAt) > closeWait {
 			c.drop(nil)
 		}
 		return 0, false
-	case lifeOwed > h.timeout:
+	case silentFor > h.timeout:
 		c.drop(errSilent)
-	case owed > h.timeout:
-		c.drop(errMute)
-	case h.loadIsOver() && c.hasShownAll(now):
-		c.leave(now)
-	case h.loadIsOver() && !c.askedLast:
-		c.askedLast = true
+	case overdue > h.timeout:
+		c.drop(errNoMessages)
+	case h.loadIsOver() && c.canClose(now):
+		c.beginClose(now)
+	case h.loadIsOver() && !c.pingedAfterLoad:
+		c.pingedAfterLoad = true
 		ping = true
 	default:
 		ping = (ticks+c.stream.number)%ticksPerSecond == 0
 	}
-	return owed, ping && c.pinged()
+	return overdue, ping && c.pinged()
 }
 
-// pinged reports whether the protocol has pings. Otherwise only a regular beat
+// pinged reports whether the protocol has pings. Otherwise only a period
 // makes a sign of life due.
 func (c *connection) pinged() bool {
-	_, ok := c.link.(talker)
+	_, ok := c.link.(pinger)
 	return ok
 }
 
 // ping is for a connection that is pinged.
 func (c *connection) ping() {
-	c.pulse.expect(time.Now())
-	c.link.(talker).ping()
+	c.anyBytes.expect(time.Now())
+	c.link.(pinger).ping()
 }
 
-// hasShownAll reports whether nothing more is to be learned by holding the
+// canClose reports whether nothing more is to be learned by holding the
 // connection after the load.
-func (c *connection) hasShownAll(now time.Time) bool {
+func (c *connection) canClose(now time.Time) bool {
 	loadEnd := c.stream.holder.loadEnd
 	age := now.Sub(c.opened)
 	switch {
-	case c.pinged() && !c.pulse.latest().After(loadEnd):
+	case c.pinged() && !c.anyBytes.latest().After(loadEnd):
 		return false
-	case c.pulse.owes(now) || c.feed.owes(now) || c.rewind.undecided(now):
+	case c.anyBytes.inDoubt(now) || c.anyMessage.inDoubt(now) || c.replay.undecided(now):
 		return false
 	case c.resumed && c.numbered.Load() == 0:
 		return age > numberWait
@@ -222,11 +222,11 @@ func (c *connection) hasShownAll(now time.Time) bool {
 	}
 }
 
-// leave closes the connection in good order.
-func (c *connection) leave(now time.Time) {
-	c.leavingAt = now
-	if link, ok := c.link.(talker); ok {
-		c.helpers.Go(link.goodbye)
+// beginClose closes the connection in good order.
+func (c *connection) beginClose(now time.Time) {
+	c.closingAt = now
+	if link, ok := c.link.(pinger); ok {
+		c.helpers.Go(link.sendClose)
 	} else {
 		c.drop(nil)
 	}
@@ -241,23 +241,23 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 	event := &history.StreamEnded{
 		StreamID:   c.stream.id(),
 		Lasted:     micros(now.Sub(c.opened)),
-		Quiet:      micros(now.Sub(c.pulse.latest())),
+		Quiet:      micros(now.Sub(c.anyBytes.latest())),
 		Delay:      micros(c.stream.retry),
 		Messages:   c.messages.Load(),
 		Numbered:   c.numbered.Load(),
 		Version:    c.version,
-		Renumbered: c.rewind.renumbered(now),
+		Renumbered: c.replay.renumbered(now),
 	}
-	c.stream.pulseBeat, c.stream.feedBeat = c.pulse.legacy(now), c.feed.legacy(now)
+	c.stream.bytePeriod, c.stream.messagePeriod = c.anyBytes.passOn(now), c.anyMessage.passOn(now)
 	switch {
 	case errors.Is(context.Cause(c.ctx), errSilent):
 		event.How = history.StreamSilent
 		event.Detail = c.silence()
-		c.stream.pulseBeat.owed, c.stream.feedBeat.owed = 0, 0 // that silence has been counted
-	case c.ctx.Err() != nil || !c.leavingAt.IsZero():
+		c.stream.bytePeriod.overdue, c.stream.messagePeriod.overdue = 0, 0 // that silence has been counted
+	case c.ctx.Err() != nil || !c.closingAt.IsZero():
 		event.How = history.StreamHeld
 	case end.orderly && h.loadIsOver() && !event.Useless():
-		// We were about to close it ourselves, so no replacement is owed.
+		// We were about to close it ourselves, so it need not be reopened.
 		event.How = history.StreamHeld
 	case end.orderly:
 		event.How = history.StreamClosed
@@ -276,7 +276,7 @@ func (c *connection) ended(end ending) *history.StreamEnded {
 func (c *connection) silence() string {
 	timeout := human.Duration(c.stream.holder.timeout)
 	switch {
-	case errors.Is(context.Cause(c.ctx), errMute):
+	case errors.Is(context.Cause(c.ctx), errNoMessages):
 		return "its regular messages stopped: none came for " + timeout + " after one was due"
 	case c.pinged():
 		return "no answer to our pings for " + timeout
@@ -285,16 +285,16 @@ func (c *connection) silence() string {
 	}
 }
 
-// watchedBody tells a pulse of all that is read.
+// watchedBody tells a liveness of all that is read.
 type watchedBody struct {
 	io.ReadCloser
-	pulse *pulse
+	liveness *liveness
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if n > 0 {
-		b.pulse.alive(time.Now())
+		b.liveness.arrived(time.Now())
 	}
 	return n, err
 }

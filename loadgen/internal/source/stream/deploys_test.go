@@ -72,7 +72,7 @@ func serveFeed(t *testing.T, sockets bool, before, after feed) (url string, depl
 	}), deploy
 }
 
-func TestAStreamThatHadABeatOwesItAfterADeploy(t *testing.T) {
+func TestAPeriodicStreamMustStayPeriodicAfterADeploy(t *testing.T) {
 	t.Parallel()
 	quiet, greeting, burst := sendAfter(), sendAfter(0), sendAfter(0, 0, 10, 60, 60, 60, 60)
 	irregular := sendAfter(0, 150, 900, 200, 600)

@@ -90,7 +90,7 @@ type eventParser struct {
 	connection *connection
 	line       message
 	firstLine  bool
-	afterCR    bool // a line feed that comes now belongs to the previous line's end
+	afterCR    bool // a line anyMessage that comes now belongs to the previous line's end
 
 	// The event so far.
 	data    message
@@ -148,7 +148,7 @@ func (p *eventParser) endLine() error {
 	value = bytes.TrimPrefix(value, []byte(" "))
 	switch field := string(name); {
 	case field == "":
-		p.connection.pulse.heartbeat() // a comment
+		p.connection.anyBytes.heartbeat() // a comment
 	case field == "data":
 		return p.addData(value)
 	case p.line.size > maxField:
@@ -185,7 +185,7 @@ func (p *eventParser) endEvent() {
 	if p.hasData {
 		c.received(p.data.kept, p.data.whole())
 	} else {
-		c.pulse.heartbeat() // as "event: ping" is
+		c.anyBytes.heartbeat() // as "event: ping" is
 	}
 	p.hasID = false
 	p.hasData = false

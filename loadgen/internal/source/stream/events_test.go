@@ -67,7 +67,7 @@ func TestEventsAreParsedAsTheStandardSaysHoweverTheyAreSplit(t *testing.T) {
 	}
 }
 
-func TestAnEventStreamWithoutABeatOwesNothing(t *testing.T) {
+func TestAnEventStreamWithoutAPeriodMayBeQuiet(t *testing.T) {
 	t.Parallel()
 	plan := hold(1, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		sendEvents(w, slices.Repeat([]string{"data: a burst\n\n"}, 50)...)
@@ -78,9 +78,9 @@ func TestAnEventStreamWithoutABeatOwesNothing(t *testing.T) {
 	run(t, plan).is(result.Pass).has(ends{opened: 1})
 }
 
-// sendClearBeat sends heartbeats until enough of them were on time. A busy machine
+// sendEvenHeartbeats sends heartbeats until enough of them were on time. A busy machine
 // delays some, and a beat that was not regular promises nothing.
-func sendClearBeat(w http.ResponseWriter) {
+func sendEvenHeartbeats(w http.ResponseWriter) {
 	const beat = 600 * time.Millisecond
 	sendEvents(w, ": still here\n")
 	for lead, sent := 0, 0; lead < 4 && sent < 40; sent++ {
@@ -95,7 +95,7 @@ func sendClearBeat(w http.ResponseWriter) {
 	}
 }
 
-func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
+func TestAnEventStreamWhoseHeartbeatsStopIsSilent(t *testing.T) {
 	t.Parallel()
 	givenUp := make(chan struct{})
 	var connections atomic.Int64
@@ -103,7 +103,7 @@ func TestAnEventStreamWhoseBeatStopsIsSilent(t *testing.T) {
 		sendEvents(w)
 		if connections.Add(1) == 1 {
 			defer close(givenUp)
-			sendClearBeat(w)
+			sendEvenHeartbeats(w)
 		} else {
 			keepSending(r.Context(), func() { sendEvents(w, ": still here\n") })
 		}

@@ -50,10 +50,10 @@ type Holder struct {
 	keep int
 
 	engine source.Engine
-	// hangUp drops every connection, and ends every goroutine.
-	hangUp  context.CancelFunc
-	streams sync.WaitGroup
-	watcher sync.WaitGroup
+	// disconnect drops every connection, and ends every goroutine.
+	disconnect context.CancelFunc
+	streams    sync.WaitGroup
+	watcher    sync.WaitGroup
 	// loadOver is closed when the load has ended, which was at loadEnd.
 	loadOver chan struct{}
 	loadEnd  time.Time
@@ -75,7 +75,7 @@ type target struct {
 
 // NewHolder returns a Holder whose streams are silent after the timeout.
 func NewHolder(targets []Target, rules validate.Rules, timeout time.Duration) *Holder {
-	h := &Holder{rules: rules, timeout: timeout, hangUp: func() {}, loadOver: make(chan struct{})}
+	h := &Holder{rules: rules, timeout: timeout, disconnect: func() {}, loadOver: make(chan struct{})}
 	total := 0
 	for i := range targets {
 		t := &target{Target: targets[i], index: i}
@@ -94,9 +94,9 @@ func (h *Holder) Before(ctx context.Context, engine source.Engine) error {
 	h.engine = engine
 	h.lastRan = time.Now()
 	// The streams outlive the load, in order to give a last sign of life.
-	holding, hangUp := context.WithCancel(context.WithoutCancel(ctx))
-	h.hangUp = hangUp
-	defer context.AfterFunc(ctx, hangUp)()
+	holding, disconnect := context.WithCancel(context.WithoutCancel(ctx))
+	h.disconnect = disconnect
+	defer context.AfterFunc(ctx, disconnect)()
 	h.watcher.Go(func() { h.watch(holding) })
 
 	var firstTries sync.WaitGroup
@@ -122,7 +122,7 @@ func (h *Holder) Beside(ctx context.Context) {
 
 // After waits until every stream has shown that it is alive, or has ended.
 func (h *Holder) After(ctx context.Context) {
-	defer context.AfterFunc(ctx, h.hangUp)()
+	defer context.AfterFunc(ctx, h.disconnect)()
 	h.streams.Wait()
 	h.Close()
 	for _, t := range h.targets {
@@ -132,7 +132,7 @@ func (h *Holder) After(ctx context.Context) {
 
 // Close drops whatever is still open.
 func (h *Holder) Close() {
-	h.hangUp()
+	h.disconnect()
 	h.streams.Wait()
 	h.watcher.Wait()
 }
@@ -159,12 +159,12 @@ func (h *Holder) watch(ctx context.Context) {
 		}
 		h.noticePause()
 		for _, t := range h.targets {
-			h.lookAt(t, ticks)
+			h.tickTarget(t, ticks)
 		}
 	}
 }
 
-func (h *Holder) lookAt(t *target, ticks int) {
+func (h *Holder) tickTarget(t *target, ticks int) {
 	overdue := 0
 	var toPing []*connection
 	for _, s := range t.streams {
@@ -172,8 +172,8 @@ func (h *Holder) lookAt(t *target, ticks int) {
 		if c == nil {
 			continue
 		}
-		owed, ping := c.look(ticks)
-		if owed >= overdueAfter {
+		late, ping := c.onTick(ticks)
+		if late >= overdueAfter {
 			overdue++
 		}
 		if ping {

@@ -92,7 +92,7 @@ func (c *connection) received(content []byte, whole bool) {
 	if field := c.stream.holder.rules.VersionField; c.messages.Load() == 0 && c.version == "" && field != "" && whole {
 		c.version = c.label(lookUp(content, field))
 	}
-	c.feed.alive(time.Now())
+	c.anyMessage.arrived(time.Now())
 	c.messages.Add(1)
 	c.stream.target.messages.Add(1)
 	switch path := c.seqPath(); {
@@ -112,7 +112,7 @@ func (c *connection) receivedNumber(text string) {
 	}
 	missed, repeated := c.stream.sequence.add(number)
 	if highest := c.stream.sequence.highest; repeated > 0 || number == highest {
-		c.rewind.add(time.Now(), number < highest)
+		c.replay.add(time.Now(), number < highest)
 	}
 	c.numbered.Add(1)
 	t := c.stream.target

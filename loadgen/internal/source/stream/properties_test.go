@@ -33,11 +33,11 @@ func TestASequenceAgreesWithASetOfAllNumbers(t *testing.T) {
 	}
 }
 
-func TestARhythmTellsABeatFromChance(t *testing.T) {
+func TestAPeriodIsToldFromChance(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	regularOf := func(arrivals int, interval func() float64) (regular int) {
 		for range 1000 {
-			var r rhythm
+			var r periodDetector
 			now := time.Unix(1, 0)
 			for range arrivals {
 				r.add(now)

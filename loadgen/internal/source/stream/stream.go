@@ -27,10 +27,10 @@ type stream struct {
 	current atomic.Pointer[connection] // nil while none is open
 
 	// These outlast a connection.
-	sequence            sequence
-	lastEventID         string
-	retry               time.Duration // the delay that the server asked for
-	pulseBeat, feedBeat beat
+	sequence                  sequence
+	lastEventID               string
+	retry                     time.Duration // the delay that the server asked for
+	bytePeriod, messagePeriod period
 }
 
 func (s *stream) id() history.StreamID {

@@ -133,4 +133,4 @@ func (s *socket) ping() {
 	_, _ = s.wire.Write(frame[:])
 }
 
-func (s *socket) goodbye() { _ = s.conn.Close(websocket.StatusNormalClosure, "") }
+func (s *socket) sendClose() { _ = s.conn.Close(websocket.StatusNormalClosure, "") }

@@ -55,9 +55,9 @@ type Reader struct {
 	parallel int
 	classes  []*class
 
-	engine source.Engine
-	ledger *ledger
-	done   atomic.Int64
+	engine   source.Engine
+	writeLog *writeLog
+	done     atomic.Int64
 }
 
 // NewReader returns a Reader for a load of the given rate and concurrency.
@@ -92,12 +92,12 @@ func (r *Reader) note(class int, x *users.Exchange) {
 	if r.pool == nil {
 		w.Cookies = x.Session.Cookies(x.Request)
 	}
-	if err := r.ledger.add(w); err != nil {
-		r.engine.Fail(ledgerError(err))
+	if err := r.writeLog.add(w); err != nil {
+		r.engine.Fail(writeLogError(err))
 	}
 }
 
-func ledgerError(err error) error {
+func writeLogError(err error) error {
 	return fmt.Errorf("listing the writes in a temporary file: %w", err)
 }
 
@@ -105,12 +105,12 @@ func ledgerError(err error) error {
 // load and the deploy are spent on it.
 func (r *Reader) Start(ctx context.Context, engine source.Engine) (err error) {
 	r.engine = engine
-	if r.ledger, err = newLedger(); err != nil {
-		return ledgerError(err)
+	if r.writeLog, err = newWriteLog(); err != nil {
+		return writeLogError(err)
 	}
 	for _, c := range r.classes {
-		if found := r.ask(ctx, c, r.neverWritten(c)); found.copies > 0 {
-			return fmt.Errorf("the verify of %s %s", c.Name, c.findsAnything(found))
+		if found := r.read(ctx, c, r.madeUpWrite(c)); found.copies > 0 {
+			return fmt.Errorf("the verify of %s %s", c.Name, c.explainFalsePositive(found))
 		}
 	}
 	return nil
@@ -118,9 +118,9 @@ func (r *Reader) Start(ctx context.Context, engine source.Engine) (err error) {
 
 // Close removes the temporary file.
 func (r *Reader) Close() {
-	if r.ledger != nil {
-		r.ledger.close()
-		r.ledger = nil
+	if r.writeLog != nil {
+		r.writeLog.close()
+		r.writeLog = nil
 	}
 }
 
@@ -149,9 +149,9 @@ func (r *Reader) ReadBack(ctx context.Context) {
 	controls.Wait()
 	var reads errgroup.Group
 	reads.SetLimit(r.parallel)
-	for w, err := range r.ledger.all() {
+	for w, err := range r.writeLog.all() {
 		if err != nil {
-			r.engine.Fail(ledgerError(err))
+			r.engine.Fail(writeLogError(err))
 			break
 		}
 		c := r.classes[w.Class]
@@ -174,23 +174,23 @@ func (r *Reader) ReadBack(ctx context.Context) {
 // read-back finds a write that was never made. The deploy may have changed that.
 func (r *Reader) checkVerify(c *class) {
 	defer c.watchdog.Busy()()
-	found := r.askAgainIfNeeded(c, r.neverWritten(c))
+	found := r.readWithRetries(c, r.madeUpWrite(c))
 	for found.unreachable && c.ctx.Err() == nil {
-		found = r.askAgainIfNeeded(c, r.neverWritten(c))
+		found = r.readWithRetries(c, r.madeUpWrite(c))
 	}
 	if found.copies > 0 {
-		c.abandon("its verify " + c.findsAnything(found))
+		c.abandon("its verify " + c.explainFalsePositive(found))
 	}
 }
 
 func (r *Reader) readOne(c *class, w *write) {
 	defer c.watchdog.Busy()()
-	found := r.askAgainIfNeeded(c, w)
+	found := r.readWithRetries(c, w)
 	r.done.Add(1)
 	if found.copies == history.Unknown && c.ctx.Err() != nil {
 		return
 	}
-	if c.countUsual(w, found) {
+	if c.countExpected(w, found) {
 		return
 	}
 	r.engine.Mark(history.Mark{Event: &history.OddWrite{
@@ -199,9 +199,9 @@ func (r *Reader) readOne(c *class, w *write) {
 	}})
 }
 
-// countUsual counts a write that was found as it should be, and reports whether
+// countExpected counts a write that was found as it should be, and reports whether
 // it was.
-func (c *class) countUsual(w *write, found answer) bool {
+func (c *class) countExpected(w *write, found answer) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -231,7 +231,7 @@ func (r *Reader) reportProgress() {
 
 		event.Class = c.Name
 		event.Done = r.done.Load()
-		event.Total = r.ledger.count
+		event.Total = r.writeLog.count
 		r.engine.Mark(history.Mark{Event: &event})
 	}
 }

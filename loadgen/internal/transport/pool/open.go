@@ -30,9 +30,9 @@ func Open(ctx context.Context, x *Exchange, timeout time.Duration, sent func()) 
 	if failure != nil {
 		return nil, failure
 	}
-	hangUp := func() { conn.Close() }
-	stop := context.AfterFunc(ctx, hangUp)
-	cancelHeadTimeout := sync.OnceValue(context.AfterFunc(headCtx, hangUp))
+	disconnect := func() { conn.Close() }
+	stop := context.AfterFunc(ctx, disconnect)
+	cancelHeadTimeout := sync.OnceValue(context.AfterFunc(headCtx, disconnect))
 
 	var resp *http.Response
 	var err error
@@ -53,7 +53,7 @@ func Open(ctx context.Context, x *Exchange, timeout time.Duration, sent func()) 
 	}
 	if err != nil {
 		stop()
-		hangUp()
+		disconnect()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	resp.Body = &openBody{ReadCloser: resp.Body, conn: conn, stop: stop}

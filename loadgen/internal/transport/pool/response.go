@@ -3,6 +3,7 @@ package pool
 import (
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
@@ -12,7 +13,7 @@ import (
 
 // The first so many records of a run name their server whatever their status, so
 // that advice can fit the server even if no failure has a response.
-const namesServer = 8
+const recordsWithServer = 8
 
 // Reply hands a response to whoever asked for it.
 type Reply struct {
@@ -48,7 +49,7 @@ func (p *shared) newReceiver() *receiver { return &receiver{pool: p} }
 func (r *receiver) begin(x *Exchange) {
 	r.x, r.deferred = x, false
 	request := validate.Request{ID: x.ID, Method: x.Request.Method, Expect: x.Expect, Endpoint: x.Endpoint}
-	request.KeepServer = 0 <= x.Seq && x.Seq < namesServer
+	request.KeepServer = 0 <= x.Seq && x.Seq < recordsWithServer
 	request.GraphQL, request.CrossOrigin = x.Request.GraphQL, x.Request.CrossOrigin
 	if x.Varies {
 		request.Variant = x.Request.Target
@@ -61,7 +62,7 @@ func (r *receiver) begin(x *Exchange) {
 	if r.inspector == nil {
 		r.inspector = r.pool.inspectors.Get().(*validate.Inspector)
 	}
-	r.inspector.BeginRequest(request)
+	r.inspector.Begin(request)
 }
 
 func (r *receiver) releaseInspector() {
@@ -122,4 +123,135 @@ func (r *receiver) abandon(framing history.Checks) {
 	r.releaseInspector()
 	r.pool.keepLabels(r.x, &result)
 	r.x.Checked = framing
+}
+
+// Translating a larger body than this would hold up other responses.
+const largeToTranslate = 16 << 10
+
+// complete ends a response that arrived whole, as the framing check showed. A
+// small one is judged at once. Otherwise complete returns the check that it has
+// started, which then owns the exchange's record.
+func (r *receiver) complete(framing history.Checks) *slowCheck {
+	p, x := r.pool, r.x
+	p.noteEnd(x, p.arrival(x))
+	x.Checked = framing
+	isLarge := r.deferred && len(x.Reply.Body) > largeToTranslate
+	if !isLarge && !r.inspector.Slow() {
+		p.judge(x, r.inspector)
+		r.releaseInspector()
+		return nil
+	}
+	check := p.slowChecks.Get().(*slowCheck)
+	check.x = *x
+	check.inspector, r.inspector = r.inspector, nil
+	p.workers.start(check.job)
+	return check
+}
+
+// slowCheck judges a large or compressed response in a goroutine of its own, so
+// that the connection can go on. It has two parts: the judging, and the
+// connection's watch for excess bytes. The later one emits the record.
+type slowCheck struct {
+	pool      *shared
+	job       func() // judge, made once so that using it allocates nothing
+	x         Exchange
+	inspector *validate.Inspector
+	excess    int64 // the connection's to set, before it finishes its part
+	finished  atomic.Int32
+}
+
+func (p *shared) newSlowCheck() *slowCheck {
+	c := &slowCheck{pool: p}
+	c.job = c.judge
+	return c
+}
+
+func (c *slowCheck) judge() {
+	c.pool.judge(&c.x, c.inspector)
+	c.pool.inspectors.Put(c.inspector)
+	c.finishPart()
+}
+
+// finishPart is each part's last use of the check.
+func (c *slowCheck) finishPart() {
+	if c.finished.Add(1) < 2 {
+		return
+	}
+	c.x.addExcess(c.excess)
+	c.pool.emit(&c.x)
+	c.finished.Store(0)
+	c.pool.slowChecks.Put(c)
+}
+
+// emitWhole emits the record of a whole response, with the bytes that followed
+// its end. The check is what complete returned.
+func (p *shared) emitWhole(x *Exchange, check *slowCheck, excess int64) {
+	if check == nil {
+		x.addExcess(excess)
+		p.emit(x)
+		return
+	}
+	check.excess = excess
+	check.finishPart()
+}
+
+// judge gives a whole response its outcome.
+func (p *shared) judge(x *Exchange, inspector *validate.Inspector) {
+	var result validate.Result
+	if x.Reply == nil {
+		result = inspector.Finish(x.Status)
+	} else {
+		result = x.Reply.finish(x, inspector)
+	}
+	p.keepLabels(x, &result)
+	x.Outcome, x.Reason = result.Outcome, result.Reason
+	x.Checked |= result.Checked
+	x.TooLarge = result.TooLarge
+	if result.Detail != "" {
+		x.Detail = x.Scrub(p.settings.Secrets, result.Detail)
+	}
+	if result.Warning != "" {
+		p.owner.Warn(result.Warning)
+	}
+}
+
+// finish translates the response if that was asked for, checks it, and keeps its body.
+func (r *Reply) finish(x *Exchange, inspector *validate.Inspector) validate.Result {
+	if r.request.Translate != nil && !r.BodyMissing {
+		r.Status = x.Status
+		r.request.Translate(&r.Response)
+		x.Status = r.Status
+		eachField(r.Header, inspector.Header)
+		_, _ = inspector.Write(r.Body)
+		eachField(r.Trailer, inspector.Trailer)
+	}
+	result := inspector.Finish(x.Status)
+	if r.request.KeepBody {
+		r.Body = []byte(result.Body)
+		r.BodyMissing = r.BodyMissing || result.Body == "" && result.TooLarge != 0
+	}
+	if r.Outcome != 0 { // Translate has failed it
+		result.Outcome = r.Outcome
+		result.Reason, result.Detail = r.Reason, r.Detail
+	}
+	return result
+}
+
+func eachField(header http.Header, take func(name, value []byte)) {
+	for name, values := range header {
+		for _, value := range values {
+			take([]byte(name), []byte(value))
+		}
+	}
+}
+
+// keepLabels records who answered, and after how many tries.
+func (p *shared) keepLabels(x *Exchange, result *validate.Result) {
+	if !p.settings.NoVersions {
+		x.Version, x.VersionGuessed = result.Version, result.VersionGuessed
+	}
+	x.Instance, x.Server = result.Instance, result.Server
+	x.Retries = result.Retries
+	x.Cache, x.Stale = result.Cache, result.Stale
+	x.RedactLabels(&x.Record)
 }

@@ -5,15 +5,13 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/shell"
 )
 
 const (
-	readSize = 64 << 10
-	// Output is read at no more than about 32 MB a second, so that a flood cannot take the load's CPU.
-	readTimePerByte = 30 * time.Nanosecond
 	// A followed command only watches, so it has little to clean up when the run ends.
 	followGrace = 300 * time.Millisecond
 	// A process that left the command's group may hold the pipe open. It is read for this long after the group's end.
@@ -69,20 +67,40 @@ func follow(ctx context.Context, command, dir string, lines *splitter, now func(
 	return &followFailure{command, err, last[strings.LastIndexByte(last, '\n')+1:]}
 }
 
-func copyLines(lines *splitter, from io.Reader, now func() time.Duration) {
-	defer lines.flush()
-	buffer := make([]byte, readSize)
-	var owed time.Duration
-	for {
-		n, err := from.Read(buffer)
-		lines.write(buffer[:n], now())
-		if err != nil {
-			return
-		}
-		owed += time.Duration(n) * readTimePerByte
-		if owed >= time.Millisecond {
-			time.Sleep(owed)
-			owed = 0
-		}
+const (
+	// tailBytes is more than a mark keeps, so that a credential across that cut is still redacted.
+	tailBytes = 16 << 10
+	// Output is dated this long before it is read, which keeps "stopping the server" before the failures it causes.
+	readDelay = 2 * time.Millisecond
+)
+
+// tail is a Writer that keeps the last tailBytes.
+type tail []byte
+
+func (t *tail) Write(data []byte) (int, error) {
+	kept := append(*t, data[max(0, len(data)-tailBytes):]...)
+	*t = kept[max(0, len(kept)-tailBytes):]
+	return len(data), nil
+}
+
+// Capture calls deploy with a file whose lines are recorded as the deploy's, and returns the end of that output. A
+// server that the deploy leaves running can go on writing to the file, even once loadcheck has gone.
+func (r *Recorder) Capture(deploy func(output *os.File)) (string, error) {
+	spool, err := openSpool()
+	if err != nil {
+		return "", err
 	}
+	defer spool.close()
+	r.mu.Lock()
+	lines, began := r.newSplitter(0), r.session.Now()
+	r.mu.Unlock()
+	now := func() time.Duration { return max(began, r.session.Now()-readDelay) }
+
+	var end tail
+	var reading sync.WaitGroup
+	reading.Go(func() { copyLines(lines, io.TeeReader(spool, &end), now) })
+	deploy(spool.writer)
+	spool.finish()
+	reading.Wait()
+	return strings.TrimRight(string(end), "\r\n"), nil
 }

@@ -36,9 +36,9 @@ type answer struct {
 
 func unknown(problem string) answer { return answer{copies: history.Unknown, problem: problem} }
 
-// neverWritten makes up a write. Its values are numbers that fit in 32 bits,
+// madeUpWrite makes up a write. Its values are numbers that fit in 32 bits,
 // which most services accept as an id, and are far above those in use.
-func (r *Reader) neverWritten(c *class) *write {
+func (r *Reader) madeUpWrite(c *class) *write {
 	unused := 2_000_000_000 + rand.Int64N(100_000_000)
 	w := &write{Seq: unused, Nth: unused, ID: uuid.NewString(), User: r.pool.Nth(0).User(), madeUp: true}
 	w.Values = map[string]string{}
@@ -48,8 +48,8 @@ func (r *Reader) neverWritten(c *class) *write {
 	return w
 }
 
-// findsAnything is the fault of a read-back that found a made-up write.
-func (c *class) findsAnything(found answer) string {
+// explainFalsePositive is the fault of a read-back that found a made-up write.
+func (c *class) explainFalsePositive(found answer) string {
 	const fault = "finds a write that was never made, so it cannot show a loss: "
 	if c.Count != "" {
 		return fault + fmt.Sprintf("%s is %d. Ask for one write, as with {{id}}", c.Count, found.copies)
@@ -58,8 +58,8 @@ func (c *class) findsAnything(found answer) string {
 	return fault + fmt.Sprintf("the status is %d. %s", found.status, advice)
 }
 
-func (r *Reader) askAgainIfNeeded(c *class, w *write) answer {
-	found := r.askWatched(c, w)
+func (r *Reader) readWithRetries(c *class, w *write) answer {
+	found := r.readWatched(c, w)
 	for _, pause := range retryPauses {
 		if found.copies != history.Unknown || found.final {
 			break
@@ -70,16 +70,16 @@ func (r *Reader) askAgainIfNeeded(c *class, w *write) answer {
 		if !source.Sleep(c.ctx, pause) {
 			break
 		}
-		found = r.askWatched(c, w)
+		found = r.readWatched(c, w)
 	}
 	return found
 }
 
-// askWatched tells the class's watchdog how a read-back went. Of a made-up write,
+// readWatched tells the class's watchdog how a read-back went. Of a made-up write,
 // any answer from the service will do.
-func (r *Reader) askWatched(c *class, w *write) answer {
+func (r *Reader) readWatched(c *class, w *write) answer {
 	began := time.Now()
-	found := r.ask(c.ctx, c, w)
+	found := r.read(c.ctx, c, w)
 	switch {
 	case found.final || c.ctx.Err() != nil:
 	case found.copies != history.Unknown || w.madeUp && !found.unreachable:
@@ -90,8 +90,8 @@ func (r *Reader) askWatched(c *class, w *write) answer {
 	return found
 }
 
-// ask sends one read-back, as the write's user.
-func (r *Reader) ask(ctx context.Context, c *class, w *write) answer {
+// read sends one read-back, as the write's user.
+func (r *Reader) read(ctx context.Context, c *class, w *write) answer {
 	if err := r.limiter.Wait(ctx); err != nil {
 		return unknown(err.Error())
 	}

@@ -1,20 +1,24 @@
 package secret
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"html"
 	"iter"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Text may have been escaped this many times over: a URL in JSON in a log line.
 const maxLayers = 3
 
-// reading is a text with some of its escapes undone.
-type reading struct {
+// decoding is a text with some of its escapes undone.
+type decoding struct {
 	text string
 	// sources has, for each byte of text, the part of the original that it came
 	// from. It is nil for the original itself.
@@ -22,8 +26,8 @@ type reading struct {
 	layers  int // of escaping that have been undone
 }
 
-// source returns the part of the original text that a part of the reading came from.
-func (r reading) source(part span) span {
+// source returns the part of the original text that a part of the decoding came from.
+func (r decoding) source(part span) span {
 	if r.sources == nil {
 		return part
 	}
@@ -44,12 +48,12 @@ var escapings = []escaping{
 	{"&", undoEntity},
 }
 
-// readings yields text as it is, and with each sequence of escapings and encodings undone. Each is tried apart, since a
+// decodings yields text as it is, and with each sequence of escapings and encodings undone. Each is tried apart, since a
 // secret may itself hold what looks like an escape.
-func readings(text string) iter.Seq[reading] {
-	return func(yield func(reading) bool) {
+func decodings(text string) iter.Seq[decoding] {
+	return func(yield func(decoding) bool) {
 		seen := map[string]bool{"": true, text: true}
-		queue := []reading{{text: text}}
+		queue := []decoding{{text: text}}
 		for i := 0; i < len(queue) && yield(queue[i]); i++ {
 			if queue[i].layers == maxLayers {
 				continue
@@ -67,7 +71,7 @@ func readings(text string) iter.Seq[reading] {
 // Unescaped returns text as it is, and with each kind of escape in it undone.
 func Unescaped(text string) []string {
 	forms := []string{text}
-	for _, r := range (reading{text: text}).unescaped() {
+	for _, r := range (decoding{text: text}).unescaped() {
 		if !slices.Contains(forms, r.text) {
 			forms = append(forms, r.text)
 		}
@@ -75,7 +79,7 @@ func Unescaped(text string) []string {
 	return forms
 }
 
-func (r reading) unescaped() (all []reading) {
+func (r decoding) unescaped() (all []decoding) {
 	for _, e := range escapings {
 		if strings.ContainsAny(r.text, e.openers) {
 			all = append(all, e.undoAll(r))
@@ -84,7 +88,7 @@ func (r reading) unescaped() (all []reading) {
 	return all
 }
 
-func (e escaping) undoAll(r reading) reading {
+func (e escaping) undoAll(r decoding) decoding {
 	var out strings.Builder
 	sources := make([]span, 0, len(r.text))
 	for at := 0; at < len(r.text); {
@@ -100,7 +104,7 @@ func (e escaping) undoAll(r reading) reading {
 		}
 		at += length
 	}
-	return reading{text: out.String(), sources: sources, layers: r.layers + 1}
+	return decoding{text: out.String(), sources: sources, layers: r.layers + 1}
 }
 
 // undoBackslash reads the escapes of JSON, JavaScript, C, Go, Python and shells.
@@ -161,4 +165,60 @@ func undoEntity(text string) (plain string, length int) {
 		return "", 0
 	}
 	return plain, length
+}
+
+// encoding writes bytes as characters of so many bits each.
+type encoding struct {
+	alphabet func(byte) bool
+	bits     int
+	group    int // characters that stand for whole bytes
+	decode   func(dst, src []byte) (int, error)
+}
+
+var encodings = []encoding{
+	{isBase64, 6, 4, base64.RawStdEncoding.Decode},
+	{func(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }, 4, 2, hex.Decode},
+}
+
+var fromBase64URL = strings.NewReplacer("-", "+", "_", "/")
+
+// decoded returns the text that r holds in base64, base64url or hex, at any alignment, with NULs between its pieces.
+func (r decoding) decoded() decoding {
+	var text, plain []byte
+	var sources []span
+	for _, e := range encodings {
+		for run := range runs(r.text, e.alphabet) {
+			if (run.end-run.start)*e.bits < minLength*8 {
+				continue
+			}
+			encoded := []byte(fromBase64URL.Replace(r.text[run.start:run.end]))
+			plain = append(plain[:0], encoded...)
+			for skip := range e.group {
+				n, _ := e.decode(plain, encoded[skip:]) // what was cut ends in a part of a byte
+				for _, piece := range printable(plain[:n]) {
+					text = append(append(text, plain[piece.start:piece.end]...), 0)
+					for i := piece.start; i <= piece.end; i++ {
+						at, from := min(i, piece.end-1)*8, run.start+skip
+						sources = append(sources, r.source(span{from + at/e.bits, from + (at+7)/e.bits + 1}))
+					}
+				}
+			}
+		}
+	}
+	return decoding{text: string(text), sources: sources, layers: r.layers + 1}
+}
+
+// printable returns the pieces of data that could hold a secret. Ordinary words decode to hardly any.
+func printable(data []byte) (pieces []span) {
+	for start, at := 0, 0; at <= len(data); {
+		r, size := utf8.DecodeRune(data[at:])
+		if r == utf8.RuneError || r < ' ' && !unicode.IsSpace(r) {
+			if at-start >= minLength {
+				pieces = append(pieces, span{start, at})
+			}
+			start = at + max(size, 1)
+		}
+		at += max(size, 1)
+	}
+	return pieces
 }

@@ -26,9 +26,9 @@ type write struct {
 	madeUp bool // it was never written, so no read-back should find it
 }
 
-// ledger lists the writes in a temporary file, so that memory does not grow with
+// writeLog lists the writes in a temporary file, so that memory does not grow with
 // their number.
-type ledger struct {
+type writeLog struct {
 	file   *os.File
 	linked bool // the file still has a name
 
@@ -38,12 +38,12 @@ type ledger struct {
 	count   int64
 }
 
-func newLedger() (*ledger, error) {
+func newWriteLog() (*writeLog, error) {
 	file, err := os.CreateTemp("", "loadcheck-writes-")
 	if err != nil {
 		return nil, err
 	}
-	l := &ledger{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}
+	l := &writeLog{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}
 	// Where an open file can lose its name, even kill -9 leaves nothing behind.
 	l.linked = os.Remove(file.Name()) != nil
 	l.encoder = gob.NewEncoder(l.buffer)
@@ -51,7 +51,7 @@ func newLedger() (*ledger, error) {
 }
 
 // add is safe for concurrent use.
-func (l *ledger) add(w *write) error {
+func (l *writeLog) add(w *write) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.count++
@@ -60,7 +60,7 @@ func (l *ledger) add(w *write) error {
 
 // all yields the writes in the order that they were added, and ends after an
 // error. None may be added afterwards.
-func (l *ledger) all() iter.Seq2[*write, error] {
+func (l *writeLog) all() iter.Seq2[*write, error] {
 	return func(yield func(*write, error) bool) {
 		flushErr := l.buffer.Flush()
 		_, seekErr := l.file.Seek(0, io.SeekStart)
@@ -79,7 +79,7 @@ func (l *ledger) all() iter.Seq2[*write, error] {
 	}
 }
 
-func (l *ledger) close() {
+func (l *writeLog) close() {
 	l.file.Close()
 	if l.linked {
 		os.Remove(l.file.Name())

@@ -2,7 +2,16 @@ package commandlog
 
 import (
 	"bytes"
+	"io"
+	"regexp"
+	"strings"
 	"time"
+)
+
+const (
+	readSize = 64 << 10
+	// Output is read at no more than about 32 MB a second, so that a flood cannot take the load's CPU.
+	readTimePerByte = 30 * time.Nanosecond
 )
 
 // maxPartial is how much of an unfinished line is kept. It is far more than is shown, so that a credential across
@@ -50,4 +59,31 @@ func (s *splitter) flush() {
 		s.deliver(s.last, s.began)
 		s.partial = s.partial[:0]
 	}
+}
+
+func copyLines(lines *splitter, from io.Reader, now func() time.Duration) {
+	defer lines.flush()
+	buffer := make([]byte, readSize)
+	var pause time.Duration
+	for {
+		n, err := from.Read(buffer)
+		lines.write(buffer[:n], now())
+		if err != nil {
+			return
+		}
+		pause += time.Duration(n) * readTimePerByte
+		if pause >= time.Millisecond {
+			time.Sleep(pause)
+			pause = 0
+		}
+	}
+}
+
+// terminalCodes matches the sequences that set colours, move the cursor or name the window.
+var terminalCodes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\))`)
+
+// plainText returns what a terminal would leave of a line. A progress bar redraws itself after a carriage return.
+func plainText(line string) string {
+	line = strings.TrimRight(terminalCodes.ReplaceAllString(line, ""), " \t\r\n")
+	return strings.ToValidUTF8(line[strings.LastIndexByte(line, '\r')+1:], "\uFFFD")
 }

@@ -27,20 +27,20 @@ type answer struct {
 	pollFailed bool // the run's --version-url gave no version
 }
 
-// noticer returns the zero suggestion if an answer has nothing for it.
-type noticer func(answer) suggestion
+// detector returns the zero suggestion if an answer has nothing for it.
+type detector func(answer) suggestion
 
 // topics has, for each thing that a run can prove, the ways to notice that it
 // could. The first way that finds something speaks for its topic.
-var topics = [][]noticer{
+var topics = [][]detector{
 	{knownVersion, versionInHeader, versionInJSON, versionInPage},
 	{pageAssets},
 	{sessionCookie},
 	{eventStream, webSocket, streamInPage},
 }
 
-// notice returns what the answers show that the run does not use yet.
-func notice(load loadgen.Config, exchanges []loadgen.Exchange, redact redactor) []suggestion {
+// suggest returns what the answers show that the run does not use yet.
+func suggest(load loadgen.Config, exchanges []loadgen.Exchange, redact redactor) []suggestion {
 	pollFailed := slices.ContainsFunc(exchanges, isFailedPoll)
 	var answers []answer
 	for _, x := range exchanges {
@@ -57,8 +57,8 @@ func notice(load loadgen.Config, exchanges []loadgen.Exchange, redact redactor) 
 	return all
 }
 
-func firstSuggestion(noticers []noticer, answers []answer) suggestion {
-	for _, look := range noticers {
+func firstSuggestion(detectors []detector, answers []answer) suggestion {
+	for _, look := range detectors {
 		for _, a := range answers {
 			if s := look(a); s.noticed != "" {
 				return s

@@ -8,7 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func TestACallThatHadABeatOwesItWhenReopened(t *testing.T) {
+func TestAPeriodicCallMustStayPeriodicWhenReopened(t *testing.T) {
 	t.Parallel()
 	for want, mute := range map[result.Verdict]bool{result.Fail: true, result.Pass: false} {
 		t.Run(string(want), func(t *testing.T) {
