@@ -44,7 +44,8 @@ type analysis struct {
 
 // newAnalysis opens the outputs, none of which may be one of the inputs.
 func newAnalysis(outputs Outputs, inputs []string, from origin) (*analysis, error) {
-	a := &analysis{origin: from, files: outfile.Set{Stdout: cmp.Or(outputs.Stdout, io.Writer(os.Stdout)), Inputs: inputs}}
+	stdout := cmp.Or(outputs.Stdout, io.Writer(os.Stdout))
+	a := &analysis{origin: from, files: outfile.Set{Stdout: stdout, Inputs: inputs}}
 	options := verdict.Options{OpenLog: func(name string) (io.ReadCloser, error) { return os.Open(name) }}
 	if outputs.Timeline != "" || outputs.HLog != "" {
 		options.OnSecond = a.onSecond // it costs a histogram for each class

@@ -48,9 +48,6 @@ func withSources(plan Plan, analyzer *verdict.Analyzer) loadgen.Config {
 	follows := load.Criteria.Follows
 	load.Secrets = slices.Concat(load.Secrets, secret.InCommands(follows...), secret.InCommands(plan.Deploy.Command))
 	load.Sources = slices.Clip(load.Sources)
-	if plan.Started != nil {
-		load.Sources = append(load.Sources, loadgen.Source{Control: func(_ context.Context, s *loadgen.Session) { plan.Started(s) }})
-	}
 	failed, fail := context.WithCancel(context.Background())
 	failFast := &failFast{analyzer: analyzer, duration: load.Duration, onBroken: fail}
 	if plan.FailFast {

@@ -36,10 +36,10 @@ func (w *workload) newExchange(request *source.Request, kind routeKind) (x pool.
 	return x, err
 }
 
-// await sends an exchange and waits for its response, or for the end of ctx.
-func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, request *source.Request) *source.Response {
-	request.KeepBody = request.KeepBody || w.Transcript != nil
-	x.Reply = pool.NewReply(request)
+// await sends an exchange and waits for its response. It returns nil if ctx ends first.
+func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, r *source.Request) *source.Response {
+	r.KeepBody = r.KeepBody || w.Transcript != nil
+	x.Reply = pool.NewReply(r)
 	p.Send(x)
 	select {
 	case <-x.Reply.Done:

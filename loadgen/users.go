@@ -198,7 +198,8 @@ func (w *workload) checkClasses() error {
 // logIn logs the users in, and then finds out whether any request could show a lost session.
 func (w *workload) logIn(ctx context.Context, s *Session) error {
 	err := w.users.Start(ctx, s.engine)
-	if err != nil || len(w.Users.Login) == 0 || len(w.mix) == 0 || w.Transcript != nil { // which shows each request once
+	// A transcript shows each request once, so it has no probe.
+	if err != nil || len(w.Users.Login) == 0 || len(w.mix) == 0 || w.Transcript != nil {
 		return err
 	}
 	var journeys [][]users.Step

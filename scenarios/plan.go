@@ -37,8 +37,6 @@ type Plan struct {
 
 	// Watch, if set, receives the history as it happens. It must not block.
 	Watch history.Sink
-	// Started, if set, is given the run's session as the load begins.
-	Started func(*loadgen.Session)
 }
 
 // Deploy is a command or a function to run under load.

@@ -105,7 +105,7 @@ func lists(list []byte, matches func(string) bool) bool {
 func (in *Inspector) checkCORS(result *Result, status int) {
 	request := in.request.CrossOrigin
 	// A browser takes the headers that a 304 lacks from the response that it has stored.
-	if request == nil || in.request.Endpoint == "" || in.rules.Skip&history.CheckCORS != 0 || status == http.StatusNotModified {
+	if request == nil || in.request.Endpoint == "" || in.skips(history.CheckCORS) || status == http.StatusNotModified {
 		return
 	}
 	key, _ := endpointKey(&in.request)

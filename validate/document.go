@@ -26,7 +26,7 @@ func (d *document) readable() bool { return d.Obstacle == content.None && d.deco
 
 // readsBody reports whether anything will look at more than the body's start.
 func (in *Inspector) readsBody() bool {
-	decodes := len(in.codings) > 0 && (in.rules.Skip&history.CheckEncoding == 0 || in.expect.measuresBody())
+	decodes := len(in.codings) > 0 && (!in.skips(history.CheckEncoding) || in.expect.measuresBody())
 	return in.validatesJSON() || in.peeksAtJSON() || decodes || in.expect.readsBody() ||
 		in.checker.versionRegex != nil || in.request.KeepBody
 }

@@ -78,7 +78,8 @@ func (in *Inspector) finishPoll(result *Result, doc *document) {
 	case in.checker.versionRegex != nil:
 		result.fail(history.Missing, in.describeMissing(history.CheckVersion))
 	default:
-		result.fail(history.Missing, in.describeMissing(history.CheckVersion)+", and the body is not one short line of text")
+		missing := in.describeMissing(history.CheckVersion)
+		result.fail(history.Missing, missing+", and the body is not one short line of text")
 	}
 }
 

@@ -15,9 +15,11 @@ import (
 
 // This file holds the checks that apply without being asked for.
 
+func (in *Inspector) skips(check history.Checks) bool { return in.rules.Skip&check != 0 }
+
 func (in *Inspector) checkEncoding(result *Result, doc *document) {
 	switch {
-	case len(in.codings) == 0 || in.rules.Skip&history.CheckEncoding != 0 || in.body.Size() == 0 || doc.partial:
+	case len(in.codings) == 0 || in.skips(history.CheckEncoding) || in.body.Size() == 0 || doc.partial:
 	case doc.Obstacle != content.None:
 		result.TooLarge |= history.CheckEncoding
 	default:
@@ -30,7 +32,7 @@ func (in *Inspector) checkEncoding(result *Result, doc *document) {
 
 func (in *Inspector) checkJSON(result *Result, status int, doc *document) {
 	switch {
-	case in.media != mediaJSON || in.rules.Skip&history.CheckJSON != 0 || doc.partial || doc.decodeErr != nil:
+	case in.media != mediaJSON || in.skips(history.CheckJSON) || doc.partial || doc.decodeErr != nil:
 	case doc.Obstacle != content.None:
 		result.TooLarge |= history.CheckJSON
 	case len(doc.Bytes) > 0:
@@ -47,13 +49,14 @@ func (in *Inspector) checkJSON(result *Result, status int, doc *document) {
 
 func (in *Inspector) checkID(result *Result, doc *document) {
 	field, hasField := doc.id.Scalar()
-	if in.rules.Skip&history.CheckID != 0 || !in.hasID && !hasField {
+	if in.skips(history.CheckID) || !in.hasID && !hasField {
 		return
 	}
 	result.Checked |= history.CheckID
 	sent := in.request.ID
 	if in.wrongID != nil {
-		result.fail(history.IDMismatch, fmt.Sprintf(`sent %s, but header %s is "%s"`, sent, in.rules.IDHeader, *in.wrongID))
+		result.fail(history.IDMismatch, fmt.Sprintf(`sent %s, but header %s is "%s"`,
+			sent, in.rules.IDHeader, *in.wrongID))
 	} else if hasField && field != sent {
 		result.fail(history.IDMismatch, fmt.Sprintf(`sent %s, but field %s is "%s"`, sent, in.rules.IDField, field))
 	}
@@ -61,7 +64,7 @@ func (in *Inspector) checkID(result *Result, doc *document) {
 
 func (in *Inspector) checkVersion(result *Result, doc *document) {
 	field, hasField := doc.version.Scalar()
-	if in.rules.Skip&history.CheckVersion != 0 || len(in.versionHeader) == 0 || !hasField {
+	if in.skips(history.CheckVersion) || len(in.versionHeader) == 0 || !hasField {
 		return
 	}
 	result.Checked |= history.CheckVersion
@@ -114,8 +117,8 @@ func (in *Inspector) describeMissing(check history.Checks) string {
 // readsGraphQL reports whether errors in the body would fail the response. They
 // do not if an expectation is about them.
 func (in *Inspector) readsGraphQL() bool {
-	return in.request.GraphQL && in.rules.Skip&history.CheckGraphQL == 0 &&
-		!slices.ContainsFunc(in.expect.JSON, func(want JSONValue) bool { return strings.HasPrefix(want.Path, "errors.") })
+	isOfErrors := func(want JSONValue) bool { return strings.HasPrefix(want.Path, "errors.") }
+	return in.request.GraphQL && !in.skips(history.CheckGraphQL) && !slices.ContainsFunc(in.expect.JSON, isOfErrors)
 }
 
 // checkGraphQL fails a response that reports errors under a status of success.

@@ -27,7 +27,7 @@ type endpointName struct{ method, endpoint, variant string }
 // checkType fails HTML from an endpoint that used to give JSON, a script or a
 // stylesheet. That is how a catch-all route or a login page hides a broken one.
 func (in *Inspector) checkType(result *Result, status int) {
-	if in.request.Endpoint == "" || in.rules.Skip&history.CheckType != 0 || result.Outcome != history.OK || status/100 != 2 {
+	if in.request.Endpoint == "" || in.skips(history.CheckType) || result.Outcome != history.OK || status/100 != 2 {
 		return
 	}
 	switch in.media {

@@ -45,7 +45,8 @@ func KindOf(method, target, contentType string, body []byte) Kind {
 		return kindOfDocument(string(body), MayWrite)
 	case len(body) == 0:
 		return kindOfForm(path, query)
-	case !isEndpoint(path) && !slices.ContainsFunc(hints, func(h string) bool { return bytes.Contains(body, []byte(h)) }):
+	case !isEndpoint(path) &&
+		!slices.ContainsFunc(hints, func(h string) bool { return bytes.Contains(body, []byte(h)) }):
 		return None
 	case body[0] != '{' && body[0] != '[':
 		return kindOfForm(path, string(body))
@@ -61,7 +62,8 @@ func KindOf(method, target, contentType string, body []byte) Kind {
 var hints = []string{"query", "persistedQuery", "documentId", "operationName"}
 
 func kindOfForm(path, form string) Kind {
-	if !isEndpoint(path) && !slices.ContainsFunc(hints, func(h string) bool { return strings.Contains(form, h) }) {
+	if !isEndpoint(path) &&
+		!slices.ContainsFunc(hints, func(h string) bool { return strings.Contains(form, h) }) {
 		return None
 	}
 	values, _ := url.ParseQuery(form) // it returns the pairs that are well formed

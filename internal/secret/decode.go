@@ -48,8 +48,8 @@ var escapings = []escaping{
 	{"&", undoEntity},
 }
 
-// decodings yields text as it is, and with each sequence of escapings and encodings undone. Each is tried apart, since a
-// secret may itself hold what looks like an escape.
+// decodings yields text as it is, and with each sequence of escapings and encodings undone. Each is tried apart,
+// since a secret may itself hold what looks like an escape.
 func decodings(text string) iter.Seq[decoding] {
 	return func(yield func(decoding) bool) {
 		seen := map[string]bool{"": true, text: true}

@@ -49,7 +49,8 @@ type Recorder struct {
 // New returns a Recorder for a run, whose followed commands it runs in dir.
 func New(cfg loadgen.Config, dir string) *Recorder {
 	// A server may log a request's id when it begins, and we learn that it failed only when it has timed out.
-	return &Recorder{commands: cfg.Criteria.Follows, dir: dir, holdFor: cfg.Timeout + time.Second, stopFollowing: func() {}}
+	holdFor := cfg.Timeout + time.Second
+	return &Recorder{commands: cfg.Criteria.Follows, dir: dir, holdFor: holdFor, stopFollowing: func() {}}
 }
 
 // Source returns the source to add to the run.

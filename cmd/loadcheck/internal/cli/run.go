@@ -155,7 +155,8 @@ func (r *runCommand) runWithProgress(ctx context.Context, in invocation, plan lo
 		progress := terminal.NewProgress(in.stderr)
 		defer progress.Close()
 		watchers = append(watchers, progress)
-		plan.Started = func(session *loadgen.Session) { progress.Watch(session) }
+		watch := func(_ context.Context, session *loadgen.Session) { progress.Watch(session) }
+		plan.Load.Sources = append(plan.Load.Sources, loadgen.Source{Control: watch})
 	}
 	plan.Watch = watchers
 	return loadcheck.Run(ctx, plan)

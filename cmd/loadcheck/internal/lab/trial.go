@@ -78,7 +78,7 @@ func (p plannedRun) deploy(ctx context.Context, bed *testbed, t *Trial, steps []
 		return err
 	}
 	plan.Watch = history.Tee{plot, audit}
-	plan.Started = func(s *loadgen.Session) { sessions <- s }
+	plan.Load.Sources = []loadgen.Source{{Control: func(_ context.Context, s *loadgen.Session) { sessions <- s }}}
 	plan.Deploy.Func = func(ctx context.Context, _ io.Writer) error {
 		session := <-sessions
 		stepErr = bed.perform(ctx, steps, func(text string) {

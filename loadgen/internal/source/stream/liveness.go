@@ -86,7 +86,7 @@ func (l *liveness) steadyInterval() time.Duration {
 	}
 }
 
-// passOn returns the period of a connection that ends now. One that was seen only briefly counts if it lasted to the end.
+// passOn returns the period of a connection that ends now. A brief one counts if it lasted to the end.
 func (l *liveness) passOn(now time.Time) period {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -148,9 +148,10 @@ func (r *Request) crossOrigin() *validate.CrossOrigin {
 		return nil // a form or an image, which needs no permission
 	}
 	scheme, _, _ := strings.Cut(strings.ToLower(r.field("Authorization")), " ")
+	isHTTPAuth := slices.Contains([]string{"basic", "digest", "negotiate", "ntlm"}, scheme)
 	return &validate.CrossOrigin{
 		Origin:      origin,
-		Credentials: r.field("Cookie") != "" || slices.Contains([]string{"basic", "digest", "negotiate", "ntlm"}, scheme),
+		Credentials: r.field("Cookie") != "" || isHTTPAuth,
 		Method:      r.field("Access-Control-Request-Method"),
 		Headers:     r.field("Access-Control-Request-Headers"),
 	}
