@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -74,9 +75,10 @@ func subcommands() []*command {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	ctx, abort, stop := watchSignals()
 	defer stop()
+	var helpErr error
 	bind := func(c *command) *cobra.Command {
 		c.declareFlags()
-		c.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(stdout, c.help()) })
+		c.SetHelpFunc(func(*cobra.Command, []string) { _, helpErr = io.WriteString(stdout, c.help()) })
 		usageError := func(err error) error {
 			return fmt.Errorf("%w\nRun '%s --help' for the flags", err, c.CommandPath())
 		}
@@ -105,7 +107,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.Execute(); err != nil {
+	err := root.Execute()
+	if err = cmp.Or(err, helpErr); err != nil {
 		printError(stderr, err)
 		return exitError
 	}

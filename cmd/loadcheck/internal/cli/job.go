@@ -92,12 +92,12 @@ func (j *jobCommand) addEnv(text string) error {
 }
 
 func (j *jobCommand) printManifest(_ context.Context, in invocation) (int, error) {
-	if j.merge && j.Settings.Name == "" {
+	if j.merge && j.Name == "" {
 		return exitError, errors.New("--merge needs the --name of the run")
 	}
 	now := time.Now()
 	madeUp := "loadcheck-" + now.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
-	j.Settings.Name = cmp.Or(j.Settings.Name, madeUp)
+	j.Name = cmp.Or(j.Name, madeUp)
 	if err := j.Validate(); err != nil {
 		return exitError, err
 	}
@@ -140,7 +140,7 @@ func (j *jobCommand) runManifest(args []string, now time.Time) ([]byte, error) {
 	}
 	run := job.Run{
 		Variables: r.settings.Templates.Variables,
-		ID:        cmp.Or(plan.Load.RunID, j.Settings.Name),
+		ID:        cmp.Or(plan.Load.RunID, j.Name),
 		StartAt:   plan.Load.StartAt,
 		Length:    plan.WaitReady + job.LongestRun(plan.Load),
 	}
