@@ -112,13 +112,13 @@ func (w *workload) compileStream(s *Stream) (stream.Target, error) {
 		return stream.Target{}, err
 	}
 	opening, _, err := w.compileRequest(new(s.opening()), rpc.Call{Streaming: true, ReadsFields: s.Seq != ""})
-	prepare := func(number int) (source.Request, func(*http.Response)) {
+	prepare := func(number int) (source.Request, func(int, http.Header)) {
 		journey := users.Journey{Session: w.users.SessionOf(number)}
 		request := journey.Build(opening, Turn{Seq: int64(number), Nth: int64(number), ID: uuid.NewString()})
 		request.Header = canonicalCopy(request.Header)
-		return request, func(head *http.Response) {
-			response := &source.Response{Header: head.Header, Redactor: w.secrets}
-			response.Status = head.StatusCode
+		return request, func(status int, header http.Header) {
+			response := &source.Response{Header: header, Redactor: w.secrets}
+			response.Status = status
 			users.KeepCookies(&users.Exchange{Journey: &journey, Request: request, Response: response})
 			// Where there are requests, they notice a lost session, and count it.
 			if len(w.Requests) == 0 && response.MayWantLogin() {

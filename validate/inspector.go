@@ -1,3 +1,4 @@
+// Package validate holds the checks on one response, which give it an outcome and a reason.
 package validate
 
 import (

@@ -85,7 +85,7 @@ type connection struct {
 	ctx      context.Context
 	drop     context.CancelCauseFunc
 	link     link
-	answered func(*http.Response)
+	answered func(status int, header http.Header)
 	opened   time.Time
 	// anyBytes follows all that arrives, and anyMessage only messages, which may stop while pongs or comments go on.
 	anyBytes, anyMessage liveness
@@ -139,7 +139,7 @@ func (c *connection) send(request source.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.answered(resp)
+	c.answered(resp.StatusCode, resp.Header)
 	c.answered = nil // it holds the request
 	resp.Body = &watchedBody{ReadCloser: resp.Body, liveness: &c.anyBytes}
 	return resp, nil

@@ -37,7 +37,7 @@ type Target struct {
 	Seq string
 	// Prepare builds the request that opens a stream, with a Header of its own.
 	// The function that it returns is told of the response's head.
-	Prepare func(number int) (request source.Request, answered func(*http.Response))
+	Prepare func(number int) (request source.Request, answered func(status int, header http.Header))
 }
 
 // Holder holds a run's streams. Its exported methods are the hooks of a
