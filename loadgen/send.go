@@ -50,7 +50,7 @@ func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, r 
 }
 
 // start sends a request of the mix that has its slot, and reports whether it found no idle connection. Unless the
-// request is awaited, the pool passes its record straight to Emit.
+// request has hooks or steps, which wait for its response, the pool passes its record straight to Emit.
 func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
 	kind := l.cfg.mix[entry.Kind]
 	if kind.awaited {

@@ -22,7 +22,7 @@ type Checker interface {
 	// ImpliedGates returns the gates that apply unless written ones cover them.
 	ImpliedGates() []gate.Gate
 	// Measure returns a metric's value so far, if this checker measures it. It
-	// is asked during the run, for --fail-fast, and again after judge.
+	// is asked during the run, for --fail-fast, and again after Judge.
 	Measure(gate.Subject) (m Measurement, measured bool)
 	// WaitsFor says why the load should not end at this time, if it should not.
 	// The history is whole up to that time.

@@ -92,10 +92,10 @@ type Condition struct {
 	Name           string
 	Implied        bool // nobody asked for it
 	Verdict        result.Verdict
-	Finding        *result.Finding
-	Value          *float64 // of a gate
-	LimitsFailures bool     // it is a gate that limits failed requests
-	// headline, if the check fails, says what happened better than any gate can.
+	Finding        *result.Finding // never nil
+	Value          *float64        // of a gate
+	LimitsFailures bool            // it is a gate that limits failed requests
+	// Headline, if the check fails, says what happened better than any gate can.
 	Headline *result.Finding
 }
 
@@ -107,7 +107,7 @@ type Measurement struct {
 	Unknown *result.Finding // why there is no value, if there is none
 	Doubt   *result.Finding // why the value may be too low, if it may
 	Finding *result.Finding // replaces the sentence that the metric's row makes
-	// headline, if its gate fails, says what happened better than failed requests do.
+	// Headline, if its gate fails, says what happened better than failed requests do.
 	Headline *result.Finding
 }
 

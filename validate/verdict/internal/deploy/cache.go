@@ -47,19 +47,19 @@ func (s *cachedAnswers) addRecord(record *history.Record) {
 // or only the caches in front of it.
 func NewCacheChecker(t *timeline.Timeline) check.Checker { return &cacheChecker{Timeline: t} }
 
-func (c *cacheChecker) AddRecord(AddRecord *history.Record, class *timeline.Class) error {
-	if AddRecord.Outcome != history.OK {
+func (c *cacheChecker) AddRecord(record *history.Record, class *timeline.Class) error {
+	if record.Outcome != history.OK {
 		return nil
 	}
-	if use := c.uses.Of(class); AddRecord.Cache == "" {
-		use.app.Add(AddRecord.Due)
+	if use := c.uses.Of(class); record.Cache == "" {
+		use.app.Add(record.Due)
 	} else {
-		use.cached.addRecord(AddRecord)
+		use.cached.addRecord(record)
 	}
-	if AddRecord.Stale {
-		c.stale.addRecord(AddRecord)
+	if record.Stale {
+		c.stale.addRecord(record)
 	} else {
-		c.notStale.Add(AddRecord.Due)
+		c.notStale.Add(record.Due)
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ const impliedReconnect = 5 * time.Second
 type checker struct {
 	*timeline.Timeline
 	log *eventLog
-	// These count the streams whose loss is not known. They are set by judge.
+	// These count the streams whose loss is not known. They are set by Judge.
 	unnumbered, renumbered int64
 	servers                servers
 }

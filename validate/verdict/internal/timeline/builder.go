@@ -68,6 +68,9 @@ func (b *Builder) addStarted(r *Request) {
 
 	newVersion := b.Versions.addRequest(r)
 	newInstance := r.Instance != 0 && b.Instances.add(r.Instance, r.Due, r.Ended(), r.Conn == history.NewConn)
+	if newVersion || newInstance {
+		b.Switches.Add(r.Due)
+	}
 	r.ShowsChange = r.Outcome.Failed() || newVersion || newInstance
 	b.changed = b.changed || b.DeployBegun(r.Due) || r.ShowsChange && !b.HasDeploy()
 	if r.Outcome == history.OK {

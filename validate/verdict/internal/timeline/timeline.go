@@ -31,6 +31,8 @@ type Timeline struct {
 	Versions  versionLog
 	Instances instanceLog
 	Baselines ByClass[LatencyBaseline]
+	// Switches are the due times of the requests that showed another version or a new instance.
+	Switches Occurrences
 
 	Deploy   *result.Deploy // nil until the command has begun
 	End      *history.End   // nil until the end, or if the history is cut short
@@ -52,8 +54,41 @@ func (t *Timeline) DeployEnded(at time.Duration) bool {
 	return t.Deploy != nil && t.Deploy.End != nil && result.Millis(at) > *t.Deploy.End
 }
 
+// undatedBaseline is the most of a run that serves as its baseline if nothing dates the deploy.
+const undatedBaseline = 10 * time.Second
+
+// BaselineEnd returns the time before which the service was as the deploy found it, in a run that has
+// lasted until end. That is when the command began, or else when a new version or instance first
+// answered. If nothing dates the deploy, the run's beginning stands in.
+func (t *Timeline) BaselineEnd(end time.Duration) time.Duration {
+	switch {
+	case t.Deploy != nil:
+		return time.Duration(t.Deploy.Start)
+	case t.HasDeploy():
+		return end
+	case t.Switches.Count > 0:
+		return t.Switches.First
+	default:
+		return min(undatedBaseline, end/3)
+	}
+}
+
+// ChangeEnd returns the time from which the service was as the deploy left it: the command had ended,
+// and no further version or instance came.
+func (t *Timeline) ChangeEnd(end time.Duration) time.Duration {
+	last := max(t.BaselineEnd(end), t.Switches.Last)
+	switch {
+	case t.Deploy == nil:
+		return last
+	case t.Deploy.End == nil:
+		return end
+	default:
+		return min(end, max(last, time.Duration(*t.Deploy.End)))
+	}
+}
+
 // EndedEarly reports whether the history stops before the run would have. Ask
-// it only in judge.
+// it only in Judge.
 func (t *Timeline) EndedEarly() bool { return t.End == nil || t.End.Interrupted || t.FailFast }
 
 // OnlyStreams reports whether the run was meant to schedule no request.

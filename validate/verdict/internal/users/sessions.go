@@ -44,7 +44,7 @@ type sessionChecker struct {
 	lockedOut    timeline.BitSet // the users whose latest login failed
 
 	restartSigns timeline.Occurrences // failures of the kind that a restart causes
-	losses       *result.Finding      // set by judge
+	losses       *result.Finding      // set by Judge
 }
 
 // endedSession is a session, dated on the run's clock.
