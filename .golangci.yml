@@ -21,7 +21,7 @@ linters:
     depguard:
       rules:
         internal:
-          files: ["${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/testkit/**", "!$test"]
           deny:
             - pkg: github.com/loadcheck/loadcheck/histogram
             - pkg: github.com/loadcheck/loadcheck/validate

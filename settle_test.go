@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/testkit/fleet"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/history/historytest/fleet"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 )
 
 func TestOtherToolsResultsAreNamed(t *testing.T) {

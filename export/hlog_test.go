@@ -11,7 +11,7 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/loadcheck/loadcheck/export"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
 

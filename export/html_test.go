@@ -14,7 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/chart"
 	"github.com/loadcheck/loadcheck/export/report/page"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"

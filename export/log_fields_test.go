@@ -17,8 +17,8 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )

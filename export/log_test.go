@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )

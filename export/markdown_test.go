@@ -14,7 +14,7 @@ import (
 	"github.com/loadcheck/loadcheck/export/report/junit"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
 	"github.com/loadcheck/loadcheck/export/report/page"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 )
 
 func TestMarkdownTellsTheRun(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/chart"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/loadcheck/loadcheck/export/report/junit"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
 	"github.com/loadcheck/loadcheck/export/report/page"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
 	"github.com/loadcheck/loadcheck/export/report/terminal"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )

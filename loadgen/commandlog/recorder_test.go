@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
 )
 
 // bench is a Recorder on a clock that the test moves, and the session that keeps its lines.

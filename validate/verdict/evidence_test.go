@@ -10,8 +10,8 @@ import (
 
 	"gotest.tools/v3/golden"
 
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 

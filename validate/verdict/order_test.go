@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/loadcheck/loadcheck/validate/history/historytest"
+	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/page"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 )
 
 // explore uses the page as a reader would, and notes what it shows after each step.

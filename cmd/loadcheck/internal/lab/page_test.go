@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/loadcheck/loadcheck/cmd/loadcheck/internal/lab"
-	"github.com/loadcheck/loadcheck/export/report/reporttest"
+	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
