@@ -78,6 +78,9 @@ type Summary struct {
 	// Clients is nil if the history does not say why connections ended.
 	Clients *Clients `json:"clients"`
 
+	// Regressions is nil unless the run has a baseline, as a deploy check does.
+	Regressions []Regression `json:"regressions"`
+
 	Story     []Event    `json:"story"` // in order of time
 	Deploy    *Deploy    `json:"deploy"`
 	Change    *Span      `json:"change"` // what Phases call "during"
