@@ -64,6 +64,9 @@ type Load struct {
 	Conn        ConnMode      `json:"conn,omitempty"`
 	Stale       StaleMode     `json:"stale,omitempty"`
 	HTTP2       bool          `json:"http2,omitempty"`
+	// Against is the scheme, host and path of a live service that was asked the same requests at the same time. It is
+	// the baseline, and only BaselineAnswer events say what it answered.
+	Against string `json:"against,omitempty"`
 	// AttemptsHeader is where the records' Retries came from, if anywhere.
 	AttemptsHeader string `json:"attempts_header,omitempty"`
 	// VersionURL is the scheme, host and path that was polled for the version.
