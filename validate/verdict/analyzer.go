@@ -7,6 +7,7 @@ package verdict
 import (
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -151,6 +152,20 @@ func (a *Analyzer) End(end history.End) error {
 		a.timeline.End = &end
 	}
 	return nil
+}
+
+// NeedsBaseline reports whether the run so far is too short to judge a deploy against.
+func (a *Analyzer) NeedsBaseline(now time.Duration) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ready() != nil {
+		return false
+	}
+	a.timeline.KnownUntil(now)
+	return slices.ContainsFunc(a.checkers, func(c check.Checker) bool {
+		comparer, compares := c.(check.BaselineChecker)
+		return compares && comparer.NeedsBaseline(now)
+	})
 }
 
 // Settled reports whether a run that follows its deploy can end now, which is a

@@ -105,7 +105,7 @@ func (a *Analyzer) apply(g gate.Gate) check.Condition {
 		value = 100 * value / float64(max(m.Total, 1))
 	}
 	c.Value = new(value)
-	if g.IsTime {
+	if g.IsTime || g.IsRatio {
 		c.Value = new(g.InUnits(m.Value))
 	}
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // Gate is a condition that a run must meet.
@@ -20,9 +21,8 @@ type Gate struct {
 	Subject
 	Expr    string // as it was written
 	Op      Op
-	Limit   float64 // a count, a percentage or nanoseconds
+	Limit   float64 // a count, a percentage, nanoseconds or a factor in RatioUnit
 	Percent bool
-	Implied bool // nobody wrote it
 }
 
 // Subject is what a gate measures: the part before its comparison.
@@ -31,6 +31,7 @@ type Subject struct {
 	Class    string  // empty for the whole run
 	Name     string  // the metric as written, in lower case
 	Quantile float64 // for Percentile, above 0 and up to 1
+	Implied  bool    // nobody wrote the gate
 }
 
 var (
@@ -62,6 +63,9 @@ func Parse(expr string) (Gate, error) {
 	}
 	if g.IsTime {
 		return g, g.parseTime(value)
+	}
+	if g.IsRatio {
+		return g, g.parseRatio(value)
 	}
 	return g, g.parseCount(value)
 }
@@ -98,6 +102,15 @@ func (g *Gate) parseTime(text string) error {
 		return fmt.Errorf("%s needs a time with its unit, such as 200ms or 3.5s, not %q", g.Name, text)
 	}
 	g.Limit = float64(limit)
+	return nil
+}
+
+func (g *Gate) parseRatio(text string) error {
+	factor, err := strconv.ParseFloat(strings.TrimRight(text, "xX× "), 64)
+	if err != nil || !(factor > 1) || math.IsInf(factor, 0) {
+		return fmt.Errorf("%s needs a factor above 1, such as 1.2x for 20%% slower, not %q", g.Name, text)
+	}
+	g.Limit = math.Round(factor * RatioUnit)
 	return nil
 }
 
@@ -143,6 +156,12 @@ func (g Gate) AllowsNone() bool {
 // by their time.
 func (g Gate) LimitsFailures() bool {
 	return g.Op.IsUpperBound() && g.Holds(0) && (g.Metric.CountsFailures() || g.Metric == Outage)
+}
+
+// Tolerates reports whether the gate allows some failures of a class with this outcome.
+func (g Gate) Tolerates(class string, outcome history.Outcome) bool {
+	isAboutThem := slices.Contains(failureGates, g.Metric) || string(g.Metric) == outcome.String()
+	return isAboutThem && (g.Class == "" || g.Class == class) && !g.AllowsNone()
 }
 
 // Op is a comparison.

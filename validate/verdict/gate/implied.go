@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/text/human"
 )
 
 // Zero returns the implied gate that a count is zero.
@@ -14,6 +16,9 @@ func Within(metric Metric, limit time.Duration) Gate {
 	return implied(metric, "", AtMost, float64(limit))
 }
 
+// Under returns the implied gate that a factor is below limit.
+func Under(metric Metric, limit float64) Gate { return implied(metric, "", Below, limit*RatioUnit) }
+
 func implied(metric Metric, class string, op Op, limit float64) Gate {
 	row, _ := Find(metric)
 	row.Metric = metric
@@ -21,12 +26,15 @@ func implied(metric Metric, class string, op Op, limit float64) Gate {
 	if row.IsTime {
 		value = time.Duration(limit).String()
 	}
+	if row.IsRatio {
+		value = human.Number(limit/RatioUnit) + "x"
+	}
 	expr := string(metric) + string(op) + value
 	if class != "" {
 		expr = class + "." + expr
 	}
-	subject := Subject{Row: row, Class: class, Name: string(metric)}
-	return Gate{Subject: subject, Expr: expr, Op: op, Limit: limit, Implied: true}
+	subject := Subject{Row: row, Class: class, Name: string(metric), Implied: true}
+	return Gate{Subject: subject, Expr: expr, Op: op, Limit: limit}
 }
 
 // Beside returns what remains of an implied gate beside the written ones. That

@@ -12,11 +12,13 @@ type Metric string
 // The metrics of requests.
 const (
 	Errors        Metric = "errors"
+	AddedErrors   Metric = "added_errors"
 	Transport     Metric = "transport"
 	HTTP          Metric = "http"
 	Invalid       Metric = "invalid"
 	Percentile    Metric = "pNN" // written with its rank: p99, p99.9
 	Max           Metric = "max"
+	Slowdown      Metric = "slowdown"
 	Outage        Metric = "outage"
 	Stall         Metric = "stall"
 	Resent        Metric = "resent"
@@ -45,14 +47,15 @@ const (
 
 // CountsFailures reports whether the metric is a number of failed requests.
 func (m Metric) CountsFailures() bool {
-	return m == Errors || m == HTTP || m == Transport || m == Invalid
+	return m == Errors || m == AddedErrors || m == HTTP || m == Transport || m == Invalid
 }
 
 // Row describes a metric. Its value comes from the checker that measures it.
 type Row struct {
 	Metric Metric
-	// IsTime says that the value is a duration. Otherwise it is a count.
-	IsTime bool
+	// IsTime says that the value is a duration, and IsRatio that it is a factor, counted in RatioUnit.
+	// Otherwise it is a count.
+	IsTime, IsRatio bool
 	// WholeRun says that the metric cannot be asked of one class.
 	WholeRun bool
 	// CanFall says that the value may fall as the run goes on, so that a gate on
@@ -73,10 +76,16 @@ type Row struct {
 	RaisedBy Metric
 }
 
-// InUnits returns a value as the outputs show it: a count, or milliseconds.
+// RatioUnit is the value of a factor of one.
+const RatioUnit = 1000
+
+// InUnits returns a value as the outputs show it: a count, a factor, or milliseconds.
 func (r Row) InUnits(value int64) float64 {
 	if r.IsTime {
 		return float64(time.Duration(value).Microseconds()) / 1000
+	}
+	if r.IsRatio {
+		return float64(value) / RatioUnit
 	}
 	return float64(value)
 }
@@ -86,16 +95,18 @@ const (
 	drainFirst     = "Let replicas drain before they stop, and have the proxy retry only what is safe to run twice."
 )
 
-var failureGates = []Metric{Errors, Outage}
+var failureGates = []Metric{Errors, AddedErrors, Outage}
 
 // Table has a row for every metric.
 var Table = []Row{
 	{Metric: Errors, Noun: "request", Phrase: "failed"},
+	{Metric: AddedErrors, Noun: "request", Phrase: "failed beyond the baseline", CoveredBy: failureGates},
 	{Metric: Transport, Noun: "request", Phrase: "got no whole response", CoveredBy: failureGates},
 	{Metric: HTTP, Noun: "request", Phrase: "got an unexpected status", CoveredBy: failureGates},
 	{Metric: Invalid, Noun: "request", Phrase: "got a wrong response", CoveredBy: failureGates},
 	{Metric: Percentile, IsTime: true, CanFall: true, Next: compareLatency},
 	{Metric: Max, IsTime: true, Next: compareLatency},
+	{Metric: Slowdown, IsRatio: true, CanFall: true, CoveredBy: []Metric{Percentile, Max}},
 	{Metric: Outage, IsTime: true, Phrase: "the longest outage lasted"},
 	{Metric: Stall, IsTime: true, CoveredBy: []Metric{Max}, RaisedBy: Outage},
 	{Metric: Resent, WholeRun: true, Noun: "request", Phrase: "had to be sent again after a GOAWAY"},

@@ -38,6 +38,12 @@ type RecordChecker interface {
 	AddRecord(*history.Record, *timeline.Class) error
 }
 
+// BaselineChecker is a checker that compares the time after the change with the time before.
+type BaselineChecker interface {
+	// NeedsBaseline reports whether a longer baseline would let it tell what it now could not.
+	NeedsBaseline(now time.Duration) bool
+}
+
 // Base is a checker that has nothing to say.
 type Base struct{}
 

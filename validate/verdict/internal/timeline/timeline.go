@@ -54,6 +54,10 @@ func (t *Timeline) DeployEnded(at time.Duration) bool {
 	return t.Deploy != nil && t.Deploy.End != nil && result.Millis(at) > *t.Deploy.End
 }
 
+// HasBaseline reports whether the run compares the service with what it was before a deploy, or with
+// a live one.
+func (t *Timeline) HasBaseline() bool { return t.Criteria.JudgesDeploy() || t.Load.Against != "" }
+
 // undatedBaseline is the most of a run that serves as its baseline if nothing dates the deploy.
 const undatedBaseline = 10 * time.Second
 
