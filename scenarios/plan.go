@@ -61,6 +61,7 @@ type Outputs struct {
 
 	// Summary, if set, receives the text that the command prints at its end.
 	Summary io.Writer
+	Verbose bool      // the summary is the whole one, with every table
 	Stdout  io.Writer // os.Stdout if nil
 }
 

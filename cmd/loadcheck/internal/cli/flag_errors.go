@@ -45,7 +45,7 @@ var curlAdvice = []struct {
 		"give the final URL, or accept them with --expect-status 2xx,3xx"},
 	{[]string{"-s", "-S", "-f", "--silent", "--show-error", "--fail"},
 		"leave it out, since an error status always fails and --quiet hides the progress"},
-	{[]string{"-v", "-i", "--verbose", "--include"}, "--once shows each request with its answer"},
+	{[]string{"-i", "--include"}, "--once shows each request with its answer"},
 	{[]string{"-o", "-O", "--output"}, "bodies are not saved: --once shows them, and --log saves the run"},
 	{[]string{"-m", "--max-time", "--connect-timeout"}, "use --timeout"},
 	{[]string{"-e", "--referer"}, "use -H 'Referer: URL'"},

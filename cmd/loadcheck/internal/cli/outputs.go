@@ -29,6 +29,10 @@ func outputOptions(o *loadcheck.Outputs) option.Group {
 		outputOption("junit", &o.JUnit, "a JUnit XML `FILE` with a case per gate"),
 		outputOption("markdown", &o.Markdown, "a Markdown `FILE` for a job summary or a pull request"),
 		outputOption("hlog", &o.HLog, "an HdrHistogram interval log `FILE`"),
+		{
+			Name: "verbose", Short: "v", Value: option.Toggle(&o.Verbose),
+			Usage: "print the whole summary, with every table",
+		},
 	}}
 }
 
@@ -91,7 +95,7 @@ func sameFile(a, b string) bool {
 }
 
 // conclude shows a summary, which may have come with an error, and returns the exit code.
-func (c *command) conclude(in invocation, summary *result.Summary, err error) (int, error) {
+func (c *command) conclude(in invocation, summary *result.Summary, verbose bool, err error) (int, error) {
 	if summary == nil {
 		return exitError, err
 	}

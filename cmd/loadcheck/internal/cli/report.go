@@ -59,7 +59,7 @@ func (r *reportCommand) report(ctx context.Context, in invocation) (int, error) 
 	}
 	r.outputs.Stdout = in.stdout
 	summary, err := loadcheck.Report(ctx, in.args, r.override, r.outputs)
-	return r.conclude(in, summary, err)
+	return r.conclude(in, summary, r.outputs.Verbose, err)
 }
 
 // override gives a saved run the criteria that flags set, in place of its own.

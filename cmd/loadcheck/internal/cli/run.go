@@ -121,7 +121,7 @@ func (r *runCommand) send(ctx context.Context, in invocation) (int, error) {
 		}
 	}
 	summary, err := r.runWithProgress(ctx, in, plan)
-	return r.conclude(in, summary, err)
+	return r.conclude(in, summary, r.outputs.Verbose, err)
 }
 
 // runOnce carries out --once, which shows nothing until the last answer has ended.
