@@ -91,6 +91,7 @@ func oneTry(load loadgen.Config) loadgen.Config {
 	load.Once, load.Duration, load.Conn = true, 0, history.Fresh
 	load.VersionURL, load.AssetOrigins = "", nil
 	load.Sources, load.Transcript = nil, nil
+	load.Against = loadgen.Against{}
 	return load
 }
 

@@ -50,9 +50,10 @@ type workload struct {
 	grpc    rpc.Client
 
 	// Each of these is nil if the run does not use it.
-	users  *users.Pool
-	writes *writes.Reader
-	assets *assets.Watcher
+	users    *users.Pool
+	writes   *writes.Reader
+	assets   *assets.Watcher
+	baseline *baseline
 }
 
 // mixEntry is a compiled Request of the mix.
@@ -90,7 +91,9 @@ func compile(cfg Config, secrets *secret.Redactor) (*workload, error) {
 	if cfg.Conn == history.Auto {
 		w.spec.MaxFresh = maxAutoFresh
 	}
-	for _, add := range []func() error{w.addUsers, w.addMix, w.addUserSources, w.addStreams, w.addPolls, w.addGRPC} {
+	for _, add := range []func() error{
+		w.addUsers, w.addMix, w.addUserSources, w.addStreams, w.addPolls, w.addGRPC, w.addBaseline,
+	} {
 		if err := add(); err != nil {
 			return nil, err
 		}

@@ -55,6 +55,9 @@ type Config struct {
 	// Polls have that request's headers, but for those about its body.
 	VersionURL string
 
+	// Against, if set, is a live service with which the target is compared.
+	Against Against
+
 	Shard   history.Shard
 	StartAt time.Time // when request 0 is due; zero is at once
 	RunID   string    // made up if empty

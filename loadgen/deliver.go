@@ -58,6 +58,10 @@ func (s *Session) deliver() {
 
 // Emit queues a request's one record.
 func (l *lane) Emit(record *history.Record) {
+	if l.isBaseline {
+		l.markAnswer(record)
+		return
+	}
 	l.mu.Lock()
 	l.records = append(l.records, *record)
 	backlog := len(l.records)

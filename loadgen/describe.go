@@ -61,6 +61,9 @@ func (w *workload) describe(origin time.Time) history.Start {
 		},
 	}
 	start.Load.VersionSource, start.Load.InstanceSource = namedSources(w.Rules)
+	if w.baseline != nil && !w.Once {
+		start.Load.Against = w.baseline.label
+	}
 	start.Criteria.Follows = nil
 	for _, command := range w.Criteria.Follows {
 		start.Criteria.Follows = append(start.Criteria.Follows, w.secrets.Redact(command))

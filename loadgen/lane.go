@@ -10,7 +10,10 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/alarm"
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/loadgen/internal/schedule"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
+	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -25,11 +28,29 @@ const (
 	excessWait = 100 * time.Millisecond
 )
 
+// side is where a lane sends: to the target, or to the baseline. Each has lanes of its own on the same schedule, so
+// that neither can hold up the other.
+type side struct {
+	isBaseline bool
+	mix        []*mixEntry // nil where an entry is not sent
+	users      *users.Pool
+	checker    *validate.Checker
+}
+
+// purpose is what a Transcript says that the side's requests are for.
+func (s *side) purpose() source.Purpose {
+	if s.isBaseline {
+		return source.Comparison
+	}
+	return ""
+}
+
 // A lane sends every nth request of the schedule, with its own slots, pool and
 // records. A slot is the right to have one request in flight. Lanes share
 // nothing per request, so each can use another core.
 type lane struct {
 	*Session
+	*side
 	slots    int64
 	pool     *pool.Pool
 	journeys sync.WaitGroup
@@ -57,7 +78,7 @@ type lane struct {
 	batch   []history.Record // only deliver uses it
 }
 
-func newLane(s *Session, index, count int) (*lane, error) {
+func newLane(s *Session, to *side, index, count int) (*lane, error) {
 	timer, err := alarm.New()
 	if err != nil {
 		return nil, err
@@ -65,6 +86,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 	shards := max(s.cfg.Shard.Count, 1)
 	l := &lane{
 		Session:   s,
+		side:      to,
 		slots:     int64((s.cfg.Concurrency + index) / count),
 		pacer:     newPacer(s.cfg.shardRPS() / float64(count)),
 		cursor:    schedule.NewCursor(s.cfg.spec, int64(s.cfg.Shard.Index+index*shards), int64(count*shards)),
@@ -82,7 +104,7 @@ func newLane(s *Session, index, count int) (*lane, error) {
 func (l *lane) run() {
 	settings := l.poolSettings(*l.origin.Load())
 	settings.Checker = l.checker
-	settings.NoVersions = l.cfg.VersionURL != ""
+	settings.NoVersions = l.cfg.VersionURL != "" || l.isBaseline
 	settings.Busy = l.cfg.shardRPS() > busyRPS
 	l.pool = pool.New(l.ctx, settings, l)
 	if l.cfg.Once {
@@ -111,6 +133,7 @@ func (l *lane) sendAll() {
 			runtime.Gosched() // what it found goes first
 			burst = 0
 			continue
+		case l.mix[entry.Kind] == nil:
 		case now-entry.Due > l.cfg.MaxLag:
 			l.skip(entry, history.Saturated, l.whyLate(entry, now))
 		case l.interrupted.Load():

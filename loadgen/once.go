@@ -38,6 +38,9 @@ func (c *Config) reduceToOnce() {
 func (l *lane) sendOnce() {
 	for range l.cfg.mix {
 		entry := l.cursor.Next()
+		if l.mix[entry.Kind] == nil {
+			continue
+		}
 		if l.interrupted.Load() {
 			entry.Due = 0
 			l.skip(entry, history.Interrupted, waitingToStart)
@@ -81,6 +84,8 @@ const (
 	// ForControl is the read-back of a write that was never made.
 	ForControl = source.ControlReadBack
 	ForVersion = source.VersionPoll
+	// ForComparison is a request of the mix that went to Config.Against. Its record has a Class.
+	ForComparison = source.Comparison
 )
 
 // Message is the headers and the body of a request or a response.

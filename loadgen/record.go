@@ -32,7 +32,7 @@ func newRecord(seq int64, id string) history.Record {
 // beginRecord fills in what is known of a scheduled request before it is sent.
 func (l *lane) beginRecord(record *history.Record, entry schedule.Entry, id string) {
 	*record = newRecord(entry.Seq, id)
-	record.Class = l.cfg.mix[entry.Kind].steps[0].Class
+	record.Class = l.mix[entry.Kind].steps[0].Class
 	record.Due = entry.Due
 	record.Warmup = entry.Due < l.cfg.Warmup
 	if l.cfg.Conn == history.Fresh || l.cfg.Conn != history.Reuse && entry.Fresh {

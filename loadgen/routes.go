@@ -75,7 +75,11 @@ func (w *workload) destination(request *source.Request, kind routeKind) (*source
 		return nil, err
 	}
 	isUpgrade := kind == staysOpen && request.Header.Get("Upgrade") != "" // which HTTP/2 does not have
-	route := w.routes.get(routeKey{
+	routes := w.routes
+	if request.Baseline {
+		routes = w.baseline.routes
+	}
+	route := routes.get(routeKey{
 		scheme:  u.Scheme,
 		nameKey: nameKey{hostPort(&u), kind != scheduled},
 		http2:   request.HTTP2 || w.Network.HTTP2 && !isUpgrade,

@@ -2,6 +2,7 @@ package loadgen
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -21,6 +22,9 @@ const slotRetry = time.Millisecond
 // newExchange turns the request of one turn into what a pool sends. Every request passes through here, whatever it is
 // for. The caller adds the record and the times.
 func (w *workload) newExchange(request *source.Request, kind routeKind) (x pool.Exchange, err error) {
+	if request.Baseline && !request.OnlyReads() {
+		return x, errNotSafe
+	}
 	if rpc.IsCall(*request) {
 		if *request, err = w.grpc.Encode(*request); err != nil {
 			return x, err
@@ -52,7 +56,7 @@ func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, r 
 // start sends a request of the mix that has its slot, and reports whether it found no idle connection. Unless the
 // request has hooks or steps, which wait for its response, the pool passes its record straight to Emit.
 func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
-	kind := l.cfg.mix[entry.Kind]
+	kind := l.mix[entry.Kind]
 	if kind.awaited {
 		l.startJourney(entry)
 		return false
@@ -63,9 +67,11 @@ func (l *lane) start(entry schedule.Entry, now time.Duration) (foundNone bool) {
 		request := step.For(Turn{Seq: entry.Seq, Nth: entry.Nth, ID: id})
 		var err error
 		if x, err = l.cfg.newExchange(&request, scheduled); err != nil {
-			detail := l.cfg.secrets.Scrub(err.Error())
-			l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, step.Class, detail))
-			l.skip(entry, history.Local, detail)
+			if !errors.Is(err, errNotSafe) {
+				detail := l.cfg.secrets.Scrub(err.Error())
+				l.fail(fmt.Errorf("request %d (%s): %s", entry.Seq, step.Class, detail))
+				l.skip(entry, history.Local, detail)
+			}
 			l.Release()
 			return false
 		}
@@ -81,23 +87,27 @@ type journeyRun struct {
 	*lane
 	record   history.Record // of the present step, as far as it is known before sending
 	exchange pool.Exchange  // of the present step, if it was sent
+	withheld bool           // the present step turned out to be one that the baseline must not get
 }
 
 // startJourney sends the steps of a request, the first of which has its slot already.
 func (l *lane) startJourney(entry schedule.Entry) {
 	j := &journeyRun{lane: l}
 	l.beginRecord(&j.record, entry, l.ids.next())
-	l.journeys.Go(func() { j.sendSteps(l.cfg.mix[entry.Kind], entry.Nth) })
+	l.journeys.Go(func() { j.sendSteps(l.mix[entry.Kind], entry.Nth) })
 }
 
 func (j *journeyRun) sendSteps(kind *mixEntry, nth int64) {
 	journey := &users.Journey{}
 	if kind.inSession {
-		journey = j.cfg.users.Begin(kind.journeys.Add(1) - 1)
+		journey = j.users.Begin(kind.journeys.Add(1) - 1)
 	}
 	defer journey.End()
 	for i := range kind.steps {
 		response := journey.Send(&kind.steps[i], Turn{Seq: j.record.Seq, Nth: nth, ID: j.record.ID}, j.sendStep)
+		if j.withheld {
+			return
+		}
 		response.Continues = response.Outcome == history.OK && i+1 < len(kind.steps)
 		j.emitStep(response)
 		if !response.Continues || !j.awaitStep(&kind.steps[i+1], response.Due+response.Latency) {
@@ -112,7 +122,7 @@ func (j *journeyRun) sendStep(request source.Request) *source.Response {
 	var err error
 	if *x, err = j.cfg.newExchange(&request, scheduled); err != nil {
 		j.Release()
-		*x = pool.Exchange{}
+		*x, j.withheld = pool.Exchange{}, errors.Is(err, errNotSafe)
 		return unsent(j.record, history.Local, err.Error())
 	}
 	x.Record, x.Start = j.record, j.Now()
@@ -157,6 +167,6 @@ func (j *journeyRun) emitStep(response *source.Response) {
 		record.Detail = j.exchange.Scrub(j.cfg.secrets, record.Detail)
 	}
 	j.exchange.NoteWrite(record)
-	j.cfg.Transcript.add("", j.exchange.Request, response)
+	j.cfg.Transcript.add(j.purpose(), j.exchange.Request, response)
 	j.Emit(record)
 }

@@ -32,7 +32,6 @@ type Session struct {
 	cfg       *workload
 	origin    atomic.Pointer[time.Time] // the zero of the clock; nil until it starts
 	userTrace *httptrace.ClientTrace
-	checker   *validate.Checker
 	lanes     []*lane
 	engine    *engine
 
@@ -63,25 +62,38 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		warned: map[string]bool{},
 	}
 	s.uninterrupted, s.endWaits = context.WithCancel(context.Background())
-	rules := w.Rules
-	if w.VersionURL != "" {
-		rules.VersionRegex = "" // it is meant for the polls
-	}
-	s.checker = validate.NewChecker(rules, w.secrets.RedactWhole)
 	s.end.Store(int64(cmp.Or(w.Duration, schedule.Never)))
 	needed := int(math.Ceil(w.shardRPS() / laneRPS))
 	count := max(1, min(needed, runtime.GOMAXPROCS(0), w.Concurrency/minLaneSlots))
-	for i := range count {
-		l, err := newLane(s, i, count)
-		if err != nil {
-			s.wakeLanes()
-			return nil, err
+	for _, to := range w.sides() {
+		for i := range count {
+			l, err := newLane(s, to, i, count)
+			if err != nil {
+				s.wakeLanes()
+				return nil, err
+			}
+			s.lanes = append(s.lanes, l)
 		}
-		s.lanes = append(s.lanes, l)
 	}
 	w.pauses.Start()
 	s.engine = newEngine(s)
 	return s, nil
+}
+
+// sides returns the target, and the baseline if there is one. Each is checked alike, and by its own past answers.
+func (w *workload) sides() []*side {
+	rules := w.Rules
+	if w.VersionURL != "" {
+		rules.VersionRegex = "" // it is meant for the polls
+	}
+	sides := []*side{{mix: w.mix, users: w.users}}
+	if b := w.baseline; b != nil {
+		sides = append(sides, &side{isBaseline: true, mix: b.mix, users: b.users})
+	}
+	for _, to := range sides {
+		to.checker = validate.NewChecker(rules, w.secrets.RedactWhole)
+	}
+	return sides
 }
 
 func (s *Session) close() {
@@ -138,11 +150,13 @@ func (s *Session) awaitEnd() {
 	}
 }
 
-// InFlight returns how many requests have started and not ended.
+// InFlight returns how many requests to the target have started and not ended.
 func (s *Session) InFlight() int {
 	total := 0
 	for _, l := range s.lanes {
-		total += int(l.inFlight.Load())
+		if !l.isBaseline {
+			total += int(l.inFlight.Load())
+		}
 	}
 	return total
 }

@@ -32,6 +32,7 @@ type Request struct {
 	Fresh       bool    // it goes on a new connection, which is then closed
 	HTTP2       bool    // it goes over HTTP/2, whatever the rest of the run speaks
 	KeepBody    bool    // the response's Body is wanted
+	Baseline    bool    // it goes to the live service with which the target is compared
 
 	// Secrets are redacted in this request's record, as are the run's and those
 	// in its own headers and query.
@@ -66,6 +67,8 @@ const (
 	// VersionPoll wants only the status and the version, and no other check.
 	VersionPoll Purpose = "version"
 	Stream      Purpose = "stream"
+	// Comparison is a scheduled request as the baseline gets it.
+	Comparison Purpose = "--against"
 )
 
 // Turn identifies one sending of a request. All but ID are the same however the run is sharded.

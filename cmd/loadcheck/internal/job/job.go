@@ -97,6 +97,7 @@ func allRequests(load loadgen.Config) (all []loadgen.Request) {
 	for _, request := range load.Requests {
 		add(request)
 	}
+	add(loadgen.Request{URL: load.Against.URL})
 	add(loadgen.Request{URL: load.VersionURL, Steps: load.Users.Login})
 	for _, stream := range load.Streams {
 		add(loadgen.Request{URL: stream.URL, Header: stream.Header, Body: stream.Body})

@@ -3,6 +3,7 @@
 package once
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -74,6 +75,7 @@ func leftOut(plan loadcheck.Plan) []string {
 		{"the gates", len(criteria.Asserts) > 0},
 		{"--expect-version", criteria.ExpectVersion != ""},
 		{"--expect-change", criteria.ExpectChange},
+		{"the comparison with --against", plan.Load.Against.URL != ""},
 		{"--stable-for", criteria.StableFor > 0},
 		{"--backend-log", len(criteria.BackendLogs) > 0},
 		{"--follow", len(criteria.Follows) > 0},
@@ -85,7 +87,7 @@ func leftOut(plan loadcheck.Plan) []string {
 	return names
 }
 
-// inOrder puts logins first and the load next. Of whatever a run
+// inOrder puts logins first and the load next, with the baseline's answer after the target's. Of whatever a run
 // keeps asking for, it leaves the first try and the first that failed.
 func inOrder(all []loadgen.Exchange) []loadgen.Exchange {
 	type repeat struct {
@@ -106,5 +108,9 @@ func inOrder(all []loadgen.Exchange) []loadgen.Exchange {
 		}
 		seen[key] = true
 	}
+	slices.SortStableFunc(load, func(a, b loadgen.Exchange) int {
+		return cmp.Or(cmp.Compare(a.Record.Seq, b.Record.Seq), a.Record.Step-b.Record.Step,
+			cmp.Compare(a.Purpose, b.Purpose))
+	})
 	return slices.Concat(logins, load, others)
 }

@@ -39,7 +39,11 @@ func (p *page) line(format string, args ...any) {
 
 func (p *page) exchange(x loadgen.Exchange) {
 	r := x.Record
-	p.line("%s", cmp.Or(r.Class, string(x.Purpose), "beside the load"))
+	title := cmp.Or(r.Class, string(x.Purpose), "beside the load")
+	if x.Purpose == loadgen.ForComparison {
+		title += ", at --against"
+	}
+	p.line("%s", title)
 	if x.Method != "" {
 		p.line("  > %s %s", x.Method, p.redact.text(x.URL))
 		p.message(">", x.Request)
@@ -136,6 +140,9 @@ func (p *page) verdict(s *result.Summary, exchanges []loadgen.Exchange) result.V
 	if outcome == result.Pass && slices.ContainsFunc(exchanges, isFailedPoll) {
 		outcome, why = result.Inconclusive, []string{"--version-url gave no version"}
 	}
+	if outcome == result.Pass && slices.ContainsFunc(exchanges, isFailedComparison) {
+		outcome, why = result.Inconclusive, []string{"a request failed at --against, so it would be no baseline"}
+	}
 	for _, warning := range s.Warnings {
 		p.line("Warning: %s", p.redact.text(warning))
 	}
@@ -148,6 +155,10 @@ func (p *page) verdict(s *result.Summary, exchanges []loadgen.Exchange) result.V
 
 func isFailedPoll(x loadgen.Exchange) bool {
 	return x.Purpose == loadgen.ForVersion && x.Record.Outcome.Failed()
+}
+
+func isFailedComparison(x loadgen.Exchange) bool {
+	return x.Purpose == loadgen.ForComparison && x.Record.Outcome != history.OK
 }
 
 // tally says what was tried, and how much of it went well.

@@ -44,7 +44,7 @@ func suggest(load loadgen.Config, exchanges []loadgen.Exchange, redact redactor)
 	pollFailed := slices.ContainsFunc(exchanges, isFailedPoll)
 	var answers []answer
 	for _, x := range exchanges {
-		if x.Record.Class != "" && x.Record.Status != 0 {
+		if x.Record.Class != "" && x.Record.Status != 0 && x.Purpose != loadgen.ForComparison {
 			answers = append(answers, answer{x, &load, pollFailed})
 		}
 	}
@@ -74,7 +74,7 @@ func knownVersion(a answer) suggestion {
 	switch {
 	case a.pollFailed || a.load.VersionURL == "" && a.Record.Version == "":
 		return suggestion{}
-	case criteria.ExpectVersion != "" || criteria.ExpectChange:
+	case criteria.ExpectVersion != "" || criteria.ExpectChange || a.load.Against.URL != "":
 		return suggestion{noticed: "The version is judged already."}
 	}
 	return suggestion{"The version can be read, so a deploy can be made to show a new one:", "--expect-change"}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/loadcheck/loadcheck/internal/graphql"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
@@ -45,7 +44,7 @@ func (p *probe) follow(ctx context.Context, steps []Step) (neededBy string) {
 		step := &steps[i]
 		request, anonymous := p.build(step, visitor.Values)
 		isWrite := slices.ContainsFunc(p.writes, func(w history.WriteClass) bool { return w.Class == step.Class })
-		if p.budget == 0 || isWrite || !isSafe(request) {
+		if p.budget == 0 || isWrite || !request.OnlyReads() && request.Method != http.MethodOptions {
 			p.noteUnknown(step)
 			return ""
 		}
@@ -99,18 +98,4 @@ func (p *probe) build(step *Step, values map[string]string) (_ source.Request, a
 	})
 	request.Endpoint, request.Fresh = "", true
 	return request, path == emptied
-}
-
-// isSafe reports whether a request only reads.
-func isSafe(request source.Request) bool {
-	if scheme := request.Origin.Scheme; scheme != "http" && scheme != "https" {
-		return false
-	}
-	switch request.Method {
-	case "", http.MethodGet, http.MethodHead, http.MethodOptions:
-		return true
-	default:
-		kind := graphql.KindOf(request.Method, request.Target, request.Header.Get("Content-Type"), request.Body)
-		return kind == graphql.Query
-	}
 }
