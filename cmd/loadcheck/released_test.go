@@ -180,7 +180,7 @@ func TestReleasedFlagsRemain(t *testing.T) {
 		words := strings.Fields(line) // the command, the flag, perhaps its letter, and perhaps VALUE
 		command := words[0]
 		if help[command] == "" {
-			help[command] = bin.Run(t, strings.Fields(strings.TrimPrefix(command, "run")+" --help")...).Stdout
+			help[command] = bin.Run(t, "help", strings.Replace(command, "run", "flags", 1)).Stdout
 		}
 		pattern := words[1]
 		if len(words) > 2 && strings.HasPrefix(words[2], "-") {
@@ -192,7 +192,7 @@ func TestReleasedFlagsRemain(t *testing.T) {
 			pattern += `(  |$)`
 		}
 		if !regexp.MustCompile(`(?m)^ +(-\w, )?` + pattern).MatchString(help[command]) {
-			t.Errorf("--help no longer has: %s", line)
+			t.Errorf("the help no longer has: %s", line)
 		}
 	}
 }

@@ -200,7 +200,7 @@ func TestARunFlagOnAnotherCommandIsExplained(t *testing.T) {
 func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
-		"--help": "\nDeploys:\n", "-h": "\nExamples:\n", "help report": "loadcheck report [flags] FILE...",
+		"help flags": "\nDeploys:\n", "-h": "--deploy", "help report": "loadcheck report [flags] FILE...",
 		"--version": "loadcheck ",
 	} {
 		if got := bin.Run(t, strings.Fields(args)...); got.Code != 0 || !strings.Contains(got.Stdout, want) {

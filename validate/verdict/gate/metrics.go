@@ -53,6 +53,8 @@ func (m Metric) CountsFailures() bool {
 // Row describes a metric. Its value comes from the checker that measures it.
 type Row struct {
 	Metric Metric
+	// Help says what it measures, on one line of "loadcheck help gates".
+	Help string
 	// IsTime says that the value is a duration, and IsRatio that it is a factor, counted in RatioUnit.
 	// Otherwise it is a count.
 	IsTime, IsRatio bool
@@ -99,34 +101,106 @@ var failureGates = []Metric{Errors, AddedErrors, Outage}
 
 // Table has a row for every metric.
 var Table = []Row{
-	{Metric: Errors, Noun: "request", Phrase: "failed"},
-	{Metric: AddedErrors, Noun: "request", Phrase: "failed beyond the baseline", CoveredBy: failureGates},
-	{Metric: Transport, Noun: "request", Phrase: "got no whole response", CoveredBy: failureGates},
-	{Metric: HTTP, Noun: "request", Phrase: "got an unexpected status", CoveredBy: failureGates},
-	{Metric: Invalid, Noun: "request", Phrase: "got a wrong response", CoveredBy: failureGates},
-	{Metric: Percentile, IsTime: true, CanFall: true, Next: compareLatency},
-	{Metric: Max, IsTime: true, Next: compareLatency},
-	{Metric: Slowdown, IsRatio: true, CanFall: true, CoveredBy: []Metric{Percentile, Max}},
-	{Metric: Outage, IsTime: true, Phrase: "the longest outage lasted"},
-	{Metric: Stall, IsTime: true, CoveredBy: []Metric{Max}, RaisedBy: Outage},
-	{Metric: Resent, WholeRun: true, Noun: "request", Phrase: "had to be sent again after a GOAWAY"},
-	{Metric: Retries, Noun: "request", Phrase: "had a retry confirmed", Next: drainFirst},
-	{Metric: Suspected, Noun: "request", Phrase: "had the latency of a retry", Next: drainFirst},
-	{Metric: ExecutedTwice, Noun: "request", Phrase: "ran more than once", Next: drainFirst},
+	{
+		Metric: Errors, Help: "failed requests: transport, http and invalid together",
+		Noun: "request", Phrase: "failed",
+	},
+	{
+		Metric: AddedErrors, Help: "failures beyond the baseline's rate",
+		Noun: "request", Phrase: "failed beyond the baseline", CoveredBy: failureGates,
+	},
+	{
+		Metric: Transport, Help: "requests that got no whole response",
+		Noun: "request", Phrase: "got no whole response", CoveredBy: failureGates,
+	},
+	{
+		Metric: HTTP, Help: "responses with an unexpected status",
+		Noun: "request", Phrase: "got an unexpected status", CoveredBy: failureGates,
+	},
+	{
+		Metric: Invalid, Help: "responses that failed a check",
+		Noun: "request", Phrase: "got a wrong response", CoveredBy: failureGates,
+	},
+	{
+		Metric: Percentile, Help: "a percentile of latency, such as p50 or p99.9",
+		IsTime: true, CanFall: true, Next: compareLatency,
+	},
+	{
+		Metric: Max, Help: "the highest latency",
+		IsTime: true, Next: compareLatency,
+	},
+	{
+		Metric: Slowdown, Help: "latency as a multiple of the baseline's",
+		IsRatio: true, CanFall: true, CoveredBy: []Metric{Percentile, Max},
+	},
+	{
+		Metric: Outage, Help: "the longest outage",
+		IsTime: true, Phrase: "the longest outage lasted",
+	},
+	{
+		Metric: Stall, Help: "the longest that a request was held beyond its usual time",
+		IsTime: true, CoveredBy: []Metric{Max}, RaisedBy: Outage,
+	},
+	{
+		Metric: Resent, Help: "HTTP/2 requests sent again after a GOAWAY",
+		WholeRun: true, Noun: "request", Phrase: "had to be sent again after a GOAWAY",
+	},
+	{
+		Metric: Retries, Help: "retries that the proxy's --attempts-header confirms",
+		Noun: "request", Phrase: "had a retry confirmed", Next: drainFirst,
+	},
+	{
+		Metric: Suspected, Help: "requests with the latency of a retry",
+		Noun: "request", Phrase: "had the latency of a retry", Next: drainFirst,
+	},
+	{
+		Metric: ExecutedTwice, Help: "requests that --backend-log shows more than once",
+		Noun: "request", Phrase: "ran more than once", Next: drainFirst,
+	},
 
-	{Metric: SessionsLost, WholeRun: true, Noun: "session", Phrase: "got lost"},
+	{
+		Metric: SessionsLost, Help: "sessions that were turned away after logging in",
+		WholeRun: true, Noun: "session", Phrase: "got lost",
+	},
 	// Whoever allows for an outage allows for the logins that fall in it.
-	{Metric: LoginsFailed, WholeRun: true, Noun: "login", Phrase: "failed", CoveredBy: failureGates},
-	{Metric: WritesLost, WholeRun: true, Noun: "acknowledged write", Phrase: "got lost"},
-	{Metric: WritesDuplicated, WholeRun: true, Noun: "write", Phrase: "got stored more than once"},
-	{Metric: AssetsBroken, WholeRun: true, Noun: "asset", Phrase: "broke"},
+	{
+		Metric: LoginsFailed, Help: "logins that failed during the run",
+		WholeRun: true, Noun: "login", Phrase: "failed", CoveredBy: failureGates,
+	},
+	{
+		Metric: WritesLost, Help: "acknowledged writes that were not stored",
+		WholeRun: true, Noun: "acknowledged write", Phrase: "got lost",
+	},
+	{
+		Metric: WritesDuplicated, Help: "writes that were stored more than once",
+		WholeRun: true, Noun: "write", Phrase: "got stored more than once",
+	},
+	{
+		Metric: AssetsBroken, Help: "a page's scripts and stylesheets that broke",
+		WholeRun: true, Noun: "asset", Phrase: "broke",
+	},
 
-	{Metric: StreamsCut, WholeRun: true, Noun: "stream", Phrase: "got cut or went silent"},
-	{Metric: StreamsClosed, WholeRun: true, Noun: "stream", Phrase: "got closed in good order"},
+	{
+		Metric: StreamsCut, Help: "streams that were cut or went silent",
+		WholeRun: true, Noun: "stream", Phrase: "got cut or went silent",
+	},
+	{
+		Metric: StreamsClosed, Help: "streams that the server closed in good order",
+		WholeRun: true, Noun: "stream", Phrase: "got closed in good order",
+	},
 	// A message that was skipped may yet come.
-	{Metric: MessagesMissed, WholeRun: true, CanFall: true, Noun: "message", Phrase: "never came"},
-	{Metric: MessagesRepeated, WholeRun: true, Noun: "message", Phrase: "came more than once"},
-	{Metric: Reconnect, WholeRun: true, IsTime: true, Phrase: "the longest wait for a stream was"},
+	{
+		Metric: MessagesMissed, Help: "messages that --stream-seq shows never came",
+		WholeRun: true, CanFall: true, Noun: "message", Phrase: "never came",
+	},
+	{
+		Metric: MessagesRepeated, Help: "messages that came more than once",
+		WholeRun: true, Noun: "message", Phrase: "came more than once",
+	},
+	{
+		Metric: Reconnect, Help: "the longest wait for a stream to open again",
+		WholeRun: true, IsTime: true, Phrase: "the longest wait for a stream was",
+	},
 }
 
 // Find returns a metric's row.

@@ -43,8 +43,8 @@ type command struct {
 	// run is called once the options are set. An error is printed, and makes the exit code exitError.
 	run func(context.Context, invocation) (code int, err error)
 
-	commonFlags   []string // those that the help shows before the rest
-	runFlagAdvice string   // what to tell a user who gives this command a flag of a run
+	commonFlags   []commonFlag // if set, --help shows only these
+	runFlagAdvice string       // what to tell a user who gives this command a flag of a run
 
 	given []givenFlag
 }
@@ -68,6 +68,7 @@ func subcommands() []*command {
 		newJob(),
 		newImport(),
 		newCompletion(),
+		newHelp(),
 	}
 }
 
@@ -80,6 +81,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 		c.declareFlags()
 		c.SetHelpFunc(func(*cobra.Command, []string) { _, helpErr = io.WriteString(stdout, c.help()) })
 		usageError := func(err error) error {
+			if !c.HasParent() {
+				return fmt.Errorf("%w\nRun 'loadcheck help flags' for the flags", err)
+			}
 			return fmt.Errorf("%w\nRun '%s --help' for the flags", err, c.CommandPath())
 		}
 		c.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError(c.explain(err, args)) })
@@ -98,6 +102,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		for _, c := range subcommands() {
 			root.AddCommand(bind(c))
+			if c.Name() == "help" {
+				root.SetHelpCommand(&c.Command) // in place of cobra's own
+			}
 		}
 	}
 	root.CompletionOptions.DisableDefaultCmd = true

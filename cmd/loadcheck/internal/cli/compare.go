@@ -42,11 +42,9 @@ func newCompare() *command {
 		Command: cobra.Command{
 			Use:   "compare [flags] OLD NEW",
 			Short: "Say what changed between saved runs",
-			Long: `Each side is a --log, or a folder of logs that are repeats. For each class it
-gives the change in error rate, p50 and p99, with intervals. It exits 1 if one
-is clearly worse by more than the margin, and 3 if a run is incomplete, a class
-is on one side only, or one new run is far worse than every old one. Only
-repeats show how much runs differ by themselves: give each side three or more.`,
+			Long: `Each side is a --log, or better a folder of three or more repeats. It exits 1 if
+a class's error rate, p50 or p99 is clearly worse by more than the margin, and 3
+if the runs cannot tell.`,
 			Example: `  loadcheck compare old.jsonl new.jsonl
   loadcheck compare main/ branch/ --margin 25% --markdown -`,
 			ValidArgsFunction: completeFiles,

@@ -1,24 +1,20 @@
 package cli
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/spf13/pflag"
+	"gotest.tools/v3/golden"
 
 	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 )
 
-//go:generate go test -run TestFlagTablesAreCurrent -update
-
-var update = flag.Bool("update", false, "write the tables of flags into docs/usage.md")
+//go:generate go test -run TestFlagTablesAreCurrent|TestHelpWording -update
 
 const docs = "../../../../docs/"
 
@@ -64,7 +60,7 @@ func TestFlagTablesAreCurrent(t *testing.T) {
 		}
 		want = table.ReplaceAllLiteralString(want, marker+flagTable(&run.command, group))
 	}
-	if *update {
+	if golden.FlagUpdate() {
 		if err := os.WriteFile(docs+"usage.md", []byte(want), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -91,18 +87,6 @@ func TestEveryCommandsFlagsAreOnItsPage(t *testing.T) {
 		for _, name := range c.options.Names() {
 			if !regexp.MustCompile("--" + name + `[^\w-]`).MatchString(readDoc(t, pages[c.Name()])) {
 				t.Errorf("docs/%s does not mention %s --%s", pages[c.Name()], c.Name(), name)
-			}
-		}
-	}
-}
-
-func TestHelpFitsATerminal(t *testing.T) {
-	for _, c := range slices.Insert(subcommands(), 0, &newRun(nil).command) {
-		c.declareFlags()
-		c.Example = "" // a command is better long than broken
-		for line := range strings.SplitSeq(c.help(), "\n") {
-			if utf8.RuneCountInString(line) > helpWidth {
-				t.Errorf("%s --help: too wide: %s", c.Name(), line)
 			}
 		}
 	}

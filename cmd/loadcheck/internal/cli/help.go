@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"text/tabwriter"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/loadcheck/loadcheck/internal/option"
@@ -15,77 +12,70 @@ import (
 
 const helpWidth = 80
 
-// help differs from cobra's own in showing the flags in groups.
+// commonFlag is a flag that the run's --help shows, with a meaning that fits one line.
+type commonFlag struct{ name, brief string }
+
+// help is what --help prints, on one screen. A run has too many flags for that, and shows the common ones.
 func (c *command) help() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\nUsage:\n  %s\n", strings.TrimSpace(c.Short+".\n"+c.Long), c.UseLine())
-	if !c.HasParent() {
-		b.WriteString("  loadcheck COMMAND [--help]\n\nCommands:\n")
-		for _, sub := range subcommands() {
-			fmt.Fprintf(&b, "  %-12s%s\n", sub.Name(), sub.Short)
-		}
+	about := strings.TrimSpace(c.Short + ".\n" + c.Long)
+	if c.commonFlags != nil {
+		return fmt.Sprintf("%s\n\nUsage: %s\n\n%s\n\nCommon flags:\n%s\nCommands:\n%s\n%s",
+			about, c.Use, c.Example, c.commonFlagList(), commandList(), runHelpEnd)
 	}
-	fmt.Fprintf(&b, "\nExamples:\n%s\n", c.Example)
-	b.WriteString(c.flagHelp("Most runs need only these", c.commonFlags))
+	text := fmt.Sprintf("%s\n\nUsage: loadcheck %s\n\n%s\n", about, c.Use, c.Example)
 	for _, group := range c.options {
-		isCommon := func(name string) bool { return slices.Contains(c.commonFlags, name) }
-		b.WriteString(c.flagHelp(group.Title, slices.DeleteFunc(option.Table{group}.Names(), isCommon)))
+		text += "\n" + c.groupHelp(group)
 	}
-	if !c.HasParent() {
-		b.WriteString("\nExit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.\n")
-	}
-	return b.String()
+	return text
 }
 
-// flagHelp describes some flags under a title.
-func (c *command) flagHelp(title string, names []string) string {
-	if len(names) == 0 {
-		return ""
-	}
-	var flags pflag.FlagSet
-	for _, name := range names {
-		flags.AddFlag(c.Flag(name))
-	}
-	return "\n" + title + ":\n" + flags.FlagUsagesWrapped(helpWidth)
-}
-
-var completeFiles = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
-
-// bashSplitLine replaces the one function of cobra's script that needs the package bash-completion. The script calls
-// it only where that package is not loaded.
-const bashSplitLine = `
-__loadcheck_init_completion() {
-    local line=${COMP_LINE:0:COMP_POINT}
-    read -ra words <<<"$line"
-    [[ $line != *' ' ]] || words+=('')
-    cword=$((${#words[@]} - 1))
-    cur=${words[cword]}
-}
+const runHelpEnd = `Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
+More: 'loadcheck help flags', 'loadcheck help gates', or 'loadcheck help'.
 `
 
-func newCompletion() *command {
-	c := &command{Command: cobra.Command{
-		Use:   "completion bash|zsh|fish",
-		Short: "Print a shell's completion script",
-		Example: `  source <(loadcheck completion bash)
-  loadcheck completion zsh > "${fpath[1]}/_loadcheck"
-  loadcheck completion fish > ~/.config/fish/completions/loadcheck.fish`,
-		ValidArgs:             []string{"bash", "zsh", "fish"},
-		DisableFlagsInUseLine: true,
-	}}
-	c.run = func(_ context.Context, in invocation) (int, error) {
-		const withDescriptions = true
-		switch strings.Join(in.args, " ") {
-		case "bash":
-			err := c.Root().GenBashCompletionV2(in.stdout, !withDescriptions)
-			fmt.Fprint(in.stdout, bashSplitLine)
-			return exitPass, err
-		case "zsh":
-			return exitPass, c.Root().GenZshCompletion(in.stdout)
-		case "fish":
-			return exitPass, c.Root().GenFishCompletion(in.stdout, withDescriptions)
+func (c *command) commonFlagList() string {
+	var rows [][2]string
+	for _, common := range c.commonFlags {
+		flag := c.Flag(common.name)
+		valueName, _ := pflag.UnquoteUsage(flag)
+		spelling, meaning := "    --"+flag.Name, common.brief
+		if flag.Shorthand != "" {
+			spelling = "-" + flag.Shorthand + ", --" + flag.Name
 		}
-		return exitError, errors.New("completion needs a shell: bash, zsh or fish")
+		if flag.DefValue != "" {
+			meaning += " (default " + flag.DefValue + ")"
+		}
+		rows = append(rows, [2]string{spelling + " " + valueName, meaning})
 	}
-	return c
+	return twoColumns(rows)
+}
+
+func commandList() string {
+	var rows [][2]string
+	for _, c := range subcommands() {
+		if c.Name() != "help" {
+			rows = append(rows, [2]string{c.Name(), c.Short})
+		}
+	}
+	return twoColumns(rows)
+}
+
+// groupHelp describes a group's flags under its title.
+func (c *command) groupHelp(group option.Group) string {
+	var flags pflag.FlagSet
+	for _, o := range group.Options {
+		flags.AddFlag(c.Flag(o.Name))
+	}
+	return group.Title + ":\n" + flags.FlagUsagesWrapped(helpWidth)
+}
+
+// twoColumns sets terms beside their meanings.
+func twoColumns(rows [][2]string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintf(columns, "  %s\t%s\n", row[0], row[1])
+	}
+	_ = columns.Flush() // a strings.Builder never fails
+	return text.String()
 }

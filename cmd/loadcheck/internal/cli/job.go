@@ -35,15 +35,13 @@ func newJob() *command {
 		Command: cobra.Command{
 			Use:   "job [flags] -- RUN-FLAGS URL",
 			Short: "Print a Kubernetes Job for a sharded run",
-			Long: `Each pod sends one shard of the run, from a start time that is fixed when the
-Job is printed, and writes its log to a volume claim. Files that the run reads
-go into a ConfigMap. A ${NAME} in RUN-FLAGS or in a scenario comes from --env or
---secret. With --merge it prints the Job that reads the logs and gives the
-verdict, and takes the flags of report after --.`,
-			Example: `  loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" -- --rps 2000 --dur 5m "$URL" ` +
-				`| kubectl create -f -
-  loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" --merge | kubectl create -f -
-  loadcheck job --shards 2 --image "$IMAGE" --secret api -- -H 'Authorization: Bearer ${TOKEN}' "$URL"`,
+			Long: `Each pod sends one shard, from a start time that is fixed now, and logs to a
+volume claim. Files that the run reads go into a ConfigMap, and a ${NAME} comes
+from --env or --secret. With --merge, the flags after -- are those of report.`,
+			Example: `  loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" \
+    -- --rps 2000 --dur 5m "$URL" | kubectl create -f -
+  loadcheck job --shards 4 --image "$IMAGE" --name "$RUN" --merge |
+    kubectl create -f -`,
 		},
 		options:       jobOptions(j),
 		run:           j.printManifest,

@@ -33,12 +33,9 @@ func newLab() *command {
 		Command: cobra.Command{
 			Use:   "lab [flags] [NAME...]",
 			Short: "Run deploy experiments against real proxies and servers",
-			Long: `Each run starts proxies and servers from PATH on loopback, or a Compose project
-on your Docker engine, and deploys under load. A NAME is an experiment, a family
-of them (nginx, gunicorn, compose), or the path of your own experiment file.
-With none, all run whose programs are installed. The exit code is 0 if each
-experiment found what it expects, 1 if one did not, and 3 if a run proved
-nothing.`,
+			Long: `They run on loopback, or on your Docker engine. A NAME is an experiment, a
+family such as nginx, or a file; with none, all run whose programs are on PATH.
+It exits 1 if one did not find what it expects, and 3 if a run proved nothing.`,
 			Example: `  loadcheck lab --list
   loadcheck lab --quick --parallel 4 caddy-blue-green
   loadcheck lab --repeat 3 --parallel 6 --keep runs --html lab.html nginx`,

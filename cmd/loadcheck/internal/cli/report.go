@@ -32,8 +32,7 @@ func newReport() *command {
 			Use:   "report [flags] FILE...",
 			Short: "Judge a saved run again",
 			Long: `FILE is a --log, the logs of one run's shards, or a CSV with the columns id,
-class, due_ms, latency_ms and outcome. The gates and settings saved in a log
-apply; a flag that is given replaces the saved value.`,
+class, due_ms, latency_ms and outcome. A flag replaces the log's saved value.`,
 			Example: `  loadcheck report run.jsonl --html report.html
   loadcheck report run.jsonl --assert 'slow.p99<3.5s'
   loadcheck report shard*.jsonl`,

@@ -43,19 +43,38 @@ func newRun(stdin io.Reader) *runCommand {
 	r.command = command{
 		Command: cobra.Command{
 			Use:   "loadcheck [flags] [URL]",
-			Short: "Send HTTP load on a fixed schedule, check every response, and give a verdict",
-			Long: `No failed request is sent again, so no failure is hidden. With no URL, the
-built-in demo backend is the target.`,
-			Example: `  loadcheck --dur 10s --mix fast:90,slow:10
-  loadcheck "$URL" --once
-  loadcheck "$URL" --rps 200 --assert 'p99<300ms' --html report.html
+			Short: "Find out whether a deploy hurts anyone",
+			Long: `It sends steady HTTP load, checks every response, and gives a verdict. No failed
+request is sent again, so no failure is hidden.`,
+			Example: `  # Gate a deploy: run it under load, until the service has settled on v2
   loadcheck "$URL" --deploy ./deploy.sh --expect-version v2
-  loadcheck --scenario checkout.yaml --log run.jsonl`,
+
+  # Look at one request and its answer first
+  loadcheck "$URL" --once
+
+  # Test under load, with a limit on latency
+  loadcheck "$URL" --rps 200 --dur 30s --assert 'p99<300ms' --html report.html
+
+  # With no URL, try the built-in demo backend
+  loadcheck --dur 10s --mix fast:90,slow:10`,
 			Args: cobra.ArbitraryArgs,
 		},
-		commonFlags: []string{
-			"rps", "dur", "header", "body", "mix", "scenario", "once",
-			"deploy", "expect-version", "version-url", "assert", "html",
+		commonFlags: []commonFlag{
+			{"deploy", "run this shell command under load"},
+			{"expect-version", "fail unless the run ends on this version"},
+			{"version-url", "poll this URL or path for the version"},
+			{"follow", "show this command's lines beside failures"},
+			{"rps", "requests a second"},
+			{"dur", "how long, if not until settled"},
+			{"header", "add 'Name: value' to each request"},
+			{"body", "send this body, or @FILE"},
+			{"mix", "several paths: home=/:9,buy=/cart:1"},
+			{"scenario", "read requests and settings from YAML"},
+			{"assert", "a limit, such as 'errors<0.1%'"},
+			{"once", "send each request once, and show it"},
+			{"html", "write a report with charts"},
+			{"log", "save the run, for report and compare"},
+			{"verbose", "print the whole summary"},
 		},
 		options: slices.Concat(r.settings.Options, option.Table{outputOptions(&r.outputs), r.otherOptions()}),
 		run:     r.send,
@@ -208,7 +227,7 @@ func mistypedCommand(word string) error {
 	for _, c := range subcommands() {
 		names = append(names, c.Name())
 	}
-	switch nearest, isTypo := parse.Nearest(word, append(names, "help")); {
+	switch nearest, isTypo := parse.Nearest(word, names); {
 	case word == nearest:
 		return fmt.Errorf("the command goes before its flags: loadcheck %s [flags]", word)
 	case word == "version":

@@ -20,15 +20,10 @@ type serveCommand struct {
 	addr, logPath string
 }
 
-func newServe() *command {
-	s := &serveCommand{config: demo.DefaultConfig(), addr: "127.0.0.1:8080"}
-	return &command{
-		Command: cobra.Command{
-			Use:   "serve [flags]",
-			Short: "Run the demo backend",
-			Long: `It answers any method on /, /fast, /slow (or /slow?delay=6s) and /health, with
-its version, its instance id and the request's id in headers and JSON. It prints
-its URL when it listens.
+const demoHelp = `A run with no URL uses the demo backend, and 'loadcheck serve' runs it alone.
+
+It answers any method on /, /fast, /slow (or /slow?delay=6s) and /health, with
+its version, its instance id and the request's id in headers and JSON.
 
 It is also a small shop: POST /login, GET /me, POST /carts, POST /carts/ID/pay,
 POST /orders with a JSON ref, GET /orders?ref=REF, and the page GET /shop. POST
@@ -40,7 +35,16 @@ orders twice for a while.
 four times a second, or as ?every=1s says.
 
 To count executions in its log, give a run --backend-log FILE
---backend-log-match '` + demo.ExecutionMatch + `'.`,
+--backend-log-match '` + demo.ExecutionMatch + `'.
+`
+
+func newServe() *command {
+	s := &serveCommand{config: demo.DefaultConfig(), addr: "127.0.0.1:8080"}
+	return &command{
+		Command: cobra.Command{
+			Use:   "serve [flags]",
+			Short: "Run the demo backend",
+			Long:  "It prints its URL when it listens. 'loadcheck help demo' says what it answers.",
 			Example: `  loadcheck serve --listen 127.0.0.1:8081 --app-version v2 --not-ready 3s
   loadcheck serve --listen 0 --on-term die --log backend.jsonl`,
 		},
