@@ -194,6 +194,9 @@ func deployOptions(plan *Plan) []*option.Option {
 		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: "deploy",
 		Usage: "give up this `TIME` after the deploy ended; three times --stable-for unless given",
 	}, {
+		Name: "against", Value: option.One(&plan.Load.Against.URL, parseURL), Variables: option.InURL,
+		Usage: "with no deploy, compare the target with the live service at this `URL`, which gets only the reads",
+	}, {
 		Name: "follow", Value: option.Many(&plan.Load.Criteria.Follows, parse.Text), Variables: option.ByShell,
 		Usage:    "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
 		NotInJob: "the pods have no shell: follow the logs yourself, and match them by the report's clock times",

@@ -85,6 +85,11 @@ func (s *Settings) compiler() *request.Compiler {
 
 var userInfo = regexp.MustCompile(`://[^/]*@`)
 
+func withoutCredentials(written string) string {
+	written, _, _ = strings.Cut(written, "?")
+	return userInfo.ReplaceAllString(written, "://")
+}
+
 // label shows a scenario's target as it was written, so that what its variables
 // and data hold stays out of the outputs. It is empty if the target has neither.
 func (from *requestSources) label(requests []request.Request) string {
@@ -92,8 +97,7 @@ func (from *requestSources) label(requests []request.Request) string {
 	if base := from.base(); shown == "" && base != nil {
 		shown = base.String()
 	}
-	shown, _, _ = strings.Cut(shown, "?")
-	shown = userInfo.ReplaceAllString(shown, "://")
+	shown = withoutCredentials(shown)
 	if len(requests) == 1 {
 		only := requests[0]
 		if only.Steps != nil {
@@ -122,6 +126,10 @@ func (s *Settings) compileTraffic() error {
 	}
 	load := &s.plan.Load
 	load.Label = from.label(written)
+	load.Against.Base = from.base()
+	if shown := withoutCredentials(from.scenario.AgainstText); strings.Contains(shown, "${") {
+		load.Against.Label = shown
+	}
 	compiler := s.compiler()
 	if load.Users.Login, err = compiler.Login(from.scenario.Login); err != nil {
 		return s.inScenario(err)

@@ -42,6 +42,11 @@ func checksValue(p *history.Checks, warnings *parse.Warnings, flag string, choic
 	}}
 }
 
+func parseURL(text string) (string, error) {
+	_, err := request.ParseURL(text)
+	return strings.TrimSpace(text), err
+}
+
 func parseURLOrPath(text string) (string, error) {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "/") {

@@ -23,12 +23,14 @@ const formatVersion = "1"
 
 // Scenario is what a file says.
 type Scenario struct {
-	URL      *url.URL
-	URLText  string          // as it was written, with its variables
-	Defaults request.Request // headers, expectations and data for every request
-	Requests []request.Request
-	Login    []request.Request
-	Streams  []request.Stream
+	URL     *url.URL
+	URLText string // as it was written, with its variables
+	// AgainstText is the key against as it was written, unless a flag overrides it.
+	AgainstText string
+	Defaults    request.Request // headers, expectations and data for every request
+	Requests    []request.Request
+	Login       []request.Request
+	Streams     []request.Stream
 	// Settings are the keys that are options, for Write. A Reader sets its Options from them instead.
 	Settings []Setting
 }
@@ -97,6 +99,12 @@ func (r *Reader) parse(content []byte) (s Scenario, err error) {
 			known[o.Name] = func(e entry) error { return r.readOption(o, e) }
 		} else {
 			flagsOnly[o.Name] = "this is a flag, and not a key of the scenario: " + o.NotAKey
+		}
+	}
+	if against := r.Options.Find("against"); !r.Options.Overridden(against) {
+		known["against"] = func(e entry) error {
+			s.AgainstText = strings.TrimSpace(e.value.Value)
+			return r.readOption(against, e)
 		}
 	}
 	r.addStreamKeys(known, &s)
