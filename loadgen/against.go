@@ -155,6 +155,21 @@ func cutPath(path string, base *url.URL) (rest string, isUnder bool) {
 	return rest, isUnder && strings.HasPrefix(rest, "/")
 }
 
+// checkRedirect refuses a hop from one side to the other, where a service would be compared with itself.
+func (b *baseline) checkRedirect(hop *source.Request) error {
+	own, other, name := b.from, b.to, "--against"
+	if hop.Baseline {
+		own, other, name = b.to, b.from, "the target"
+	}
+	path := hop.URL().EscapedPath() + "/"
+	_, isOthers := cutPath(path, other)
+	_, isOwn := cutPath(path, own)
+	if source.SameOrigin(hop.Origin, other) && (hop.OtherOrigin || isOthers && !isOwn) {
+		return fmt.Errorf("that is %s, which would be compared with itself", name)
+	}
+	return nil
+}
+
 // mirrorEntry returns an entry as the baseline gets it: with its steps up to the first that may not go there.
 func (w *workload) mirrorEntry(entry *mixEntry, written *Request) (*mixEntry, error) {
 	b := w.baseline

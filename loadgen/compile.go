@@ -123,6 +123,7 @@ func (w *workload) compileRequest(r *Request, call rpc.Call) (source.Request, *w
 		w.grpc.Add(call)
 		return request, nil, nil
 	}
+	request.FollowRedirects = r.FollowRedirects
 	x, err := w.newExchange(&request, scheduled) // which sets its Destination
 	return request, x.Request, err
 }
@@ -197,8 +198,11 @@ func (w *workload) compileEntry(r *Request, index int) (*mixEntry, error) {
 		head := fixed.AppendHead([]byte(request.Destination.Route.Address), "", false)
 		request.Endpoint = fmt.Sprintf("%x %x", xxhash.Sum64(head), xxhash.Sum64(fixed.Body))
 	}
-	awaited := rpc.IsCall(request) || w.Transcript != nil
-	return &mixEntry{steps: []users.Step{{Request: request, Class: class}}, awaited: awaited, fixed: fixed}, nil
+	return &mixEntry{
+		steps: []users.Step{{Request: request, Class: class}}, fixed: fixed,
+		inSession: request.FollowRedirects, // for the cookies from hop to hop
+		awaited:   request.FollowRedirects || rpc.IsCall(request) || w.Transcript != nil,
+	}, nil
 }
 
 // readsFields reports whether something is looked up in the response.

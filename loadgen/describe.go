@@ -16,6 +16,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/buildinfo"
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
@@ -140,6 +141,9 @@ func (w *workload) digest() string {
 		e := &request.Expect
 		fmt.Fprintln(sum, strings.Join(classes, " "), cmp.Or(request.Method, http.MethodGet), e.Status,
 			len(e.Headers), len(e.Contains), len(e.Matches), len(e.JSON), e.MinSize, e.MaxSize != nil, e.SHA256 != nil)
+		if slices.ContainsFunc(w.mix[i].steps, func(step users.Step) bool { return step.FollowRedirects }) {
+			fmt.Fprintln(sum, "redirects")
+		}
 	}
 	return fmt.Sprintf("%08x", sum.Sum32())
 }

@@ -81,13 +81,13 @@ func (e *engine) Do(ctx context.Context, request source.Request) *source.Respons
 		defer disconnect()
 		x.Mode = history.Fresh
 	}
-	response := e.cfg.await(ctx, e.pool, &x, &request)
+	response, lastHop := e.follow(ctx, e.pool, &x, &request, unscheduled)
 	if response == nil {
 		return unsent(record, history.Interrupted, ending)
 	}
 	response.Due, response.Redactor = record.Due, e.cfg.secrets
 	e.AddSecrets(request.Secrets...) // they are still in use
-	e.cfg.Transcript.add(request.Purpose, x.Request, response)
+	e.cfg.Transcript.add(request.Purpose, lastHop, response)
 	return response
 }
 

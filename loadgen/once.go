@@ -1,6 +1,7 @@
 package loadgen
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"sync"
@@ -75,6 +76,8 @@ type Exchange struct {
 	Request, Response Message
 	// BodyMissing says that the response's body could not be kept or decoded.
 	BodyMissing bool
+	// Followed says that the response is a redirect, and that a later Exchange is where it led.
+	Followed bool
 }
 
 // The purposes that a reader of a Transcript may need to tell apart.
@@ -96,16 +99,27 @@ type Message struct {
 
 // add adds an exchange that has ended, unless t is nil. The request is nil if it could not be built.
 func (t *Transcript) add(purpose source.Purpose, request *wire.Request, response *source.Response) {
+	if t != nil {
+		t.keep(Exchange{Purpose: purpose}, request, response)
+	}
+}
+
+// addRedirect is add for a hop of a request that goes on.
+func (t *Transcript) addRedirect(first *source.Request, hop *wire.Request, response *source.Response) {
 	if t == nil {
 		return
 	}
-	t.Secrets.Learn(response.Secrets...)
-	x := Exchange{
-		Record:      response.Record,
-		Purpose:     purpose,
-		Response:    Message{Header: response.Header, Trailer: response.Trailer, Body: response.Body},
-		BodyMissing: response.BodyMissing,
+	x := Exchange{Purpose: first.Purpose, Followed: true}
+	if first.Baseline {
+		x.Purpose = source.Comparison
 	}
+	t.keep(x, hop, response)
+}
+
+func (t *Transcript) keep(x Exchange, request *wire.Request, response *source.Response) {
+	t.Secrets.Learn(response.Secrets...)
+	x.Record, x.BodyMissing = response.Record, response.BodyMissing
+	x.Response = Message{Header: response.Header, Trailer: response.Trailer, Body: response.Body}
 	if request != nil {
 		x.Method, x.URL = request.Method, request.Target
 		if !request.ViaProxy {
@@ -116,7 +130,7 @@ func (t *Transcript) add(purpose source.Purpose, request *wire.Request, response
 			x.Request.Header.Add(field.Name, field.Value)
 		}
 		if request.IDHeader != "" {
-			x.Request.Header.Add(request.IDHeader, response.ID)
+			x.Request.Header.Add(request.IDHeader, cmp.Or(response.HopID, response.ID))
 		}
 	}
 	t.mu.Lock()

@@ -19,6 +19,8 @@ type Request struct {
 	Header http.Header
 	Body   []byte
 	Expect validate.Expect
+	// FollowRedirects follows up to 10 redirects as curl does, with cookies. The chain has one record and one timeout.
+	FollowRedirects bool
 
 	// Vary, if set, supplies the parts that differ from request to request. It
 	// is called concurrently, and must be quick: it runs on the schedule's time.
@@ -60,8 +62,8 @@ type Step struct {
 
 // Verify says how to read a write back once the load has ended.
 type Verify struct {
-	// Request asks for the write. Only its Method, URL, Header, Body and Vary are
-	// used. Vary gets the write's Turn, with the write's own captures as well.
+	// Request asks for the write. Only its Method, URL, Header, Body, Vary and
+	// FollowRedirects are used. Vary gets the write's Turn, with the write's own captures as well.
 	Request Request
 	// Count is the JSON path of a number or a list that says how many copies of
 	// the write exist. Without it, a 2xx status is one copy. A 404 or 410 is none.
@@ -79,7 +81,7 @@ type Users struct {
 	// Login holds the steps that each user takes before the load, and again when
 	// its session is lost or about to expire. Their Turn has the user's number
 	// as its Seq and Nth. A step that expects no particular status accepts a
-	// redirect, which is not followed.
+	// redirect.
 	Login []Step
 	// Relogin, if set, is the longest that a user keeps a session.
 	Relogin time.Duration

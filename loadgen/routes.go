@@ -28,10 +28,13 @@ type routes struct {
 	network Network
 	pauses  *pause.Watch
 
-	mu    sync.Mutex
-	byKey map[routeKey]*dial.Route
-	names map[nameKey]*dial.Addresses
+	mu         sync.Mutex
+	byKey      map[routeKey]*dial.Route
+	names      map[nameKey]*dial.Addresses
+	redirected int // how many of the routes are
 }
+
+const maxRedirectedRoutes = 1000
 
 // nameKey is a host:port whose connections take turns among its addresses.
 // Requests outside the schedule take turns by themselves: in strict alternation
@@ -47,6 +50,8 @@ type routeKey struct {
 	http2  bool
 	// tunnel asks a forward proxy for a tunnel even where it could pass requests on.
 	tunnel bool
+	// redirected says that a server named the origin, and not the user. It is shown no client certificate.
+	redirected bool
 }
 
 func newRoutes(network Network, pauses *pause.Watch) *routes {
@@ -80,11 +85,15 @@ func (w *workload) destination(request *source.Request, kind routeKind) (*source
 		routes = w.baseline.routes
 	}
 	route := routes.get(routeKey{
-		scheme:  u.Scheme,
-		nameKey: nameKey{hostPort(&u), kind != scheduled},
-		http2:   request.HTTP2 || w.Network.HTTP2 && !isUpgrade,
-		tunnel:  kind == staysOpen && w.Network.Proxy != nil,
+		scheme:     u.Scheme,
+		nameKey:    nameKey{hostPort(&u), kind != scheduled},
+		http2:      request.HTTP2 || w.Network.HTTP2 && !isUpgrade,
+		tunnel:     kind == staysOpen && w.Network.Proxy != nil,
+		redirected: request.OtherOrigin,
 	})
+	if route == nil {
+		return nil, fmt.Errorf("redirects have led to the limit of %d other origins", maxRedirectedRoutes)
+	}
 	origin := wire.Origin{Scheme: u.Scheme, Authority: u.Host, IDHeader: w.Rules.IDHeader, ViaProxy: !route.Tunnel}
 	origin.Defaults = []wire.Field{{Name: "User-Agent", Value: userAgent}, {Name: "Accept", Value: "*/*"}}
 	if u.User != nil {
@@ -100,11 +109,17 @@ func (w *workload) destination(request *source.Request, kind routeKind) (*source
 
 var userAgent = "loadcheck/" + buildinfo.Version()
 
-// get returns the route to an origin, and makes it if it is new.
+// get returns the route to an origin, and makes it if it is new. It is nil past maxRedirectedRoutes.
 func (r *routes) get(key routeKey) *dial.Route {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	route := r.byKey[key]
+	if route == nil && key.redirected {
+		if r.redirected == maxRedirectedRoutes {
+			return nil
+		}
+		r.redirected++
+	}
 	if route == nil {
 		route = r.network.newRoute(key)
 		route.Index, route.Pauses = len(r.byKey), r.pauses
@@ -143,6 +158,9 @@ func (n Network) newRoute(key routeKey) *dial.Route {
 	if key.scheme == "https" {
 		host, _, _ := net.SplitHostPort(key.address)
 		r.TLS = cmp.Or(n.TLS, &tls.Config{}).Clone()
+		if key.redirected {
+			r.TLS.ServerName, r.TLS.Certificates, r.TLS.GetClientCertificate = "", nil, nil
+		}
 		r.TLS.ServerName = cmp.Or(r.TLS.ServerName, host)
 		r.TLS.NextProtos = []string{"http/1.1"}
 		if key.http2 {

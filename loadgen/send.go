@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/rpc"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
+	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -47,6 +48,9 @@ func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, r 
 	p.Send(x)
 	select {
 	case <-x.Reply.Done:
+		if x.Reply.Released != nil {
+			<-x.Reply.Released
+		}
 		return &x.Reply.Response
 	case <-ctx.Done():
 		return nil
@@ -87,6 +91,7 @@ type journeyRun struct {
 	*lane
 	record   history.Record // of the present step, as far as it is known before sending
 	exchange pool.Exchange  // of the present step, if it was sent
+	lastHop  *wire.Request  // what gave its response, after any redirects
 	withheld bool           // the present step turned out to be one that the baseline must not get
 }
 
@@ -130,13 +135,18 @@ func (j *journeyRun) sendStep(request source.Request) *source.Response {
 		x.Due = x.Start
 	}
 	x.Lag = x.Start - x.Due
-	return j.cfg.await(context.Background(), j.pool, x, &request) // an interrupt ends it through the pool
+	if request.Chain != nil {
+		defer j.Release() // the pool leaves that to us
+	}
+	var response *source.Response
+	response, j.lastHop = j.follow(context.Background(), j.pool, x, &request, scheduled) // the pool sees to an interrupt
+	return response
 }
 
 // awaitStep waits until the next step is due and has a slot. If it cannot be sent, awaitStep emits its record and
 // reports false.
 func (j *journeyRun) awaitStep(step *users.Step, previousEnd time.Duration) bool {
-	j.exchange = pool.Exchange{}
+	j.exchange, j.lastHop = pool.Exchange{}, nil
 	record := &j.record
 	record.Step++
 	record.ID, record.Class = uuid.NewString(), step.Class
@@ -167,6 +177,6 @@ func (j *journeyRun) emitStep(response *source.Response) {
 		record.Detail = j.exchange.Scrub(j.cfg.secrets, record.Detail)
 	}
 	j.exchange.NoteWrite(record)
-	j.cfg.Transcript.add(j.purpose(), j.exchange.Request, response)
+	j.cfg.Transcript.add(j.purpose(), j.lastHop, response)
 	j.Emit(record)
 }

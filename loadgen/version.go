@@ -31,6 +31,8 @@ func (w *workload) addPolls() error {
 	request := source.Get(target)
 	if rpc.IsURL(w.VersionURL) {
 		w.grpc.Add(rpc.Call{Request: request})
+	} else {
+		request.FollowRedirects = first.FollowRedirects
 	}
 	sameHost := strings.EqualFold(origin.Hostname(), target.Hostname())
 	model := source.Request{Header: first.Header, Vary: first.Vary}

@@ -155,6 +155,9 @@ func (t *transfer) readFlag(f curlFlag) error {
 			return nil
 		}
 		return t.readRunFlag(f)
+	case "location-trusted":
+		t.note("--location-trusted became redirects: follow, which sends no credential to another origin.")
+		return t.readRunFlag(curlFlag{name: "location"})
 	case "get", "globoff", "path-as-is": // looked up where they matter
 	default:
 		return t.readRunFlag(f)
@@ -239,9 +242,6 @@ func (t *transfer) readSetting(f curlFlag) {
 		t.set(f.name, f.value)
 	case f.name == "max-time" && isTimeout(f.value):
 		t.set("timeout", f.value+"s")
-	case f.name == "location", f.name == "location-trusted":
-		t.note("-L (--location) cannot be honoured: loadcheck follows no redirect. " +
-			"If the answer is one, use its Location as the URL, or expect the status 3xx.")
 	case slices.Contains(ignoredFlags, f.name):
 	case len([]rune(f.name)) == 1:
 		t.note("-%s cannot be honoured, and was left out.", f.name)
@@ -307,7 +307,7 @@ func (t *transfer) fill(c *call) {
 	r := request.Request{Base: &url.URL{}, Header: request.LiteralHeaders(t.defaults)}
 	r = t.runFlags.WithHeaders(t.runFlags.WithBody(r))
 	c.user = cmp.Or(r.Base.User, c.user)
-	c.Method = cmp.Or(r.Method, c.Method)
+	c.Method, c.Follow = cmp.Or(r.Method, c.Method), r.Follow
 	maps.Copy(c.Header, r.Header)
 	query := t.query
 	methodGiven := t.has("request") || t.has("head")

@@ -70,8 +70,10 @@ const (
 
 // Reasons for HTTP.
 const (
-	Status     Reason = "status"
-	GRPCStatus Reason = "grpc_status" // gRPC's own status is not 0, or is missing
+	Status       Reason = "status"
+	GRPCStatus   Reason = "grpc_status" // gRPC's own status is not 0, or is missing
+	RedirectLoop Reason = "redirect_loop"
+	BadRedirect  Reason = "bad_redirect" // one too many, or one that cannot be followed safely
 )
 
 // Reasons for Invalid.

@@ -34,6 +34,13 @@ type Request struct {
 	KeepBody    bool    // the response's Body is wanted
 	Baseline    bool    // it goes to the live service with which the target is compared
 
+	// FollowRedirects asks a Journey that builds the request to give it a Chain.
+	FollowRedirects bool
+	Chain           Chain
+	// These are set on a hop that follows a redirect. OtherOrigin says that it has left the first hop's origin.
+	FirstTarget string
+	OtherOrigin bool
+
 	// Secrets are redacted in this request's record, as are the run's and those
 	// in its own headers and query.
 	Secrets []string
@@ -46,6 +53,19 @@ type Request struct {
 	// may call Fail, which outranks them. It must be quick. A body that is
 	// larger than validate.MaxBody is not translated.
 	Translate func(*Response)
+}
+
+// Chain leads one request from redirect to redirect.
+type Chain interface {
+	// Next takes each hop's response, and returns the hop that follows. It fails a redirect that it will not follow.
+	Next(hop Request, response *Response) (next Request, goesOn bool)
+}
+
+// Follows reports whether a response is a redirect to follow. One that the request expects in place of a 200 is its
+// answer.
+func (r Request) Follows(status int, header http.Header) bool {
+	return r.Chain != nil && isRedirect(status) && header.Get("Location") != "" &&
+		(r.Expect == nil || !r.Expect.Status.Has(status) || r.Expect.Status.Has(http.StatusOK))
 }
 
 // Destination is the way to an origin, and what all requests to it share.
@@ -143,6 +163,10 @@ type Response struct {
 	// than validate.MaxBody, or in a coding that cannot be undone.
 	BodyMissing bool
 
+	// These are set if the request has a Chain. Hop is the URL that answered, fit to be shown, and HopID its request's id.
+	Hop, HopID string
+	ToLogin    bool // the redirect leads to the login, so it was not followed
+
 	// Secrets are redacted in this record. They start as the request's.
 	Secrets []string
 	// Redactor is the run's, for a response that has no record to bring it the Secrets.
@@ -169,7 +193,9 @@ func (r *Response) Fail(outcome history.Outcome, reason history.Reason, detail s
 }
 
 // IsRedirect reports whether the response sends the client to another URL.
-func (r *Response) IsRedirect() bool { return r.Status/100 == 3 && r.Status != http.StatusNotModified }
+func (r *Response) IsRedirect() bool { return isRedirect(r.Status) }
+
+func isRedirect(status int) bool { return status/100 == 3 && status != http.StatusNotModified }
 
 // MayWantLogin reports whether the status is one that a client gets who is not logged in.
 func (r *Response) MayWantLogin() bool {

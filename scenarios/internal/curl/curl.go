@@ -26,6 +26,7 @@ type Flags struct {
 
 	method  string
 	head    bool
+	follow  *bool
 	header  http.Header // from -H, which outranks every other flag
 	agent   http.Header
 	user    *url.Userinfo
@@ -46,6 +47,10 @@ func New(reader *files.Reader, warnings *parse.Warnings) *Flags {
 func (f *Flags) Options() []*option.Option {
 	method := option.One(&f.method, request.ParseMethod)
 	method.Choices = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+	follow := &option.Value{Toggle: true, Set: func(text string) error {
+		f.follow = new(bool)
+		return option.Toggle(f.follow).Set(text)
+	}}
 	const inRequest = "list requests under requests, each with its method"
 	return slices.Concat([]*option.Option{{
 		Name: "request", Short: "X", Value: method, NotAKey: inRequest,
@@ -69,6 +74,10 @@ func (f *Flags) Options() []*option.Option {
 		Name: "user-agent", Short: "A", Value: &option.Value{Set: f.setAgent},
 		Usage:   "the User-Agent's `NAME`; '' sends none",
 		NotAKey: "write User-Agent under headers",
+	}, {
+		Name: "location", Short: "L", Value: follow,
+		Usage:   "follow up to 10 redirects, with cookies; each chain counts as one request",
+		NotAKey: "write redirects: follow",
 	}}, option.NotKeys("give one of the requests a body", f.body.options()))
 }
 
@@ -102,10 +111,11 @@ func (f *Flags) WithBody(r request.Request) request.Request {
 	return r
 }
 
-// WithHeaders returns r, which must have its Base, with the headers and the
-// credentials of the flags.
+// WithHeaders returns r, which must have its Base, with the headers, the
+// credentials and the -L of the flags.
 func (f *Flags) WithHeaders(r request.Request) request.Request {
 	r.Header = r.Header.With(request.LiteralHeaders(f.agent))
+	r.Follow = cmp.Or(f.follow, r.Follow)
 	if f.user != nil {
 		base := *r.Base
 		base.User = f.user

@@ -40,7 +40,7 @@ func (c *Compiler) Login(steps []Request) ([]loadgen.Step, error) {
 	var compiled []loadgen.Step
 	captures := scope{}.within(steps)
 	for _, step := range steps {
-		defaults := Request{Header: captures.withoutLater(c.Defaults.Header), Data: c.Defaults.Data}
+		defaults := Request{Header: captures.withoutLater(c.Defaults.Header), Data: c.Defaults.Data, Follow: c.Defaults.Follow}
 		p, err := c.parse(step.Under(defaults), captures)
 		if err != nil {
 			return nil, err
@@ -79,7 +79,7 @@ func (c *Compiler) step(r, defaults Request, captures scope) (loadgen.Request, e
 		return loadgen.Request{}, err
 	}
 	if r.Verify != nil {
-		defaults := Request{Header: defaults.Header, Data: r.Data}
+		defaults := Request{Header: defaults.Header, Data: r.Data, Follow: defaults.Follow}
 		p.compiled.Verify, err = c.verify(*r.Verify, defaults, captures.after(r))
 	}
 	return p.compiled, err

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,6 +62,11 @@ func (c *Compiler) parseTemplates(r Request) (*parsed, error) {
 	}
 	p.target.EscapeCaptured(template.EscapeSegment)
 	header := r.Header
+	_, hasType := header.Get("Content-Type")
+	typeIsDefault := r.Untyped && r.BodyText != nil && r.BodyType == "" && !hasType
+	if typeIsDefault {
+		r.BodyType = template.FormType
+	}
 	if r.BodyType != "" {
 		header = Headers{"Content-Type": {{Value: r.BodyType}}}.With(header)
 	}
@@ -74,10 +80,27 @@ func (c *Compiler) parseTemplates(r Request) (*parsed, error) {
 		}
 	}
 	if r.BodyText != nil {
-		p.body, err = c.Templates.Parse(*r.BodyText, template.InBody(p.contentType(), r.BodyText.Value))
+		contentType := p.contentType()
+		if typeIsDefault {
+			contentType = c.typeByLooks(*r.BodyText)
+		}
+		p.body, err = c.Templates.Parse(*r.BodyText, template.InBody(contentType, r.BodyText.Value))
 	}
 	p.parts = slices.Concat(p.headerParts, p.target, p.body)
 	return p, err
+}
+
+var looksLikeForm = regexp.MustCompile(`^[\w.%\[\]-]+=`)
+
+// typeByLooks returns the type by which to escape a body that is sent as a form only by default.
+func (c *Compiler) typeByLooks(body template.Text) string {
+	if looksLikeForm.MatchString(body.Value) {
+		return template.FormType
+	}
+	if template.LooksLikeJSON(body.Value) {
+		c.Warnings.Add("a body looks like JSON, but is sent as a form: write it under json, or give a Content-Type")
+	}
+	return ""
 }
 
 func (c *Compiler) parseHeader(name string, values []template.Text) ([]template.Template, error) {
@@ -152,6 +175,8 @@ func (p *parsed) build() (loadgen.Request, error) {
 		Vary:    p.vary(),
 		Capture: p.Capture,
 		Assets:  p.Assets != nil && *p.Assets,
+
+		FollowRedirects: p.Follow != nil && *p.Follow,
 	}
 	if p.body != nil {
 		r.Body = p.body.Render(sample)

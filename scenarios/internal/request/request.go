@@ -25,12 +25,16 @@ type Request struct {
 	Path   template.Text // with the query
 	Header Headers
 	Expect validate.Expect
+	// Follow says whether redirects are followed. It is nil if that was not said.
+	Follow *bool
 
 	Body     []byte
 	BodyText *template.Text // in place of Body
 	BodyFile string         // the scenario's body-file, from which Body was read
 	BodyType string         // the Content-Type, unless Header has one
-	Data     string         // the file that {{data.COLUMN}} comes from
+	// Untyped says that BodyText is sent as a form, unless it is given a type. Its looks decide how it is escaped.
+	Untyped bool
+	Data    string // the file that {{data.COLUMN}} comes from
 
 	// Steps make it a journey. Its headers, expectations and data file are then
 	// defaults for the steps.
@@ -48,13 +52,14 @@ type Verify struct {
 	Within  time.Duration
 }
 
-// Under returns r with the headers, expectations, data file and assets setting
+// Under returns r with the headers, expectations, data file and other settings
 // of defaults, where it has none of its own.
 func (r Request) Under(defaults Request) Request {
 	r.Header = defaults.Header.With(r.Header)
 	r.Expect = Overlay(defaults.Expect, r.Expect)
 	r.Data = cmp.Or(r.Data, defaults.Data)
 	r.Assets = cmp.Or(r.Assets, defaults.Assets)
+	r.Follow = cmp.Or(r.Follow, defaults.Follow)
 	return r
 }
 

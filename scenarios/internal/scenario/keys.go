@@ -57,6 +57,8 @@ func requestKeys() []requestKey {
 		{name: "body-file", in: inMessage, isBody: true, read: readBodyFile, write: writeBodyFile},
 		{name: "body-template", in: inMessage, isBody: true, read: readBodyTemplate},
 		{name: "json", in: inMessage, isBody: true, read: readJSONBody},
+		{name: "form", in: inMessage &^ inStream, isBody: true, read: readForm},
+		{name: "redirects", in: everywhere &^ inStream, read: readRedirects, write: writeRedirects},
 		{name: "data", in: everywhere, read: readData},
 		{name: "expect", in: atTop | inLoad | inLogin, read: readExpect, write: writeExpect},
 		{name: "capture", in: inRequest | inStep | inLogin, read: readCaptures},

@@ -41,6 +41,16 @@ func readAssets(r *Reader, e entry, req *request.Request) error {
 	return r.readValue(option.Toggle(req.Assets), e, option.Refused)
 }
 
+func readRedirects(r *Reader, e entry, req *request.Request) error {
+	return r.plain(option.One(&req.Follow, func(text string) (*bool, error) {
+		text = strings.ToLower(strings.TrimSpace(text))
+		if text != "follow" && text != "stop" {
+			return nil, errors.New("want follow or stop")
+		}
+		return new(text == "follow"), nil
+	}))(e)
+}
+
 func readPath(_ *Reader, e entry, req *request.Request) (err error) {
 	req.Path, err = e.text()
 	if request.HasScheme(req.Path.Value) {
@@ -76,10 +86,10 @@ func readHeaders(_ *Reader, mapping entry, req *request.Request) error {
 
 func readBody(_ *Reader, e entry, req *request.Request) error {
 	if e.value.Kind != yaml.ScalarNode {
-		return e.fail(errors.New("want text: put it in quotes, or use the key json for a structure"))
+		return e.fail(errors.New("want text: put it in quotes, or use the key json or form for a structure"))
 	}
 	body, err := e.text()
-	req.BodyText = &body
+	req.BodyText, req.Untyped = &body, true
 	return err
 }
 
@@ -90,6 +100,27 @@ func readJSONBody(_ *Reader, e entry, req *request.Request) error {
 	body, err := e.json()
 	req.BodyText = &body
 	req.BodyType = "application/json"
+	return err
+}
+
+// readForm sends a list as one field for each item. Variables and values are escaped when they are filled in.
+func readForm(_ *Reader, mapping entry, req *request.Request) error {
+	if mapping.value.Kind != yaml.MappingNode {
+		return mapping.fail(errors.New("want fields with values, each as 'name: value'; encoded text goes in body"))
+	}
+	entries, err := mapping.entries(exactKey)
+	var pairs []string
+	for _, e := range entries {
+		for _, item := range e.items() {
+			value, err := item.text()
+			if err != nil {
+				return err
+			}
+			pairs = append(pairs, template.FormEncode(e.key)+"="+template.FormEncode(value.Value))
+		}
+	}
+	req.BodyText = &template.Text{Value: strings.Join(pairs, "&"), Line: mapping.line}
+	req.BodyType = template.FormType
 	return err
 }
 

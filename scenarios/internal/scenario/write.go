@@ -135,6 +135,10 @@ func writeBody(r request.Request) *yaml.Node {
 
 func writeBodyFile(r request.Request) *yaml.Node { return onlyIf(r.BodyFile != "", quoted(r.BodyFile)) }
 
+func writeRedirects(r request.Request) *yaml.Node {
+	return onlyIf(r.Follow != nil && *r.Follow, quoted("follow"))
+}
+
 // writeExpect writes only the statuses.
 func writeExpect(r request.Request) *yaml.Node {
 	expect := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}

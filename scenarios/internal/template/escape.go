@@ -110,12 +110,37 @@ func QuoteJSON(value string) string {
 // FormType is the Content-Type of a form.
 const FormType = "application/x-www-form-urlencoded"
 
+// FormEncode encodes a form's name or value as it was written, and leaves its variables and values to be filled in.
+func FormEncode(text string) string {
+	var b strings.Builder
+	done := 0
+	for start, end := range markers(text) {
+		b.WriteString(url.QueryEscape(text[done:start]))
+		switch found := text[start:end]; {
+		case found == "$${":
+			b.WriteString(url.QueryEscape("${"))
+		case found == "{{{{":
+			b.WriteString(url.QueryEscape("{{"))
+		default:
+			if m := variable.FindStringSubmatch(found); m != nil && m[2] != "" { // a default is filled in as it is
+				found = "${" + m[1] + ":-" + url.QueryEscape(m[2][len(":-"):]) + "}"
+			}
+			b.WriteString(found)
+		}
+		done = end
+	}
+	return b.String() + url.QueryEscape(text[done:])
+}
+
 var looksLikeJSON = regexp.MustCompile(`^\s*(\[|\{\s*")`)
+
+// LooksLikeJSON goes by how a body begins.
+func LooksLikeJSON(body string) bool { return looksLikeJSON.MatchString(body) }
 
 // InBody goes by the body's type, or by its looks if it declares none.
 func InBody(contentType, body string) Place {
 	switch {
-	case strings.Contains(contentType, "json"), contentType == "" && looksLikeJSON.MatchString(body):
+	case strings.Contains(contentType, "json"), contentType == "" && LooksLikeJSON(body):
 		return InJSON()
 	case strings.HasPrefix(contentType, FormType):
 		return InTarget

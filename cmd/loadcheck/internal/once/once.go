@@ -44,6 +44,8 @@ func Run(ctx context.Context, plan loadcheck.Plan) (string, result.Verdict, erro
 	if summary != nil {
 		result = page.verdict(summary, exchanges)
 		page.suggestions(suggest(plan.Load, exchanges, page.redact))
+	} else {
+		page.suggestions(failedLogin(exchanges))
 	}
 	return page.String(), result, err
 }

@@ -70,6 +70,8 @@ func outcome(x loadgen.Exchange) string {
 	switch {
 	case isAbsent && (x.Purpose == loadgen.ForReadBack || x.Purpose == loadgen.ForControl):
 		return "no such write"
+	case x.Followed:
+		return "followed"
 	case r.Outcome == history.Unsent:
 		return "NOT SENT: " + r.Detail
 	case r.Outcome.Failed():

@@ -33,6 +33,7 @@ type detector func(answer) suggestion
 // topics has, for each thing that a run can prove, the ways to notice that it
 // could. The first way that finds something speaks for its topic.
 var topics = [][]detector{
+	{loginPage, bearerChallenge, redirect},
 	{knownVersion, versionInHeader, versionInJSON, versionInPage},
 	{pageAssets},
 	{sessionCookie},
@@ -44,7 +45,7 @@ func suggest(load loadgen.Config, exchanges []loadgen.Exchange, redact redactor)
 	pollFailed := slices.ContainsFunc(exchanges, isFailedPoll)
 	var answers []answer
 	for _, x := range exchanges {
-		if x.Record.Class != "" && x.Record.Status != 0 && x.Purpose != loadgen.ForComparison {
+		if x.Record.Class != "" && x.Record.Status != 0 && x.Purpose != loadgen.ForComparison && !x.Followed {
 			answers = append(answers, answer{x, &load, pollFailed})
 		}
 	}

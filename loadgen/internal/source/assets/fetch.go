@@ -167,7 +167,7 @@ func (w *Watcher) fetch(ctx context.Context, a *asset) result {
 		if !w.mayFetch(Origin(u), pageURL) {
 			return result{elsewhere: true}
 		}
-		request := assetRequest(u, page, pageURL)
+		request := assetRequest(u, page)
 		request.KeepBody = a.integrity != ""
 		resp := w.engine.Do(ctx, request)
 		if !resp.IsRedirect() {
@@ -178,14 +178,14 @@ func (w *Watcher) fetch(ctx context.Context, a *asset) result {
 	return result{broken: fmt.Sprintf("more than %d redirects", maxRedirects)}
 }
 
-// assetRequest has the page's headers and credentials only on the page's origin.
+// assetRequest has the page's headers and credentials only on the origin that was asked for the page.
 // It goes on a new connection, so that it may reach any replica.
-func assetRequest(u *url.URL, page source.Request, pageURL *url.URL) source.Request {
+func assetRequest(u *url.URL, page source.Request) source.Request {
 	request := source.Get(u)
 	request.Purpose, request.Fresh = source.Asset, true
 	request.Header, request.Secrets = http.Header{}, page.Secrets
-	if Origin(u) == Origin(pageURL) {
-		request.Origin.User = pageURL.User
+	if Origin(u) == Origin(page.Origin) {
+		request.Origin.User = page.Origin.User
 		for name, values := range page.Header {
 			if !isOnlyForThePage(strings.ToLower(name)) {
 				request.Header[name] = values

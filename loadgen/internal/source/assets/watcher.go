@@ -98,8 +98,9 @@ func (w *Watcher) FindAssets(x *users.Exchange) {
 	if resp.Outcome != history.OK || resp.Status/100 != 2 || !isHTML(resp.Header) {
 		return
 	}
-	pageURL := x.Request.URL()
-	name, hash := Origin(pageURL)+pageURL.Path, xxhash.Sum64(resp.Body)
+	// A page that redirects keeps its name, even if each version is somewhere else.
+	asked, pageURL := x.Request.URL(), x.PageURL()
+	name, hash := Origin(asked)+asked.Path, xxhash.Sum64(resp.Body)
 	if !w.notePage(name, hash, resp.BodyMissing) {
 		return
 	}

@@ -65,7 +65,12 @@ func AddCookies(request *source.Request, pairs []string) {
 
 // KeepCookies is the Hook that stores the cookies that a response sets, and adds them to its Secrets.
 func KeepCookies(x *Exchange) {
-	s, resp := x.Session, x.Response
+	if x.Request.Chain == nil { // which keeps those of each hop
+		x.Session.keepCookies(x.Request, x.Response)
+	}
+}
+
+func (s *Session) keepCookies(request source.Request, resp *source.Response) {
 	lines := resp.Header.Values("Set-Cookie")
 	if len(lines) == 0 {
 		return
@@ -84,7 +89,7 @@ func KeepCookies(x *Exchange) {
 		}
 		s.noteExpiry("cookie "+cookie.Name, clock.sent, cookieExpiry(cookie, clock))
 	}
-	s.jar.SetCookies(cookieURL(x.Request), cookies)
+	s.jar.SetCookies(cookieURL(request), cookies)
 }
 
 // parseSetCookie takes any name and value as they are, as browsers do. net/http would drop sid={"u":"x"} or app:sess=x.

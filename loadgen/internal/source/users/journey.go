@@ -88,7 +88,18 @@ func (j *Journey) Build(request source.Request, turn source.Turn) source.Request
 	if !j.NoCookies {
 		AddCookies(&request, cookies)
 	}
+	if request.FollowRedirects {
+		request.Chain = j.newChain(cookies)
+	}
 	return request
+}
+
+// newChain takes the session's cookies for the first hop.
+func (j *Journey) newChain(cookies []string) *chain {
+	if j.NoCookies {
+		return &chain{session: j.Session, cookies: newSession(nil)}
+	}
+	return &chain{session: j.Session, cookies: j.Session, fromJar: cookies}
 }
 
 // Lookup finds a value among the journey's captures, or else among its login's.

@@ -72,7 +72,11 @@ func (s *Session) takeLoginStep(ctx context.Context, step *Step) *source.Respons
 		request.Endpoint = "login" // it is compared with earlier logins, by its method and path
 		request.Fresh = true       // a kept connection may be closed just as it is used
 		pool.loginPaths.add(request.URL().Path)
-		return pool.engine.Do(ctx, request)
+		resp := pool.engine.Do(ctx, request)
+		if isFirst := s.Latest().user == nil; isFirst && resp.Outcome == history.OK {
+			pool.noteLoginStep(step, request, resp)
+		}
+		return resp
 	})
 	clock := clockOf(resp)
 	for _, c := range step.Captures {

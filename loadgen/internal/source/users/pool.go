@@ -30,6 +30,7 @@ type Pool struct {
 	engine     source.Engine
 	loginSlots chan struct{}
 	loginPaths nameSet
+	loginPages loginPages
 	worked     nameSet // the classes that have worked for any user
 	loadEnded  atomic.Bool
 	// loggedOutStatus is what the probe got without the login, if it was rejected.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -50,10 +51,15 @@ func (p *probe) follow(ctx context.Context, steps []Step) (neededBy string) {
 		}
 		p.budget--
 		probing := &Step{Request: request, Captures: step.Captures, Hooks: []Hook{KeepCookies, CaptureValues}}
+		var hops []*url.URL
 		resp := visitor.Send(probing, source.Turn{ID: request.ID}, func(request source.Request) *source.Response {
-			return p.engine.Do(ctx, request)
+			resp := p.engine.Do(ctx, request)
+			hops = redirectsOf(request)
+			return resp
 		})
 		switch {
+		case p.ledToLogin(ctx, step, visitor, hops):
+			return step.Class
 		case p.rejects(request, resp):
 			p.loggedOutStatus = resp.Status
 			return step.Class

@@ -174,7 +174,7 @@ func (p *Pool) rejects(request source.Request, resp *source.Response) bool {
 	case resp.Status == http.StatusForbidden:
 		return unexpected
 	case resp.IsRedirect():
-		return unexpected || p.leadsToLogin(request, resp.Header.Get("Location"))
+		return unexpected && resp.Reason == history.Status || p.leadsToLogin(request, resp.Header.Get("Location"))
 	default:
 		return false
 	}
@@ -183,7 +183,7 @@ func (p *Pool) rejects(request source.Request, resp *source.Response) bool {
 // meansLoggedOut reports whether a response that rejects a user says that the
 // user is unknown, rather than known and not allowed.
 func (p *Pool) meansLoggedOut(request source.Request, resp *source.Response) bool {
-	return resp.Status == http.StatusUnauthorized || resp.Status == p.loggedOutStatus ||
+	return resp.Status == http.StatusUnauthorized || resp.Status == p.loggedOutStatus || resp.ToLogin ||
 		resp.IsRedirect() && p.leadsToLogin(request, resp.Header.Get("Location"))
 }
 

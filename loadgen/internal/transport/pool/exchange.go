@@ -25,6 +25,8 @@ type Exchange struct {
 	Expect   *validate.Expect
 	Endpoint string // as in validate.Request
 	Start    time.Duration
+	// Spent is how much of the timeout went on the redirects that led to this request.
+	Spent time.Duration
 	// Varies says that the request may hold credentials that only it has, such
 	// as a token from a data file.
 	Varies bool
@@ -123,8 +125,10 @@ func (p *shared) dial(x *Exchange, trace *httptrace.ClientTrace) *dial.Conn {
 }
 
 func (p *shared) deadline(x *Exchange) time.Time {
-	return p.settings.Origin.Add(x.Start + p.settings.Timeout)
+	return p.settings.Origin.Add(p.timeUp(x))
 }
+
+func (p *shared) timeUp(x *Exchange) time.Duration { return x.Start + p.settings.Timeout - x.Spent }
 
 // addExcess notes bytes past a judged response's end. Of the other failures,
 // only a wrong status outranks that.

@@ -80,7 +80,7 @@ func (c *http1Conn) run() {
 	c.offer, c.finishWrite = c.returnToPool, c.writeRest
 	c.idleLimit = c.pool.settings.IdleTimeout
 
-	c.setDeadline(c.x.Start + c.pool.settings.Timeout)
+	c.setDeadline(c.pool.timeUp(&c.x))
 	c.writing.Lock()
 	c.compose(httptrace.GotConnInfo{Conn: c.conn.Conn}, c.pool.now())
 	c.write()
@@ -95,7 +95,7 @@ func (c *http1Conn) run() {
 // compose prepares the bytes of x. It runs before the reader can touch x.
 func (c *http1Conn) compose(info httptrace.GotConnInfo, now time.Duration) {
 	c.trace.GotConn(info)
-	c.writeDeadline = c.x.Start + c.pool.settings.Timeout
+	c.writeDeadline = c.pool.timeUp(&c.x)
 	c.out = c.x.Request.AppendHead(c.out[:0], c.x.ID, c.x.Mode == history.Fresh)
 	c.body = c.x.Request.Body
 	c.x.use(c.conn, now)
@@ -190,7 +190,7 @@ func (c *http1Conn) receive(err error) bool {
 			excess = 0
 		}
 		p.emitWhole(x, check, int64(excess))
-		p.owner.Release()
+		p.release(x.Reply)
 		return false
 	}
 	c.becomeIdle(reusable, check, resp.IdleLimit)

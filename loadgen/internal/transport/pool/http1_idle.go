@@ -43,7 +43,7 @@ func (c *http1Conn) becomeIdle(reusable bool, check *slowCheck, announced time.D
 	c.mu.Unlock()
 	switch {
 	case !reusable:
-		p.owner.Release()
+		p.release(c.x.Reply)
 	case p.settings.Busy && c.conn.Plain():
 		// A connection this busy has no idle time in which to miss a close.
 		c.conn.Socket.Prompt(c.offer)
@@ -53,11 +53,12 @@ func (c *http1Conn) becomeIdle(reusable bool, check *slowCheck, announced time.D
 }
 
 func (c *http1Conn) returnToPool() {
+	reply := c.x.Reply // once it is in the pool, the connection may have another exchange
 	c.pool.put(c)
 	if c.trace.PutIdleConn != nil {
 		c.trace.PutIdleConn(nil)
 	}
-	c.pool.owner.Release()
+	c.pool.release(reply)
 }
 
 // claim gives an exchange to a connection just taken from the pool, unless the

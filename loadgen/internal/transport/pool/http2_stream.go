@@ -96,7 +96,7 @@ func (s *http2Stream) End(err error) {
 		x.Read = length
 		p.emitWhole(x, s.receiver.complete(framing), excess)
 	}
-	p.owner.Release()
+	p.release(x.Reply)
 	p.streams.Put(s)
 }
 

@@ -20,7 +20,7 @@ func (p *shared) pausedDuring(x *Exchange, now time.Duration) time.Duration {
 
 // extendedDeadline is when x times out: its timeout does not run while we do not.
 func (p *shared) extendedDeadline(x *Exchange, now time.Duration) time.Duration {
-	return x.Start + p.settings.Timeout + p.pausedDuring(x, now)
+	return p.timeUp(x) + p.pausedDuring(x, now)
 }
 
 // noteEnd takes the time at which an exchange ended.
@@ -47,7 +47,7 @@ func (p *shared) discountOwnDelays(x *Exchange) {
 }
 
 func (p *shared) pauseHidesOutcome(x *Exchange) bool {
-	took := x.Due + x.Latency - x.Start
+	took := x.Due + x.Latency - x.Start + x.Spent
 	switch {
 	case x.Reason == history.Timeout:
 		// Connecting and uploading keep to the first deadline.

@@ -18,7 +18,8 @@ import (
 // Owner hears what becomes of a Pool's exchanges. Its methods are called from
 // many goroutines, and must not block.
 type Owner interface {
-	// Release is called once for each exchange, when it is no longer in flight.
+	// Release is called once for each exchange, when it is no longer in flight,
+	// unless its Reply has Released.
 	Release()
 	// Emit is called once for each exchange without a Reply, when its record is
 	// final. That may be before or after Release.
@@ -89,6 +90,9 @@ func (p *Pool) Send(x *Exchange) (foundNone bool) {
 // Wait waits for the pool's goroutines, which return once its context has ended.
 func (p *Pool) Wait() { p.workers.running.Wait() }
 
+// Now returns the time on the clock of the pool's exchanges.
+func (p *Pool) Now() time.Duration { return p.now() }
+
 func (p *shared) now() time.Duration {
 	return time.Since(p.settings.Origin).Truncate(time.Microsecond)
 }
@@ -116,6 +120,15 @@ func (p *shared) emit(x *Exchange) {
 // finish ends an exchange whose record is final.
 func (p *shared) finish(x *Exchange) {
 	p.emit(x)
+	p.release(x.Reply)
+}
+
+// release says that an exchange is no longer in flight. The reply may be nil.
+func (p *shared) release(reply *Reply) {
+	if reply != nil && reply.Released != nil {
+		close(reply.Released)
+		return
+	}
 	p.owner.Release()
 }
 

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -19,17 +20,24 @@ const recordsWithServer = 8
 type Reply struct {
 	source.Response
 	// Done is closed when the Response is complete.
-	Done    chan struct{}
-	request *source.Request
+	Done chan struct{}
+	// Released is set if the request has a Chain, whose hops share one slot. It is closed in place of the Owner's
+	// Release, once the connection is free for the next hop.
+	Released chan struct{}
+	request  *source.Request
 }
 
 // NewReply returns an empty Reply to a source's request.
 func NewReply(request *source.Request) *Reply {
-	return &Reply{
+	reply := &Reply{
 		Response: source.Response{Header: http.Header{}, Secrets: slices.Clip(request.Secrets)},
 		Done:     make(chan struct{}),
 		request:  request,
 	}
+	if request.Chain != nil {
+		reply.Released = make(chan struct{})
+	}
+	return reply
 }
 
 // receiver takes in one response after another, in either protocol. It passes
@@ -57,6 +65,7 @@ func (r *receiver) begin(x *Exchange) {
 	if x.Reply != nil {
 		asked := x.Reply.request
 		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.Purpose == source.VersionPoll
+		request.Variant = cmp.Or(asked.FirstTarget, request.Variant)
 		r.deferred = asked.Translate != nil
 	}
 	if r.inspector == nil {
@@ -217,6 +226,11 @@ func (p *shared) judge(x *Exchange, inspector *validate.Inspector) {
 
 // finish translates the response if that was asked for, checks it, and keeps its body.
 func (r *Reply) finish(x *Exchange, inspector *validate.Inspector) validate.Result {
+	if r.request.Follows(x.Status, r.Header) { // the checks are for the answer to which it leads
+		result := inspector.Abandon()
+		result.Outcome = history.OK
+		return result
+	}
 	if r.request.Translate != nil && !r.BodyMissing {
 		r.Status = x.Status
 		r.request.Translate(&r.Response)
