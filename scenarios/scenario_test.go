@@ -40,7 +40,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 		"./deploy.sh testdata 20s 5m0s 1m0s\n")
 	equal(t, "fixed requests", describe(slices.Delete(slices.Clone(cfg.Requests), 1, 2)...),
 		`https://api.example.com/v2/ Authorization: Bearer t
-POST https://api.example.com/v2 Authorization: Bearer t hello
+POST https://api.example.com/v2 Authorization: Bearer t Content-Type: application/x-www-form-urlencoded hello
 POST https://api.example.com/v2 Authorization: Bearer t user ann bob
 POST https://api.example.com/v2 Authorization: Bearer t user ann bob`)
 	first, buy := cfg.Requests[0], cfg.Requests[1]

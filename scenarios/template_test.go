@@ -36,6 +36,8 @@ requests:
   - {body: '{"note\"": "\\", "a": HOLE}'}
   - {body: "a=HOLE&b=1", headers: {Content-Type: application/x-www-form-urlencoded}}
   - {body: "<a>HOLE</a>", headers: {Content-Type: text/xml}}
+  - {body: "a=HOLE&b=1"}
+  - {form: {"a &": ["1 + 1=HOLE", "${UNSET:-50% & more}", "$${V} {{{{id}}"]}}
 `, "HOLE", []string{"${V}", "{{data.v}}"}[i%2])}}.config(t).Requests
 		for i, r := range requests {
 			if r.Vary != nil {
@@ -57,8 +59,12 @@ requests:
 		_ = json.Unmarshal(requests[1].Body, &bare)
 		form, _ := url.ParseQuery(string(requests[2].Body))
 		_ = xml.Unmarshal(requests[3].Body, &inXML)
+		untyped, _ := url.ParseQuery(string(requests[4].Body))
+		fields, _ := url.ParseQuery(string(requests[5].Body))
+		equal(t, "a form's fields", strings.Join(fields["a &"], "\n"), "1 + 1="+value+"\n50% & more\n${V} {{id}}")
 		for place, got := range map[string]string{
-			"password": password, "base": inBase, "path": inPath, "base query": u.Query().Get("k"), "query": u.Query().Get("q"),
+			"a body with no type": untyped.Get("a"),
+			"password":            password, "base": inBase, "path": inPath, "base query": u.Query().Get("k"), "query": u.Query().Get("q"),
 			"header": requests[0].Header.Get("A"), "JSON string": quoted.A, "JSON value": bare.A, "form": form.Get("a"),
 			"XML": inXML,
 		} {

@@ -68,7 +68,8 @@ func TestLoginsJourneysAndWrites(t *testing.T) {
 	pay := checkout.Steps[1]
 
 	equal(t, "users", fmt.Sprint(cfg.Users.Count, cfg.Users.Relogin), "2 10m0s")
-	equal(t, "before the capture", sent(login[0].Request, turn), "POST http://h/login X-Run: 1 bobby")
+	equal(t, "before the capture", sent(login[0].Request, turn),
+		"POST http://h/login Content-Type: application/x-www-form-urlencoded X-Run: 1 bobby")
 	equal(t, "after it", sent(login[1].Request, turn), "http://h/hello Authorization: Bearer T X-Run: 1")
 	equal(t, "the login has the load's expectations", !login[0].Expect.Status.IsZero(), false)
 	equal(t, "the user's own row", sent(cfg.Requests[0], turn),

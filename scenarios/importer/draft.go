@@ -185,6 +185,9 @@ func (d *draft) add(c *call) {
 			delete(c.Header, name)
 		}
 	}
+	if _, hasType := c.Header.Get("Content-Type"); !hasType && c.BodyText != nil && c.BodyFile == "" {
+		c.Header["Content-Type"] = nil // or the body would be sent as a form
+	}
 	d.calls = append(d.calls, c)
 }
 

@@ -106,7 +106,7 @@ func TestCurlAsPeopleWriteIt(t *testing.T) {
 		{`curl a.test/sign-out`, "GET http://a.test/sign-out", "seems to log out"},
 		{`curl "$URL"`, "GET http://url/", ""},
 		{`curl -L --retry 3 a.test`, "GET http://a.test/", "--retry cannot be honoured"},
-		{`curl -sSLo out a.test`, "GET http://a.test/", "follows no redirect"},
+		{`curl -sSo out --location-trusted a.test`, "GET http://a.test/", "became redirects: follow"},
 		{`curl a.test/?a=1&b=2`, "GET http://a.test/?a=1", "put the URL in quotes"},
 		{"curl a.test/1; curl b.test; curl a.test/1", "GET http://a.test/1", "1 request: to http://b.test"},
 		{

@@ -40,7 +40,10 @@ func (c *Compiler) Login(steps []Request) ([]loadgen.Step, error) {
 	var compiled []loadgen.Step
 	captures := scope{}.within(steps)
 	for _, step := range steps {
-		defaults := Request{Header: captures.withoutLater(c.Defaults.Header), Data: c.Defaults.Data, Follow: c.Defaults.Follow}
+		defaults := Request{Data: c.Defaults.Data, Follow: c.Defaults.Follow}
+		if !step.Elsewhere {
+			defaults.Header = captures.withoutLater(c.Defaults.Header)
+		}
 		p, err := c.parse(step.Under(defaults), captures)
 		if err != nil {
 			return nil, err

@@ -36,7 +36,11 @@ type parsed struct {
 // applied.
 func (c *Compiler) parse(r Request, captures scope) (*parsed, error) {
 	r.Base = cmp.Or(r.Base, c.Base)
-	r = c.CommonFlags(r)
+	if flagged := c.CommonFlags(r); r.Elsewhere {
+		r.Follow = flagged.Follow
+	} else {
+		r = flagged
+	}
 	if strings.HasPrefix(r.Base.Scheme, "grpc") {
 		r.BodyType = "application/json" // the engine turns it into the method's message
 	}

@@ -21,10 +21,12 @@ type Request struct {
 	Name   string // its class
 	Weight int
 	Method string
-	Base   *url.URL      // Path goes under it; nil for the run's URL
-	Path   template.Text // with the query
-	Header Headers
-	Expect validate.Expect
+	Base   *url.URL // Path goes under it; nil for the run's URL
+	// Elsewhere says that Base is another service, which gets none of the run's headers or credentials.
+	Elsewhere bool
+	Path      template.Text // with the query
+	Header    Headers
+	Expect    validate.Expect
 	// Follow says whether redirects are followed. It is nil if that was not said.
 	Follow *bool
 

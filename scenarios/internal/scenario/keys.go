@@ -51,6 +51,7 @@ func requestKeys() []requestKey {
 		{name: "weight", in: inRequest | inJourney, read: readWeight, write: writeWeight},
 		{name: "after", in: inStep | inLogin, read: readAfter},
 		{name: "method", in: inMessage &^ inStream, read: readMethod, write: writeMethod},
+		{name: "url", in: inLogin, read: readLoginURL},
 		{name: "path", in: inMessage, read: readPath, write: writePath},
 		{name: "headers", in: everywhere, read: readHeaders, write: writeHeaders},
 		{name: "body", in: inMessage, isBody: true, read: readBody, write: writeBody},

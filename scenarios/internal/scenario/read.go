@@ -51,6 +51,12 @@ func readRedirects(r *Reader, e entry, req *request.Request) error {
 	}))(e)
 }
 
+// readLoginURL is for a step that goes to another service, such as a token endpoint.
+func readLoginURL(r *Reader, e entry, req *request.Request) error {
+	req.Elsewhere = true
+	return r.readValue(option.One(&req.Base, request.ParseURL), e, option.InURL)
+}
+
 func readPath(_ *Reader, e entry, req *request.Request) (err error) {
 	req.Path, err = e.text()
 	if request.HasScheme(req.Path.Value) {
