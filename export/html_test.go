@@ -135,6 +135,11 @@ func TestComparisonPageDraws(t *testing.T) {
 	if drawn := page.Drawn(); len(drawn) != 4 || drawn[0] != 4 || drawn[1] != 2 || slices.Contains(drawn, 0) {
 		t.Errorf("the charts drew %v marks", drawn)
 	}
+	for _, want := range []string{"worse than the margin allows, in 2 of 6 figures", `"regression" is clearly worse`} {
+		if !strings.Contains(page.Texts("body")[0], want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
 	if page.Texts("h1")[0] != "FAIL" || len(page.Texts("img")) > 0 {
 		t.Errorf("the page says %q", page.Texts("header"))
 	}
@@ -196,4 +201,28 @@ func BenchmarkPageOfTenMillion(b *testing.B) {
 		size = len(htmlOf(b, summary, plot))
 	}
 	b.ReportMetric(float64(size)/1000, "kB")
+}
+
+func TestTheTopOfAFailedPageHasClockTimesAndEachHarm(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Recreate()
+	run.Print(19900*time.Millisecond, 0, "stopping")
+	for i := 600; i < 604; i++ {
+		reporttest.Refuse(&run.Records[i], 502)
+	}
+	summary, plot := run.Analyze(t)
+	summary.Journeys = &result.Journeys{Started: 13, Completed: 10, Broken: 2}
+	page := reporttest.Parse(t, htmlOf(t, summary, plot))
+	top := strings.Join(slices.Concat(page.Texts("header"), page.Texts("dl")), "")
+	for _, want := range []string{
+		"The deploy began at 2026-03-01T12:00:20.250Z, and the first trouble is dated 12:00:20.251Z",
+		"from +0.00 s (12:00:20.251Z)", "Journeys broken2of 13",
+	} {
+		if !strings.Contains(top, want) {
+			t.Errorf("want %q in %s", want, top)
+		}
+	}
+	if story := page.Texts("ol")[0]; strings.Count(story, "stopping") != 1 {
+		t.Errorf("the line is not quoted once in %s", story)
+	}
 }

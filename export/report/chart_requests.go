@@ -31,6 +31,10 @@ func RequestChart(s *result.Summary, plot *Plot) (chart.Chart, bool) {
 		Chart: timeChart(s, chart.Requests, "Every request, by time and latency"),
 		clock: clock{s},
 		tips:  map[string]int{},
+		cuts:  map[result.Cut]bool{},
+	}
+	for _, cut := range s.Cuts {
+		p.cuts[cut] = true
 	}
 	p.Lanes, p.Rules = lanes(s), classRules(s)
 	if int64(len(dots)) < s.Counts.Scheduled {
@@ -73,6 +77,7 @@ type requestPicture struct {
 	chart.Chart
 	clock clock
 	tips  map[string]int // positions in Labels
+	cuts  map[result.Cut]bool
 }
 
 func (p *requestPicture) addDots(dots []Dot) {
@@ -118,17 +123,13 @@ func failedAt(dot Dot) result.Millis {
 	return result.Millis(dot.Due + dot.Latency)
 }
 
-// drawnAt places a request at its due time, unless it was cut off in flight: it
-// failed, and no outage had begun when it was due.
-func drawnAt(s *result.Summary, dot Dot) result.Millis {
-	due := result.Millis(dot.Due)
-	if !dot.Outcome.Failed() {
-		return due
+// drawnAt dates a request as the outages do, so that each has the marks that its label counts.
+func (p *requestPicture) drawnAt(dot Dot) result.Millis {
+	due, end := result.Millis(dot.Due), result.Millis(dot.Due+dot.Latency)
+	if p.cuts[result.Cut{Due: due, End: end, Outcome: dot.Outcome}] {
+		return end
 	}
-	if slices.ContainsFunc(s.Outages, func(o result.Outage) bool { return o.Start <= due && due <= o.End }) {
-		return due
-	}
-	return failedAt(dot)
+	return due
 }
 
 // seriesOf gives an outcome's commonest kind a series, and all its others a second.
@@ -173,7 +174,7 @@ func (p *requestPicture) addRing(series string, style chart.Style, dot Dot) {
 }
 
 func (p *requestPicture) add(series string, style chart.Style, kind string, dot Dot) {
-	at := drawnAt(p.clock.Summary, dot)
+	at := p.drawnAt(dot)
 	tip := p.tip(dot.Class+": "+kind, series)
 	point := []float64{p.clock.seconds(at), chartMillis(dot.Latency), float64(dot.Count), float64(tip)}
 	if style != outcomeStyle(history.OK) {

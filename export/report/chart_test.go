@@ -92,3 +92,30 @@ func TestARollbackBreaksTheVersionsBar(t *testing.T) {
 		t.Errorf("the tiles are %v", tiles)
 	}
 }
+
+func TestEachOutageHasTheMarksThatItsLabelCounts(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	for _, i := range []int{400, 401, 408, 410, 411, 450, 451} { // one outage from 20 s, and another from 22.5 s
+		reporttest.Refuse(&run.Records[i], 502)
+	}
+	cut := &run.Records[409] // a slow one, which was due in the first and cut in the second
+	reporttest.Drop(cut, history.Reset, history.InFlight)
+	cut.Latency = 22510*time.Millisecond - cut.Due
+	s, plot := run.Analyze(t)
+	if len(s.Outages) != 2 || s.Outages[1].Failed != 3 {
+		t.Fatalf("the outages are %+v", s.Outages)
+	}
+	for _, picture := range blocksOf[report.Charts](report.Run(s, plot), report.Page)[0] {
+		failed := map[int]int64{} // in each second
+		count := map[chart.Kind]int{chart.Requests: 2, chart.Counts: 1}[picture.Kind]
+		for _, series := range picture.Series[1:] {
+			for _, point := range series.Points {
+				failed[int(point[0])] += int64(point[count])
+			}
+		}
+		if failed[20] != s.Outages[0].Failed || failed[22] != s.Outages[1].Failed {
+			t.Errorf("%s has %d and %d", picture.Title, failed[20], failed[22])
+		}
+	}
+}

@@ -61,23 +61,23 @@ func outcomeChart(s *result.Summary) chart.Chart {
 	_, end := extent(s)
 	bins := overview(s)
 	for outcome := history.OK; outcome <= history.Unsent; outcome++ {
-		if countOf(s.Counts, outcome) == 0 {
+		if *countOf(&s.Counts, outcome) == 0 {
 			continue
 		}
 		for _, bin := range bins {
 			// The last bin may be cut short, and a sliver of one would give a wild rate.
 			width := min(bin.Width, max(end-bin.Start, bin.Width/4))
 			middle := clock{s}.seconds(result.Millis(bin.Start + bin.Width/2))
-			rate := float64(countOf(bin.Counts, outcome)) / width.Seconds()
+			rate := float64(*countOf(&bin.Counts, outcome)) / width.Seconds()
 			picture.Add(outcome.String(), outcomeStyle(outcome), middle, rate)
 		}
 	}
 	return picture
 }
 
-func countOf(c result.Counts, outcome history.Outcome) int64 {
-	return [...]int64{
-		history.OK: c.OK, history.HTTP: c.HTTP, history.Transport: c.Transport,
-		history.Invalid: c.Invalid, history.Unsent: c.Unsent,
+func countOf(c *result.Counts, outcome history.Outcome) *int64 {
+	return [...]*int64{
+		history.OK: &c.OK, history.HTTP: &c.HTTP, history.Transport: &c.Transport,
+		history.Invalid: &c.Invalid, history.Unsent: &c.Unsent,
 	}[outcome]
 }

@@ -76,6 +76,11 @@ func (c clock) both(at result.Millis) string {
 	return c.offset(at) + ifTrue(" ("+date+")", date != "")
 }
 
+// brief is like both, where the date is known from elsewhere.
+func (c clock) brief(at result.Millis) string {
+	return c.offset(at) + ifTrue(" ("+c.wall(at)+")", c.wall(at) != "")
+}
+
 // seconds places an instant on a chart's time axis.
 func (c clock) seconds(at result.Millis) float64 {
 	return float64(time.Duration(at-c.origin()).Microseconds()) / 1e6

@@ -20,14 +20,15 @@ func Comparison(c *compare.Comparison) *Report {
 		Title:    "loadcheck compare",
 		Subject:  c.New.Name + " compared with " + c.Old.Name,
 		Verdict:  Verdict(c.Verdict),
-		Reasons:  comparisonReasons(c),
+		Headline: comparisonHeadline(c),
+		Reasons:  c.Why,
 		Warnings: c.Warnings,
 		Footer:   "Made by loadcheck " + buildinfo.Version(),
 	}
 	r.Add(Section{
 		Title:  "What changed",
 		Note:   "The true change lies in the interval. An interval that holds zero is no clear difference.",
-		Blocks: []Block{from(Page, changeCharts(c)), changeTable(c)},
+		Blocks: []Block{from(Page, changeCharts(c)), changeTable(c), findingKey(c)},
 	}, Section{
 		Title:  "Latency",
 		Note:   "Each side's runs taken together." + chartLimitNote(len(c.Classes)),
@@ -63,22 +64,46 @@ func comparisonFacts(c *compare.Comparison) Facts {
 	}
 }
 
-// comparisonReasons returns the reasons for the verdict, for a pass too.
-func comparisonReasons(c *compare.Comparison) []string {
-	if c.Verdict != result.Pass {
-		return c.Why
-	}
-	found := map[compare.Finding]int{}
+// findings counts the figures with each finding.
+func findings(c *compare.Comparison) (found map[compare.Finding]int, figures int) {
+	found = map[compare.Finding]int{}
 	for _, class := range c.Classes {
 		for _, change := range class.Changes {
 			found[change.Finding]++
+			figures++
 		}
 	}
-	better, worse := found[compare.Better], found[compare.Worse]
-	if better+worse == 0 {
-		return []string{"no clear difference"}
+	return found, figures
+}
+
+func comparisonHeadline(c *compare.Comparison) string {
+	found, figures := findings(c)
+	of := func(f compare.Finding) string { return fmt.Sprint(found[f], " of ", figures, " figures") }
+	switch {
+	case c.Verdict == result.Fail:
+		return "The new runs are worse than the margin allows, in " + of(compare.Regression) + "."
+	case c.Verdict != result.Pass:
+		return "These runs cannot rule out a regression."
+	case found[compare.Worse] > 0:
+		return "No regression was shown: the new runs are worse in " + of(compare.Worse) +
+			", but perhaps within the margin."
+	case found[compare.Better] > 0:
+		return "The new runs are better in " + of(compare.Better) + ", and clearly worse in none."
+	default:
+		return "There is no clear difference between the old runs and the new."
 	}
-	return []string{fmt.Sprintf("no clear regression past the margin; %d better, %d worse", better, worse)}
+}
+
+// findingKey explains the findings in the table whose names are not enough.
+func findingKey(c *compare.Comparison) (key List) {
+	found, _ := findings(c)
+	if found[compare.Regression] > 0 {
+		key.Items = append(key.Items, quiet(`"regression" is clearly worse, by more than the margin. It fails.`))
+	}
+	if found[compare.Worse] > 0 {
+		key.Items = append(key.Items, quiet(`"worse" is clearly worse, but perhaps within the margin. It passes.`))
+	}
+	return key
 }
 
 // changeTable has a row for each figure of each class.

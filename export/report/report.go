@@ -19,6 +19,7 @@ import (
 type Report struct {
 	Title   string // the command that made it
 	Subject string // what was judged
+	When    string // by the wall clock, if that is known
 	Verdict Cell
 	// Headline says in plain words what happened, and Next what to do about it.
 	Headline string

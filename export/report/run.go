@@ -21,6 +21,7 @@ func Run(s *result.Summary, plot *Plot) *Report {
 	r := &Report{
 		Title:    "loadcheck",
 		Subject:  subject(s),
+		When:     when(s),
 		Verdict:  Verdict(s.Verdict),
 		Headline: s.Headline,
 		Next:     s.Next,
@@ -60,6 +61,20 @@ func subject(s *result.Summary) string {
 	load := s.Start.Load
 	load.Duration = time.Duration(s.Duration)
 	return Load(load)
+}
+
+// when dates the run or its deploy, and the first harm, so that a log can be searched for them.
+func when(s *result.Summary) string {
+	c := clock{s}
+	began := c.Time(c.origin()).String()
+	if began == "" {
+		return ""
+	}
+	text := "The " + cmp.Or(ifTrue("deploy", s.Deploy != nil), "run") + " began at " + began
+	if i := slices.IndexFunc(s.Story, func(e result.Event) bool { return eventTone(e) == Bad }); i >= 0 {
+		text += ", and the first trouble is dated " + c.wall(s.Story[i].At)
+	}
+	return text + "."
 }
 
 // Load describes a load in a few words.

@@ -151,13 +151,13 @@ func (l limits) fitStory(story Story) []Block {
 	return []Block{story}
 }
 
-// dropRepeatedOutput quotes a line again only if it is the last before some trouble.
+// dropRepeatedOutput quotes each line only beside the first moment that follows it.
 func dropRepeatedOutput(moments []Moment) {
 	quoted := map[Cell]bool{}
 	for i, moment := range moments {
 		moments[i].Output = nil
-		for j, line := range moment.Output {
-			if !quoted[line] || moment.Tone != Plain && j == len(moment.Output)-1 {
+		for _, line := range moment.Output {
+			if !quoted[line] {
 				moments[i].Output = append(moments[i].Output, line)
 			}
 			quoted[line] = true

@@ -24,11 +24,23 @@ func story(s *result.Summary) Story {
 			Output: excerpt(s, event.Output),
 		}
 		if event.Kind != result.EventDeploy && event.Kind != result.EventStability {
-			moment.Zoom = c.zoom(event.At, event.End)
+			moment.Zoom = c.zoom(firstMark(s, event), max(event.At, event.End))
 		}
 		story.Moments = append(story.Moments, moment)
 	}
 	return story
+}
+
+// firstMark returns where on the chart an event begins. Retried requests are drawn
+// when they were due, which is before they were restarted.
+func firstMark(s *result.Summary, event result.Event) result.Millis {
+	first := event.At
+	for _, suspect := range s.Retries.Suspects {
+		if event.Kind == result.EventRetry && suspect.Due+suspect.Latency >= event.At {
+			first = min(first, suspect.Due)
+		}
+	}
+	return first
 }
 
 func eventTone(event result.Event) Tone {

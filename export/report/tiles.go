@@ -51,7 +51,7 @@ func outageTile(s *result.Summary) Tile {
 	tile := Tile{
 		Label: "Outage",
 		Value: Cell{Text: (longest.End - longest.Start).String(), Tone: Bad},
-		Note:  "from " + clock{s}.offset(longest.Start),
+		Note:  "from " + clock{s}.brief(longest.Start),
 	}
 	if s.OutageCount > 1 {
 		tile.Label = "Longest of " + human.Plural(s.OutageCount, "outage")

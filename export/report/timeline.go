@@ -2,9 +2,11 @@ package report
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -23,23 +25,16 @@ func extent(s *result.Summary) (begin, end time.Duration) {
 	return begin, end
 }
 
-// overview returns the run's bins, with failures dated as outages are. Those that
-// were due before their outage began were cut off in flight, and move to its start.
+// overview returns the run's bins, with failures dated as outages are.
 func overview(s *result.Summary) []result.Bin {
 	bins := slices.Clone(s.Overview)
-	if int64(len(s.Outages)) < s.OutageCount {
-		return bins
+	count := func(at result.Millis, outcome history.Outcome) *int64 {
+		later := sort.Search(len(bins), func(i int) bool { return bins[i].Start > time.Duration(at) })
+		return countOf(&bins[max(later-1, 0)].Counts, outcome)
 	}
-	for i := range bins[:max(len(bins)-1, 0)] {
-		begin, end := result.Millis(bins[i].Start), result.Millis(bins[i].Start+bins[i].Width)
-		if slices.ContainsFunc(s.Outages, func(o result.Outage) bool { return o.Start < end && begin <= o.End }) {
-			continue
-		}
-		here, later := &bins[i].Counts, &bins[i+1].Counts
-		later.HTTP += here.HTTP
-		later.Transport += here.Transport
-		later.Invalid += here.Invalid
-		*here = result.Counts{OK: here.OK, Unsent: here.Unsent}
+	for _, cut := range s.Cuts {
+		*count(cut.Due, cut.Outcome)--
+		*count(cut.End, cut.Outcome)++
 	}
 	return bins
 }

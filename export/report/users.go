@@ -82,6 +82,9 @@ func userTiles(s *result.Summary) []Tile {
 	if s.Sessions != nil {
 		add("Sessions lost", s.Sessions.Lost, "among "+human.Plural(s.Sessions.Users, "user"))
 	}
+	if j := s.Journeys; j != nil {
+		add("Journeys broken", j.Broken, "of "+human.Count(j.Started))
+	}
 	if w := s.Writes; w != nil {
 		unknown := ifTrue("; "+human.Count(w.Unknown)+" unknown", w.Unknown > 0)
 		add("Writes lost", w.Lost, "of "+human.Count(w.Acknowledged)+unknown)

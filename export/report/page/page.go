@@ -10,6 +10,7 @@ import (
 	"html/template"
 	"io"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/export/report"
@@ -46,6 +47,8 @@ type view struct {
 func Write(w io.Writer, r *report.Report) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"text":  safetext.Line,
+		"code":  code,
+		"prose": prose,
 		"count": human.Count[int64],
 		"shape": func(block report.Block) string { return reflect.TypeOf(block).Name() },
 	}).Parse(layout)
@@ -69,6 +72,23 @@ func Write(w io.Writer, r *report.Report) error {
 		return err
 	}
 	return out.Flush()
+}
+
+// code keeps the tabs of a line, which a config that is copied from the page needs.
+func code(line string) string {
+	parts := strings.Split(line, "\t")
+	for i, part := range parts {
+		parts[i] = safetext.Line(part)
+	}
+	return strings.Join(parts, "\t")
+}
+
+var flagName = regexp.MustCompile(`\B--?[a-zA-Z][a-z0-9-]{0,30}`)
+
+// prose keeps each flag's name on one line, where a browser would break it at any hyphen.
+func prose(text string) template.HTML {
+	escaped := template.HTMLEscapeString(safetext.Line(text))
+	return template.HTML(flagName.ReplaceAllString(escaped, `<span class="flag">$0</span>`))
 }
 
 func hash(source string) string {

@@ -182,7 +182,7 @@ func TestComparison(t *testing.T) {
 	var out strings.Builder
 	_ = Comparison(&out, reporttest.Compare(t, reporttest.Clean(), reporttest.Recreate()))
 	wantInOrder(t, out.String(), "95% for all intervals", `fast errors 0% 6.67% \+\S+ pt to \+\S+ pt regression`,
-		"slow p50 3 s 3 s .* no clear difference", "FAIL: fast: errors rose")
+		"slow p50 3 s 3 s .* no clear difference", "FAIL: The new runs are worse", "fast: errors rose")
 
 	out.Reset()
 	_ = Comparison(&out, reporttest.Compare(t, reporttest.Tainted(), reporttest.Tainted()))

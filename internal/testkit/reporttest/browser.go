@@ -2,20 +2,16 @@ package reporttest
 
 import (
 	"bytes"
-	"context"
-	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/net/html"
 
-	"github.com/loadcheck/loadcheck/internal/testkit"
+	"github.com/loadcheck/loadcheck/internal/testkit/browser"
 )
 
 // Page is a parsed HTML document.
@@ -43,42 +39,17 @@ func Browse(t testing.TB, source []byte) Page {
 	return page
 }
 
-// Act is like Browse, but then runs a script of the test's own, which the page's
-// policy would forbid. Act returns what the script returns.
-func Act(t testing.TB, source []byte, script string) string {
-	t.Helper()
-	source = bytes.Replace(source, []byte("Content-Security-Policy"), []byte("No-Policy"), 1)
-	source = fmt.Appendf(source, `<script>
-		const result = (() => { %s })();
-		document.body.appendChild(document.createElement("output")).textContent = result;
-	</script>`, script)
-	return strings.Join(Browse(t, source).Texts("output"), "")
-}
-
 // Console is like Browse, but returns what the console said.
 func Console(t testing.TB, source []byte) (page Page, console []string) {
 	t.Helper()
-	chromium := testkit.Need(t, "chromium", "apt-get install chromium")
-	dir := t.TempDir()
-	file := filepath.Join(dir, "page.html")
+	file := filepath.Join(t.TempDir(), "page.html")
 	if err := os.WriteFile(file, source, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
-		"--window-size=1280,900",
-		"--user-data-dir=" + filepath.Join(dir, "profile"), "--enable-logging=stderr", "--dump-dom",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // Chromium does not start as root without it
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer cancel()
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(file)}
-	cmd := exec.CommandContext(ctx, chromium, append(args, address.String())...)
+	cmd := browser.Chromium.Command(t.Context(), t, "--enable-logging=stderr", "--dump-dom", address.String())
 	var log strings.Builder
-	cmd.Stderr, cmd.WaitDelay = &log, 10*time.Second
+	cmd.Stderr = &log
 	dom, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("chromium: %v\n%s", err, &log)

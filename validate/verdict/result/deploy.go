@@ -41,6 +41,13 @@ type Outage struct {
 	Output    *Excerpt `json:"output,omitempty"` // what commands printed just before it
 }
 
+// Cut is a request that was going as usual until it failed. Outages date it by
+// its end, and every other request by its due time.
+type Cut struct {
+	Due, End Millis
+	Outcome  history.Outcome
+}
+
 // Stall is a stretch in which requests succeeded, but were held far longer
 // than is usual for their class.
 type Stall struct {

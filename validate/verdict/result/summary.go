@@ -108,6 +108,8 @@ type Summary struct {
 	// long output it holds both ends, and the lines that stand beside a finding.
 	Output []Line `json:"output"`
 
+	// Cuts are the first 65,536 requests that were cut in flight.
+	Cuts []Cut `json:"-"`
 	// Overview is the whole run in at most 600 bins of whole seconds.
 	Overview []Bin `json:"-"`
 

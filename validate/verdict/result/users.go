@@ -14,6 +14,7 @@ type Sessions struct {
 type Journeys struct {
 	Started   int64 `json:"started"`
 	Completed int64 `json:"completed"` // every step was OK
+	Broken    int64 `json:"broken"`    // a step failed
 }
 
 // Writes says what reading the writes back found. A write is in at most one of

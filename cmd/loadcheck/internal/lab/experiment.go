@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
@@ -106,6 +108,22 @@ func (s setup) with(change setup) setup {
 		Deploy:        listOr(change.Deploy, s.Deploy),
 		ExpectVersion: cmp.Or(change.ExpectVersion, s.ExpectVersion),
 	}
+}
+
+// describeClient says what the load is made of, and how it connects.
+func (s setup) describeClient() string {
+	var requests []string
+	for _, r := range s.Mix {
+		requests = append(requests, cmp.Or(r.Method, http.MethodGet)+" "+r.Path)
+	}
+	connections := "uses both new and reused connections"
+	switch s.Conn {
+	case history.Fresh:
+		connections = "opens a connection for each request"
+	case history.Reuse, "":
+		connections = "reuses its connections"
+	}
+	return "sends " + human.List(requests) + ", and " + connections
 }
 
 func listOr[T any](list, otherwise []T) []T {

@@ -25,19 +25,6 @@ var outcomes = []struct {
 	{NotKnown, "proved nothing", report.Warn},
 }
 
-// rollout is one case of an experiment.
-type rollout struct {
-	res *Result
-	Row
-}
-
-func (r rollout) name(separator string) string {
-	if len(r.res.Rows) <= 1 && r.Case == onlyCase {
-		return r.res.Name
-	}
-	return r.res.Name + separator + r.Case
-}
-
 // WriteHTML writes a page: which rollouts lost nothing and which did, and then
 // each experiment's figures, files and steps.
 func WriteHTML(w io.Writer, r *Report) error {
@@ -72,18 +59,8 @@ func WriteHTML(w io.Writer, r *Report) error {
 func groupByOutcome(results *Report) map[Outcome][]rollout {
 	byOutcome := map[Outcome][]rollout{}
 	for _, res := range results.Results {
-		listed := map[string]bool{}
-		add := func(row Row) {
-			listed[row.Case] = true
-			byOutcome[row.Outcome] = append(byOutcome[row.Outcome], rollout{res, row})
-		}
-		for _, row := range res.Rows {
-			add(row)
-		}
-		for _, trial := range res.Trials {
-			if !listed[trial.Label()] {
-				add(Row{Case: trial.Label(), Title: res.Title, Outcome: NotKnown, Why: "every run had an error"})
-			}
+		for _, r := range rolloutsOf(res) {
+			byOutcome[r.outcome()] = append(byOutcome[r.outcome()], r)
 		}
 	}
 	return byOutcome
@@ -132,7 +109,7 @@ func outcomeSection(title string, tone report.Tone, rollouts []rollout) report.S
 	}}
 	for _, r := range rollouts {
 		table.Rows = append(table.Rows, []report.Cell{
-			{Text: r.name(", "), Link: anchor(r.res)}, {Text: r.Title}, {Text: r.Why, Tone: tone},
+			{Text: r.name(), Link: anchor(r.res)}, {Text: r.title()}, {Text: r.evidence(), Tone: tone},
 		})
 	}
 	return report.Section{Title: title, Blocks: []report.Block{table}}
@@ -151,9 +128,11 @@ func costCharts(rollouts []rollout) report.Charts {
 	} {
 		picture := chart.Chart{Kind: chart.Ranges, Title: harm.title}
 		for _, r := range rollouts {
-			if cell := measure(harm.figure, r.Trials); cell != nil && cell.Max > 0 {
-				spread := chart.Range{Value: cell.Median, Low: &cell.Min, High: &cell.Max}
-				picture.AddRange(r.name("\n"), "requests", chart.Worse, spread)
+			for _, row := range r.rows {
+				if cell := measure(harm.figure, row.Trials); cell != nil && cell.Max > 0 {
+					spread := chart.Range{Value: cell.Median, Low: &cell.Min, High: &cell.Max}
+					picture.AddRange(caseName(r.res, "\n", row.Case), "requests", chart.Worse, spread)
+				}
 			}
 		}
 		if len(picture.Labels) > 1 {
@@ -191,7 +170,7 @@ func experimentSection(res *Result) report.Section {
 	if res.PublishedNote != "" {
 		note += " Published: " + res.PublishedNote
 	}
-	blocks := []report.Block{res.conclusionList(), res.table("outcome", outcomeCell), res.errorList()}
+	blocks := []report.Block{res.conclusionList(), res.table("outcome", outcomeCell), clientList(res), res.errorList()}
 	blocks = append(blocks, recipeListings(res.Rows)...)
 	return report.Section{
 		Title: res.Name + ": " + res.Title, Label: res.Name, Anchor: anchor(res), Note: note,

@@ -83,3 +83,44 @@ func TestHarmThatWasExpectedIsNotGreen(t *testing.T) {
 		t.Error("the page does not show the harm")
 	}
 }
+
+func TestARolloutIsAsHarmfulAsItsWorstClient(t *testing.T) {
+	t.Parallel()
+	row := func(name, client, step string, outcome lab.Outcome) lab.Row {
+		return lab.Row{
+			Case: name, Client: client, Recipe: lab.Recipe{Steps: []string{step}}, Outcome: outcome,
+			Why: "why " + name, Trials: []*lab.Trial{trial(t, 1, reporttest.Clean())},
+		}
+	}
+	page := reporttest.Parse(t, write(t, &lab.Report{Results: []*lab.Result{{Name: "x", Rows: []lab.Row{
+		row("fresh", "connects anew", "reload", lab.LostNothing),
+		row("reuse", "reuses", "reload", lab.LostSomething),
+		row("drained", "reuses", "drain", lab.LostNothing),
+	}}}}))
+	sections := page.Texts("section")
+	if safe := sections[0]; !strings.Contains(safe, "x, drained") || strings.Contains(safe, "fresh") {
+		t.Errorf("what lost nothing: %s", safe)
+	}
+	const harm = "For a client that reuses (reuse): why reuse. Other clients lost nothing (fresh)."
+	if !strings.Contains(sections[1], harm) {
+		t.Errorf("what did harm: %s", sections[1])
+	}
+	if !strings.Contains(sections[2], "fresh is a client that connects anew") {
+		t.Errorf("the experiment: %s", sections[2])
+	}
+}
+
+func TestATotalStandsBelowOnlyWhatItCounts(t *testing.T) {
+	t.Parallel()
+	row := func(name string, rollback bool) lab.Row {
+		run := trial(t, 1, reporttest.Clean())
+		run.Rollback = rollback
+		return lab.Row{Case: name, Trials: []*lab.Trial{run}}
+	}
+	page := reporttest.Parse(t, write(t, &lab.Report{Results: []*lab.Result{{
+		Rows: []lab.Row{row("a", false), row("back", true), row("b", false)}, Total: lab.Row{Runs: 2},
+	}}}))
+	if got := strings.Join(strings.Fields(page.Texts("tbody")[1]), " "); got != "a b all 2 runs back" {
+		t.Errorf("the rows are %q", got)
+	}
+}

@@ -72,6 +72,7 @@ type Row struct {
 
 	Title  string   `json:"-"`
 	Recipe Recipe   `json:"-"`
+	Client string   `json:"-"` // how its load was sent
 	Trials []*Trial `json:"-"`
 }
 
@@ -146,10 +147,11 @@ func (r *Result) tally(e *Experiment, repeat int) {
 		runs := r.validTrials(c.Name, false)
 		deploys = append(deploys, runs...)
 		recipe, _ := e.recipe(c.Setup, c.Setup.Deploy) // it rendered when the file was read
-		r.addRow(runs, c.Expect, cmp.Or(c.Title, e.Title), recipe)
+		client := c.Setup.describeClient()
+		r.addRow(runs, c.Expect, cmp.Or(c.Title, e.Title), recipe, client)
 		if e.Rollback != nil {
 			recipe, _ = e.recipe(c.Setup, e.Rollback.Deploy)
-			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect, "Roll back after the failure", recipe)
+			r.addRow(r.validTrials(c.Name, true), e.Rollback.Expect, "Roll back after the failure", recipe, client)
 		}
 	}
 	r.Total = r.row("all runs", deploys)
@@ -177,13 +179,14 @@ func (r *Result) validTrials(name string, rollback bool) []*Trial {
 	})
 }
 
-func (r *Result) addRow(trials []*Trial, expect []condition, title string, recipe Recipe) {
+func (r *Result) addRow(trials []*Trial, expect []condition, title string, recipe Recipe, client string) {
 	if len(trials) == 0 {
 		return
 	}
 	row := r.row(trials[0].Label(), trials)
 	row.Title = title
 	row.Recipe = recipe
+	row.Client = client
 	incomplete := slices.ContainsFunc(r.Trials, func(t *Trial) bool { return t.Error != "" && t.Label() == row.Case })
 	row.Outcome, row.Why = judgeOutcome(trials, incomplete)
 	r.Rows = append(r.Rows, row)
@@ -250,8 +253,32 @@ func judgeOutcome(trials []*Trial, incomplete bool) (Outcome, string) {
 	if incomplete {
 		return NotKnown, "a run ended in an error"
 	}
-	return LostNothing, "none of " + human.Plural(total("requests", trials), "request") + " failed or ran twice"
+	return LostNothing, describeKept(trials)
 }
+
+// describeKept names all that the runs put at risk, and did not lose.
+func describeKept(trials []*Trial) string {
+	var streams, writes int64
+	for _, t := range trials {
+		if s := t.Summary.Streams; s != nil {
+			streams += s.Opened
+		}
+		if w := t.Summary.Writes; w != nil {
+			writes += w.Acknowledged
+		}
+	}
+	phrases := []string{"none of " + human.Plural(total("requests", trials), "request") + " failed or ran twice"}
+	if streams > 0 {
+		phrases = append(phrases, fmt.Sprintf("none of %s got cut (%s closed in good order)",
+			human.Plural(streams, "stream"), human.Count(total("streams_closed", trials))))
+	}
+	if writes > 0 {
+		phrases = append(phrases, "none of "+human.Plural(writes, "write")+" got lost")
+	}
+	return human.List(phrases)
+}
+
+func (row Row) isRollback() bool { return len(row.Trials) > 0 && row.Trials[0].Rollback }
 
 func describeLosses(trials []*Trial) string {
 	var phrases []string

@@ -3,6 +3,7 @@ package lab
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -108,4 +109,13 @@ func analyze(t *testing.T, records []history.Record) *result.Summary {
 		t.Fatal(err)
 	}
 	return summary
+}
+
+func TestWhatLostNothingNamesItsStreamsAndWrites(t *testing.T) {
+	trial := trialWith(t, 0, unknown)
+	trial.Summary.Streams, trial.Summary.Writes = &result.Streams{Opened: 20}, &result.Writes{Acknowledged: 7}
+	why := tallied(t, "502==0", trial).Rows[0].Why
+	if !strings.Contains(why, "none of 20 streams got cut") || !strings.Contains(why, "none of 7 writes got lost") {
+		t.Errorf("the evidence is %q", why)
+	}
 }

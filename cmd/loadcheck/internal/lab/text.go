@@ -112,9 +112,14 @@ func (r *Result) table(lastColumn string, judge func(Row) report.Cell) report.Ta
 		}
 		table.Rows = append(table.Rows, append(cells, last))
 	}
-	for _, row := range r.Rows {
-		add(row.Case, judge(row), func(f Figure) string { return row.show(f, (*Cell).spread) })
+	addCases := func(rollbacks bool) {
+		for _, row := range r.Rows {
+			if row.isRollback() == rollbacks {
+				add(row.Case, judge(row), func(f Figure) string { return row.show(f, (*Cell).spread) })
+			}
+		}
 	}
+	addCases(false)
 	if r.Total.Runs > 1 {
 		add(fmt.Sprintf("all %d runs", r.Total.Runs), report.Cell{}, func(f Figure) string {
 			return r.Total.show(f, func(c *Cell, f Figure) string { return f.format(c.Overall) })
@@ -128,6 +133,7 @@ func (r *Result) table(lastColumn string, judge func(Row) report.Cell) report.Ta
 			return ""
 		})
 	}
+	addCases(true) // below the total, which leaves them out
 	return table
 }
 

@@ -159,8 +159,13 @@ function counts(spec) {
   const datasets = spec.series.map((series, index) => ({
     ...(series.line ? line : bars)(series, index), label: series.name, order: -index,
   }));
+  // The scale is the whole run's. Chart.js would fit it to the bars whose middle is in view, which may be none.
+  const stacks = Map.groupBy(datasets.flatMap((set) => set.data.map((at) => ({ ...at, type: set.type }))),
+    ({ x, type }) => type + x);
+  const suggestedMax = Math.max(...[...stacks.values()].map((stack) => sum(stack.map(({ y }) => y))));
   const y = axis("", {
-    stacked: true, beginAtZero: true, afterFit: sharedLeftEdge, ticks: { maxTicksLimit: 4, callback: number },
+    stacked: true, beginAtZero: true, suggestedMax, afterFit: sharedLeftEdge,
+    ticks: { maxTicksLimit: 4, callback: number },
   });
   const tip = ({ dataset, raw }) =>
     `${dataset.label}: ${number(raw.y)}${spec.unit ?? ""} around ${offset(spec, raw.x)}`;

@@ -23,7 +23,7 @@ function draw(figure) {
   figure.chart = new Chart(node.querySelector("canvas"), {
     type: "scatter",
     data: { datasets: parts.datasets },
-    plugins: view ? [...parts.plugins, pickPlugin(figure)] : parts.plugins,
+    plugins: [...parts.plugins, pickPlugin(figure, parts.tip)],
     options: {
       animation: false, maintainAspectRatio: false, scales: parts.scales,
       layout: { autoPadding: false, padding: { top: parts.top ?? 10, right: 8 } },

@@ -29,7 +29,8 @@ type outageChecker struct {
 	clocks timeline.ByClass[outageClock]
 	// cut holds the requests that were cut in flight, until the run reaches the
 	// time at which they failed. That time stands in their due field.
-	cut timeline.RequestHeap
+	cut  timeline.RequestHeap
+	cuts []result.Cut
 
 	list      []result.Outage
 	current   result.Outage
@@ -51,6 +52,9 @@ func (c *outageChecker) AddRequest(r *timeline.Request) {
 	if !c.wasCut(r) || len(c.cut) >= maxCut {
 		c.add(r)
 		return
+	}
+	if len(c.cuts) < maxCut {
+		c.cuts = append(c.cuts, result.Cut{Due: result.Millis(r.Due), End: result.Millis(r.Ended()), Outcome: r.Outcome})
 	}
 	redated := *r
 	redated.Due = r.Ended()
@@ -187,6 +191,7 @@ func (c *outageChecker) Judge(s *result.Summary, j *check.Judgement) {
 	c.whole.finish(end)
 	c.file(c.whole.span())
 	s.Outages, s.OutageCount = c.list, c.whole.count
+	s.Cuts = c.cuts
 	if unended := c.unended(end); unended != nil && !c.EndedEarly() {
 		j.AddMissingEvidence(unended)
 	}

@@ -135,6 +135,7 @@ func (c *journeyChecker) Judge(s *result.Summary, j *check.Judgement) {
 	for _, kind := range c.kinds {
 		s.Journeys.Started += kind.started
 		s.Journeys.Completed += kind.completed.Count
+		s.Journeys.Broken += kind.broken.Count
 		// A shard that is judged alone may miss a journey that the others took.
 		if kind.completed.Count == 0 && (kind.started > 0 || c.Shard.Count <= 1) {
 			j.AddMissingEvidence(check.Findingf("no_journey_completed", "no %v journey was completed", kind.Name))
