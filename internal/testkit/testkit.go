@@ -28,11 +28,28 @@ func Need(t testing.TB, program, installHint string) string {
 	if err == nil {
 		return path
 	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not on PATH: %s", program, installHint)
-	}
-	t.Skipf("%s is not on PATH: %s", program, installHint)
+	skipUnlessCI(t, program+" is not on PATH: "+installHint)
 	return ""
+}
+
+// NeedPython is Need for a Python that has a module. Debian's may not be the first on PATH.
+func NeedPython(t testing.TB, module string) string {
+	t.Helper()
+	for _, python := range []string{"python3", "/usr/bin/python3"} {
+		if exec.CommandContext(t.Context(), python, "-c", "import "+module).Run() == nil {
+			return python
+		}
+	}
+	skipUnlessCI(t, "no python3 has "+module+": apt-get install python3-"+module)
+	return ""
+}
+
+func skipUnlessCI(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
 }
 
 // Binary is the path of a built loadcheck.

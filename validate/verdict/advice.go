@@ -125,6 +125,10 @@ var reasonAdvice = map[history.Reason]string{
 	history.StreamReset: "The server reset the stream, as it does when a handler or an upstream fails. " +
 		"See its log at that time.",
 
+	history.RedirectLoop: "The redirects lead in a circle. " +
+		"Look for a proxy that hides https or the host from the app, or for a cookie that is never kept.",
+	history.BadRedirect: "A redirect could not be followed. --once shows each hop.",
+
 	history.ExcessBytes: "More bytes came than were declared. " +
 		"Look for a Content-Length counted in characters, or before compression.",
 	history.BadEncoding: "The body is not what Content-Encoding says. " +

@@ -38,7 +38,7 @@ func (a failureContext) onStatus() string {
 	case a.MidRun:
 		return "These began in mid-run: the same request had been accepted before. Look at what the server now says."
 	case hundreds == 3:
-		return "Redirects are not followed. Use the final URL, or accept them with --expect-status 2xx,3xx."
+		return "The redirect was not followed. Use -L or the final URL, or accept it with --expect-status 2xx,3xx."
 	case hundreds == 4:
 		return "The server rejected the request. " +
 			"Check its method, headers and body, or accept the status with --expect-status."
