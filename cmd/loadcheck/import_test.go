@@ -77,3 +77,15 @@ func TestImportDoesNotRepeatACommandGivenAsItsFile(t *testing.T) {
 		t.Errorf("exit %d: %s", r.Code, r.Stderr)
 	}
 }
+
+func TestFastAPIAcceptsWhatIsImportedFromItsDescription(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "curl", "apt-get install curl")
+	got := typedIn(t, t.TempDir(), `curl -qsS --noproxy '*' "$URL/openapi.json" >api.json &&
+		loadcheck import api.json --origin "$URL" --writes >s.yaml && loadcheck --scenario s.yaml --once`,
+		"URL="+startPython(t, "fastapi", "testdata/fastapi_shop.py"), "TOKEN=t0ken")
+	if got.Code != 0 || strings.Count(got.Stdout, "200 OK") != 4 ||
+		!strings.Contains(got.Stderr, "GET /users/{name} (name)") {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -24,9 +24,10 @@ func recipe(t *testing.T, heading string) string {
 	return found[1]
 }
 
-func startDjangoAdmin(t *testing.T, dir string) (url string) {
+// startPython runs a server that needs a module, and returns the URL that it prints.
+func startPython(t *testing.T, module string, args ...string) (url string) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testkit.NeedPython(t, "django"), "testdata/django_admin.py", dir)
+	cmd := exec.CommandContext(t.Context(), testkit.NeedPython(t, module), args...)
 	var log strings.Builder
 	cmd.Stderr = &log
 	out, err := cmd.StdoutPipe()
@@ -38,7 +39,7 @@ func startDjangoAdmin(t *testing.T, dir string) (url string) {
 	}
 	t.Cleanup(func() { _ = cmd.Wait() }) // it is killed
 	if _, err := fmt.Fscan(out, &url); err != nil {
-		t.Fatalf("Django did not start: %v\n%s", cmd.Wait(), &log)
+		t.Fatalf("%s did not start: %v\n%s", args[0], cmd.Wait(), &log)
 	}
 	return url
 }
@@ -47,7 +48,8 @@ func TestTheFormLoginRecipeOnDjangosAdmin(t *testing.T) {
 	t.Parallel()
 	const heading = "A form login with a CSRF token"
 	dir := folderWith(t, map[string]string{"s.yaml": recipe(t, heading)})
-	env := []string{"SITE_URL=" + startDjangoAdmin(t, dir), "ADMIN_USER=ann", "ADMIN_PASSWORD=p&ss w=rd+é"}
+	site := startPython(t, "django", "testdata/django_admin.py", dir)
+	env := []string{"SITE_URL=" + site, "ADMIN_USER=ann", "ADMIN_PASSWORD=p&ss w=rd+é"}
 	const run = patientRun + "--scenario s.yaml --users 2 --rps 10 --timeout 30s "
 	for _, c := range []struct {
 		line string

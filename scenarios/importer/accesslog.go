@@ -4,95 +4,16 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
 )
-
-// access is one line of an access log.
-type access struct {
-	origin         string // empty if the log does not name it
-	method, target string
-	status         int
-}
-
-// parseAccess reads a line in any of the formats. It may begin with a prefix, as docker compose and syslog add.
-func parseAccess(line []byte) (access, bool) {
-	if start := bytes.IndexByte(line, '{'); start >= 0 && json.Valid(line[start:]) {
-		return parseJSONAccess(gjson.ParseBytes(line[start:]))
-	}
-	return parseCommonAccess(string(line))
-}
-
-// parseCommonAccess reads `[date] "GET /path HTTP/1.1" 200`, wherever that stands in a line.
-func parseCommonAccess(line string) (access, bool) {
-	_, rest, found := strings.Cut(line, `] "`)
-	end := 0
-	for end < len(rest) && rest[end] != '"' {
-		if rest[end] == '\\' {
-			end++
-		}
-		end++
-	}
-	if !found || end >= len(rest) {
-		return access{}, false
-	}
-	statusText, _, _ := strings.Cut(strings.TrimSpace(rest[end+1:]), " ")
-	status, err := strconv.Atoi(statusText)
-	method, target, _ := strings.Cut(rest[:end], " ")
-	if version := strings.LastIndex(target, " HTTP/"); version >= 0 {
-		target = target[:version]
-	}
-	if strings.Contains(target, `\`) {
-		target = logEscapes.Replace(target)
-	}
-	return access{method: method, target: target, status: status}, err == nil
-}
-
-// logEscapes turns the escapes of nginx and Apache into those of a URL.
-var logEscapes = strings.NewReplacer(`\x`, "%", `\"`, "%22", `\\`, "%5C")
-
-func parseJSONAccess(line gjson.Result) (access, bool) {
-	if uri := line.Get("request.uri"); uri.Exists() { // Caddy
-		scheme := "http"
-		if line.Get("request.tls").Exists() {
-			scheme = "https"
-		}
-		origin := originOf(scheme, line.Get("request.host").Str)
-		status := line.Get("status")
-		return access{origin, line.Get("request.method").Str, uri.Str, int(status.Int())}, status.Exists()
-	}
-	if path := line.Get("RequestPath"); path.Exists() { // Traefik
-		scheme := cmp.Or(line.Get("RequestScheme").Str, "http")
-		origin := originOf(scheme, cmp.Or(line.Get("RequestAddr").Str, line.Get("RequestHost").Str))
-		return access{origin, line.Get("RequestMethod").Str, path.Str, int(line.Get("DownstreamStatus").Int())}, true
-	}
-	if wrapped := line.Get("log"); wrapped.Type == gjson.String { // Docker's own log file
-		return parseAccess([]byte(wrapped.Str))
-	}
-	return access{}, false
-}
-
-func originOf(scheme, host string) string {
-	if host == "" {
-		return ""
-	}
-	port := ":80"
-	if scheme == "https" {
-		port = ":443"
-	}
-	return scheme + "://" + strings.TrimSuffix(strings.ToLower(host), port)
-}
 
 func containsAccessLine(head []byte) bool {
 	for line := range bytes.Lines(head) {
@@ -155,11 +76,16 @@ func isValidTarget(target string) bool {
 }
 
 func (d *draft) countAccess(routes *routeCounter, a access) {
-	if request.HasScheme(a.target) { // as a forward proxy logs it
-		var c call
-		if c.setURL(a.target) == nil {
-			a.origin, a.target = c.origin, "/"+strings.TrimPrefix(c.Path.Value, "/")
-		}
+	origin := a.origin()
+	var c call
+	switch {
+	case request.HasScheme(a.target) && c.setURL(a.target) == nil: // as a forward proxy or a balancer logs it
+		origin, a.target = c.origin, "/"+strings.TrimPrefix(c.Path.Value, "/")
+	case a.scheme != "" || a.host == "":
+	case strings.HasSuffix(d.origin, "://"+strings.ToLower(a.host)):
+		origin = d.origin
+	case d.origin == "" && !strings.Contains(a.host, ":"):
+		d.note("The log names no scheme, so http is taken; --origin gives another.")
 	}
 	a.target, _, _ = strings.Cut(a.target, "#")
 	switch {
@@ -167,8 +93,8 @@ func (d *draft) countAccess(routes *routeCounter, a access) {
 		d.skip(1, "not a method and a path, or a very long path")
 	case strings.Contains(a.target, "%") && !isValidTarget(a.target):
 		d.skip(1, invalidURL)
-	case a.status == http.StatusSwitchingProtocols:
-		d.skip(1, "WebSockets, which --stream checks")
+	case a.status == http.StatusSwitchingProtocols || a.isStream:
+		d.skip(1, "WebSockets or event streams, which --stream checks")
 	case a.status/100 == 4:
 		d.skip(1, "answered with 4xx")
 	case !isRead(a.method) && !d.options.Writes:
@@ -176,6 +102,6 @@ func (d *draft) countAccess(routes *routeCounter, a access) {
 	case !d.options.Static && hasStaticName(a.target) && hashedName.MatchString(a.target):
 		d.skip(1, "static files whose names change with a deploy; --static keeps them")
 	default:
-		routes.count(a)
+		routes.count(origin, a)
 	}
 }

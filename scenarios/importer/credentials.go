@@ -118,7 +118,7 @@ func (d *draft) extractBasicAuth() {
 		switch {
 		case c.Header["Authorization"] != nil: // as with curl, the header wins
 			c.user = nil
-		case !shared || vs.isPlaceholder(d.origin):
+		case !shared || d.origin == "" || vs.isPlaceholder(d.origin):
 			encoded := base64.StdEncoding.EncodeToString([]byte(name + ":" + password))
 			c.addHeader("Authorization", "Basic "+vs.placeholderFor(encoded, "BASIC_AUTH", "USER:PASSWORD in base64"))
 			c.user = nil
@@ -238,8 +238,10 @@ func (d *draft) extractFields(text string, field *regexp.Regexp, place string, d
 }
 
 // sanitizeName makes a name from the input fit for a comment.
-func sanitizeName(name string) string {
+func sanitizeName(name string) string { return sanitize(name, 40) }
+
+func sanitize(name string, maxLength int) string {
 	name = strings.TrimSpace(name)
-	name = name[:min(len(name), 40)]
+	name = name[:min(len(name), maxLength)]
 	return template.PercentEncode(name, func(c byte) bool { return c < ' ' || c > '~' || c == '$' })
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"mime"
 	"net/http"
 	"net/url"
 	"os"
@@ -51,8 +50,8 @@ func readCurl(d *draft, source *bufio.Reader) error {
 		}
 	}
 	d.keepOrigin()
-	d.mergeCalls(func(c *call) string {
-		return fmt.Sprintf("%q %q %q %#v %q %q", c.Method, c.user, c.Path.Value, c.Header, c.BodyFile, c.body())
+	d.mergeCalls("nothing", func(c *call) string {
+		return fmt.Sprintf("%q %q %v", c.identity(), c.user, c.Follow != nil)
 	})
 	return nil
 }
@@ -111,6 +110,8 @@ func (t *transfer) read() error {
 			continue
 		}
 		t.fill(c)
+		t.restoreLatin1(c)
+		t.restoreCRLF(c)
 		t.add(c)
 	}
 	return nil
@@ -345,12 +346,9 @@ func (t *transfer) fill(c *call) {
 	t.dropManagedHeaders(c)
 }
 
-// fixBoundary replaces a form's random boundary, so that the same command always gives the same scenario.
 func (c *call) fixBoundary() {
-	const fixed = "loadcheck-form-boundary"
-	_, params, _ := mime.ParseMediaType(c.header("Content-Type", ","))
-	if random := params["boundary"]; random != "" && !strings.Contains(c.BodyText.Value, fixed) {
-		c.rewrite(strings.NewReplacer(random, fixed).Replace)
+	if random := boundaryOf(c.header("Content-Type", ",")); random != "" && !strings.Contains(c.body(), fixedBoundary) {
+		c.rewrite(strings.NewReplacer(random, fixedBoundary).Replace)
 	}
 }
 

@@ -23,6 +23,7 @@ const (
 	// MaxRequests is the most that a scenario can hold.
 	MaxRequests = scenario.MaxRequests
 	maxBody     = 256 << 10
+	maxNotes    = 50
 )
 
 // call is a request of the input. Its texts are as they are sent, but may hold the placeholders of variables.
@@ -31,6 +32,8 @@ type call struct {
 	// These take the place of Base, since a variable may stand for either.
 	origin string        // the scheme and host
 	user   *url.Userinfo // for basic authentication
+
+	commented bool // it is written as a comment
 }
 
 func newCall(method string, weight int) *call {
@@ -50,11 +53,26 @@ func (c *call) header(name, separator string) string {
 	return strings.Join(values, separator)
 }
 
+func (c *call) isSent() bool { return !c.commented }
+
 func (c *call) body() string { return cmp.Or(c.BodyText, &template.Text{}).Value }
 
-// alsoAccept makes statuses such as "3xx" ok, besides 2xx.
+// identity is equal for calls that send the same, but for the headers named.
+func (c *call) identity(ignored ...string) string {
+	header := maps.Clone(c.Header)
+	for _, name := range ignored {
+		delete(header, name)
+	}
+	return fmt.Sprintf("%q %q %#v %q %q", c.Method, c.Path.Value, header, c.BodyFile, c.body())
+}
+
+// alsoAccept makes statuses such as "301" ok, besides 2xx.
 func (c *call) alsoAccept(statuses string) {
-	_ = c.Expect.Status.UnmarshalText([]byte("2xx," + statuses)) // each caller gives a constant
+	accepted := "2xx"
+	if !c.Expect.Status.IsZero() {
+		accepted = c.Expect.Status.String()
+	}
+	_ = c.Expect.Status.UnmarshalText([]byte(accepted + "," + statuses)) // each caller gives valid ones
 }
 
 // draft collects the requests of an input. Each format has a function that fills it, which readerFor chooses.
@@ -76,8 +94,10 @@ func newDraft(options Options) *draft {
 }
 
 func (d *draft) note(format string, args ...any) {
-	const maxNotes = 50
-	if text := fmt.Sprintf(format, args...); len(d.notes) < maxNotes && !slices.Contains(d.notes, text) {
+	if text := fmt.Sprintf(format, args...); len(d.notes) <= maxNotes && !slices.Contains(d.notes, text) {
+		if len(d.notes) == maxNotes {
+			text = "There are more notes than these: import fewer requests to see them."
+		}
 		d.notes = append(d.notes, text)
 	}
 }
@@ -212,14 +232,17 @@ func (d *draft) unsupportedReason(c *call) string {
 		return "the body is not text; use body-file in the scenario, or give the run curl's -F or --data-binary"
 	case len(c.BodyText.Value) > maxBody:
 		return "the body is over 256 KiB; use body-file in the scenario"
+	case c.lacksUpload():
+		return "the browser did not save an uploaded file; give the run curl's -F"
 	case d.variables.isPlaceholder(c.BodyText.Value):
 		return "the whole body is a variable or a command's output; save it in a file, and write --data-binary @FILE"
 	}
 	return ""
 }
 
-// mergeCalls makes one call of those with the same key, with their weights together.
-func (d *draft) mergeCalls(key func(*call) string) {
+// mergeCalls makes one call of those with the same key, with their weights together. difference says what the key
+// leaves out.
+func (d *draft) mergeCalls(difference string, key func(*call) string) {
 	first := map[string]*call{}
 	d.calls = slices.DeleteFunc(d.calls, func(c *call) bool {
 		k := key(c)
@@ -228,21 +251,41 @@ func (d *draft) mergeCalls(key func(*call) string) {
 			return false
 		}
 		first[k].Weight += c.Weight
-		first[k].Expect = request.Overlay(c.Expect, first[k].Expect)
+		if !c.Expect.Status.IsZero() {
+			first[k].alsoAccept(c.Expect.Status.String())
+		}
+		if first[k].identity() != c.identity() {
+			d.note("Requests that differ in %s were merged, and the first one is sent for all.", difference)
+		}
 		return true
 	})
 }
 
-// keepBusiest leaves the calls in their order, unless there are too many.
+// keepBusiest leaves the calls in their order, unless there are too many. Comments have the same limit of their own.
 func (d *draft) keepBusiest(limit int, reason string) {
 	if len(d.calls) <= limit {
 		return
 	}
 	d.sortByWeight()
-	for _, c := range d.calls[limit:] {
+	kept := map[bool]int{}
+	d.calls = slices.DeleteFunc(d.calls, func(c *call) bool {
+		if kept[c.commented]++; kept[c.commented] <= limit {
+			return false
+		}
 		d.skip(int64(c.Weight), reason)
+		return true
+	})
+}
+
+// dropRepeatedNames leaves a name to the first call that has it.
+func (d *draft) dropRepeatedNames() {
+	named := map[string]bool{}
+	for _, c := range d.calls {
+		if named[c.Name] {
+			c.Name = ""
+		}
+		named[c.Name] = true
 	}
-	d.calls = d.calls[:limit]
 }
 
 func (d *draft) sortByWeight() {
@@ -267,7 +310,7 @@ func isRead(method string) bool { return method == http.MethodGet || method == h
 var logoutPath = regexp.MustCompile(`(?i)^[^?]*\b(log|sign)[-_]?(out|off)\b`)
 
 func (d *draft) finish() (Result, error) {
-	if slices.ContainsFunc(d.calls, func(c *call) bool { return logoutPath.MatchString(c.Path.Value) }) {
+	if slices.ContainsFunc(d.calls, func(c *call) bool { return c.isSent() && logoutPath.MatchString(c.Path.Value) }) {
 		d.note("A request seems to log out. If the others need that session, remove it.")
 	}
 	d.keepBusiest(MaxRequests, fmt.Sprintf("a scenario holds at most %d", MaxRequests))
@@ -284,7 +327,7 @@ func (d *draft) finish() (Result, error) {
 	for i, note := range notes {
 		notes[i] = d.variables.forNote(note)
 	}
-	if len(d.calls) == 0 {
+	if !slices.ContainsFunc(d.calls, (*call).isSent) {
 		return Result{}, errors.New(strings.Join(append([]string{"no request is left for a scenario"}, notes...), "\n"))
 	}
 	s := d.scenario()
@@ -307,14 +350,19 @@ func (d *draft) scenario() scenario.Scenario {
 	}
 	weighted := slices.ContainsFunc(d.calls, func(c *call) bool { return c.Weight != d.calls[0].Weight })
 	for _, c := range d.calls {
-		c.rewrite(d.variables.forScenario)
 		if !weighted {
 			c.Weight = 0
 		}
-		s.Requests = append(s.Requests, c.Request)
+		if c.commented {
+			c.rewrite(d.variables.forComment)
+			s.Commented = append(s.Commented, c.Request)
+		} else {
+			c.rewrite(d.variables.forScenario)
+			s.Requests = append(s.Requests, c.Request)
+		}
 	}
 	if len(s.Requests) > 1 {
-		s.Defaults.Header = takeSharedHeaders(s.Requests)
+		s.Defaults.Header = takeSharedHeaders(slices.Concat(s.Requests, s.Commented))
 	}
 	return s
 }

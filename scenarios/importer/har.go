@@ -13,6 +13,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -24,6 +25,8 @@ const maxEntries = 100_000
 
 type harPair struct{ Name, Value string }
 
+type harParam struct{ Name, Value, FileName, ContentType string }
+
 // harEntry has the fields of HAR 1.2 that are used.
 type harEntry struct {
 	ResourceType string `json:"_resourceType"` // only from Chromium
@@ -33,7 +36,7 @@ type harEntry struct {
 		BodySize    float64
 		PostData    *struct {
 			MimeType, Text string
-			Params         []harPair
+			Params         []harParam
 		}
 	}
 	Response struct {
@@ -55,8 +58,10 @@ func readHAR(d *draft, source *bufio.Reader) error {
 			d.skip(1, reason)
 		} else if err := c.setURL(e.Request.URL); err != nil {
 			d.skip(1, err.Error())
+		} else if err := e.fill(c); err != nil {
+			d.skip(1, "the boundary of the multipart body is not valid")
 		} else {
-			e.fill(c)
+			d.restoreCRLF(c)
 			d.add(c)
 		}
 		if pageOrigin == "" && e.isPage() {
@@ -70,10 +75,14 @@ func readHAR(d *draft, source *bufio.Reader) error {
 	d.source = "a HAR file of " + human.Plural(count, "request")
 	d.origin = cmp.Or(d.origin, pageOrigin)
 	d.keepOrigin()
-	d.mergeCalls(func(c *call) string { return c.Method + " " + c.Path.Value + " " + c.body() })
+	d.mergeCalls("their cookies or Referer", func(c *call) string { return c.identity("Cookie", "Referer") })
 	if len(d.calls) > MaxRequests {
-		d.note("There were over %d different requests, so one stands for all those of its route.", MaxRequests)
-		d.mergeCalls(func(c *call) string { return c.Method + " " + request.Route(c.Path.Value, math.MaxInt) })
+		d.mergeCalls("their headers", func(c *call) string { return c.Method + " " + c.Path.Value + " " + c.body() })
+	}
+	if len(d.calls) > MaxRequests {
+		d.mergeCalls("their ids, queries or bodies", func(c *call) string {
+			return c.Method + " " + request.Route(c.Path.Value, math.MaxInt)
+		})
 	}
 	if slices.ContainsFunc(d.calls, func(c *call) bool { return !isRead(c.Method) }) {
 		d.note("The scenario holds writes. A run repeats them, in any order.")
@@ -170,7 +179,7 @@ func (e *harEntry) skipReason(options Options) string {
 	status, data := e.Response.Status, e.Request.PostData
 	switch {
 	case status == http.StatusSwitchingProtocols, strings.HasPrefix(e.Request.URL, "ws"),
-		strings.HasPrefix(e.Response.Content.MimeType, "text/event-stream"):
+		strings.HasPrefix(e.Response.Content.MimeType, eventStream):
 		return "WebSockets or event streams, which --stream checks"
 	case !request.HasScheme(e.Request.URL):
 		return "the URL is not http or https"
@@ -190,7 +199,7 @@ func (e *harEntry) skipReason(options Options) string {
 var browserHeader = regexp.MustCompile(`(?i)^(:|sec-|if-|x-b3-|x-datadog-)|^(host|priority|pragma|cache-control|te|` +
 	`dnt|upgrade-insecure-requests|keep-alive|proxy-connection|alt-used|traceparent|tracestate|baggage|sentry-trace)$`)
 
-func (e *harEntry) fill(c *call) {
+func (e *harEntry) fill(c *call) error {
 	for _, h := range e.Request.Headers {
 		name := http.CanonicalHeaderKey(h.Name)
 		// A server may check where a write came from.
@@ -204,18 +213,34 @@ func (e *harEntry) fill(c *call) {
 		c.Header["Cookie"] = []template.Text{{Value: c.header("Cookie", "; ")}}
 	}
 	if status := e.Response.Status; status >= 300 && status != http.StatusNotModified {
-		c.alsoAccept("3xx")
+		c.alsoAccept(strconv.Itoa(status))
 	}
+	if e.Request.PostData == nil {
+		return nil
+	}
+	return e.fillBody(c)
+}
+
+func (e *harEntry) fillBody(c *call) (err error) {
 	data := e.Request.PostData
-	if data == nil {
-		return
+	contentType := cmp.Or(c.header("Content-Type", ","), data.MimeType)
+	c.BodyText = &template.Text{Value: data.Text}
+	switch {
+	case data.Text != "":
+	case strings.HasPrefix(strings.ToLower(contentType), "multipart/"):
+		if boundaryOf(contentType) == "" {
+			contentType += "; boundary=" + fixedBoundary
+		}
+		c.BodyText.Value, err = multipartOf(data.Params, boundaryOf(contentType))
+	default:
+		var fields []string
+		for _, param := range data.Params {
+			fields = append(fields, url.QueryEscape(param.Name)+"="+url.QueryEscape(param.Value))
+		}
+		c.BodyText.Value = strings.Join(fields, "&")
 	}
-	var fields []string
-	for _, param := range data.Params {
-		fields = append(fields, url.QueryEscape(param.Name)+"="+url.QueryEscape(param.Value))
+	if contentType != "" {
+		c.Header["Content-Type"] = []template.Text{{Value: contentType}}
 	}
-	c.BodyText = &template.Text{Value: cmp.Or(data.Text, strings.Join(fields, "&"))}
-	if c.Header["Content-Type"] == nil && data.MimeType != "" {
-		c.addHeader("Content-Type", data.MimeType)
-	}
+	return err
 }

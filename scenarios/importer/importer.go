@@ -1,5 +1,5 @@
 // Package importer makes a scenario of requests that were written down in another form: curl commands, a browser's
-// HAR file, or an access log. It runs nothing, and it puts no credential in what it returns.
+// HAR file, an access log or an OpenAPI description. It runs nothing, and it puts no credential in what it returns.
 package importer
 
 import (
@@ -22,8 +22,10 @@ type Options struct {
 	// Origin is the scheme and host to keep, in place of the main one. For a log that names no host it is the URL.
 	Origin string
 	Static bool // keep scripts, stylesheets, images and fonts
-	Writes bool // keep an access log's methods other than GET and HEAD
+	Writes bool // keep the methods other than GET and HEAD of an access log or a description
 	Routes int  // how many of an access log's routes to keep
+	// Path is the input's file, if it is one. A description's references may lead to the files in its folder.
+	Path string
 }
 
 // Result is a scenario, and what its user must know of it.
@@ -72,13 +74,27 @@ func LooksLikeCurl(text string) bool { return startsCurl.MatchString(text) }
 
 var (
 	harStart    = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{`)
-	curlCommand = regexp.MustCompile(`(?m)(^|[\s|;&(/])curl(\.exe)?(\s|\\$)`)
+	curlCommand = regexp.MustCompile(`(?m)(^|[\s|;&(/>])curl(\.exe)?(\s|\\$)`)
 	powerShell  = regexp.MustCompile(`Invoke-(WebRequest|RestMethod)|^\s*(await )?fetch\(`)
-	openAPI     = regexp.MustCompile(`(?m)(^|")(openapi|swagger)"?\s*:`)
+	// With its keys in order, a large description names its version long after its beginning.
+	openAPIYAML = regexp.MustCompile(`(?m)^["']?(openapi|swagger)["']?\s*:|` +
+		`\A(---\s*)?(basePath|components|consumes|definitions):`)
+	openAPIJSON = regexp.MustCompile(`(?s)^\s*\{.*\b(openapi|swagger|components|definitions|paths)"?\s*:`)
+	fencedBlock = regexp.MustCompile("(?m)^```") // in YAML, one would be indented
 	postman     = regexp.MustCompile(`_postman_id|schema\.getpostman\.com`)
 	vegeta      = regexp.MustCompile(`(?m)^[A-Z]+ https?://\S+\s*$`)
 	startsCurl  = regexp.MustCompile(`^\s*(\$ )?curl(\.exe)?\s`)
 )
+
+// hasCurlLine tells a terminal's session from a log, though it may show one.
+func hasCurlLine(head []byte) bool {
+	for line := range bytes.Lines(head) {
+		if beginsCurl.Match(line[len(prompt.Find(line)):]) {
+			return true
+		}
+	}
+	return false
+}
 
 // readerFor tells the format from the file's beginning.
 func readerFor(head []byte) (func(*draft, *bufio.Reader) error, error) {
@@ -87,15 +103,18 @@ func readerFor(head []byte) (func(*draft, *bufio.Reader) error, error) {
 		return nil, errors.New("it is empty")
 	case harStart.Match(head):
 		return readHAR, nil
-	case startsCurl.Match(head):
+	case startsCurl.Match(head), fencedBlock.Match(head) && curlCommand.Match(head):
+		return readCurl, nil
+	case openAPIYAML.Match(head):
+		return readOpenAPI, nil
+	case hasCurlLine(head):
 		return readCurl, nil
 	case containsAccessLine(head):
 		return readAccessLog, nil
 	case postman.Match(head):
 		return nil, errors.New("it is a Postman collection: import its requests' cURL code snippets instead")
-	case openAPI.Match(head):
-		return nil, errors.New("it is an OpenAPI description, which holds no real requests: " +
-			"import curl commands, a HAR file or an access log of the service instead")
+	case openAPIJSON.Match(head):
+		return readOpenAPI, nil
 	case curlCommand.Match(head):
 		return readCurl, nil
 	case powerShell.Match(head):
@@ -103,6 +122,6 @@ func readerFor(head []byte) (func(*draft, *bufio.Reader) error, error) {
 	case vegeta.Match(head):
 		return nil, errors.New("it is a list of targets, which needs no import: loadcheck --targets FILE")
 	}
-	return nil, errors.New("it is not curl commands, a HAR file, or an access log " +
-		"in the common or combined format or as Caddy's or Traefik's JSON")
+	return nil, errors.New("it is not curl commands, a HAR file, an OpenAPI description, " +
+		"or an access log with each request's method, path and status")
 }

@@ -26,6 +26,8 @@ type imported struct {
 
 var variable = regexp.MustCompile(`(?:^|[^$])\$\{(\w+)\}`)
 
+var commentedOut = regexp.MustCompile(`(?m)^  # .*`)
+
 func importText(t *testing.T, input string, options importer.Options) imported {
 	t.Helper()
 	if options.Routes == 0 {
@@ -47,7 +49,8 @@ func load(t *testing.T, result importer.Result) imported {
 			value = "http://" + value
 		}
 		t.Setenv(match[1], value)
-		if !strings.Contains(got.notes, match[1]+" (") {
+		isSent := strings.Contains(commentedOut.ReplaceAllString(got.scenario, ""), match[0])
+		if isSent && !strings.Contains(got.notes, match[1]+" (") {
 			t.Errorf("nothing says to set %s in %q", match[1], got.notes)
 		}
 	}
@@ -98,7 +101,7 @@ func sample(t testing.TB, name string) string {
 func TestCurlAsPeopleWriteIt(t *testing.T) {
 	for _, c := range []struct{ input, want, note string }{
 		{"```sh\n$ curl -s a.test/x \\ \r\n  -d a=1 | jq .\n```\n", "POST http://a.test/x a=1",
-			"other than curl were ignored"},
+			"only its curl commands"},
 		{"BASE=https://a.test:443\nexport ID=7\ncurl \"$BASE/u/$ID\"", "GET https://a.test/u/7", ""},
 		{`curl "$API_URL/u/$WHO?n=${N:-5}"`, "GET http://api_url/u/who?n=5", "API_URL (as in the commands)"},
 		{`curl a.test -d "at=$(touch ran)&p=\$$PRICE"`, "POST http://a.test/ at=output&p=$price", "was not run"},
@@ -185,8 +188,8 @@ func TestTextStaysText(t *testing.T) {
 func TestBadInputNamesItsCause(t *testing.T) {
 	for input, want := range map[string]string{
 		" \n":                                 "it is empty",
-		"hello":                               "not curl commands, a HAR file, or an access log",
-		"openapi: 3.0.0\n":                    "an OpenAPI description",
+		"hello":                               "not curl commands, a HAR file, an OpenAPI description, or",
+		"openapi: 3.0.0\n":                    "no request is left",
 		"GET http://a.test/\n":                "--targets",
 		"Invoke-WebRequest -Uri a":            "Copy as cURL",
 		"curl 'a.test/s3cr3t":                 "line 1, column 6: a shell could not read this: a quote is not closed",
@@ -200,7 +203,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 		"curl a.test/${A%b}":                  "can only be $NAME",
 		"cat f | curl a.test -d @-":           "standard input is not known",
 		`curl a.test -d "$BODY"`:              "the whole body is a variable",
-		`curl a.test --data-raw $'\xff'`:      "the body is not text",
+		`curl a.test --data-raw $'\xff\x01'`:  "the body is not text",
 		"curl '{{base}}/a'":                   "Postman",
 		"curl " + strings.Repeat("$(", 1e5):   "nested too deeply",
 		`{"log":{"entries":[{"request":{"url`: "cut short after 0 requests",
@@ -224,7 +227,7 @@ func TestHAR(t *testing.T) {
 		"1 POST " + shop + "/login name=ann+lee&password=password",
 	}, "2 requests: static files", "3 requests: to https://stats.test", "1 request: failed", "--stream", "holds writes")
 	first, login := got.config.Requests[0], got.config.Requests[2]
-	if len(first.Header) != 2 || first.Header.Get("Cookie") != "cookie" || login.Expect.Status.String() != "2xx,3xx" {
+	if len(first.Header) != 2 || first.Header.Get("Cookie") != "cookie" || login.Expect.Status.String() != "2xx,302" {
 		t.Errorf("got\n%s", got.scenario)
 	}
 	if got := importText(t, har, importer.Options{Static: true}); len(got.config.Requests) != 5 {
@@ -242,6 +245,11 @@ func TestAccessLogs(t *testing.T) {
 			`"uri":"%s","tls":{}},"status":%d}`,
 		"traefik": `{"RequestAddr":"a.test:443","RequestMethod":"%s","RequestPath":"%s",` +
 			`"RequestScheme":"https","DownstreamStatus":%d}`,
+		"vhost_combined": `a.test:443 10.0.0.1 - - [02/Jan/2026:03:04:05 +0000] "%s %s HTTP/1.1" %d 12 "-" "-"`,
+		"alb": `h2 2026-01-02T03:04:05.1Z app/lb/50dc 10.0.0.1:2817 10.0.0.2:80 0.000 0.001 0.000 %[3]d - 34 366 ` +
+			`"%[1]s https://a.test:443%[2]s HTTP/2.0" "curl/8" - - arn "Root=1" "a.test" "-" 0`,
+		"nginx":          `{"time":"x","request":"%s %s HTTP/1.1","status":"%d","host":"_"}`,
+		"nginx by parts": `{"request_method":"%s","request_uri":"%s","status":%d,"http_host":"a.test","scheme":"https"}`,
 	}
 	for name, format := range formats {
 		var log strings.Builder
@@ -315,6 +323,8 @@ func FuzzWhatIsPrintedLoads(f *testing.F) {
 	f.Add(`curl -u a:b 'http://a.test/?q={{id}}' -H 'A: ${B}' -d "x=$Y"`)
 	f.Add(`- - - [] "GET /a/1/%zz\x22 HTTP/1.1" 200 1` + "\n" + `- - - [] "GET /{{a}}/11?b HTTP/1.1" 302 1`)
 	f.Add(sample(f, "session.har"))
+	f.Add(sample(f, "shop.openapi.yaml"))
+	f.Add(sample(f, "shop.swagger.json"))
 	namesFile := regexp.MustCompile(`(?m)^ *(body-file|cacert|cert|key|resolve|proxy|unix-socket):`)
 	f.Fuzz(func(t *testing.T, input string) {
 		if strings.Contains(input, "@/") || strings.Contains(input, "</") {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/scenarios/internal/request"
@@ -27,14 +28,20 @@ type routeKey struct{ origin, method, path string }
 // route counts the requests for one kind of path.
 type route struct {
 	routeKey
-	count   int64
-	samples []sample // the targets that most often succeeded
+	count     int64
+	redirects int64
+	samples   []sample // the targets that most often succeeded
 }
 
 type sample struct {
-	target     string
-	votes      int64
-	redirected bool
+	answer
+	votes int64
+}
+
+// answer keeps a target that redirected apart from the same one that did not, so that the usual one wins.
+type answer struct {
+	target   string
+	redirect int // its status, or 0
 }
 
 // routeCounter finds the busiest routes of a log.
@@ -53,20 +60,24 @@ func (k routeKey) folder() routeKey {
 	return k
 }
 
-func (rc *routeCounter) count(a access) {
+func (rc *routeCounter) count(origin string, a access) {
 	if len(rc.routes) >= maxRoutes {
 		rc.mergeSiblings()
 		rc.evictQuietest()
 	}
 	target, _, _ := strings.Cut(a.target, ";") // as in ;jsessionid=
-	key := routeKey{a.origin, a.method, request.Route(target, math.MaxInt)}
+	key := routeKey{origin, a.method, request.Route(target, math.MaxInt)}
 	if rc.routes[key] == nil && rc.folders[key.folder()] {
 		key = key.folder()
 	}
 	r := rc.route(key)
 	r.count++
-	if a.status >= 200 && a.status < 400 {
-		r.vote(sample{a.target, 1, a.status >= 300 && a.status != http.StatusNotModified})
+	switch {
+	case a.status/100 == 2 || a.status == http.StatusNotModified:
+		r.vote(sample{answer{a.target, 0}, 1})
+	case a.status/100 == 3:
+		r.redirects++
+		r.vote(sample{answer{a.target, a.status}, 1})
 	}
 }
 
@@ -81,9 +92,8 @@ func (rc *routeCounter) route(key routeKey) *route {
 // vote counts a target, by the Misra-Gries algorithm for frequent items. When there is no room for it, the others each
 // lose a vote, so that a target which is asked for far more than the rest ends up with the most.
 func (r *route) vote(s sample) {
-	if i := slices.IndexFunc(r.samples, func(old sample) bool { return old.target == s.target }); i >= 0 {
+	if i := slices.IndexFunc(r.samples, func(old sample) bool { return old.answer == s.answer }); i >= 0 {
 		r.samples[i].votes += s.votes
-		r.samples[i].redirected = r.samples[i].redirected || s.redirected
 		return
 	}
 	if len(r.samples) == maxSamples {
@@ -127,6 +137,7 @@ func (rc *routeCounter) mergeSiblings() {
 				continue
 			}
 			joined.count += r.count
+			joined.redirects += r.redirects
 			for _, s := range r.samples {
 				joined.vote(s)
 			}
@@ -144,6 +155,17 @@ func (rc *routeCounter) evictQuietest() {
 	}
 }
 
+// bestSample is one that redirected only if most of the route did, or no other is known.
+func (r *route) bestSample() sample {
+	rank := func(s sample) int64 {
+		if s.redirect != 0 && r.redirects*2 <= r.count {
+			return -1
+		}
+		return s.votes
+	}
+	return slices.MaxFunc(r.samples, func(a, b sample) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
 // addTo gives the draft a call for each of the busiest routes.
 func (rc *routeCounter) addTo(d *draft) {
 	rc.mergeSiblings()
@@ -152,15 +174,15 @@ func (rc *routeCounter) addTo(d *draft) {
 			d.skip(r.count, "their route never succeeded")
 			continue
 		}
-		best := slices.MaxFunc(r.samples, func(a, b sample) int { return cmp.Compare(a.votes, b.votes) })
+		best := r.bestSample()
 		c := newCall(r.method, int(r.count))
 		c.origin = r.origin
 		c.Path.Value = best.target
 		if strings.Contains(r.path, "*") {
 			c.Name = r.method + " " + className(r.path)
 		}
-		if best.redirected {
-			c.alsoAccept("3xx")
+		if best.redirect != 0 {
+			c.alsoAccept(strconv.Itoa(best.redirect))
 		}
 		d.add(c)
 	}
@@ -169,12 +191,14 @@ func (rc *routeCounter) addTo(d *draft) {
 	d.keepBusiest(d.options.Routes, quieter)
 	d.skip(rc.evicted, quieter)
 
-	named := map[string]bool{}
+	d.dropRepeatedNames()
 	for _, c := range d.calls {
-		if named[c.Name] {
-			c.Name = ""
+		if !c.Expect.Status.IsZero() {
+			d.note("A route that mostly redirected may do so again, with the same status. To follow it, use -L.")
 		}
-		named[c.Name] = true
+		if c.Name != "" {
+			d.note("Paths that differ only in identifiers or names were merged, and one that often worked is sent for all.")
+		}
 		if !isRead(c.Method) {
 			d.note("A log holds no bodies, so add one to each write that needs it.")
 		}

@@ -36,26 +36,24 @@ type script struct {
 }
 
 var (
-	// What comes along when a command is copied from a page or a terminal.
-	fenceOrPrompt      = regexp.MustCompile("(?m)^[ \t]*(```[\\w-]*[ \t]*$|[$%] +(curl\\b))")
+	// What comes along when a command is copied from a page.
 	spaceAfterContinue = regexp.MustCompile(`(?m)([ \t]\\)[ \t]+$`)
 	curlyQuote         = regexp.MustCompile(`(?:curl|\s-\w|\s--[\w-]+)\s+[‘’“”]|curl\s+[–—]`)
 )
 
 func (d *draft) findCommands(text string) ([]commandLine, error) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	text = fenceOrPrompt.ReplaceAllString(text, "$2")
 	if isForWindows(text) {
 		return windowsCommands(text), nil
-	}
-	if curlyQuote.MatchString(text) {
-		return nil, errors.New("a word processor has changed its quotes or dashes: put plain ones back")
 	}
 	text = spaceAfterContinue.ReplaceAllString(text, "$1")
 	if deepestNesting(text) > maxNesting {
 		return nil, errors.New("its brackets are nested too deeply")
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if curlyQuote.MatchString(text) {
+		return nil, errors.New("a word processor has changed its quotes or dashes: put plain ones back")
+	}
+	file, err := d.parseScript(text)
 	if problem, ok := errors.AsType[syntax.ParseError](err); ok {
 		// The parser's own words may quote the line, which may hold a credential.
 		hint := ""
@@ -77,6 +75,35 @@ func (d *draft) findCommands(text string) ([]commandLine, error) {
 		return err == nil
 	})
 	return s.commands, err
+}
+
+// parseScript parses the whole text if it is a script, and otherwise its commands. Prose may pass for a script, in
+// which two apostrophes hide the commands between them.
+func (d *draft) parseScript(text string) (*syntax.File, error) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if strings.HasPrefix(text, "#!") {
+		return file, err
+	}
+	e := excerptOf(text)
+	if e.commands == 0 && !e.isDocument || err == nil && !e.isDocument && countCurlCalls(file) >= e.commands {
+		return file, err
+	}
+	d.note("It is not a script, so only its curl commands and assignments were read.")
+	if e.mention > 0 {
+		d.note("Left out curl commands that do not begin a line; the first is on line %d.", e.mention)
+	}
+	return syntax.NewParser().Parse(strings.NewReader(e.text.String()), "")
+}
+
+func isCurl(w *syntax.Word) bool { return strings.TrimSuffix(path.Base(w.Lit()), ".exe") == "curl" }
+
+func countCurlCalls(file *syntax.File) (count int) {
+	for node := range syntax.Preorder(file) {
+		if call, ok := node.(*syntax.CallExpr); ok && slices.ContainsFunc(call.Args, isCurl) {
+			count++
+		}
+	}
+	return count
 }
 
 func deepestNesting(text string) (deepest int) {
@@ -131,9 +158,7 @@ func (s *script) assign(assigns []*syntax.Assign) {
 }
 
 func (s *script) call(stmt *syntax.Stmt, words []*syntax.Word) error {
-	start := slices.IndexFunc(words, func(w *syntax.Word) bool {
-		return strings.TrimSuffix(path.Base(w.Lit()), ".exe") == "curl"
-	})
+	start := slices.IndexFunc(words, isCurl)
 	wrappers := []string{"sudo", "env", "command", "exec", "timeout", "watch", "docker", "kubectl"}
 	if name := words[0].Lit(); start < 0 || start > 0 && !slices.Contains(wrappers, name) {
 		if strings.HasPrefix(name, "-") {

@@ -83,6 +83,15 @@ func (vs *variables) unique(after, description string) *variable {
 	return vs.named(name, description)
 }
 
+// describedAs returns the placeholder of the one variable that has a description.
+func (vs *variables) describedAs(after, description string) string {
+	description = sanitize(description, 100)
+	if i := slices.IndexFunc(vs.all, func(v *variable) bool { return v.description == description }); i >= 0 {
+		return vs.all[i].placeholder
+	}
+	return vs.unique(after, description).placeholder
+}
+
 // placeholderFor gives a credential a variable. Text that is empty or holds a variable already is returned as it is.
 func (vs *variables) placeholderFor(secret, after, description string) string {
 	if secret == "" || vs.occurIn(secret) {
@@ -116,15 +125,23 @@ func (vs *variables) forNote(text string) string {
 	return vs.replace(text, func(v *variable) string { return "${" + v.name + "}" })
 }
 
-// forScenario returns text for the scenario.
+// forScenario returns text for the scenario, which then needs its variables.
 func (vs *variables) forScenario(text string) string {
+	vs.replace(text, func(v *variable) string {
+		v.written = v.fallback == ""
+		return ""
+	})
+	return vs.forComment(text)
+}
+
+// forComment returns text in the scenario's syntax.
+func (vs *variables) forComment(text string) string {
 	// A dollar sign before a variable would make that text, so it becomes a default.
 	text = strings.ReplaceAll(template.Quote(text), "$"+vs.prefix, "${DOLLAR_SIGN:-$}"+vs.prefix)
 	return vs.replace(text, func(v *variable) string {
 		if v.fallback != "" {
 			return "${" + v.name + ":-" + v.fallback + "}"
 		}
-		v.written = true
 		return "${" + v.name + "}"
 	})
 }

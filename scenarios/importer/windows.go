@@ -6,18 +6,29 @@ import (
 )
 
 // Browsers on Windows also offer "Copy as cURL (cmd)", which no POSIX shell can read.
-var cmdSyntax = regexp.MustCompile(`(?m)^\s*curl(\.exe)? +(\^"|[^'\n]* \^$)`)
+var (
+	cmdSyntax = regexp.MustCompile(`(?m)^\s*curl(\.exe)? ([^'\n]* )?(\^"|\^$)`)
+	// cmdPrompt matches "C:\Users\ann>", and "More? " before each later line.
+	cmdPrompt = regexp.MustCompile(`(?m)^([A-Z]:\\[^>\n]*>|More\? |\$ )`)
+)
 
-func isForWindows(text string) bool { return cmdSyntax.MatchString(text) }
+func isForWindows(text string) bool {
+	return cmdSyntax.MatchString(cmdPrompt.ReplaceAllString(text, ""))
+}
 
-// windowsCommands reads commands as cmd.exe and then curl.exe would.
+// windowsCommands reads commands as cmd.exe and then curl.exe would, unless a browser wrote them.
 func windowsCommands(text string) (commands []commandLine) {
+	text = cmdPrompt.ReplaceAllString(text, "")
 	for line := 1; text != "" && len(commands) <= maxCommands; {
 		command, rest := cutCmdCommand(text)
-		if args := splitWindowsArgs(command); len(args) > 0 && strings.TrimSuffix(args[0], ".exe") == "curl" {
+		written, split := text[:len(text)-len(rest)], splitWindowsArgs
+		if browserQuoting.MatchString(written) {
+			split = splitBrowserArgs
+		}
+		if args := split(command); len(args) > 0 && strings.TrimSuffix(args[0], ".exe") == "curl" {
 			commands = append(commands, commandLine{line: line, args: args[1:]})
 		}
-		line += strings.Count(text[:len(text)-len(rest)], "\n")
+		line += strings.Count(written, "\n")
 		text = rest
 	}
 	return commands
@@ -46,6 +57,22 @@ func cutCmdCommand(text string) (command, rest string) {
 		}
 	}
 	return out.String(), ""
+}
+
+var (
+	browserQuoting = regexp.MustCompile(`^[^"]* \^"`) // its first quote has a caret
+	browserArg     = regexp.MustCompile(`(?s)(?:"(?:[^"\\]|\\.)*"|[^\s"])+`)
+	browserEscape  = regexp.MustCompile("\\\\([\\\\\"$`])|\"")
+)
+
+// splitBrowserArgs undoes a browser's escapes, to get what it sent. They are not all the C runtime's: it doubles every
+// backslash, and Firefox puts one before $ and `, so curl.exe itself would send something else.
+func splitBrowserArgs(command string) []string {
+	args := browserArg.FindAllString(command, -1)
+	for i, arg := range args {
+		args[i] = browserEscape.ReplaceAllString(arg, "$1")
+	}
+	return args
 }
 
 // splitWindowsArgs follows the C runtime. Backslashes are plain text, except that those before a quote are halved,

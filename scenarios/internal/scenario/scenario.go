@@ -33,6 +33,8 @@ type Scenario struct {
 	Streams     []request.Stream
 	// Settings are the keys that are options, for Write. A Reader sets its Options from them instead.
 	Settings []Setting
+	// Commented are requests that Write adds as comments, which become requests when their # is taken away.
+	Commented []request.Request
 }
 
 // Setting is the key of an option, with its values.

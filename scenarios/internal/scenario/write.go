@@ -31,27 +31,40 @@ func Write(s Scenario, comments ...string) ([]byte, error) {
 		}
 	}
 	addRequestKeys(file, atTop, s.Defaults)
-	requests := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, r := range s.Requests {
-		item := &yaml.Node{Kind: yaml.MappingNode}
-		addRequestKeys(item, inRequest, r)
-		requests.Content = append(requests.Content, item)
-	}
-	addKey(file, "requests", requests)
+	addKey(file, "requests", requestList(s.Requests))
 
-	var out bytes.Buffer
+	var out, commented bytes.Buffer
 	for _, comment := range comments {
 		fmt.Fprintf(&out, "# %s\n", comment)
 	}
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	if err := cmp.Or(encoder.Encode(file), encoder.Close()); err != nil {
+	if err := cmp.Or(encode(&out, file), encode(&commented, requestList(s.Commented))); err != nil {
 		return nil, err
+	}
+	if len(s.Commented) > 0 {
+		for line := range bytes.Lines(commented.Bytes()) {
+			fmt.Fprintf(&out, "  # %s", line)
+		}
 	}
 	if out.Len() > maxSize {
 		return nil, fmt.Errorf("the scenario would be over the limit of %d MiB: import fewer requests", maxSize>>20)
 	}
 	return out.Bytes(), nil
+}
+
+func encode(out *bytes.Buffer, node *yaml.Node) error {
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	return cmp.Or(encoder.Encode(node), encoder.Close())
+}
+
+func requestList(requests []request.Request) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, r := range requests {
+		item := &yaml.Node{Kind: yaml.MappingNode}
+		addRequestKeys(item, inRequest, r)
+		list.Content = append(list.Content, item)
+	}
+	return list
 }
 
 func addRequestKeys(mapping *yaml.Node, where place, r request.Request) {

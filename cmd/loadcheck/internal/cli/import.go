@@ -19,20 +19,21 @@ func newImport() *command {
 	return &command{
 		Command: cobra.Command{
 			Use:   "import [flags] FILE",
-			Short: "Make a scenario of curl lines, a HAR file or an access log",
+			Short: "Make a scenario of curl lines, a HAR file, a log or OpenAPI",
 			Long: `FILE may be - for standard input. The scenario goes to standard output, and what
 was left out to standard error. Nothing is run or sent, and credentials become
 ${VARIABLES}.`,
 			Example: `  loadcheck import requests.sh > check.yaml
   loadcheck import session.har > check.yaml
+  loadcheck import openapi.json --origin "$URL" > check.yaml
   loadcheck import access.log --origin "$URL" > check.yaml`,
 			ValidArgsFunction: completeFiles,
 		},
 		options: option.Table{{Title: "Flags", Options: []*option.Option{
 			option.New("origin", option.Text(&o.Origin), "keep the requests to this scheme and host, "+
-				"and not the main one; for a log that names no host, the service's `URL`"),
+				"and not the main one; for OpenAPI or a log with no host, the service's `URL`"),
 			option.New("static", option.Toggle(&o.Static), "keep scripts, stylesheets, images and fonts"),
-			option.New("writes", option.Toggle(&o.Writes), "keep an access log's methods other than GET and HEAD"),
+			option.New("writes", option.Toggle(&o.Writes), "keep methods other than GET and HEAD, from a log or OpenAPI"),
 			option.New("routes", option.Whole(&o.Routes), "keep an access log's `N` busiest routes"),
 		}}},
 		run: func(ctx context.Context, in invocation) (int, error) { return exitPass, runImport(ctx, in, o) },
@@ -55,7 +56,7 @@ func runImport(ctx context.Context, in invocation, options importer.Options) err
 			return err
 		}
 		defer file.Close()
-		name, source = in.args[0], file
+		name, source, options.Path = in.args[0], file, in.args[0]
 	} else if stdin, ok := source.(*os.File); ok && term.IsTerminal(int(stdin.Fd())) {
 		fmt.Fprintln(in.stderr, "Paste the commands, and then press Enter and Ctrl-D.")
 	}
