@@ -56,6 +56,12 @@ func (f *filler) fill(t *testing.T, v reflect.Value) {
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		f.fill(t, v.Index(0))
+	case kind == reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		f.fill(t, key)
+		f.fill(t, value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
 	case kind == reflect.Struct:
 		for _, field := range v.Fields() {
 			f.fill(t, field)

@@ -81,6 +81,7 @@ func sharedLoad(s history.Start) history.Load {
 	load.Timeout, load.IdleTimeout = 0, 0
 	load.Conn, load.Stale = "", ""
 	load.HTTP2 = false
+	load.Shapes = false                              // only the shard that runs the deploy may take them
 	load.NoInstanceID = false                        // the first release did not save it
 	load.VersionSource, load.InstanceSource = "", "" // nor did the second; the digest covers them
 	if !load.Demo {

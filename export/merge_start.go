@@ -20,6 +20,7 @@ func (m *merge) joinStarts() {
 		warnings = append(warnings, log.start.Warnings...)
 		m.start.Load.Conn = joinConnModes(m.start.Load.Conn, log.start.Load.Conn)
 		m.start.Load.NoInstanceID = m.start.Load.NoInstanceID || log.start.Load.NoInstanceID
+		m.start.Load.Shapes = m.start.Load.Shapes || log.start.Load.Shapes
 		if t := log.start.Time; t.Before(m.start.Time) {
 			m.start.Time = t
 		} else if t.After(latest) {

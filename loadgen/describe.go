@@ -58,6 +58,7 @@ func (w *workload) describe(origin time.Time) history.Start {
 			HTTP2:          w.Network.HTTP2,
 			AttemptsHeader: w.Rules.AttemptsHeader,
 			NoInstanceID:   w.Rules.InstanceHeader == "" && w.Rules.InstanceField == "",
+			Shapes:         w.samplesShapes(),
 			Digest:         w.digest(),
 		},
 	}

@@ -103,7 +103,7 @@ func newLane(s *Session, to *side, index, count int) (*lane, error) {
 // run sends the lane's requests, and returns when each has its record.
 func (l *lane) run() {
 	settings := l.poolSettings(*l.origin.Load())
-	settings.Checker = l.checker
+	settings.Checker, settings.Shapes, settings.Live = l.checker, l.shapes, l.isBaseline
 	settings.NoVersions = l.cfg.VersionURL != "" || l.isBaseline
 	settings.Busy = l.cfg.shardRPS() > busyRPS
 	l.pool = pool.New(l.ctx, settings, l)

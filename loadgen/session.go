@@ -16,6 +16,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/pool"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/shape"
 )
 
 const (
@@ -34,6 +35,7 @@ type Session struct {
 	userTrace *httptrace.ClientTrace
 	lanes     []*lane
 	engine    *engine
+	shapes    *shape.Sampler // nil if the run compares none
 
 	end         atomic.Int64  // requests due before this time are scheduled
 	stopped     chan struct{} // Stop has brought end forward
@@ -76,7 +78,7 @@ func newSession(w *workload, userTrace *httptrace.ClientTrace, cancel func()) (*
 		}
 	}
 	w.pauses.Start()
-	s.engine = newEngine(s)
+	s.engine, s.shapes = newEngine(s), newSampler(s)
 	return s, nil
 }
 

@@ -99,11 +99,13 @@ func TestExpectationFlags(t *testing.T) {
 	e := setup{url: "http://h", flags: []string{
 		"expect-status=200", "expect-status=3xx", "expect-header=ETag", "expect-header=A: b: c", "expect-size=5-",
 		"expect-json=a.b=ok", "expect-json=n=3", `expect-json=s=="3"`,
+		"expect-json=$.items", "expect-json=!error", "expect-json=p=present",
 	}}.config(t).Requests[0].Expect
 	equal(t, "expect", fmt.Sprint(e.Status, e.Headers, e.JSON, e.MinSize, e.MaxSize),
-		`200,3xx [{ETag } {A b: c}] [{a.b "ok"} {n 3} {s "3"}] 5 <nil>`)
+		`200,3xx [{ETag } {A b: c}] [{a.b "ok"} {n 3} {s "3"} {items present} {error absent} {p "present"}] 5 <nil>`)
 	for flag, want := range map[string]string{
-		"expect-json=a": "PATH=VALUE", "expect-size=9-1": "not a size", "expect-size=": "not a size",
+		"expect-json=a=": "PATH=VALUE", "expect-json=!a=1": "alone", "expect-json=!": "alone",
+		"expect-size=9-1": "not a size", "expect-size=": "not a size",
 		"expect-sha256=ab": "64",
 		"expect-matches=(": "missing closing", "expect-contains=": "empty", "expect-header=a b": "Name: value",
 	} {

@@ -159,8 +159,8 @@ func ruleOptions(rules *validate.Rules, warnings *parse.Warnings) []*option.Opti
 	}, {
 		Name: "skip",
 		Value: checksValue(&rules.Skip, warnings, "skip",
-			"id", "version", "json", "encoding", "type", "graphql", "cors"),
-		Usage: "a `LIST` of id,version,json,encoding,type,graphql,cors: turn these checks off",
+			"id", "version", "json", "encoding", "type", "graphql", "cors", "shape"),
+		Usage: "turn off a `LIST` of checks: id, version, json, encoding, type, graphql, cors, shape",
 	}}
 }
 
@@ -213,6 +213,10 @@ func deployCriteria(c *history.Criteria) []*option.Option {
 	}, {
 		Name: "stable-for", Value: stableForValue(c),
 		Usage: "fail unless the last `TIME` has no error and no new instance; 15s with --deploy and no --dur",
+	}, {
+		Name: "allow-change", Value: option.Many(&c.AllowedChanges, parse.Text),
+		Usage: "the JSON field at this `PATH`, and what is under it, may change its shape; '$' is the whole answer; " +
+			"repeatable",
 	}, {
 		Name: "backend-log", Value: option.Many(&c.BackendLogs, parse.Path).AsFile(),
 		Usage:    "find requests that ran twice by their ids in this `FILE`; repeatable",

@@ -8,6 +8,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
+	"github.com/loadcheck/loadcheck/validate/shape"
 )
 
 // document is a body as the checks see it: decoded, and searched once for every
@@ -28,7 +29,7 @@ func (d *document) readable() bool { return d.Obstacle == content.None && d.deco
 func (in *Inspector) readsBody() bool {
 	decodes := len(in.codings) > 0 && (!in.skips(history.CheckEncoding) || in.expect.measuresBody())
 	return in.validatesJSON() || in.peeksAtJSON() || decodes || in.expect.readsBody() ||
-		in.checker.versionRegex != nil || in.request.KeepBody
+		in.checker.versionRegex != nil || in.request.KeepBody || in.request.Sample
 }
 
 // validatesJSON reports whether the whole body is to be read as JSON.
@@ -89,6 +90,17 @@ func (in *Inspector) searchJSON(doc *document) {
 		doc.id = fields[id].Value
 		doc.version = fields[version].Value
 		doc.instance = fields[instance].Value
+	}
+}
+
+// keepSample takes gRPC for unreadable, since its messages leave out every field that has its default value.
+func (in *Inspector) keepSample(result *Result, status int, doc *document) {
+	switch {
+	case !in.request.Sample || result.Outcome != history.OK || status/100 != 2:
+	case !doc.readable() || doc.partial || in.media == mediaGRPC || in.request.Method == http.MethodHead:
+		result.Sample = &shape.Body{Unreadable: true}
+	default:
+		result.Sample = &shape.Body{Text: string(doc.Bytes), JSON: in.media == mediaJSON, HTML: in.media == mediaHTML}
 	}
 }
 

@@ -33,8 +33,14 @@ type Expect struct {
 type HeaderValue struct{ Name, Value string }
 
 // JSONValue expects the value at a dotted path to equal Value, which is JSON
-// text: `"ok"`, `3`, `null`.
+// text: `"ok"`, `3`, `null`. Value may also be Present or Absent.
 type JSONValue struct{ Path, Value string }
+
+// These stand in place of a JSONValue's Value. Neither is JSON.
+const (
+	Present = "present" // and not null, "", [] or {}
+	Absent  = "absent"  // or null
+)
 
 func (e *Expect) show(value string) string {
 	if e.Private {
@@ -142,11 +148,23 @@ func (e *Expect) unmetContent(doc *document) string {
 			return fmt.Sprintf("expected JSON with %s, but %s", want.Path, jsonpath.Problem(text))
 		}
 		switch got := doc.expected[i].Value; {
+		case want.isMetBy(got):
 		case !got.Exists():
 			return fmt.Sprintf("expected %s to be %s, got no such field", want.Path, e.show(want.Value))
-		case !got.Equal(jsonpath.Value(want.Value)):
+		default:
 			return fmt.Sprintf("expected %s to be %s, got %s", want.Path, e.show(want.Value), e.show(string(got)))
 		}
 	}
 	return ""
+}
+
+func (v JSONValue) isMetBy(got jsonpath.Value) bool {
+	switch v.Value {
+	case Absent:
+		return !got.Exists() || got == "null"
+	case Present:
+		return got.Exists() && got != "null" && !got.IsEmpty()
+	default:
+		return got.Exists() && got.Equal(jsonpath.Value(v.Value))
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/text/ascii"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
+	"github.com/loadcheck/loadcheck/validate/shape"
 )
 
 // A Checker holds what the Inspectors of one run share. It is safe for
@@ -68,6 +69,8 @@ type Request struct {
 	VersionPoll bool
 	// KeepBody asks for Result.Body.
 	KeepBody bool
+	// Sample asks for Result.Sample.
+	Sample bool
 	// KeepServer asks for Result.Server, whatever the outcome.
 	KeepServer bool
 }
@@ -245,6 +248,7 @@ func (in *Inspector) Finish(status int) Result {
 	in.checkExpectations(&result, &doc)
 	in.checkType(&result, status)
 	in.noteUnread(&result, &doc)
+	in.keepSample(&result, status, &doc)
 	return result
 }
 
@@ -279,6 +283,8 @@ type Result struct {
 	Warning string
 	// Body is the decoded body, if Request.KeepBody asked for it and it could be read.
 	Body string
+	// Sample is the body of a 2xx response that passed every check, if Request.Sample asked for it.
+	Sample *shape.Body
 }
 
 // fail keeps the first failure: checks run in their order of precedence.

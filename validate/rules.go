@@ -63,10 +63,10 @@ func (r Rules) Validate() error {
 		return fmt.Errorf("cannot require %s: only id and version can be required", extra)
 	}
 	const skippable = history.CheckID | history.CheckVersion | history.CheckJSON | history.CheckEncoding |
-		history.CheckType | history.CheckGraphQL | history.CheckCORS
+		history.CheckType | history.CheckGraphQL | history.CheckCORS | history.CheckShape
 	if extra := r.Skip &^ skippable; extra != 0 {
-		return fmt.Errorf("cannot skip %s: only id, version, json, encoding, type, graphql and cors can be skipped",
-			extra)
+		return fmt.Errorf(
+			"cannot skip %s: only id, version, json, encoding, type, graphql, cors and shape can be skipped", extra)
 	}
 	if both := r.Require & r.Skip; both != 0 {
 		return fmt.Errorf("%s is both required and skipped", both)

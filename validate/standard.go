@@ -117,7 +117,9 @@ func (in *Inspector) describeMissing(check history.Checks) string {
 // readsGraphQL reports whether errors in the body would fail the response. They
 // do not if an expectation is about them.
 func (in *Inspector) readsGraphQL() bool {
-	isOfErrors := func(want JSONValue) bool { return strings.HasPrefix(want.Path, "errors.") }
+	isOfErrors := func(want JSONValue) bool {
+		return want.Value != Absent && strings.HasPrefix(want.Path+".", "errors.")
+	}
 	return in.request.GraphQL && !in.skips(history.CheckGraphQL) && !slices.ContainsFunc(in.expect.JSON, isOfErrors)
 }
 

@@ -92,6 +92,12 @@ type Value string
 // Exists reports whether the path led to a value, even if that is null.
 func (v Value) Exists() bool { return v != "" }
 
+// IsEmpty reports whether the value is a string, a list or an object with nothing in it.
+func (v Value) IsEmpty() bool {
+	isContainer := strings.HasPrefix(string(v), "[") || strings.HasPrefix(string(v), "{")
+	return v == `""` || isContainer && len(strings.TrimSpace(string(v[1:]))) == 1
+}
+
 // Scalar returns a string's content, or a number as it was written.
 func (v Value) Scalar() (text string, ok bool) {
 	switch {

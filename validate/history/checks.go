@@ -22,10 +22,11 @@ const (
 	CheckType                        // HTML did not replace JSON, a script or a stylesheet; recorded only when it did
 	CheckGraphQL                     // the answer to a GraphQL request has no errors
 	CheckCORS                        // CORS still allows what it allowed at first
+	CheckShape                       // answers keep their shape; it is judged of the run, so no record has it
 )
 
 var checkNames = [...]string{
-	"length", "id", "version", "json", "encoding", "expect", "chunks", "type", "graphql", "cors",
+	"length", "id", "version", "json", "encoding", "expect", "chunks", "type", "graphql", "cors", "shape",
 }
 
 // All yields each single check in the set.

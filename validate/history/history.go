@@ -67,6 +67,8 @@ type Load struct {
 	// Against is the scheme, host and path of a live service that was asked the same requests at the same time. It is
 	// the baseline, and only BaselineAnswer events say what it answered.
 	Against string `json:"against,omitempty"`
+	// Shapes says that a sample of the answers was to be described by AnswerShape events.
+	Shapes bool `json:"shapes,omitempty"`
 	// AttemptsHeader is where the records' Retries came from, if anywhere.
 	AttemptsHeader string `json:"attempts_header,omitempty"`
 	// VersionURL is the scheme, host and path that was polled for the version.
@@ -106,6 +108,8 @@ type Criteria struct {
 	StableImplied bool          `json:"stable_implied,omitempty"`
 	// Deploy says that a deploy command was to run, whether or not it began.
 	Deploy bool `json:"deploy,omitempty"`
+	// AllowedChanges are the paths of fields whose shape may change, with all that is under them.
+	AllowedChanges []string `json:"allowed_changes,omitempty"`
 	// BackendLogs name files whose lines show requests being executed. Only
 	// lines that hold one of BackendLogMatches count, if any are given.
 	BackendLogs       []string `json:"backend_logs,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/answers"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/deploy"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/streams"
@@ -26,6 +27,7 @@ func newCheckers(t *timeline.Timeline, options Options) []check.Checker {
 		retries,
 		stalls,
 		deploy.NewCacheChecker(t),
+		answers.NewChecker(t),
 	}
 	asked := cmp.Or(t.Load.Users, &history.UserLoad{})
 	if len(asked.Writes) > 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/loadcheck/loadcheck/internal/option"
@@ -32,7 +33,8 @@ func ExpectOptions(e *validate.Expect) []*option.Option {
 		Usage: "require a match of this `REGEXP` in the body; repeatable",
 	}, {
 		Name: "expect-json", Value: option.Many(&e.JSON, parseExpectedJSON),
-		Usage: "require `PATH=VALUE` of a JSON body, such as data.ok=true; repeatable",
+		Usage: "require `PATH=VALUE` of a JSON body, such as data.ok=true; PATH alone is present and not empty, " +
+			"'!PATH' absent or null; repeatable",
 	}, {
 		Name: "expect-size", Value: sizeValue(e),
 		Usage: "require a body of this many `BYTES`: 512, 100-2000, or 100- for at least 100",
@@ -62,13 +64,19 @@ func parseExpectedHeader(text string) (validate.HeaderValue, error) {
 
 // parseExpectedJSON takes a value that is not JSON for a string.
 func parseExpectedJSON(text string) (validate.JSONValue, error) {
-	path, value, _ := strings.Cut(text, "=")
+	path, value, hasValue := strings.Cut(text, "=")
+	path, negated := strings.CutPrefix(strings.TrimSpace(path), "!")
 	path = strings.TrimSpace(path)
 	value = strings.TrimSpace(strings.TrimPrefix(value, "="))
-	if path == "" || value == "" {
-		return validate.JSONValue{}, errors.New(`write PATH=VALUE, such as status=ok, items.0.id=7 or note=""`)
-	}
-	if !json.Valid([]byte(value)) {
+	switch {
+	case path == "" || hasValue && (value == "" || negated):
+		return validate.JSONValue{}, errors.New(
+			`write PATH=VALUE, such as status=ok, items.0.id=7 or note=""; or PATH or '!PATH' alone`)
+	case negated:
+		value = validate.Absent
+	case !hasValue:
+		value = validate.Present
+	case !json.Valid([]byte(value)):
 		value = template.QuoteJSON(value)
 	}
 	return validate.JSONValue{Path: strings.TrimPrefix(path, "$."), Value: value}, nil
@@ -103,7 +111,7 @@ func parseSHA256(text string) (*[32]byte, error) {
 }
 
 // readExpect has a key for each --expect-… flag. Headers and JSON values are
-// mappings here, where the flags have a syntax of their own.
+// mappings here, where the flags have a syntax of their own, which JSON may also use.
 func readExpect(r *Reader, mapping entry, req *request.Request) error {
 	expect := &req.Expect
 	known := keys{}
@@ -113,7 +121,13 @@ func readExpect(r *Reader, mapping entry, req *request.Request) error {
 	}
 	delete(known, "header")
 	known["headers"] = func(e entry) error { return r.readExpectedHeaders(e, expect) }
-	known["json"] = func(e entry) error { return r.readExpectedJSON(e, expect) }
+	asFlag := known["json"]
+	known["json"] = func(e entry) error {
+		if e.value.Kind != yaml.MappingNode && !isNull(e.value) {
+			return asFlag(e)
+		}
+		return r.readExpectedJSON(e, expect)
+	}
 	filledBefore := r.Templates.Filled
 	err := known.read(mapping)
 	expect.Private = r.Templates.Filled > filledBefore

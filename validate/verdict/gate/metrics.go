@@ -19,6 +19,7 @@ const (
 	Percentile    Metric = "pNN" // written with its rank: p99, p99.9
 	Max           Metric = "max"
 	Slowdown      Metric = "slowdown"
+	ShapeChanges  Metric = "shape_changes"
 	Outage        Metric = "outage"
 	Stall         Metric = "stall"
 	Resent        Metric = "resent"
@@ -132,6 +133,10 @@ var Table = []Row{
 	{
 		Metric: Slowdown, Help: "latency as a multiple of the baseline's",
 		IsRatio: true, CanFall: true, CoveredBy: []Metric{Percentile, Max},
+	},
+	{
+		Metric: ShapeChanges, Help: "fields and pages that are no longer as in the baseline",
+		Noun: "field", Phrase: "changed shape",
 	},
 	{
 		Metric: Outage, Help: "the longest outage",

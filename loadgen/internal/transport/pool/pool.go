@@ -13,6 +13,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/pause"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/shape"
 )
 
 // Owner hears what becomes of a Pool's exchanges. Its methods are called from
@@ -43,6 +44,9 @@ type Settings struct {
 	Checker    *validate.Checker
 	Secrets    *secret.Redactor
 	Trace      *httptrace.ClientTrace // the user's own, or nil
+	// Shapes, if set, gets the answers that it wants. Live says that they are a live baseline's.
+	Shapes *shape.Sampler
+	Live   bool
 }
 
 // Pool is a set of connections. It is safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/shape"
 )
 
 // The first so many records of a run name their server whatever their status, so
@@ -67,6 +68,9 @@ func (r *receiver) begin(x *Exchange) {
 		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.Purpose == source.VersionPoll
 		request.Variant = cmp.Or(asked.FirstTarget, request.Variant)
 		r.deferred = asked.Translate != nil
+	}
+	if shapes := r.pool.settings.Shapes; shapes != nil && !r.deferred {
+		request.Sample = shapes.Wants(x.Class, r.pool.settings.Live, r.pool.now())
 	}
 	if r.inspector == nil {
 		r.inspector = r.pool.inspectors.Get().(*validate.Inspector)
@@ -221,6 +225,16 @@ func (p *shared) judge(x *Exchange, inspector *validate.Inspector) {
 	}
 	if result.Warning != "" {
 		p.owner.Warn(result.Warning)
+	}
+	if result.Sample != nil {
+		answer := shape.Answer{
+			Body: *result.Sample, Class: x.Class, Endpoint: x.Endpoint, Live: p.settings.Live,
+			Instance: x.Instance, At: p.now(),
+		}
+		if !x.VersionGuessed { // which may be a value of the document's own
+			answer.Version = x.Version
+		}
+		p.settings.Shapes.Add(answer)
 	}
 }
 
