@@ -19,6 +19,9 @@ import (
 // settleCheckEvery is how often the checkers are asked whether the service has settled.
 const settleCheckEvery = 100 * time.Millisecond
 
+// baselineCheckEvery is how often they are asked whether the baseline is long enough.
+const baselineCheckEvery = time.Second
+
 // deployer is the source that runs the deploy under load.
 type deployer struct {
 	plan     Plan
@@ -37,6 +40,11 @@ func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
 	if !session.SleepUntil(waiting, deploy.At) || ctx.Err() != nil {
 		return
 	}
+	for shouldWait(d.analyzer, session.Now(), deploy.MaxBaseline) {
+		if !session.SleepUntil(waiting, session.Now()+baselineCheckEvery) || ctx.Err() != nil {
+			return
+		}
+	}
 	session.Mark(history.Mark{Kind: history.DeployStart, Text: string(stack.In(deploy.Command))})
 	session.Mark(runDeploy(ctx, deploy, d.lines))
 
@@ -47,6 +55,11 @@ func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
 			return
 		}
 	}
+}
+
+// shouldWait reports whether to put the deploy off, for a longer baseline.
+func shouldWait(analyzer *verdict.Analyzer, now, maxBaseline time.Duration) bool {
+	return now < maxBaseline && analyzer.NeedsBaseline(now)
 }
 
 // shouldStop reports whether the load should end now. It only picks the moment: the checkers say what they wait for,

@@ -16,8 +16,10 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
+const quickDeploys = 300
+
 var (
-	deploys   = flag.Uint64("deploys", 300, "how many deploys to simulate")
+	deploys   = flag.Uint64("deploys", quickDeploys, "how many deploys to simulate")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first simulated deploy")
 )
 
@@ -25,7 +27,8 @@ var (
 func simulate(t *testing.T, run *fleet.Run) *result.Summary {
 	analyzer := verdict.New(verdict.Options{})
 	timeout := 3 * run.Start.Criteria.StableFor
-	err := run.Play(analyzer, func(now time.Duration) bool {
+	wait := func(now time.Duration) bool { return shouldWait(analyzer, now, NewPlan().Deploy.MaxBaseline) }
+	err := run.Play(analyzer, wait, func(now time.Duration) bool {
 		return shouldStop(analyzer, now, run.CommandEnd+timeout, func(m history.Mark) { _ = analyzer.Mark(m) })
 	})
 	summary, summaryErr := analyzer.Summary()

@@ -23,7 +23,8 @@ func TestADefaultThatIsTypedOutChangesNothing(t *testing.T) {
 	}
 	tried := 0
 	for _, o := range scenarios.New(nil).Options.All() {
-		if o.Value.Default == "" || o.Name == "expect-status" { // its zero value stands for 2xx
+		// The zero value of the one stands for 2xx, and a time that is given for the deploy is kept.
+		if o.Value.Default == "" || o.Name == "expect-status" || o.Name == "deploy-at" {
 			continue
 		}
 		tried++

@@ -186,7 +186,7 @@ func deployOptions(plan *Plan) []*option.Option {
 		NotInJob: "every shard would run it: start the deploy yourself during the run",
 	}, {
 		Name: "deploy-at", Value: option.Duration(&deploy.At), Needs: "deploy",
-		Usage: "start the deploy at this `TIME` into the run",
+		Usage: "start the deploy at this `TIME` into the run; unless given, it waits up to 1m for a baseline",
 	}, {
 		Name: "deploy-timeout", Value: timeAboveZero(&deploy.Timeout), Needs: "deploy",
 		Usage: "end the deploy if it runs longer than this `TIME`",

@@ -47,8 +47,11 @@ type Deploy struct {
 	// must return when ctx ends.
 	Func func(ctx context.Context, w io.Writer) error
 
-	At      time.Duration // when it begins, from the start of the load
-	Timeout time.Duration // how long it may take; ten minutes if zero
+	At time.Duration // when it begins, from the start of the load
+	// MaxBaseline is how far the deploy may be put off, while the baseline is too short to judge it by. That happens
+	// only if At has its default, and not past a third of the run's duration.
+	MaxBaseline time.Duration
+	Timeout     time.Duration // how long it may take; ten minutes if zero
 	// SettleTimeout is how long after the deploy's end a run without a duration
 	// gives up. Zero means three times Criteria.StableFor.
 	SettleTimeout time.Duration
@@ -78,7 +81,7 @@ func NewPlan(urls ...string) Plan {
 func defaultPlan() Plan {
 	return Plan{
 		Load:   loadgen.DefaultConfig(),
-		Deploy: Deploy{At: 10 * time.Second, Timeout: 10 * time.Minute},
+		Deploy: Deploy{At: 10 * time.Second, MaxBaseline: time.Minute, Timeout: 10 * time.Minute},
 	}
 }
 
@@ -150,6 +153,11 @@ func (p Plan) WithImplied() Plan {
 	p.Deploy.Timeout = cmp.Or(p.Deploy.Timeout, defaults.Deploy.Timeout)
 	if !p.HasDeploy() {
 		p.Load.Duration = cmp.Or(p.Load.Duration, defaults.Load.Duration)
+	}
+	if p.Deploy.At != defaults.Deploy.At {
+		p.Deploy.MaxBaseline = 0
+	} else if p.Load.Duration > 0 {
+		p.Deploy.MaxBaseline = min(p.Deploy.MaxBaseline, p.Load.Duration/3)
 	}
 	criteria := &p.Load.Criteria
 	criteria.Deploy = p.HasDeploy()

@@ -43,6 +43,9 @@ func parseStage(text string) (loadgen.Stage, error) {
 // shapeLoad works out the stages, the rate after them and the run's length.
 func shapeLoad(plan *Plan, ramp time.Duration, options option.Table) error {
 	cfg := &plan.Load
+	if options.Given("deploy-at") {
+		plan.Deploy.MaxBaseline = 0
+	}
 	if len(cfg.Stages) > 0 && ramp > 0 {
 		return errors.New("give --ramp or --stages, not both: a first stage such as 10s:0-100 is a ramp")
 	}

@@ -195,7 +195,7 @@ func TestFailFastSparesTheDeploy(t *testing.T) {
 	t.Parallel()
 	marker := filepath.Join(t.TempDir(), "deployed")
 	url := testkit.NewRawServer(t, responds(500, "")).URL
-	run := judge(t, url, "--fail-fast", "--dur", "100s", "--deploy", "touch '"+marker+"'", "--deploy-at", "90s")
+	run := judge(t, url, "--fail-fast", "--assert=errors==0", "--dur", "100s", "--deploy", "touch '"+marker+"'", "--deploy-at", "90s")
 	if _, err := os.Stat(marker); err == nil || run.Code != 1 || run.Counts["scheduled"] > 1000 {
 		t.Errorf("exit %d after %v; the deploy's file: %v", run.Code, run.Counts, err)
 	}

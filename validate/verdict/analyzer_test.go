@@ -273,7 +273,7 @@ func TestWhatCannotPass(t *testing.T) {
 			t.Errorf("%s: %s, complete %v", c.why, s.Verdict, s.Complete)
 		}
 		wantFinding(t, s, result.LevelInconclusive, c.why)
-		if s := judged(t, run.Change(3*sec, 4*sec, badGateway)); len(run.Records) > 0 && s.Verdict != result.Fail {
+		if s := judged(t, run.Change(3*sec, 4*sec, badGateway), "errors==0"); len(run.Records) > 0 && s.Verdict != result.Fail {
 			t.Errorf("%s outranked a broken gate", c.why)
 		}
 	}
@@ -299,7 +299,7 @@ func TestJSONHasNoNullListsAndNoFiguresWithoutSamples(t *testing.T) {
 			t.Fatal(err)
 		}
 		walk("", document)
-		figures := strings.Fields("p50 p90 p99 p99.9 max streams sessions journeys writes assets deploy change regressions stability phases confirmed suspected suspected_retries executed_twice")
+		figures := strings.Fields("p50 p90 p99 p99.9 max streams sessions journeys writes assets deploy change background_errors baseline regressions stability phases confirmed suspected suspected_retries executed_twice")
 		for _, key := range nulls {
 			if !slices.Contains(figures, key) {
 				t.Errorf("%s is null", key)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/answers"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/baseline"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/deploy"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/streams"
@@ -28,6 +29,9 @@ func newCheckers(t *timeline.Timeline, options Options) []check.Checker {
 		stalls,
 		deploy.NewCacheChecker(t),
 		answers.NewChecker(t),
+	}
+	if t.HasBaseline() && !t.OnlyStreams() {
+		checkers = append(checkers, baseline.NewCheckers(t)...)
 	}
 	asked := cmp.Or(t.Load.Users, &history.UserLoad{})
 	if len(asked.Writes) > 0 {

@@ -29,7 +29,7 @@ func (a *Analyzer) conclude(s *result.Summary) {
 
 	a.output.index()
 	deployed := cmp.Or(a.timeline.Stack, stack.In(a.failures.server))
-	a.failures.fill(s, &a.output, deployed)
+	a.failures.fill(s, a.timeline.Failures(), &a.output, deployed)
 	a.output.fill(s)
 
 	decide(s, checks, atLevel(j.Findings, result.LevelInconclusive))
@@ -98,15 +98,15 @@ func failures(s *result.Summary, failed []check.Condition) []result.Finding {
 // onlyIdleCloses reports whether requests failed, and all of them on connections that had been
 // closed before we wrote.
 func onlyIdleCloses(s *result.Summary) bool {
-	return s.Counts.Errors() > 0 && !slices.ContainsFunc(s.Failures, func(f result.Failure) bool {
-		return f.Outcome.Failed() && f.Cause != history.IdleClose
+	return s.AddedErrors() > 0 && !slices.ContainsFunc(s.Failures, func(f result.Failure) bool {
+		return f.Outcome.Failed() && f.Count > f.Background && f.Cause != history.IdleClose
 	})
 }
 
 func idleCloses(s *result.Summary) *result.Finding {
 	return check.Findingf("idle_closes", "%v failed only because the server had closed an idle connection: "+
 		"browsers and most libraries would have lost nothing, and --stale redial acts as they do",
-		human.Plural(s.Counts.Errors(), "request"))
+		human.Plural(s.AddedErrors(), "request"))
 }
 
 // mainAdvice returns the advice for the most frequent of the most severe failures, if there are any.
@@ -143,8 +143,16 @@ func setHeadline(s *result.Summary, deployed stack.Name) {
 		s.Headline, s.Next = main.Text, main.Next
 	case s.Counts.Started() == 0:
 		s.Headline = "every gate on the streams held"
-	case s.Counts.Errors() > 0:
+	case s.AddedErrors() > 0:
 		s.Headline = human.Sprintf("%v of %v failed, which the gates tolerate", s.Counts.Errors(), requests)
+	case s.Find(result.KindRepaired) != nil:
+		s.Headline = s.Find(result.KindRepaired).Text
+	case s.Find(result.KindBackground) != nil:
+		s.Headline = "no failure was added to the service's own: " + s.Find(result.KindBackground).Text
+	case s.Start.Load.Against != "":
+		s.Headline = "the target did no worse than the live service on " + requests
+	case s.Counts.Errors() > 0:
+		s.Headline = "the deploy added no failure to " + requests
 	case s.Deploy != nil:
 		s.Headline = "the deploy lost none of " + requests
 	default:

@@ -35,6 +35,7 @@ type failureGroup struct {
 	result.Failure
 	firstSeq   int64 // of First
 	firstClass *timeline.Class
+	firstAdded result.Millis // of its kind, in a run with background errors
 	server     string
 	answered   bool // the first had a status
 	ids        []string
@@ -149,8 +150,9 @@ func (l *failureLog) sorted() []*failureGroup {
 }
 
 // fill comes after the checkers, since advice uses what they found.
-func (l *failureLog) fill(s *result.Summary, output *outputLog, deployed stack.Name) {
+func (l *failureLog) fill(s *result.Summary, split *timeline.Failures, output *outputLog, deployed stack.Name) {
 	s.Clients = l.clients(s)
+	l.setBackground(split)
 	s.Failures = []result.Failure{}
 	pointedToRecipe := false
 	for _, g := range l.sorted() {
@@ -167,6 +169,33 @@ func (l *failureLog) fill(s *result.Summary, output *outputLog, deployed stack.N
 		}
 		f.Output = output.holding(g.ids)
 		s.Failures = append(s.Failures, f)
+	}
+}
+
+// setBackground counts each group's failures that the baseline explains, and dates the group by the others.
+func (l *failureLog) setBackground(split *timeline.Failures) {
+	if split.Background == 0 {
+		return
+	}
+	added := map[string]timeline.Occurrences{}
+	for _, f := range split.Added {
+		ofKind := added[f.Kind]
+		ofKind.Add(f.Ended)
+		added[f.Kind] = ofKind
+	}
+	totals := map[string]int64{}
+	for _, g := range l.groups {
+		totals[timeline.FailureKind(g.Reason, g.Status)] += g.Count
+	}
+	// Groups of one kind differ only in their connection or address, so they share alike.
+	for _, g := range l.sorted() {
+		kind := timeline.FailureKind(g.Reason, g.Status)
+		if ofKind := added[kind]; g.Outcome.Failed() {
+			own := (ofKind.Count*g.Count + totals[kind] - 1) / totals[kind]
+			g.Background, g.firstAdded = g.Count-own, result.Millis(ofKind.First)
+			ofKind.Count, totals[kind] = ofKind.Count-own, totals[kind]-g.Count
+			added[kind] = ofKind
+		}
 	}
 }
 
@@ -217,18 +246,19 @@ func (l *failureLog) began(g *failureGroup) result.Millis {
 			began = min(began, other.First.At)
 		}
 	}
-	return began
+	return max(began, g.firstAdded)
 }
 
 // scattered reports whether failures stood among successes, and not in a block.
 func scattered(s *result.Summary) bool {
 	// An outage is scattered if it has only a few failures, or a success for every few of them.
 	const fewFailures, failuresPerSuccess = 2, 4
-	var among int64
+	var among, failed int64
 	for _, o := range s.Outages {
+		failed += o.Failed
 		if o.Failed <= fewFailures || failuresPerSuccess*o.Succeeded >= o.Failed {
 			among += o.Failed
 		}
 	}
-	return 2*among > s.Counts.Errors()
+	return 2*among >= failed
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
+var refused = historytest.Fail(history.Transport, history.Refused, 0)
+
 func version(name string) func(*history.Record) {
 	return func(r *history.Record) { r.Version = name }
 }
@@ -32,7 +34,7 @@ func TestTheStoryOfADeploy(t *testing.T) {
 		Change(10200*ms, 10300*ms, historytest.Fail(history.Transport, history.StaleConn, 0)).
 		Change(11100*ms, 30*sec, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
 	run.Start.Criteria.ExpectVersion, run.Start.Criteria.StableFor = "v2", 15*sec
-	s := judged(t, run, "errors<1%")
+	s := judged(t, run, "outage<=100ms")
 	golden.Assert(t, strings.Join(storyOf(s), "\n")+"\n", t.Name()+".golden")
 	if s.Verdict != result.Pass || len(s.Findings) > 0 {
 		t.Errorf("findings: %v", s.Findings)
@@ -235,7 +237,8 @@ func TestStability(t *testing.T) {
 		{"a late restart", steady().Change(10*sec, 20*sec, instance("b")), "unstable fail"},
 		{"a late extra replica", steady().Change(15*sec, 15050*ms, instance("b")), "unstable fail"},
 		{"a known replica again", steady().Change(sec, 15*sec, instance("b")), "stable pass"},
-		{"a tolerated error", steady().Change(15*sec, 15050*ms, badGateway), "unstable fail"},
+		{"a tolerated error", steady().Change(15*sec, 15050*ms, badGateway), "stable pass"},
+		{"an error of another kind", steady().Change(15*sec, 15050*ms, refused), "unstable fail"},
 		{"a crash loop", steady().Change(0, 20*sec, crashLoop), "unstable fail"},
 		{"a crash loop at a low rate", historytest.Steady(1, 12*sec).Change(0, 20*sec, crashLoop), "unstable fail"},
 		{"a crash loop beside a healthy replica", steady().Change(0, 20*sec, func(r *history.Record) {
@@ -252,13 +255,13 @@ func TestStability(t *testing.T) {
 		{"too short", historytest.Steady(20, 9*sec), "unverified inconclusive"},
 		{"no ids", steady().Change(0, 20*sec, instance("")), "unverified pass"},
 		{"no ids any more, where they were asked for", with(steady().Change(5*sec, 20*sec, instance("")), func(r *historytest.Run) { r.Start.Load.InstanceSource = "--instance-field" }), "unverified inconclusive"},
-		{"no ids and an error", steady().Change(0, 20*sec, instance("")).Change(15*sec, 16*sec, badGateway), "unstable fail"},
+		{"no ids and an error", steady().Change(0, 20*sec, instance("")).Change(15*sec, 16*sec, refused), "unstable fail"},
 		{"no ids, and nobody asked", with(steady().Change(0, 20*sec, instance("")), func(r *historytest.Run) { r.Start.Criteria.StableImplied = true }), "unverified pass"},
 		{"gave up", with(steady(), func(r *historytest.Run) { r.Marks = []history.Mark{{At: 20 * sec, Kind: history.GaveUp}} }), "unstable fail"},
 		{"cut short", with(steady(), func(r *historytest.Run) { r.End = nil }), "unverified inconclusive"},
 	} {
 		c.run.Start.Criteria.StableFor = 10 * sec
-		s := judged(t, c.run, "errors<=100%")
+		s := judged(t, c.run, "http<=100%")
 		if got := fmt.Sprint(*s.Stability, " ", s.Verdict); got != c.want {
 			t.Errorf("%s: %s, want %s: %q", c.name, got, c.want, s.Why)
 		}

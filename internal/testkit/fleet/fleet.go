@@ -64,6 +64,7 @@ type Fleet struct {
 	// Life is how long each process of a crash loop lives.
 	Life time.Duration
 
+	deployAt time.Duration
 	replicas [][]*process
 	shares   []float64 // of the traffic, for each replica
 	random   *rand.Rand
@@ -75,10 +76,11 @@ func between(random *rand.Rand, low, high time.Duration) time.Duration {
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-func newFleet(random *rand.Rand) *Fleet {
-	f := &Fleet{Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0, random: random}
+// newFleet picks the fault itself, unless one is given.
+func newFleet(random *rand.Rand, fault Fault) *Fleet {
+	f := &Fleet{Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0, deployAt: DeployAt, random: random}
 	f.Alone = f.RoundRobin && random.IntN(2) == 0
-	if random.IntN(5) >= 2 {
+	if fault == "" && random.IntN(5) >= 2 {
 		f.Fault = oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop,
 			BrokenClass, Dies)
 	}
@@ -156,6 +158,15 @@ func (f *Fleet) replace(lives []*process, at, troubleAt time.Duration) []*proces
 		}
 	}
 	return lives
+}
+
+// postpone makes a deploy with no fault of its own begin later.
+func (f *Fleet) postpone(by time.Duration) {
+	f.deployAt, f.CommandEnd, f.RolledOut = f.deployAt+by, f.CommandEnd+by, f.RolledOut+by
+	for _, lives := range f.replicas {
+		lives[0].until += by
+		lives[1].from += by
+	}
 }
 
 // routable returns the processes that a new connection may reach at a time.

@@ -32,7 +32,8 @@ type class struct {
 // Run is one simulated run: a fleet, a load, and the truth about them.
 type Run struct {
 	*Fleet
-	Start history.Start
+	Service *Service // nil for one that is perfect but for the deploy
+	Start   history.Start
 	// Defaults says that the rate, the mix, the connections and the length are
 	// those of the README's commands.
 	Defaults     bool
@@ -72,9 +73,8 @@ type conn struct {
 // New makes up a run.
 func New(seed uint64) *Run {
 	random := rand.New(rand.NewPCG(seed, 0))
-	r := &Run{Fleet: newFleet(random), Defaults: random.IntN(2) == 0, Instances: random.IntN(3) > 0}
-	load := history.Load{Target: "http://fleet.test/", RPS: 20, Conn: history.Auto, Stale: history.StaleFail}
-	criteria := history.Criteria{Deploy: true, StableFor: 15 * time.Second, StableImplied: true}
+	r := &Run{Fleet: newFleet(random, ""), Defaults: random.IntN(2) == 0, Instances: random.IntN(3) > 0}
+	load, criteria := defaultLoad(), defaultCriteria()
 	r.classes = []class{{Class: history.Class{Name: "fast", Weight: 90}, latency: 2 * time.Millisecond}}
 	r.classes[0].slowShare = oneOf(random, 0, 0, 0, 0.01, 0.1)
 	if random.IntN(2) == 0 {
@@ -94,12 +94,24 @@ func New(seed uint64) *Run {
 			criteria.StableFor, criteria.StableImplied = oneOf(random, 0, 5*time.Second), false
 		}
 	}
+	r.start(seed, load, criteria)
+	return r
+}
+
+func defaultLoad() history.Load {
+	return history.Load{Target: "http://fleet.test/", RPS: 20, Conn: history.Auto, Stale: history.StaleFail}
+}
+
+func defaultCriteria() history.Criteria {
+	return history.Criteria{Deploy: true, StableFor: 15 * time.Second, StableImplied: true}
+}
+
+func (r *Run) start(seed uint64, load history.Load, criteria history.Criteria) {
 	r.chooseVersionSource(&load, &criteria)
 	for _, c := range r.classes {
 		load.Classes = append(load.Classes, c.Class)
 	}
 	r.Start = history.Start{RunID: fmt.Sprint(seed), Time: time.Unix(1e9, 0), Load: load, Criteria: criteria}
-	return r
 }
 
 func (r *Run) chooseVersionSource(load *history.Load, criteria *history.Criteria) {
@@ -125,16 +137,22 @@ func (r *Run) chooseVersionSource(load *history.Load, criteria *history.Criteria
 	}
 }
 
-// Play delivers the run's history as a live run would. In a run without a
-// duration, done is asked at each tick after the command's end whether to stop.
-func (r *Run) Play(sink history.Sink, done func(now time.Duration) bool) error {
+// Play delivers the run's history as a live run would. With a Service, wait is asked whether to put the deploy off. In
+// a run without a duration, done is asked at each tick after the command's end whether to stop.
+func (r *Run) Play(sink history.Sink, wait, done func(now time.Duration) bool) error {
 	err := sink.Start(r.Start)
-	marks := []history.Mark{{At: DeployAt, Kind: history.DeployStart}, {At: r.CommandEnd, Kind: history.DeployEnd}}
+	var marks []history.Mark
 	var inFlight []history.Record
 	var seq int64
 	var polled time.Duration
 	r.End = cmp.Or(r.Start.Load.Duration, horizon)
 	for now := tick; now < r.End+tick || len(inFlight)+len(marks) > 0; now += tick {
+		if now == r.deployAt && r.Service != nil && wait(now) {
+			r.postpone(time.Second)
+		} else if now == r.deployAt {
+			marks = append(marks, history.Mark{At: now, Kind: history.DeployStart},
+				history.Mark{At: r.CommandEnd, Kind: history.DeployEnd})
+		}
 		for ; r.due(seq) < min(now, r.End); seq++ {
 			inFlight = append(inFlight, r.send(seq))
 		}
@@ -232,12 +250,20 @@ func (r *Run) send(seq int64) history.Record {
 	if r.random.Float64() < c.slowShare {
 		work += 2 * time.Second
 	}
+	if r.Service != nil {
+		work = r.Service.work(r.Fleet, used.to, c.latency, record.Due)
+	}
 	for i, p := range r.scratch {
 		if r.answer(p, c, record.Due, work).harms(c) {
 			r.Exposure += r.shares[i]
 		}
 	}
 	r.fillIn(&record, used.to, c, r.answer(used.to, c, record.Due, work))
+	if r.Service != nil {
+		if status := r.Service.failure(r.Fleet, used.to, record.Due, record.Latency); status != 0 {
+			record.Outcome, record.Reason, record.Status = history.HTTP, history.Status, status
+		}
+	}
 	if used.freeAt = record.Due + record.Latency; record.Mode == history.Reuse {
 		r.conns = append(r.conns, used)
 	}

@@ -107,7 +107,7 @@ var Table = []Row{
 		Noun: "request", Phrase: "failed",
 	},
 	{
-		Metric: AddedErrors, Help: "failures beyond the baseline's rate",
+		Metric: AddedErrors, Help: "failures that the baseline does not explain",
 		Noun: "request", Phrase: "failed beyond the baseline", CoveredBy: failureGates,
 	},
 	{

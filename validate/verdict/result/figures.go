@@ -71,7 +71,8 @@ type Group struct {
 // Class holds the figures of one class of requests.
 type Class struct {
 	Group
-	Phases *Phases `json:"phases"` // nil if nothing changed in the run
+	Phases   *Phases     `json:"phases"`   // nil if nothing changed in the run
+	Baseline *Comparison `json:"baseline"` // nil unless the run has one
 	// Suspected is how many of its requests look retried; nil if its latency
 	// cannot tell, and SuspectedNote then says why.
 	Suspected     *int64 `json:"suspected_retries"`

@@ -31,6 +31,9 @@ type Kind string
 
 // The kinds that an output treats apart. Each checker names its other kinds where it finds them.
 const (
+	KindBackground          Kind = "background_errors"
+	KindBaselineTooShort    Kind = "baseline_too_short"
+	KindRepaired            Kind = "repaired"
 	KindDemo                Kind = "demo"
 	KindVersionUnchanged    Kind = "version_unchanged"
 	KindStabilityUnverified Kind = "stability_unverified"

@@ -78,8 +78,10 @@ type Summary struct {
 	// Clients is nil if the history does not say why connections ended.
 	Clients *Clients `json:"clients"`
 
-	// Regressions is nil unless the run has a baseline, as a deploy check does.
-	Regressions []Regression `json:"regressions"`
+	// These are nil unless the run has a baseline, as a deploy check does. BackgroundErrors counts the failures that it
+	// explains.
+	BackgroundErrors *int64       `json:"background_errors"`
+	Regressions      []Regression `json:"regressions"`
 
 	Story     []Event    `json:"story"` // in order of time
 	Deploy    *Deploy    `json:"deploy"`
@@ -204,8 +206,10 @@ type Failure struct {
 	Status  int             `json:"status,omitempty"` // for the outcome http
 	Reused  *bool           `json:"reused"`
 	Count   int64           `json:"count"`
-	First   Example         `json:"first"`
-	Advice  string          `json:"advice"`
+	// Background is about how many of them the baseline explains.
+	Background int64   `json:"background,omitempty"`
+	First      Example `json:"first"`
+	Advice     string  `json:"advice"`
 
 	Cause   history.Cause `json:"cause,omitempty"`
 	Address string        `json:"address,omitempty"` // if the run reached several
@@ -216,7 +220,7 @@ type Failure struct {
 // Severity ranks failures by what they may have cost users: the higher, the worse.
 func (f Failure) Severity() int {
 	switch {
-	case f.Outcome == history.Unsent:
+	case f.Outcome == history.Unsent || f.Background == f.Count:
 		return 0
 	case f.Cause == history.IdleClose:
 		return 1

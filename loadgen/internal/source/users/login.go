@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -31,6 +32,9 @@ const (
 // ErrLogin is wrapped by the error of a user who could not log in before the load.
 var ErrLogin = errors.New("could not log in")
 
+// serverError is the error of a login that got a 5xx, which says nothing of the credentials.
+type serverError struct{ error }
+
 // logIn takes the login's steps. It starts with no cookies, since a login page may
 // treat a user who is still logged in differently.
 func (u *user) logIn(ctx context.Context) (*Session, error) {
@@ -54,7 +58,11 @@ func (u *user) logIn(ctx context.Context) (*Session, error) {
 			return nil, ctx.Err()
 		}
 		if resp.Outcome != history.OK {
-			return nil, fmt.Errorf("step %s: %s", step.Class, u.pool.engine.Scrub(resp.Detail))
+			err := fmt.Errorf("step %s: %s", step.Class, u.pool.engine.Scrub(resp.Detail))
+			if resp.Status >= http.StatusInternalServerError {
+				err = serverError{err}
+			}
+			return nil, err
 		}
 	}
 	s.loggingIn = false

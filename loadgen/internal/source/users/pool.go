@@ -2,6 +2,7 @@ package users
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,9 @@ const (
 
 // Pool holds the users of one shard.
 type Pool struct {
+	// Retries is how often a user's first login is taken again if the server itself fails it.
+	Retries int
+
 	login   []Step
 	relogin time.Duration
 	shards  int
@@ -83,6 +87,10 @@ func (p *Pool) Start(ctx context.Context, engine source.Engine) error {
 	for _, u := range p.users {
 		logins.Go(func() error {
 			session, err := u.logIn(ctx)
+			for try := 0; try < p.Retries && errors.As(err, &serverError{}); try++ {
+				source.Sleep(ctx, minLoginPause)
+				session, err = u.logIn(ctx)
+			}
 			if err != nil {
 				return fmt.Errorf("user %d %w: %w", u.number+1, ErrLogin, err)
 			}

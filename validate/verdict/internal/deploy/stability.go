@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -18,11 +19,37 @@ type stabilityChecker struct {
 	check.Base
 	*timeline.Timeline
 
-	failures    timeline.Occurrences
-	slowFailure timeline.Hold        // the latest request that waited long before it failed
-	anonymous   timeline.Occurrences // OK responses without an instance id
-	streamEnds  timeline.Occurrences
-	gaveUp      *history.Mark
+	failures      failureTimes // of the requests that no gate tolerates
+	streamTrouble timeline.Occurrences
+	anonymous     timeline.Occurrences // OK responses without an instance id
+	streamEnds    timeline.Occurrences
+	gaveUp        *history.Mark
+}
+
+// failureTimes are when requests failed.
+type failureTimes struct {
+	timeline.Occurrences
+	slow timeline.Hold // the latest that waited long before it failed
+}
+
+func (f *failureTimes) add(due, took, ended time.Duration) {
+	f.Add(due)
+	if took >= timeline.StallAtLeast && ended > f.slow.Until {
+		f.slow = timeline.Hold{Longest: took, Until: ended}
+	}
+}
+
+// harm returns the failures that keep a run from settling: those that neither the baseline nor a gate allows for.
+func (c *stabilityChecker) harm() (harm failureTimes) {
+	if c.Failures().Background == 0 {
+		return c.failures
+	}
+	for _, f := range c.Failures().Added {
+		if !c.Tolerates(f.Class, f.Outcome) {
+			harm.add(f.Due, f.Took, f.Ended)
+		}
+	}
+	return harm
 }
 
 // NewStabilityChecker returns a checker that notices restarts, and judges --stable-for: the run's last
@@ -32,11 +59,8 @@ func NewStabilityChecker(t *timeline.Timeline) check.Checker {
 }
 
 func (c *stabilityChecker) AddRequest(r *timeline.Request) {
-	if r.Outcome.Failed() {
-		c.failures.Add(r.Due)
-		if r.ServerTime() >= timeline.StallAtLeast && r.Ended() > c.slowFailure.Until {
-			c.slowFailure = timeline.Hold{Longest: r.ServerTime(), Until: r.Ended()}
-		}
+	if r.Outcome.Failed() && !c.Tolerates(r.Class.Name, r.Outcome) {
+		c.failures.add(r.Due, r.ServerTime(), r.Ended())
 	}
 	if r.Outcome == history.OK && r.Instance == 0 {
 		c.anonymous.Add(r.Due)
@@ -51,7 +75,7 @@ func (c *stabilityChecker) AddMark(m *history.Mark) {
 		c.streamEnds.Add(m.At)
 	}
 	if isStreamTrouble(m.Event) {
-		c.failures.Add(m.At)
+		c.streamTrouble.Add(m.At)
 	}
 }
 
@@ -71,13 +95,17 @@ func isStreamTrouble(event history.Event) bool {
 func (c *stabilityChecker) trouble(end time.Duration) *result.Finding {
 	from := end - c.Criteria.StableFor
 	restarts := c.Instances.SureRestarts()
-	switch failed := c.failures.Since(from); {
-	case restarts.Since(from) && (!failed || restarts.Last >= c.failures.Last):
+	failures := c.harm()
+	if c.streamTrouble.Count > 0 {
+		failures.Add(c.streamTrouble.Last)
+	}
+	switch failed := failures.Since(from); {
+	case restarts.Since(from) && (!failed || restarts.Last >= failures.Last):
 		return check.Findingf("late_restart", "a new instance appeared %v before the end", max(0, end-restarts.Last)).
 			WithNext("Read the service's log for a crash. If the rollout was only slow, " +
 				"raise --settle-timeout or --dur.")
 	case failed:
-		return check.Findingf("late_failure", "a request failed %v before the end", max(0, end-c.failures.Last))
+		return check.Findingf("late_failure", "a request failed %v before the end", max(0, end-failures.Last))
 	}
 	return nil
 }
@@ -92,7 +120,7 @@ func (c *stabilityChecker) doubt(end time.Duration) (found *result.Finding, last
 				"cannot tell a restart from a replica that had not been reached yet: raise --rps",
 			max(0, end-c.Instances.Restarts.Last)), false
 	}
-	if last := c.slowFailure; last.Longest > 0 && last.Until >= from {
+	if last := c.harm().slow; last.Longest > 0 && last.Until >= from {
 		return lateSlowFailure(last.Longest, end-last.Until), false
 	}
 	for _, class := range c.Classes.Listed() {
@@ -136,7 +164,6 @@ func (c *stabilityChecker) WaitsFor(end time.Duration) check.Wait {
 }
 
 func (c *stabilityChecker) Judge(s *result.Summary, j *check.Judgement) {
-
 	c.addRestartEvent(j)
 	window, end := c.Criteria.StableFor, time.Duration(s.Duration)
 	sawIDs := c.Instances.Seen.Since(end-cmp.Or(window, end)) || c.OnlyStreams() && c.Instances.Seen.Count > 0
@@ -234,6 +261,10 @@ func (c *stabilityChecker) judgeEnd(end time.Duration) (result.Stability, check.
 	trouble := c.trouble(end)
 	doubt, lasting := c.doubt(end)
 	slower := check.Findingf("slower_to_the_end", "no error at the end, but requests stayed slower than before")
+	errors := "error"
+	if c.Tally.Counts.Errors() > c.harm().Count {
+		errors = "new error"
+	}
 	unverified := func(outcome result.Verdict, found *result.Finding) (result.Stability, check.Condition) {
 		return result.Unverified, check.Condition{Verdict: outcome, Finding: found}
 	}
@@ -253,16 +284,23 @@ func (c *stabilityChecker) judgeEnd(end time.Duration) (result.Stability, check.
 	case !c.Started.Since(from) && !c.OnlyStreams():
 		return unverified(result.Inconclusive, check.Findingf("no_request_lately",
 			"no request was sent in the last %v", window))
-	case lasting && c.HasGateOn(gate.Percentile, gate.Max):
+	case lasting && (c.HasGateOn(gate.Percentile, gate.Max, gate.Slowdown) || c.comparesSpeed()):
 		return unverified(result.Pass, slower)
 	case lasting:
 		return result.Unstable, check.Condition{Verdict: result.Fail, Finding: slower}
 	case doubt != nil:
 		return unverified(result.Inconclusive, doubt)
 	case c.restartsVisible(from):
-		quiet := check.Findingf(quietEnd, "no error, stall or new instance in the last %v", window)
+		quiet := check.Findingf(quietEnd, "no %v, stall or new instance in the last %v", errors, window)
 		return result.Stable, check.Condition{Verdict: result.Pass, Finding: quiet}
 	default:
-		return unverified(result.Pass, check.Findingf(quietEnd, "no error or stall in the last %v", window))
+		return unverified(result.Pass, check.Findingf(quietEnd, "no %v or stall in the last %v", errors, window))
 	}
+}
+
+// comparesSpeed reports whether every class has a baseline by which the gate on slowdowns can judge it.
+func (c *stabilityChecker) comparesSpeed() bool {
+	return c.HasDeploy() && !slices.ContainsFunc(c.Classes.Listed(), func(class *timeline.Class) bool {
+		return c.Baselines.Of(class).Before.Count() < timeline.EnoughToCompare
+	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 	"gonum.org/v1/gonum/mathext"
+	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/loadcheck/loadcheck/histogram"
 )
@@ -68,24 +69,19 @@ func rateOf(runs []*Sample, alpha float64) (all estimate, each []float64) {
 	return all, each
 }
 
-// Quantiles compares the quantile q, in milliseconds, of samples that are
-// not empty. The interval misses with chance alpha at most.
+// Quantiles compares the quantile q, in milliseconds, of samples that are not empty. The interval misses with chance
+// alpha at most, whatever the distribution, if one side is a multiple of the other.
 func Quantiles(before, after []*Sample, q, alpha float64) Difference {
 	allA, runsA := mergeRuns(before, q)
 	allB, runsB := mergeRuns(after, q)
-	a, b := quantileOf(allA, q, alpha), quantileOf(allB, q, alpha)
-	low, high := subtract(b.log(), a.log())
-	// Too few old samples give no lower bound, but a new tail beyond all of them still does.
-	beyond := min(b.low, surelyReached(allB, allA, alpha))
-	if math.IsInf(low, 0) && beyond > millis(allA.Max()) {
-		low = math.Log(beyond / millis(allA.Max()))
-	}
+	low, high := math.Log(leastRatio(allA, allB, q, alpha/2)), -math.Log(leastRatio(allB, allA, q, alpha/2))
 	if from, to, ok := betweenRuns(runsA, runsB, alpha); ok {
 		low, high = min(low, from), max(high, to)
 	}
-	d := Difference{Old: a.value, New: b.value, Low: low, High: a.value * math.Expm1(high)}
+	d := Difference{Old: millis(allA.Quantile(q)), New: millis(allB.Quantile(q)), Low: low}
+	d.High = d.Old * math.Expm1(high)
 	if !math.IsInf(low, 0) {
-		d.Low = a.value * math.Expm1(low)
+		d.Low = d.Old * math.Expm1(low)
 	}
 	return d
 }
@@ -101,35 +97,43 @@ func mergeRuns(runs []*Sample, q float64) (merged *histogram.Histogram, each []f
 	return merged, each
 }
 
-// surelyReached returns a latency that so many of h's samples reach that, if
-// none of other's does, the two cannot be alike. That shows a slower tail even
-// where other has too few samples to bound its quantile.
-func surelyReached(h, other *histogram.Histogram, alpha float64) float64 {
-	share := float64(h.Count()) / float64(h.Count()+other.Count())
-	needed := int64(math.Ceil(math.Log(alpha/2) / math.Log(share)))
-	if needed > h.Count() {
+// leastRatio returns a factor by which b is slower than a at the quantile q, or zero if the samples are too few. It is
+// the precedence test: more of b's samples lie beyond one of a's than would if the two were alike. That one is a's
+// quantile, or else its slowest, which shows a new tail in few samples.
+func leastRatio(a, b *histogram.Histogram, q, alpha float64) (ratio float64) {
+	for _, rank := range []int64{int64(math.Ceil(q * float64(a.Count()))), a.Count()} {
+		fromTop := a.Count() - max(rank, 1) + 1
+		needed := 1 + int64(sort.Search(int(b.Count()), func(i int) bool {
+			return chanceBeyond(int64(i+1), b.Count(), fromTop, a.Count()) <= alpha/2
+		}))
+		if needed <= b.Count() {
+			reached := min(b.AtRank(b.Count()-needed+1), b.Quantile(q))
+			ratio = max(ratio, millis(reached-time.Microsecond)/millis(a.AtRank(rank)+time.Microsecond))
+		}
+	}
+	// With so few samples a's true quantile may lie beyond them all, so they cannot show that b is about as quick.
+	if ratio /= resolution * resolution; ratio <= 1 && math.Pow(q, float64(a.Count())) > alpha {
 		return 0
 	}
-	return millis(h.AtRank(h.Count()-needed+1)) / resolution
+	return ratio
 }
 
-// quantileOf returns the two samples between which the true quantile lies,
-// whatever the distribution.
-func quantileOf(merged *histogram.Histogram, q, alpha float64) estimate {
-	n := int(merged.Count())
-	// The chance that the sample of this rank, from 1, is below the true quantile.
-	below := func(rank int) float64 { return mathext.RegIncBeta(float64(rank), float64(n-rank+1), q) }
-	lowRank := sort.Search(n, func(i int) bool { return below(i+1) < 1-alpha/2 })
-	highRank := 1 + sort.Search(n, func(i int) bool { return below(i+1) <= alpha/2 })
-
-	all := estimate{value: millis(merged.Quantile(q)), high: math.Inf(1)}
-	if lowRank >= 1 {
-		all.low = millis(merged.AtRank(int64(lowRank))-time.Microsecond) / resolution
+// chanceBeyond returns the chance that k or more of n samples lie beyond the r-th slowest of m others from the same
+// distribution. The slowest k+r-1 of them all then hold k or more of the n, so it is a hypergeometric tail.
+func chanceBeyond(k, n, r, m int64) (chance float64) {
+	const negligible = 1e-9
+	ours, theirs, drawn := float64(n), float64(m), float64(k+r-1)
+	if float64(k) <= drawn*ours/(ours+theirs) {
+		return 1 // it is half or more, which no test asks about
 	}
-	if highRank <= n {
-		all.high = millis(merged.AtRank(int64(highRank))+time.Microsecond) * resolution
+	x := float64(k)
+	term := math.Exp(combin.LogGeneralizedBinomial(ours, x) + combin.LogGeneralizedBinomial(theirs, drawn-x) -
+		combin.LogGeneralizedBinomial(ours+theirs, drawn))
+	for ; term > negligible*chance; x++ {
+		chance += term
+		term *= (ours - x) * (drawn - x) / ((x + 1) * (theirs - drawn + x + 1))
 	}
-	return all
+	return chance
 }
 
 // millis is never zero, so that it has a logarithm.
@@ -137,10 +141,6 @@ func millis(d time.Duration) float64 { return float64(max(d.Microseconds(), 1)) 
 
 // estimate is a value and its bounds.
 type estimate struct{ value, low, high float64 }
-
-func (e estimate) log() estimate {
-	return estimate{math.Log(e.value), math.Log(e.low), math.Log(e.high)}
-}
 
 // subtract bounds a minus b, adding their errors in quadrature side by side.
 func subtract(a, b estimate) (low, high float64) {

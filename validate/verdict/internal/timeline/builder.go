@@ -3,6 +3,7 @@ package timeline
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/stack"
@@ -18,9 +19,10 @@ type Builder struct {
 	phases phaseLog
 	next   func(*Request)
 
-	arrived  Request // kept here so that no record costs an allocation
-	previous Request // the latest of the schedule, in order of due time
-	changed  bool    // the deploy has begun, or without a command, something has shown a change
+	arrived    Request  // kept here so that no record costs an allocation
+	previous   Request  // the latest of the schedule, in order of due time
+	usualKinds []string // of the failures before the deploy command
+	changed    bool     // the deploy has begun, or without a command, something has shown a change
 }
 
 // NewBuilder returns a builder that passes each request to next, in order of due time, once the
@@ -63,6 +65,7 @@ func (b *Builder) addStarted(r *Request) {
 	if b.Started.Count > 0 {
 		b.WidestGap = max(b.WidestGap, r.Due-b.Started.Last)
 	}
+	r.Position = b.Started.Count
 	b.Started.Add(r.Due)
 	b.classStarted.Of(r.Class).Add(r.Due)
 
@@ -71,11 +74,24 @@ func (b *Builder) addStarted(r *Request) {
 	if newVersion || newInstance {
 		b.Switches.Add(r.Due)
 	}
-	r.ShowsChange = r.Outcome.Failed() || newVersion || newInstance
+	b.noteFailure(r)
+	r.ShowsChange = r.Outcome.Failed() && b.isNewKind(r) || newVersion || newInstance
 	b.changed = b.changed || b.DeployBegun(r.Due) || r.ShowsChange && !b.HasDeploy()
 	if r.Outcome == history.OK {
 		b.addLatency(r)
 	}
+}
+
+// isNewKind reports whether the service had not failed in this way before the deploy command.
+func (b *Builder) isNewKind(r *Request) bool {
+	if !b.HasDeploy() {
+		return true
+	}
+	kind := FailureKind(r.Reason, int(r.Status))
+	if !b.DeployBegun(r.Ended()) {
+		b.usualKinds = AppendNew(b.usualKinds, kind)
+	}
+	return !slices.Contains(b.usualKinds, kind)
 }
 
 // addLatency sorts a successful request into before the change, or since.
@@ -107,6 +123,9 @@ func (b *Builder) AddMark(m *history.Mark) {
 		b.endDeploy(m)
 	case history.FailFast:
 		b.FailFast = true
+	}
+	if answer, ok := m.Event.(*history.BaselineAnswer); ok {
+		b.failures.addLive(answer)
 	}
 	if poll, ok := b.PollIn(m); ok {
 		b.Versions.addPoll(poll, m.At)
@@ -150,6 +169,7 @@ func (b *Builder) Finish(s *result.Summary) error {
 	if err := b.order.drain(); err != nil {
 		return err
 	}
+	b.failures.split = nil // so that the last word is on all of them
 	s.Start, s.Deploy, s.Duration = b.Start, b.Deploy, result.Millis(b.Scheduled.Last)
 	if b.End != nil {
 		s.Duration = max(s.Duration, result.Millis(b.End.At))

@@ -66,6 +66,9 @@ func (t *ClassTable) get(name string) *Class {
 	return t.latest
 }
 
+// Find returns a class by its name, or nil.
+func (t *ClassTable) Find(name string) *Class { return t.byName[name] }
+
 // Listed returns the run's classes in order of name.
 func (t *ClassTable) Listed() []*Class {
 	listed := slices.DeleteFunc(slices.Clone(t.All), func(c *Class) bool { return !c.Listed })

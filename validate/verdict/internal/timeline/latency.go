@@ -11,6 +11,8 @@ const (
 	// EnoughBefore is how many requests before the change show a median. With fewer, a class is
 	// judged against the slowest of them.
 	EnoughBefore = 5
+	// EnoughToCompare is how many it takes to compare a class's speed.
+	EnoughToCompare = 8
 	// A request that takes this long is held even if no other is.
 	heldAlone = 5 * time.Second
 	// Holds are remembered by their length, in this many steps to each doubling.

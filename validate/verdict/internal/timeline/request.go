@@ -33,7 +33,9 @@ type Request struct {
 	InFlight  bool // its connection ended after the server had it
 	Continues bool // its journey has a later record
 
-	// ShowsChange says that it failed, or came from another version or a new instance.
+	// Position counts the started requests before it.
+	Position int64
+	// ShowsChange says that it failed in a way that the baseline did not, or came from another version or a new instance.
 	ShowsChange bool
 }
 

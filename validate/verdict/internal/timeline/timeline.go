@@ -33,6 +33,7 @@ type Timeline struct {
 	Baselines ByClass[LatencyBaseline]
 	// Switches are the due times of the requests that showed another version or a new instance.
 	Switches Occurrences
+	failures failureLog
 
 	Deploy   *result.Deploy // nil until the command has begun
 	End      *history.End   // nil until the end, or if the history is cut short

@@ -102,6 +102,9 @@ func outageKinds(o result.Outage) failureKinds {
 	return kinds
 }
 
+// KindFailed is the kind of what FailedRequests finds.
+const KindFailed result.Kind = "requests_failed"
+
 // FailedRequests says in one sentence what a run's failed requests came to.
 func FailedRequests(s *result.Summary) *result.Finding {
 	const (
@@ -111,10 +114,14 @@ func FailedRequests(s *result.Summary) *result.Finding {
 	kinds := failureKinds{}
 	var addresses []string
 	for _, f := range s.Failures {
-		if f.Outcome.Failed() {
-			kinds[failureName(f)] += f.Count
+		if f.Outcome.Failed() && f.Count > f.Background {
+			kinds[failureName(f)] += f.Count - f.Background
 			addresses = timeline.AppendNew(addresses, f.Address)
 		}
+	}
+	if len(kinds) == 0 || len(s.Outages) == 0 { // they were all the service's own, or scattered
+		return &result.Finding{Kind: KindFailed, Text: human.Sprintf("%v of %v failed",
+			s.Counts.Errors(), human.Plural(s.Counts.Started(), "request"))}
 	}
 	longest := slices.MaxFunc(s.Outages, func(a, b result.Outage) int {
 		return cmp.Or(cmp.Compare(a.Length(), b.Length()), cmp.Compare(a.Failed, b.Failed))
@@ -140,27 +147,7 @@ func FailedRequests(s *result.Summary) *result.Finding {
 	if len(addresses) == 1 && addresses[0] != "" {
 		text += ", all at " + addresses[0]
 	}
-	return &result.Finding{Kind: "requests_failed", Text: text}
-}
-
-var failureNames = map[history.Reason]string{
-	history.Status:         "unexpected status",
-	history.StaleConn:      "connection dropped",
-	history.Closed:         "connection dropped",
-	history.Reset:          "connection dropped",
-	history.GoAway:         "connection dropped",
-	history.Refused:        "connection refused",
-	history.Truncated:      "response cut short",
-	history.TypeChanged:    "HTML in place of data",
-	history.GraphQLErrors:  "GraphQL errors",
-	history.CORS:           "blocked by CORS",
-	history.GRPCStatus:     "gRPC error",
-	history.Unexpected:     "wrong response",
-	history.DNS:            "dns error",
-	history.TLS:            "tls error",
-	history.Protocol:       "protocol error",
-	history.Proxy:          "proxy error",
-	timeline.UnknownReason: "unknown error",
+	return &result.Finding{Kind: KindFailed, Text: text}
 }
 
 func failureName(f result.Failure) string {
@@ -171,10 +158,8 @@ func failureName(f result.Failure) string {
 		return "idle connection closed"
 	case f.Cause == history.Race:
 		return "connection dropped"
-	case f.Reason == history.Status && f.Status != 0:
-		return strconv.Itoa(f.Status)
 	default:
-		return cmp.Or(failureNames[f.Reason], string(f.Reason))
+		return timeline.FailureKind(f.Reason, f.Status)
 	}
 }
 

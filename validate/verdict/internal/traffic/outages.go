@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	maxOutages = 1000
-	maxCut     = 1 << 16 // requests that wait to be dated by their failure
+	maxCut = 1 << 16 // requests that wait to be dated by their failure
 	// A request that fails within atOnce is dated by its due time.
 	atOnce = 20 * time.Millisecond
 	// CutAtLeast is how long a request, or its class, must take for a failure to be a cut in flight.
@@ -25,21 +24,18 @@ const (
 type outageChecker struct {
 	check.Base
 	*timeline.Timeline
-	whole  outageClock
-	clocks timeline.ByClass[outageClock]
+	all   outageLog // of every failure
+	tape  outageTape
+	final *outageLog // set by Judge
 	// cut holds the requests that were cut in flight, until the run reaches the
 	// time at which they failed. That time stands in their due field.
 	cut  timeline.RequestHeap
 	cuts []result.Cut
-
-	list      []result.Outage
-	current   result.Outage
-	succeeded int64 // since the latest failure
 }
 
 // NewOutageChecker returns a checker that times and lists the outages. A pass needs each to have ended.
 func NewOutageChecker(t *timeline.Timeline) check.Checker {
-	return &outageChecker{Timeline: t, list: []result.Outage{}}
+	return &outageChecker{Timeline: t}
 }
 
 func (c *outageChecker) AddRequest(r *timeline.Request) {
@@ -85,48 +81,40 @@ func (c *outageChecker) releaseCut(until time.Duration) {
 }
 
 func (c *outageChecker) add(r *timeline.Request) {
-	failed := r.Outcome.Failed()
-	c.clocks.Of(r.Class).add(r.Due, failed)
-	previous := c.whole.span()
-	if c.whole.add(r.Due, failed) {
-		c.file(previous)
-		c.current = result.Outage{Reasons: map[history.Reason]int64{}, Statuses: map[int]int64{}}
-		c.succeeded = 0
+	s := step{at: r.Due, position: r.Position, class: r.Class, failed: r.Outcome.Failed(), status: r.Status, reason: r.Reason}
+	if c.HasBaseline() {
+		c.tape.add(s, &c.all)
 	}
-	if !failed {
-		c.succeeded++
-		return
-	}
-	c.current.Succeeded += c.succeeded
-	c.succeeded = 0
-	c.current.Failed++
-	c.current.Reasons[r.Reason]++
-	if r.Reason == history.Status && r.Status != 0 {
-		c.current.Statuses[int(r.Status)]++
+	c.all.add(s)
+}
+
+// outages returns those that the service's own failures had no part in.
+func (c *outageChecker) outages() *outageLog {
+	switch {
+	case c.final != nil:
+		return c.final
+	case c.Failures().Background == 0:
+		return &c.all
+	default:
+		return c.tape.replay(c.Failures())
 	}
 }
 
-// file lists the current outage. Once the list is full, its last place goes to
-// the longest of the rest.
-func (c *outageChecker) file(span result.Span) {
-	c.current.Span = span
-	c.current.StartTime = result.InstantOf(c.Start, span.Start)
-	switch {
-	case c.current.Failed == 0:
-	case len(c.list) < maxOutages:
-		c.list = append(c.list, c.current)
-	case span.Length() > c.list[maxOutages-1].Length():
-		c.list[maxOutages-1] = c.current
-	}
+// isScattered reports whether an outage is only some of the failures that a deploy check's gates allow by their number.
+func (c *outageChecker) isScattered(o result.Outage) bool {
+	const fewFailures, successesPerFailure = 5, 4
+	timed, counted := c.tolerance("")
+	return c.HasBaseline() && counted && !timed && (o.Failed < fewFailures || o.Succeeded > successesPerFailure*o.Failed)
 }
 
 func (c *outageChecker) Measure(subject gate.Subject) (m check.Measurement, measured bool) {
 	if subject.Metric != gate.Outage {
 		return m, false
 	}
-	clock := &c.whole
+	log := c.outages()
+	clock := &log.whole
 	if subject.Class != "" {
-		clock = c.clocks.Of(c.ClassesOf(subject)[0])
+		clock = log.clocks.Of(c.ClassesOf(subject)[0])
 	}
 	m.Value = int64(clock.longest)
 	if clock.count == 0 {
@@ -138,18 +126,22 @@ func (c *outageChecker) Measure(subject gate.Subject) (m check.Measurement, meas
 // unended returns an outage whose end the run did not see, if a gate tolerates
 // failures and there is one.
 func (c *outageChecker) unended(end time.Duration) *result.Finding {
+	if len(c.Gates) == 0 {
+		return nil
+	}
+	log := c.outages()
 	for _, class := range c.Classes.Listed() {
-		clock := c.clocks.Of(class)
+		clock := log.clocks.Of(class)
 		timed, counted := c.tolerance(class.Name)
-		if timed && clock.trailing > 0 || counted && clock.endsDown() {
-			if c.whole.trailing == 0 {
+		if clock.trailing > 0 && (timed || counted && c.all.clocks.Of(class).endsDown()) {
+			if log.whole.trailing == 0 {
 				return unendedOutage("the last outage of "+class.Name, end-clock.start)
 			}
 			return unendedOutage("the last outage", end-clock.start)
 		}
 		// The last request may succeed while every second one still fails.
-		if timed && clock.count > 0 && c.current.Failed > 1 && end-clock.end < outageJoin {
-			return unendedOutage("the last outage", end-c.whole.start)
+		if timed && clock.count > 0 && log.current.Failed > 1 && end-clock.end < outageJoin {
+			return unendedOutage("the last outage", end-log.whole.start)
 		}
 	}
 	return nil
@@ -185,19 +177,31 @@ func (c *outageChecker) WaitsFor(end time.Duration) check.Wait {
 func (c *outageChecker) Judge(s *result.Summary, j *check.Judgement) {
 	end := time.Duration(s.Duration)
 	c.releaseCut(math.MaxInt64)
-	for _, class := range c.Classes.All {
-		c.clocks.Of(class).finish(end)
+	c.final = c.outages()
+	c.final.finish(end, c.Classes.All)
+	s.Outages, s.OutageCount = []result.Outage{}, c.final.whole.count
+	var scattered timeline.Occurrences
+	for _, o := range c.final.list {
+		o.StartTime = result.InstantOf(c.Start, o.Start)
+		if c.isScattered(o) {
+			scattered.Add(time.Duration(o.Start))
+			scattered.Count += o.Failed - 1
+			s.OutageCount--
+		} else {
+			s.Outages = append(s.Outages, o)
+		}
 	}
-	c.whole.finish(end)
-	c.file(c.whole.span())
-	s.Outages, s.OutageCount = c.list, c.whole.count
 	s.Cuts = c.cuts
 	if unended := c.unended(end); unended != nil && !c.EndedEarly() {
 		j.AddMissingEvidence(unended)
 	}
 
+	if scattered.Count > 0 {
+		j.AddEvent(scattered.First, result.EventNote, "%v, from here on",
+			human.Plural(scattered.Count, "scattered failure"))
+	}
+	otherFailures := s.Counts.Errors() - c.Failures().Background - scattered.Count
 	top, rest := check.MostSevere(s.Outages, func(o result.Outage) int64 { return int64(o.Length()) })
-	otherFailures := s.Counts.Errors()
 	for _, o := range top {
 		j.AddHarm(time.Duration(o.Start), time.Duration(o.End), result.EventOutage, describeOutage(o, s))
 		otherFailures -= o.Failed

@@ -58,7 +58,7 @@ func (c *requestChecker) AddRequest(r *timeline.Request) {
 }
 
 func (c *requestChecker) ImpliedGates() []gate.Gate {
-	if c.OnlyStreams() {
+	if c.OnlyStreams() || c.HasBaseline() {
 		return nil
 	}
 	return []gate.Gate{gate.Zero(gate.Transport), gate.Zero(gate.HTTP), gate.Zero(gate.Invalid)}

@@ -142,6 +142,9 @@ func (c *sessionChecker) Measure(subject gate.Subject) (m check.Measurement, mea
 	switch subject.Metric {
 	case gate.LoginsFailed:
 		m = check.Measurement{Value: c.failedLogins.Count, Total: c.logins}
+		if subject.Implied && c.Failures().Allows(m.Value, m.Total) {
+			m.Value = 0
+		}
 		if m.Value > 0 {
 			m.Finding = c.loginsFailed()
 		}
@@ -205,7 +208,7 @@ func (c *sessionChecker) Judge(s *result.Summary, j *check.Judgement) {
 		j.AddEvent(c.expired.First, result.EventSession, "%v expired before a new login succeeded, which is no loss",
 			human.Plural(c.expired.Count, "session"))
 	}
-	if c.failedLogins.Count > 0 {
+	if !c.Failures().Allows(c.failedLogins.Count, c.logins) && c.failedLogins.Count > 0 {
 		j.AddHarm(c.failedLogins.First, c.failedLogins.Last, result.EventSession, c.loginsFailed().Text)
 	}
 	// A gate that allows for an outage must not hide a login that broke for good.
