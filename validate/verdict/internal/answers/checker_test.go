@@ -38,13 +38,13 @@ func TestWhatIsAChange(t *testing.T) {
 		{`{"a":[1]}`, `{"a":[ ]}`, "a: list > empty list"},
 		{`[1]`, `{"items":[1]}`, "$: list > object"},
 		{`{"17":{"a":1,"b":1}}`, `{"18":{"a":1}}`, "*.b: number > missing"},
-		{`{"a":1}`, ``, "$: JSON > empty"},
-		{`{"a":1}`, plainPage, "$: JSON > a page"},
-		{shopPage, otherPage, "$: a page > a wholly different page"},
-		{plainPage, `<title>Welcome to nginx!</title><h1>Hi</h1><p>x`, "$: a page > a web server's default page"},
-		{plainPage, `<h1>It works!</h1>`, "$: a page > a web server's default page"},
-		{plainPage, `<h1>Down for maintenance</h1><p>Sorry`, "$: a page > a maintenance page"},
-		{"ok", "We'll be back soon", "$: neither JSON nor HTML > a maintenance page"},
+		{`{"a":1}`, ``, "(body): JSON > empty"},
+		{`{"a":1}`, plainPage, "(body): JSON > a page"},
+		{shopPage, otherPage, "(body): a page > a wholly different page"},
+		{plainPage, `<title>Welcome to nginx!</title><h1>Hi</h1><p>`, "(body): a page > a web server's default page"},
+		{plainPage, `<h1>It works!</h1>`, "(body): a page > a web server's default page"},
+		{plainPage, `<h1>Down for maintenance</h1><p>Sorry`, "(body): a page > a maintenance page"},
+		{"ok", "We'll be back soon", "(body): neither JSON nor HTML > a maintenance page"},
 
 		{`{"a":1}`, `{"b":[],"a":2.5}`, ""},
 		{`{"a":null,"b":[]}`, `{"a":"x","b":[1]}`, ""},
@@ -83,6 +83,10 @@ func TestAllowedChanges(t *testing.T) {
 	} {
 		assert.Equal(t, shapeGate(deployment{answer: answer, allowed: []string{path}}.run(t)), want, path)
 	}
+	redesign := deployment{answer: replacing(shopPage, otherPage), allowed: []string{"(body)"}}
+	assert.Equal(t, shapeGate(redesign.run(t)), result.Pass)
+	redesign.answer = answer
+	assert.Equal(t, shapeGate(redesign.run(t)), result.Fail)
 	assert.Equal(t, shapeGate(deployment{answer: answer, asserts: []string{"shape_changes<=1"}}.run(t)), result.Pass)
 }
 

@@ -11,6 +11,9 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
+// bodyPath is the path of a change to what the body is. No field has it, so allowing it allows no field to change.
+const bodyPath = "(body)"
+
 // maxForms is how many forms a baseline may have for another to be a surprise.
 const maxForms = 4
 
@@ -84,7 +87,7 @@ func (c comparison) ofWhole() (change, bool) {
 		}
 	}
 	wasContent := slices.ContainsFunc(usual, form.isContent)
-	found := change{path: history.WholeAnswer, isWhole: true, seenBefore: len(c.before), before: describeForms(usual)}
+	found := change{path: bodyPath, isWhole: true, seenBefore: len(c.before), before: describeForms(usual)}
 	e := c.weigh(&found, 1, func(a *answer) (applies, broke bool) {
 		f := a.form.Value()
 		switch {

@@ -20,7 +20,7 @@ var tooFewAnswers = check.Findingf("shape_not_compared", "too few answers could 
 // describe returns a sentence such as: items[].price was number, but is missing in 40 of 300 answers.
 func (c *checker) describe(found change) string {
 	subject := found.path
-	if subject == history.WholeAnswer {
+	if subject == history.WholeAnswer || found.isWhole {
 		subject = "the answer"
 	}
 	if len(c.Load.Classes) > 1 {
