@@ -4,7 +4,9 @@ import (
 	"crypto/sha512"
 	"encoding/base64"
 	"fmt"
+	"mime"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +41,7 @@ func addSite(server *bookkeeper) *site {
 	})
 	server.HandleFunc("GET /static/", func(w http.ResponseWriter, r *http.Request) {
 		s.fetched[r.URL.Path]++
+		w.Header().Set("Content-Type", mime.TypeByExtension(path.Ext(r.URL.Path)))
 		if r.Header.Get("X-Api-Key") == "" {
 			w.WriteHeader(http.StatusUnauthorized)
 		} else if !s.fault(w, r) {
@@ -51,7 +54,10 @@ func addSite(server *bookkeeper) *site {
 func TestBrokenAssetsAreFoundAndExplained(t *testing.T) {
 	t.Parallel()
 	says := func(body string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Del("Content-Type")
+			fmt.Fprint(w, body)
+		}
 	}
 	afterDeploy := func(s *site) bool { return s.deployed() && s.fetched["/static/old.js"] > 1 }
 	atFirst := func(s *site) bool { return s.fetched["/static/new.js"] == 1 }
@@ -63,7 +69,7 @@ func TestBrokenAssetsAreFoundAndExplained(t *testing.T) {
 	}{
 		"/static/old.js gave 404":     {"old_assets_gone", "/static/old.js", afterDeploy, http.NotFound},
 		"/static/old.js gave an HTML": {"old_assets_gone", "/static/old.js", afterDeploy, says("<html>")},
-		"integrity":                   {"old_assets_gone", "/static/old.js", afterDeploy, says("other")},
+		"integrity":                   {"asset_changed", "/static/old.js", afterDeploy, says("other")},
 		"/static/new.js gave 404":     {"page_before_assets", "/static/new.js", atFirst, http.NotFound},
 		"/static/site.css":            {"assets_broken_at_start", "/static/site.css", always, http.NotFound},
 	} {

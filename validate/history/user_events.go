@@ -4,7 +4,7 @@ import "fmt"
 
 //nolint:gochecknoinits // so that an event is added in one file
 func init() {
-	register(&Login{}, &LoginProbe{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{})
+	register(&Login{}, &LoginProbe{}, &SessionEnd{}, &ReadBacks{}, &OddWrite{}, &Asset{}, &Pages{}, &LastFetches{})
 }
 
 // The metrics of users.
@@ -173,6 +173,10 @@ type Asset struct {
 	// that the latest version of no page does.
 	Added   bool `json:"added,omitempty"`
 	Dropped bool `json:"dropped,omitempty"`
+	// Lazy says that no page needs it at once. A tab may load it later or never, and its URL may be a wrong guess.
+	Lazy bool `json:"lazy,omitempty"`
+	// Since is when the version that leads to it was first seen.
+	Since Micros `json:"since_us,omitempty"`
 
 	// The counts are of fetches. An unanswered one showed nothing either way.
 	Good       int64 `json:"good"`
@@ -187,17 +191,28 @@ type Asset struct {
 	LastFailed  Micros `json:"last_failed_us,omitempty"`
 
 	// These are set if any fetch found it broken.
-	Problem      string `json:"problem,omitempty"` // what the first of them got
-	FirstBroken  Micros `json:"first_broken_us,omitempty"`
-	LastBroken   Micros `json:"last_broken_us,omitempty"`
-	WorkedBefore bool   `json:"worked_before,omitempty"` // a good fetch came before the first
-	WorkedAfter  bool   `json:"worked_after,omitempty"`  // and one after the last
+	Problem      string  `json:"problem,omitempty"` // what the first of them got
+	Refusal      Refusal `json:"refusal,omitempty"`
+	FirstBroken  Micros  `json:"first_broken_us,omitempty"`
+	LastBroken   Micros  `json:"last_broken_us,omitempty"`
+	WorkedBefore bool    `json:"worked_before,omitempty"` // a good fetch came before the first
+	WorkedAfter  bool    `json:"worked_after,omitempty"`  // and one after the last
 
 	// Final says that this is the mark at the run's end. Doubt says why the last
 	// fetch showed nothing, if it did not.
 	Final bool   `json:"final,omitempty"`
 	Doubt string `json:"doubt,omitempty"`
 }
+
+// Refusal is why a browser would not use an asset that is there.
+type Refusal string
+
+// The refusals.
+const (
+	WrongContent Refusal = "integrity"
+	WrongType    Refusal = "type"
+	NoCORS       Refusal = "cors"
+)
 
 // Kind implements Event.
 func (*Asset) Kind() MarkKind { return "asset" }
@@ -225,7 +240,20 @@ type Pages struct {
 	OtherOrigins []string `json:"other_origins,omitempty"`
 	// Replaced is one of those on which a page replaced an asset, if there is one.
 	Replaced string `json:"replaced,omitempty"`
+	// LazyLimit is the most lazy assets that are followed, if there were more.
+	LazyLimit int `json:"lazy_limit,omitempty"`
+	// Unfollowed names some of the files that may load more than was found, each with the reason.
+	Unfollowed []string `json:"unfollowed,omitempty"`
 }
 
 // Kind implements Event.
 func (*Pages) Kind() MarkKind { return "pages" }
+
+// LastFetches is the progress of the fetches of assets after the load.
+type LastFetches struct {
+	Begun int `json:"begun"`
+	Total int `json:"total"`
+}
+
+// Kind implements Event.
+func (*LastFetches) Kind() MarkKind { return "last_fetches" }

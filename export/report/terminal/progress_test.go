@@ -63,6 +63,13 @@ func TestProgressShowsStreamsAndReadBacks(t *testing.T) {
 	}
 }
 
+func TestProgressCountsTheLastFetchesOfAssets(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Clean()
+	run.Add(7*time.Second, &history.LastFetches{Begun: 119, Total: 300})
+	wantInOrder(t, watch(t, run), "fetching 120 of 300 assets once more")
+}
+
 func TestProgressShowsAnyEventThatDescribesItself(t *testing.T) {
 	t.Parallel()
 	run := reporttest.Clean()

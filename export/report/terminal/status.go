@@ -19,9 +19,10 @@ type status struct {
 
 	streamsOpen, streamsCut int64
 	readBack, toReadBack    int64 // writes
+	lastFetches             history.LastFetches
 }
 
-// count takes in what an event says about streams and read-backs.
+// count takes in what an event says about streams, assets and read-backs.
 func (s *status) count(m history.Mark) {
 	for _, c := range m.Describe().Counts {
 		switch {
@@ -33,6 +34,9 @@ func (s *status) count(m history.Mark) {
 	}
 	if progress, ok := m.Event.(*history.ReadBacks); ok {
 		s.readBack, s.toReadBack = progress.Done, progress.Total
+	}
+	if progress, ok := m.Event.(*history.LastFetches); ok {
+		s.lastFetches = *progress
 	}
 }
 
@@ -79,6 +83,10 @@ func (s status) parts(load history.Load, earlier status) []report.Cell {
 	}
 	if s.toReadBack > 0 {
 		progress := "read back " + human.Count(s.readBack) + " of " + human.Plural(s.toReadBack, "write")
+		return []report.Cell{plain(progress), errors}
+	}
+	if last := s.lastFetches; last.Total > 0 {
+		progress := "fetching " + human.Count(last.Begun+1) + " of " + human.Plural(last.Total, "asset") + " once more"
 		return []report.Cell{plain(progress), errors}
 	}
 	var streams []report.Cell

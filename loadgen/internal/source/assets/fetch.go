@@ -1,33 +1,35 @@
 package assets
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/base64"
 	"fmt"
-	"hash"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/assets/internal/links"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
-	fetchesPerSecond = 20
-	maxFetchesAtOnce = 6
+	// An asset's first fetch must come before the deploy, and its last holds up the verdict. So those are brisk.
+	briskFetchesPerSecond = 100
+	fetchesPerSecond      = 20
+	maxFetchesAtOnce      = 6
 	// An asset is fetched again after this long, if the rate allows.
 	refetchAfter = 500 * time.Millisecond
 	maxRedirects = 5
 	// At the run's end, an asset that gets no answer has this many tries.
 	lastTries = 3
+	// This is how often the history hears how far the last fetches have come.
+	progressEvery = 500 * time.Millisecond
 )
 
 // Watch fetches the assets in turn, a new one first, until the context ends.
@@ -44,7 +46,11 @@ func (w *Watcher) Watch(ctx context.Context) {
 			}
 			continue
 		}
-		if w.limiter.Wait(ctx) == nil {
+		limiter := w.limiter
+		if a.nextFetch.IsZero() {
+			limiter = w.briskLimiter
+		}
+		if limiter.Wait(ctx) == nil {
 			fetches.Go(func() { w.check(ctx, a) })
 		}
 	}
@@ -56,9 +62,10 @@ func (w *Watcher) takeNext() (next *asset, wait time.Duration) {
 	defer w.mu.Unlock()
 	fetching := 0
 	for _, a := range w.assets {
+		isWrongGuess := a.state.Lazy && !a.state.Added && a.state.Good == 0 && a.state.Broken > 0
 		if a.fetching {
 			fetching++
-		} else if next == nil || a.nextFetch.Before(next.nextFetch) {
+		} else if !isWrongGuess && (next == nil || a.nextFetch.Before(next.nextFetch)) {
 			next = a
 		}
 	}
@@ -75,18 +82,36 @@ func (w *Watcher) takeNext() (next *asset, wait time.Duration) {
 // Finish fetches every asset once more after the load, and reports on them all.
 func (w *Watcher) Finish(ctx context.Context) {
 	// A service that hangs must not cost the timeout for each asset.
-	allTries := lastTries * (refetchAfter + time.Duration(len(w.assets))*time.Second/fetchesPerSecond)
-	ctx, cancel := context.WithTimeout(ctx, allTries+w.timeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := source.NewWatchdog(func(string) { cancel() })
 	defer watchdog.Stop()
 	defer watchdog.Busy()()
+	// Those that are fetched for the first time may name more.
+	for done := 0; done < len(w.assets); {
+		round := w.assets[done:]
+		done += len(round)
+		w.fetchLast(ctx, round, watchdog)
+	}
+	w.report()
+}
+
+func (w *Watcher) fetchLast(ctx context.Context, round []*asset, watchdog *source.Watchdog) {
+	allTries := lastTries * (refetchAfter + time.Duration(len(round))*time.Second/fetchesPerSecond)
+	ctx, cancel := context.WithTimeout(ctx, allTries+w.timeout)
+	defer cancel()
+	for _, a := range round {
+		a.state.Doubt = "the run ended before its last fetch"
+	}
 	var fetches errgroup.Group
 	fetches.SetLimit(maxFetchesAtOnce)
-	for _, a := range w.assets {
-		a.state.Doubt = "the run ended before its last fetch"
+	progress := rate.Sometimes{Interval: progressEvery}
+	for i, a := range round {
+		progress.Do(func() {
+			w.engine.Mark(history.Mark{Event: &history.LastFetches{Begun: i, Total: len(round)}, Ignorable: true})
+		})
 		fetches.Go(func() error {
-			for try := 1; w.limiter.Wait(ctx) == nil; try++ {
+			for try := 1; w.briskLimiter.Wait(ctx) == nil; try++ {
 				began := time.Now()
 				if w.check(ctx, a) {
 					watchdog.Succeeded()
@@ -101,12 +126,12 @@ func (w *Watcher) Finish(ctx context.Context) {
 		})
 	}
 	_ = fetches.Wait() // none returns an error
-	w.report()
 }
 
 // result is what one fetch showed. The zero value is a good asset.
 type result struct {
 	broken    string // how it is broken
+	refusal   history.Refusal
 	doubt     string // why the fetch showed nothing
 	failed    bool   // with a doubt: the fetch would have failed a user too
 	elsewhere bool   // it has moved to an origin that may not be asked
@@ -114,10 +139,13 @@ type result struct {
 
 // check fetches an asset and notes the result. It reports whether there was one.
 func (w *Watcher) check(ctx context.Context, a *asset) (answered bool) {
-	at := history.Micros(w.engine.Now())
-	got := w.fetch(ctx, a)
+	at := w.now()
+	got, resp, foundAt := w.fetch(ctx, a)
 	if ctx.Err() != nil {
 		return false
+	}
+	if got == (result{}) {
+		w.follow(a, resp, foundAt)
 	}
 	defer w.notify()
 	w.mu.Lock()
@@ -147,35 +175,62 @@ func (w *Watcher) check(ctx context.Context, a *asset) (answered bool) {
 		state.LastBroken = at
 		state.WorkedAfter = false
 		if state.Broken == 1 {
-			state.Problem = got.broken
+			state.Problem, state.Refusal = w.engine.Scrub(got.broken), got.refusal
 			state.FirstBroken = at
 			state.WorkedBefore = state.Good > 0
-			w.engine.Mark(history.Mark{Event: new(*state)})
+			if state.WorkedBefore || !state.Lazy {
+				w.engine.Mark(history.Mark{Event: new(*state)})
+			}
 		}
 	}
-	return got.doubt == ""
+	return got.doubt == "" || state.Lazy && state.Good == 0 // a wrong guess may get any answer
 }
 
-// fetch asks for an asset, and follows redirects as far as the origins allow.
-func (w *Watcher) fetch(ctx context.Context, a *asset) result {
+// fetch asks for an asset, and follows redirects as far as the origins allow. A good one has its response and URL.
+func (w *Watcher) fetch(ctx context.Context, a *asset) (result, *source.Response, *url.URL) {
 	page, pageURL := a.from.request(), a.from.url
-	u := resolve(pageURL, a.url)
+	u := links.Resolve(pageURL, a.URL)
+	asker := "" // the Origin header, once the fetch has left the page's origin
 	for range 1 + maxRedirects {
 		if u == nil {
-			return result{broken: "a redirect to nowhere"}
+			return result{broken: "a redirect to nowhere"}, nil, nil
 		}
 		if !w.mayFetch(Origin(u), pageURL) {
-			return result{elsewhere: true}
+			return result{elsewhere: true}, nil, nil
 		}
 		request := assetRequest(u, page)
-		request.KeepBody = a.integrity != ""
+		request.KeepBody = a.Integrity != "" || a.mayLoadMore()
+		if public := publicOrigin(pageURL, page); asker == "" && Origin(u) != Origin(pageURL) && Origin(u) != public {
+			asker = public
+		}
+		if asker != "" && a.CORS != links.NoCORS {
+			request.Header.Set("Origin", asker)
+		}
 		resp := w.engine.Do(ctx, request)
 		if !resp.IsRedirect() {
-			return a.judge(resp)
+			return judge(a.Link, resp, asker), resp, u
 		}
-		u = resolve(u, resp.Header.Get("Location"))
+		if !corsAllows(a.Link, resp.Header, asker) {
+			return refusedByCORS(asker), nil, nil
+		}
+		next := links.Resolve(u, resp.Header.Get("Location"))
+		if asker != "" && next != nil && Origin(next) != Origin(u) {
+			asker = "null" // the Fetch standard's tainted origin
+		}
+		u = next
 	}
-	return result{broken: fmt.Sprintf("more than %d redirects", maxRedirects)}
+	return result{broken: fmt.Sprintf("more than %d redirects", maxRedirects)}, nil, nil
+}
+
+// publicOrigin is a page's origin as its users know it, for a run that reaches it by another address.
+func publicOrigin(pageURL *url.URL, page source.Request) string {
+	given := map[string]string{}
+	for name, values := range page.Header {
+		if len(values) > 0 && Origin(pageURL) == Origin(page.Origin) {
+			given[strings.ToLower(name)] = values[0]
+		}
+	}
+	return cmp.Or(given["origin"], Origin(&url.URL{Scheme: pageURL.Scheme, Host: cmp.Or(given["host"], pageURL.Host)}))
 }
 
 // assetRequest has the page's headers and credentials only on the origin that was asked for the page.
@@ -198,60 +253,4 @@ func assetRequest(u *url.URL, page source.Request) source.Request {
 func isOnlyForThePage(header string) bool {
 	return header == "accept" || header == "range" ||
 		strings.HasPrefix(header, "content-") || strings.HasPrefix(header, "if-")
-}
-
-// missingStatuses has 403 because object stores answer so for a file that is gone.
-var missingStatuses = []int{http.StatusNotFound, http.StatusGone, http.StatusForbidden}
-
-// judge ignores the checks of the load's content: a cache may rightly give an
-// asset the id of an earlier request.
-func (a *asset) judge(resp *source.Response) result {
-	switch {
-	case slices.Contains(missingStatuses, resp.Status):
-		return result{broken: fmt.Sprintf("%d %s", resp.Status, http.StatusText(resp.Status))}
-	case resp.Outcome != history.OK && resp.Outcome != history.Invalid:
-		// A 401 may only mean that the page's user was logging in again.
-		return result{doubt: resp.Detail, failed: resp.Outcome.Failed() && resp.Status != http.StatusUnauthorized}
-	case resp.Reason == history.BadEncoding:
-		return result{broken: "content that cannot be decoded"}
-	case isHTML(resp.Header) && !a.mayBeHTML:
-		return result{broken: "an HTML page"}
-	case a.integrity == "":
-		return result{}
-	case resp.BodyMissing:
-		return result{doubt: "its body is too large to check its integrity, or in an unknown coding"}
-	case !meetsIntegrity(resp.Body, a.integrity):
-		return result{broken: "content that fails its integrity"}
-	default:
-		return result{}
-	}
-}
-
-// The algorithms of Subresource Integrity, the strongest first.
-var algorithms = []struct {
-	prefix  string
-	newHash func() hash.Hash
-}{{"sha512-", sha512.New}, {"sha384-", sha512.New384}, {"sha256-", sha256.New}}
-
-// Browsers take digests in either alphabet of base64, with or without padding.
-var toPlainBase64 = strings.NewReplacer("-", "+", "_", "/", "=", "")
-
-// meetsIntegrity reports whether a browser would accept content under an
-// integrity attribute: it must match one digest of the strongest algorithm named.
-func meetsIntegrity(content []byte, attribute string) bool {
-	for _, algorithm := range algorithms {
-		var digests []string
-		for item := range strings.FieldsSeq(attribute) {
-			if digest, ok := strings.CutPrefix(item, algorithm.prefix); ok {
-				digest, _, _ = strings.Cut(digest, "?") // options follow
-				digests = append(digests, toPlainBase64.Replace(digest))
-			}
-		}
-		if len(digests) > 0 {
-			sum := algorithm.newHash()
-			sum.Write(content)
-			return slices.Contains(digests, base64.RawStdEncoding.EncodeToString(sum.Sum(nil)))
-		}
-	}
-	return true
 }

@@ -1,5 +1,5 @@
-// Package assets finds the scripts, stylesheets and preloads that pages name, and
-// keeps fetching those of every version of a page, as tabs left open would.
+// Package assets finds the scripts, stylesheets and preloads that pages name, with all that those
+// may load, and keeps fetching those of every version of a page, as tabs left open would.
 package assets
 
 import (
@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,12 +16,15 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/loadgen/internal/source/assets/internal/links"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/users"
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 const (
+	// These count the assets of all versions: those that are loaded with a page, and those that may be later.
 	maxAssets = 1000
+	maxLazy   = 4000
 	// Pages beyond this many are searched, but their versions are not followed.
 	maxPages        = 1000
 	maxOtherOrigins = 10
@@ -28,30 +32,35 @@ const (
 
 // Watcher follows the assets of the pages that it is shown.
 type Watcher struct {
-	allowed []string // origins besides a page's own
-	timeout time.Duration
-	limiter *rate.Limiter
-	engine  source.Engine
-	changed chan struct{} // an asset was added, or a fetch ended
+	allowed               []string // origins besides a page's own
+	timeout               time.Duration
+	limiter, briskLimiter *rate.Limiter
+	parsing               sync.Mutex // held for each script, whose tree is many times its size
+	engine                source.Engine
+	changed               chan struct{} // an asset was added, or a fetch ended
 
 	mu      sync.Mutex
 	pages   map[string]*page // by origin and path
 	assets  []*asset
-	byName  map[reference]*asset
+	byURL   map[string][]*asset
+	lazy    int // how many were lazy when they were added
 	summary history.Pages
 }
 
 // page is the latest version of a page.
 type page struct {
-	hash   uint64 // of its body
-	assets []*asset
+	hash uint64 // of its body and its Link header
+	*loads
 	// unfetched holds the origin of each asset that may not be fetched, by its URL without the query.
 	unfetched map[string]string
 }
 
-// asset is one URL under one integrity attribute.
+// asset is one URL under one set of rules.
 type asset struct {
-	reference
+	links.Link
+	loads     *loads            // of its latest content, once that has been read
+	contents  map[uint64]*loads // by hash
+	unread    bool
 	from      *visit // the first that named it
 	nextFetch time.Time
 	fetching  bool
@@ -61,6 +70,7 @@ type asset struct {
 // visit is one fetching of a page by a user.
 type visit struct {
 	url     *url.URL
+	imports *links.ImportMap
 	step    *users.Step
 	turn    source.Turn
 	values  map[string]string // its journey's captures
@@ -77,12 +87,13 @@ func (v *visit) request() source.Request {
 // are spelled as Origin does. The timeout is the run's.
 func NewWatcher(allowed []string, timeout time.Duration) *Watcher {
 	return &Watcher{
-		allowed: allowed,
-		timeout: timeout,
-		limiter: rate.NewLimiter(fetchesPerSecond, maxFetchesAtOnce),
-		changed: make(chan struct{}, 1),
-		pages:   map[string]*page{},
-		byName:  map[reference]*asset{},
+		allowed:      allowed,
+		timeout:      timeout,
+		limiter:      rate.NewLimiter(fetchesPerSecond, maxFetchesAtOnce),
+		changed:      make(chan struct{}, 1),
+		pages:        map[string]*page{},
+		byURL:        map[string][]*asset{},
+		briskLimiter: rate.NewLimiter(briskFetchesPerSecond, maxFetchesAtOnce),
 	}
 }
 
@@ -100,13 +111,22 @@ func (w *Watcher) FindAssets(x *users.Exchange) {
 	}
 	// A page that redirects keeps its name, even if each version is somewhere else.
 	asked, pageURL := x.Request.URL(), x.PageURL()
-	name, hash := Origin(asked)+asked.Path, xxhash.Sum64(resp.Body)
+	linkHeader := resp.Header.Values("Link")
+	name, hash := Origin(asked)+asked.Path, xxhash.Sum64(resp.Body)^xxhash.Sum64String(strings.Join(linkHeader, ","))
 	if !w.notePage(name, hash, resp.BodyMissing) {
 		return
 	}
-	from := &visit{url: pageURL, step: x.Step, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session}
-	references, unfetched := w.splitByOrigin(findReferences(resp.Body, pageURL), pageURL)
-	w.addVersion(name, &page{hash: hash, unfetched: unfetched}, references, from)
+	found, err := links.InPage(resp.Body, linkHeader, pageURL)
+	if err != nil {
+		w.notePage(name, hash, true)
+		return
+	}
+	from := &visit{
+		url: pageURL, imports: found.Imports,
+		step: x.Step, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session,
+	}
+	unfetched := w.keepWithinOrigins(&found.Found, pageURL)
+	w.addVersion(name, &page{hash: hash, unfetched: unfetched}, found.Found, from)
 }
 
 // notePage counts a page, and reports whether it needs to be searched.
@@ -137,19 +157,19 @@ func (w *Watcher) mayFetch(origin string, pageURL *url.URL) bool {
 	return false
 }
 
-// splitByOrigin returns the references that may be fetched, and the rest as a page keeps them.
-func (w *Watcher) splitByOrigin(all []reference, pageURL *url.URL) (within []reference, unfetched map[string]string) {
+// keepWithinOrigins leaves out the links that may not be fetched, and returns them as a page keeps them.
+func (w *Watcher) keepWithinOrigins(found *links.Found, pageURL *url.URL) (unfetched map[string]string) {
 	unfetched = map[string]string{}
-	for _, ref := range all {
-		switch u, err := url.Parse(ref.url); {
-		case err != nil:
-		case w.mayFetch(Origin(u), pageURL):
-			within = append(within, ref)
-		default:
-			unfetched[Origin(u)+u.Path] = Origin(u)
+	isOutside := func(link links.Link) bool {
+		u, err := url.Parse(link.URL)
+		if err != nil || w.mayFetch(Origin(u), pageURL) {
+			return err != nil
 		}
+		unfetched[Origin(u)+u.Path] = Origin(u)
+		return true
 	}
-	return within, unfetched
+	found.Needed, found.Lazy = slices.DeleteFunc(found.Needed, isOutside), slices.DeleteFunc(found.Lazy, isOutside)
+	return unfetched
 }
 
 // replacedOn returns an origin on which the newer version names an unfetched asset
@@ -168,36 +188,79 @@ func (p *page) replacedOn(newer *page) string {
 }
 
 // addVersion makes these the assets of a page's latest version.
-func (w *Watcher) addVersion(name string, version *page, references []reference, from *visit) {
+func (w *Watcher) addVersion(name string, version *page, found links.Found, from *visit) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	older, seenBefore := w.pages[name]
 	if seenBefore && w.summary.Replaced == "" {
 		w.summary.Replaced = w.engine.Scrub(older.replacedOn(version))
 	}
-	for _, ref := range references {
-		a := w.byName[ref]
-		if a == nil && len(w.assets) == maxAssets {
-			w.summary.Limit = maxAssets
-			continue
-		}
-		if a == nil {
-			a = w.newAsset(ref, from)
-			a.state.Added = seenBefore
-			w.byName[ref] = a
-			w.assets = append(w.assets, a)
-			w.notify()
-		}
-		version.assets = append(version.assets, a)
+	if found.Unfollowed != "" {
+		w.noteUnfollowed("a script in "+w.show(from.url, from), found.Unfollowed)
 	}
+	version.loads = w.addAll(found, naming{from: from, since: w.now(), added: seenBefore})
 	if seenBefore || len(w.pages) < maxPages {
 		w.pages[name] = version
 	}
 }
 
-func (w *Watcher) newAsset(ref reference, from *visit) *asset {
-	u, _ := url.Parse(ref.url) // splitByOrigin has parsed it
-	// A query may hold a signature, and a path may repeat a captured value.
+// naming is how assets came to be named. All but from are as in history.Asset.
+type naming struct {
+	from        *visit
+	since       history.Micros
+	added, lazy bool
+}
+
+func (w *Watcher) now() history.Micros { return history.Micros(w.engine.Now()) }
+
+// addAll returns the assets of some links, and adds those that are new. It needs the lock.
+func (w *Watcher) addAll(found links.Found, by naming) *loads {
+	assetsOf := func(all []links.Link) (assets []*asset) {
+		for _, link := range all {
+			if a := w.add(link, by); a != nil {
+				assets = append(assets, a)
+			}
+		}
+		return assets
+	}
+	needed := assetsOf(found.Needed)
+	by.lazy = true
+	return &loads{needed, assetsOf(found.Lazy)}
+}
+
+// add returns nil past the limits.
+func (w *Watcher) add(link links.Link, by naming) *asset {
+	for _, a := range w.byURL[link.URL] {
+		if by.lazy && (a.mayLoadMore() || a.Link == link) {
+			return a
+		} else if a.Link == link {
+			need(a)
+			return a
+		}
+	}
+	switch {
+	case by.lazy && w.lazy == maxLazy:
+		w.summary.LazyLimit = maxLazy
+		return nil
+	case by.lazy:
+		w.lazy++
+	case len(w.assets)-w.lazy == maxAssets:
+		w.summary.Limit = maxAssets
+		return nil
+	}
+	u, _ := url.Parse(link.URL) // keepWithinOrigins has parsed it
+	a := &asset{Link: link, from: by.from, contents: map[uint64]*loads{}, state: history.Asset{
+		URL: w.show(u, by.from), Key: strconv.FormatUint(xxhash.Sum64String(link.URL), 16),
+		Added: by.added, Lazy: by.lazy, Since: by.since,
+	}}
+	w.byURL[link.URL] = append(w.byURL[link.URL], a)
+	w.assets = append(w.assets, a)
+	w.notify()
+	return a
+}
+
+// show writes a URL for people. A query may hold a signature, and a path may repeat a captured value.
+func (w *Watcher) show(u *url.URL, from *visit) string {
 	shown := u.EscapedPath()
 	if origin := Origin(u); origin != Origin(from.url) {
 		shown = origin + shown
@@ -206,8 +269,7 @@ func (w *Watcher) newAsset(ref reference, from *visit) *asset {
 		shown += "?…"
 	}
 	w.engine.AddSecrets(slices.Collect(maps.Values(from.values))...)
-	state := history.Asset{URL: w.engine.Scrub(shown), Key: strconv.FormatUint(xxhash.Sum64String(ref.url), 16)}
-	return &asset{reference: ref, from: from, state: state}
+	return w.engine.Scrub(shown)
 }
 
 func (w *Watcher) notify() {
@@ -221,11 +283,15 @@ func (w *Watcher) notify() {
 func (w *Watcher) report() {
 	named := map[*asset]bool{}
 	for _, p := range w.pages {
-		for _, a := range p.assets {
-			named[a] = true
-		}
+		reach(p.all(), (*loads).all, func(a *asset) (isNew bool) {
+			isNew, named[a] = !named[a], true
+			return isNew
+		})
 	}
 	for _, a := range w.assets {
+		if a.unread {
+			w.noteUnfollowed(a.state.URL, tooLargeToRead)
+		}
 		a.state.Final = true
 		a.state.Dropped = !named[a]
 		w.engine.Mark(history.Mark{Event: &a.state})

@@ -18,43 +18,112 @@ import (
 type assetChecker struct {
 	check.Base
 	*timeline.Timeline
+	events []history.Asset // sorted out once it is known when the deploy began
+	assetTally
+	shards int           // Pages events
+	pages  history.Pages // their sum
+}
+
+// assetTally is what became of the assets, by their keys.
+type assetTally struct {
 	checked map[string]bool
 	broken  map[string]history.Asset // what the shard that first found it broken knows
 	doubted map[string]history.Asset // its last fetch showed nothing
+	// These never worked, and do not count against the run.
+	brokenBefore map[string]history.Asset // a page needs it, and the deploy found it so
+	neverThere   map[string]history.Asset // it is lazy, and may be a wrong guess
+	askedLate    map[string]history.Asset // likewise, but the deploy may have deleted it first
 
 	finals      int   // Asset events at a shard's end
 	unanswered  int64 // fetches
 	failed      int64 // those of them that would have failed a user
 	firstFailed history.Asset
 	lastFailed  history.Micros
-	shards      int           // Pages events
-	pages       history.Pages // their sum
 }
 
 // NewAssetChecker returns a checker that judges whether the assets of every version of a page could be
 // fetched. Shards fetch the same assets, so it joins them by their keys.
 func NewAssetChecker(t *timeline.Timeline) check.Checker {
-	return &assetChecker{
-		Timeline: t, checked: map[string]bool{}, broken: map[string]history.Asset{},
-		doubted: map[string]history.Asset{},
-	}
+	return &assetChecker{Timeline: t}
 }
 
 func (c *assetChecker) AddMark(m *history.Mark) {
 	switch event := m.Event.(type) {
 	case *history.Asset:
-		c.noteAsset(event)
+		c.events = append(c.events, *event)
 	case *history.Pages:
 		c.shards++
 		c.pages.Read += event.Read
 		c.pages.TooLarge += event.TooLarge
 		c.pages.Assets += event.Assets
 		c.pages.Limit = max(c.pages.Limit, event.Limit)
+		c.pages.LazyLimit = max(c.pages.LazyLimit, event.LazyLimit)
+		for _, file := range event.Unfollowed {
+			c.pages.Unfollowed = timeline.AppendNew(c.pages.Unfollowed, file)
+		}
 		c.pages.Replaced = max(c.pages.Replaced, event.Replaced)
 		for _, origin := range event.OtherOrigins {
 			c.pages.OtherOrigins = timeline.AppendNew(c.pages.OtherOrigins, origin)
 		}
 	}
+}
+
+// tally sorts out the events so far.
+func (c *assetChecker) tally() {
+	byKey := func() map[string]history.Asset { return map[string]history.Asset{} }
+	c.assetTally = assetTally{
+		checked: map[string]bool{}, broken: byKey(), doubted: byKey(),
+		brokenBefore: byKey(), neverThere: byKey(), askedLate: byKey(),
+	}
+	for i := range c.events {
+		a := &c.events[i]
+		if a.Final {
+			c.finals++
+		}
+		if excused := c.excuse(a); excused == nil {
+			c.noteAsset(a)
+		} else if a.Good == 0 {
+			excused[a.Key] = *a
+		} else {
+			c.checked[a.Key] = true
+		}
+	}
+	for key := range c.checked { // it worked later, or for another shard
+		delete(c.brokenBefore, key)
+		delete(c.neverThere, key)
+	}
+}
+
+// excuse returns where an asset belongs whose trouble is not the deploy's fault, or nil.
+func (c *assetChecker) excuse(a *history.Asset) map[string]history.Asset {
+	firstTrouble := time.Duration(a.FirstBroken)
+	if a.Broken == 0 {
+		firstTrouble = time.Duration(a.FirstFailed)
+	}
+	deployBegan := c.deployBegan()
+	sinceDeploy := deployBegan > 0 && firstTrouble >= deployBegan
+	wasMended := !a.WorkedBefore && a.WorkedAfter
+	isWritten := func(g gate.Gate) bool { return g.Metric == gate.AssetsBroken }
+	switch {
+	case a.Good > 0 && (!wasMended || a.Added || sinceDeploy):
+		return nil
+	case a.Lazy && time.Duration(a.Since) < deployBegan && sinceDeploy && !a.Added:
+		return c.askedLate
+	case a.Lazy:
+		return c.neverThere
+	case a.Broken > 0 && firstTrouble < deployBegan && !a.Added && !slices.ContainsFunc(c.Gates, isWritten):
+		return c.brokenBefore
+	default:
+		return nil
+	}
+}
+
+// deployBegan is zero if nothing dates a deploy.
+func (c *assetChecker) deployBegan() time.Duration {
+	if c.Deploy == nil && (!c.Criteria.JudgesDeploy() || c.Switches.Count == 0) {
+		return 0
+	}
+	return c.BaselineEnd(0)
 }
 
 func (c *assetChecker) noteAsset(a *history.Asset) {
@@ -67,7 +136,6 @@ func (c *assetChecker) noteAsset(a *history.Asset) {
 	if !a.Final {
 		return
 	}
-	c.finals++
 	c.unanswered += a.Unanswered
 	if a.Failed > 0 && (c.failed == 0 || a.FirstFailed < c.firstFailed.FirstFailed) {
 		c.firstFailed = *a
@@ -85,6 +153,7 @@ func (c *assetChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 	if subject.Metric != gate.AssetsBroken {
 		return m, false
 	}
+	c.tally()
 	m = check.Measurement{Value: int64(len(c.broken)), Total: int64(len(c.checked)), Doubt: c.doubt()}
 	if breaks := c.breaks(); len(breaks) > 0 {
 		b := breaks[0]
@@ -104,12 +173,21 @@ func (c *assetChecker) doubt() *result.Finding {
 			"the pages named more than the limit of %v, and the rest were not fetched",
 			human.Plural(c.pages.Limit, "asset"))
 	case c.pages.TooLarge > 0:
-		return check.Findingf("pages_unread", "%v could not be searched: above %v MiB, or in an unknown coding",
+		return check.Findingf("pages_unread",
+			"%v could not be searched: above %v MiB, too deep, or in an unknown coding",
 			human.Plural(c.pages.TooLarge, "page"), validate.MaxBody>>20)
 	case len(c.doubted) > 0:
 		first := inOrder(c.doubted)[0]
 		return check.Findingf("assets_unanswered", "%v could not be checked at the end (%v: %v)",
 			human.Plural(len(c.doubted), "asset"), first.URL, first.Doubt)
+	case len(c.askedLate) > 0:
+		return check.Findingf("assets_asked_late",
+			"the deploy began before %v had been fetched, so it may have deleted them (%v)",
+			human.Plural(len(c.askedLate), "lazy asset"), firstProblem(c.askedLate)).
+			WithNext("Give a later --deploy-at: assets are found at up to 100 a second.")
+	case len(c.checked) == 0 && len(c.brokenBefore) > 0:
+		return check.Findingf("assets_broken_before", "no asset worked, even before the deploy (%v)",
+			firstProblem(c.brokenBefore))
 	case c.pages.Read == 0:
 		return check.Findingf("no_page", "no response was an HTML page")
 	case len(c.checked) == 0 && len(c.pages.OtherOrigins) == 0:
@@ -133,6 +211,11 @@ func inOrder(assets map[string]history.Asset) []history.Asset {
 	})
 }
 
+func firstProblem(assets map[string]history.Asset) string {
+	first := inOrder(assets)[0]
+	return first.URL + " gave " + cmp.Or(first.Problem, first.Failure, first.Doubt, "a redirect to another origin")
+}
+
 // assetFault is a way in which assets break, and its remedy.
 type assetFault struct {
 	kind       result.Kind
@@ -142,6 +225,16 @@ type assetFault struct {
 func faultOf(a history.Asset) assetFault {
 	const checkTheBuild = "Check that the page names the files that the build made, and that every replica serves them."
 	switch {
+	case a.Refusal == history.WrongContent:
+		return assetFault{"asset_changed", "an asset is not what its page's integrity says",
+			"Give an asset a new name whenever its content changes, such as one with a hash of it."}
+	case a.Refusal == history.WrongType:
+		return assetFault{"asset_type", "assets have the wrong type",
+			"Serve scripts, .mjs too, as text/javascript, and stylesheets as text/css."}
+	case a.Refusal == history.NoCORS:
+		return assetFault{"asset_cors", "assets on another origin lack CORS",
+			"Have that origin send Access-Control-Allow-Origin. If users know the page by another origin, " +
+				"give it with -H 'Origin: …'."}
 	case a.Dropped && a.WorkedBefore:
 		return assetFault{"old_assets_gone", "the old page's assets are gone",
 			"Keep the previous release's assets after a deploy: tabs that are open still ask for them."}
@@ -199,6 +292,7 @@ func (c *assetChecker) breaks() (breaks []assetBreak) {
 }
 
 func (c *assetChecker) Judge(s *result.Summary, j *check.Judgement) {
+	c.tally()
 	s.Assets = &result.Assets{Checked: int64(len(c.checked)), Broken: int64(len(c.broken)), BrokenURLs: []string{}}
 	for _, a := range inOrder(c.broken) {
 		s.Assets.BrokenURLs = append(s.Assets.BrokenURLs, a.URL)
@@ -210,6 +304,7 @@ func (c *assetChecker) Judge(s *result.Summary, j *check.Judgement) {
 		slices.Sort(origins)
 		j.AddUnchecked("assets_elsewhere", "the assets on "+human.Abridge(origins, 3), "--assets-from "+origins[0])
 	}
+	c.judgeUnknown(j)
 	if c.failed > 0 {
 		c.judgeFailed(j)
 	}
@@ -219,8 +314,35 @@ func (c *assetChecker) Judge(s *result.Summary, j *check.Judgement) {
 			human.Plural(c.unanswered-c.failed, "request")))
 	}
 	if len(c.broken) == 0 && c.failed == 0 && c.doubt() == nil {
-		j.AddProved(check.Findingf("assets_kept",
-			"every asset that a page named was there to the end (%v)", s.Assets.Checked))
+		which := "that a page named or may load"
+		if len(c.brokenBefore)+len(c.neverThere) > 0 {
+			which = "that had worked"
+		}
+		j.AddProved(check.Findingf("assets_kept", "every asset %v was there to the end (%v)", which, s.Assets.Checked))
+	}
+}
+
+// judgeUnknown says what was left out of the count.
+func (c *assetChecker) judgeUnknown(j *check.Judgement) {
+	if n := len(c.brokenBefore); n > 0 && len(c.checked) > 0 {
+		j.AddWarning(check.Findingf("assets_broken_before", "%v did not work before the deploy either (%v)",
+			human.Plural(n, "asset"), firstProblem(c.brokenBefore)))
+	}
+	added := maps.Clone(c.neverThere)
+	maps.DeleteFunc(added, func(_ string, a history.Asset) bool { return !a.Added })
+	if len(added) > 0 {
+		j.AddWarning(check.Findingf("lazy_assets_missing", "the new version seems to load %v that never worked (%v)",
+			human.Plural(len(added), "file"), firstProblem(added)))
+	} else if n := len(c.neverThere); n > 0 {
+		j.AddUnchecked("lazy_assets_missing", human.Sprintf("%v that the page may load, which never worked (%v)",
+			human.Plural(n, "file"), firstProblem(c.neverThere)), "")
+	}
+	if files := c.pages.Unfollowed; len(files) > 0 {
+		slices.Sort(files)
+		j.AddUnchecked("assets_unfollowed", "what some files load: "+human.Abridge(files, 2), "")
+	}
+	if limit := c.pages.LazyLimit; limit > 0 {
+		j.AddUnchecked("too_many_lazy_assets", human.Sprintf("lazy assets past the limit of %v", limit), "")
 	}
 }
 
