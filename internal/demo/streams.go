@@ -111,7 +111,8 @@ func (s *streams) sendTicks(
 // serveWebSocket also echoes what it is sent. It has no replay, so a client misses
 // the beats that pass while it reconnects.
 func (s *streams) serveWebSocket(w http.ResponseWriter, r *http.Request, interval time.Duration) {
-	conn, err := websocket.Accept(w, r, nil)
+	// Any origin will do: the feed is public, and a proxy in front may have changed Host.
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: []string{"*"}})
 	if err != nil {
 		return // it has answered
 	}

@@ -9,6 +9,7 @@ config:
   location: |
     proxy_pass http://app;
     proxy_http_version 1.1;
+    proxy_set_header Host $http_host;
     proxy_set_header Upgrade $http_upgrade;
     proxy_set_header Connection $connection_upgrade;
   http: map $http_upgrade $connection_upgrade { default upgrade; "" close; }

@@ -50,6 +50,8 @@ type StreamFailed struct {
 	Detail string `json:"detail"`
 	// Local says that this machine was at fault, as when it has no ports left.
 	Local bool `json:"local,omitempty"`
+	// BrowserGivesUp says that an EventSource would never try again after this answer.
+	BrowserGivesUp bool `json:"browser_gives_up,omitempty"`
 }
 
 // Kind implements Event.
@@ -140,6 +142,8 @@ type StreamCounts struct {
 	// Missed is below zero when messages that had been skipped came after all.
 	Missed   int64 `json:"missed,omitempty"`
 	Repeated int64 `json:"repeated,omitempty"`
+	// Above is the limit in bytes, if a message was too large for its number to be read.
+	Above int `json:"above_bytes,omitempty"`
 	// Overdue is how many streams are late with a message or heartbeat.
 	Overdue int `json:"overdue,omitempty"`
 }

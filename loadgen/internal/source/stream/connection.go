@@ -112,8 +112,9 @@ func newConnection(ctx context.Context, s *stream) *connection {
 func (c *connection) open() (err error) {
 	request, answered := c.stream.target.Prepare(c.stream.number)
 	c.answered = answered
-	// What is compressed as a whole cannot be read message by message.
-	request.Header.Del("Accept-Encoding")
+	if _, decodes := c.stream.target.Protocol.(Events); !decodes {
+		request.Header.Del("Accept-Encoding") // the others compress each message, by headers of their own
+	}
 	if c.link, err = c.stream.target.Protocol.open(c, request); err != nil {
 		return err
 	}

@@ -39,27 +39,34 @@ func (Events) open(c *connection, request source.Request) (link, error) {
 	}
 	if err := checkEventStream(resp); err != nil {
 		resp.Body.Close()
-		return nil, err
+		// A browser would follow a redirect, and a 401 may only mean that our user is logging in again.
+		if resp.StatusCode/100 == 3 || resp.StatusCode == http.StatusUnauthorized {
+			return nil, err
+		}
+		return nil, finalError{err}
 	}
 	c.identify(resp.Header)
 	return &eventStream{
 		body:     resp.Body,
+		coding:   codingOf(resp),
 		unframed: resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0,
 		parser:   newEventParser(c),
 	}, nil
 }
 
+// finalError is an answer after which a browser's EventSource never tries again.
+type finalError struct{ error }
+
 func checkEventStream(resp *http.Response) error {
 	contentType := resp.Header.Get("Content-Type")
 	mediaType, _, _ := mime.ParseMediaType(contentType)
-	coding := resp.Header.Get("Content-Encoding")
 	switch {
 	case resp.StatusCode != http.StatusOK:
 		return unexpectedStatus(http.StatusOK, resp)
 	case mediaType != eventStreamType:
 		return fmt.Errorf("expected Content-Type %s, got %q", eventStreamType, contentType)
-	case coding != "" && coding != "identity":
-		return fmt.Errorf("the stream has Content-Encoding %q, which was not asked for", coding)
+	case decoders[codingOf(resp)] == nil:
+		return fmt.Errorf("the stream has the unknown Content-Encoding %q", codingOf(resp))
 	default:
 		return nil
 	}
@@ -68,13 +75,14 @@ func checkEventStream(resp *http.Response) error {
 // eventStream is an open stream of events.
 type eventStream struct {
 	body     io.ReadCloser
+	coding   string
 	unframed bool
 	parser   *eventParser
 }
 
 func (s *eventStream) read() ending {
 	defer s.body.Close()
-	_, err := io.CopyBuffer(s.parser, s.body, make([]byte, readSize))
+	err := decode(s.parser, s.body, s.coding)
 	switch {
 	case err != nil:
 		return brokenBy(err, "the connection was closed before the end of the body")
@@ -90,7 +98,7 @@ type eventParser struct {
 	connection *connection
 	line       message
 	firstLine  bool
-	afterCR    bool // a line anyMessage that comes now belongs to the previous line's end
+	afterCR    bool // a line feed that comes now belongs to the previous line's end
 
 	// The event so far.
 	data    message

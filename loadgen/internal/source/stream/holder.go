@@ -70,6 +70,7 @@ type target struct {
 	streams []*stream
 
 	messages, numbered, missed, repeated atomic.Int64
+	tooLarge                             atomic.Bool // a message was, for its number to be read
 	reportedOverdue                      int
 }
 
@@ -217,6 +218,9 @@ func (h *Holder) report(t *target, overdue int) {
 		Missed:   t.missed.Swap(0),
 		Repeated: t.repeated.Swap(0),
 		Overdue:  overdue,
+	}
+	if t.tooLarge.Swap(false) {
+		counts.Above = h.keep
 	}
 	if counts != (history.StreamCounts{Target: t.index, Overdue: t.reportedOverdue}) {
 		h.engine.Mark(history.Mark{Event: &counts})

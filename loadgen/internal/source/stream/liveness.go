@@ -142,6 +142,8 @@ const (
 	minMessageSpan = 2 * minSpan
 	// Intervals up to shortInterval are all alike, since sameArrival merges some and not others.
 	shortInterval = 5 * sameArrival / 2
+	// A busy machine, ours or the server's, may move an arrival of a beat by this much.
+	hiccup = 300 * time.Millisecond
 	// It takes this many intervals for a connection to show that it has no period, though its stream had one.
 	intervalsToDisprove = 8
 )
@@ -150,12 +152,13 @@ const (
 type periodDetector struct {
 	last              time.Time
 	previous, longest time.Duration // intervals
+	beat              time.Duration // the latest even one
 	intervals         int
-	// even counts the intervals that were within a quarter of the one before, and
-	// evenFor adds them up.
+	// even counts the intervals that were like the one before or like the beat, and
+	// evenFor adds them up, with the hiccups among them.
 	even    int
 	evenFor time.Duration
-	// uneven counts the others, but for the first two: a greeting keeps to no period.
+	// uneven counts the others, but for hiccups and for the first two: a greeting keeps to no period.
 	uneven int
 }
 
@@ -167,11 +170,19 @@ func (d *periodDetector) add(now time.Time) {
 	if interval < sameArrival {
 		return
 	}
-	if (interval-d.previous).Abs() <= d.previous/4 || d.intervals > 0 && max(interval, d.previous) <= shortInterval {
+	isLike := func(other time.Duration) bool {
+		return other > 0 && ((interval-other).Abs() <= other/4 || max(interval, other) <= shortInterval)
+	}
+	// A fast beat is the one that hiccups blur, so one even interval is enough to look out for it.
+	hasBeat := d.even >= 2 && 2*d.even >= d.intervals || d.even >= 1 && d.beat <= shortInterval
+	if isLike(d.previous) || hasBeat && isLike(d.beat) {
 		if d.even == 0 {
 			d.evenFor = d.previous
 		}
 		d.even++
+		d.beat = interval
+		d.evenFor += interval
+	} else if hasBeat && (interval-d.beat).Abs() <= hiccup {
 		d.evenFor += interval
 	} else if d.intervals >= 2 {
 		d.uneven++

@@ -101,6 +101,7 @@ func (c *connection) received(content []byte, whole bool) {
 		c.receivedNumber(lookUp(content, path))
 	default:
 		c.stream.sequence.unread++
+		c.stream.target.tooLarge.Store(true)
 	}
 }
 

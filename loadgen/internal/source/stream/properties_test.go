@@ -57,3 +57,52 @@ func TestAPeriodIsToldFromChance(t *testing.T) {
 		}
 	}
 }
+
+func TestABeatOutlastsTheHiccupsOfABusyMachine(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	const beat, arrivals = 100 * time.Millisecond, 25
+	steadyOf := func(at func(i int, previous time.Duration) time.Duration) (steady int) {
+		for range 1000 {
+			var d periodDetector
+			var now time.Duration
+			for i := range arrivals {
+				now = max(now, at(i, now))
+				d.add(time.Unix(1, 0).Add(now))
+			}
+			if d.steady() {
+				steady++
+			}
+		}
+		return steady
+	}
+	// The machine stops for 100 to 250 ms, about twice a second.
+	between := func(low, high time.Duration) time.Duration {
+		return low + time.Duration(random.Int64N(int64(high-low)))
+	}
+	var stop, resume time.Duration
+	held := steadyOf(func(i int, _ time.Duration) time.Duration {
+		due := time.Duration(i) * beat
+		if i == 0 {
+			stop, resume = 0, 0
+		}
+		for due >= resume {
+			stop = resume + between(3*beat, 8*beat)
+			resume = stop + between(beat, 5*beat/2)
+		}
+		if due >= stop {
+			return resume
+		}
+		return due
+	})
+	if held < 990 {
+		t.Errorf("only %d of 1,000 beats were steady", held)
+	}
+	for _, mean := range []time.Duration{2 * beat, 3 * beat, 10 * beat} {
+		chance := steadyOf(func(_ int, previous time.Duration) time.Duration {
+			return previous + time.Duration(random.ExpFloat64()*float64(mean))
+		})
+		if chance > 30 {
+			t.Errorf("%d of 1,000 random feeds were steady, at a mean of %v", chance, mean)
+		}
+	}
+}

@@ -37,6 +37,7 @@ http {
         location / {
             proxy_pass http://BACK;
             proxy_http_version 1.1;
+            proxy_set_header Host $http_host;
             proxy_set_header Upgrade $http_upgrade;
             proxy_set_header Connection upgrade;
         }

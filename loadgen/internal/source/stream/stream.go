@@ -92,7 +92,9 @@ func (s *stream) connect(ctx context.Context, tried func()) time.Duration {
 	if err := <-opened; err != nil {
 		if ctx.Err() == nil {
 			detail := s.holder.engine.Scrub(err.Error())
-			s.mark(&history.StreamFailed{StreamID: s.id(), Detail: detail, Local: errors.Is(err, dial.ErrLocal)})
+			_, final := errors.AsType[finalError](err)
+			local := errors.Is(err, dial.ErrLocal)
+			s.mark(&history.StreamFailed{StreamID: s.id(), Detail: detail, Local: local, BrowserGivesUp: final})
 		}
 		tried()
 		return 0

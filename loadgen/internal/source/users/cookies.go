@@ -32,7 +32,7 @@ func cookieURL(request source.Request) *url.URL {
 func (s *Session) Cookies(request source.Request) []string {
 	var pairs []string
 	for _, cookie := range s.jar.Cookies(cookieURL(request)) {
-		pairs = append(pairs, cookie.Name+"="+cookie.Value)
+		pairs = append(pairs, strings.TrimPrefix(cookie.Name+"="+cookie.Value, "=")) // one may have no name
 	}
 	return pairs
 }
@@ -80,7 +80,7 @@ func (s *Session) keepCookies(request source.Request, resp *source.Response) {
 	for _, line := range lines {
 		cookie := parseSetCookie(line)
 		resp.AddSecret(cookie.Name, strings.Trim(cookie.Value, `"`))
-		if cookie.Name == "" || !httpguts.ValidHeaderFieldValue(line) {
+		if !httpguts.ValidHeaderFieldValue(line) || !browsersKeep(cookie) {
 			continue
 		}
 		cookies = append(cookies, cookie)
@@ -102,6 +102,21 @@ func parseSetCookie(line string) *http.Cookie {
 	}
 	cookie.Name, cookie.Value = strings.TrimSpace(name), strings.TrimSpace(value)
 	return cookie
+}
+
+// browsersKeep has the rules that RFC 6265bis, 5.7, and partitioned cookies add to those of the jar.
+func browsersKeep(cookie *http.Cookie) bool {
+	name := strings.ToLower(cmp.Or(cookie.Name, cookie.Value))
+	switch {
+	case name == "":
+		return false
+	case strings.HasPrefix(name, "__host-"):
+		return cookie.Name != "" && cookie.Secure && cookie.Path == "/" && cookie.Domain == ""
+	case strings.HasPrefix(name, "__secure-"):
+		return cookie.Name != "" && cookie.Secure
+	default:
+		return cookie.Secure || cookie.SameSite != http.SameSiteNoneMode && !cookie.Partitioned
+	}
 }
 
 // cookieExpiry returns when a cookie, or the token in it, stops working. It is

@@ -204,7 +204,7 @@ func (c *checker) Judge(s *result.Summary, j *check.Judgement) {
 	opening := c.judgeOpening()
 	j.AddCheck(opening)
 	sawDeploy := c.judgeDeploy(s, j)
-	lost := totals.Cut + totals.Silent + c.log.down + c.log.pausedStreams
+	lost := totals.Cut + totals.Silent + c.log.down + c.log.pausedStreams + c.judgeAbandoned(j)
 	if opening.Verdict == result.Pass && sawDeploy && lost == 0 && !c.EndedEarly() {
 		j.AddProved(streamsKept(&totals))
 	}
@@ -214,6 +214,36 @@ func (c *checker) Judge(s *result.Summary, j *check.Judgement) {
 	}
 	c.judgeMessages(j)
 	c.addEvents(j)
+}
+
+// judgeAbandoned fails the run for event streams that came back only because we try harder than
+// a browser. A written gate that allows as many cuts says that the real clients do too.
+func (c *checker) judgeAbandoned(j *check.Judgement) (streams int64) {
+	var answer string
+	c.log.eachStream(func(_ *target, stream *heldStream) {
+		if stream.abandonedAt != "" {
+			streams++
+			answer = max(answer, stream.abandonedAt) // the same one every time
+		}
+	})
+	if streams == 0 {
+		return 0
+	}
+	allowsThem := func(g gate.Gate) bool {
+		lost := float64(streams)
+		if g.Percent {
+			lost *= 100 / float64(c.log.totals.Opened)
+		}
+		return g.Metric == gate.StreamsCut && g.Holds(lost)
+	}
+	if found := abandoned(streams, answer); slices.ContainsFunc(c.Gates, allowsThem) {
+		j.AddWarning(found)
+	} else {
+		j.AddCheck(check.Condition{
+			Name: "event streams reconnect", Implied: true, Verdict: result.Fail, Finding: found, Headline: found,
+		})
+	}
+	return streams
 }
 
 // judgeOpening asks that every stream was open at some time.

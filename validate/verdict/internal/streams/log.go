@@ -67,6 +67,7 @@ type heldStream struct {
 	opened            timeline.Occurrences
 	version, instance string
 	renumbered        bool
+	abandonedAt       string // the answer to a reconnect after which a browser would have given up
 	lastAlive         time.Duration
 	hadNumber         bool
 	lacksNumber       bool // it has reconnected, and no number has shown what that cost
@@ -255,6 +256,9 @@ func (l *eventLog) failed(t *target, s *heldStream, event *history.StreamFailed,
 	if s.opened.Count > 0 {
 		l.noteWait(s, at)
 	}
+	if s.opened.Count > 0 && event.BrowserGivesUp {
+		s.abandonedAt = cmp.Or(s.abandonedAt, event.Detail)
+	}
 	l.setState(s, streamFailing)
 	l.addToBurst(t, s, result.StreamFailed, event.Detail, at)
 	kind := problemKind{how: result.StreamFailed, local: event.Local, reopening: s.opened.Count > 0}
@@ -315,6 +319,7 @@ func (l *eventLog) counted(t *target, event *history.StreamCounts, at time.Durat
 	t.counts.Missed += event.Missed
 	t.counts.Repeated += event.Repeated
 	t.counts.Overdue = event.Overdue
+	t.counts.Above = max(t.counts.Above, event.Above)
 }
 
 func (l *eventLog) addToBurst(

@@ -109,8 +109,26 @@ func noNumbers(t *target) *result.Finding {
 	if t.counts.Messages == 0 {
 		return check.Findingf("no_messages", "no message came from %v", t.URL)
 	}
+	if limit := t.counts.Above; limit > 0 {
+		return check.Findingf("messages_too_large", "no number was read from %v: its messages are above the limit of %v",
+			t.URL, size(limit)).WithNext("Number smaller messages, or hold fewer streams if there are over 128.")
+	}
 	return check.Findingf("no_numbers", "none of %v from %v had a whole number in %v",
 		human.Plural(t.counts.Messages, "message"), t.URL, t.Seq)
+}
+
+func size(bytes int) string {
+	if bytes%(1<<20) == 0 {
+		return human.Count(bytes>>20) + " MiB"
+	}
+	return human.Plural(bytes, "byte")
+}
+
+func abandoned(streams int64, answer string) *result.Finding {
+	return check.Findingf("streams_abandoned", "a browser would have given up %v for good, at a reconnect (%v)",
+		human.Plural(streams, "event stream"), answer).
+		WithNext("Have a replica ready before the old one ends its streams: EventSource retries only if it gets no " +
+			"answer. If your client retries by itself, give --assert 'streams_cut<=100%'.")
 }
 
 func (k problemKind) advice() string {
@@ -130,6 +148,7 @@ func (k problemKind) advice() string {
 		return "Clients found no replica when they came back. " +
 			"Have the new one ready before the old one ends its streams."
 	default:
-		return "Check the URL and the credentials, and that the proxy passes on Upgrade and does not buffer."
+		return "Check the URL, the credentials and the Origin header, " +
+			"and that the proxy passes on Upgrade and does not buffer."
 	}
 }

@@ -44,9 +44,10 @@ func InScript(text []byte, scriptURL *url.URL, imports *ImportMap) Found {
 func nestsTooDeep(text []byte) bool {
 	depth := 0
 	for _, c := range text {
-		if c == ']' || c == '}' {
+		switch c {
+		case ']', '}':
 			depth = max(depth-1, 0)
-		} else if c == '[' || c == '{' {
+		case '[', '{':
 			if depth++; depth > maxBrackets {
 				return true
 			}
