@@ -236,7 +236,8 @@ func (c *checker) judgeAbandoned(j *check.Judgement) (streams int64) {
 		}
 		return g.Metric == gate.StreamsCut && g.Holds(lost)
 	}
-	if found := abandoned(streams, answer); slices.ContainsFunc(c.Gates, allowsThem) {
+	isUsual := c.Failures().Allows(c.log.totals.Failed, c.log.totals.Failed+c.log.totals.Opened)
+	if found := abandoned(streams, answer); isUsual || slices.ContainsFunc(c.Gates, allowsThem) {
 		j.AddWarning(found)
 	} else {
 		j.AddCheck(check.Condition{

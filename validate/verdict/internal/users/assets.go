@@ -34,8 +34,9 @@ type assetTally struct {
 	neverThere   map[string]history.Asset // it is lazy, and may be a wrong guess
 	askedLate    map[string]history.Asset // likewise, but the deploy may have deleted it first
 
-	finals      int   // Asset events at a shard's end
-	unanswered  int64 // fetches
+	finals      int // Asset events at a shard's end
+	fetches     int64
+	unanswered  int64 // of those
 	failed      int64 // those of them that would have failed a user
 	firstFailed history.Asset
 	lastFailed  history.Micros
@@ -136,6 +137,7 @@ func (c *assetChecker) noteAsset(a *history.Asset) {
 	if !a.Final {
 		return
 	}
+	c.fetches += a.Good + a.Broken + a.Unanswered
 	c.unanswered += a.Unanswered
 	if a.Failed > 0 && (c.failed == 0 || a.FirstFailed < c.firstFailed.FirstFailed) {
 		c.firstFailed = *a
@@ -353,6 +355,10 @@ func (c *assetChecker) judgeFailed(j *check.Judgement) {
 	failed := check.Findingf("asset_fetches_failed", "%v for assets failed (%v: %v)",
 		human.Plural(c.failed, "request"), first.URL, first.Failure).
 		WithNext("Keep whatever serves the assets up through the deploy: a page whose script fails to load is broken.")
+	if c.Failures().Allows(c.failed, c.fetches) {
+		j.AddWarning(check.Findingf(failed.Kind, "%v, which the service's usual errors explain", failed.Text))
+		return
+	}
 	j.AddHarm(time.Duration(first.FirstFailed), time.Duration(c.lastFailed), result.EventAsset, failed.Text)
 	allowsFailures := func(g gate.Gate) bool {
 		isAboutThem := g.Metric.CountsFailures() || g.Metric == gate.Outage || g.Metric == gate.AssetsBroken
