@@ -135,7 +135,7 @@ func (c *chaos) check(r history.Record, cfg loadgen.Config) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	acts := c.acts[r.ID]
-	if r.Resent && len(acts) > 0 && acts[0] == "leave out" {
+	if r.Resent && len(acts) > 0 && (acts[0] == "leave out" || acts[0] == "refuse" && len(acts) > 1) {
 		acts = acts[1:]
 	}
 	did := func(these ...string) bool { return len(acts) == 1 && slices.Contains(these, acts[0]) }

@@ -102,9 +102,6 @@ func TestHTTP2Outcomes(t *testing.T) {
 		}},
 		"closed in body": {"truncated", func(f frames) { f.head(false, ok); f.hangUp() }},
 		"closed":         {"closed", frames.hangUp},
-		"refused": {"refused_stream", func(f frames) {
-			_ = f.WriteRSTStream(f.stream, http2.ErrCodeRefusedStream)
-		}},
 		"reset":          {"stream_reset", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeInternal) }},
 		"left out":       {"goaway", func(f frames) { _ = f.WriteGoAway(0, http2.ErrCodeInternal, nil) }},
 		"broken promise": {"goaway", func(f frames) { _ = f.WriteGoAway(f.stream, http2.ErrCodeNo, nil); f.hangUp() }},
@@ -138,6 +135,30 @@ func TestACleanGoAwayCostsNothing(t *testing.T) {
 	})
 	if opened, _ := record(t.Context(), t, cfg).want(t, tally{"ok": 4}).connections(); opened != 4 {
 		t.Errorf("%d connections", opened)
+	}
+}
+
+func TestARefusedStreamIsSentOnceMore(t *testing.T) {
+	t.Parallel()
+	for want, c := range map[string]struct{ refused, sent int32 }{
+		"ok": {1, 2}, "refused_stream": {2, 2}, "truncated": {1, 1},
+	} {
+		var seen atomic.Int32
+		cfg, requests := frameServer(t, 1, func(f frames) {
+			if want == "truncated" { // a server that has begun to answer has processed it
+				f.head(false, ":status=200")
+			}
+			if seen.Add(1) <= c.refused {
+				_ = f.WriteRSTStream(f.stream, http2.ErrCodeRefusedStream)
+			} else {
+				f.head(true, ":status=200")
+			}
+		})
+		cfg.Requests[0].Method, cfg.Requests[0].Body = http.MethodPost, []byte("a=1")
+		r := record(t.Context(), t, cfg).want(t, tally{want: 1}).records[0]
+		if requests.Load() != c.sent || r.Resent != (c.sent == 2) {
+			t.Errorf("the server saw %d requests for %+v", requests.Load(), r)
+		}
 	}
 }
 

@@ -63,10 +63,9 @@ requests:
 		fields, _ := url.ParseQuery(string(requests[5].Body))
 		equal(t, "a form's fields", strings.Join(fields["a &"], "\n"), "1 + 1="+value+"\n50% & more\n${V} {{id}}")
 		for place, got := range map[string]string{
-			"a body with no type": untyped.Get("a"),
-			"password":            password, "base": inBase, "path": inPath, "base query": u.Query().Get("k"), "query": u.Query().Get("q"),
+			"password": password, "base": inBase, "path": inPath, "base query": u.Query().Get("k"), "query": u.Query().Get("q"),
 			"header": requests[0].Header.Get("A"), "JSON string": quoted.A, "JSON value": bare.A, "form": form.Get("a"),
-			"XML": inXML,
+			"XML": inXML, "a body with no type": untyped.Get("a"),
 		} {
 			equal(t, place, got, value)
 		}

@@ -73,7 +73,7 @@ func connections(c result.Connections) []Cell {
 		parts = append(parts, plain(human.Count(c.IdleCloses)+" closed idle by the server"))
 	}
 	if c.Resent > 0 {
-		parts = append(parts, plain(human.Count(c.Resent)+" resent after a GOAWAY"))
+		parts = append(parts, plain(human.Count(c.Resent)+" resent as unprocessed"))
 	}
 	return parts
 }

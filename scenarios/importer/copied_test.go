@@ -48,7 +48,8 @@ func TestACommandForCmdSendsWhatTheBrowserSent(t *testing.T) {
 func TestCommandsAreFoundInProseAndSessions(t *testing.T) {
 	for text, note := range map[string]string{
 		"# Ann's API\n\ncurl is what you'll need (or `curl -I a.test`).\n\n```sh\nexport BASE=a.test\n" +
-			"curl $BASE/1\n```\n\n```json\n{\"it's\": (1}\n```\n1. Then:\n   ~~~\n   curl a.test/2 \\\n     -d 'a\nb'\n   ~~~\n" +
+			"curl $BASE/1\n```\n\n```json\n{\"it's\": (1}\n```\n" +
+			"1. Then:\n   ~~~\n   curl a.test/2 \\\n     -d 'a\nb'\n   ~~~\n" +
 			"curl a.test/3": "the first is on line 3",
 		"It's simple:\n\n    curl a.test/1\n\nThat's all, or\n\n    curl a.test/2 -d 'a\nb'\n    curl a.test/3": "",
 		"ann@box:~/app$ curl -v a.test/1\n> GET /1 HTTP/1.1\n< HTTP/1.1 200 OK\n<p>it's (ok\n" +
@@ -77,7 +78,8 @@ func TestAHARsRequestsAreMergedOnlyWithANote(t *testing.T) {
 	with := func(action, cookie string) string {
 		return fmt.Sprintf(`"headers": [{"name": "X-Action", "value": %q}, {"name": "Cookie", "value": %q}]`, action, cookie)
 	}
-	importText(t, harOf(with("a", "c=1"), with("b", "c=1"), with("c", "c=1"), with("a", "c=2")), importer.Options{}).want(t,
+	har := harOf(with("a", "c=1"), with("b", "c=1"), with("c", "c=1"), with("a", "c=2"))
+	importText(t, har, importer.Options{}).want(t,
 		[]string{"2 POST http://a.test/", "1 POST http://a.test/", "1 POST http://a.test/"}, "cookies or Referer were merged")
 }
 

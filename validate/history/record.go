@@ -59,7 +59,7 @@ type Record struct {
 	Cause Cause `json:"cause"`
 	// Write says that the request failed and its method is not idempotent.
 	Write bool `json:"write"`
-	// Resent says that an orderly GOAWAY declared the request unprocessed, and
+	// Resent says that an orderly GOAWAY or REFUSED_STREAM declared the request unprocessed, and
 	// it was sent once more on another connection.
 	Resent bool `json:"resent"`
 	// Address is the ip:port that the request went to, if its name has several.

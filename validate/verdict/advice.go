@@ -120,8 +120,8 @@ var reasonAdvice = map[history.Reason]string{
 		"Check --proxy, its credentials and the hosts it allows.",
 	history.GoAway: "The server ended the HTTP/2 connection without answering these. " +
 		"Look up the GOAWAY's error code in its log.",
-	history.RefusedStream: "The server refused the stream unprocessed: it was shutting down or at its stream limit. " +
-		"Only clients that retry hide this.",
+	history.RefusedStream: "The server refused the stream unprocessed, and a second try too: " +
+		"it was shutting down or at its stream limit.",
 	history.StreamReset: "The server reset the stream, as it does when a handler or an upstream fails. " +
 		"See its log at that time.",
 

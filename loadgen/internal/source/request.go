@@ -50,8 +50,8 @@ type Request struct {
 	Sent func()
 	// Translate, if set, sees a whole response before it is checked, with its
 	// Status, Header, Trailer and Body. The checks see what it leaves there. It
-	// may call Fail, which outranks them. It must be quick. A body that is
-	// larger than validate.MaxBody is not translated.
+	// may call Fail, which outranks them. It must be quick. Of a body that is
+	// larger than validate.MaxBody it sees the start, with BodyMissing and Read, and cannot change it.
 	Translate func(*Response)
 }
 

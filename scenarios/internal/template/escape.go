@@ -116,10 +116,10 @@ func FormEncode(text string) string {
 	done := 0
 	for start, end := range markers(text) {
 		b.WriteString(url.QueryEscape(text[done:start]))
-		switch found := text[start:end]; {
-		case found == "$${":
+		switch found := text[start:end]; found {
+		case "$${":
 			b.WriteString(url.QueryEscape("${"))
-		case found == "{{{{":
+		case "{{{{":
 			b.WriteString(url.QueryEscape("{{"))
 		default:
 			if m := variable.FindStringSubmatch(found); m != nil && m[2] != "" { // a default is filled in as it is

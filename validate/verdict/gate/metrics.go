@@ -147,8 +147,8 @@ var Table = []Row{
 		IsTime: true, CoveredBy: []Metric{Max}, RaisedBy: Outage,
 	},
 	{
-		Metric: Resent, Help: "HTTP/2 requests sent again after a GOAWAY",
-		WholeRun: true, Noun: "request", Phrase: "had to be sent again after a GOAWAY",
+		Metric: Resent, Help: "unprocessed HTTP/2 requests that were sent again",
+		WholeRun: true, Noun: "request", Phrase: "went unprocessed and had to be sent again",
 	},
 	{
 		Metric: Retries, Help: "retries that the proxy's --attempts-header confirms",

@@ -94,7 +94,7 @@ type Connections struct {
 	// Failed requests, by the kind of connection that carried them.
 	FailedOnNew    int64 `json:"failed_on_new"`
 	FailedOnReused int64 `json:"failed_on_reused"`
-	// Resent counts the HTTP/2 requests that an orderly GOAWAY declared
+	// Resent counts the HTTP/2 requests that an orderly GOAWAY or REFUSED_STREAM declared
 	// unprocessed, and that were sent once more.
 	Resent int64 `json:"resent"`
 }

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // ErrURL says how a gRPC URL is written.
@@ -182,6 +183,10 @@ func (c *Client) Method(request source.Request) (*Method, error) {
 		return nil, err
 	}
 	method.target = "/" + a.String()
+	method.warnOfSize = sync.OnceFunc(func() {
+		c.engine.Mark(history.Mark{Kind: history.Warning, Text: a.String() + " sent a message of over 4 MiB, " +
+			"which gRPC clients refuse by default: send less at a time, or raise their limit"})
+	})
 	c.methods.Store(key, method)
 	return method, nil
 }

@@ -38,8 +38,7 @@ var builtinFiles = sync.OnceValue(func() *protoregistry.Files {
 	return files
 })
 
-// compileFiles compiles .proto files. An import is looked for beside them, in each
-// folder above, and in the current one. Protobuf's own files are built in.
+// compileFiles compiles .proto files. Protobuf's own are built in.
 func compileFiles(paths []string) (*protoregistry.Files, error) {
 	all := new(protoregistry.Files)
 	for _, path := range paths {
@@ -50,8 +49,8 @@ func compileFiles(paths []string) (*protoregistry.Files, error) {
 		if err != nil {
 			return nil, err
 		}
-		resolver := &protocompile.SourceResolver{ImportPaths: append(foldersAbove(absolute), ".")}
-		files, err := compile(resolver, []string{filepath.Base(path)})
+		resolver := &protocompile.SourceResolver{ImportPaths: importPaths(absolute)}
+		files, err := compile(withEdition2024(resolver), []string{filepath.Base(path)})
 		if err != nil {
 			return nil, err
 		}
@@ -61,6 +60,26 @@ func compileFiles(paths []string) (*protoregistry.Files, error) {
 		})
 	}
 	return all, nil
+}
+
+// importPaths has a file's folder, those above it and the current one. Then come the third_party folders in these, and
+// the folders in them, since each may be a repository such as googleapis.
+func importPaths(file string) []string {
+	paths := append(foldersAbove(file), ".")
+	for _, folder := range slices.Clone(paths) {
+		vendored := filepath.Join(folder, "third_party")
+		entries, _ := os.ReadDir(vendored) // most have none
+		if len(entries) > 0 {
+			paths = append(paths, vendored)
+		}
+		for _, entry := range entries {
+			path := filepath.Join(vendored, entry.Name())
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // foldersAbove returns the folders that hold a path, the nearest first.
@@ -115,8 +134,7 @@ func listServices(files *protoregistry.Files) string {
 
 const wellKnownPackage = "google.protobuf"
 
-// addWellKnown adds those of protobuf's own files that a server left out. Every other file
-// is made to import them, since some servers name them by other paths, or not at all.
+// addWellKnown adds those of protobuf's own files that a server left out.
 // They are all in the global registry, because protocompile links them.
 func addWellKnown(set *descriptorpb.FileDescriptorSet) {
 	served := slices.Clone(set.File)
@@ -125,11 +143,6 @@ func addWellKnown(set *descriptorpb.FileDescriptorSet) {
 			return true
 		}
 		set.File = append(set.File, protodesc.ToFileDescriptorProto(builtin))
-		for _, file := range served {
-			if file.GetPackage() != wellKnownPackage && !slices.Contains(file.Dependency, builtin.Path()) {
-				file.Dependency = append(file.Dependency, builtin.Path())
-			}
-		}
 		return true
 	})
 }

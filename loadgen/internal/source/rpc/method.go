@@ -25,6 +25,7 @@ type Method struct {
 	descriptor protoreflect.MethodDescriptor
 	types      types
 	target     string // its path
+	warnOfSize func()
 	// latest is the latest request message, which most calls repeat.
 	latest atomic.Pointer[encodedMessage]
 }
@@ -120,6 +121,16 @@ func (m *Method) ToJSON(prefix Prefix, encoded []byte, header http.Header) (_ []
 	return compact.Bytes(), err
 }
 
+// clientLimit is the largest message that gRPC's libraries take, unless they are told otherwise.
+const clientLimit = 4 << 20
+
+// NoteSize takes the prefix of each whole message.
+func (m *Method) NoteSize(prefix Prefix) {
+	if prefix.Size > clientLimit {
+		m.warnOfSize()
+	}
+}
+
 // translate turns the response to a unary call into JSON, for the usual checks.
 func (m *Method) translate(resp *source.Response) {
 	if resp.Status == http.StatusOK && !isGRPC(resp.Header) && resp.Header.Get("Grpc-Status") == "" {
@@ -127,16 +138,19 @@ func (m *Method) translate(resp *source.Response) {
 		return
 	}
 	// The usual checks judge a status, which the user may have asked for.
-	if resp.Status != http.StatusOK || CheckStatus(resp.Header, resp.Trailer) != nil || resp.BodyMissing {
+	if resp.Status != http.StatusOK || CheckStatus(resp.Header, resp.Trailer) != nil {
 		return
 	}
-	prefix, message, broken := onlyMessage(resp.Body)
+	prefix, broken := checkFraming(resp.Body, resp.Read)
 	if broken != nil {
 		resp.Fail(broken.outcome, broken.reason, broken.detail)
 		return
 	}
+	if m.NoteSize(prefix); resp.BodyMissing {
+		return
+	}
 	var err error
-	resp.Body, err = m.ToJSON(prefix, message, resp.Header)
+	resp.Body, err = m.ToJSON(prefix, resp.Body[PrefixSize:], resp.Header)
 	if err != nil {
 		resp.Fail(history.Invalid, history.Unexpected, err.Error())
 		return

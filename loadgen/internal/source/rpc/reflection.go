@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -33,6 +35,8 @@ const (
 	unimplemented = "12"
 	// maxFiles bounds a server that keeps naming new imports.
 	maxFiles = 2000
+	// maxGuesses bounds the questions about types that no import leads to.
+	maxGuesses = 200
 )
 
 var errNoReflection = errors.New("the server has no reflection: give its types with --proto FILE")
@@ -48,16 +52,20 @@ type reflection struct {
 }
 
 // reflect asks a server for the files that define a service.
-func (c *Client) reflect(service string, call source.Request) (files *protoregistry.Files, err error) {
+func (c *Client) reflect(service string, call source.Request) (_ *protoregistry.Files, err error) {
 	request := overHTTP2(source.Request{Origin: call.Origin, Header: call.Header, KeepBody: true})
 	for _, version := range []string{"v1", "v1alpha"} {
 		request.Target = "/grpc.reflection." + version + ".ServerReflection/ServerReflectionInfo"
-		files, err = reflection{c, request}.filesOf(service)
-		if !errors.Is(err, errNoReflection) {
-			break
+		files, failure := reflection{c, request}.filesOf(service)
+		// A proxy that has no route to one version may answer with any status.
+		if !errors.Is(failure, errNoReflection) && !errors.Is(failure, ErrNoAnswer) {
+			return files, failure
+		}
+		if !errors.Is(err, ErrNoAnswer) { // which says more, since the server may answer later
+			err = failure
 		}
 	}
-	return files, err
+	return nil, err
 }
 
 func (r reflection) filesOf(service string) (_ *protoregistry.Files, err error) {
@@ -73,6 +81,7 @@ func (r reflection) filesOf(service string) (_ *protoregistry.Files, err error) 
 			}
 			if !known[file.GetName()] {
 				known[file.GetName()] = true
+				nameMapEntries(file)
 				set.File = append(set.File, file)
 			}
 		}
@@ -95,7 +104,20 @@ func (r reflection) filesOf(service string) (_ *protoregistry.Files, err error) 
 			}
 		}
 	}
+	// A file that names no imports may still need others, which can only be asked for by their types.
+	for asked := map[string]bool{}; len(asked) < maxGuesses; {
+		unknown := addImports(set.File)
+		i := slices.IndexFunc(unknown, func(name string) bool { return !asked[name] })
+		if i < 0 {
+			break
+		}
+		asked[unknown[i]] = true
+		if fetch(askFileBySymbol, strings.TrimPrefix(unknown[i], ".")) != nil {
+			break // the call may not need the type
+		}
+	}
 	addWellKnown(&set)
+	addImports(set.File)
 	// Any other import that the server lacks is often one that only defines options.
 	files, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(&set)
 	if err != nil {

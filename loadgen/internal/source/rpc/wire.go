@@ -52,24 +52,32 @@ func (e *framingError) Error() string { return e.detail }
 
 // onlyMessage returns the message of a body that must hold exactly one.
 func onlyMessage(body []byte) (Prefix, []byte, *framingError) {
-	if len(body) < PrefixSize {
-		detail := fmt.Sprintf("expected a gRPC message, got %d bytes, which is less than its prefix", len(body))
-		return Prefix{}, nil, &framingError{history.Transport, history.Truncated, detail}
+	prefix, broken := checkFraming(body, int64(len(body)))
+	if broken != nil {
+		return prefix, nil, broken
 	}
-	prefix, err := ParsePrefix(body)
+	return prefix, body[PrefixSize:], nil
+}
+
+// checkFraming takes the start of such a body, and its whole size.
+func checkFraming(start []byte, bodySize int64) (Prefix, *framingError) {
+	if len(start) < PrefixSize {
+		detail := fmt.Sprintf("expected a gRPC message, got %d bytes, which is less than its prefix", bodySize)
+		return Prefix{}, &framingError{history.Transport, history.Truncated, detail}
+	}
+	prefix, err := ParsePrefix(start)
 	if err != nil {
-		return prefix, nil, &framingError{history.Transport, history.Protocol, err.Error()}
+		return prefix, &framingError{history.Transport, history.Protocol, err.Error()}
 	}
-	message := body[PrefixSize:]
-	switch size := int64(len(message)); {
+	switch size := bodySize - PrefixSize; {
 	case size < prefix.Size:
 		detail := fmt.Sprintf("expected a gRPC message of %d bytes, got %d", prefix.Size, size)
-		return prefix, nil, &framingError{history.Transport, history.Truncated, detail}
+		return prefix, &framingError{history.Transport, history.Truncated, detail}
 	case size > prefix.Size:
 		detail := fmt.Sprintf("expected one gRPC message, got %d more bytes after it", size-prefix.Size)
-		return prefix, nil, &framingError{history.Invalid, history.ExcessBytes, detail}
+		return prefix, &framingError{history.Invalid, history.ExcessBytes, detail}
 	default:
-		return prefix, message, nil
+		return prefix, nil
 	}
 }
 

@@ -108,6 +108,7 @@ func (s *call) readMessage(m *message) error {
 	if int64(m.size) < prefix.Size {
 		return fmt.Errorf("the call ended %d bytes into a message of %d", m.size, prefix.Size)
 	}
+	s.method.NoteSize(prefix)
 	if !m.whole() || !s.connection.wantsContent() {
 		s.connection.received(nil, false)
 		return nil

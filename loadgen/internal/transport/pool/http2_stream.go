@@ -71,7 +71,8 @@ func (s *http2Stream) Write(p []byte) (int, error) {
 
 func (s *http2Stream) End(err error) {
 	x, p := &s.x, s.pool
-	if errors.Is(err, http2.ErrResendable) && !x.answered && !x.Resent {
+	// RFC 9113, 8.7 names these two ways to promise that a request was not processed.
+	if (errors.Is(err, http2.ErrResendable) || errors.Is(err, http2.ErrRefused)) && !x.answered && !x.Resent {
 		x.Resent = true
 		p.start(s)
 		return

@@ -109,6 +109,9 @@ func (r *receiver) Trailer(name, value []byte) {
 	}
 }
 
+// keptOfLarge is how much Translate still sees of a body that is too large, which is enough for its framing.
+const keptOfLarge = 64
+
 // Write takes the next part of the body.
 func (r *receiver) Write(p []byte) (int, error) {
 	reply := r.x.Reply
@@ -116,7 +119,7 @@ func (r *receiver) Write(p []byte) (int, error) {
 		// It is too large to translate. The checks get it as it is, and say so.
 		eachField(reply.Header, r.inspector.Header)
 		_, _ = r.inspector.Write(reply.Body)
-		reply.Body, reply.BodyMissing = nil, true
+		reply.Body, reply.BodyMissing = slices.Clone(reply.Body[:min(len(reply.Body), keptOfLarge)]), true
 		r.deferred = false
 	}
 	if !r.deferred {
@@ -245,10 +248,14 @@ func (r *Reply) finish(x *Exchange, inspector *validate.Inspector) validate.Resu
 		result.Outcome = history.OK
 		return result
 	}
-	if r.request.Translate != nil && !r.BodyMissing {
-		r.Status = x.Status
+	if r.request.Translate != nil {
+		r.Status, r.Read = x.Status, x.Read
 		r.request.Translate(&r.Response)
 		x.Status = r.Status
+	}
+	if r.BodyMissing {
+		r.Body = nil
+	} else if r.request.Translate != nil {
 		eachField(r.Header, inspector.Header)
 		_, _ = inspector.Write(r.Body)
 		eachField(r.Trailer, inspector.Trailer)
