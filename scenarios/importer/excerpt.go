@@ -40,7 +40,7 @@ type excerpt struct {
 func excerptOf(text string) *excerpt {
 	e := new(excerpt)
 	source := &lineReader{rest: text}
-	for afterCurl := false; source.rest != ""; {
+	for afterCurl := false; source.rest != "" && e.commands <= maxCommands; { // the caller refuses more
 		line := source.peek()
 		command := line[len(prompt.FindString(line)):]
 		source.prompted = command != line
