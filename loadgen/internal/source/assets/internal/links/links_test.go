@@ -85,6 +85,10 @@ func TestAStylesheetLoadsItsImportsAndFonts(t *testing.T) {
 
 func TestAScriptLoadsItsImportsAndChunks(t *testing.T) {
 	base, _ := url.Parse("https://shop.test/app/static/js/main.js")
+	var names strings.Builder
+	for i := range 20_000 {
+		fmt.Fprint(&names, "a", i, ";")
+	}
 	for _, c := range []struct{ name, script, want string }{
 		{"imports", "import a from'./a.js';export*from'../b.js';class A{f=()=>import(`./c.js`)}",
 			"/app/static/js/a.js /app/static/b.js ?/app/static/js/c.js"},
@@ -116,6 +120,7 @@ func TestAScriptLoadsItsImportsAndChunks(t *testing.T) {
 		{"a computed chunk", `t.u = e => e + "." + t.h() + ".js"; t.e(1)`, "computes the names of its chunks"},
 		{"not JavaScript", "let let <", "could not be parsed"},
 		{"deep patterns", "var " + strings.Repeat("[", 4<<20), "is nested too deep"},
+		{"many names, deep down", strings.Repeat("function f(){", 400) + names.String(), "is nested too deep"},
 		{"a long chain", "t.u = e => " + strings.Repeat("e+", 100_000) + `".js"`, "could not be parsed"},
 	} {
 		if got := list(InScript([]byte(c.script), base, &ImportMap{})); got != c.want {

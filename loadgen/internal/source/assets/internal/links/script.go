@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/js"
@@ -16,6 +18,9 @@ const (
 	maxBrackets = 50_000
 	maxDepth    = 5000
 )
+
+// maxHoists bounds the parser's time and memory: it copies each free name into every scope around it.
+const maxHoists = 5_000_000
 
 // script is a js.IVisitor that gathers what a script may load.
 type script struct {
@@ -41,16 +46,27 @@ func InScript(text []byte, scriptURL *url.URL, imports *ImportMap) Found {
 	return s.Found
 }
 
+// nestsTooDeep is an estimate that needs no parser, so it takes strings and comments for code.
 func nestsTooDeep(text []byte) bool {
-	depth := 0
-	for _, c := range text {
+	var depth, hoists, wordStart int
+	deepest := map[string]int{} // of each word
+	for i, c := range text {
+		if c == '_' || c == '$' || c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)) {
+			continue
+		}
+		if word := text[wordStart:i]; depth > deepest[string(word)] {
+			hoists += depth - deepest[string(word)]
+			deepest[string(word)] = depth
+		}
+		wordStart = i + 1
 		switch c {
 		case ']', '}':
 			depth = max(depth-1, 0)
 		case '[', '{':
-			if depth++; depth > maxBrackets {
-				return true
-			}
+			depth++
+		}
+		if depth > maxBrackets || hoists > maxHoists {
+			return true
 		}
 	}
 	return false
