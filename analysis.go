@@ -63,7 +63,9 @@ func newAnalysis(outputs Outputs, inputs []string, from origin) (*analysis, erro
 		format.attach(a, file)
 	}
 	if outputs.Summary != nil {
-		fromSummary(terminal.Summary)(a, outputs.Summary)
+		fromSummary(func(w io.Writer, s *result.Summary) error {
+			return terminal.Summary(w, s, outputs.Verbose)
+		})(a, outputs.Summary)
 	}
 	if err := a.files.Begin(from == savedRun); err != nil {
 		return nil, a.close(false, err)

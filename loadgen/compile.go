@@ -160,7 +160,7 @@ func (w *workload) addMix() error {
 			w.addToClass(step.Class, weight)
 		}
 		if len(w.classes) > maxClasses {
-			return fmt.Errorf("a run has at most %d classes", maxClasses)
+			return fmt.Errorf("a run has at most %d classes, and each step of a journey is one", maxClasses)
 		}
 	}
 	return nil

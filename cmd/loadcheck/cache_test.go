@@ -18,7 +18,7 @@ func TestNginxsCacheCannotStandInForTheApp(t *testing.T) {
 		"stale copies":   {"{path: /app/page}", "1", true, "inconclusive", ""},
 		"partly cached":  {"{name: page, path: /app/page}, {path: '/app/live'}", "60", false, "pass", "class_cached"},
 		"refreshed":      {"{path: /app/page}", "1", false, "pass", ""},
-		"an id in query": {"{path: '/app/page?{{id}}'}", "60", true, "fail", "requests_failed"},
+		"an id in query": {"{path: '/app/page?{{id}}'}", "60", true, "fail", "still_failing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -102,7 +102,7 @@ func TestACaptureThatFindsNothingEndsItsJourney(t *testing.T) {
 	server.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was sent", r.URL) })
 	run := runUsers(t, server.URL, checkoutJourney, "--dur=0.25s")
 	run.want(t, "fail", "no_journey_completed")
-	if run.Reasons["no_capture"] != 10 || *run.Journeys != (result.Journeys{Started: 10}) {
+	if run.Reasons["no_capture"] != 10 || *run.Journeys != (result.Journeys{Started: 10, Broken: 10}) {
 		t.Errorf("got %v and %+v", run.Reasons, run.Journeys)
 	}
 }

@@ -79,8 +79,11 @@ func (f flatJSON) fields() map[string]reflect.Type {
 var (
 	// Sentences may be reworded, added or dropped.
 	sentenceList = regexp.MustCompile(`^(why|warnings|caveats|proved|not_checked)\[|_note$`)
-	// These fields must stay, but they hold sentences, or times that depend on how an event is dated.
-	freeValue = regexp.MustCompile(`^story\[|^(headline|next)$|\.(detail|advice)$|^versions\[\d+\]\.(first|last)_ms$`)
+	outcomeGate  = regexp.MustCompile(`^asserts\[(transport|http|invalid)==0\]`)
+	// These fields must stay, but they hold sentences, times that depend on how an event is dated, or the bounds of a
+	// percentile, which depend on the test.
+	freeValue = regexp.MustCompile(`^story\[|^(headline|next)$|\.(detail|advice)$|^versions\[\d+\]\.(first|last)_ms$|` +
+		`\.changes\[[12]\]\.(low|high)$`)
 )
 
 // wantReleasedJSON checks that a result has every field and figure of the released one.
@@ -96,6 +99,9 @@ func wantReleasedJSON(t *testing.T, result testkit.Result, name string) {
 		t.Errorf("exit %d for what was a %s:\n%s", result.Code, want["verdict"], result.Stderr)
 	}
 	maps.DeleteFunc(want, func(path string, _ any) bool { return sentenceList.MatchString(path) })
+	if _, hasBaseline := got["asserts[added_errors==0]"]; hasBaseline { // that gate stands in for these
+		maps.DeleteFunc(want, func(path string, _ any) bool { return outcomeGate.MatchString(path) })
+	}
 	gotFields := got.fields()
 	for field, wantType := range want.fields() {
 		if gotType, ok := gotFields[field]; !ok || wantType != nil && gotType != wantType {

@@ -123,7 +123,6 @@ func TestUsageErrorsSendNothingAndLoseNothing(t *testing.T) {
 		`"$URL" -b hunter2`:                       "NAME=VALUE",
 		`"$URL" -duration=5s`:                     "did you mean --dur?",
 		`"$URL" -body body`:                       "did you mean --body?",
-		`"$URL" -L`:                               "--expect-status 2xx,3xx",
 		`"$URL" -I -d a`:                          "sends no body",
 		`"$URL" -F a=b -d a`:                      "already has a body",
 		`"$URL" -F 'a=b;c'`:                       "--form-string",

@@ -72,7 +72,7 @@ func (c clock) stepLane() chart.Lane {
 	lane := chart.Lane{Colour: chart.DeployColour, Behind: chart.Edges, Plural: "steps"}
 	printed := map[string]bool{}
 	for _, line := range c.Output {
-		if line.Source == deploySource {
+		if line.Source == result.DeploySource {
 			printed[line.Text] = true
 			lane.Bars = append(lane.Bars, c.textBar(line.At, line.At, line.Text))
 		}
@@ -88,7 +88,7 @@ func (c clock) stepLane() chart.Lane {
 func (c clock) followedLane() chart.Lane {
 	lane := chart.Lane{Colour: chart.PlainColour, Plural: "followed lines"}
 	for _, line := range c.Output {
-		if line.Source != deploySource {
+		if line.Source != result.DeploySource {
 			lane.Bars = append(lane.Bars, c.textBar(line.At, line.At, line.Text))
 		}
 	}

@@ -40,7 +40,7 @@ func failureSection(s *result.Summary, plot *Plot) Section {
 	return Section{
 		Title:  "Failures",
 		Label:  "Failures",
-		Blocks: []Block{problems, from(Medium, clientFacts(s)), from(Page, failedRequests(s, plot))},
+		Blocks: []Block{problems, clientFacts(s), from(Page, failedRequests(s, plot))},
 	}
 }
 
@@ -94,7 +94,7 @@ func failureGroups(failures []result.Failure) []*failureGroup {
 		if i < 0 {
 			i = len(groups)
 			groups = append(groups, &failureGroup{Failure: f})
-			groups[i].Count = 0
+			groups[i].Count, groups[i].Background = 0, 0
 		}
 		groups[i].add(f)
 	}
@@ -110,7 +110,7 @@ func (g *failureGroup) takes(f result.Failure) bool {
 }
 
 func (g *failureGroup) add(f result.Failure) {
-	g.Count += f.Count
+	g.Count, g.Background = g.Count+f.Count, g.Background+f.Background
 	if f.First.At < g.First.At {
 		g.First, g.Advice = f.First, f.Advice
 	}
@@ -141,8 +141,11 @@ func (g *failureGroup) problem(s *result.Summary) Problem {
 		Output:  excerpt(s, g.Output),
 		Advice:  g.Advice,
 	}
-	if g.Outcome == history.Unsent {
+	if g.Outcome == history.Unsent || g.Background == g.Count {
 		problem.Title.Tone = Warn
+	}
+	if g.Background > 0 {
+		problem.Title.Text += ", of which the baseline explains " + human.Count(g.Background)
 	}
 	return problem
 }

@@ -125,7 +125,7 @@ func connectionSection(s *result.Summary) Section {
 	return Section{
 		Title:   "Reused against fresh connections",
 		Figures: true,
-		Blocks:  []Block{from(Page, connectionCharts(s)), from(Page, table), from(Page, modes)},
+		Blocks:  []Block{from(Page, connectionCharts(s)), table, from(Page, modes)},
 	}
 }
 

@@ -18,10 +18,6 @@ const (
 )
 
 func latencySection(s *result.Summary) Section {
-	shape := upTo(Screen, histograms(s))
-	if len(s.Retries.Suspects) == 0 {
-		shape = from(Screen, unlessErrorsNeedTheRoom(s, shape))
-	}
 	return Section{
 		Title:   "Latency",
 		Figures: true,
@@ -29,10 +25,10 @@ func latencySection(s *result.Summary) Section {
 			"Own lag is the part of that before loadcheck started it." + chartLimitNote(len(s.Classes)),
 		Blocks: []Block{
 			from(Page, classCharts(s)),
-			from(Small, latencyTable(s)),
-			from(Screen, phaseTable(s)),
+			latencyTable(s),
+			phaseTable(s),
 			shardTable(s),
-			shape,
+			upTo(Screen, histograms(s)),
 		},
 	}
 }

@@ -44,7 +44,7 @@ func outageSection(s *result.Summary) Section {
 	if more := s.OutageCount - int64(len(s.Outages)); more > 0 {
 		rest.Items = Cells(Quiet, "and "+human.Plural(more, "more outage")+", none longer than the longest here")
 	}
-	return Section{Title: "Every outage", Blocks: []Block{from(Small, table.withoutEmptyColumns()), from(Small, rest)}}
+	return Section{Title: "Every outage", Blocks: []Block{table.withoutEmptyColumns(), rest}}
 }
 
 // outageKinds names the ways in which an outage's requests failed, the most frequent first.
@@ -72,7 +72,7 @@ func lastLine(e *result.Excerpt) string {
 	var step, latest string
 	for _, line := range e.Lines {
 		latest = line.Text
-		if line.Source == deploySource {
+		if line.Source == result.DeploySource {
 			step = line.Text
 		}
 	}

@@ -25,8 +25,6 @@ type Report struct {
 	Headline string
 	Next     string
 	Reasons  []string
-	// shortReasons stand for Reasons on a screen, if they are set.
-	shortReasons []string
 	// Scope says how far the verdict reaches: what was proved, and what was not checked.
 	Scope    Facts
 	Warnings []string

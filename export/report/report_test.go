@@ -28,7 +28,7 @@ func wantEverywhere(t *testing.T, s *result.Summary, texts ...string) {
 	t.Helper()
 	r := report.Run(s, nil)
 	formats := map[string]func(io.Writer) error{
-		"terminal": func(w io.Writer) error { return terminal.Summary(w, s) },
+		"terminal": func(w io.Writer) error { return terminal.Summary(w, s, true) },
 		"page":     func(w io.Writer) error { return page.Write(w, r) },
 		"Markdown": func(w io.Writer) error { return markdown.Write(w, r) },
 		"JUnit":    func(w io.Writer) error { return junit.Write(w, r) },

@@ -75,7 +75,7 @@ func retrySection(s *result.Summary) Section {
 	}
 	blocks := []Block{upTo(Screen, Facts{line}), from(Document, table)}
 	if note := s.Retries.SuspectedNote; note != "" {
-		blocks = append(blocks, upTo(Screen, unlessErrorsNeedTheRoom(s, List{Items: Cells(Quiet, note)})))
+		blocks = append(blocks, upTo(Screen, List{Items: Cells(Quiet, note)}))
 	}
 	return Section{
 		Title:   "Hidden retries",

@@ -35,7 +35,6 @@ func Run(s *result.Summary, plot *Plot) *Report {
 		Started:  s.Start.Time,
 		Duration: time.Duration(s.Duration),
 	}
-	r.shortReasons = withoutHeadline(s, r.Reasons)
 	r.Add(
 		storySection(s, plot),
 		outageSection(s),
@@ -43,6 +42,7 @@ func Run(s *result.Summary, plot *Plot) *Report {
 		countSection(s),
 		userSection(s),
 		retrySection(s),
+		baselineSection(s),
 		versionSection(s),
 		latencySection(s),
 		connectionSection(s),
@@ -90,32 +90,28 @@ func Load(load history.Load) string {
 	return human.Abridge(parts, 3) + ifSet(" for ", load.Duration)
 }
 
-// reasons returns what the headline leaves unsaid: why the run did not pass, or
-// else the harm that no gate asked about.
-func reasons(s *result.Summary) []string {
+// reasons returns what the headline leaves unsaid: why the run did not pass, with the next step for each further
+// finding, or else the harm that no gate asked about.
+func reasons(s *result.Summary) (why []string) {
 	if s.Verdict != result.Pass {
-		return slices.DeleteFunc(slices.Clone(s.Why), func(why string) bool { return why == s.Headline })
+		for _, reason := range s.Why {
+			i := slices.IndexFunc(s.Findings, func(f result.Finding) bool { return strings.HasSuffix(reason, f.Text) })
+			if i > 0 && s.Findings[i].Next != "" && s.Findings[i].Next != s.Next {
+				reason += ". " + s.Findings[i].Next
+			}
+			if reason != s.Headline {
+				why = append(why, reason)
+			}
+		}
+		return why
 	}
-	var why []string
 	if grade := gravestGrade(s.Retries); grade.found() > 0 {
-		why = append(why, "but note the hidden retries: "+grade.cell().Text+" "+grade.name)
+		why = append(why, "hidden retries: "+grade.cell().Text+" "+grade.name)
 	}
 	if stall, ok := longestStall(s); ok {
-		held := human.Plural(stall.Held, "request")
-		why = append(why, fmt.Sprintf("but note the stall: %s took up to %s", held, stall.Longest))
+		why = append(why, fmt.Sprintf("a stall: %s took up to %s", human.Plural(stall.Held, "request"), stall.Longest))
 	}
 	return why
-}
-
-// withoutHeadline only names a gate whose finding is the headline.
-func withoutHeadline(s *result.Summary, reasons []string) []string {
-	short := slices.Clone(reasons)
-	for _, gate := range s.Asserts {
-		if i := slices.Index(short, gate.Expr+": "+s.Headline); i >= 0 {
-			short[i] = "(gate " + gate.Expr + ")"
-		}
-	}
-	return short
 }
 
 // warnings returns the run's warnings, but for those that the notice or the scope repeats.
@@ -173,22 +169,13 @@ func gateSection(s *result.Summary) Section {
 		result := Cell{Text: string(gate.Result), Tone: toneOf(gate.Result)}
 		table.Rows = append(table.Rows, []Cell{plain(gateName(gate)), result, plain(gate.Detail)})
 	}
-	return Section{Title: "Gates", Blocks: []Block{from(Document, table)}}
+	return Section{Title: "Gates", Figures: true, Blocks: []Block{table}}
 }
 
 func limitSection(s *result.Summary) Section {
 	return Section{
 		Title:  "What this run could not have seen",
 		Label:  "Limits",
-		Blocks: []Block{unlessErrorsNeedTheRoom(s, List{Items: Cells(Quiet, s.Caveats...)})},
+		Blocks: []Block{List{Items: Cells(Quiet, s.Caveats...)}},
 	}
-}
-
-// unlessErrorsNeedTheRoom keeps a block off the screen if the run failed with
-// errors. What it caught then matters more than what else it might have missed.
-func unlessErrorsNeedTheRoom(s *result.Summary, block Block) Block {
-	if s.Verdict == result.Fail && s.Counts.Errors() > 0 {
-		return from(Document, block)
-	}
-	return block
 }

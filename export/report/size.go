@@ -12,14 +12,10 @@ import (
 // Size is how much room a report has.
 type Size int
 
-// The sizes, from the smallest. The first three are for terminal windows that
-// are too short for Screen.
+// The sizes, from the smallest.
 const (
-	Tiny Size = iota
-	Small
-	Medium
-	Screen
-	Document // Markdown and JUnit: no more than a pull request's comment holds
+	Screen   Size = iota // a terminal, with -v
+	Document             // Markdown and JUnit: no more than a pull request's comment holds
 	Page
 )
 
@@ -30,7 +26,7 @@ type sized struct {
 }
 
 func from(smallest Size, block Block) Block { return sized{block, smallest, Page} }
-func upTo(largest Size, block Block) Block  { return sized{block, Tiny, largest} }
+func upTo(largest Size, block Block) Block  { return sized{block, Screen, largest} }
 
 // limits say how long the lists of a report may be.
 type limits struct {
@@ -46,10 +42,8 @@ type limits struct {
 func (s Size) limits() limits {
 	const all = math.MaxInt
 	switch s {
-	case Tiny, Small:
-		return limits{moments: 8, output: 1, width: 120, problems: 1, rows: 10, lines: 5, ids: 1}
-	case Medium, Screen:
-		return limits{moments: 12, output: 2, width: 120, problems: 5, rows: 40, lines: 5, ids: 1}
+	case Screen:
+		return limits{moments: all, output: 5, width: 300, problems: all, rows: all, lines: 20, ids: 5}
 	case Document:
 		return limits{moments: 30, output: 5, width: 300, problems: 20, rows: 100, lines: 20, ids: 5}
 	default:
@@ -60,12 +54,6 @@ func (s Size) limits() limits {
 // At returns the report as it is shown at a size. Every list that it cuts short says so.
 func (r *Report) At(size Size) *Report {
 	shown := *r
-	if size <= Screen && r.shortReasons != nil {
-		shown.Reasons = r.shortReasons
-	}
-	if size == Tiny && r.Verdict.Tone == Bad {
-		shown.Scope = nil // nobody relies on a run that failed
-	}
 	shown.Sections = nil
 	for _, section := range r.Sections {
 		var blocks []Block
@@ -92,10 +80,7 @@ func (s Size) fit(block Block) []Block {
 	case Problems:
 		return limit.fitProblems(b)
 	case Table:
-		if over := len(b.Rows) - limit.rows; over > 0 {
-			b.Rows = b.Rows[:limit.rows]
-			return []Block{b, leftOut(over, "more row")}
-		}
+		return b.atMost(limit.rows)
 	case Listing:
 		if len(b.Lines) > limit.lines {
 			b.Title += fmt.Sprintf(" (the last %d of %s)", limit.lines, human.Plural(len(b.Lines), "line"))
@@ -109,8 +94,17 @@ func (s Size) fit(block Block) []Block {
 	return []Block{block}
 }
 
+func (b Table) atMost(rows int) []Block {
+	over := len(b.Rows) - rows
+	if over <= 0 {
+		return []Block{b}
+	}
+	b.Rows = b.Rows[:rows]
+	return []Block{b, leftOut(over, "more row")}
+}
+
 func leftOut(n int, noun string) Block {
-	return List{Items: Cells(Quiet, "and "+human.Plural(n, noun)+" (--html shows all)")}
+	return List{Items: Cells(Quiet, "and "+human.Plural(n, noun)+" (-v and --html show all)")}
 }
 
 // fitOutput keeps the last lines, but never gives up the last that is not quiet.

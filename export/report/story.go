@@ -8,7 +8,7 @@ import (
 )
 
 func storySection(s *result.Summary, plot *Plot) Section {
-	blocks := []Block{from(Page, timeCharts(s, plot)), sized{timeline(s), Small, Screen}, story(s)}
+	blocks := []Block{from(Page, timeCharts(s, plot)), upTo(Screen, timeline(s)), story(s)}
 	return Section{Title: "What happened", Label: "Story", Blocks: append(blocks, outputBlocks(s)...)}
 }
 

@@ -60,13 +60,15 @@ func timeline(s *result.Summary) Timeline {
 	return t
 }
 
+const slowestRow = "slowest"
+
 // requestRows have the slowest request at each time, and the shares that failed and went unsent.
 func requestRows(bins []result.Bin) []Row {
 	var longest time.Duration
 	for _, bin := range bins {
 		longest = max(longest, bin.Max)
 	}
-	slowest := Row{Name: "slowest", Note: "≤ " + human.Duration(longest)}
+	slowest := Row{Name: slowestRow, Note: "≤ " + human.Duration(longest)}
 	failed, unsent := Row{Name: "failed"}, Row{Name: "unsent"}
 	for _, bin := range bins {
 		stretch := Stretch{Begin: bin.Start, End: bin.Start + bin.Width}

@@ -34,7 +34,7 @@ func versionSection(s *result.Summary) Section {
 		Title:   "Versions",
 		Note:    "A request counts for the version that its response named. A proxy's own errors name none.",
 		Figures: true,
-		Blocks:  []Block{from(Medium, table.withoutEmptyColumns()), differences},
+		Blocks:  []Block{table.withoutEmptyColumns(), differences},
 	}
 }
 

@@ -10,6 +10,20 @@ import (
 // is that section's anchor.
 type Name string
 
+// The stacks.
+const (
+	Compose  Name = "docker-compose"
+	Uvicorn  Name = "uvicorn"
+	Gunicorn Name = "gunicorn"
+	Puma     Name = "puma"
+	PHPFPM   Name = "php-fpm"
+	Node     Name = "node"
+	Nginx    Name = "nginx"
+	Caddy    Name = "caddy"
+	HAProxy  Name = "haproxy"
+	Traefik  Name = "traefik"
+)
+
 type signature struct {
 	stack   Name
 	pattern *regexp.Regexp
@@ -17,16 +31,16 @@ type signature struct {
 
 // An application server comes before the proxy that may stand in front of it.
 var signatures = []signature{
-	{"docker-compose", regexp.MustCompile(`(?i)\bdocker[ -]compose\b`)},
-	{"uvicorn", regexp.MustCompile(`(?i)\buvicorn\b`)},
-	{"gunicorn", regexp.MustCompile(`(?i)\bgunicorn\b`)},
-	{"puma", regexp.MustCompile(`(?i)\bpuma(ctl)?\b`)},
-	{"php-fpm", regexp.MustCompile(`(?i)\bphp[\d.]*-fpm`)},
-	{"node", regexp.MustCompile(`(?i)\bpm2\b|^node$`)},
-	{"nginx", regexp.MustCompile(`(?i)\b(nginx|openresty)\b`)},
-	{"caddy", regexp.MustCompile(`(?i)\bcaddy\b`)},
-	{"haproxy", regexp.MustCompile(`(?i)\bhaproxy\b`)},
-	{"traefik", regexp.MustCompile(`(?i)\btraefik\b`)},
+	{Compose, regexp.MustCompile(`(?i)\bdocker[ -]compose\b`)},
+	{Uvicorn, regexp.MustCompile(`(?i)\buvicorn\b`)},
+	{Gunicorn, regexp.MustCompile(`(?i)\bgunicorn\b`)},
+	{Puma, regexp.MustCompile(`(?i)\bpuma(ctl)?\b`)},
+	{PHPFPM, regexp.MustCompile(`(?i)\bphp[\d.]*-fpm`)},
+	{Node, regexp.MustCompile(`(?i)\bpm2\b|^node$`)},
+	{Nginx, regexp.MustCompile(`(?i)\b(nginx|openresty)\b`)},
+	{Caddy, regexp.MustCompile(`(?i)\bcaddy\b`)},
+	{HAProxy, regexp.MustCompile(`(?i)\bhaproxy\b`)},
+	{Traefik, regexp.MustCompile(`(?i)\btraefik\b`)},
 }
 
 // In returns the stack that a deploy command or a Server header names, or
@@ -44,5 +58,5 @@ func WithRecipe(advice string, stack Name) string {
 	if stack == "" {
 		return advice
 	}
-	return advice + " For a tested recipe, see docs/recipes.md#" + string(stack) + "."
+	return advice + " See docs/recipes.md#" + string(stack) + "."
 }

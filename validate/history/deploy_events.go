@@ -9,6 +9,7 @@ type VersionPoll struct {
 	Version  string `json:"version,omitempty"` // empty if the poll failed or found none
 	Instance string `json:"instance,omitempty"`
 	Problem  string `json:"problem,omitempty"` // why there is no version
+	Cache    string `json:"cache,omitempty"`   // as in a Record
 }
 
 // Kind implements Event.

@@ -76,6 +76,9 @@ const (
 	BadRedirect  Reason = "bad_redirect" // one too many, or one that cannot be followed safely
 )
 
+// NotServing begins the Detail of a gRPC health check that is Unexpected for its status.
+const NotServing = "expected the health status SERVING, got "
+
 // Reasons for Invalid.
 const (
 	ExcessBytes     Reason = "excess_bytes"

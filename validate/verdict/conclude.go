@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/advice"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
@@ -28,16 +28,23 @@ func (a *Analyzer) conclude(s *result.Summary) {
 	s.Story = story(s, j.Events)
 
 	a.output.index()
-	deployed := cmp.Or(a.timeline.Stack, stack.In(a.failures.server))
-	a.failures.fill(s, a.timeline.Failures(), &a.output, deployed)
+	adviser := advice.Adviser{Summary: s, Steps: a.output.steps(), Command: a.timeline.Stack, Server: a.failures.server}
+	adviser.OnStreams()
+	a.failures.fill(s, a.timeline.Failures(), &a.output, adviser)
 	a.output.fill(s)
 
 	decide(s, checks, atLevel(j.Findings, result.LevelInconclusive))
 	if s.Verdict == result.Pass {
 		j.Findings = append(j.Findings, j.Suggestions...)
 	}
+	for i, f := range s.Findings {
+		if f.Level == result.LevelFail {
+			s.Findings[i].Evidence = evidenceOf(f, s)
+		}
+		s.Findings[i].Next = adviser.OnFinding(s.Findings[i])
+	}
 	addRemarks(s, j.Findings)
-	setHeadline(s, deployed)
+	setHeadline(s)
 }
 
 // decide sets the verdict to the most severe result of the checks and of the missing evidence, and
@@ -80,8 +87,10 @@ func decide(s *result.Summary, checks []check.Condition, missing []result.Findin
 // one finding, however many gates they broke. If they were only idle closes, they come last.
 func failures(s *result.Summary, failed []check.Condition) []result.Finding {
 	var first, rest, last []result.Finding
+	hasCause := slices.ContainsFunc(failed, func(c check.Condition) bool { return !c.IsSymptom })
 	for _, c := range failed {
 		switch {
+		case c.IsSymptom && hasCause:
 		case c.Headline != nil:
 			first = timeline.AppendNew(first, c.Headline.At(result.LevelFail))
 		case !c.LimitsFailures || s.Counts.Errors() == 0:
@@ -103,23 +112,37 @@ func onlyIdleCloses(s *result.Summary) bool {
 	})
 }
 
+const kindIdleCloses result.Kind = "idle_closes"
+
 func idleCloses(s *result.Summary) *result.Finding {
-	return check.Findingf("idle_closes", "%v failed only because the server had closed an idle connection: "+
-		"browsers and most libraries would have lost nothing, and --stale redial acts as they do",
+	return check.Findingf(kindIdleCloses, "%v failed only because the server had closed an idle connection; "+
+		"browsers would have lost nothing, and --stale redial acts as they do",
 		human.Plural(s.AddedErrors(), "request"))
 }
 
-// mainAdvice returns the advice for the most frequent of the most severe failures, if there are any.
-func mainAdvice(s *result.Summary) string {
-	if len(s.Failures) == 0 {
-		return ""
+func mainAdvice(s *result.Summary) string { return cmp.Or(mainFailure(s), &result.Failure{}).Advice }
+
+// gapOrder ranks what a run may leave unchecked, the most valuable first. The empty kind stands for all that it lacks,
+// which are particular to a run.
+var gapOrder = []result.Kind{
+	"change_unchecked", "", "stability_unchecked", "rollout_unchecked", "version_barely_seen",
+	"new_connections_unchecked", "draining_unchecked", "restarts_unchecked", "speed_unchecked", "shape_not_compared",
+	"features_unchecked", "reuse_unchecked", "simple_clients_unchecked",
+}
+
+func gapRank(kind result.Kind) int {
+	if !slices.Contains(gapOrder, kind) {
+		kind = ""
 	}
-	return slices.MaxFunc(s.Failures, func(a, b result.Failure) int { return a.Severity() - b.Severity() }).Advice
+	return slices.Index(gapOrder, kind)
 }
 
 // addRemarks adds the findings that do not change the verdict.
 func addRemarks(s *result.Summary, findings []result.Finding) {
 	warnings, unchecked := atLevel(findings, result.LevelWarning), atLevel(findings, result.LevelUnchecked)
+	slices.SortStableFunc(unchecked, func(a, b result.Finding) int {
+		return gapRank(a.Kind) - gapRank(b.Kind)
+	})
 	caveats, proved := atLevel(findings, result.LevelCaveat), atLevel(findings, result.LevelProved)
 	s.Findings = append(s.Findings, warnings...)
 	s.Scope = slices.Concat(unchecked, caveats, proved)
@@ -131,14 +154,11 @@ func addRemarks(s *result.Summary, findings []result.Finding) {
 }
 
 // setHeadline says in one sentence what happened, and what to do about it.
-func setHeadline(s *result.Summary, deployed stack.Name) {
+func setHeadline(s *result.Summary) {
 	requests := human.Plural(s.Counts.Started(), "request")
 	switch {
 	case s.Verdict != result.Pass:
 		main := &s.Findings[0]
-		if main.Kind == traffic.KindStall {
-			main.Next = stack.WithRecipe(main.Next, deployed)
-		}
 		main.Next = cmp.Or(main.Next, mainAdvice(s))
 		s.Headline, s.Next = main.Text, main.Next
 	case s.Counts.Started() == 0:

@@ -3,11 +3,12 @@ package verdict
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
-	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/advice"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -18,6 +19,10 @@ const (
 	maxAddresses = 16
 	// So many ids of each group are looked for in the commands' output.
 	maxFailureIDs = 1000
+	// singledOutAlpha is the chance of blaming a class that only happened to get all the failures.
+	singledOutAlpha = 0.001
+	// A class with this share of the requests stands for the service.
+	mostRequests = 0.75
 )
 
 // failureKey is what the requests of one Failure have in common.
@@ -33,12 +38,14 @@ type failureKey struct {
 // failureGroup gathers a Failure.
 type failureGroup struct {
 	result.Failure
-	firstSeq   int64 // of First
-	firstClass *timeline.Class
-	firstAdded result.Millis // of its kind, in a run with background errors
-	server     string
-	answered   bool // the first had a status
-	ids        []string
+	firstSeq          int64 // of First
+	firstClass        *timeline.Class
+	added             timeline.Occurrences // of its kind, in a run with background errors
+	server            string
+	answered          bool // the first had a status
+	ids               []string
+	last              time.Duration // when the last failed
+	classes, versions []string      // the first two of each
 }
 
 // failureLog groups the requests that were not OK.
@@ -76,10 +83,20 @@ func (l *failureLog) add(record *history.Record, r *timeline.Request) {
 		g.server, g.answered = record.Server, r.Status != 0
 	}
 	g.Count++
+	g.last = max(g.last, r.Ended())
+	g.classes, g.versions = firstTwo(g.classes, record.Class), firstTwo(g.versions, record.Version)
 	if len(g.ids) < maxFailureIDs && r.Outcome != history.Unsent {
 		g.ids = append(g.ids, r.ID)
 	}
 	l.countForClients(record)
+}
+
+// firstTwo adds a name to a list that only has to tell one name from several.
+func firstTwo(names []string, name string) []string {
+	if len(names) == 2 {
+		return names
+	}
+	return timeline.AppendNew(names, name)
 }
 
 func (l *failureLog) groupOf(record *history.Record, r *timeline.Request) *failureGroup {
@@ -150,23 +167,19 @@ func (l *failureLog) sorted() []*failureGroup {
 }
 
 // fill comes after the checkers, since advice uses what they found.
-func (l *failureLog) fill(s *result.Summary, split *timeline.Failures, output *outputLog, deployed stack.Name) {
+func (l *failureLog) fill(s *result.Summary, split *timeline.Failures, output *outputLog, adviser advice.Adviser) {
 	s.Clients = l.clients(s)
 	l.setBackground(split)
 	s.Failures = []result.Failure{}
-	pointedToRecipe := false
 	for _, g := range l.sorted() {
 		f := g.Failure
 		if len(l.addresses) < 2 {
 			f.Address = "" // the others refused, so this one tells nothing
 		}
 		f.First.Time = s.Time(f.First.At)
-		known := l.context(g, s)
-		f.Advice = known.advice()
-		if known.BlamesDeploy() && !pointedToRecipe {
-			f.Advice = stack.WithRecipe(f.Advice, cmp.Or(deployed, stack.In(g.server)))
-			pointedToRecipe = true
-		}
+		known := l.describe(g, s)
+		f.OnlyClass = known.OnlyClass
+		f.Advice = adviser.OnFailures(known)
 		f.Output = output.holding(g.ids)
 		s.Failures = append(s.Failures, f)
 	}
@@ -192,14 +205,40 @@ func (l *failureLog) setBackground(split *timeline.Failures) {
 		kind := timeline.FailureKind(g.Reason, g.Status)
 		if ofKind := added[kind]; g.Outcome.Failed() {
 			own := (ofKind.Count*g.Count + totals[kind] - 1) / totals[kind]
-			g.Background, g.firstAdded = g.Count-own, result.Millis(ofKind.First)
+			g.Background, g.added = g.Count-own, ofKind
 			ofKind.Count, totals[kind] = ofKind.Count-own, totals[kind]-g.Count
 			added[kind] = ofKind
 		}
 	}
 }
 
-func (l *failureLog) context(g *failureGroup, s *result.Summary) failureContext {
+// describe says what sets a group apart, together with the others of its kind, which differ only in their connection
+// or address.
+func (l *failureLog) describe(g *failureGroup, s *result.Summary) advice.Failures {
+	f := advice.Failures{Failure: g.Failure, Began: g.First.At, Server: g.server, Answered: g.answered}
+	var count int64
+	var addresses, classes, versions []string
+	for _, other := range l.groups {
+		if other.Reason == g.Reason && other.Status == g.Status {
+			f.Began, f.Ended = min(f.Began, other.First.At), max(f.Ended, result.Millis(other.last))
+			count, addresses = count+other.Count, append(addresses, other.Address)
+			classes, versions = append(classes, other.classes...), append(versions, other.versions...)
+		}
+	}
+	if g.added.Count > 0 {
+		f.Began, f.Ended = result.Millis(g.added.First), result.Millis(g.added.Last)
+	}
+	f.OnlyVersion = onlyOne(versions)
+	if len(l.addresses) > 1 {
+		f.OnlyAt = onlyOne(addresses)
+	}
+	// A class is singled out if chance would hardly have spared the others, and it is not just the one in flight.
+	f.InFlight = g.First.At-g.First.Due >= result.Millis(traffic.CutAtLeast)
+	share := float64(g.firstClass.Counts.Started()) / float64(max(s.Counts.Started(), 1))
+	if share < mostRequests && math.Pow(share, float64(count)) < singledOutAlpha && !f.InFlight {
+		f.OnlyClass = onlyOne(classes)
+	}
+
 	chances := s.Counts.Started()
 	switch g.Reason {
 	case history.IDMismatch:
@@ -207,58 +246,19 @@ func (l *failureLog) context(g *failureGroup, s *result.Summary) failureContext 
 	case history.VersionMismatch:
 		chances = s.Checks[history.CheckVersion]
 	}
-	processes := int64(max(1, s.Start.Shard.Count, s.Start.Merged))
-	firstOK, began := l.firstOK.Of(g.firstClass), l.began(g)
-	isMidRun := firstOK.Count > 0 && time.Duration(began)-firstOK.First >= traffic.MidRun
-	atDeploy := s.Deploy != nil && began >= s.Deploy.Start
-	return failureContext{
-		Outcome: g.Outcome, Reason: g.Reason, Status: g.Status, Cause: g.Cause, Server: g.server,
-		Always: s.Reasons[g.Reason] >= chances,
-		// A process's first request never has to wait for another to end.
-		BeforeProcess: 0 <= g.firstSeq && g.firstSeq < processes,
-		MidRun:        isMidRun || atDeploy && firstOK.Count > 0,
-		AtDeploy:      atDeploy,
-		Restarted:     len(s.Restarts) > 0 || len(s.Versions) > 1,
-		Scattered:     scattered(s),
-		Slow:          g.First.At-g.First.Due >= result.Millis(traffic.CutAtLeast),
-		OnlyAt:        l.onlyAt(g),
-		Answered:      g.answered,
-		Redials:       s.Start.Load.Stale == history.StaleRedial,
-	}
+	f.Always = s.Reasons[g.Reason] >= chances
+	// A process's first request never has to wait for another to end.
+	f.BeforeProcess = 0 <= g.firstSeq && g.firstSeq < int64(max(1, s.Start.Shard.Count, s.Start.Merged))
+	firstOK := l.firstOK.Of(g.firstClass)
+	atDeploy := s.Deploy != nil && f.Began >= s.Deploy.Start
+	f.MidRun = firstOK.Count > 0 && (atDeploy || time.Duration(f.Began)-firstOK.First >= traffic.MidRun)
+	return f
 }
 
-// onlyAt returns the address of g, if the run reached others and none of them
-// failed in the same way.
-func (l *failureLog) onlyAt(g *failureGroup) string {
-	for _, other := range l.groups {
-		if len(l.addresses) < 2 || other.Reason == g.Reason && other.Status == g.Status && other.Address != g.Address {
-			return ""
-		}
+// onlyOne returns the name that all have, or nothing.
+func onlyOne(names []string) string {
+	if len(slices.Compact(slices.Clone(names))) > 1 {
+		return ""
 	}
-	return g.Address
-}
-
-// began is when the first failure of g's kind came, on any connection or address.
-func (l *failureLog) began(g *failureGroup) result.Millis {
-	began := g.First.At
-	for _, other := range l.groups {
-		if other.Reason == g.Reason && other.Status == g.Status {
-			began = min(began, other.First.At)
-		}
-	}
-	return max(began, g.firstAdded)
-}
-
-// scattered reports whether failures stood among successes, and not in a block.
-func scattered(s *result.Summary) bool {
-	// An outage is scattered if it has only a few failures, or a success for every few of them.
-	const fewFailures, failuresPerSuccess = 2, 4
-	var among, failed int64
-	for _, o := range s.Outages {
-		failed += o.Failed
-		if o.Failed <= fewFailures || failuresPerSuccess*o.Succeeded >= o.Failed {
-			among += o.Failed
-		}
-	}
-	return 2*among >= failed
+	return names[0]
 }

@@ -24,25 +24,27 @@ const (
 	printDelay = 50 * time.Millisecond
 )
 
-// deploySource names the deploy command as the source of a Line.
-const deploySource = "deploy"
-
 var requestID = regexp.MustCompile(`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // outputLog keeps the lines of the deploy command and of followed commands, and
 // picks those that belong beside a finding. It judges nothing.
 type outputLog struct {
-	lines []result.Line
-	byID  map[string][]int // the lines that hold each request id
-	shown map[int]bool     // the lines that stand in an excerpt
+	lines    []result.Line
+	notes    []result.Line    // that a program put in the history
+	byID     map[string][]int // the lines that hold each request id
+	messages []message        // of the followed commands
+	shown    map[int]bool     // the lines that stand in an excerpt
 }
 
 func (l *outputLog) add(m *history.Mark, start history.Start) {
+	if m.Kind == history.Note && len(l.notes) < maxLinesShown {
+		l.notes = append(l.notes, result.Line{At: result.Millis(m.At), Source: result.DeploySource, Text: m.Text})
+	}
 	printed, ok := m.Event.(*history.OutputLine)
 	if !ok {
 		return
 	}
-	line := result.Line{At: result.Millis(printed.Printed), Source: deploySource, Dropped: printed.Dropped}
+	line := result.Line{At: result.Millis(printed.Printed), Source: result.DeploySource, Dropped: printed.Dropped}
 	line.Time = result.InstantOf(start, line.At)
 	line.Text = safetext.Clip(m.Text, maxLineLength)
 	if follows := start.Criteria.Follows; printed.Follow > 0 {
@@ -78,6 +80,7 @@ func thin(lines []result.Line, atEachEnd int, mustStay map[int]bool) []result.Li
 func (l *outputLog) index() {
 	slices.SortStableFunc(l.lines, func(a, b result.Line) int { return cmp.Compare(a.At, b.At) })
 	l.byID, l.shown = map[string][]int{}, map[int]bool{}
+	l.messages = groupMessages(l.lines)
 	for i, line := range l.lines {
 		for _, id := range requestID.FindAllString(line.Text, -1) {
 			l.byID[id] = append(l.byID[id], i)
@@ -85,18 +88,23 @@ func (l *outputLog) index() {
 	}
 }
 
+// steps returns what the deploy said that it did, in order of time.
+func (l *outputLog) steps() []result.Line {
+	steps := slices.DeleteFunc(slices.Concat(l.notes, l.lines), func(line result.Line) bool {
+		return line.Source != result.DeploySource
+	})
+	slices.SortStableFunc(steps, func(a, b result.Line) int { return cmp.Compare(a.At, b.At) })
+	return steps
+}
+
 // before returns the last lines before a time, or nil. The deploy command's last
 // line is always among them, since a followed log may be full of its effects.
 func (l *outputLog) before(at result.Millis) *result.Excerpt {
-	end,
-		_ := slices.BinarySearchFunc(l.lines, at+result.Millis(printDelay),
-		func(line result.Line, at result.Millis) int {
-			return cmp.Compare(line.At, at)
-		})
+	end := l.countBefore(at + result.Millis(printDelay))
 	var picked []int
 	hasDeploys := false
 	for i := end - 1; i >= 0 && at-l.lines[i].At <= result.Millis(excerptReach); i-- {
-		isDeploys := l.lines[i].Source == deploySource
+		isDeploys := l.lines[i].Source == result.DeploySource
 		if len(picked) < excerptLines || isDeploys && !hasDeploys {
 			picked = append(picked, i)
 			hasDeploys = hasDeploys || isDeploys
@@ -104,6 +112,23 @@ func (l *outputLog) before(at result.Millis) *result.Excerpt {
 	}
 	slices.Reverse(picked)
 	return l.excerpt(picked)
+}
+
+func (l *outputLog) countBefore(at result.Millis) int {
+	n, _ := slices.BinarySearchFunc(l.lines, at, func(line result.Line, at result.Millis) int {
+		return cmp.Compare(line.At, at)
+	})
+	return n
+}
+
+// around returns the lines that belong beside a stretch of trouble, or nil.
+func (l *outputLog) around(trouble result.Span, s *result.Summary) *result.Excerpt {
+	e := l.before(trouble.Start)
+	if line := l.newWith(trouble, s); line != nil {
+		e = cmp.Or(e, &result.Excerpt{})
+		e.New = line
+	}
+	return e
 }
 
 // holding returns the first lines that hold one of the ids, or nil.
@@ -133,11 +158,11 @@ func (l *outputLog) excerpt(picked []int) *result.Excerpt {
 func (l *outputLog) fill(s *result.Summary) {
 	for i, event := range s.Story {
 		if event.Harm || event.Kind == result.EventStall || event.Kind == result.EventInstance {
-			s.Story[i].Output = l.before(event.At)
+			s.Story[i].Output = l.around(result.Span{Start: event.At, End: max(event.At, event.End)}, s)
 		}
 	}
 	for i, outage := range s.Outages[:min(len(s.Outages), timeline.MaxListed)] {
-		s.Outages[i].Output = l.before(outage.Start)
+		s.Outages[i].Output = l.around(outage.Span, s)
 	}
 	s.Output = thin(l.lines, maxLinesShown/2, l.shown)
 }

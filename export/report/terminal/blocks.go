@@ -108,7 +108,6 @@ func (s *screen) problems(name string, problems report.Problems) {
 		s.output(problem.Output)
 		if problem.Advice != "" {
 			s.say(plain(spaces(gutter).Text+"→ "), plain(problem.Advice))
-			s.advised = append(s.advised, problem.Advice)
 		}
 	}
 }

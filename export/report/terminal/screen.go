@@ -24,13 +24,11 @@ const (
 // screen builds output for one writer. All text goes through its line method,
 // which keeps it from acting on a terminal or a CI runner.
 type screen struct {
-	width   int
-	height  int  // zero if there is no limit
-	dense   bool // no blank lines
-	live    bool // the cursor can be moved
-	colour  bool
-	advised []string // the advice that has been drawn
-	out     strings.Builder
+	width  int
+	dense  bool // no blank lines
+	live   bool // the cursor can be moved
+	colour bool
+	out    strings.Builder
 }
 
 func newScreen(w io.Writer) *screen {
@@ -41,8 +39,8 @@ func newScreen(w io.Writer) *screen {
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		s.live = os.Getenv("TERM") != "dumb" && obeysEscapes(file)
 		s.colour = s.live && os.Getenv("NO_COLOR") == ""
-		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-			s.width, s.height = columns, rows
+		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			s.width = columns
 		}
 	}
 	s.width = min(max(s.width, minWidth), maxWidth)

@@ -25,13 +25,13 @@ func TestScreenFollowsTheTerminalAndTheEnvironment(t *testing.T) {
 		t.Setenv("NO_COLOR", test.noColor)
 		s := newScreen(pty)
 		coloured := strings.Contains(s.paint(label("a")), "\x1b")
-		if s.width != 50 || s.height != 24 || s.live != test.live || coloured != test.colour {
+		if s.width != 50 || s.live != test.live || coloured != test.colour {
 			t.Errorf("%+v gave %+v", test, s)
 		}
 	}
 	t.Setenv("TERM", "xterm")
 	t.Setenv("COLUMNS", "60")
-	if s := newScreen(&strings.Builder{}); s.width != 60 || s.height != 0 || s.live || s.colour {
+	if s := newScreen(&strings.Builder{}); s.width != 60 || s.live || s.colour {
 		t.Errorf("a pipe gave %+v", s)
 	}
 }

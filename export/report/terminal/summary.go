@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/export/report"
@@ -17,8 +16,15 @@ const (
 	plainTextWidth = 1000
 )
 
-// Summary writes a run's result.
-func Summary(w io.Writer, summary *result.Summary) error { return write(w, report.Run(summary, nil)) }
+// Summary writes a run's result in a few lines, or if verbose, with every table.
+func Summary(w io.Writer, summary *result.Summary, verbose bool) error {
+	if verbose {
+		return write(w, report.Run(summary, nil))
+	}
+	s := newScreen(w)
+	s.brief(*report.Briefly(summary))
+	return s.flush(w)
+}
 
 // Comparison writes what changed between two sets of runs.
 func Comparison(w io.Writer, c *compare.Comparison) error { return write(w, report.Comparison(c)) }
@@ -55,6 +61,7 @@ func Sections(w io.Writer, sections []report.Section) error {
 func PlainText(r *report.Report) string {
 	s := &screen{width: plainTextWidth}
 	s.verdict(r)
+	s.facts(r.Scope)
 	s.list("Warning", report.Cells(report.Warn, r.Warnings...))
 	s.say(label("Target"), plain(r.Subject))
 	for _, section := range r.At(report.Document).Sections {
@@ -66,28 +73,12 @@ func PlainText(r *report.Report) string {
 
 func write(w io.Writer, r *report.Report) error {
 	s := newScreen(w)
-	s.reportThatFits(r)
+	s.report(r)
 	return s.flush(w)
 }
 
-// reportThatFits gives up blank lines and then detail, until the report and a
-// prompt fit the window.
-func (s *screen) reportThatFits(r *report.Report) {
-	s.report(r, report.Screen)
-	for size := report.Screen; size >= report.Tiny && s.overflows(); size-- {
-		s.out.Reset()
-		s.dense = true
-		s.report(r, size)
-	}
-}
-
-func (s *screen) overflows() bool {
-	return s.height > 0 && strings.Count(s.out.String(), "\n") >= s.height
-}
-
-func (s *screen) report(r *report.Report, size report.Size) {
-	r = r.At(size)
-	s.advised = nil
+func (s *screen) report(r *report.Report) {
+	r = r.At(report.Screen)
 	s.say(label("Target"), plain(r.Subject))
 	for _, section := range r.Sections {
 		if section.Figures {
@@ -100,19 +91,21 @@ func (s *screen) report(r *report.Report, size report.Size) {
 			s.section(section)
 		}
 	}
-	if size < report.Screen {
-		s.say(label(""), quiet("(shortened to fit this window; a pipe or --html shows more)"))
-	}
 	s.list("Warning", report.Cells(report.Warn, r.Warnings...))
+	s.facts(r.Scope)
 	s.gap()
 	s.verdict(r)
 }
 
-func (s *screen) verdict(r *report.Report) {
-	lead := toned(" "+r.Verdict.Text+" ", badge+r.Verdict.Tone)
+func (s *screen) badge(verdict report.Cell) report.Cell {
 	if !s.colour {
-		lead.Text = r.Verdict.Text + ":"
+		return plain(verdict.Text + ":")
 	}
+	return toned(" "+verdict.Text+" ", badge+verdict.Tone)
+}
+
+func (s *screen) verdict(r *report.Report) {
+	lead := s.badge(r.Verdict)
 	lines := report.Cells(strong, r.Reasons...)
 	if r.Headline != "" {
 		lines = append(report.Cells(strong, r.Headline), report.Cells(report.Plain, r.Reasons...)...)
@@ -127,10 +120,9 @@ func (s *screen) verdict(r *report.Report) {
 			lead = plain("")
 		}
 	}
-	if r.Next != "" && !slices.Contains(s.advised, r.Next) {
+	if r.Next != "" {
 		s.say(plain(spaces(indent).Text+"→ "), plain(r.Next))
 	}
-	s.facts(r.Scope)
 	if r.Notice != "" {
 		s.say(plain(""), toned(r.Notice, report.Warn))
 	}

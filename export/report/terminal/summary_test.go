@@ -19,7 +19,7 @@ import (
 
 func render(summary *result.Summary, width int) string {
 	s := &screen{width: width}
-	s.report(report.Run(summary, nil), report.Screen)
+	s.report(report.Run(summary, nil))
 	return s.out.String()
 }
 
@@ -52,35 +52,12 @@ func wantInert(t *testing.T, text string) {
 	}
 }
 
-func TestCleanRunFitsAScreen(t *testing.T) {
+func TestTheWholeSummaryOfACleanRun(t *testing.T) {
 	t.Parallel()
 	text := shown(t, reporttest.Clean())
 	wantInOrder(t, text, "1,200 scheduled · 1,200 ok", "id 1,200",
 		"confirmed not checked", "executed twice not checked",
 		"fast 1,080 0", "slow 120 0 3 s", "own lag 90 µs", "PASS: 1,200 of 1,200 requests succeeded$")
-	if lines := strings.Count(text, "\n"); lines > 25 {
-		t.Errorf("%d lines:\n%s", lines, text)
-	}
-}
-
-func TestTheSummaryIsShortenedToFitTheWindow(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		run  *reporttest.Run
-		kept []string
-	}{
-		{reporttest.Clean(), []string{"Histogram", "Timeline", "Limits", "PASS"}},
-		{reporttest.Recreate(), []string{"80 http", "outage", "60 http 503", "→", "20 http 502", "shortened", "FAIL"}},
-		{reporttest.HiddenRetry(), []string{"suspected of a retry", "PASS"}},
-	} {
-		summary, _ := c.run.Analyze(t)
-		s := &screen{width: 80, height: 24}
-		s.reportThatFits(report.Run(summary, nil))
-		wantInOrder(t, s.out.String(), c.kept...)
-		if lines := strings.Count(s.out.String(), "\n"); lines >= s.height {
-			t.Errorf("%d lines:\n%s", lines, &s.out)
-		}
-	}
 }
 
 func TestDeployIsToldInOrder(t *testing.T) {
@@ -96,7 +73,7 @@ func TestDeployIsToldInOrder(t *testing.T) {
 func TestDoublingIsFlaggedAndNamed(t *testing.T) {
 	t.Parallel()
 	wantInOrder(t, shown(t, reporttest.HiddenRetry()), `suspected \d\d ·`, "suspected: 0{8}-",
-		`\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS: .* but note the hidden retries")
+		`\d\d suspected of a retry, at up to 2× the usual ↑`, "PASS: .* hidden retries")
 }
 
 func TestToleratedAndLoneFailuresShow(t *testing.T) {
@@ -125,16 +102,6 @@ func TestEveryKindOfFailureIsCounted(t *testing.T) {
 	}
 }
 
-func TestLongStoryKeepsItsFindings(t *testing.T) {
-	t.Parallel()
-	summary, _ := reporttest.Clean().Analyze(t)
-	for i := range 30 {
-		summary.Story = append(summary.Story, result.Event{Kind: result.EventNote, Text: fmt.Sprint("note ", i)})
-	}
-	summary.Story[20].Kind = result.EventOutage
-	wantInOrder(t, render(summary, defaultWidth), "note 0 ", "note 10 .{0,25} note 20 and 18 more notes")
-}
-
 func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {
 	t.Parallel()
 	empty, wide := reporttest.Clean(), reporttest.Recreate()
@@ -146,7 +113,7 @@ func TestEveryWidthHoldsItsLinesAndKeepsTextInert(t *testing.T) {
 	for _, run := range runs {
 		summary, _ := run.Analyze(t)
 		for width := minWidth; width <= maxWidth; width += 5 {
-			text := render(summary, width)
+			text := render(summary, width) + renderBrief(summary, width)
 			wantInert(t, text)
 			for line := range strings.SplitSeq(text, "\n") {
 				// The backslashes that disarm a runner's command may stick out.
@@ -172,7 +139,7 @@ func TestSummaryPassesOnAWriteError(t *testing.T) {
 	summary, _ := reporttest.Clean().Analyze(t)
 	reader, closed := io.Pipe()
 	reader.Close()
-	if err := Summary(closed, summary); !errors.Is(err, io.ErrClosedPipe) {
+	if err := Summary(closed, summary, false); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
 }

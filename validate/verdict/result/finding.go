@@ -12,6 +12,17 @@ type Finding struct {
 	// Next says what to do about it, in whole sentences. For what was not checked, it is the flag
 	// that would check it.
 	Next string `json:"next"`
+	// Evidence is set for a failure that can be dated.
+	Evidence *Evidence `json:"evidence,omitempty"`
+}
+
+// Evidence says when some harm began, and gives an example of it.
+type Evidence struct {
+	At     Millis   `json:"at_ms"`
+	Time   Instant  `json:"time"`
+	ID     string   `json:"id,omitempty"` // of a request
+	Detail string   `json:"detail,omitempty"`
+	Output *Excerpt `json:"output,omitempty"`
 }
 
 // WithNext returns a copy of the finding with a next step.

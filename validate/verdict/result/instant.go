@@ -20,6 +20,9 @@ func (i Instant) String() string {
 	return time.Time(i).Format("2006-01-02T15:04:05.000Z07:00")
 }
 
+// Equal reports whether two instants are the same.
+func (i Instant) Equal(other Instant) bool { return time.Time(i).Equal(time.Time(other)) }
+
 // MarshalJSON implements json.Marshaler.
 func (i Instant) MarshalJSON() ([]byte, error) {
 	if time.Time(i).IsZero() {

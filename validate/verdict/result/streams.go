@@ -42,6 +42,8 @@ type StreamProblem struct {
 	First  Millis            `json:"first_ms"`
 	Detail string            `json:"detail"` // of the first
 	Advice string            `json:"advice"`
+	// Erred says that the server ended them with an error of its own, or sent what a client cannot read.
+	Erred bool `json:"-"`
 }
 
 // StreamBin is what happened to the streams in one part of the run.

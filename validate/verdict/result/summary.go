@@ -110,6 +110,8 @@ type Summary struct {
 	// long output it holds both ends, and the lines that stand beside a finding.
 	Output []Line `json:"output"`
 
+	// BrokeAcrossVersions has the classes of the journeys that broke only where they spanned two versions.
+	BrokeAcrossVersions []string `json:"-"`
 	// Cuts are the first 65,536 requests that were cut in flight.
 	Cuts []Cut `json:"-"`
 	// Overview is the whole run in at most 600 bins of whole seconds.
@@ -167,11 +169,28 @@ type Line struct {
 	Source  string  `json:"source"` // "deploy", or the followed command
 	Text    string  `json:"text"`
 	Dropped int64   `json:"dropped,omitempty"` // how many lines before it were left out
+	// Count is set in an Excerpt's New line: how many like it were printed and kept.
+	Count int64 `json:"count,omitempty"`
 }
+
+// DeploySource is the Source of the deploy command's lines.
+const DeploySource = "deploy"
 
 // Excerpt holds the lines that belong beside a finding.
 type Excerpt struct {
 	Lines []Line `json:"lines"`
+	// New is the most telling line that a followed command began to print with the trouble.
+	New *Line `json:"new,omitempty"`
+}
+
+// Step returns the deploy command's last line in the excerpt, or nil.
+func (e *Excerpt) Step() *Line {
+	for i := len(e.Lines) - 1; i >= 0; i-- {
+		if e.Lines[i].Source == DeploySource {
+			return &e.Lines[i]
+		}
+	}
+	return nil
 }
 
 // EventKind says what an Event is about.
@@ -213,6 +232,8 @@ type Failure struct {
 
 	Cause   history.Cause `json:"cause,omitempty"`
 	Address string        `json:"address,omitempty"` // if the run reached several
+	// OnlyClass is the one class that failed like this, if chance does not explain that.
+	OnlyClass string `json:"only_class,omitempty"`
 	// Output holds lines of commands' output with the id of one of these requests.
 	Output *Excerpt `json:"output,omitempty"`
 }

@@ -99,7 +99,7 @@ func (c *command) conclude(in invocation, summary *result.Summary, verbose bool,
 	if summary == nil {
 		return exitError, err
 	}
-	err = errors.Join(err, terminal.Summary(c.summaryWriter(in), summary))
+	err = errors.Join(err, terminal.Summary(c.summaryWriter(in), summary, verbose))
 	return exitCode(summary.Verdict), err
 }
 

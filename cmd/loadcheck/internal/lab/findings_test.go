@@ -56,6 +56,7 @@ func TestEveryExperimentShowsItsFinding(t *testing.T) {
 					t.Errorf("%s: the backends ran %d requests twice, but the analysis differs", run.Case, twice)
 				}
 			}
+			examine(t, e.Name, got.Runs)
 			// Both may pass the default gates, or fail no request.
 			row := got.Rows[0]
 			if (e.Name == "crash-loop" || e.Name == "nginx-killed") && row.Outcome != LostSomething {

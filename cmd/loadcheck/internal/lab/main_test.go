@@ -99,10 +99,10 @@ type savedRun struct {
 	NotDeployed      bool             `json:"not_deployed"`
 	RanTwice         map[string]int64 `json:"ran_twice"`
 	Summary          struct {
-		Verdict string
-		Counts  map[string]int64
-		Story   []struct{ Text string }
-		Retries struct {
+		Verdict, Headline, Next string
+		Counts                  map[string]int64
+		Story                   []struct{ Text string }
+		Retries                 struct {
 			ExecutedTwice *int64 `json:"executed_twice"`
 		}
 	}

@@ -47,6 +47,23 @@ func TestStackOfEachFamilyShowsItsFinding(t *testing.T) {
 		if len(got.Checks) == 0 {
 			t.Errorf("%s checked nothing", got.Name)
 		}
+		examine(t, got.Name, got.Runs)
+	}
+}
+
+// Whether these do harm rests on luck, but what they advise when they do does not.
+func TestStackAdviceLeadsToTheHarmlessTwin(t *testing.T) {
+	t.Parallel()
+	names := []string{
+		"gunicorn-gthread", "nginx-stored-twice", "nginx-websocket", "node-rolling", "puma-restart", "uvicorn-gunicorn",
+	}
+	for _, name := range names {
+		needPrograms(t, name)
+	}
+	cmd := newLabCommand(t, append([]string{"--quick", "--parallel=4", "--json=-"}, names...)...)
+	cmd.finish()
+	for _, got := range cmd.report().Experiments {
+		examine(t, got.Name, got.Runs)
 	}
 }
 

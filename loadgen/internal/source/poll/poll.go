@@ -78,7 +78,7 @@ func (p *Poller) poll(ctx context.Context, engine source.Engine, request source.
 	event := &history.VersionPoll{Due: history.Micros(due)}
 	switch {
 	case response.Outcome == history.OK:
-		event.Version, event.Instance = response.Version, response.Instance
+		event.Version, event.Instance, event.Cache = response.Version, response.Instance, response.Cache
 	case response.Reason != history.Interrupted:
 		event.Problem = response.Detail
 	case ctx.Err() == nil:

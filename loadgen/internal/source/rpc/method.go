@@ -167,6 +167,6 @@ func (m *Method) checkHealth(resp *source.Response) {
 	}
 	value, _ := jsonpath.Get(string(resp.Body), "status")
 	if status, _ := value.Scalar(); status != "SERVING" {
-		resp.Fail(history.Invalid, history.Unexpected, "expected the health status SERVING, got "+status)
+		resp.Fail(history.Invalid, history.Unexpected, history.NotServing+status)
 	}
 }

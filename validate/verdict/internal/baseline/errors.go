@@ -127,16 +127,15 @@ func (c *errorChecker) Judge(s *result.Summary, j *check.Judgement) {
 			c.describeBackground(b), int64(len(b.Failures)), int64(b.Requests), human.Number(roundUp(c.hidden()))))
 	}
 	if n := int64(len(b.Failures)); n > 0 && !c.isNoisy() && c.Load.Against == "" {
-		j.AddEvent(b.Failures[0].Due, result.EventNote, "%v failed before the change (%v), and the deploy is not blamed",
-			human.Plural(n, "request"), b.Failures[0].Kind)
+		j.AddWarning(check.Findingf("failed_before", "%v failed before the change (%v), which is not the deploy's doing",
+			human.Plural(n, "request"), b.Failures[0].Kind))
 	}
 	isGated := slices.ContainsFunc(failures.Added, func(f timeline.Failure) bool {
 		return !c.Tolerates(f.Class, f.Outcome)
 	})
 	if failures.MayBeBackground && isGated {
-		j.AddWarning(check.Findingf(result.KindBaselineTooShort, "the baseline (%v) was too short to rule out "+
-			"the service's own errors: if it has any, give %v, or a tolerance such as --assert 'errors<1%%'",
-			human.Plural(int64(b.Requests), "request"), c.longerBaseline()))
+		j.AddWarning(check.Findingf(result.KindBaselineTooShort, "the baseline was too short to rule out the "+
+			"service's own errors: give %v or a tolerance (--assert 'errors<1%%')", c.longerBaseline()))
 	}
 }
 

@@ -48,6 +48,8 @@ func (c *errorChecker) health(class *timeline.Class, end time.Duration) health {
 
 func (h health) isOver() bool { return h.requests.failedShare() > h.limit }
 
+func (h health) isDown() bool { return h.isOver() && h.requests.failedShare() >= mostly }
+
 // isFailing reports whether the share is over the limit, by more than chance explains in a service that keeps to half
 // of it, and whether failures go on to the end.
 func (h health) isFailing() bool {
@@ -80,14 +82,14 @@ func (c *errorChecker) judgeHealth(end time.Duration, j *check.Judgement) {
 		isUnexplained := len(c.Failures().Added) > 0 && !c.HasGateOn(gate.Errors, gate.AddedErrors, gate.Outage,
 			gate.HTTP, gate.Transport, gate.Invalid) // and so fails the run already
 		switch {
-		case after.isFailing() && !isUnexplained && !c.EndedEarly():
+		case (after.isFailing() || after.isDown() && before.isDown()) && !isUnexplained && !c.EndedEarly():
 			found := after.finding()
 			if before.isOver() {
 				found.Text += ", and " + human.Percent(before.requests.failedShare()) + " had before the change"
 			}
 			j.AddCheck(check.Condition{Name: "healthy end", Implied: true, Verdict: result.Fail, Finding: found})
 			return
-		case after.requests.failedShare() >= mostly && after.isOver() && !isUnexplained:
+		case after.isDown() && !isUnexplained:
 			j.AddMissingEvidence(after.finding().WithNext("Send more of it: raise --rps or --dur."))
 			return
 		case before.isFailing() && c.Load.Against == "" && !after.isOver() && len(after.requests) >= enoughSamples:

@@ -97,8 +97,14 @@ func (s *sides) addRequest(r *timeline.Request) {
 	if s.Load.Against != "" || s.DeployBegun(r.Due) || !s.HasDeploy() && s.Switches.Count > 0 {
 		side = &s.late
 	}
-	if !r.Warmup {
-		side.Of(r.Class).add(r.Due, r.ServerTime(), r.Outcome)
+	took := r.ServerTime()
+	// The deploy may have cut or held a request that was in flight. Leaving them all out would lose the slow ones.
+	inFlight := side == &s.early && s.DeployBegun(r.Ended())
+	if inFlight {
+		took = min(took, s.Baselines.Of(r.Class).Before.Max())
+	}
+	if !r.Warmup && (!inFlight || r.Outcome == history.OK && 2*took >= r.ServerTime()) {
+		side.Of(r.Class).add(r.Due, took, r.Outcome)
 	}
 }
 

@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -89,12 +90,12 @@ func (c *speedChecker) notCompared(class *timeline.Class) *result.Finding {
 	sides := c.compare(class, c.end)
 	switch {
 	case len(sides.before) < enoughSamples:
-		return check.Findingf("speed_unchecked", "the speed of %v: the baseline has %v",
-			class.Name, human.Plural(len(sides.before), "answer")).WithNext(c.longerBaseline())
+		return check.Findingf("speed_unchecked", "the baseline has %v",
+			human.Plural(len(sides.before), "answer")).WithNext(c.longerBaseline())
 	case len(sides.after) == 0:
-		return check.Findingf("speed_unchecked", "the speed of %v: no answer followed the change", class.Name)
+		return check.Findingf("speed_unchecked", "no answer followed the change")
 	case c.loadRose(class):
-		return check.Findingf("speed_unchecked", "speed: the load was lighter before the change").
+		return check.Findingf("speed_unchecked", "the load was lighter before the change").
 			WithNext("a steady rate")
 	}
 	return nil
@@ -122,7 +123,7 @@ func (c *speedChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 	for _, class := range c.ClassesOf(subject) {
 		if why := c.notCompared(class); why != nil {
 			if !subject.Implied {
-				m.Doubt = check.Findingf(why.Kind, "the run could not compare %v", why.Text)
+				m.Doubt = check.Findingf(why.Kind, "the speed of %v was not compared: %v", class.Name, why.Text)
 			}
 			continue
 		}
@@ -162,6 +163,8 @@ func (c *speedChecker) WaitsFor(end time.Duration) check.Wait {
 
 func (c *speedChecker) Judge(s *result.Summary, j *check.Judgement) {
 	c.end = time.Duration(s.Duration)
+	var unchecked []string
+	var firstWhy *result.Finding
 	for _, class := range c.Classes.Listed() {
 		if class.Counts.Started() == 0 {
 			continue
@@ -170,7 +173,7 @@ func (c *speedChecker) Judge(s *result.Summary, j *check.Judgement) {
 			Before: side(c.before(class, c.end)), After: side(c.settled(class, c.end)),
 		}
 		if why := c.notCompared(class); why != nil {
-			j.AddUnchecked(why.Kind, why.Text, why.Next)
+			unchecked, firstWhy = append(unchecked, class.Name), cmp.Or(firstWhy, why)
 			continue
 		}
 		if found := c.compare(class, c.end).worst(sureAlpha); found.factor >= noticeable {
@@ -179,6 +182,9 @@ func (c *speedChecker) Judge(s *result.Summary, j *check.Judgement) {
 				j.AddWarning(check.Findingf("slightly_slower", "%v", found))
 			}
 		}
+	}
+	if firstWhy != nil {
+		j.AddUnchecked(firstWhy.Kind, "the speed of "+human.Abridge(unchecked, 3)+": "+firstWhy.Text, firstWhy.Next)
 	}
 }
 

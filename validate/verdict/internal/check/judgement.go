@@ -95,6 +95,8 @@ type Condition struct {
 	Finding        *result.Finding // never nil
 	Value          *float64        // of a gate
 	LimitsFailures bool            // it is a gate that limits failed requests
+	// IsSymptom says that any other failure is likely to be its cause, and is then told in its place.
+	IsSymptom bool
 	// Headline, if the check fails, says what happened better than any gate can.
 	Headline *result.Finding
 }

@@ -182,11 +182,12 @@ func (c *stabilityChecker) Judge(s *result.Summary, j *check.Judgement) {
 	stability, quiet := c.judgeEnd(end)
 	quiet.Name, quiet.Implied = "stable-for "+window.String(), c.Criteria.StableImplied
 	quiet.Headline = c.crashLoop()
+	quiet.IsSymptom = quiet.Headline == nil && quiet.Finding.Kind != "late_restart"
 	s.Stability = &stability
 
 	switch {
 	case c.gaveUp != nil:
-		j.AddEvent(end, result.EventStability, "gave up waiting for %v of quiet", window)
+		j.AddEvent(end, result.EventStability, "gave up waiting for the service to settle")
 	case stability == result.Unstable:
 		j.AddEvent(end, result.EventStability, "not stable in the last %v", window)
 	case stability == result.Stable:
@@ -274,6 +275,7 @@ func (c *stabilityChecker) judgeEnd(end time.Duration) (result.Stability, check.
 		if because := cmp.Or(trouble, &result.Finding{Text: c.gaveUp.Text}).Text; because != "" {
 			never.Text += ": " + because
 		}
+		never.Next = cmp.Or(trouble, &result.Finding{}).Next
 		return result.Unstable, check.Condition{Verdict: result.Fail, Finding: never}
 	case c.EndedEarly():
 		return unverified(result.Inconclusive, check.EndedTooEarly)

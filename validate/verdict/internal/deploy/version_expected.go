@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -23,7 +24,11 @@ const (
 	maxUnversionedShare = 0.05
 	// Answers have stopped naming a version once this many of their usual gaps have passed.
 	silentGaps = 5
+	// A version is not proved to be alone if more of the traffic than this could have been another's.
+	maxMissableShare = 1.0 / 3
 )
+
+const versionBarelySeen result.Kind = "version_barely_seen"
 
 const findTheOldReplica = "Find the replica that still runs it. " +
 	"If the rollout was only slow, use a deploy command that waits for it."
@@ -68,6 +73,12 @@ func unprovable(found *result.Finding) versionCheck {
 func (c *versionChecker) checkExpected(end time.Duration) versionCheck {
 	expected := c.Criteria.ExpectVersion
 	other := c.streaks.lastOther(expected)
+	if cached := c.cachedPolls(end); cached != nil && other.seen.Since(end-c.window()) {
+		return unproven(cached)
+	}
+	if r, state := c.troubledRollout(end); state == rolledBack && c.Versions.IsExpected(r.next.name) {
+		return failed(r.finding(state))
+	}
 	if c.expected.Count == 0 && other.seen.Since(end-c.window()) {
 		return failed(check.Findingf("version_never_came",
 			"%v never answered; %v did to the end", expected, other.version).
@@ -87,7 +98,17 @@ func (c *versionChecker) checkExpected(end time.Duration) versionCheck {
 	return alone
 }
 
-// before is the time up to which a answer shows what ran before the deploy.
+// cachedPolls speaks if only a cache has answered the polls lately, so that they say nothing of the service.
+func (c *versionChecker) cachedPolls(end time.Duration) *result.Finding {
+	if c.pollCache == "" || c.uncachedPolls.Since(end-c.window()) {
+		return nil
+	}
+	return check.Findingf("version_cached", "a cache answered %v (%v), so the version that it names may be an old one",
+		c.Load.VersionURL, c.pollCache).
+		WithNext("Keep that path out of the cache, or give the app's own address in --version-url.")
+}
+
+// before is the time up to which an answer shows what ran before the deploy.
 func (c *versionChecker) before() time.Duration {
 	if c.Deploy == nil {
 		return c.Started.First
@@ -112,6 +133,8 @@ func (c *versionChecker) checkChanged(end time.Duration) versionCheck {
 			"no version was seen before the deploy, so no change can be shown; see --version-url"))
 	case !c.Versions.Seen.Since(end-c.window()) && (c.Versions.Changes.Count == 0 || c.beganWith(last)):
 		outcome = unproven(lastSeen(last, end-c.Versions.Seen.Last))
+	case c.Versions.Changes.Count == 0 && c.cachedPolls(end) != nil:
+		return unproven(c.cachedPolls(end))
 	case c.Versions.Changes.Count == 0:
 		return failed(check.Findingf("version_never_changed",
 			"the version never changed: %v answered throughout", last).
@@ -181,6 +204,12 @@ func (c *versionChecker) checkAlone(name string, end time.Duration) versionCheck
 		share, traffic = missable(clean.seen.Count), "these connections' traffic"
 	}
 	share = min(1, share+clean.unversionedShare(end-c.window()))
+	if share > maxMissableShare {
+		return passed(check.Findingf(versionBarelySeen,
+			"that every replica has %v: %v of it could miss another version on %v of %v",
+			name, human.Plural(min(clean.seen.Count, cmp.Or(clean.onNewConns, clean.seen.Count)), "sighting"),
+			human.Percent(share), traffic))
+	}
 	return passed(check.Findingf("version_alone",
 		"only %v answered the last %v times; another version on under %v of %v could have been missed",
 		name, clean.seen.Count, human.Percent(share), traffic))

@@ -29,6 +29,9 @@ type versionChecker struct {
 	gaveUp bool
 
 	pollProblem string
+	// pollCache is the header by which a cache last said that it answered a poll.
+	pollCache     string
+	uncachedPolls timeline.Occurrences
 }
 
 // NewVersionChecker returns a checker that follows which versions answer, and judges --expect-version and
@@ -60,6 +63,9 @@ func (c *versionChecker) AddMark(m *history.Mark) {
 	}
 	answer := c.Versions.PollAnswer(poll, m.At)
 	if poll.Version != "" {
+		if c.pollCache = poll.Cache; poll.Cache == "" {
+			c.uncachedPolls.Add(answer.Due)
+		}
 		c.addAnswer(answer)
 		return
 	}
@@ -85,7 +91,6 @@ func (c *versionChecker) addAnswer(s timeline.VersionAnswer) {
 	}
 	c.streaks.add(name, s, isExpected)
 	c.followRollout(s)
-
 }
 
 // window is the last stretch of the run, in which no other version may answer.
@@ -124,7 +129,9 @@ func (c *versionChecker) Judge(s *result.Summary, j *check.Judgement) {
 			v.Verdict, v.Finding = result.Inconclusive, check.EndedTooEarly
 		}
 		j.AddCheck(v.Condition)
-		if v.Verdict == result.Pass {
+		if v.Finding.Kind == versionBarelySeen {
+			j.AddUnchecked(v.Finding.Kind, v.Finding.Text, "a higher --rps, or --version-url")
+		} else if v.Verdict == result.Pass {
 			j.AddProved(v.Finding)
 		}
 	}
@@ -174,9 +181,13 @@ func (c *versionChecker) addEvents(s *result.Summary, j *check.Judgement) {
 	}
 	returned := slices.DeleteFunc(slices.Clone(c.Versions.List),
 		func(v *timeline.Version) bool { return v.CameBack == nil })
+	_, state := c.troubledRollout(time.Duration(s.Duration))
 	for _, v := range returned[:min(len(returned), check.MaxEventsPerKind)] {
 		back := v.CameBack.Back
 		j.AddEvent(back, result.EventVersion, "%v came back after %v away", v.Name, back-v.CameBack.Gone)
+		if state == rolledBack && c.Criteria.JudgesDeploy() {
+			continue // that is the verdict
+		}
 		when := human.Duration(back) + " into the run"
 		if s.Deploy != nil && result.Millis(back) > s.Deploy.Start {
 			when = (result.Millis(back) - s.Deploy.Start).String() + " after the deploy began"

@@ -367,6 +367,7 @@ func (l *eventLog) addProblem(t *target, kind problemKind, detail string, at tim
 	}
 	listed := result.StreamProblem{
 		URL: t.URL, How: kind.how, Count: 1, First: result.Millis(at), Detail: detail, Advice: kind.advice(),
+		Erred: kind.erred,
 	}
 	l.problems = append(l.problems, &problem{StreamProblem: listed, kind: kind})
 }

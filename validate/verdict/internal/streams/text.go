@@ -142,8 +142,7 @@ func (k problemKind) advice() string {
 		return "The server ended the stream with an error, or sent what a client cannot read. " +
 			"Look in its log at that time. If it was only stopping, it should close with 1001 or status 0."
 	case k.how == history.StreamCut:
-		return "End each stream in good order before its process exits, and give the proxy time to pass that on. " +
-			"If your clients reconnect and lose nothing, allow cuts with a gate such as 'streams_cut<=100%'."
+		return "" // that depends on what the deploy did just before
 	case k.reopening:
 		return "Clients found no replica when they came back. " +
 			"Have the new one ready before the old one ends its streams."

@@ -19,6 +19,8 @@ var failureKinds = map[history.Reason]string{
 	history.GraphQLErrors: "GraphQL errors",
 	history.CORS:          "blocked by CORS",
 	history.GRPCStatus:    "gRPC error",
+	history.RedirectLoop:  "redirect loop",
+	history.BadRedirect:   "bad redirect",
 	history.Unexpected:    "wrong response",
 	history.DNS:           "dns error",
 	history.TLS:           "tls error",

@@ -1,13 +1,16 @@
 package timeline
 
 import (
+	"time"
+
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // phaseLog finds the part of the run in which something changed, and splits each
 // class into before, during and after it. The signs of change are a running
-// deploy command, a failure, another version and a new instance.
+// deploy command, a failure, another version, a new instance, and a stall just after the command.
 type phaseLog struct {
 	*Timeline
 	begun  bool
@@ -34,7 +37,7 @@ func (l *phaseLog) add(r *Request) {
 	deployBegun := l.DeployBegun(r.Due)
 	deploying := deployBegun && !l.DeployEnded(r.Due)
 	// What goes wrong before a deploy is not the deploy's doing.
-	isSign := deploying || r.ShowsChange && (deployBegun || !l.Criteria.Deploy)
+	isSign := deploying || r.ShowsChange && (deployBegun || !l.Criteria.Deploy) || l.isHeldByDeploy(r)
 	if isSign {
 		l.signs.Add(r.Due)
 	}
@@ -52,6 +55,14 @@ func (l *phaseLog) add(r *Request) {
 	default:
 		r.AddTo(&groups.after)
 	}
+}
+
+// isHeldByDeploy reports whether a request was held soon after the command returned, as by a reload that it set off.
+func (l *phaseLog) isHeldByDeploy(r *Request) bool {
+	const soon = 5 * time.Second
+	stalls := &l.Baselines.Of(r.Class).Stalls
+	isHeld := r.Outcome == history.OK && stalls.score > 0 && stalls.pending.last == r.Due && !stalls.pending.lasts()
+	return isHeld && l.DeployEnded(r.Due) && !l.DeployEnded(stalls.pending.First-soon)
 }
 
 func (l *phaseLog) fill(s *result.Summary) {

@@ -43,7 +43,10 @@ func (v *Version) difference() string {
 	if v.Replaced == nil || v.sample == nil || v.Replaced.sample == nil {
 		return ""
 	}
-	before, after := v.Replaced.sample, v.sample
+	before, after := &v.Replaced.settled, &v.settled
+	if before.Counts.Started() == 0 || after.Counts.Started() == 0 {
+		return ""
+	}
 	if d := sample.Errors([]*sample.Sample{before}, []*sample.Sample{after}, versionAlpha); d.Low > 0 {
 		return human.Sprintf("%v clearly fails more than %v: %v against %v",
 			v.Name, v.Replaced.Name, human.Percent(d.New/100), human.Percent(d.Old/100))

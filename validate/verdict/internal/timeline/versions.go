@@ -17,6 +17,7 @@ const (
 	// Only the first versions get figures, since each takes a histogram.
 	maxVersionFigures = 20
 	maxVersionSpans   = 500
+	switchTakes       = 2 * time.Second
 
 	// GoneAtLeast is how long a version must be absent to count as gone. It must also have missed
 	// GoneAnswers answers, and GoneFactor times more than ever before: the last replica of a rollout
@@ -41,7 +42,9 @@ type Version struct {
 	Rank   int // in order of first appearance
 	Seen   Occurrences
 	sample *sample.Sample // nil if it has no figures
-	polled bool
+	// settled leaves out its first seconds, in which the switch to it may do harm of its own.
+	settled sample.Sample
+	polled  bool
 
 	FirstAnswer time.Duration
 	position    int64 // of its latest answer, among all answers
@@ -206,6 +209,9 @@ func (l *versionLog) count(v *Version, s VersionAnswer) {
 	v.Seen.Add(s.Due)
 	if v.sample != nil {
 		s.Request.AddTo(v.sample)
+		if v.Rank == 0 || s.Due >= v.Seen.First+switchTakes {
+			s.Request.AddTo(&v.settled)
+		}
 	}
 }
 

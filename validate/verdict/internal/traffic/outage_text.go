@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
@@ -112,11 +113,11 @@ func FailedRequests(s *result.Summary) *result.Finding {
 		briefOutage = 500 * time.Millisecond // likewise for a shorter one
 	)
 	kinds := failureKinds{}
-	var addresses []string
+	var addresses, classes []string
 	for _, f := range s.Failures {
 		if f.Outcome.Failed() && f.Count > f.Background {
 			kinds[failureName(f)] += f.Count - f.Background
-			addresses = timeline.AppendNew(addresses, f.Address)
+			addresses, classes = timeline.AppendNew(addresses, f.Address), timeline.AppendNew(classes, f.OnlyClass)
 		}
 	}
 	if len(kinds) == 0 || len(s.Outages) == 0 { // they were all the service's own, or scattered
@@ -146,12 +147,16 @@ func FailedRequests(s *result.Summary) *result.Finding {
 	}
 	if len(addresses) == 1 && addresses[0] != "" {
 		text += ", all at " + addresses[0]
+	} else if len(classes) == 1 && classes[0] != "" {
+		text += ", all of " + classes[0]
 	}
 	return &result.Finding{Kind: KindFailed, Text: text}
 }
 
 func failureName(f result.Failure) string {
-	switch {
+	switch status, isHealth := strings.CutPrefix(f.First.Detail, history.NotServing); {
+	case isHealth:
+		return "gRPC health " + status
 	case f.Cause == history.InFlight:
 		return "cut off in flight"
 	case f.Cause == history.IdleClose:

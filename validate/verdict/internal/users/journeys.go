@@ -140,6 +140,9 @@ func (c *journeyChecker) Judge(s *result.Summary, j *check.Judgement) {
 		if kind.completed.Count == 0 && (kind.started > 0 || c.Shard.Count <= 1) {
 			j.AddMissingEvidence(check.Findingf("no_journey_completed", "no %v journey was completed", kind.Name))
 		}
+		if _, to := kind.onlyAcross(s.Versions); to != "" {
+			s.BrokeAcrossVersions = append(s.BrokeAcrossVersions, kind.Classes...)
+		}
 		if kind.broken.Count > 0 {
 			j.AddHarm(kind.broken.First, kind.broken.Last, result.EventJourney, kind.describeBreaks(s.Versions))
 		}

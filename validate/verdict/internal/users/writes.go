@@ -176,6 +176,8 @@ func (c *writeChecker) losses() *result.Finding {
 	case len(neverFound) > 0:
 		f.Text += "; no write of " + human.List(neverFound) + " was found at all, so its verify may be wrong"
 		f.Next = "Check the verify with --once. If writes take time to appear, give it a within."
+	case c.Deploy != nil && c.lost.Count > 0 && c.lost.First < time.Duration(c.Deploy.Start):
+		f.Text += human.Sprintf(", made from %v before the deploy", time.Duration(c.Deploy.Start)-c.lost.First)
 	case c.lost.Count > 1:
 		f.Text += ", all made within " + human.Duration(c.lost.Last-c.lost.First)
 	}
@@ -218,10 +220,10 @@ func (c *writeChecker) Judge(s *result.Summary, j *check.Judgement) {
 		LostIDs: c.lost.ids(), DuplicatedIDs: c.duplicated.ids(),
 	}
 	if c.lost.Count > 0 {
-		j.AddHarm(c.lost.First, c.lost.Last, result.EventWrite, c.losses().Text)
+		c.addHarm(j, c.lost.Occurrences, c.losses())
 	}
 	if c.duplicated.Count > 0 {
-		j.AddHarm(c.duplicated.First, c.duplicated.Last, result.EventWrite, c.duplicates().Text)
+		c.addHarm(j, c.duplicated.Occurrences, c.duplicates())
 	}
 	if c.recovered.Count > 0 {
 		j.AddEvent(c.recovered.First, result.EventWrite,
@@ -237,4 +239,14 @@ func (c *writeChecker) Judge(s *result.Summary, j *check.Judgement) {
 	if all.kept == all.acknowledged && c.duplicated.Count == 0 && c.doubt() == nil {
 		j.AddProved(check.Findingf("writes_kept", "every acknowledged write was read back (%v)", all.kept))
 	}
+}
+
+// addHarm tells of writes that came to harm. The history knows only when they were made, and those from before a
+// deploy were harmed no sooner than it began.
+func (c *writeChecker) addHarm(j *check.Judgement, made timeline.Occurrences, found *result.Finding) {
+	from := made.First
+	if c.Deploy != nil {
+		from = max(from, time.Duration(c.Deploy.Start))
+	}
+	j.AddHarm(from, max(from, made.Last), result.EventWrite, found.Text)
 }

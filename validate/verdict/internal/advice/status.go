@@ -1,41 +1,52 @@
-package verdict
+package advice
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 )
 
-func (a failureContext) onStatus() string {
-	switch a.Status {
+func (t trouble) onStatus() string {
+	isApps := t.Status < http.StatusBadGateway || t.Status > http.StatusGatewayTimeout // and not a proxy's
+	switch {
+	case t.Status == http.StatusUnauthorized:
+	case isApps && t.spannedVersions():
+		return stateWasLost
+	case isApps && t.onlyOldVersion():
+		return t.oldVersionBroke()
+	case t.OnlyClass != "" && t.Status >= http.StatusBadGateway && !isApps:
+		return "Only " + t.OnlyClass + " failed, while the others went on. Look at the backend behind that host or route."
+	}
+	switch t.Status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return a.onCredentials()
+		return t.onCredentials()
 	case http.StatusNotFound:
-		if a.MidRun {
+		if t.MidRun {
 			return "The path had been working. A route was missing during the change, or the new version dropped it."
 		}
 		return "No such path. Check the URL, the Host header and --mix, whose names are paths."
 	case http.StatusMethodNotAllowed:
-		if !a.MidRun {
+		if !t.MidRun {
 			return "The path does not take this method. Set it with -X."
 		}
 	case http.StatusTooManyRequests:
 		return "A rate limit was hit. Lower --rps, or exempt this client."
 	case http.StatusBadGateway:
-		return a.onBadGateway()
+		return t.onBadGateway()
 	case http.StatusServiceUnavailable:
-		return a.onUnavailable()
+		return t.onUnavailable()
 	case http.StatusGatewayTimeout:
 		return "The proxy gave up on a backend. Look for a hung replica, or traffic sent to an address that is gone."
 	}
-	switch hundreds := a.Status / 100; {
-	case hundreds == 5 && a.AtDeploy && a.MidRun:
-		return "The server began to fail with the deploy. Look up the request's id in the new version's log."
+	switch hundreds := t.Status / 100; {
+	case hundreds == 5 && t.changed() && t.MidRun:
+		return t.onServerError()
 	case hundreds == 5:
 		return "The server failed. Look up the request's id in its log."
-	case hundreds == 3 && a.MidRun:
+	case hundreds == 3 && t.MidRun:
 		return "These began in mid-run, so users were sent elsewhere: see Location. " +
 			"If that is a login, their sessions were lost."
-	case a.MidRun:
+	case t.MidRun:
 		return "These began in mid-run: the same request had been accepted before. Look at what the server now says."
 	case hundreds == 3:
 		return "The redirect was not followed. Use -L or the final URL, or accept it with --expect-status 2xx,3xx."
@@ -47,12 +58,12 @@ func (a failureContext) onStatus() string {
 	}
 }
 
-func (a failureContext) onCredentials() string {
+func (t trouble) onCredentials() string {
 	switch {
-	case a.MidRun && a.changed():
+	case t.MidRun && t.changed():
 		return "Credentials stopped working with the change. Keep sessions and signing keys outside the process, " +
 			"unless the token simply expired."
-	case a.MidRun:
+	case t.MidRun:
 		return "Credentials stopped working in mid-run. " +
 			"If a token expired, use one that outlives the run, or a scenario's login."
 	default:
@@ -60,31 +71,57 @@ func (a failureContext) onCredentials() string {
 	}
 }
 
-func (a failureContext) onBadGateway() string {
+func (t trouble) onBadGateway() string {
 	switch {
-	case a.Always:
+	case t.Always:
 		return "The proxy never got an answer from a backend. Check the backend's address, and that it is running."
-	case a.Scattered && !a.changed():
+	case t.scattered() && !t.changed():
 		return "Lone 502s with no sign of a restart: the backend's keep-alive time is probably below the proxy's. " +
 			"Raise it, or look for a replica that is down."
+	case t.InFlight:
+		return "A replica stopped with these in flight. " + cmp.Or(finishOnStop[t.stack()], drainOnStop)
+	case t.changed() && !t.scattered():
+		return nothingServed
 	default:
-		return "The proxy got no answer from a backend. " +
-			"Take a replica out of rotation, and let it drain, before stopping it."
+		return "The proxy still routed to a replica that was gone. " +
+			"Take it out first, as by failing its health check, and then stop it."
 	}
 }
 
-func (a failureContext) onUnavailable() string {
+func (t trouble) onUnavailable() string {
 	switch {
-	case strings.Contains(strings.ToLower(a.Server), "envoy"):
+	case strings.Contains(strings.ToLower(t.Server), "envoy"):
 		return "Envoy answers 503 when an upstream resets a connection, when none is healthy, and at its own limits. " +
 			"The body and its log's flags say which."
-	case a.changed():
+	case t.changed() && !t.scattered():
+		return nothingServed
+	case t.changed():
 		return "Probably no backend was ready, or one was draining. Route to a new replica only once it is ready, " +
 			"and stop routing to an old one first."
-	case a.Scattered:
+	case t.scattered():
 		return "Others succeeded meanwhile, and nothing showed a restart: look for a rate limit (nginx's limit_req), " +
 			"an overload, or one replica that is not ready."
 	default:
 		return "No backend was ready, or a rate limit or an overload turned requests away. The proxy's log says which."
+	}
+}
+
+const nothingServed = "Nothing was serving. Start the new version beside the old, " +
+	"and stop the old one only once traffic has moved."
+
+// onServerError is for the app's own errors, which began with a change.
+func (t trouble) onServerError() string {
+	versions := t.run.Versions
+	isNew := len(versions) > 1 && (t.OnlyVersion == versions[len(versions)-1].Version ||
+		t.OnlyVersion == "" && t.Began >= versions[0].Last)
+	switch {
+	case isNew && t.stopped():
+		return "The new version failed only as it started. Route to it once it is ready, and not before."
+	case t.stopped():
+		return "They stopped by themselves, so suspect the step before them. Look up the request's id in the log."
+	case isNew:
+		return "The new version goes on failing. Roll back, and look up the request's id in its log."
+	default:
+		return "The service has failed since the deploy. Roll back, and look up the request's id in its log."
 	}
 }

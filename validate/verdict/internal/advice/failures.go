@@ -1,93 +1,160 @@
-package verdict
+package advice
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/loadcheck/loadcheck/internal/stack"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-// failureContext is what a run knows about one group of failures. The likely
-// next step follows from it.
-type failureContext struct {
-	Outcome history.Outcome
-	Reason  history.Reason
-	Status  int
-	Cause   history.Cause
-	OnlyAt  string // the one address of several at which they failed, if it was one
-	Server  string // the Server header of the first
+// Failures is a group of requests that failed alike, and what sets it apart.
+type Failures struct {
+	result.Failure
+	// Began and Ended are when the first and the last of its kind failed, apart from the service's own.
+	Began, Ended result.Millis
+	// Each of these is set if all of its kind have the same one. OnlyAt is an address, among several.
+	OnlyAt, OnlyClass, OnlyVersion string
+	Server                         string // the Server header of the first
 
 	Always        bool // every request that could fail this way did
 	BeforeProcess bool // the first was due before the process had started
 	MidRun        bool // its class had been succeeding
-	AtDeploy      bool // the first came after the deploy began
-	Restarted     bool // a new version or instance answered
-	Scattered     bool // the run's failures stood among successes
-	Slow          bool // the first had been under way for a while
+	InFlight      bool // the first had been under way for a while
 	Answered      bool // the response to the first had begun
-	Redials       bool // the run had --stale redial
 }
 
-func (a failureContext) advice() string {
+// trouble is a group of failures within its run.
+type trouble struct {
+	Failures
+	run Adviser
+}
+
+// OnFailures returns the likely next step for a group of failures.
+func (a Adviser) OnFailures(f Failures) string {
+	t := trouble{f, a}
+	isGateway := f.Status >= http.StatusBadGateway && f.Status <= http.StatusGatewayTimeout
+	if t.changed() && f.MidRun && (f.Outcome == history.Transport || isGateway) && f.Background < f.Count {
+		return stack.WithRecipe(t.advice(), t.stack())
+	}
+	return t.advice()
+}
+
+func (t trouble) advice() string {
 	switch {
-	case a.OnlyAt != "" && a.Cause == "":
-		return "Only " + a.OnlyAt + " failed this way. Look at that host, " +
+	case t.Background == t.Count && t.MidRun:
+		return "The service failed like this before the change too. Look up the request's id in its log."
+	case t.OnlyAt != "" && t.Cause == "":
+		return "Only " + t.OnlyAt + " failed this way. Look at that host, " +
 			"or take its address out of DNS until it is ready."
-	case a.Reason == history.Status:
-		return a.onStatus()
-	case a.Reason == history.Saturated && a.BeforeProcess:
+	case t.Reason == history.Status:
+		return t.onStatus()
+	case t.Reason == history.Saturated && t.BeforeProcess:
 		return "The process started after these were due. Start it sooner, or give a later --start-at."
-	case a.Reason == history.IDMismatch && a.Always:
+	case t.Reason == history.IDMismatch && t.Always:
 		return "Every id differed, so the service probably makes its own: use --skip id."
-	case a.Reason == history.VersionMismatch && a.Always:
+	case t.Reason == history.VersionMismatch && t.Always:
 		return "They never agreed, so the field may mean something else: use --version-field or --skip version."
-	case a.Reason == history.Refused && a.Always:
+	case t.Reason == history.Refused && t.Always:
 		return "Nothing listens at that address. Check the URL and port, or use --wait-ready."
-	case a.Reason == history.Timeout && a.Answered:
+	case t.Reason == history.Timeout && t.Answered:
 		return "The response began and never ended. " +
 			"If it is meant to be endless, as an event stream is, check it with --stream."
-	case a.Cause != "":
-		return a.onCause()
-	case a.Reason == history.StaleConn && a.Slow: // the record is from before causes were kept
-		return cutInFlight
+	case strings.HasPrefix(t.First.Detail, history.NotServing):
+		return "A replica said that it was not serving, and was still routed to. " +
+			"Have the balancer heed that health check, and give it time to before the replica stops."
+	case t.Cause != "":
+		return t.onCause()
+	case t.Reason == history.StaleConn && t.InFlight: // the record is from before causes were kept
+		return t.onCut()
+	case t.Outcome == history.Invalid && t.spannedVersions():
+		return stateWasLost
+	case t.Outcome == history.Invalid && t.onlyOldVersion():
+		return t.oldVersionBroke()
 	}
-	if advice, ok := reasonAdvice[a.Reason]; ok {
+	if advice, ok := reasonAdvice[t.Reason]; ok {
 		return advice
 	}
 	return "The record gives no known reason. Look up the request's id in the proxy's and the server's logs."
 }
 
-// changed reports whether anything points to a deploy or a restart.
-func (a failureContext) changed() bool { return a.AtDeploy || a.Restarted }
+func (t trouble) stack() stack.Name { return cmp.Or(t.run.stackAt(t.Began), stack.In(t.Server)) }
 
-// BlamesDeploy reports whether the failures are of the kind that a better way to
-// deploy avoids.
-func (a failureContext) BlamesDeploy() bool {
-	isGateway := a.Status >= http.StatusBadGateway && a.Status <= http.StatusGatewayTimeout
-	return a.changed() && a.MidRun && (a.Outcome == history.Transport || isGateway)
+func (t trouble) atDeploy() bool { return t.run.Deploy != nil && t.Began >= t.run.Deploy.Start }
+
+// changed reports whether anything points to a deploy or a restart.
+func (t trouble) changed() bool {
+	return t.atDeploy() || len(t.run.Restarts) > 0 || len(t.run.Versions) > 1
 }
 
-const cutInFlight = "These were cut off in flight, and may have been executed. " +
-	"Stop routing to a replica first, and let it finish its requests when told to stop."
+// stopped reports whether the failures were over well before the run was.
+func (t trouble) stopped() bool {
+	return t.run.Duration-t.Ended > max(result.Millis(time.Second), 2*(t.Ended-t.Began)/result.Millis(t.Count))
+}
 
-func (a failureContext) onCause() string {
+// scattered reports whether the run's failures stood among successes, and not in a block.
+func (t trouble) scattered() bool {
+	// An outage is scattered if it has only a few failures, or a success for every few of them.
+	const fewFailures, failuresPerSuccess = 2, 4
+	var among, failed int64
+	for _, o := range t.run.Outages {
+		failed += o.Failed
+		if o.Failed <= fewFailures || failuresPerSuccess*o.Succeeded >= o.Failed {
+			among += o.Failed
+		}
+	}
+	return 2*among >= failed
+}
+
+// onlyOldVersion reports whether the failures came with the deploy, and from the version that it replaces. If they
+// name none, they must begin well before the new version answers, and end with the old.
+func (t trouble) onlyOldVersion() bool {
+	const slack = result.Millis(time.Second)
+	versions := t.run.Versions
+	if !t.atDeploy() || !t.MidRun || len(versions) < 2 {
+		return false
+	}
+	old, next := versions[0], versions[1]
+	return t.OnlyVersion == old.Version ||
+		t.OnlyVersion == "" && t.Began < next.First-slack/2 && t.Ended < max(old.Last, next.First)+slack
+}
+
+func (t trouble) oldVersionBroke() string {
+	return "Only " + t.run.Versions[0].Version + " failed, so a step before the switch broke the old version. " +
+		"If that is a migration, split it: add first, and remove in a later release."
+}
+
+const stateWasLost = "Only journeys that spanned two versions broke, so the new one lacks state that the old one " +
+	"made. Keep it outside the process, in a form that both can read."
+
+func (t trouble) spannedVersions() bool {
+	return slices.Contains(t.run.BrokeAcrossVersions, t.First.Class)
+}
+
+func (t trouble) onCut() string {
+	return "They were cut in flight, and may have run. " + cmp.Or(finishOnStop[t.stack()], drainOnStop)
+}
+
+func (t trouble) onCause() string {
 	switch {
-	case a.Cause == history.IdleClose && a.changed():
-		return "The server closed idle connections unannounced, as in a reload. Drain with Connection: close; " +
-			"--stale redial acts as a careful client."
-	case a.Cause == history.IdleClose:
-		return "The server closed idle connections unannounced: a reload, or a keep-alive time below --idle-timeout. " +
-			"--stale redial acts as a careful client."
-	case a.Cause == history.Race && (a.Reason == history.Closed || a.Reason == history.Reset):
+	case t.Cause == history.IdleClose && t.changed():
+		return cmp.Or(keepIdle[t.stack()], announceClose)
+	case t.Cause == history.IdleClose:
+		return "The server closed them unannounced: a reload, or a keep-alive time below --idle-timeout."
+	case t.Cause == history.Race && (t.Reason == history.Closed || t.Reason == history.Reset):
 		return "New connections were taken and dropped at once: a listener closed with connections queued, " +
 			"or a balancer had no backend. Stop routing to a replica first."
-	case a.Cause == history.Race:
-		return "The server closed a connection as the request went out, which even careful clients lose. " +
-			"Have it send Connection: close while it drains."
-	case a.Reason == history.GoAway:
+	case t.Cause == history.Race:
+		return "The server closed a kept connection as the request went out. " + cmp.Or(keepIdle[t.stack()], announceClose)
+	case t.Reason == history.GoAway:
 		return "The server ended the connection after its GOAWAY, with these in flight; they may have been executed. " +
 			"Lengthen its shutdown timeout."
 	default:
-		return cutInFlight
+		return t.onCut()
 	}
 }
 
