@@ -69,6 +69,7 @@ func TestJUnitIsNotGreenForAnInconclusiveRun(t *testing.T) {
 		t.Errorf("a clean run gave:\n%s", text)
 	}
 	summary.Verdict, summary.Why = result.Inconclusive, []string{"the log was cut short"}
+	summary.Findings = []result.Finding{{Level: result.LevelInconclusive, Text: summary.Why[0]}}
 	file, text := junitOf(t, summary)
 	if file.Errors != 1 || !strings.Contains(text, `message="the log was cut short"`) {
 		t.Errorf("got:\n%s", text)

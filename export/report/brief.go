@@ -161,13 +161,14 @@ func points(s *result.Summary) []Point {
 		if string(f.Level) != string(s.Verdict) {
 			continue
 		}
-		point := Point{Text: f.Text, Next: f.Next}
+		point := Point{Text: f.Text, Evidence: Cells(Plain, brokenGates(s, f)...), Next: f.Next}
 		if slices.ContainsFunc(points, func(p Point) bool { return p.Next == f.Next }) {
 			point.Next = ""
 		}
 		points = append(points, point)
 	}
-	points[0].Evidence, points[0].Output = evidence(s, s.Findings[0])
+	lines, output := evidence(s, s.Findings[0])
+	points[0].Evidence, points[0].Output = append(points[0].Evidence, lines...), output
 	if over := len(points) - briefPoints; over > 0 {
 		points = append(points[:briefPoints], Point{Text: "and " + human.Count(over) + " more in -v"})
 	}

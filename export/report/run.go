@@ -9,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -40,9 +41,9 @@ func Run(s *result.Summary, plot *Plot) *Report {
 		outageSection(s),
 		failureSection(s, plot),
 		countSection(s),
+		baselineSection(s),
 		userSection(s),
 		retrySection(s),
-		baselineSection(s),
 		versionSection(s),
 		latencySection(s),
 		connectionSection(s),
@@ -94,13 +95,11 @@ func Load(load history.Load) string {
 // finding, or else the harm that no gate asked about.
 func reasons(s *result.Summary) (why []string) {
 	if s.Verdict != result.Pass {
-		for _, reason := range s.Why {
-			i := slices.IndexFunc(s.Findings, func(f result.Finding) bool { return strings.HasSuffix(reason, f.Text) })
-			if i > 0 && s.Findings[i].Next != "" && s.Findings[i].Next != s.Next {
-				reason += ". " + s.Findings[i].Next
-			}
-			if reason != s.Headline {
-				why = append(why, reason)
+		why = brokenGates(s, s.Findings[0])
+		for _, f := range s.Findings[1:] {
+			if f.Level != result.LevelWarning {
+				reason := strings.Join(append([]string{f.Text}, brokenGates(s, f)...), "; ")
+				why = append(why, reason+ifTrue(". "+f.Next, f.Next != "" && f.Next != s.Next))
 			}
 		}
 		return why
@@ -112,6 +111,21 @@ func reasons(s *result.Summary) (why []string) {
 		why = append(why, fmt.Sprintf("a stall: %s took up to %s", human.Plural(stall.Held, "request"), stall.Longest))
 	}
 	return why
+}
+
+// brokenGates names the written gates that a finding is about, with what they found if the finding does not say it.
+func brokenGates(s *result.Summary, f result.Finding) (texts []string) {
+	for _, assert := range s.Asserts {
+		g, err := gate.Parse(assert.Expr)
+		switch {
+		case err != nil || assert.Implied || assert.Result == result.Pass:
+		case assert.Detail == f.Text:
+			texts = append(texts, "gate "+assert.Expr)
+		case g.LimitsFailures() && f.IsAboutFailedRequests():
+			texts = append(texts, "gate "+assert.Expr+": "+assert.Detail)
+		}
+	}
+	return texts
 }
 
 // warnings returns the run's warnings, but for those that the notice or the scope repeats.
@@ -165,11 +179,13 @@ func gateName(gate result.Assert) string {
 
 func gateSection(s *result.Summary) Section {
 	table := Table{Columns: []Column{words("Gate"), words("result"), words("found")}}
+	var lines List // a terminal is too narrow for the table
 	for _, gate := range s.Asserts {
+		lines.Items = append(lines.Items, plain(string(gate.Result)+": "+gateName(gate)+": "+gate.Detail))
 		result := Cell{Text: string(gate.Result), Tone: toneOf(gate.Result)}
 		table.Rows = append(table.Rows, []Cell{plain(gateName(gate)), result, plain(gate.Detail)})
 	}
-	return Section{Title: "Gates", Figures: true, Blocks: []Block{table}}
+	return Section{Title: "Gates", Label: "Gates", Blocks: []Block{upTo(Screen, lines), from(Document, table)}}
 }
 
 func limitSection(s *result.Summary) Section {

@@ -153,6 +153,8 @@ func TestSpeedIsJudgedAgainstTheBaseline(t *testing.T) {
 		{"by under 20 ms", after(taking(15*ms)).Change(0, 61*sec, taking(ms)), nil, result.Pass, ""},
 		{"a long warm-up", deployed().Change(61*sec, 90*sec, taking(150*ms)), nil, result.Pass, ""},
 		{"one that is not over", after(fading), nil, result.Inconclusive, "still_warming_up"},
+		{"a stall at the end", historytest.Steady(50, 12*sec).Deploy(10*sec, 10010*ms, 0).
+			Change(10*sec, 12*sec, func(r *history.Record) { r.Latency = 14*sec - r.Due }), nil, result.Inconclusive, ""},
 		{"a late hiccup", deployed().Change(88*sec, 91*sec, taking(300*ms)), nil, result.Pass, ""},
 		{"our own lag", after(func(r *history.Record) { r.Lag, r.Latency = 60*ms, 90*ms }), nil, result.Pass, ""},
 		{"no baseline", historytest.Steady(20, 20*sec).Deploy(100*ms, sec, 0), nil, result.Pass, "speed_unchecked"},

@@ -95,6 +95,7 @@ func failures(s *result.Summary, failed []check.Condition) []result.Finding {
 			first = timeline.AppendNew(first, c.Headline.At(result.LevelFail))
 		case !c.LimitsFailures || s.Counts.Errors() == 0:
 			rest = timeline.AppendNew(rest, c.Finding.At(result.LevelFail))
+		case showsLostSession(*mainFailure(s), s) && slices.ContainsFunc(failed, isAboutSessions):
 		case onlyIdleCloses(s):
 			last = []result.Finding{idleCloses(s).WithNext(mainAdvice(s)).At(result.LevelFail)}
 		default:
@@ -104,6 +105,8 @@ func failures(s *result.Summary, failed []check.Condition) []result.Finding {
 	return append([]result.Finding{}, slices.Concat(first, rest, last)...)
 }
 
+func isAboutSessions(c check.Condition) bool { return c.Finding.Kind == "sessions_lost" }
+
 // onlyIdleCloses reports whether requests failed, and all of them on connections that had been
 // closed before we wrote.
 func onlyIdleCloses(s *result.Summary) bool {
@@ -112,10 +115,8 @@ func onlyIdleCloses(s *result.Summary) bool {
 	})
 }
 
-const kindIdleCloses result.Kind = "idle_closes"
-
 func idleCloses(s *result.Summary) *result.Finding {
-	return check.Findingf(kindIdleCloses, "%v failed only because the server had closed an idle connection; "+
+	return check.Findingf(result.KindIdleCloses, "%v failed only because the server had closed an idle connection; "+
 		"browsers would have lost nothing, and --stale redial acts as they do",
 		human.Plural(s.AddedErrors(), "request"))
 }
@@ -144,6 +145,9 @@ func addRemarks(s *result.Summary, findings []result.Finding) {
 		return gapRank(a.Kind) - gapRank(b.Kind)
 	})
 	caveats, proved := atLevel(findings, result.LevelCaveat), atLevel(findings, result.LevelProved)
+	if len(atLevel(s.Findings, result.LevelFail)) > 1 { // a longer baseline would not change the verdict
+		warnings = slices.DeleteFunc(warnings, func(f result.Finding) bool { return f.Kind == result.KindBaselineTooShort })
+	}
 	s.Findings = append(s.Findings, warnings...)
 	s.Scope = slices.Concat(unchecked, caveats, proved)
 	s.Warnings, s.Caveats, s.Proved = texts(warnings), texts(caveats), texts(proved)

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
@@ -10,9 +11,9 @@ import (
 
 // toldBy names the kind of event in the story that dates each kind of finding.
 var toldBy = map[result.Kind]result.EventKind{
-	traffic.KindFailed:     result.EventOutage,
-	kindIdleCloses:         result.EventOutage,
-	"errors_rose":          result.EventOutage,
+	result.KindFailed:      result.EventOutage,
+	result.KindIdleCloses:  result.EventOutage,
+	result.KindErrorsRose:  result.EventOutage,
 	traffic.KindStall:      result.EventStall,
 	"executed_twice":       result.EventRetry,
 	"crash_loop":           result.EventInstance,
@@ -56,10 +57,22 @@ func evidenceOf(f result.Finding, s *result.Summary) *result.Evidence {
 	return e
 }
 
-// mainFailure returns the most frequent of the most severe failures, or nil.
+// mainFailure returns the most frequent of the most severe failures, or nil. Those that only show lost sessions come last.
 func mainFailure(s *result.Summary) *result.Failure {
 	if len(s.Failures) == 0 {
 		return nil
 	}
-	return new(slices.MaxFunc(s.Failures, func(a, b result.Failure) int { return a.Severity() - b.Severity() }))
+	severity := func(f result.Failure) int {
+		if showsLostSession(f, s) {
+			return min(1, f.Severity())
+		}
+		return f.Severity()
+	}
+	return new(slices.MaxFunc(s.Failures, func(a, b result.Failure) int { return severity(a) - severity(b) }))
+}
+
+// showsLostSession reports whether requests were turned away in a run that has found sessions lost.
+func showsLostSession(f result.Failure, s *result.Summary) bool {
+	isTurnedAway := f.Status == http.StatusUnauthorized || f.Status == http.StatusForbidden || f.Status/100 == 3
+	return isTurnedAway && s.Sessions != nil && s.Sessions.Lost > 0
 }

@@ -62,3 +62,13 @@ func TestEachFurtherHarmHasItsOwnNextStep(t *testing.T) {
 		result.Finding{Level: result.LevelInconclusive, Text: "a doubt"})
 	wantInOrder(t, renderBrief(summary, defaultWidth), "FAIL: ", "→ .*Also: 3 assets broke → Keep them. Also: 2 more broke$")
 }
+
+func TestABrokenGateIsNamed(t *testing.T) {
+	t.Parallel()
+	run := reporttest.Recreate()
+	run.Start.Criteria.Asserts = []string{"errors<1%", "slow.p99<1s"}
+	summary, _ := run.Analyze(t)
+	for _, text := range []string{renderBrief(summary, defaultWidth), render(summary, defaultWidth)} {
+		wantInOrder(t, text, "FAIL: .* gate errors<1%: 80 of 1,200 .* gate slow.p99<1s")
+	}
+}

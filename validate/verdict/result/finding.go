@@ -37,11 +37,19 @@ func (f Finding) At(level Level) Finding {
 	return f
 }
 
+// IsAboutFailedRequests reports whether the finding is the one that tells of the run's failed requests.
+func (f Finding) IsAboutFailedRequests() bool {
+	return f.Kind == KindFailed || f.Kind == KindIdleCloses || f.Kind == KindErrorsRose
+}
+
 // Kind is the stable name of a Finding, such as "rolled_back".
 type Kind string
 
 // The kinds that an output treats apart. Each checker names its other kinds where it finds them.
 const (
+	KindFailed              Kind = "requests_failed"
+	KindIdleCloses          Kind = "idle_closes"
+	KindErrorsRose          Kind = "errors_rose"
 	KindBackground          Kind = "background_errors"
 	KindBaselineTooShort    Kind = "baseline_too_short"
 	KindRepaired            Kind = "repaired"

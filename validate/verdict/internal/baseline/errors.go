@@ -72,7 +72,7 @@ func (c *errorChecker) rise(failures *timeline.Failures) *result.Finding {
 	if c.Load.Against != "" {
 		format = "the target failed %[2]v of requests (%[3]v), and the live service %[1]v"
 	}
-	return check.Findingf("errors_rose", format, human.Percent(before), human.Percent(after), last.Kind)
+	return check.Findingf(result.KindErrorsRose, format, human.Percent(before), human.Percent(after), last.Kind)
 }
 
 // hidden returns the greatest rise in the error rate, in points, that the requests since the change leave open.

@@ -37,8 +37,8 @@ type slowdown struct {
 	before, after time.Duration
 	// factor is after over before, but at most the square of its lower bound. So it reaches a limit only if half of
 	// the way there is certain, and a service that drifts by less than that is safe.
-	factor   float64
-	isFading bool // it was still shrinking
+	factor  float64
+	mayPass bool // it was still shrinking, or the run ended before it could be told from one stall
 }
 
 // at compares the sides at a quantile.
@@ -67,7 +67,11 @@ func (c comparison) worst(alpha float64) slowdown {
 			worst = s
 		}
 	}
-	worst.isFading = worst.factor > 1 && c.isFading(worst.quantile)
+	if worst.factor > 1 {
+		// Requests that a stall holds are released together, so their due times span no more than their wait.
+		span := c.after[len(c.after)-1].due - c.after[0].due
+		worst.mayPass = span < worst.after-worst.before || c.isFading(worst.quantile)
+	}
 	return worst
 }
 

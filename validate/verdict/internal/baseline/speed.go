@@ -129,9 +129,8 @@ func (c *speedChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 		}
 		sides, limit := c.compare(class, c.end), max(c.limit(class), 1)
 		switch sure, likely := sides.worst(sureAlpha), sides.worst(likelyAlpha); {
-		case sure.factor >= limit && sure.isFading:
-			m.Doubt = check.Findingf("still_warming_up", "%v, and was still getting quicker: "+
-				"raise --settle-timeout or --dur", sure)
+		case sure.factor >= limit && sure.mayPass:
+			m.Doubt = check.Findingf("still_warming_up", "%v, which may yet pass: raise --settle-timeout or --dur", sure)
 		case sure.factor < limit && (likely.factor >= limit || sides.isTooFewToTell(limit)):
 			m.Doubt = check.Findingf("may_be_slower", "%v may be %vx as slow or more: give a higher --rps or %v", class.Name,
 				human.Number(limit), c.longerBaseline())

@@ -11,6 +11,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
+// Limits on versions.
 const (
 	// MaxVersions is how many versions are listed.
 	MaxVersions = 100

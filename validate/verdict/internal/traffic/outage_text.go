@@ -103,9 +103,6 @@ func outageKinds(o result.Outage) failureKinds {
 	return kinds
 }
 
-// KindFailed is the kind of what FailedRequests finds.
-const KindFailed result.Kind = "requests_failed"
-
 // FailedRequests says in one sentence what a run's failed requests came to.
 func FailedRequests(s *result.Summary) *result.Finding {
 	const (
@@ -121,7 +118,7 @@ func FailedRequests(s *result.Summary) *result.Finding {
 		}
 	}
 	if len(kinds) == 0 || len(s.Outages) == 0 { // they were all the service's own, or scattered
-		return &result.Finding{Kind: KindFailed, Text: human.Sprintf("%v of %v failed",
+		return &result.Finding{Kind: result.KindFailed, Text: human.Sprintf("%v of %v failed",
 			s.Counts.Errors(), human.Plural(s.Counts.Started(), "request"))}
 	}
 	longest := slices.MaxFunc(s.Outages, func(a, b result.Outage) int {
@@ -150,7 +147,7 @@ func FailedRequests(s *result.Summary) *result.Finding {
 	} else if len(classes) == 1 && classes[0] != "" {
 		text += ", all of " + classes[0]
 	}
-	return &result.Finding{Kind: KindFailed, Text: text}
+	return &result.Finding{Kind: result.KindFailed, Text: text}
 }
 
 func failureName(f result.Failure) string {
