@@ -38,6 +38,9 @@ func printing(run *historytest.Run, follow int, at time.Duration, text string) *
 func TestTheNextStepNamesTheCause(t *testing.T) {
 	t.Parallel()
 	unversioned := func(run *historytest.Run) *historytest.Run { return run.Change(0, 40*sec, version("")) }
+	invalid := func(reason history.Reason) func(*history.Record) {
+		return historytest.Fail(history.Invalid, reason, 200)
+	}
 	rolledBack := switched().Change(20*sec, 40*sec, version("v1"))
 	rolledBack.Start.Criteria.ExpectVersion = "v2"
 	for name, c := range map[string]struct {
@@ -54,6 +57,15 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 		"gRPC health": {switched().Change(14*sec, 15*sec, func(r *history.Record) {
 			r.Outcome, r.Reason, r.Detail = history.Invalid, history.Unexpected, history.NotServing+"NOT_SERVING"
 		}), "not serving", "expectation"},
+		"scattered, with a gap at the end": {unversioned(switched().Change(14*sec, 38*sec, every(11, failing(500, "")))),
+			"has failed since", "stopped"},
+		"GraphQL errors that pass": {unversioned(switched().Change(11*sec, 14*sec, invalid(history.GraphQLErrors))),
+			"migration", "new version"},
+		"GraphQL errors that stay": {unversioned(switched().Change(14*sec, 40*sec, invalid(history.GraphQLErrors))),
+			"new version lacks", "migration"},
+		"a 400 that passes": {unversioned(switched().Change(11*sec, 14*sec, failing(400, ""))), "migration", "now says"},
+		"a page for two seconds": {unversioned(switched().Change(14*sec, 16*sec, invalid(history.TypeChanged))),
+			"maintenance", "route"},
 		"a rollback": {rolledBack, "rolled back", "replica"},
 	} {
 		s := judged(t, c.run)

@@ -75,6 +75,11 @@ func (t trouble) advice() string {
 		return stateWasLost
 	case t.Outcome == history.Invalid && t.onlyOldVersion():
 		return t.oldVersionBroke()
+	case t.Reason == history.GraphQLErrors && t.passedWithDeploy():
+		return stepBrokeIt
+	case t.Reason == history.TypeChanged && t.passedWithDeploy():
+		return "A page stood in for the data during the deploy, as a maintenance page does. " +
+			"Keep the old version serving until the new one is ready."
 	}
 	if advice, ok := reasonAdvice[t.Reason]; ok {
 		return advice
@@ -91,10 +96,23 @@ func (t trouble) changed() bool {
 	return t.atDeploy() || len(t.run.Restarts) > 0 || len(t.run.Versions) > 1
 }
 
-// stopped reports whether the failures were over well before the run was.
+// stopped reports whether the failures were over well before the run was, and not merely between two of them.
 func (t trouble) stopped() bool {
-	return t.run.Duration-t.Ended > max(result.Millis(time.Second), 2*(t.Ended-t.Began)/result.Millis(t.Count))
+	// Failures that come at random leave a gap of this many times their mean once in a thousand.
+	const meanGaps = 7
+	quiet := meanGaps * (t.Ended - t.Began) / result.Millis(max(t.Count-t.Background, 1))
+	if stableFor := result.Millis(t.run.Start.Criteria.StableFor); stableFor > 0 {
+		quiet = min(quiet, stableFor)
+	}
+	return t.run.Duration-t.Ended >= max(result.Millis(time.Second), quiet)
 }
+
+// passedWithDeploy reports whether requests that had been succeeding failed for a while only, at the deploy. What the
+// new version lacks cannot then be the cause.
+func (t trouble) passedWithDeploy() bool { return t.atDeploy() && t.MidRun && t.stopped() }
+
+const stepBrokeIt = "They came and went with the deploy, so suspect the step before them. " +
+	"If that is a migration, split it: add first, and remove in a later release."
 
 // scattered reports whether the run's failures stood among successes, and not in a block.
 func (t trouble) scattered() bool {

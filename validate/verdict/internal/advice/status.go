@@ -46,6 +46,8 @@ func (t trouble) onStatus() string {
 	case hundreds == 3 && t.MidRun:
 		return "These began in mid-run, so users were sent elsewhere: see Location. " +
 			"If that is a login, their sessions were lost."
+	case t.passedWithDeploy():
+		return stepBrokeIt
 	case t.MidRun:
 		return "These began in mid-run: the same request had been accepted before. Look at what the server now says."
 	case hundreds == 3:
