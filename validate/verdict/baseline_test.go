@@ -3,6 +3,7 @@ package verdict_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -167,6 +168,14 @@ func TestSpeedIsJudgedAgainstTheBaseline(t *testing.T) {
 	if got := fmt.Sprint(*sides.Before.Latency.P50, *sides.After.Latency.P50); len(s.Regressions) != 1 ||
 		s.Regressions[0] != want || got != "30 ms 90 ms" {
 		t.Errorf("%+v, %s", s.Regressions, got)
+	}
+}
+
+func TestASlowTailIsToldAsOne(t *testing.T) {
+	t.Parallel()
+	s := judged(t, deployed().Change(61*sec, 100*sec, every(7, ofClass("fast", taking(300*ms)))))
+	if f := s.Find("slowdown"); !strings.HasPrefix(f.Text, "the tail of fast is 10.0x") || !strings.Contains(f.Next, "<15x") {
+		t.Errorf("%+v", f)
 	}
 }
 

@@ -119,14 +119,21 @@ func isSlower(before, after time.Duration, factor float64) bool {
 
 func (s slowdown) percentile() string { return "p" + human.Number(100*s.quantile) }
 
+// ratio is the slowdown as measured, which may be more than is certain.
+func (s slowdown) ratio() float64 { return float64(s.after) / float64(max(s.before, time.Microsecond)) }
+
 func (s slowdown) String() string {
+	subject := s.class
+	if s.quantile > 0.5 {
+		subject = "the tail of " + subject
+	}
 	return human.Sprintf("%v is %.1fx as slow: %v went from %v to %v",
-		s.class, float64(s.after)/float64(max(s.before, time.Microsecond)), s.percentile(), s.before, s.after)
+		subject, s.ratio(), s.percentile(), s.before, s.after)
 }
 
 func (s slowdown) finding() *result.Finding {
 	return check.Findingf("slowdown", "%v", s).WithNext("Profile that request in the new version, and count its " +
-		"queries. To accept it, give --assert '" + s.class + ".slowdown<" + human.Number(math.Ceil(1.5*s.factor)) + "x'.")
+		"queries. To accept it, give --assert '" + s.class + ".slowdown<" + human.Number(math.Ceil(1.5*s.ratio())) + "x'.")
 }
 
 func (s slowdown) regression() result.Regression {
