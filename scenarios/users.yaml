@@ -1,5 +1,5 @@
 # Users, a journey, a write and a page, for the shop in `loadcheck serve`.
-# docs/users.md shows how to make its deploy lose each of them.
+# `loadcheck help demo` says how to make its deploy lose each of them.
 version: 1
 users: 5
 login:

@@ -1,5 +1,3 @@
-// Package pool carries requests over HTTP/1 and HTTP/2 connections, and gives
-// each its outcome.
 package pool
 
 import (

@@ -1,4 +1,12 @@
 // Package users judges what users keep across a deploy: sessions, journeys, writes and page assets.
+//
+// Only a request that needs the login can show a lost session. If every request worked without it, the run is
+// inconclusive. If those that could be tried worked, but others were not safe to send, it may pass without claiming
+// that sessions were kept. A written gate on errors or outages also allows failed logins, provided that each user's
+// last one succeeded.
+//
+// A verify that finds none of the writes may itself be wrong: they count as lost, and the verdict says so. An asset
+// whose last fetch showed nothing, as a 401 does, is inconclusive.
 package users
 
 import (

@@ -1,12 +1,20 @@
-// Package suspect finds, from latency alone, requests that a proxy seems to
-// have run again.
+// Package suspect finds, from latency alone, requests that a proxy seems to have run again.
 //
-// When a replica dies, the proxy restarts all its requests at one instant. They
-// began at different times, yet they end together, one service time later. The
-// detector learns each class's usual latency (baseline.go), looks for instants
-// at which a restart explains the latencies far better than chance does
-// (burst.go), and drops those that a pause or a queue explains as well
-// (hold.go). Its thresholds were fitted to the simulations and traces in its tests.
+// When a replica dies, the proxy restarts all its requests at one instant. They began at different times, yet they
+// end together, one service time later. Each took anywhere from one service time to two, so looking for doubled
+// latency would find few. The detector:
+//
+//   - learns each class's usual latency, less our own lag, as a few lognormal modes (baseline.go);
+//   - looks for instants at which a restart explains the latencies far better than chance or a general slowdown does,
+//     and names the requests that likely belong to each (burst.go);
+//   - drops those that a pause, a queue or a standstill of the generator explains as well (hold.go).
+//
+// A class gets a note in place of a count if it is too fast (under about 100 ms, or 250 ms with fewer than 8 in
+// flight), too noisy (σ of the logarithm over 0.23, or 4% far too late with no known cause), too small, or has too
+// many in flight (about 32,000, shared among the classes). A queue that holds only slow requests for one service time
+// looks exactly like a retry.
+//
+// The thresholds were fitted to the simulations and traces in the tests.
 package suspect
 
 import (
