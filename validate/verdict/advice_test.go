@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,10 +67,15 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 		"a 400 that passes": {unversioned(switched().Change(11*sec, 14*sec, failing(400, ""))), "migration", "now says"},
 		"a page for two seconds": {unversioned(switched().Change(14*sec, 16*sec, invalid(history.TypeChanged))),
 			"maintenance", "route"},
+		"too few to be sure": {unversioned(switched().Change(14*sec, 40*sec, every(131, failing(500, "")))),
+			"service's own", "has failed since"},
 		"a rollback": {rolledBack, "rolled back", "replica"},
 	} {
 		s := judged(t, c.run)
-		if !strings.Contains(s.Next, c.want) || strings.Contains(s.Next, c.not) || len(s.Findings) != 1 {
+		failed := slices.DeleteFunc(slices.Clone(s.Findings), func(f result.Finding) bool {
+			return f.Kind == result.KindBaselineTooShort
+		})
+		if !strings.Contains(s.Next, c.want) || strings.Contains(s.Next, c.not) || len(failed) != 1 {
 			t.Errorf("%s: %+v", name, s.Findings)
 		}
 		if difference := s.Versions; name == "its first second" && difference[1].Difference != "" {

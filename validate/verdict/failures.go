@@ -178,6 +178,7 @@ func (l *failureLog) fill(s *result.Summary, split *timeline.Failures, output *o
 		}
 		f.First.Time = s.Time(f.First.At)
 		known := l.describe(g, s)
+		known.MayBeBackground = split.MayBeBackground
 		f.OnlyClass = known.OnlyClass
 		f.Advice = adviser.OnFailures(known)
 		f.Output = output.holding(g.ids)

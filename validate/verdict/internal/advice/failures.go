@@ -26,6 +26,9 @@ type Failures struct {
 	MidRun        bool // its class had been succeeding
 	InFlight      bool // the first had been under way for a while
 	Answered      bool // the response to the first had begun
+
+	// MayBeBackground says that the baseline was too short to rule out that they are the service's own.
+	MayBeBackground bool
 }
 
 // trouble is a group of failures within its run.

@@ -119,6 +119,9 @@ func (t trouble) onServerError() string {
 	isNew := len(versions) > 1 && (t.OnlyVersion == versions[len(versions)-1].Version ||
 		t.OnlyVersion == "" && t.Began >= versions[0].Last)
 	switch {
+	case t.MayBeBackground && !t.stopped():
+		return "So few may be the service's own. Look for them in its log from before the deploy, " +
+			"and roll back if they are new."
 	case isNew && t.stopped():
 		return "The new version failed only as it started. Route to it once it is ready, and not before."
 	case t.stopped():
