@@ -38,24 +38,32 @@ func Run(ctx context.Context, plan Plan) (*result.Summary, error) {
 			return a.conclude(probe.giveUp(plan, sinks))
 		}
 	}
+	if plan.AwaitsDeploy() {
+		return a.conclude(awaitDeploy(ctx, plan, a))
+	}
 	return a.conclude(loadgen.Run(ctx, withSources(plan, a.analyzer), sinks))
 }
 
-// withSources returns the plan's load, with the sources that record the commands'
-// output, run the deploy and fail fast.
-func withSources(plan Plan, analyzer *verdict.Analyzer) loadgen.Config {
+// withCommands returns the plan's load, with the source that records its commands' output.
+func withCommands(plan Plan) (loadgen.Config, *commandlog.Recorder) {
 	load := plan.Load
 	follows := load.Criteria.Follows
 	load.Secrets = slices.Concat(load.Secrets, secret.InCommands(follows...), secret.InCommands(plan.Deploy.Command))
 	load.Sources = slices.Clip(load.Sources)
+	lines := commandlog.New(load, plan.FollowDir)
+	if plan.HasDeploy() || len(follows) > 0 {
+		load.Sources = append(load.Sources, lines.Source())
+	}
+	return load, lines
+}
+
+// withSources also adds the sources that run the deploy and fail fast.
+func withSources(plan Plan, analyzer *verdict.Analyzer) loadgen.Config {
+	load, lines := withCommands(plan)
 	failed, fail := context.WithCancel(context.Background())
 	failFast := &failFast{analyzer: analyzer, duration: load.Duration, onBroken: fail}
 	if plan.FailFast {
 		load.Sources = append(load.Sources, loadgen.Source{Before: failFast.attach, Watch: failFast})
-	}
-	lines := commandlog.New(load, plan.FollowDir)
-	if plan.HasDeploy() || len(follows) > 0 {
-		load.Sources = append(load.Sources, lines.Source())
 	}
 	if plan.HasDeploy() {
 		d := &deployer{plan: plan, analyzer: analyzer, lines: lines, failedFast: failed}

@@ -25,9 +25,12 @@ var (
 
 // simulate feeds a run to the real checkers, and ends it by the real settling.
 func simulate(t *testing.T, run *fleet.Run) *result.Summary {
+	return simulateWith(t, run, NewPlan().Deploy.MaxBaseline, 3*run.Start.Criteria.StableFor)
+}
+
+func simulateWith(t *testing.T, run *fleet.Run, maxBaseline, timeout time.Duration) *result.Summary {
 	analyzer := verdict.New(verdict.Options{})
-	timeout := 3 * run.Start.Criteria.StableFor
-	wait := func(now time.Duration) bool { return shouldWait(analyzer, now, NewPlan().Deploy.MaxBaseline) }
+	wait := func(now time.Duration) bool { return shouldWait(analyzer, now, maxBaseline) }
 	err := run.Play(analyzer, wait, func(now time.Duration) bool {
 		return shouldStop(analyzer, now, run.CommandEnd+timeout, func(m history.Mark) { _ = analyzer.Mark(m) })
 	})

@@ -12,45 +12,34 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-const (
-	baseline = 5 * time.Second
-	// An episode closes this long after its deploy has ended.
-	afterDeploy = 4 * time.Second
-)
+const baseline = 5 * time.Second
 
 var deployCriteria = history.Criteria{Deploy: true, StableFor: 2 * time.Second}
 
-// deployCutter makes an episode of each deploy, and logs it.
+// deployCutter makes an episode of a history's deploy, and logs it.
 type deployCutter struct {
 	history.Episodes
-	episode *history.Episode
-	logs    []*strings.Builder
+	log strings.Builder
 }
 
-func (c *deployCutter) Mark(m history.Mark) (err error) {
-	switch m.Kind {
-	case history.DeployStart:
-		log := &strings.Builder{}
-		c.logs = append(c.logs, log)
-		if c.episode, err = c.Open(export.NewLog(log), deployCriteria); err != nil {
+func (c *deployCutter) Mark(m history.Mark) error {
+	if m.Kind == history.DeployStart {
+		c.Forget(m.At - baseline)
+		if _, err := c.Open(export.NewLog(&c.log)); err != nil {
 			return err
 		}
-	case history.DeployEnd:
-		c.episode.Close(m.At + afterDeploy)
 	}
 	return c.Episodes.Mark(m)
 }
 
-func episodeLogs(t *testing.T, run *historytest.Run) (logs []string) {
+func episodeLog(t *testing.T, run *historytest.Run) string {
 	t.Helper()
-	c := &deployCutter{Episodes: history.Episodes{Baseline: baseline}}
+	c := &deployCutter{}
+	run.Start.Criteria, run.Start.Load.Duration = deployCriteria, 0
 	if err := run.Play(c); err != nil {
 		t.Fatal(err)
 	}
-	for _, log := range c.logs {
-		logs = append(logs, log.String())
-	}
-	return logs
+	return c.log.String()
 }
 
 // withDeploy adds a deploy of two seconds, which prints a line.
@@ -79,66 +68,44 @@ func alone(long *historytest.Run, origin, end time.Duration) *historytest.Run {
 
 func TestAnEpisodeIsJudgedAsTheSameRunAlone(t *testing.T) {
 	t.Parallel()
-	const second = time.Second
-	long := historytest.Steady(20, 100*second)
+	const second, deployAt = time.Second, 80 * time.Second
+	long := historytest.Steady(20, 90*second)
 	long.Change(20*second, 21*second, historytest.Fail(history.HTTP, history.Status, 502))
-	long.Change(22*second, time.Hour, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
-	long.Change(52*second, time.Hour, func(r *history.Record) { r.Version, r.Instance = "v3", "c" })
-	// This one times out long after its episode has closed.
-	long.Change(85*second, 85*second+1, func(r *history.Record) {
-		historytest.Fail(history.Transport, history.Timeout, 0)(r)
-		r.Latency = 10 * second
-	})
-	deploys := []time.Duration{20 * second, 50 * second, 80 * second}
-	for _, at := range deploys {
-		withDeploy(long, at)
+	long.Change(82*second, time.Hour, func(r *history.Record) { r.Version, r.Instance = "v2", "b" })
+	// These time out long after they were due: one before the episode's start, and one before its end.
+	for _, at := range []time.Duration{70 * second, 85 * second} {
+		long.Change(at, at+1, func(r *history.Record) {
+			historytest.Fail(history.Transport, history.Timeout, 0)(r)
+			r.Latency = 12 * second
+		})
 	}
-	logs := episodeLogs(t, long)
-	for i, wantErrors := range []int64{20, 0, 1} {
-		got := analysisOf(t, reading(logs[i]))
-		origin := got.Start.Time.Sub(long.Start.Time)
-		if kept := deploys[i] - origin; kept < baseline-second/2 || kept > baseline+second/2 {
-			t.Errorf("episode %d has a baseline of %s", i, kept)
-		}
-		if got.Counts.Errors() != wantErrors || (got.Verdict == result.Pass) != (wantErrors == 0) {
-			t.Errorf("episode %d: %s with %+v: %q", i, got.Verdict, got.Counts, got.Why)
-		}
-		want := withDeploy(alone(long, origin, deploys[i]+2*second+afterDeploy), deploys[i]-origin)
-		want.Start.RunID = got.Start.RunID
-		if got, want := jsonOf(t, got), jsonOf(t, analysisOf(t, want.Play)); got != want {
-			t.Errorf("episode %d is\n%s\nbut alone it is\n%s", i, got, want)
-		}
+	got := analysisOf(t, reading(episodeLog(t, withDeploy(long, deployAt))))
+	origin := got.Start.Time.Sub(long.Start.Time)
+	if origin != deployAt-baseline || got.Counts.Errors() != 1 {
+		t.Errorf("it begins at %s, and has %+v", origin, got.Counts)
+	}
+	want := withDeploy(alone(long, origin, 90*second), deployAt-origin)
+	want.Start.RunID = got.Start.RunID
+	if got, want := jsonOf(t, got), jsonOf(t, analysisOf(t, want.Play)); got != want {
+		t.Errorf("the episode is\n%s\nbut alone it is\n%s", got, want)
 	}
 }
 
-func TestAnEpisodeEndsWithoutWaitingForTheHistory(t *testing.T) {
+func TestAnEpisodeBeginsWithTheStreamsThatAreOpen(t *testing.T) {
 	t.Parallel()
-	long := withDeploy(historytest.Steady(20, 40*time.Second), 10*time.Second)
-	long.End = nil
-	if s := analysisOf(t, reading(episodeLogs(t, long)...)); !s.Complete {
-		t.Errorf("%s: %q", s.Verdict, s.Why)
+	mark := func(at time.Duration, event history.Event) history.Mark {
+		return history.Mark{At: at * time.Second, Kind: event.Kind(), Event: event}
 	}
-}
-
-func TestAnEpisodeHoldsNothingOfTheOneBefore(t *testing.T) {
-	t.Parallel()
-	long := withDeploy(withDeploy(historytest.Steady(20, 40*time.Second), 10*time.Second), 17*time.Second)
-	long.Change(15*time.Second, 16*time.Second, historytest.Fail(history.HTTP, history.Status, 502))
-	if s := analysisOf(t, reading(episodeLogs(t, long)[1])); s.Counts.Errors() > 0 || !s.Complete {
-		t.Errorf("%+v: %q", s.Counts, s.Why)
+	stays, goes := history.StreamID{Stream: 0}, history.StreamID{Stream: 1}
+	long := historytest.Steady(20, 40*time.Second)
+	long.Marks = []history.Mark{
+		mark(1, &history.StreamOpened{StreamID: stays}), mark(1, &history.StreamOpened{StreamID: goes}),
+		mark(2, &history.StreamEnded{StreamID: goes, How: history.StreamCut}),
 	}
-}
-
-func TestAnEpisodeWaitsForTheLastStepOfAJourney(t *testing.T) {
-	t.Parallel()
-	long := withDeploy(historytest.Steady(20, 40*time.Second), 10*time.Second)
-	first := &long.Records[15*20]
-	last := *first
-	first.Continues, last.Step, last.Due = true, 1, 20*time.Second
-	long.Records = append(long.Records, last)
-	episode := kept(t, reading(episodeLogs(t, long)...))
-	if got := episode.Records[len(episode.Records)-1]; got.Step != 1 || episode.End == nil {
-		t.Errorf("the last record is %+v, and the end %+v", got, episode.End)
+	marks := kept(t, reading(episodeLog(t, withDeploy(long, 30*time.Second)))).Marks
+	opened, _ := marks[0].Event.(*history.StreamOpened)
+	if opened == nil || opened.StreamID != stays || marks[0].At != 0 || marks[1].Kind != history.DeployStart {
+		t.Errorf("it begins with %+v", marks)
 	}
 }
 
@@ -154,16 +121,8 @@ func TestAnEpisodeOfAFaultyHistoryCannotPass(t *testing.T) {
 	} {
 		long := withDeploy(historytest.Steady(20, 40*time.Second), 20*time.Second)
 		spoil(long)
-		if s := analysisOf(t, reading(episodeLogs(t, long)...)); s.Complete || s.Verdict == result.Pass {
+		if s := analysisOf(t, reading(episodeLog(t, long))); s.Complete || s.Verdict == result.Pass {
 			t.Errorf("%s: %s", name, s.Verdict)
 		}
-	}
-}
-
-func TestARunWithStreamsIsNotCut(t *testing.T) {
-	t.Parallel()
-	start := history.Start{Load: history.Load{Streams: []history.StreamTarget{{Count: 1}}}}
-	if err := new(history.Episodes).Start(start); err == nil {
-		t.Error("it was accepted")
 	}
 }

@@ -78,6 +78,8 @@ func (w *workload) newBaseline() (*baseline, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case w.Criteria.Awaited:
+		return nil, errors.New("it cannot go with waiting for a deploy, whose baseline is the time before that deploy")
 	case w.Criteria.Deploy:
 		return nil, errors.New("it cannot go with --deploy, whose baseline is the time before the deploy: " +
 			"compare the candidate first, and check the deploy in a run of its own")

@@ -1,6 +1,3 @@
-// Package loadgen sends open-loop HTTP load and emits its history. Each request
-// is due at a time fixed in advance, and has exactly one outcome. It is sent
-// once, unless an HTTP/2 server says in an orderly GOAWAY that it left it out.
 package loadgen
 
 import (

@@ -20,6 +20,8 @@ type Source struct {
 	Beside func(context.Context, *Session)
 	// After runs once every Beside has returned, for one source after another. The history so far has been delivered.
 	After func(context.Context, *Session)
+	// Forget says that nothing from before a horizon will be judged, so that a load without end keeps little.
+	Forget func(history.Horizon)
 	// Close runs last, however the run ends. It waits for whatever the other hooks started.
 	Close func()
 	// Watch receives the history, just after the run's own sink.
@@ -83,6 +85,25 @@ func (all sources) after(ctx context.Context, s *Session) {
 			src.After(ctx, s)
 		}
 	}
+}
+
+// Forget tells the sources that the history before a horizon will not be judged. Call it before the load has ended.
+func (s *Session) Forget(horizon history.Horizon) {
+	for _, src := range s.cfg.sources {
+		if src.Forget != nil {
+			src.Forget(horizon)
+		}
+	}
+}
+
+// sideRate is how many polls, and how many fetches of known assets, a run may send in a second. One that awaits a
+// deploy may last for weeks, so it sends no more of either than of its requests.
+func (w *workload) sideRate() float64 {
+	const usual = 20
+	if w.Criteria.Awaited {
+		return min(usual, max(w.RPS, 1))
+	}
+	return usual
 }
 
 func (all sources) close() {

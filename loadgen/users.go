@@ -143,7 +143,8 @@ func (w *workload) addPage(step *users.Step) error {
 			}
 			origins = append(origins, assets.Origin(u))
 		}
-		w.assets = assets.NewWatcher(origins, w.Timeout)
+		w.assets = assets.NewWatcher(origins, w.Timeout, w.sideRate())
+		w.assets.MarkPages = w.Criteria.Awaited
 		w.userLoad.Assets = true
 	}
 	step.KeepBody = true
@@ -163,10 +164,14 @@ func (w *workload) addUserSources() error {
 		w.sources = append(w.sources, Source{Before: w.logIn, After: hook(w.users.EndLoad), Close: w.users.Close})
 	}
 	if a := w.assets; a != nil {
-		w.sources = append(w.sources, Source{Before: withEngine(a.Start), Beside: hook(a.Watch), After: hook(a.Finish)})
+		w.sources = append(w.sources, Source{
+			Before: withEngine(a.Start), Beside: hook(a.Watch), After: hook(a.Finish), Forget: a.Forget,
+		})
 	}
 	if r := w.writes; r != nil {
-		w.sources = append(w.sources, Source{Before: withEngine(r.Start), After: hook(r.ReadBack), Close: r.Close})
+		w.sources = append(w.sources, Source{
+			Before: withEngine(r.Start), After: hook(r.ReadBack), Forget: r.Forget, Close: r.Close,
+		})
 	}
 	if w.users != nil { // the fetches and read-backs above are the last to need a login
 		w.sources = append(w.sources, Source{After: func(context.Context, *Session) { w.users.Close() }})

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/source"
 	"github.com/loadcheck/loadcheck/loadgen/internal/source/poll"
@@ -43,7 +44,8 @@ func (w *workload) addPolls() error {
 		})
 		return Variation{Header: kept}
 	}
-	poller := &poll.Poller{Shard: w.Shard, Request: request}
+	period := time.Duration(1e6/w.sideRate()) * time.Microsecond
+	poller := &poll.Poller{Shard: w.Shard, Request: request, Period: period}
 	if sameHost { // a user's cookies and tokens stay with their host
 		poller.Users = w.users
 	}

@@ -47,7 +47,7 @@ func loadOptions(plan *Plan, ramp *time.Duration) []*option.Option {
 	}, {
 		Name: "dur", Value: timeAboveZero(&load.Duration),
 		Usage:        "send for this `TIME`; a bare number is seconds",
-		OverriddenBy: []string{"stages"},
+		OverriddenBy: []string{"stages", "wait-deploy"},
 	}, {
 		Name: "ramp", Value: option.Duration(ramp),
 		Usage:        "rise from 0 to --rps over the first `TIME`",
@@ -182,16 +182,21 @@ func deployOptions(plan *Plan) []*option.Option {
 	deploy := &plan.Deploy
 	return []*option.Option{{
 		Name: "deploy", Value: option.Text(&deploy.Command), Variables: option.ByShell,
-		Usage:    "run this shell `COMMAND` under load; without --dur, go on until the service has settled",
-		NotInJob: "every shard would run it: start the deploy yourself during the run",
+		Usage:        "run this shell `COMMAND` under load; without --dur, go on until the service has settled",
+		NotInJob:     "every shard would run it: start the deploy yourself during the run",
+		OverriddenBy: []string{"wait-deploy"},
+	}, {
+		Name: "wait-deploy", Value: timeAboveZero(&plan.WaitDeploy), OverriddenBy: []string{"deploy", "dur"},
+		Usage:    "wait up to this `TIME` for a deploy that something else starts, and judge it until it has settled",
+		NotInJob: "each shard would date the deploy differently: give --dur",
 	}, {
 		Name: "deploy-at", Value: option.Duration(&deploy.At), Needs: "deploy",
 		Usage: "start the deploy at this `TIME` into the run; unless given, it waits up to 1m for a baseline",
 	}, {
-		Name: "deploy-timeout", Value: timeAboveZero(&deploy.Timeout), Needs: "deploy",
+		Name: "deploy-timeout", Value: timeAboveZero(&deploy.Timeout), Needs: "deploy", OrNeeds: "wait-deploy",
 		Usage: "end the deploy if it runs longer than this `TIME`",
 	}, {
-		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: "deploy",
+		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: "deploy", OrNeeds: "wait-deploy",
 		Usage: "give up this `TIME` after the deploy ended; three times --stable-for unless given",
 	}, {
 		Name: "against", Value: option.One(&plan.Load.Against.URL, parseURL), Variables: option.InURL,

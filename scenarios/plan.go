@@ -26,6 +26,9 @@ type Plan struct {
 	// if there is no deploy.
 	Load   loadgen.Config
 	Deploy Deploy
+	// WaitDeploy is how long to wait, under load, for a deploy that something else starts. It takes the place of the
+	// deploy's command and of Load.Duration.
+	WaitDeploy time.Duration
 	// WaitReady is how long to wait, before the run, for an OK response.
 	WaitReady time.Duration
 	// FailFast ends the load once a gate is broken for good.
@@ -51,7 +54,7 @@ type Deploy struct {
 	// MaxBaseline is how far the deploy may be put off, while the baseline is too short to judge it by. That happens
 	// only if At has its default, and not past a third of the run's duration.
 	MaxBaseline time.Duration
-	Timeout     time.Duration // how long it may take; ten minutes if zero
+	Timeout     time.Duration // how long it may take; if zero, WaitDeploy or else ten minutes
 	// SettleTimeout is how long after the deploy's end a run without a duration
 	// gives up. Zero means three times Criteria.StableFor.
 	SettleTimeout time.Duration
@@ -88,8 +91,11 @@ func defaultPlan() Plan {
 // HasDeploy reports whether there is a command or a function to run.
 func (p Plan) HasDeploy() bool { return p.Deploy.Command != "" || p.Deploy.Func != nil }
 
+// AwaitsDeploy reports whether the run waits for a deploy that something else starts.
+func (p Plan) AwaitsDeploy() bool { return p.WaitDeploy > 0 }
+
 // FollowsDeploy reports whether the run goes on until the service has settled.
-func (p Plan) FollowsDeploy() bool { return p.HasDeploy() && p.Load.Duration == 0 }
+func (p Plan) FollowsDeploy() bool { return p.HasDeploy() && p.Load.Duration == 0 || p.AwaitsDeploy() }
 
 // Validate reports why Run would refuse the plan, if it would.
 func (p Plan) Validate() error {
@@ -128,7 +134,13 @@ func (p Plan) checkDeploy() error {
 	duration := p.Load.Duration
 	stableFor := p.Load.Criteria.StableFor
 	switch {
-	case !p.HasDeploy():
+	case p.AwaitsDeploy() && p.HasDeploy():
+		return errors.New("--deploy starts the deploy itself, so there is none to wait for: leave it out")
+	case p.AwaitsDeploy() && duration > 0:
+		return errors.New("a load that waits for a deploy ends once that has settled: leave out --dur")
+	case p.AwaitsDeploy() && p.Load.Shard.Count > 1:
+		return errors.New("shards cannot wait for a deploy, since each would date it differently: give them --dur")
+	case !p.HasDeploy() && !p.AwaitsDeploy():
 		return nil
 	case deploy.At < 0:
 		return errors.New("--deploy-at cannot be negative")
@@ -150,8 +162,8 @@ func (p Plan) checkDeploy() error {
 // WithImplied returns the plan with its defaults, and the settings that its deploy implies.
 func (p Plan) WithImplied() Plan {
 	defaults := defaultPlan()
-	p.Deploy.Timeout = cmp.Or(p.Deploy.Timeout, defaults.Deploy.Timeout)
-	if !p.HasDeploy() {
+	p.Deploy.Timeout = cmp.Or(p.Deploy.Timeout, p.WaitDeploy, defaults.Deploy.Timeout)
+	if !p.HasDeploy() && !p.AwaitsDeploy() {
 		p.Load.Duration = cmp.Or(p.Load.Duration, defaults.Load.Duration)
 	}
 	if p.Deploy.At != defaults.Deploy.At {
@@ -160,7 +172,7 @@ func (p Plan) WithImplied() Plan {
 		p.Deploy.MaxBaseline = min(p.Deploy.MaxBaseline, p.Load.Duration/3)
 	}
 	criteria := &p.Load.Criteria
-	criteria.Deploy = p.HasDeploy()
+	criteria.Deploy, criteria.Awaited = p.HasDeploy() || p.AwaitsDeploy(), p.AwaitsDeploy()
 	if p.FollowsDeploy() && criteria.StableFor == 0 {
 		criteria.StableFor = impliedStableFor
 		criteria.StableImplied = true

@@ -49,6 +49,9 @@ func Load(path string) (loadgen.Config, error) {
 		load.Duration = loadgen.DefaultConfig().Duration
 	}
 	// Only the caller can run the deploy. Unless it marks one, the run cannot pass.
+	if s.plan.AwaitsDeploy() && err == nil {
+		err = errors.New("the scenario waits for a deploy, which loadgen.Run does not: the package loadcheck does")
+	}
 	if s.plan.HasDeploy() {
 		load.Criteria.Deploy = true
 		load.Warnings = append(load.Warnings,

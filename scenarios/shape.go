@@ -49,10 +49,16 @@ func shapeLoad(plan *Plan, ramp time.Duration, options option.Table) error {
 	if len(cfg.Stages) > 0 && ramp > 0 {
 		return errors.New("give --ramp or --stages, not both: a first stage such as 10s:0-100 is a ramp")
 	}
+	if plan.AwaitsDeploy() && !options.Given("deploy-timeout") {
+		plan.Deploy.Timeout = 0
+	}
+	if len(cfg.Stages) > 0 && plan.AwaitsDeploy() {
+		return errors.New("a deploy may come at any time, so the load that waits for it must be steady: leave out --stages")
+	}
 	if len(cfg.Stages) > 0 {
 		return fitStages(cfg, options)
 	}
-	if plan.Deploy.Command != "" && !options.Given("dur") {
+	if (plan.Deploy.Command != "" || plan.AwaitsDeploy()) && !options.Given("dur") {
 		if options.Given("stable-for") && cfg.Criteria.StableFor == 0 {
 			return errors.New("with --stable-for 0 nothing would end the run after the deploy: give --dur")
 		}

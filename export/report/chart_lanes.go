@@ -59,7 +59,9 @@ func (c clock) versionLanes() []chart.Lane {
 
 func (c clock) deployLane() chart.Lane {
 	lane := chart.Lane{Colour: chart.DeployColour, Behind: chart.Edges}
-	if d := c.Deploy; d != nil && d.End != nil {
+	if d := c.Deploy; d != nil && d.Noticed != nil {
+		lane.Bars = append(lane.Bars, c.bar(d.Start, *d.End, 0, "deploy"))
+	} else if d != nil && d.End != nil {
 		lane.Bars = append(lane.Bars, c.bar(d.Start, *d.End, 0, "deploy, "+(*d.End-d.Start).String()))
 	} else if d != nil {
 		lane.Bars = append(lane.Bars, c.bar(d.Start, c.Duration, 0, "deploy, unfinished"))

@@ -14,8 +14,8 @@ type Option struct {
 	Usage string // a `QUOTED` word in it names the value
 	Value *Value
 
-	// Needs names the option without which this one would do nothing.
-	Needs string
+	// Needs names the option without which this one would do nothing, and OrNeeds one that serves as well.
+	Needs, OrNeeds string
 	// OverriddenBy names the flags, besides its own, that override the key.
 	OverriddenBy []string
 	// Variables says what becomes of ${NAME} in the key's value.
@@ -127,7 +127,7 @@ func (t Table) Overridden(o *Option) bool {
 // some of its runs are given.
 func (t Table) CheckNeeds() error {
 	for _, o := range t.All() {
-		if o.Source == FromFlag && o.Needs != "" && !t.Given(o.Needs) {
+		if o.Source == FromFlag && o.Needs != "" && !t.Given(o.Needs) && (o.OrNeeds == "" || !t.Given(o.OrNeeds)) {
 			return fmt.Errorf("--%s has no effect without --%s", o.Name, o.Needs)
 		}
 	}

@@ -1,233 +1,240 @@
 package history
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"sync"
 	"time"
 )
 
-// Episodes is a Sink that cuts one long history into episodes. Each is an ordinary history, whose times and Seq count
-// from its own start. Request ids stay as they were sent. Its methods may be called from any goroutine.
-type Episodes struct {
-	// Baseline is how much of the past an episode begins with. It has none from before an earlier episode's close.
-	Baseline time.Duration
+// maxRemembered is how many records and marks Episodes keeps, whatever it is told. They take about 400 bytes each.
+const maxRemembered = 100_000
 
-	mu     sync.Mutex
+// Episodes is a Sink that remembers the recent past of a long history, so that an episode can begin in that past. An
+// episode is an ordinary history, whose times and Seq count from its own start. Request ids stay as they were sent.
+// It is not safe for concurrent use.
+type Episodes struct {
 	start  Start
 	opened int
-	open   []*Episode
-	faults []Mark // of kind Incomplete, which hold for every later episode
+	open   *episode
 
-	past   []entry       // the baseline, in the order of arrival
-	latest time.Duration // of all entries
-	closed time.Duration // the latest close of an episode
-	// Every request from firstSeq on is in past or is still to come, and none of them is due before floor.
-	firstSeq int64
-	floor    time.Duration
+	past []entry // in the order of arrival
+	// standing are the forgotten marks that still hold, such as the opening of a stream that is still open.
+	standing []Mark
+	kept     Horizon
+	limit    time.Duration // what began before it is forgotten, even if it is still listed
+	latest   time.Duration
+}
+
+// Horizon is where the part of a history begins that can still be judged.
+type Horizon struct {
+	Seq int64         // of the first request
+	At  time.Duration // no request from Seq on is due before it
+}
+
+// pass moves the horizon beyond a request.
+func (h *Horizon) pass(r *Record) {
+	if r.Seq >= h.Seq && r.Step == 0 {
+		h.Seq, h.At = r.Seq+1, r.Due
+	}
 }
 
 // entry is a record, or else a mark.
 type entry struct {
-	at     time.Duration
-	record Record
+	record *Record
 	mark   *Mark
+}
+
+func (e entry) began() time.Duration {
+	if e.record != nil {
+		return e.record.Due
+	}
+	return e.mark.At
+}
+
+func (e entry) ended() time.Duration {
+	if e.record != nil {
+		return e.record.Due + e.record.Latency
+	}
+	return e.mark.At
 }
 
 // Start implements Sink.
 func (e *Episodes) Start(start Start) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	// The evidence on these spans the whole run, so a part of it would be misjudged.
-	users := start.Load.Users
-	if len(start.Load.Streams) > 0 || users != nil && (users.Users > 0 || len(users.Writes) > 0 || users.Assets) {
-		return errors.New("a run with streams, logins, read-backs or assets cannot be cut into episodes")
-	}
-	if start.Shard.Count > 1 {
-		return errors.New("a shard cannot be cut into episodes")
-	}
 	e.start = start
 	return nil
 }
 
 // Records implements Sink.
 func (e *Episodes) Records(records []Record) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	from := len(e.past)
 	for _, r := range records {
-		e.past = append(e.past, entry{at: r.Due, record: r})
+		e.past = append(e.past, entry{record: &r})
 	}
 	return e.deliver(e.past[from:])
 }
 
 // Mark implements Sink.
 func (e *Episodes) Mark(m Mark) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.past = append(e.past, entry{at: m.At, mark: &m})
+	e.past = append(e.past, entry{mark: &m})
 	return e.deliver(e.past[len(e.past)-1:])
 }
 
-// End implements Sink. It ends the episodes that have not ended.
-func (e *Episodes) End(end End) (err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, episode := range e.open {
-		episode.closeAt = min(episode.closeAt, end.At)
-		err = errors.Join(err, episode.end(end.Interrupted))
+// End implements Sink. It ends the open episode.
+func (e *Episodes) End(end End) error {
+	p := e.open
+	if p == nil {
+		return nil
 	}
 	e.open = nil
-	return err
+	return p.sink.End(End{At: max(0, end.At-p.At), Scheduled: p.records, Interrupted: end.Interrupted})
+}
+
+// Abandon ends the open episode at once, as one that cannot pass.
+func (e *Episodes) Abandon(why string) error {
+	if e.open == nil {
+		return nil
+	}
+	err := e.open.mark(Mark{At: e.latest, Kind: Incomplete, Text: why})
+	return cmp.Or(err, e.End(End{At: e.latest + time.Microsecond, Interrupted: true}))
 }
 
 func (e *Episodes) deliver(entries []entry) (err error) {
-	for _, episode := range e.open {
-		err = errors.Join(err, episode.deliver(entries))
+	for _, next := range entries {
+		e.latest = max(e.latest, next.began())
 	}
-	e.open = slices.DeleteFunc(e.open, func(episode *Episode) bool { return episode.ended })
-	for i := range entries {
-		e.latest = max(e.latest, entries[i].at)
+	if e.open != nil {
+		err = e.open.deliver(entries)
 	}
-	e.forgetBefore(max(e.latest-e.Baseline, e.closed))
+	for len(e.past) > maxRemembered {
+		e.forgetOldest()
+	}
 	return err
 }
 
-func (e *Episodes) forgetBefore(limit time.Duration) {
-	for ; len(e.past) > 0 && e.past[0].at < limit; e.past = e.past[1:] {
-		switch old := &e.past[0]; {
-		case old.mark == nil && old.record.Seq >= e.firstSeq:
-			e.firstSeq, e.floor = old.record.Seq+1, old.at
-		case old.mark != nil && old.mark.Kind == Incomplete:
-			e.faults = append(e.faults, *old.mark)
-		}
+// Forget gives up what began before a time. It has no effect on the open episode.
+func (e *Episodes) Forget(before time.Duration) Horizon {
+	e.limit = max(e.limit, before)
+	for len(e.past) > 0 && e.past[0].began() < before {
+		e.forgetOldest()
+	}
+	return e.kept
+}
+
+func (e *Episodes) forgetOldest() {
+	old := e.past[0]
+	e.past[0], e.past = entry{}, e.past[1:]
+	if old.record != nil {
+		e.kept.pass(old.record)
+		return
+	}
+	e.standing = stillStanding(e.standing, *old.mark)
+	if len(e.start.Load.Classes) == 0 { // there are only streams
+		e.kept.At = max(e.kept.At, old.mark.At)
 	}
 }
 
-// Open begins an episode that is to be judged by criteria, and gives sink its start and its baseline.
-// Call it after Start.
-func (e *Episodes) Open(sink Sink, criteria Criteria) (*Episode, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	episode := &Episode{
-		parent:   e,
-		sink:     sink,
-		origin:   e.floor,
-		closeAt:  math.MaxInt64,
-		firstSeq: e.firstSeq,
-		endSeq:   math.MaxInt64,
-		journeys: map[int64]bool{},
+// stillStanding returns the marks that hold after one more.
+func stillStanding(standing []Mark, next Mark) []Mark {
+	switch event := next.Event.(type) {
+	case *StreamOpened, *LoginProbe:
+		return append(standing, next)
+	case *StreamEnded:
+		return slices.DeleteFunc(standing, func(m Mark) bool {
+			opened, isOpening := m.Event.(*StreamOpened)
+			return isOpening && opened.StreamID == event.StreamID
+		})
 	}
-	if i := slices.IndexFunc(e.past, func(x entry) bool { return x.mark == nil && x.record.Seq == e.firstSeq }); i >= 0 {
-		episode.origin = e.past[i].at
+	if next.Kind == Incomplete {
+		return append(standing, next)
+	}
+	return standing
+}
+
+// Open begins an episode with all that is remembered, and returns where it begins. The marks join it at their times,
+// which may be past. The episode before it must have ended.
+func (e *Episodes) Open(sink Sink, marks ...Mark) (Horizon, error) {
+	for _, x := range e.past {
+		if x.record != nil && x.record.Due < e.limit { // it was slow, and came after later ones
+			e.kept.pass(x.record)
+		}
+	}
+	p := &episode{Horizon: e.kept, sink: sink}
+	isFirst := func(x entry) bool { return x.record != nil && x.record.Seq == p.Seq && x.record.Step == 0 }
+	if i := slices.IndexFunc(e.past, isFirst); i >= 0 && p.Seq > 0 {
+		p.At = e.past[i].record.Due
 	}
 	e.opened++
 	start := e.start
 	start.RunID = fmt.Sprint(start.RunID, "-", e.opened)
-	start.Time = start.Time.Add(episode.origin)
-	start.Load.Duration = 0
-	start.Load.Warmup = max(0, start.Load.Warmup-episode.origin)
-	start.Criteria = criteria
+	start.Time = start.Time.Add(p.At)
+	start.Load.Warmup = max(0, start.Load.Warmup-p.At)
 	if err := sink.Start(start); err != nil {
-		return nil, err
+		return p.Horizon, err
 	}
-	var faults []entry
-	for _, fault := range e.faults {
-		faults = append(faults, entry{at: fault.At, mark: &fault})
-	}
-	if err := episode.deliver(slices.Concat(faults, e.past)); err != nil {
-		return nil, err
-	}
-	e.open = append(e.open, episode)
-	return episode, nil
+	e.open = p
+	return p.Horizon, p.deliver(e.since(p.At, marks))
 }
 
-// Episode is a part of a history. Its fields count from the start of the whole.
-type Episode struct {
-	parent *Episodes
-	sink   Sink
-
-	origin, closeAt time.Duration
-	// endSeq is the lowest Seq yet seen to be due after the close.
-	firstSeq, endSeq int64
-	arrived          int64          // of the requests from firstSeq up to the close; a journey is one
-	journeys         map[int64]bool // those that have a step to come
-	records          int64
-	ended            bool
-}
-
-// Close leaves out what is due from at on, which counts from the start of the whole history. It cannot take back what
-// the sink has got. The sink gets its End later, once all requests that were due before at have ended.
-func (p *Episode) Close(at time.Duration) {
-	e := p.parent
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	p.closeAt = min(p.closeAt, max(at, e.latest+time.Microsecond))
-	e.closed = max(e.closed, p.closeAt)
-	e.forgetBefore(e.closed)
-}
-
-func (p *Episode) deliver(entries []entry) error {
-	var batch []Record
-	for i := range entries {
-		r, m := entries[i].record, entries[i].mark
-		if m == nil && p.admit(&r) {
-			r.Seq -= p.firstSeq
-			r.Due -= p.origin
-			batch = append(batch, r)
+// since returns the past from a time on, after the marks that stood then, and with some more.
+func (e *Episodes) since(origin time.Duration, added []Mark) []entry {
+	standing := slices.Clone(e.standing)
+	var entries []entry
+	for _, x := range e.past {
+		if x.mark != nil && x.mark.At < origin {
+			standing = stillStanding(standing, *x.mark)
+			continue
 		}
-		if len(batch) > 0 && (m != nil || i == len(entries)-1) {
+		for ; len(added) > 0 && added[0].At <= x.ended(); added = added[1:] {
+			entries = append(entries, entry{mark: &added[0]})
+		}
+		entries = append(entries, x)
+	}
+	return slices.Concat(entriesOf(standing), entries, entriesOf(added))
+}
+
+func entriesOf(marks []Mark) (entries []entry) {
+	for i := range marks {
+		entries = append(entries, entry{mark: &marks[i]})
+	}
+	return entries
+}
+
+// episode is the part of a history from a Horizon on.
+type episode struct {
+	Horizon
+	sink    Sink
+	records int64
+}
+
+func (p *episode) deliver(entries []entry) error {
+	var batch []Record
+	for i, next := range entries {
+		if r := next.record; r != nil && r.Seq >= p.Seq {
+			batch = append(batch, *r)
+			batch[len(batch)-1].Seq -= p.Seq
+			batch[len(batch)-1].Due -= p.At
+		}
+		if len(batch) > 0 && (next.mark != nil || i == len(entries)-1) {
+			p.records += int64(len(batch))
 			if err := p.sink.Records(batch); err != nil {
 				return err
 			}
 			batch = batch[:0]
 		}
-		if m != nil {
-			if err := p.mark(*m); err != nil {
+		if next.mark != nil {
+			if err := p.mark(*next.mark); err != nil {
 				return err
 			}
 		}
 	}
-	if p.firstSeq+p.arrived == p.endSeq && len(p.journeys) == 0 {
-		return p.end(false)
-	}
 	return nil
 }
 
-// admit counts a record, and reports whether it belongs to the episode.
-func (p *Episode) admit(r *Record) bool {
-	switch {
-	case r.Seq < p.firstSeq, r.Step > 0 && !p.journeys[r.Seq]:
-		return false
-	case r.Step == 0 && r.Due >= p.closeAt:
-		p.endSeq = min(p.endSeq, r.Seq)
-		return false
-	case r.Step == 0:
-		p.arrived++
-	}
-	if r.Continues {
-		p.journeys[r.Seq] = true
-	} else {
-		delete(p.journeys, r.Seq)
-	}
-	p.records++
-	return true
-}
-
-func (p *Episode) mark(m Mark) error {
-	if m.At > p.closeAt || m.At < p.origin && m.Kind != Incomplete {
-		return nil
-	}
-	m.At = max(0, m.At-p.origin)
+func (p *episode) mark(m Mark) error {
+	m.At = max(0, m.At-p.At)
 	if event, ok := m.Event.(datedEvent); ok {
-		m.Event = event.since(Micros(p.origin))
+		m.Event = event.since(Micros(p.At))
 	}
 	return p.sink.Mark(m)
-}
-
-func (p *Episode) end(interrupted bool) error {
-	p.ended = true
-	return p.sink.End(End{At: p.closeAt - p.origin, Scheduled: p.records, Interrupted: interrupted})
 }

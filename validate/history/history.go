@@ -108,6 +108,8 @@ type Criteria struct {
 	StableImplied bool          `json:"stable_implied,omitempty"`
 	// Deploy says that a deploy command was to run, whether or not it began.
 	Deploy bool `json:"deploy,omitempty"`
+	// Awaited says that something else was to start that deploy, so that only a DeployNoticed dates it.
+	Awaited bool `json:"awaited,omitempty"`
 	// AllowedChanges are the paths of fields whose shape may change, with all that is under them.
 	AllowedChanges []string `json:"allowed_changes,omitempty"`
 	// BackendLogs name files whose lines show requests being executed. Only

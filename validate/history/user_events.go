@@ -92,6 +92,12 @@ type SessionEnd struct {
 // Kind implements Event.
 func (*SessionEnd) Kind() MarkKind { return "session_end" }
 
+func (e *SessionEnd) since(origin Micros) Event {
+	moved := *e
+	moved.LastWorked = max(0, e.LastWorked-origin)
+	return &moved
+}
+
 // Describe serves Mark.Describe.
 func (e *SessionEnd) Describe() Description {
 	if e.Ending != SessionLost {
@@ -149,6 +155,12 @@ type OddWrite struct {
 
 // Kind implements Event.
 func (*OddWrite) Kind() MarkKind { return "odd_write" }
+
+func (e *OddWrite) since(origin Micros) Event {
+	moved := *e
+	moved.Due -= origin
+	return &moved
+}
 
 // Describe serves Mark.Describe.
 func (e *OddWrite) Describe() Description {
@@ -216,6 +228,16 @@ const (
 
 // Kind implements Event.
 func (*Asset) Kind() MarkKind { return "asset" }
+
+func (e *Asset) since(origin Micros) Event {
+	moved := *e
+	for _, at := range []*Micros{
+		&moved.Since, &moved.FirstFailed, &moved.LastFailed, &moved.FirstBroken, &moved.LastBroken,
+	} {
+		*at = max(0, *at-origin)
+	}
+	return &moved
+}
 
 // Describe serves Mark.Describe.
 func (e *Asset) Describe() Description {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -47,6 +48,7 @@ type process struct {
 	readyAt     time.Duration // it fails before this
 	heldUntil   time.Duration // it holds requests before this
 	killedAt    time.Duration // it fails from this on, in flight too
+	broken      bool          // it fails a whole class
 }
 
 // Fleet is a service and the course of one deploy of it.
@@ -64,10 +66,12 @@ type Fleet struct {
 	// Life is how long each process of a crash loop lives.
 	Life time.Duration
 
-	deployAt time.Duration
-	replicas [][]*process
-	shares   []float64 // of the traffic, for each replica
-	random   *rand.Rand
+	oldVersion, newVersion string
+	deploys                int // before this one
+	deployAt               time.Duration
+	replicas               [][]*process
+	shares                 []float64 // of the traffic, for each replica
+	random                 *rand.Rand
 }
 
 func between(random *rand.Rand, low, high time.Duration) time.Duration {
@@ -79,13 +83,30 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 // newFleet picks the fault itself, unless one is given.
 func newFleet(random *rand.Rand, fault Fault) *Fleet {
 	f := &Fleet{Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0, deployAt: DeployAt, random: random}
+	f.oldVersion, f.newVersion = oldVersion, NewVersion
 	f.Alone = f.RoundRobin && random.IntN(2) == 0
-	if fault == "" && random.IntN(5) >= 2 {
-		f.Fault = oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop,
-			BrokenClass, Dies)
+	if fault == "" {
+		f.Fault = pickFault(random)
 	}
 	count := oneOf(random, 1, 2, 2, 3, 4, 6, 12, 32)
 	f.share(count)
+	for i := range count {
+		f.replicas = append(f.replicas, []*process{{id: fmt.Sprint(i), version: oldVersion, until: forever, killedAt: forever}})
+	}
+	f.rollOut()
+	return f
+}
+
+func pickFault(random *rand.Rand) Fault {
+	if random.IntN(5) < 2 {
+		return None
+	}
+	return oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop, BrokenClass, Dies)
+}
+
+// rollOut plans the deploy.
+func (f *Fleet) rollOut() {
+	random, count := f.random, len(f.replicas)
 	boot := between(random, 50*time.Millisecond, 4*time.Second)
 	// Replicas are replaced all at once, or one after another.
 	step := oneOf(random, 0, min(boot, 12*time.Second/time.Duration(count)))
@@ -96,21 +117,16 @@ func newFleet(random *rand.Rand, fault Fault) *Fleet {
 	case NoChange:
 		kept = count
 	}
-	f.RolledOut = DeployAt + boot + time.Duration(count-1)*step
+	f.RolledOut = f.deployAt + boot + time.Duration(count-1)*step
 	f.Life = between(random, time.Second, 6*time.Second)
 	troubleAt := f.RolledOut + between(random, 100*time.Millisecond, 10*time.Second)
-	for i := range count {
-		lives := []*process{{id: fmt.Sprint(i), version: oldVersion, until: forever, killedAt: forever}}
-		if i >= kept {
-			lives = f.replace(lives, DeployAt+boot+time.Duration(i)*step, troubleAt)
-		}
-		f.replicas = append(f.replicas, lives)
+	for i := kept; i < count; i++ {
+		f.replicas[i] = f.replace(i, f.deployAt+boot+time.Duration(i)*step, troubleAt)
 	}
 	f.CommandEnd = f.RolledOut + 10*time.Millisecond
 	if random.IntN(3) == 0 {
-		f.CommandEnd = DeployAt + 10*time.Millisecond // it does not wait for the rollout
+		f.CommandEnd = f.deployAt + 10*time.Millisecond // it does not wait for the rollout
 	}
-	return f
 }
 
 // share divides the traffic. The workers of one server may be far from equal,
@@ -131,14 +147,17 @@ func (f *Fleet) share(count int) {
 }
 
 // replace gives a replica its lives from the deploy on.
-func (f *Fleet) replace(lives []*process, at, troubleAt time.Duration) []*process {
+func (f *Fleet) replace(replica int, at, troubleAt time.Duration) []*process {
+	lives := slices.DeleteFunc(f.replicas[replica], func(p *process) bool { return p.from >= at })
+	old := lives[len(lives)-1]
 	restart := func(version string, at time.Duration) *process {
 		lives[len(lives)-1].until = at
-		id := fmt.Sprint(lives[0].id, ".", len(lives))
+		id := fmt.Sprint(replica, ".", f.deploys, ".", len(lives))
 		lives = append(lives, &process{id: id, version: version, from: at, until: forever, killedAt: forever})
 		return lives[len(lives)-1]
 	}
-	replacement := restart(NewVersion, at)
+	replacement := restart(f.newVersion, at)
+	replacement.broken = f.Fault == BrokenClass
 	switch f.Fault {
 	case ShortStall:
 		replacement.heldUntil = at + between(f.random, 500*time.Millisecond, 4*time.Second)
@@ -147,14 +166,14 @@ func (f *Fleet) replace(lives []*process, at, troubleAt time.Duration) []*proces
 	case Gap:
 		replacement.readyAt = at + between(f.random, 20*time.Millisecond, 6*time.Second)
 	case ShortDrain:
-		lives[0].killedAt = at
+		old.killedAt = min(old.killedAt, at)
 	case Rollback:
-		restart(oldVersion, troubleAt)
+		restart(old.version, troubleAt)
 	case Dies:
 		replacement.killedAt = troubleAt
 	case CrashLoop:
-		for at += f.Life; at < horizon; at += f.Life {
-			restart(NewVersion, at)
+		for at += f.Life; at < 4*horizon; at += f.Life { // it goes on into the next runs
+			restart(f.newVersion, at)
 		}
 	}
 	return lives
@@ -186,7 +205,7 @@ func (f *Fleet) routable(at time.Duration, into []*process) []*process {
 func (f *Fleet) OldShare(at time.Duration) float64 {
 	var old float64
 	for i, p := range f.routable(at, nil) {
-		if p.version == oldVersion {
+		if p.version == f.oldVersion {
 			old += f.shares[i]
 		}
 	}

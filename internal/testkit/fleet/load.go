@@ -63,6 +63,8 @@ type Truth struct {
 	// SawNew says that the new version was sighted, and LastOld is when the old one last was.
 	SawNew  bool
 	LastOld time.Duration
+	// Signs counts the answers that named the new version, or an instance of it.
+	Signs int
 }
 
 type conn struct {
@@ -138,18 +140,20 @@ func (r *Run) chooseVersionSource(load *history.Load, criteria *history.Criteria
 }
 
 // Play delivers the run's history as a live run would. With a Service, wait is asked whether to put the deploy off. In
-// a run without a duration, done is asked at each tick after the command's end whether to stop.
+// a run without a duration, done is asked at each tick after the command's end whether to stop, and from the start if
+// the run awaits its deploy.
 func (r *Run) Play(sink history.Sink, wait, done func(now time.Duration) bool) error {
 	err := sink.Start(r.Start)
 	var marks []history.Mark
 	var inFlight []history.Record
 	var seq int64
 	var polled time.Duration
+	isAwaited := r.Start.Criteria.Awaited
 	r.End = cmp.Or(r.Start.Load.Duration, horizon)
 	for now := tick; now < r.End+tick || len(inFlight)+len(marks) > 0; now += tick {
 		if now == r.deployAt && r.Service != nil && wait(now) {
 			r.postpone(time.Second)
-		} else if now == r.deployAt {
+		} else if now == r.deployAt && !isAwaited {
 			marks = append(marks, history.Mark{At: now, Kind: history.DeployStart},
 				history.Mark{At: r.CommandEnd, Kind: history.DeployEnd})
 		}
@@ -172,7 +176,7 @@ func (r *Run) Play(sink history.Sink, wait, done func(now time.Duration) bool) e
 			return true
 		})
 		err = errors.Join(err, sink.Records(ended))
-		if r.Start.Load.Duration == 0 && now > r.CommandEnd && now < r.End && done(now) {
+		if r.Start.Load.Duration == 0 && (now > r.CommandEnd || isAwaited) && now < r.End && done(now) {
 			r.End = now
 		}
 	}
@@ -285,7 +289,7 @@ func (a answer) harms(c *class) bool {
 
 func (r *Run) answer(p *process, c *class, at, work time.Duration) answer {
 	held := max(0, p.heldUntil-at)
-	isBroken := r.Fault == BrokenClass && p.version == NewVersion && c == &r.classes[len(r.classes)-1]
+	isBroken := p.broken && c == &r.classes[len(r.classes)-1]
 	switch {
 	case at < p.readyAt || at >= p.killedAt || isBroken:
 		return answer{took: time.Millisecond, failed: true}
@@ -309,6 +313,7 @@ func (r *Run) fillIn(record *history.Record, p *process, c *class, a answer) {
 	record.Outcome, record.Status = history.OK, 200
 	if r.Instances {
 		record.Instance = p.id
+		r.countSign(p)
 	}
 	if c.namesVersion {
 		record.Version = p.version
@@ -316,10 +321,17 @@ func (r *Run) fillIn(record *history.Record, p *process, c *class, a answer) {
 	}
 }
 
+func (r *Run) countSign(p *process) {
+	if p.version == r.newVersion {
+		r.Signs++
+	}
+}
+
 func (r *Run) sight(p *process, at time.Duration, onNewConn bool) {
-	r.SawNew = r.SawNew || p.version == NewVersion
+	r.countSign(p)
+	r.SawNew = r.SawNew || p.version == r.newVersion
 	switch {
-	case p.version == oldVersion:
+	case p.version == r.oldVersion:
 		r.CleanOnNewConns, r.LastOld = 0, at
 	case onNewConn:
 		r.CleanOnNewConns++

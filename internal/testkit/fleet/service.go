@@ -99,7 +99,7 @@ func (s *Service) failure(f *Fleet, p *process, at, took time.Duration) int {
 	switch {
 	case f.Fault == BriefOutage && f.RolledOut <= at && at < f.RolledOut+500*time.Millisecond:
 		return s.outageStatus
-	case f.Fault == MoreErrors && p.version == NewVersion && s.random.Float64() < 0.05:
+	case f.Fault == MoreErrors && p.version == f.newVersion && s.random.Float64() < 0.05:
 		return s.statuses[0]
 	case at < s.downUntil || !s.Clumped && s.random.Float64() < s.ErrorRate:
 		status := oneOf(s.random, s.statuses...)
@@ -121,11 +121,11 @@ func (s *Service) work(f *Fleet, p *process, usual, at time.Duration) time.Durat
 	case s.Shape == Drifting:
 		factor *= 1 + 0.25*math.Sin(2*math.Pi*float64(at+s.period/3)/float64(s.period))
 	}
-	if age := at - p.from; p.version == NewVersion && age < s.WarmUp {
+	if age := at - p.from; p.version == f.newVersion && age < s.WarmUp {
 		factor *= 5 - 4*float64(age)/float64(s.WarmUp)
 	}
 	switch {
-	case p.version != NewVersion:
+	case p.version != f.newVersion:
 	case f.Fault == Slower:
 		factor *= 3
 	case f.Fault == SlowerTail && s.random.Float64() < 0.1:

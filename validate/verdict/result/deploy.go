@@ -22,10 +22,19 @@ type Deploy struct {
 	ExitCode *int    `json:"exit_code"`
 	TimedOut bool    `json:"timed_out"`
 	Output   string  `json:"output"` // its tail
+	// Noticed is nil if there was a command. Otherwise End is when the deploy's sign first showed.
+	Noticed *Noticed `json:"noticed"`
 }
 
-// Succeeded reports whether the command has ended, and with status 0.
-func (d *Deploy) Succeeded() bool { return d.ExitCode != nil && *d.ExitCode == 0 && !d.TimedOut }
+// Noticed says how a deploy that something else started was noticed.
+type Noticed struct {
+	Sign history.Trait `json:"sign"`
+}
+
+// Succeeded reports whether the command has ended, and with status 0, or there was none to fail.
+func (d *Deploy) Succeeded() bool {
+	return d.Noticed != nil || d.ExitCode != nil && *d.ExitCode == 0 && !d.TimedOut
+}
 
 // Outage runs from its first failed request's due time to the due time of the
 // first OK request after its last, or to the run's end. A request that was cut

@@ -61,6 +61,7 @@ request is sent again, so no failure is hidden.`,
 		},
 		commonFlags: []commonFlag{
 			{"deploy", "run this shell command under load"},
+			{"wait-deploy", "or wait for a deploy that another starts"},
 			{"expect-version", "fail unless the run ends on this version"},
 			{"version-url", "poll this URL or path for the version"},
 			{"follow", "show this command's lines beside failures"},

@@ -21,7 +21,7 @@ import (
 const (
 	// An asset's first fetch must come before the deploy, and its last holds up the verdict. So those are brisk.
 	briskFetchesPerSecond = 100
-	fetchesPerSecond      = 20
+	slowFetchesPerSecond  = 20 // which the last fetches must at least keep up
 	maxFetchesAtOnce      = 6
 	// An asset is fetched again after this long, if the rate allows.
 	refetchAfter = 500 * time.Millisecond
@@ -97,7 +97,7 @@ func (w *Watcher) Finish(ctx context.Context) {
 }
 
 func (w *Watcher) fetchLast(ctx context.Context, round []*asset, watchdog *source.Watchdog) {
-	allTries := lastTries * (refetchAfter + time.Duration(len(round))*time.Second/fetchesPerSecond)
+	allTries := lastTries * (refetchAfter + time.Duration(len(round))*time.Second/slowFetchesPerSecond)
 	ctx, cancel := context.WithTimeout(ctx, allTries+w.timeout)
 	defer cancel()
 	for _, a := range round {

@@ -32,6 +32,9 @@ const (
 
 // Watcher follows the assets of the pages that it is shown.
 type Watcher struct {
+	// MarkPages gives the history a PageAssets event for each page.
+	MarkPages bool
+
 	allowed               []string // origins besides a page's own
 	timeout               time.Duration
 	limiter, briskLimiter *rate.Limiter
@@ -50,6 +53,7 @@ type Watcher struct {
 // page is the latest version of a page.
 type page struct {
 	hash uint64 // of its body and its Link header
+	seen *history.PageAssets
 	*loads
 	// unfetched holds the origin of each asset that may not be fetched, by its URL without the query.
 	unfetched map[string]string
@@ -84,12 +88,13 @@ func (v *visit) request() source.Request {
 }
 
 // NewWatcher returns a Watcher that may also fetch from the given origins, which
-// are spelled as Origin does. The timeout is the run's.
-func NewWatcher(allowed []string, timeout time.Duration) *Watcher {
+// are spelled as Origin does. The timeout is the run's. Known assets are fetched again at most
+// so many times a second.
+func NewWatcher(allowed []string, timeout time.Duration, perSecond float64) *Watcher {
 	return &Watcher{
 		allowed:      allowed,
 		timeout:      timeout,
-		limiter:      rate.NewLimiter(fetchesPerSecond, maxFetchesAtOnce),
+		limiter:      rate.NewLimiter(rate.Limit(perSecond), maxFetchesAtOnce),
 		changed:      make(chan struct{}, 1),
 		pages:        map[string]*page{},
 		byURL:        map[string][]*asset{},
@@ -113,7 +118,8 @@ func (w *Watcher) FindAssets(x *users.Exchange) {
 	asked, pageURL := x.Request.URL(), x.PageURL()
 	linkHeader := resp.Header.Values("Link")
 	name, hash := Origin(asked)+asked.Path, xxhash.Sum64(resp.Body)^xxhash.Sum64String(strings.Join(linkHeader, ","))
-	if !w.notePage(name, hash, resp.BodyMissing) {
+	if known := w.notePage(name, hash, resp.BodyMissing); known != nil || resp.BodyMissing {
+		w.markPage(known)
 		return
 	}
 	found, err := links.InPage(resp.Body, linkHeader, pageURL)
@@ -125,21 +131,39 @@ func (w *Watcher) FindAssets(x *users.Exchange) {
 		url: pageURL, imports: found.Imports,
 		step: x.Step, turn: x.Turn, values: maps.Clone(x.Values), session: x.Session,
 	}
-	unfetched := w.keepWithinOrigins(&found.Found, pageURL)
-	w.addVersion(name, &page{hash: hash, unfetched: unfetched}, found.Found, from)
+	version := &page{hash: hash, seen: assetsOfPage(name, found.Needed)}
+	version.unfetched = w.keepWithinOrigins(&found.Found, pageURL)
+	w.addVersion(name, version, found.Found, from)
+	w.markPage(version)
 }
 
-// notePage counts a page, and reports whether it needs to be searched.
-func (w *Watcher) notePage(name string, hash uint64, bodyMissing bool) bool {
+func assetsOfPage(name string, needed []links.Link) *history.PageAssets {
+	var sum uint64 // in any order
+	for _, link := range needed {
+		sum += xxhash.Sum64String(link.URL)
+	}
+	return &history.PageAssets{Page: strconv.FormatUint(xxhash.Sum64String(name), 16), Assets: strconv.FormatUint(sum, 16)}
+}
+
+func (w *Watcher) markPage(version *page) {
+	if w.MarkPages && version != nil {
+		w.engine.Mark(history.Mark{Event: version.seen, Ignorable: true})
+	}
+}
+
+// notePage counts a page, and returns its version if that has been searched already.
+func (w *Watcher) notePage(name string, hash uint64, bodyMissing bool) *page {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if bodyMissing {
 		w.summary.TooLarge++
-		return false
+		return nil
 	}
 	w.summary.Read++
-	latest := w.pages[name]
-	return latest == nil || latest.hash != hash
+	if latest := w.pages[name]; latest != nil && latest.hash == hash {
+		return latest
+	}
+	return nil
 }
 
 // mayFetch reports whether a page's asset may be fetched from an origin, and

@@ -17,20 +17,18 @@ import (
 	"github.com/loadcheck/loadcheck/validate/history"
 )
 
-const (
-	// All shards together poll once in each period, at a random time within it. A
-	// fixed interval would fall in step with the load, and a round-robin balancer
-	// would then send every poll to the same replica.
-	period = 50 * time.Millisecond
-	// When this many polls are being held, the oldest is given up for the next.
-	maxInFlight = 100
-)
+// When this many polls are being held, the oldest is given up for the next.
+const maxInFlight = 100
 
 // Poller polls for one shard.
 type Poller struct {
 	Shard   history.Shard
 	Request source.Request
 	Users   *users.Pool // nil if the polls are no user's
+	// All shards together poll once in each Period, at a random time within it. A
+	// fixed interval would fall in step with the load, and a round-robin balancer
+	// would then send every poll to the same replica.
+	Period time.Duration
 
 	// A user's cookies could pin the polls to one replica, so they are sent only
 	// after a poll without them has been rejected.
@@ -45,11 +43,11 @@ func (p *Poller) Run(ctx context.Context, engine source.Engine) {
 	var polls sync.WaitGroup
 	defer polls.Wait()
 	for nth := int64(p.Shard.Index); ; nth += int64(max(p.Shard.Count, 1)) {
-		due := time.Duration(nth)*period + rand.N(period).Truncate(time.Microsecond)
+		due := time.Duration(nth)*p.Period + rand.N(p.Period).Truncate(time.Microsecond)
 		if !engine.SleepUntil(ctx, due) {
 			return
 		}
-		if engine.Now()-due > 2*period {
+		if engine.Now()-due > 2*p.Period {
 			continue // a burst of late polls would count one moment many times
 		}
 		request := p.build(nth)

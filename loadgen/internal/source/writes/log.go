@@ -5,7 +5,6 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
-	"iter"
 	"os"
 	"sync"
 	"time"
@@ -26,50 +25,71 @@ type write struct {
 	madeUp bool // it was never written, so no read-back should find it
 }
 
-// writeLog lists the writes in a temporary file, so that memory does not grow with
-// their number.
+// writeLog lists the writes in temporary files, so that memory does not grow with their number. It has several files
+// only once some writes have been forgotten. It is safe for concurrent use.
 type writeLog struct {
-	file   *os.File
-	linked bool // the file still has a name
-
-	mu      sync.Mutex
-	buffer  *bufio.Writer
-	encoder *gob.Encoder
-	count   int64
+	mu       sync.Mutex
+	files    []*logFile // the last takes the new writes
+	firstSeq int64      // earlier writes are forgotten
 }
 
 func newWriteLog() (*writeLog, error) {
-	file, err := os.CreateTemp("", "loadcheck-writes-")
+	file, err := newLogFile()
 	if err != nil {
 		return nil, err
 	}
-	l := &writeLog{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}
-	// Where an open file can lose its name, even kill -9 leaves nothing behind.
-	l.linked = os.Remove(file.Name()) != nil
-	l.encoder = gob.NewEncoder(l.buffer)
-	return l, nil
+	return &writeLog{files: []*logFile{file}}, nil
 }
 
-// add is safe for concurrent use.
 func (l *writeLog) add(w *write) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.count++
-	return l.encoder.Encode(w)
+	f := l.files[len(l.files)-1]
+	if f.count++; f.count == 1 {
+		f.firstSeq = w.Seq
+	}
+	f.lastSeq = max(f.lastSeq, w.Seq)
+	return f.encoder.Encode(w)
+}
+
+// forget drops the files that hold only writes from before a Seq, and begins a new file if the last holds any.
+func (l *writeLog) forget(before int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.firstSeq = before
+	if last := l.files[len(l.files)-1]; last.count > 0 && last.firstSeq < before {
+		if next, err := newLogFile(); err == nil { // or else the last goes on
+			l.files = append(l.files, next)
+		}
+	}
+	for len(l.files) > 1 && l.files[0].lastSeq < before {
+		l.files[0].close()
+		l.files = l.files[1:]
+	}
+}
+
+// count includes the forgotten writes that are still listed.
+func (l *writeLog) count() (n int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, f := range l.files {
+		n += f.count
+	}
+	return n
 }
 
 // all yields the writes in the order that they were added, and ends after an
 // error. None may be added afterwards.
-func (l *writeLog) all() iter.Seq2[*write, error] {
-	return func(yield func(*write, error) bool) {
-		flushErr := l.buffer.Flush()
-		_, seekErr := l.file.Seek(0, io.SeekStart)
+func (l *writeLog) all(yield func(*write, error) bool) {
+	for _, f := range l.files {
+		flushErr := f.buffer.Flush()
+		_, seekErr := f.file.Seek(0, io.SeekStart)
 		if err := errors.Join(flushErr, seekErr); err != nil {
 			yield(nil, err)
 			return
 		}
-		decoder := gob.NewDecoder(l.file)
-		for range l.count {
+		decoder := gob.NewDecoder(f.file)
+		for range f.count {
 			w := new(write)
 			err := decoder.Decode(w)
 			if !yield(w, err) || err != nil {
@@ -80,8 +100,36 @@ func (l *writeLog) all() iter.Seq2[*write, error] {
 }
 
 func (l *writeLog) close() {
-	l.file.Close()
-	if l.linked {
-		os.Remove(l.file.Name())
+	for _, f := range l.files {
+		f.close()
+	}
+}
+
+// logFile is one file of a writeLog.
+type logFile struct {
+	file   *os.File
+	linked bool // the file still has a name
+
+	buffer                   *bufio.Writer
+	encoder                  *gob.Encoder
+	count, firstSeq, lastSeq int64
+}
+
+func newLogFile() (*logFile, error) {
+	file, err := os.CreateTemp("", "loadcheck-writes-")
+	if err != nil {
+		return nil, err
+	}
+	f := &logFile{file: file, buffer: bufio.NewWriterSize(file, 64<<10)}
+	// Where an open file can lose its name, even kill -9 leaves nothing behind.
+	f.linked = os.Remove(file.Name()) != nil
+	f.encoder = gob.NewEncoder(f.buffer)
+	return f, nil
+}
+
+func (f *logFile) close() {
+	f.file.Close()
+	if f.linked {
+		os.Remove(f.file.Name())
 	}
 }

@@ -116,7 +116,10 @@ func (r *Reader) Start(ctx context.Context, engine source.Engine) (err error) {
 	return nil
 }
 
-// Close removes the temporary file.
+// Forget leaves the writes from before a horizon unread.
+func (r *Reader) Forget(horizon history.Horizon) { r.writeLog.forget(horizon.Seq) }
+
+// Close removes the temporary files.
 func (r *Reader) Close() {
 	if r.writeLog != nil {
 		r.writeLog.close()
@@ -149,7 +152,7 @@ func (r *Reader) ReadBack(ctx context.Context) {
 	controls.Wait()
 	var reads errgroup.Group
 	reads.SetLimit(r.parallel)
-	for w, err := range r.writeLog.all() {
+	for w, err := range r.writeLog.all {
 		if err != nil {
 			r.engine.Fail(writeLogError(err))
 			break
@@ -158,7 +161,8 @@ func (r *Reader) ReadBack(ctx context.Context) {
 		if ctx.Err() != nil {
 			break
 		}
-		if c.ctx.Err() != nil || !source.Sleep(c.ctx, w.Ended+c.Within-r.engine.Now()) {
+		isForgotten := w.Seq < r.writeLog.firstSeq
+		if isForgotten || c.ctx.Err() != nil || !source.Sleep(c.ctx, w.Ended+c.Within-r.engine.Now()) {
 			r.done.Add(1)
 			continue
 		}
@@ -231,7 +235,7 @@ func (r *Reader) reportProgress() {
 
 		event.Class = c.Name
 		event.Done = r.done.Load()
-		event.Total = r.writeLog.count
+		event.Total = r.writeLog.count()
 		r.engine.Mark(history.Mark{Event: &event})
 	}
 }

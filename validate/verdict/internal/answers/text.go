@@ -56,7 +56,7 @@ func (c *checker) failure(proved []change) *result.Finding {
 }
 
 func (c *checker) suspicion(found change) *result.Finding {
-	remedy := "Raise --rps, or give a later --deploy-at."
+	remedy := "Raise --rps, or give " + c.LaterDeploy() + "."
 	if !c.HasDeploy() {
 		remedy = "Raise --rps or --dur."
 	}

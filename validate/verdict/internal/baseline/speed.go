@@ -189,7 +189,7 @@ func (c *speedChecker) Judge(s *result.Summary, j *check.Judgement) {
 
 func (s *sides) longerBaseline() string {
 	if s.HasDeploy() {
-		return "a later --deploy-at"
+		return s.LaterDeploy()
 	}
 	return "a longer --dur"
 }

@@ -1,5 +1,3 @@
-// Package deploy judges the deploy itself: its command, the versions, whether the service came to
-// rest, and whether the load reached it.
 package deploy
 
 import (
@@ -63,6 +61,10 @@ func (c *commandChecker) WaitsFor(end time.Duration) check.Wait {
 
 func (c *commandChecker) Judge(s *result.Summary, j *check.Judgement) {
 	if !c.HasDeploy() {
+		return
+	}
+	if c.Criteria.Awaited {
+		c.judgeAwaited(j)
 		return
 	}
 	command := check.Condition{Name: "deploy", Implied: true, Verdict: result.Inconclusive}

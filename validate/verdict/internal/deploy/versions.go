@@ -123,6 +123,9 @@ func (c *versionChecker) WaitsFor(end time.Duration) (w check.Wait) {
 func (c *versionChecker) Judge(s *result.Summary, j *check.Judgement) {
 	end := time.Duration(s.Duration)
 	c.addEvents(s, j)
+	if c.Criteria.Awaited && c.Deploy == nil {
+		return // no deploy came, so none failed to bring a version
+	}
 	checks := c.checks(end)
 	for _, v := range checks {
 		if c.EndedEarly() {

@@ -124,6 +124,10 @@ func (b *Builder) AddMark(m *history.Mark) {
 	case history.FailFast:
 		b.FailFast = true
 	}
+	if n, ok := m.Event.(*history.DeployNoticed); ok && b.Deploy == nil {
+		seen := result.Millis(max(m.At, time.Duration(n.Seen)))
+		b.Deploy = &result.Deploy{Start: result.Millis(m.At), End: &seen, Noticed: &result.Noticed{Sign: n.Sign}}
+	}
 	if answer, ok := m.Event.(*history.BaselineAnswer); ok {
 		b.failures.addLive(answer)
 	}

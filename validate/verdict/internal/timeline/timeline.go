@@ -59,6 +59,14 @@ func (t *Timeline) DeployEnded(at time.Duration) bool {
 // a live one.
 func (t *Timeline) HasBaseline() bool { return t.Criteria.JudgesDeploy() || t.Load.Against != "" }
 
+// LaterDeploy is the advice for a baseline that was too short, in a run that has a deploy.
+func (t *Timeline) LaterDeploy() string {
+	if t.Criteria.Awaited {
+		return "the load more time before the deploy"
+	}
+	return "a later --deploy-at"
+}
+
 // undatedBaseline is the most of a run that serves as its baseline if nothing dates the deploy.
 const undatedBaseline = 10 * time.Second
 

@@ -118,7 +118,7 @@ func (c *stallChecker) Judge(s *result.Summary, j *check.Judgement) {
 		if p := c.Baselines.Of(class); c.HasDeploy() && p.Before.Count() == 0 && p.Usual() > timeline.StallAtLeast {
 			what := human.Sprintf("whether %v always takes %v or was held: none ended before the deploy", class.Name,
 				p.Usual())
-			j.AddUnchecked("stalls_unchecked", what, "a later --deploy-at")
+			j.AddUnchecked("stalls_unchecked", what, c.LaterDeploy())
 		}
 		if slowdown != nil && slowdowns < check.MaxEventsPerKind {
 			slowdowns++
