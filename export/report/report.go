@@ -34,6 +34,8 @@ type Report struct {
 	Index    bool      // list the sections that have an Anchor
 	Sections []Section // the most important first
 	Footer   string
+	// Revision, if set, makes a page reload once its server has another.
+	Revision string
 
 	// A test report has a case for each gate, and says when the run took place.
 	Cases    []Case
@@ -95,6 +97,7 @@ type Cell struct {
 	Text string
 	Tone Tone
 	Link string      // the Anchor of a section that tells more
+	Href string      // or the path of a page that does, relative to this one
 	Zoom *chart.Span // where on the report's time charts it happened
 }
 

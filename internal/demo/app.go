@@ -22,7 +22,7 @@ const (
 type app struct {
 	cfg      Config
 	version  atomic.Pointer[string] // the route /deploy changes it
-	readyAt  time.Time
+	readyAt  atomic.Pointer[time.Time]
 	lameDuck atomic.Bool
 	inFlight inFlight
 	log      *requestLog
@@ -49,10 +49,10 @@ type reply struct {
 func newApp(cfg Config, fail func(error)) (*app, error) {
 	a := &app{
 		cfg:      cfg,
-		readyAt:  time.Now().Add(cfg.NotReady),
 		inFlight: inFlight{drained: make(chan struct{})},
 		log:      &requestLog{out: cfg.Log, fail: fail, instance: cfg.Instance},
 	}
+	a.readyAt.Store(new(time.Now().Add(cfg.NotReady)))
 	a.version.Store(&cfg.Version)
 	a.log.version = &a.version
 	var err error
@@ -122,7 +122,7 @@ func durationIn(r *http.Request, name string, usual time.Duration) (d time.Durat
 
 // admit counts a request as in flight, unless the backend is starting or stopping.
 func (a *app) admit(r *http.Request) (refusal reply, admitted bool) {
-	if time.Now().Before(a.readyAt) {
+	if time.Now().Before(*a.readyAt.Load()) {
 		return reply{status: http.StatusServiceUnavailable, message: "starting"}, false
 	}
 	failsHealth := r.URL.Path == "/health" && a.lameDuck.Load()

@@ -39,6 +39,8 @@ type Config struct {
 	Abort <-chan struct{}
 
 	Log io.Writer // gets one Write per line; nil for no log
+
+	deploysItself bool
 }
 
 // DefaultConfig returns the settings of a well-behaved backend.
@@ -123,6 +125,9 @@ func Serve(ctx context.Context, ln net.Listener, cfg Config) error {
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	var workers sync.WaitGroup
+	if cfg.deploysItself {
+		workers.Go(func() { app.deployItself(alive) })
+	}
 	workers.Go(func() {
 		if err := server.Serve(ln); !errors.Is(err, http.ErrServerClosed) {
 			kill(err)
@@ -176,12 +181,20 @@ func drain(ctx context.Context, server *http.Server, app *app) {
 }
 
 // Demo starts the default backend in this process, on a free loopback port.
-func Demo() (url string, stop func(), err error) {
+func Demo() (url string, stop func(), err error) { return start(DefaultConfig()) }
+
+// SelfDeploying is like Demo, but the backend deploys itself now and then, and not always well.
+func SelfDeploying() (url string, stop func(), err error) {
+	cfg := DefaultConfig()
+	cfg.deploysItself = true
+	return start(cfg)
+}
+
+func start(cfg Config) (url string, stop func(), err error) {
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", nil, fmt.Errorf("starting the demo backend: %w", err)
 	}
-	cfg := DefaultConfig()
 	cfg.OnTerm = Die
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})

@@ -23,10 +23,11 @@ type Process struct {
 }
 
 // Start runs a command line in dir. Its standard output and error both go to output. A command of several
-// lines stops at the first that fails. End with EndGroup or Release.
-func Start(line, dir string, output *os.File) (*Process, error) {
+// lines stops at the first that fails. Each NAME=VALUE of env is added to its environment. End with EndGroup or Release.
+func Start(line, dir string, output *os.File, env ...string) (*Process, error) {
 	cmd := command(line, strings.Contains(strings.TrimSpace(line), "\n"))
 	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), env...)
 	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -102,6 +102,13 @@ func Serve(addr string) (*Server, error) {
 	return s, nil
 }
 
+// NewSink returns a Sink that keeps the same metrics in a registry, for a caller that serves it.
+func NewSink(registry prometheus.Registerer) history.Sink {
+	s := &Server{}
+	s.register(promauto.With(registry))
+	return s
+}
+
 func counter(with promauto.Factory, name, help string, labels ...string) *prometheus.CounterVec {
 	return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/export/report"
@@ -33,6 +34,9 @@ var scriptNames = []string{
 	"third_party/chartjs-plugin-zoom/chartjs-plugin-zoom.min.js",
 	"scripts/format.js", "scripts/lanes.js", "scripts/charts.js", "scripts/explore.js", "scripts/main.js",
 }
+
+// RevisionHeader is where the server of a page says what its Revision is now.
+const RevisionHeader = "Loadcheck-Revision"
 
 // view is what page.html is given.
 type view struct {
@@ -57,7 +61,11 @@ func Write(w io.Writer, r *report.Report) error {
 	}
 	v := view{Report: r.At(report.Page), Style: template.CSS(style)}
 	var hashes []string
-	for _, name := range scriptNames {
+	names, connect := scriptNames, ""
+	if r.Revision != "" {
+		names, connect = append(slices.Clip(names), "scripts/live.js"), "connect-src 'self'; "
+	}
+	for _, name := range names {
 		script, err := scripts.ReadFile(name)
 		if err != nil {
 			return err
@@ -65,7 +73,7 @@ func Write(w io.Writer, r *report.Report) error {
 		v.Scripts = append(v.Scripts, template.JS(script))
 		hashes = append(hashes, hash(string(script)))
 	}
-	v.Policy = "default-src 'none'; base-uri 'none'; form-action 'none'; " +
+	v.Policy = "default-src 'none'; base-uri 'none'; form-action 'none'; " + connect +
 		"style-src " + hash(style) + "; script-src " + strings.Join(hashes, " ")
 	out := bufio.NewWriter(w)
 	if err := t.Execute(out, v); err != nil {

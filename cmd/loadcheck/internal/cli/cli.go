@@ -44,6 +44,7 @@ type command struct {
 	run func(context.Context, invocation) (code int, err error)
 
 	commonFlags   []commonFlag // if set, --help shows only these
+	ownOptions    option.Table // likewise, for a command that also has all of a run's
 	runFlagAdvice string       // what to tell a user who gives this command a flag of a run
 
 	given []givenFlag
@@ -61,6 +62,7 @@ type invocation struct {
 // subcommands lists the commands that have names. The root command is the run itself.
 func subcommands() []*command {
 	return []*command{
+		newWatch(),
 		newReport(),
 		newCompare(),
 		newServe(),

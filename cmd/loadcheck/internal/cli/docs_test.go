@@ -81,10 +81,10 @@ func TestUsagePageListsEveryMetric(t *testing.T) {
 func TestEveryCommandsFlagsAreOnItsPage(t *testing.T) {
 	pages := map[string]string{
 		"report": "usage.md", "compare": "compare.md", "serve": "lab.md", "lab": "lab.md", "job": "sharding.md",
-		"import": "import.md", "completion": "install.md",
+		"import": "import.md", "watch": "watch.md", "completion": "install.md",
 	}
 	for _, c := range subcommands() {
-		for _, name := range c.options.Names() {
+		for _, name := range c.shownOptions().Names() {
 			if !regexp.MustCompile("--" + name + `[^\w-]`).MatchString(readDoc(t, pages[c.Name()])) {
 				t.Errorf("docs/%s does not mention %s --%s", pages[c.Name()], c.Name(), name)
 			}

@@ -23,10 +23,17 @@ func (c *command) help() string {
 			about, c.Use, c.Example, c.commonFlagList(), commandList(), runHelpEnd)
 	}
 	text := fmt.Sprintf("%s\n\nUsage: loadcheck %s\n\n%s\n", about, c.Use, c.Example)
-	for _, group := range c.options {
+	for _, group := range c.shownOptions() {
 		text += "\n" + c.groupHelp(group)
 	}
 	return text
+}
+
+func (c *command) shownOptions() option.Table {
+	if c.ownOptions != nil {
+		return c.ownOptions
+	}
+	return c.options
 }
 
 const runHelpEnd = `Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
