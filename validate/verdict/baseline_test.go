@@ -151,7 +151,7 @@ func TestSpeedIsJudgedAgainstTheBaseline(t *testing.T) {
 		{"allowed", after(taking(90 * ms)), []string{"slowdown<4x"}, result.Pass, "slightly_slower"},
 		{"under a latency gate", after(taking(90 * ms)), []string{"p99<1s"}, result.Pass, "slightly_slower"},
 		{"beside another class's", after(taking(90 * ms)), []string{"slow.p99<1s"}, result.Fail, "slowdown"},
-		{"by under 20 ms", after(taking(15*ms)).Change(0, 61*sec, taking(ms)), nil, result.Pass, ""},
+		{"by under 20 ms", after(taking(15*ms)).Change(0, 61*sec, taking(ms)), nil, result.Pass, "slightly_slower"},
 		{"a long warm-up", deployed().Change(61*sec, 90*sec, taking(150*ms)), nil, result.Pass, ""},
 		{"one that is not over", after(fading), nil, result.Inconclusive, "still_warming_up"},
 		{"a stall at the end", historytest.Steady(50, 12*sec).Deploy(10*sec, 10010*ms, 0).
@@ -168,6 +168,14 @@ func TestSpeedIsJudgedAgainstTheBaseline(t *testing.T) {
 	if got := fmt.Sprint(*sides.Before.Latency.P50, *sides.After.Latency.P50); len(s.Regressions) != 1 ||
 		s.Regressions[0] != want || got != "30 ms 90 ms" {
 		t.Errorf("%+v, %s", s.Regressions, got)
+	}
+}
+
+func TestAFewMillisecondsAreNoWarning(t *testing.T) {
+	t.Parallel()
+	s := judged(t, deployed().Change(0, 61*sec, taking(ms)).Change(61*sec, 100*sec, taking(6*ms)))
+	if f := s.Find("slightly_slower"); f != nil {
+		t.Errorf("%+v", f)
 	}
 }
 

@@ -55,6 +55,22 @@ func (c comparison) at(quantile, alpha float64, before, after *sample.Sample) sl
 	return s
 }
 
+// belowLeast returns a warning if the median is certainly slower by the limit, but by too little time to count.
+func (c comparison) belowLeast(limit float64) *result.Finding {
+	const leastShown = leastSlowdown / 2 // a busy machine alone adds less than this
+	before, after := c.before.sample(), c.after.sample()
+	s := slowdown{class: c.class, quantile: 0.5, before: before.Latency.Quantile(0.5), after: after.Latency.Quantile(0.5)}
+	if added := s.after - s.before; added < leastShown || added >= leastSlowdown {
+		return nil
+	}
+	d := sample.Quantiles([]*sample.Sample{before}, []*sample.Sample{after}, s.quantile, sureAlpha)
+	if 1+d.Low/d.Old < limit {
+		return nil
+	}
+	return check.Findingf("slightly_slower", "%v; under %v more is no slowdown, so gate on p50 if it matters",
+		s, leastSlowdown)
+}
+
 // worst returns the greatest slowdown that lasts. Of those that are about as great, it takes the lowest quantile.
 func (c comparison) worst(alpha float64) slowdown {
 	const clearlyGreater = 1.25

@@ -180,6 +180,10 @@ func (c *speedChecker) Judge(s *result.Summary, j *check.Judgement) {
 			if limit := c.limit(class); found.factor < limit || limit == 0 {
 				j.AddWarning(check.Findingf("slightly_slower", "%v", found))
 			}
+		} else if limit := c.limit(class); limit > 0 {
+			if warning := c.compare(class, c.end).belowLeast(limit); warning != nil {
+				j.AddWarning(warning)
+			}
 		}
 	}
 	if firstWhy != nil {

@@ -139,7 +139,8 @@ func (c *coverageChecker) judgeChange(s *result.Summary, j *check.Judgement) {
 		c.Criteria.Awaited && c.Deploy == nil {
 		return
 	}
-	changed := len(s.Versions) > 1 || len(s.Restarts) > 0
+	changed := len(s.Versions) > 1 || len(s.Restarts) > 0 ||
+		slices.ContainsFunc(s.Regressions, func(r result.Regression) bool { return r.Kind == result.RegressedShape })
 	flag := "--expect-change with --version-url or --version-regex"
 	if len(s.Versions) > 0 {
 		flag = "--expect-version or --expect-change"
