@@ -51,8 +51,8 @@ type Incident struct {
 
 // Status is how a watched service is now.
 type Status struct {
-	Target  string // the first URL
-	Version string // that answered last
+	Target   string   // the first URL
+	Versions []string // that are answering
 	// Trouble is nil if there is none. OfDeploy says that a deploy accounts for it.
 	Trouble  *Incident
 	OfDeploy bool
@@ -157,7 +157,7 @@ func incidentOf(v *vigil, t *notice.Trouble) *Incident {
 func (w *watcher) looked(v *vigil, _ time.Duration) (stop bool) {
 	trouble, isIncident := w.detector.Trouble()
 	w.status = Status{
-		Target: w.status.Target, Version: w.detector.Version(), Blind: w.detector.IsBlind(),
+		Target: w.status.Target, Versions: w.detector.Versions(), Blind: w.detector.IsBlind(),
 		Answers: w.detector.HasAnswered(), Failing: w.detector.IsFailing(),
 		Trouble: incidentOf(v, trouble), OfDeploy: !isIncident,
 	}

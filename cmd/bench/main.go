@@ -56,6 +56,7 @@ var sections = []section{
 	{"grpc", (*bench).grpc},
 	{"memory", (*bench).memory},
 	{"report", (*bench).report},
+	{"watch", (*bench).watch},
 	{"contention", (*bench).contention},
 	{"against", (*bench).compareBuilds},
 }

@@ -19,7 +19,7 @@ const (
 	longestLead = 10 * time.Minute
 	// What shows within firstLook of a start was there before it.
 	firstLook = time.Second
-	// A deploy is dated at least this long before its sign, since other requests may have met it first.
+	// A deploy is dated at least this long before its sign, if other requests may have met it first.
 	margin         = time.Second
 	maxPopulations = 64
 )
@@ -346,8 +346,12 @@ func (d *Detector) versions() *population {
 // begin dates a deploy: before its sign, before any request that it may be holding, and before the trouble that led to it.
 func (d *Detector) begin(found *sign, trouble *Trouble) *Deploy {
 	seen := max(0, found.at-d.elapsed)
-	deploy := &Deploy{Began: seen - min(max(margin, found.at-found.follows), d.quiet, (seen-d.calmSince)/4)}
-	if deploy.Began = min(deploy.Began, seen); d.order.isWaiting() {
+	before := found.at - found.follows
+	if len(d.sources) > 1 || found.Trait != history.TraitVersion || d.onlyStreams() {
+		before = max(before, margin)
+	}
+	deploy := &Deploy{Began: seen - max(0, min(before, d.quiet, (seen-d.calmSince)/4))}
+	if d.order.isWaiting() {
 		deploy.Began = min(deploy.Began, d.known())
 	}
 	if d.mayLead(trouble) {
@@ -415,12 +419,17 @@ func (d *Detector) hasArrivalSince(clock time.Duration) bool {
 	return false
 }
 
-// Version returns the version that answered last, if any has.
-func (d *Detector) Version() string {
+// Versions returns those that are answering, in order of their names.
+func (d *Detector) Versions() (names []string) {
 	if p := d.versions(); p != nil {
-		return p.latest.name
+		for name, v := range p.values {
+			if !p.isGone(v, d.elapsed+d.now, d.quiet) {
+				names = append(names, name)
+			}
+		}
 	}
-	return ""
+	slices.Sort(names)
+	return names
 }
 
 // Trouble returns the grave trouble that has not ended, or nil, and whether no deploy accounts for it.

@@ -128,15 +128,16 @@ func (j *Journal) Status(now loadcheck.Status) {
 	defer j.mu.Unlock()
 	was := j.status
 	j.status = now
-	switch {
-	case now.Blind && !was.Blind:
+	if now.Blind && !was.Blind {
 		j.say(j.config.Progress, "warning: %v", loadcheck.BlindAdvice)
+	}
+	switch {
 	case now.Paused != was.Paused && now.Paused != "":
 		j.say(j.config.Progress, "the load is paused: %v", now.Paused)
 	case now.Trouble != nil && was.Trouble == nil:
 		j.progress("trouble: %v", now.Trouble.What)
-	case now.Version != "" && was.Version == "":
-		j.progress("%v is answering", now.Version)
+	case now.Answers && !was.Answers:
+		j.progress("%v", answering(now))
 	case now.Paused != was.Paused:
 		j.progress("the load goes on")
 	}

@@ -65,14 +65,21 @@ func (v view) report() *report.Report {
 	if len(judged) > 0 {
 		p.Reasons = []string{human.Sprintf("The last verdict, on %v, was %v.", judged[0].change(), judged[0].Verdict)}
 	}
-	p.Tiles = trendTiles(judged)
+	const screenful = 20
+	p.Tiles, p.Index = trendTiles(judged), len(v.deploys) > screenful
 	p.Add(
-		report.Section{Title: "Deploys", Note: "The newest first. Times are in UTC.", Blocks: []report.Block{v.deployTable()}},
 		report.Section{
-			Title: "Incidents", Note: "Trouble with no sign of a deploy. No deploy is blamed for it, or judged against it.",
+			Title: "Deploys", Anchor: "deploys", Note: "The newest first. Times are in UTC.",
+			Blocks: []report.Block{v.deployTable()},
+		},
+		report.Section{
+			Title: "Incidents", Anchor: "incidents",
+			Note:   "Trouble with no sign of a deploy. No deploy is blamed for it, or judged against it.",
 			Blocks: []report.Block{v.incidentTable()},
 		},
-		report.Section{Title: "Over time", Note: "The newest first.", Blocks: []report.Block{trendCharts(judged)}},
+		report.Section{
+			Title: "Over time", Anchor: "trends", Note: "The newest first.", Blocks: []report.Block{trendCharts(judged)},
+		},
 	)
 	return p
 }
@@ -100,8 +107,15 @@ func (v view) state() (report.Cell, string) {
 	case !v.Answers:
 		return report.Cell{Text: "STARTING", Tone: report.Quiet}, "The service has not answered yet"
 	default:
-		return report.Cell{Text: "STEADY", Tone: report.Good}, cmp.Or(v.Version, "The service") + " is answering as usual"
+		return report.Cell{Text: "STEADY", Tone: report.Good}, answering(v.Status)
 	}
+}
+
+func answering(s loadcheck.Status) string {
+	if len(s.Versions) > 1 {
+		return human.Abridge(s.Versions, 3) + " are answering"
+	}
+	return cmp.Or(human.List(s.Versions), "the service") + " is answering"
 }
 
 func (v view) deployTable() report.Block {
