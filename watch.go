@@ -53,6 +53,8 @@ type Incident struct {
 type Status struct {
 	Target   string   // the first URL
 	Versions []string // that are answering
+	// Deploying is the To of the deploy in hand, which may show only after its first sign.
+	Deploying string
 	// Trouble is nil if there is none. OfDeploy says that a deploy accounts for it.
 	Trouble  *Incident
 	OfDeploy bool
@@ -123,7 +125,7 @@ func (w *watcher) rest(r *round, err error) time.Duration {
 	case r.lapse != "":
 		w.status.Paused, wait = r.lapse, wakeUpTime
 	case err != nil:
-		w.status.Paused = err.Error()
+		w.status.Paused = cmp.Or(w.status.Paused, err.Error())
 	default:
 		return 0
 	}
@@ -160,6 +162,9 @@ func (w *watcher) looked(v *vigil, _ time.Duration) (stop bool) {
 		Target: w.status.Target, Versions: w.detector.Versions(), Blind: w.detector.IsBlind(),
 		Answers: w.detector.HasAnswered(), Failing: w.detector.IsFailing(),
 		Trouble: incidentOf(v, trouble), OfDeploy: !isIncident,
+	}
+	if v.deploy != nil {
+		w.status.Deploying = v.deploy.To
 	}
 	w.journal.Status(w.status)
 	return false
@@ -208,8 +213,8 @@ func (h *hearing) Mark(mark history.Mark) error { return h.note(h.analysis.Mark(
 // End implements history.Sink. A run that was not saved whole cannot pass, just as it would not if it were read again.
 func (h *hearing) End(end history.End) error {
 	if _ = h.note(h.analysis.End(end)); h.err != nil {
-		unsaved := history.Mark{At: end.At, Kind: history.Incomplete, Text: "the run could not be saved: " + h.err.Error()}
-		_ = h.analysis.analyzer.Mark(unsaved)
+		why := "the run could not be saved: " + h.err.Error()
+		_ = h.analysis.analyzer.Mark(history.Mark{At: end.At, Kind: history.Incomplete, Text: why})
 	}
 	summary, err := h.analysis.conclude(h.err)
 	h.journal.Judged(h.rollout(), summary, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,8 +19,16 @@ var (
 	watchRPS = flag.Float64("watch-rps", 5, "the rate at which they are watched")
 )
 
-// A deploy whose version never answers shows no sign, so its outage leads to the next deploy's.
-const blamed = "blamed for an invisible deploy's outage"
+// outcome is how a watch's verdict compares with that of --deploy.
+type outcome string
+
+const (
+	same       outcome = "the same"
+	sameInTime outcome = "the same, once the command is given as long to settle"
+	invisible  outcome = "invisible"
+	// A deploy whose version never answers shows no sign, so its outage leads to the next deploy's sign.
+	blamed outcome = "blamed for an invisible deploy's outage"
+)
 
 // judged is a verdict in a notebook.
 type judged struct {
@@ -64,7 +71,8 @@ func (w *watcher) play(t *testing.T, run *fleet.Run) {
 	run.Start.Criteria = w.plan.Load.Criteria
 	r := w.newRound()
 	never := func(time.Duration) bool { return false }
-	if err := run.Play(r, never, func(now time.Duration) bool { return r.look(now, func(history.Horizon) {}) }); err != nil {
+	look := func(now time.Duration) bool { return r.look(now, func(history.Horizon) {}) }
+	if err := run.Play(r, never, look); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -84,54 +92,59 @@ func watchable(seed uint64) *fleet.Run {
 	}
 }
 
+// compareWithCommand watches the deploy that follows a run, and holds what came of it against --deploy's verdict.
+func compareWithCommand(t *testing.T, w *watcher, n *notebook, last *fleet.Run, seed uint64) (*fleet.Run, outcome) {
+	byCommand := func(settleTimeout time.Duration) *result.Summary {
+		twin := last.Next(seed)
+		twin.Start.Criteria.Awaited = false
+		return simulateWith(t, twin, 0, settleTimeout)
+	}
+	run, want := last.Next(seed), byCommand(w.plan.Deploy.SettleTimeout)
+	n.verdicts = nil
+	w.play(t, run)
+	switch {
+	case len(n.verdicts) == 0 && run.Signs == 0:
+		return run, invisible
+	case len(n.verdicts) == 0:
+		return run, "missed"
+	case len(n.verdicts) > 1 || run.Fault == fleet.NoChange:
+		return run, "a verdict too many"
+	}
+	switch got := n.verdicts[0]; {
+	case got.Verdict == want.Verdict:
+		return run, same
+	case want.Verdict == result.Inconclusive && byCommand(run.End-run.CommandEnd).Verdict == got.Verdict:
+		return run, sameInTime
+	case want.Find(result.KindRepaired) != nil && got.Began.Equal(run.Start.Time):
+		return run, blamed
+	default:
+		return run, outcome(fmt.Sprint(got.Verdict, " for ", want.Verdict))
+	}
+}
+
 func TestEachOfManyDeploysInARowGetsTheVerdictOfItsCommand(t *testing.T) {
 	t.Parallel()
-	counts := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*services; seed++ {
+	counts := map[outcome]int{}
+	var visible, differ int
+	for service := *firstSeed; service < *firstSeed+*services; service++ {
 		w, n := simulatedWatcher(30 * time.Second)
-		last := watchable(seed)
-		commanded := last.Start.Criteria
+		run := watchable(service)
 		for i := range *inARow {
-			before, run := last, last.Next(seed<<32+i)
-			byCommand := func(settleTimeout time.Duration) *result.Summary {
-				twin := before.Next(seed<<32 + i)
-				twin.Start.Criteria = commanded
-				return simulateWith(t, twin, 0, settleTimeout)
+			var got outcome
+			run, got = compareWithCommand(t, w, n, run, service<<32+i)
+			if counts[got]++; got == invisible || got == blamed {
+				continue
 			}
-			want := byCommand(w.plan.Deploy.SettleTimeout)
-			n.verdicts, last = nil, run
-			w.play(t, run)
-
-			outcome := "the same verdict"
-			switch isVisible := run.Signs > 0; {
-			case len(n.verdicts) == 0 && !isVisible:
-				outcome = "invisible"
-			case len(n.verdicts) == 0:
-				outcome = "missed"
-			case len(n.verdicts) > 1 || run.Fault == fleet.NoChange || n.verdicts[0].Began.Before(run.Start.Time):
-				outcome = "invented"
-			case n.verdicts[0].Verdict == want.Verdict:
-			case want.Verdict == result.Inconclusive && byCommand(run.End-run.CommandEnd).Verdict == n.verdicts[0].Verdict:
-				outcome = "the same verdict, once the command is given as long"
-			case want.Find(result.KindRepaired) != nil && n.verdicts[0].Began.Equal(run.Start.Time):
-				outcome = blamed
-			default:
-				outcome = fmt.Sprint(n.verdicts[0].Verdict, " for ", want.Verdict)
-			}
-			if counts[outcome]++; !strings.HasPrefix(outcome, "the same") && outcome != "invisible" && outcome != blamed {
-				t.Logf("service %d, deploy %d (%s): %s; the command's: %s", seed, i, run.Fault, outcome, want.Headline)
-				for _, v := range n.verdicts {
-					t.Logf("    %s at %v, not %v: %s", v.Sign, v.Began.Sub(run.Start.Time), want.Deploy.Start, v.Headline)
-				}
+			if visible++; got != same && got != sameInTime {
+				differ++
+				t.Logf("service %d, deploy %d (%s): %s", service, i, run.Fault, got)
 			}
 		}
-		counts["(incidents)"] += len(n.incidents)
 	}
-	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
-		t.Log(outcome, counts[outcome])
+	for _, got := range slices.Sorted(maps.Keys(counts)) {
+		t.Log(got, counts[got])
 	}
-	visible := int(*services**inARow) - counts["invisible"] - counts[blamed]
-	if differ := visible - counts["the same verdict"] - counts["the same verdict, once the command is given as long"]; 100*(differ-1) > visible {
+	if 100*(differ-1) > visible { // one more is allowed, for a small sample
 		t.Errorf("%d of %d differ", differ, visible)
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 const (
@@ -150,8 +149,10 @@ func TestWhatAWatchMakesOfAService(t *testing.T) {
 		verdicts  []string
 	}{
 		"nothing happens": {[]stretch{{0, v1}}, 0, nil},
-		"two deploys":     {[]stretch{{0, v1}, {minute, v2}, {9 * minute, v3}}, 0, []string{"v1>v2 pass", "v2>v3 pass"}},
-		"a gap":           {[]stretch{{0, v1}, {minute, down}, {63 * second, v2}}, 0, []string{"v1>v2 fail"}},
+		"two deploys": {
+			[]stretch{{0, v1}, {minute, v2}, {9 * minute, v3}}, 0, []string{"v1>v2 pass", "v2>v3 pass"},
+		},
+		"a gap": {[]stretch{{0, v1}, {minute, down}, {63 * second, v2}}, 0, []string{"v1>v2 fail"}},
 		"a gap longer than the baseline": {
 			[]stretch{{0, v1}, {minute, down}, {6 * minute, v2}}, 0, []string{"v1>v2 fail"},
 		},
@@ -173,6 +174,15 @@ func TestWhatAWatchMakesOfAService(t *testing.T) {
 		},
 		"a deploy ends a long incident": {
 			[]stretch{{0, v1}, {minute, down}, {15 * minute, v2}}, 1, []string{"v1>v2 pass"},
+		},
+		"a deploy fixes the old version's errors": {
+			[]stretch{{0, v1}, {minute, answer{version: "v1", status: 500}}, {4 * minute, v2}}, 1, []string{"v1>v2 pass"},
+		},
+		"the old version drains badly": {
+			[]stretch{{0, v1}, {minute, answer{version: "v1", status: 503}}, {90 * second, v2}}, 0, []string{"v1>v2 fail"},
+		},
+		"a long boot behind timeouts": {
+			[]stretch{{0, v1}, {minute, answer{status: 504, held: 30 * second}}, {4 * minute, v2}}, 0, []string{"v1>v2 fail"},
 		},
 		"down from the start": {[]stretch{{0, down}, {minute, v1}, {2 * minute, v2}}, 1, []string{"v1>v2 pass"}},
 		"rolled back at once": {[]stretch{{0, v1}, {minute, v2}, {66 * second, v1}}, 0, []string{"v1>v2 fail"}},
@@ -254,6 +264,20 @@ func TestWhatIsUsualIsNeitherADeployNorAnIncident(t *testing.T) {
 	}
 }
 
+func TestAVersionThatIsReallyAClockFloodsNothing(t *testing.T) {
+	t.Parallel()
+	s := script(t, func(at time.Duration) answer { return answer{version: at.Truncate(second).String()} })
+	s.until(5 * minute)
+	assert.Check(t, len(s.verdicts) <= 7, len(s.verdicts))
+}
+
+func TestACrashLoopGetsOneVerdictAndItsFixAnother(t *testing.T) {
+	t.Parallel()
+	script(t, func(at time.Duration) answer {
+		return answer{instance: min(max(at, minute), 5*minute).Truncate(4 * second).String()}
+	}).until(10*minute).want(0, "> fail", "> pass")
+}
+
 func TestAServiceThatShowsNothingIsCalledBlind(t *testing.T) {
 	t.Parallel()
 	assert.Check(t, script(t, stretches(stretch{0, answer{}})).until(3*second).notebook.status.Blind)
@@ -305,8 +329,7 @@ func TestASavedDeployIsJudgedAlike(t *testing.T) {
 	assert.NilError(t, err)
 	assert.DeepEqual(t, again.Why, s.verdicts[0].Why)
 	assert.Equal(t, again.Counts, s.verdicts[0].Counts)
-	assert.Check(t, (again.Deploy.Start-result.Millis(3*minute)) < result.Millis(second), again.Deploy.Start)
-	assert.Check(t, again.Time(again.Deploy.Start).String() != "")
+	assert.Check(t, (time.Duration(again.Deploy.Start)-3*minute).Abs() < second, again.Deploy.Start)
 	assert.Check(t, s.verdicts[0].Began.Sub(epoch.Add(10*minute)).Abs() <= second, s.verdicts[0].Began)
 }
 

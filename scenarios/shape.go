@@ -53,7 +53,7 @@ func shapeLoad(plan *Plan, ramp time.Duration, options option.Table) error {
 		plan.Deploy.Timeout = 0
 	}
 	if len(cfg.Stages) > 0 && plan.AwaitsDeploy() {
-		return errors.New("a deploy may come at any time, so the load that waits for it must be steady: leave out --stages")
+		return errors.New("a deploy may come at any time, so the load must be steady: leave out --stages")
 	}
 	if len(cfg.Stages) > 0 {
 		return fitStages(cfg, options)

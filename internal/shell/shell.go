@@ -23,7 +23,8 @@ type Process struct {
 }
 
 // Start runs a command line in dir. Its standard output and error both go to output. A command of several
-// lines stops at the first that fails. Each NAME=VALUE of env is added to its environment. End with EndGroup or Release.
+// lines stops at the first that fails. Each NAME=VALUE of env is added to its environment.
+// End with EndGroup or Release.
 func Start(line, dir string, output *os.File, env ...string) (*Process, error) {
 	cmd := command(line, strings.Contains(strings.TrimSpace(line), "\n"))
 	cmd.Dir = dir

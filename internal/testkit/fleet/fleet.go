@@ -82,8 +82,10 @@ func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.Int
 
 // newFleet picks the fault itself, unless one is given.
 func newFleet(random *rand.Rand, fault Fault) *Fleet {
-	f := &Fleet{Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0, deployAt: DeployAt, random: random}
-	f.oldVersion, f.newVersion = oldVersion, NewVersion
+	f := &Fleet{
+		Fault: None, Pins: random.IntN(2) == 0, RoundRobin: random.IntN(2) == 0,
+		oldVersion: oldVersion, newVersion: NewVersion, deployAt: DeployAt, random: random,
+	}
 	f.Alone = f.RoundRobin && random.IntN(2) == 0
 	if fault == "" {
 		f.Fault = pickFault(random)
@@ -91,7 +93,8 @@ func newFleet(random *rand.Rand, fault Fault) *Fleet {
 	count := oneOf(random, 1, 2, 2, 3, 4, 6, 12, 32)
 	f.share(count)
 	for i := range count {
-		f.replicas = append(f.replicas, []*process{{id: fmt.Sprint(i), version: oldVersion, until: forever, killedAt: forever}})
+		first := &process{id: fmt.Sprint(i), version: oldVersion, until: forever, killedAt: forever}
+		f.replicas = append(f.replicas, []*process{first})
 	}
 	f.rollOut()
 	return f
@@ -101,7 +104,8 @@ func pickFault(random *rand.Rand) Fault {
 	if random.IntN(5) < 2 {
 		return None
 	}
-	return oneOf(random, ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop, BrokenClass, Dies)
+	return oneOf(random,
+		ShortStall, LongStall, Gap, ShortDrain, Leftover, NoChange, Rollback, CrashLoop, BrokenClass, Dies)
 }
 
 // rollOut plans the deploy.

@@ -19,11 +19,7 @@ func (r *Run) Next(seed uint64) *Run {
 		var left []*process
 		for _, p := range lives {
 			if p.until > r.End {
-				moved := *p
-				for _, at := range []*time.Duration{&moved.from, &moved.until, &moved.readyAt, &moved.heldUntil, &moved.killedAt} {
-					*at -= r.End
-				}
-				left = append(left, &moved)
+				left = append(left, p.since(r.End))
 			}
 		}
 		f.replicas = append(f.replicas, left)
@@ -41,4 +37,12 @@ func (r *Run) Next(seed uint64) *Run {
 		next.Service, f.Fault = &service, oneOf(random, None, None, None, None, Slower, BriefOutage, MoreErrors)
 	}
 	return next
+}
+
+// since returns a copy whose times count from origin.
+func (p process) since(origin time.Duration) *process {
+	for _, at := range []*time.Duration{&p.from, &p.until, &p.readyAt, &p.heldUntil, &p.killedAt} {
+		*at -= origin
+	}
+	return &p
 }

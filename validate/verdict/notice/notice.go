@@ -15,8 +15,10 @@ import (
 const (
 	// baseline is how much of the time before a deploy it is judged against.
 	baseline = 3 * time.Minute
-	// longestLead is how long trouble may last before a sign and still be the deploy's doing.
-	longestLead = 10 * time.Minute
+	// Trouble may last this long before a sign and still be the deploy's doing: while the application is absent, as it
+	// is when it boots, and while it answers for itself. After that, the deploy is more likely to be the fix.
+	absentLead  = 10 * time.Minute
+	presentLead = time.Minute
 	// What shows within firstLook of a start was there before it.
 	firstLook = time.Second
 	// A deploy is dated at least this long before its sign, if other requests may have met it first.
@@ -87,6 +89,8 @@ type sign struct {
 	trait
 	*value
 	replaces string // the version that its source last showed
+	// isHurried says that another had only just come, as when the value is really a timestamp.
+	isHurried bool
 }
 
 // Start implements history.Sink.
@@ -126,7 +130,8 @@ func (d *Detector) Records(records []history.Record) error {
 		if d.start.Load.VersionURL != "" {
 			version.Value = ""
 		}
-		d.see("class "+r.Class, r.Due, isPick, version, history.Sighting{Trait: history.TraitInstance, Value: r.Instance})
+		instance := history.Sighting{Trait: history.TraitInstance, Value: r.Instance}
+		d.see("class "+r.Class, r.Due, isPick, version, instance)
 	}
 	return nil
 }
@@ -139,7 +144,7 @@ func (d *Detector) Mark(m history.Mark) error {
 	if opened, ok := m.Event.(*history.StreamOpened); ok && d.onlyStreams() && d.start.Load.VersionURL == "" {
 		sightings = []history.Sighting{
 			{Trait: history.TraitVersion, Value: opened.Version, Sure: true},
-			{Trait: history.TraitInstance, Value: opened.Instance, Sure: true},
+			{Trait: history.TraitInstance, Value: opened.Instance, Sure: m.At >= firstLook},
 		}
 	}
 	if slices.ContainsFunc(sightings, func(s history.Sighting) bool { return s.Value != "" }) {
@@ -164,9 +169,10 @@ func (d *Detector) see(from string, at time.Duration, isPick bool, sightings ...
 		if d.populations[key] == nil {
 			d.populations[key] = &population{values: map[string]*value{}}
 		}
+		isHurried := at-d.populations[key].arrived < 2*firstLook
 		unknown := d.populations[key].add(s.Value, at, isPick, d.quiet)
 		if unknown != nil && s.Sure && at >= src.first+firstLook && d.sure == nil {
-			d.sure = &sign{key, unknown, src.version}
+			d.sure = &sign{key, unknown, src.version, isHurried}
 		}
 		if s.Trait == history.TraitVersion {
 			src.version = s.Value
@@ -233,7 +239,11 @@ func (d *Detector) isInherited(t *Trouble) bool {
 
 // mayLead reports whether a sign that came now would make the trouble the deploy's.
 func (d *Detector) mayLead(t *Trouble) bool {
-	return t != nil && !d.isInherited(t) && d.now-t.From <= longestLead
+	lead := presentLead
+	if d.trouble.absent > 0 || d.now-d.known() > d.quiet { // requests that hang have yet to say
+		lead = absentLead
+	}
+	return t != nil && !d.isInherited(t) && d.now-t.From <= lead
 }
 
 func (d *Detector) isIncident(t *Trouble) bool {
@@ -282,7 +292,8 @@ func (d *Detector) followAftermath(clock time.Duration) {
 	if d.restlessUntil == 0 {
 		return
 	}
-	isRolling := d.IsMixed(history.TraitVersion) || d.versions() == nil && d.IsMixed(history.TraitInstance) && d.IsChanging()
+	isRolling := d.IsMixed(history.TraitVersion) ||
+		d.versions() == nil && d.IsMixed(history.TraitInstance) && d.IsChanging()
 	if clock > d.restlessUntil || !isRolling && !d.IsChanging() {
 		d.restlessUntil = 0
 	}
@@ -322,7 +333,10 @@ func (d *Detector) followDeploy(found *sign) *sign {
 	hasVersion := d.deploy.To != d.deploy.From
 	if found != nil && found.Trait == history.TraitVersion && hasVersion &&
 		(found.replaces == d.deploy.To || found.replaces == d.deploy.From) {
-		return found
+		if !found.isHurried {
+			return found
+		}
+		d.deploy.To = found.name
 	}
 	if p := d.versions(); p != nil && !hasVersion && len(p.arrivals) > 0 {
 		d.deploy.To = p.arrivals[0].name
@@ -343,7 +357,7 @@ func (d *Detector) versions() *population {
 	return nil
 }
 
-// begin dates a deploy: before its sign, before any request that it may be holding, and before the trouble that led to it.
+// begin dates a deploy: before its sign, any request that it may be holding, and the trouble that led to it.
 func (d *Detector) begin(found *sign, trouble *Trouble) *Deploy {
 	seen := max(0, found.at-d.elapsed)
 	before := found.at - found.follows

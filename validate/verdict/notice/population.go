@@ -102,7 +102,8 @@ func (p *population) arrive(v *value, at time.Duration, absentFrom int64) {
 
 // isGone reports whether a value has been absent for far longer than it ever was.
 func (p *population) isGone(v *value, now, quiet time.Duration) bool {
-	return v.gone || now-v.last > quiet && p.picks-v.lastPick > max(timeline.GoneAnswers, timeline.GoneFactor*v.widestGap)
+	missed := p.picks - v.lastPick
+	return v.gone || now-v.last > quiet && missed > max(timeline.GoneAnswers, timeline.GoneFactor*v.widestGap)
 }
 
 // newcomer returns the first of the latest arrivals, if they are picked too often to have been there before. It

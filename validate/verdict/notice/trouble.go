@@ -2,6 +2,7 @@ package notice
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"time"
 
@@ -62,6 +63,8 @@ type troubleLog struct {
 	failing *Trouble // of requests
 	dropped int      // its failures that are no longer listed
 	harm    *Trouble // of anything else
+	// absent is how many more of the latest failures found the application absent than were its own answers.
+	absent int
 }
 
 func newTroubleLog(habits map[string]bool) *troubleLog {
@@ -91,7 +94,16 @@ func (l *troubleLog) addRecord(r *history.Record) {
 	if kind != "" && r.Due >= l.calmSince {
 		l.failures = append(l.failures, background.Failure{Position: r.Seq, Due: r.Due, Class: r.Class, Kind: kind})
 		l.isStale = true
+		if l.absent--; findsAppAbsent(r) {
+			l.absent += 2
+		}
 	}
+}
+
+// findsAppAbsent reports whether a request in trouble got no answer, or a proxy's.
+func findsAppAbsent(r *history.Record) bool {
+	isOfProxy := r.Status >= http.StatusBadGateway && r.Status <= http.StatusGatewayTimeout
+	return r.Outcome == history.Transport || isOfProxy && r.Version == "" && r.Instance == ""
 }
 
 // isHeld reports whether a request took far longer than its class does. Each request moves the median a step its way.
@@ -121,6 +133,9 @@ func (l *troubleLog) addMark(m *history.Mark) {
 func (l *troubleLog) current(known time.Duration) *Trouble {
 	if l.isStale || l.failing != nil && !l.failing.Grave {
 		l.sortOut(known)
+	}
+	if l.failing == nil {
+		l.absent = 0
 	}
 	return l.failing.join(l.harm)
 }

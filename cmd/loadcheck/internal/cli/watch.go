@@ -46,12 +46,12 @@ func newWatch() *command {
 	own := option.Table{{Title: "Watching", Options: []*option.Option{
 		option.New("dir", option.Path(&w.config.Dir), "keep each deploy's log, summary and report in `DIR`"),
 		option.New("keep", option.Count(&w.config.Keep), "keep only the newest `N` deploys"),
-		option.New("listen", option.Text(&w.listen),
-			"serve the page, /deploys, /gate, /metrics and /healthz at `[HOST:]PORT`; on loopback unless a host is given"),
+		option.New("listen", option.Text(&w.listen), "serve the page, /deploys, /gate, /metrics and /healthz "+
+			"at `[HOST:]PORT`; on loopback unless a host is given"),
 		option.New("on-verdict", option.Text(&w.config.OnVerdict), "run this shell `COMMAND` after each verdict, "+
 			"with LOADCHECK_VERDICT, LOADCHECK_HEADLINE and LOADCHECK_DIR set"),
 		option.New("demo", option.Toggle(&w.demo), "watch the built-in backend, even with gates or a file"),
-		{Name: "verbose", Short: "v", Value: option.Toggle(&w.config.Verbose), Usage: "print each deploy's whole summary"},
+		{Name: "verbose", Short: "v", Value: option.Toggle(&w.config.Verbose), Usage: "print whole summaries"},
 		{Name: "quiet", Short: "q", Value: option.Toggle(&w.config.Quiet), Usage: "print only verdicts and incidents"},
 	}}}
 	w.command = command{
@@ -103,7 +103,8 @@ func (w *watchCommand) watch(ctx context.Context, in invocation) (_ int, err err
 	if w.demo {
 		fmt.Fprintln(in.stderr, watch.DemoNotice)
 	}
-	fmt.Fprintf(in.stderr, "The deploys are listed at http://%s/ and kept in %s. Times are in UTC.\n", address, w.config.Dir)
+	fmt.Fprintf(in.stderr, "The deploys are listed at http://%s/ and kept in %s. Times are in UTC.\n",
+		address, w.config.Dir)
 	plan.Load.Abort, plan.Watch = in.abort, journal.Metrics()
 	return exitPass, loadcheck.Watch(ctx, plan, journal)
 }

@@ -54,7 +54,9 @@ func (h *hook) run(d deploy, dir string) {
 	}
 	select {
 	case h.queue <- []string{
-		"LOADCHECK_VERDICT=" + string(d.Verdict), "LOADCHECK_HEADLINE=" + safetext.Line(d.Headline), "LOADCHECK_DIR=" + dir,
+		"LOADCHECK_VERDICT=" + string(d.Verdict),
+		"LOADCHECK_HEADLINE=" + safetext.Line(d.Headline),
+		"LOADCHECK_DIR=" + dir,
 	}:
 	default:
 		h.failed(errors.New("it was skipped, since too many earlier ones are waiting"))

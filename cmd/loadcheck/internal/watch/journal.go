@@ -128,6 +128,9 @@ func (j *Journal) Status(now loadcheck.Status) {
 	defer j.mu.Unlock()
 	was := j.status
 	j.status = now
+	if now.Deploying != "" && j.store.newest().Verdict == running {
+		j.store.newest().To = now.Deploying
+	}
 	if now.Blind && !was.Blind {
 		j.say(j.config.Progress, "warning: %v", loadcheck.BlindAdvice)
 	}

@@ -35,7 +35,10 @@ type view struct {
 func (j *Journal) view() view {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	v := view{j.status, append([]deploy{}, j.store.deploys...), slices.Clone(j.store.incidents), j.unsaved, j.config.Demo}
+	v := view{
+		Status: j.status, unsaved: j.unsaved, demo: j.config.Demo,
+		deploys: append([]deploy{}, j.store.deploys...), incidents: slices.Clone(j.store.incidents),
+	}
 	slices.Reverse(v.deploys)
 	slices.Reverse(v.incidents)
 	return v
@@ -53,7 +56,9 @@ func (j *Journal) servePage(w http.ResponseWriter, r *http.Request) {
 }
 
 func (v view) report() *report.Report {
-	p := &report.Report{Subject: "Watching " + v.Target, Footer: "Made by loadcheck " + buildinfo.Version()}
+	p := &report.Report{
+		Subject: "Watching " + cmp.Or(v.Target, "the service"), Footer: "Made by loadcheck " + buildinfo.Version(),
+	}
 	p.Verdict, p.Headline = v.state()
 	if v.demo {
 		p.Notice = DemoNotice
@@ -78,7 +83,8 @@ func (v view) report() *report.Report {
 			Blocks: []report.Block{v.incidentTable()},
 		},
 		report.Section{
-			Title: "Over time", Anchor: "trends", Note: "The newest first.", Blocks: []report.Block{trendCharts(judged)},
+			Title: "Over time", Anchor: "trends", Note: "The newest first.",
+			Blocks: []report.Block{trendCharts(judged)},
 		},
 	)
 	return p
@@ -123,7 +129,8 @@ func (v view) deployTable() report.Block {
 		return report.List{Items: report.Cells(report.Quiet, "No deploy has been noticed yet.")}
 	}
 	table := report.Table{Columns: []report.Column{
-		{Name: "deploy", Words: true}, {Name: "verdict", Words: true}, {Name: "what happened", Words: true}, {Name: "began"},
+		{Name: "deploy", Words: true}, {Name: "verdict", Words: true},
+		{Name: "what happened", Words: true}, {Name: "began"},
 	}}
 	for _, d := range v.deploys {
 		verdict := report.Verdict(d.Verdict)
@@ -138,7 +145,9 @@ func (v view) deployTable() report.Block {
 }
 
 func (v view) incidentTable() report.Table {
-	table := report.Table{Columns: []report.Column{{Name: "what happened", Words: true}, {Name: "lasted"}, {Name: "began"}}}
+	table := report.Table{Columns: []report.Column{
+		{Name: "what happened", Words: true}, {Name: "lasted"}, {Name: "began"},
+	}}
 	for _, i := range v.incidents {
 		lasted := human.Duration(i.EndTime.Sub(i.StartTime).Round(time.Millisecond))
 		table.Rows = append(table.Rows, report.Cells(report.Plain, i.What, lasted, i.StartTime.Format(timeFormat)))

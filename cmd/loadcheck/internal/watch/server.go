@@ -109,15 +109,18 @@ func newMetrics() *watchMetrics {
 	with := promauto.With(registry)
 	m := &watchMetrics{
 		registry: registry, load: metrics.NewSink(registry),
-		deploys: with.NewCounterVec(
-			prometheus.CounterOpts{Name: "loadcheck_deploys_total", Help: "Deploys by their verdict."}, []string{"verdict"}),
+		deploys: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "loadcheck_deploys_total", Help: "Deploys by their verdict.",
+		}, []string{"verdict"}),
 		incidents: with.NewCounter(prometheus.CounterOpts{
 			Name: "loadcheck_incidents_total", Help: "Stretches of trouble with no sign of a deploy.",
 		}),
 		hookFailures: with.NewCounter(prometheus.CounterOpts{
 			Name: "loadcheck_on_verdict_failures_total", Help: "Times that the command of --on-verdict failed.",
 		}),
-		judging: with.NewGauge(prometheus.GaugeOpts{Name: "loadcheck_judging", Help: "1 while a deploy is being judged."}),
+		judging: with.NewGauge(prometheus.GaugeOpts{
+			Name: "loadcheck_judging", Help: "1 while a deploy is being judged.",
+		}),
 		trouble: with.NewGauge(prometheus.GaugeOpts{
 			Name: "loadcheck_trouble", Help: "1 while the service does worse than it usually does.",
 		}),

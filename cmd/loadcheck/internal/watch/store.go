@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // The files of a deploy's folder.
@@ -110,7 +111,7 @@ func (s *store) recover(ctx context.Context, d *deploy) {
 		summary, _ = loadcheck.Report(ctx, log, nil, loadcheck.Outputs{})
 	}
 	d.setResult(summary, err)
-	if summary == nil || !summary.Complete && summary.Findings[0].Kind == "cut_short" {
+	if summary == nil || !summary.Complete && d.Verdict == result.Inconclusive {
 		d.Headline = "the watcher stopped, or could not save the run, before this deploy had been judged"
 	}
 	if info, statErr := s.root.Stat(d.ID); statErr == nil && d.StartTime.IsZero() {

@@ -32,7 +32,8 @@ func trendTiles(deploys []deploy) []report.Tile {
 	}
 	failed, failedEarlier := countOf(latest, result.Fail), countOf(earlier, result.Fail)
 	safety := report.Tile{
-		Label: "Failed, of the last " + human.Plural(len(latest), "deploy"), Value: report.Cell{Text: human.Count(failed)},
+		Label: "Failed, of the last " + human.Plural(len(latest), "deploy"),
+		Value: report.Cell{Text: human.Count(failed)},
 	}
 	if earlier != nil {
 		safety.Note = human.Sprintf("%v of the %v before", failedEarlier, len(earlier))
@@ -53,7 +54,9 @@ func trendTiles(deploys []deploy) []report.Tile {
 		}
 		tile := report.Tile{Label: figure.label, Value: report.Cell{Text: human.Duration(now)}}
 		if before, known := median(earlier, figure.of); known {
-			exceeds := func(a, b time.Duration) bool { return float64(a) > trendFactor*float64(b) && a-b > figure.leastChange }
+			exceeds := func(a, b time.Duration) bool {
+				return float64(a) > trendFactor*float64(b) && a-b > figure.leastChange
+			}
 			tile.Note = human.Duration(before) + " before"
 			addTrend(&tile, exceeds(before, now), exceeds(now, before), "quicker", "slower")
 		}
@@ -94,12 +97,13 @@ func trendCharts(deploys []deploy) (charts report.Charts) {
 	rollout := chart.Chart{Kind: chart.Ranges, Title: "How long each rollout took", Unit: " s"}
 	for _, d := range deploys[:min(len(deploys), charted)] {
 		label := safetext.Line(safetext.Clip(d.change(), 24))
+		series, style := string(d.Verdict), styles[d.Verdict]
 		if d.P50 != nil {
-			latency.AddRange(label, string(d.Verdict), styles[d.Verdict], chart.Range{Value: *d.P50, Low: d.P50, High: d.P90})
+			latency.AddRange(label, series, style, chart.Range{Value: *d.P50, Low: d.P50, High: d.P90})
 		}
 		if d.RolloutMS != nil {
 			took := *d.RolloutMS / 1000
-			rollout.AddRange(label, string(d.Verdict), styles[d.Verdict], chart.Range{Value: took, Low: new(0.0), High: &took})
+			rollout.AddRange(label, series, style, chart.Range{Value: took, Low: new(0.0), High: &took})
 		}
 	}
 	for _, c := range []chart.Chart{latency, rollout} {

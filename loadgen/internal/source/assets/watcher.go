@@ -142,7 +142,9 @@ func assetsOfPage(name string, needed []links.Link) *history.PageAssets {
 	for _, link := range needed {
 		sum += xxhash.Sum64String(link.URL)
 	}
-	return &history.PageAssets{Page: strconv.FormatUint(xxhash.Sum64String(name), 16), Assets: strconv.FormatUint(sum, 16)}
+	return &history.PageAssets{
+		Page: strconv.FormatUint(xxhash.Sum64String(name), 16), Assets: strconv.FormatUint(sum, 16),
+	}
 }
 
 func (w *Watcher) markPage(version *page) {

@@ -24,7 +24,8 @@ func (c *commandChecker) judgeAwaited(j *check.Judgement) {
 			WithNext("Have the load running before the deploy starts.")
 	default:
 		if noticed.Finding = c.missingEvidence(); noticed.Finding == nil {
-			noticed.Verdict, noticed.Finding = result.Pass, check.Findingf("deploy_noticed", "%v", d.Noticed.Sign.Change())
+			noticed.Verdict = result.Pass
+			noticed.Finding = check.Findingf("deploy_noticed", "%v", d.Noticed.Sign.Change())
 		}
 	}
 	j.AddCheck(noticed)
@@ -39,7 +40,7 @@ func (c *commandChecker) noDeploy() *result.Finding {
 	}
 	none := check.Findingf("no_deploy", "no deploy was noticed")
 	if c.Versions.Seen.Count+c.Instances.Seen.Count == 0 && (c.Load.Users == nil || !c.Load.Users.Assets) {
-		return none.WithNext("Say what a deploy changes: --version-url, --version-header, --instance-header or --assets.")
+		return none.WithNext("Say what a deploy changes, as with --version-url, --instance-header or --assets.")
 	}
 	return none.WithNext("Start the load before the deploy, or raise --wait-deploy.")
 }
