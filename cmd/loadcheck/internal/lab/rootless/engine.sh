@@ -1,11 +1,4 @@
-# The first process in the new namespaces. It starts the engine and runs the
-# command. When it ends, the kernel ends every process that is left.
-set -e
-mount --make-rprivate /
-mount -t proc proc /proc
-mount -t tmpfs tmpfs /run
-ip link set lo up
-
+# The first process in the new namespaces. It starts the engine and runs the command.
 state=/run/engine
 mkdir -p $state/home $state/tmp
 unset DOCKER_CONTEXT DOCKER_TLS_VERIFY DOCKER_CERT_PATH
