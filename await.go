@@ -13,7 +13,7 @@ import (
 
 // BlindAdvice is for a service that shows nothing by which a deploy could be noticed.
 const BlindAdvice = "the service shows no version or instance id, so no deploy can be noticed: give --version-url, " +
-	"--version-header, --version-field, --version-regex, --instance-header, --instance-field or --assets"
+	"--version-header, --version-field, --version-regex, --instance-header, --instance-field, --assets or --kube"
 
 // oneDeploy is the host of a run that awaits one deploy.
 type oneDeploy struct {

@@ -48,8 +48,10 @@ func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
 	session.Mark(history.Mark{Kind: history.DeployStart, Text: string(stack.In(deploy.Command))})
 	session.Mark(runDeploy(ctx, deploy, d.lines))
 
-	giveUpAt := session.Now() + deploy.SettleTimeout
+	ended := session.Now()
 	for d.plan.FollowsDeploy() && session.SleepUntil(waiting, session.Now()+settleCheckEvery) {
+		// A rollout that outlasts its command gets as long again.
+		giveUpAt := min(max(ended, d.analyzer.RollingUntil(session.Now())), ended+deploy.Timeout) + deploy.SettleTimeout
 		if shouldStop(d.analyzer, session.Now(), giveUpAt, session.Mark) {
 			session.Stop()
 			return

@@ -44,12 +44,15 @@ func Run(ctx context.Context, plan Plan) (*result.Summary, error) {
 	return a.conclude(loadgen.Run(ctx, withSources(plan, a.analyzer), sinks))
 }
 
-// withCommands returns the plan's load, with the source that records its commands' output.
+// withCommands returns the plan's load, with the sources that record its commands' output and its cluster's events.
 func withCommands(plan Plan) (loadgen.Config, *commandlog.Recorder) {
 	load := plan.Load
 	follows := load.Criteria.Follows
 	load.Secrets = slices.Concat(load.Secrets, secret.InCommands(follows...), secret.InCommands(plan.Deploy.Command))
 	load.Sources = slices.Clip(load.Sources)
+	if workload := load.Criteria.Kube; workload != "" {
+		load.Sources = append(load.Sources, plan.Cluster.Source(workload))
+	}
 	lines := commandlog.New(load, plan.FollowDir)
 	if plan.HasDeploy() || len(follows) > 0 {
 		load.Sources = append(load.Sources, lines.Source())

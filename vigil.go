@@ -170,7 +170,7 @@ func (v *vigil) isJudged(now time.Duration) bool {
 // isRollingOut stands for a deploy command that has not returned: the old still answers beside the new, as in a canary.
 // One that has done harm gets no more time, so that its verdict can stop it.
 func (v *vigil) isRollingOut(now time.Duration, trouble string) bool {
-	isUnderWay := v.detector.IsMixed(history.TraitAssets) ||
+	isUnderWay := v.analyzer.RollingUntil(now-v.origin) == now-v.origin || v.detector.IsMixed(history.TraitAssets) ||
 		(trouble != "" || v.detector.IsChanging()) && v.detector.IsMixed(history.TraitVersion, history.TraitInstance)
 	return isUnderWay && now < v.deploy.Began+v.plan.Deploy.Timeout && !v.analyzer.Broken()
 }

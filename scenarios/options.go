@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/internal/option"
 	"github.com/loadcheck/loadcheck/internal/parse"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/kube"
 	"github.com/loadcheck/loadcheck/scenarios/internal/scenario"
 	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -198,6 +199,16 @@ func deployOptions(plan *Plan) []*option.Option {
 	}, {
 		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: "deploy", OrNeeds: "wait-deploy",
 		Usage: "give up this `TIME` after the deploy ended; three times --stable-for unless given",
+	}, {
+		Name: "kube", Value: option.One(&plan.Load.Criteria.Kube, kube.ParseWorkload),
+		Usage:    "read the rollout of this `KIND/NAME`, such as deploy/shop, from its Kubernetes cluster",
+		NotInJob: "every shard would watch the cluster",
+	}, {
+		Name: "namespace", Short: "n", Value: option.Text(&plan.Cluster.Namespace), Needs: "kube",
+		Usage: "the workload's `NAMESPACE`, if not kubectl's current one",
+	}, {
+		Name: "context", Value: option.Text(&plan.Cluster.Context), Needs: "kube",
+		Usage: "the kubeconfig's `CONTEXT`, if not the current one",
 	}, {
 		Name: "against", Value: option.One(&plan.Load.Against.URL, parseURL), Variables: option.InURL,
 		Usage: "with no deploy, compare the target with the live service at this `URL`, which gets only the reads",

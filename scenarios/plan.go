@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/loadgen/kube"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
 )
@@ -29,6 +30,8 @@ type Plan struct {
 	// WaitDeploy is how long to wait, under load, for a deploy that something else starts. It takes the place of the
 	// deploy's command and of Load.Duration.
 	WaitDeploy time.Duration
+	// Cluster is where the workload of Load.Criteria.Kube is. WithImplied makes one if it is nil.
+	Cluster *kube.Cluster
 	// WaitReady is how long to wait, before the run, for an OK response.
 	WaitReady time.Duration
 	// FailFast ends the load once a gate is broken for good.
@@ -83,8 +86,9 @@ func NewPlan(urls ...string) Plan {
 
 func defaultPlan() Plan {
 	return Plan{
-		Load:   loadgen.DefaultConfig(),
-		Deploy: Deploy{At: 10 * time.Second, MaxBaseline: time.Minute, Timeout: 10 * time.Minute},
+		Load:    loadgen.DefaultConfig(),
+		Cluster: &kube.Cluster{},
+		Deploy:  Deploy{At: 10 * time.Second, MaxBaseline: time.Minute, Timeout: 10 * time.Minute},
 	}
 }
 
@@ -171,6 +175,7 @@ func (p Plan) WithImplied() Plan {
 	} else if p.Load.Duration > 0 {
 		p.Deploy.MaxBaseline = min(p.Deploy.MaxBaseline, p.Load.Duration/3)
 	}
+	p.Cluster = cmp.Or(p.Cluster, defaults.Cluster)
 	criteria := &p.Load.Criteria
 	criteria.Deploy, criteria.Awaited = p.HasDeploy() || p.AwaitsDeploy(), p.AwaitsDeploy()
 	if p.FollowsDeploy() && criteria.StableFor == 0 {

@@ -29,6 +29,7 @@ type Point struct {
 	Evidence []Cell // a line each, which may be clipped
 	Output   []Cell // what commands printed, likewise
 	Next     string
+	Fix []string // lines of a manifest
 }
 
 // So many of each are in a Brief.
@@ -161,8 +162,8 @@ func points(s *result.Summary) []Point {
 		if string(f.Level) != string(s.Verdict) {
 			continue
 		}
-		point := Point{Text: f.Text, Evidence: Cells(Plain, brokenGates(s, f)...), Next: f.Next}
-		if slices.ContainsFunc(points, func(p Point) bool { return p.Next == f.Next }) {
+		point := Point{Text: f.Text, Evidence: Cells(Plain, brokenGates(s, f)...), Next: f.Next, Fix: fixLines(f)}
+		if slices.ContainsFunc(points, func(p Point) bool { return p.Next == f.Next }) && f.Fix == "" {
 			point.Next = ""
 		}
 		points = append(points, point)

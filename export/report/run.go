@@ -37,6 +37,7 @@ func Run(s *result.Summary, plot *Plot) *Report {
 		Duration: time.Duration(s.Duration),
 	}
 	r.Add(
+		fixSection(s),
 		storySection(s, plot),
 		outageSection(s),
 		failureSection(s, plot),

@@ -110,6 +110,8 @@ type Criteria struct {
 	Deploy bool `json:"deploy,omitempty"`
 	// Awaited says that something else was to start that deploy, so that only a DeployNoticed dates it.
 	Awaited bool `json:"awaited,omitempty"`
+	// Kube is the workload, such as "deployment/shop", whose rollout was read from its cluster.
+	Kube string `json:"kube,omitempty"`
 	// AllowedChanges are the paths of fields whose shape may change, with all that is under them.
 	AllowedChanges []string `json:"allowed_changes,omitempty"`
 	// BackendLogs name files whose lines show requests being executed. Only
@@ -124,7 +126,7 @@ type Criteria struct {
 // JudgesDeploy reports whether the run is about a deploy. Such a run opens new
 // connections throughout, and a long stall fails it.
 func (c Criteria) JudgesDeploy() bool {
-	return c.Deploy || c.ExpectVersion != "" || c.ExpectChange || c.StableFor > 0
+	return c.Deploy || c.ExpectVersion != "" || c.ExpectChange || c.StableFor > 0 || c.Kube != ""
 }
 
 // End closes a history.

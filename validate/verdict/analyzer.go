@@ -168,6 +168,16 @@ func (a *Analyzer) NeedsBaseline(now time.Duration) bool {
 	})
 }
 
+// RollingUntil returns the last time, up to now, at which a cluster's rollout was going well, or zero.
+func (a *Analyzer) RollingUntil(now time.Duration) time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ready() != nil {
+		return 0
+	}
+	return a.timeline.RollingUntil(now)
+}
+
 // Settled reports whether a run that follows its deploy can end now, which is a
 // time on the run's clock. If it cannot, trouble says how the service is not at
 // rest. It is empty if the run only needs more time.

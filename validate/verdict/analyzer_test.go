@@ -299,7 +299,7 @@ func TestJSONHasNoNullListsAndNoFiguresWithoutSamples(t *testing.T) {
 			t.Fatal(err)
 		}
 		walk("", document)
-		figures := strings.Fields("p50 p90 p99 p99.9 max streams sessions journeys writes assets deploy change background_errors baseline regressions stability phases confirmed suspected suspected_retries executed_twice")
+		figures := strings.Fields("p50 p90 p99 p99.9 max streams sessions journeys writes assets deploy change rollout background_errors baseline regressions stability phases confirmed suspected suspected_retries executed_twice")
 		for _, key := range nulls {
 			if !slices.Contains(figures, key) {
 				t.Errorf("%s is null", key)

@@ -7,6 +7,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/answers"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/baseline"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
+	"github.com/loadcheck/loadcheck/validate/verdict/internal/cluster"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/deploy"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/streams"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/timeline"
@@ -32,6 +33,9 @@ func newCheckers(t *timeline.Timeline, options Options) []check.Checker {
 	}
 	if t.HasBaseline() && !t.OnlyStreams() {
 		checkers = append(checkers, baseline.NewCheckers(t)...)
+	}
+	if t.Criteria.Kube != "" {
+		checkers = append(checkers, cluster.NewChecker(t))
 	}
 	asked := cmp.Or(t.Load.Users, &history.UserLoad{})
 	if len(asked.Writes) > 0 {

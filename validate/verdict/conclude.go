@@ -43,6 +43,7 @@ func (a *Analyzer) conclude(s *result.Summary) {
 		}
 		s.Findings[i].Next = adviser.OnFinding(s.Findings[i])
 	}
+	s.Findings = adviser.WithClusterCauses(s.Findings)
 	addRemarks(s, j.Findings)
 	setHeadline(s)
 }
@@ -102,6 +103,10 @@ func failures(s *result.Summary, failed []check.Condition) []result.Finding {
 			rest = timeline.AppendNew(rest, traffic.FailedRequests(s).WithNext(mainAdvice(s)).At(result.LevelFail))
 		}
 	}
+	// The cluster and the responses may each have shown one thing.
+	rest = slices.DeleteFunc(rest, func(f result.Finding) bool {
+		return slices.ContainsFunc(first, func(other result.Finding) bool { return other.Kind == f.Kind })
+	})
 	return append([]result.Finding{}, slices.Concat(first, rest, last)...)
 }
 
@@ -145,7 +150,8 @@ func addRemarks(s *result.Summary, findings []result.Finding) {
 		return gapRank(a.Kind) - gapRank(b.Kind)
 	})
 	caveats, proved := atLevel(findings, result.LevelCaveat), atLevel(findings, result.LevelProved)
-	if len(atLevel(s.Findings, result.LevelFail)) > 1 { // a longer baseline would not change the verdict
+	hasCause := s.Rollout != nil && len(s.Rollout.Causes) > 0
+	if hasCause || len(atLevel(s.Findings, result.LevelFail)) > 1 { // a longer baseline would not change the verdict
 		warnings = slices.DeleteFunc(warnings, func(f result.Finding) bool { return f.Kind == result.KindBaselineTooShort })
 	}
 	s.Findings = append(s.Findings, warnings...)

@@ -23,6 +23,8 @@ var toldBy = map[result.Kind]result.EventKind{
 	"writes_duplicated":    result.EventWrite,
 	"assets_broken":        result.EventAsset,
 	"asset_fetches_failed": result.EventAsset,
+	"pod_crashed":          result.EventCluster,
+	"out_of_memory":        result.EventCluster,
 	"streams_cut":          result.EventStream,
 }
 

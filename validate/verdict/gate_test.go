@@ -222,3 +222,12 @@ func TestMisuseIsAnError(t *testing.T) {
 		t.Error("a record with no outcome was taken")
 	}
 }
+
+func TestAllowingEverySuspectNeedsNoEvidence(t *testing.T) {
+	t.Parallel()
+	for gate, want := range map[string]result.Verdict{"<=100%": result.Pass, "<=50%": result.Inconclusive} {
+		if s := judged(t, historytest.Steady(20, sec), "suspected_retries"+gate); s.Verdict != want {
+			t.Errorf("%s: %s, %q", gate, s.Verdict, s.Why)
+		}
+	}
+}

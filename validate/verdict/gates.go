@@ -95,6 +95,10 @@ func (a *Analyzer) apply(g gate.Gate) check.Condition {
 		Name: g.Expr, Implied: g.Implied, Verdict: result.Inconclusive, LimitsFailures: g.LimitsFailures(),
 	}
 	m := a.measure(g.Subject)
+	// A gate that allows every suspect only says that retries are harmless, which needs no evidence.
+	if g.Metric == gate.Suspected && g.Percent && g.Op.IsUpperBound() && g.Holds(100) {
+		c.Verdict, m.Doubt = result.Pass, nil
+	}
 	if m.Unknown != nil {
 		c.Finding = m.Unknown
 		return c

@@ -52,6 +52,9 @@ func (s *screen) drawBrief(b *report.Brief) {
 		if point.Next != "" {
 			s.say(plain(margin.Text[2:]+"→ "), plain(point.Next))
 		}
+		for _, line := range point.Fix { // never wrapped, so that it can be copied
+			s.line(margin, plain(line))
+		}
 	}
 	if b.Notice != "" {
 		s.say(margin, toned(b.Notice, report.Warn))

@@ -12,6 +12,8 @@ type Finding struct {
 	// Next says what to do about it, in whole sentences. For what was not checked, it is the flag
 	// that would check it.
 	Next string `json:"next"`
+	// Fix is a strategic merge patch, in YAML, that makes the change which Next speaks of.
+	Fix string `json:"fix,omitempty"`
 	// Evidence is set for a failure that can be dated.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }

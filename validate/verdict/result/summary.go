@@ -104,6 +104,9 @@ type Summary struct {
 	Assets   *Assets   `json:"assets"`
 	Streams  *Streams  `json:"streams"`
 
+	// Rollout is nil without --kube.
+	Rollout *Rollout `json:"rollout"`
+
 	// VersionSpans are the stretches in which each version answered.
 	VersionSpans []VersionSpan `json:"version_spans"`
 	// Output holds the lines of the deploy command and of followed commands. Of a

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -41,8 +40,6 @@ var curlAdvice = []struct {
 	flags  []string
 	advice string
 }{
-	{[]string{"-L", "--location"}, "redirects are never followed, since that would hide which request failed: " +
-		"give the final URL, or accept them with --expect-status 2xx,3xx"},
 	{[]string{"-s", "-S", "-f", "--silent", "--show-error", "--fail"},
 		"leave it out, since an error status always fails and --quiet hides the progress"},
 	{[]string{"-i", "--include"}, "--once shows each request with its answer"},
@@ -57,16 +54,11 @@ var curlAdvice = []struct {
 	{[]string{"--url"}, "give the URL without a flag"},
 }
 
-var curlToggles = regexp.MustCompile(`^[sSfkvi]*L[sSfkvi]*$`)
-
 // explainUnknown explains a flag that the command does not have.
 func (c *command) explainUnknown(shown, meant string) error {
 	if newRun(nil).options.Find(meant) != nil && c.options.Find(meant) == nil {
 		where := cmp.Or(c.runFlagAdvice, "which this command does not take")
 		return fmt.Errorf("--%s is a flag of a run, %s", meant, where)
-	}
-	if curlToggles.MatchString(meant) { // of -sSL, it is -L that matters
-		shown = "-L"
 	}
 	meant = cmp.Or(synonyms[meant], meant)
 	if c.options.Find("rps") != nil && c.options.Find(meant) == nil {

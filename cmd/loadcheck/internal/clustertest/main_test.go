@@ -62,7 +62,7 @@ func runInside() error {
 		return strings.HasPrefix(flag, "-test.testlogfile") // it is out of reach
 	})
 	// The tests spend their time waiting for pods.
-	cmd := sandbox.Command(enter, append([]string{filepath.Join(dir, filepath.Base(os.Args[0])), "-test.parallel=16"}, flags...)...)
+	cmd := sandbox.Command(enter, append([]string{filepath.Join(dir, filepath.Base(os.Args[0])), "-test.parallel=7"}, flags...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", os.Stdout, os.Stderr
 	cmd.Env = append(os.Environ(), programsVariable+"="+dir, "PATH="+dir+":/usr/bin:/bin:/usr/sbin")
 	runtime.LockOSThread()

@@ -14,18 +14,22 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/testkit"
 )
 
 // shop is a workload with a Service, behind a proxy that stands in for an ingress.
 type shop struct {
-	t        *testing.T
-	workload string // as kubectl takes it
-	url      string
+	t          *testing.T
+	workload   string // as kubectl takes it
+	url        string
+	kubeconfig string // loadcheck's, if it is not kubectl's
 }
 
 // soundShop does all that a rollout needs to lose nothing. Each test takes something away.
@@ -45,7 +49,7 @@ spec:
         image: app:v1
         imagePullPolicy: Never
         ports: [{containerPort: 8080}]
-        readinessProbe: {httpGet: {path: /, port: 8080}, periodSeconds: 1, timeoutSeconds: 5}
+        readinessProbe: {httpGet: {path: /, port: 8080}, periodSeconds: 2, timeoutSeconds: 5}
         lifecycle: {preStop: {sleep: {seconds: 4}}}
         resources: {limits: {memory: 64Mi}}
         env: [{name: MEMORY_LIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}]
@@ -60,8 +64,8 @@ spec: {selector: {app: %[1]s}, ports: [{port: 80, targetPort: 8080}]}
 func newShop(t *testing.T, kind, patch string) shop {
 	t.Helper()
 	needCluster(t)
-	name := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(t.Name()), "-")
-	name = "s" + strings.TrimLeft(name[max(0, len(name)-30):], "-")
+	name := regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(path.Base(t.Name())), "-")
+	name = name[max(0, len(name)-20):]
 	own := map[string]string{"DaemonSet": "minReadySeconds: 0"}[kind]
 	workload, service, _ := strings.Cut(fmt.Sprintf(soundShop, name, kind, cmp.Or(own, "replicas: 2")), "---")
 	workload = kubectl(t, workload, "patch", "--local", "-f", "-", "-o", "yaml", "--patch", cmp.Or(patch, "{}"))
@@ -70,7 +74,7 @@ func newShop(t *testing.T, kind, patch string) shop {
 
 	clusterIP := kubectl(t, "", "get", "service", name, "-o", "jsonpath={.spec.clusterIP}")
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: clusterIP})
-	proxy.Transport = &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: 2 * time.Second}).DialContext}
+	proxy.Transport = &http.Transport{DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext}
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	ingress := httptest.NewServer(proxy)
 	t.Cleanup(ingress.Close)
@@ -84,9 +88,10 @@ func (s shop) awaitRest() {
 	s.t.Helper()
 	kubectl(s.t, "", "rollout", "status", s.workload, "--timeout=3m")
 	_, name, _ := strings.Cut(s.workload, "/")
-	eventually(s.t, "the old pods' end", func() bool {
-		return kubectl(s.t, "", "get", "pods", "-l", "app="+name, "-o", "jsonpath={..deletionTimestamp}") == ""
-	})
+	if old := kubectl(s.t, "", "get", "pods", "-l", "app="+name, "-o",
+		"jsonpath={.items[?(@.metadata.deletionTimestamp)].metadata.name}"); old != "" {
+		kubectl(s.t, "", append([]string{"wait", "--for=delete", "--timeout=3m", "pod"}, strings.Fields(old)...)...)
+	}
 	inARow := 0
 	eventually(s.t, "the Service", func() bool {
 		response, err := http.Get(s.url)
@@ -101,7 +106,7 @@ func (s shop) awaitRest() {
 func (s shop) patching(patch string) string {
 	file := s.t.TempDir() + "/patch.yaml"
 	must(os.WriteFile(file, []byte(patch), 0o600))
-	return "kubectl patch " + s.workload + " --patch-file " + file
+	return "kubectl --kubeconfig ~/kubeconfig patch " + s.workload + " --patch-file " + file
 }
 
 // inApp returns the patch that gives the container some settings.
@@ -111,11 +116,12 @@ func inApp(settings string) string {
 
 // judged is a run's result.
 type judged struct {
-	Code            int
-	Output, Verdict string
-	Counts          struct{ Scheduled, OK int }
-	Findings        []finding
-	Rollout         struct {
+	Code     int
+	Output   string `json:"-"`
+	Verdict  string
+	Counts   struct{ Scheduled, OK int }
+	Findings []finding
+	Rollout  struct {
 		From, To string
 		Causes   []finding
 	}
@@ -129,9 +135,9 @@ func (j judged) has(kind string) bool {
 
 // start begins a run with --kube. The machine is busy with the other tests' pods, so speed is not judged.
 func (s shop) start(flags ...string) (wait func() judged) {
-	process := bin.Start(s.t, append([]string{
-		s.url, "--kube", s.workload, "--stable-for=2s", "--settle-timeout=8s", "--assert=slowdown<1000x",
-		"--assert=suspected_retries<=100%", "--json=-",
+	process := testkit.Binary("env").Start(s.t, append([]string{
+		"KUBECONFIG=" + cmp.Or(s.kubeconfig, os.Getenv("KUBECONFIG")), string(bin), s.url, "--kube", s.workload, "--stable-for=2s", "--settle-timeout=8s", "--assert=slowdown<1000x",
+		"--assert=suspected_retries<=100%", "--assert=stall<=1m", "--json=-",
 	}, flags...)...)
 	return func() judged {
 		s.t.Helper()

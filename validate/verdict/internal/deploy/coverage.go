@@ -136,7 +136,7 @@ func (c *coverageChecker) judgeAddresses(j *check.Judgement) {
 // judgeChange speaks when nothing was asked of the version.
 func (c *coverageChecker) judgeChange(s *result.Summary, j *check.Judgement) {
 	if c.Criteria.ExpectVersion != "" || c.Criteria.ExpectChange || !c.HasDeploy() ||
-		c.Criteria.Awaited && c.Deploy == nil {
+		c.Criteria.Awaited && c.Deploy == nil || c.Criteria.Kube != "" {
 		return
 	}
 	changed := len(s.Versions) > 1 || len(s.Restarts) > 0 ||

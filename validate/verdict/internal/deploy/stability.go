@@ -234,7 +234,7 @@ func (c *stabilityChecker) crashLoop() *result.Finding {
 // restartsVisible reports whether a restart since a time would have shown. In a
 // run of streams alone, it would have ended one.
 func (c *stabilityChecker) restartsVisible(from time.Duration) bool {
-	return c.Instances.Seen.Since(from) || c.OnlyStreams() && !c.streamEnds.Since(from)
+	return c.Criteria.Kube != "" || c.Instances.Seen.Since(from) || c.OnlyStreams() && !c.streamEnds.Since(from)
 }
 
 func (c *stabilityChecker) judgeBlindSpots(from time.Duration, j *check.Judgement) {
@@ -246,7 +246,7 @@ func (c *stabilityChecker) judgeBlindSpots(from time.Duration, j *check.Judgemen
 			j.AddWarning(check.Findingf(result.KindStabilityUnverified,
 				"stability is unverified: without instance ids a crash loop can hide; see --instance-header"))
 		}
-	case c.anonymous.Since(from) && c.Load.VersionURL == "":
+	case c.anonymous.Since(from) && c.Instances.Seen.Count > 0 && c.Load.VersionURL == "":
 		j.AddWarning(check.Findingf("some_without_instance",
 			"some responses at the end had no instance id, so a restart could hide among them"))
 	}

@@ -71,11 +71,12 @@ func (b *Builder) addStarted(r *Request) {
 
 	newVersion := b.Versions.addRequest(r)
 	newInstance := r.Instance != 0 && b.Instances.add(r.Instance, r.Due, r.Ended(), r.Conn == history.NewConn)
-	if newVersion || newInstance {
+	rolling := b.rollout.covers(r.Due)
+	if newVersion || newInstance || rolling {
 		b.Switches.Add(r.Due)
 	}
 	b.noteFailure(r)
-	r.ShowsChange = r.Outcome.Failed() && b.isNewKind(r) || newVersion || newInstance
+	r.ShowsChange = r.Outcome.Failed() && b.isNewKind(r) || newVersion || newInstance || rolling
 	b.changed = b.changed || b.DeployBegun(r.Due) || r.ShowsChange && !b.HasDeploy()
 	if r.Outcome == history.OK {
 		b.addLatency(r)
@@ -127,6 +128,9 @@ func (b *Builder) AddMark(m *history.Mark) {
 	if n, ok := m.Event.(*history.DeployNoticed); ok && b.Deploy == nil {
 		seen := result.Millis(max(m.At, time.Duration(n.Seen)))
 		b.Deploy = &result.Deploy{Start: result.Millis(m.At), End: &seen, Noticed: &result.Noticed{Sign: n.Sign}}
+	}
+	if rollout, ok := m.Event.(*history.Rollout); ok {
+		b.rollout.add(rollout, m.At)
 	}
 	if answer, ok := m.Event.(*history.BaselineAnswer); ok {
 		b.failures.addLive(answer)

@@ -31,8 +31,10 @@ type Timeline struct {
 	Versions  versionLog
 	Instances instanceLog
 	Baselines ByClass[LatencyBaseline]
-	// Switches are the due times of the requests that showed another version or a new instance.
+	// Switches are the due times of the requests that showed another version or a new instance, or that
+	// fell in a cluster's rollout.
 	Switches Occurrences
+	rollout  rolloutSpan
 	failures failureLog
 
 	Deploy   *result.Deploy // nil until the command has begun
