@@ -10,6 +10,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/shell"
 	"github.com/loadcheck/loadcheck/internal/stack"
+	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/loadgen/commandlog"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -40,7 +41,11 @@ func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
 	if !session.SleepUntil(waiting, deploy.At) || ctx.Err() != nil {
 		return
 	}
-	for shouldWait(d.analyzer, session.Now(), deploy.MaxBaseline) {
+	for isFirst := true; shouldWait(d.analyzer, session.Now(), deploy.MaxBaseline); isFirst = false {
+		if isFirst {
+			session.Mark(history.Mark{Kind: history.Note, Text: human.Sprintf(
+				"the deploy waits for a longer baseline, until %v at most; --deploy-at sets its time", deploy.MaxBaseline)})
+		}
 		if !session.SleepUntil(waiting, session.Now()+baselineCheckEvery) || ctx.Err() != nil {
 			return
 		}

@@ -30,6 +30,7 @@ func newTable(s *Settings) option.Table {
 		{Title: "Gates", Options: gateOptions(plan), NeedsTarget: true},
 		{Title: "Deploys", NeedsTarget: true, Options: slices.Concat(
 			deployOptions(plan), deployCriteria(&load.Criteria), evidenceOptions(load))},
+		{Title: "Kubernetes", Options: clusterOptions(plan), NeedsTarget: true},
 		{Title: "Shards", Options: shards},
 	}
 }
@@ -200,6 +201,17 @@ func deployOptions(plan *Plan) []*option.Option {
 		Name: "settle-timeout", Value: timeAboveZero(&deploy.SettleTimeout), Needs: "deploy", OrNeeds: "wait-deploy",
 		Usage: "give up this `TIME` after the deploy ended; three times --stable-for unless given",
 	}, {
+		Name: "against", Value: option.One(&plan.Load.Against.URL, parseURL), Variables: option.InURL,
+		Usage: "with no deploy, compare the target with the live service at this `URL`, which gets only the reads",
+	}, {
+		Name: "follow", Value: option.Many(&plan.Load.Criteria.Follows, parse.Text), Variables: option.ByShell,
+		Usage:    "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
+		NotInJob: "the pods have no shell: follow the logs yourself, and match them by the report's clock times",
+	}}
+}
+
+func clusterOptions(plan *Plan) []*option.Option {
+	return []*option.Option{{
 		Name: "kube", Value: option.One(&plan.Load.Criteria.Kube, kube.ParseWorkload),
 		Usage:    "read the rollout of this `KIND/NAME`, such as deploy/shop, from its Kubernetes cluster",
 		NotInJob: "every shard would watch the cluster",
@@ -209,13 +221,6 @@ func deployOptions(plan *Plan) []*option.Option {
 	}, {
 		Name: "context", Value: option.Text(&plan.Cluster.Context), Needs: "kube",
 		Usage: "the kubeconfig's `CONTEXT`, if not the current one",
-	}, {
-		Name: "against", Value: option.One(&plan.Load.Against.URL, parseURL), Variables: option.InURL,
-		Usage: "with no deploy, compare the target with the live service at this `URL`, which gets only the reads",
-	}, {
-		Name: "follow", Value: option.Many(&plan.Load.Criteria.Follows, parse.Text), Variables: option.ByShell,
-		Usage:    "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
-		NotInJob: "the pods have no shell: follow the logs yourself, and match them by the report's clock times",
 	}}
 }
 

@@ -29,7 +29,7 @@ type Point struct {
 	Evidence []Cell // a line each, which may be clipped
 	Output   []Cell // what commands printed, likewise
 	Next     string
-	Fix []string // lines of a manifest
+	Fix      []string // lines of a manifest
 }
 
 // So many of each are in a Brief.

@@ -71,7 +71,7 @@ func (f *feed) record(r *history.Record) {
 	case r.Outcome != history.OK && r.Reason != history.Interrupted:
 		f.failure(r)
 	case r.Outcome == history.OK && f.failed > 0 && r.Due >= f.lastFailure+recoveryTime:
-		if f.allow(ended) {
+		if f.failed > 1 && f.allow(ended) { // a lone failure needs no second line
 			failed := human.Plural(f.failed, "request")
 			f.show(ended, report.Good, "ok again for "+human.Duration(recoveryTime)+", after "+failed+" went wrong")
 		}

@@ -96,7 +96,7 @@ func TestTheExamplesUseRealFlags(t *testing.T) {
 
 func TestAnUnknownTopicIsAnError(t *testing.T) {
 	var said string
-	for _, args := range []string{"gatse", "kubernetes", "flags gates", "\x1b[2J"} {
+	for _, args := range []string{"gatse", "mainframes", "flags gates", "\x1b[2J"} {
 		said += say(t, exitError, append([]string{"help"}, strings.Fields(args)...)...)
 	}
 	golden.Assert(t, said, "help/errors.golden")

@@ -70,7 +70,7 @@ func TestTheFindingSaysWhatToDo(t *testing.T) {
 	t.Parallel()
 	s := deployment{answer: replacing(`{"items":[{"id":1,"price":2}]}`, `{"items":[{"id":1}]}`)}.run(t)
 	assert.Equal(t, s.Findings[0].Kind, result.Kind("shape_changes"))
-	assert.Assert(t, strings.HasPrefix(s.Headline, "items[].price was number, but is missing in"), s.Headline)
+	assert.Assert(t, strings.HasPrefix(s.Headline, "items[].price was a number, but is missing in"), s.Headline)
 	assert.Assert(t, strings.Contains(s.Next, "--allow-change 'items[].price'"), s.Next)
 	s = deployment{answer: replacing(`{"price":2}`, `{}`), anonymous: true}.run(t)
 	assert.Assert(t, s.Find("change_unchecked") == nil, "a lost field shows that the deploy took effect")

@@ -17,7 +17,7 @@ const mostNamed = 3
 
 var tooFewAnswers = check.Findingf("shape_not_compared", "too few answers could be read to compare their shapes")
 
-// describe returns a sentence such as: items[].price was number, but is missing in 40 of 300 answers.
+// describe returns a sentence such as: items[].price was a number, but is missing in 40 of 300 answers.
 func (c *checker) describe(found change) string {
 	subject := found.path
 	if subject == history.WholeAnswer || found.isWhole {
@@ -34,8 +34,14 @@ func (c *checker) describe(found change) string {
 		since += ", all from version " + found.version
 	}
 	return human.Sprintf("%v %v %v, but is %v in %v of %v %v",
-		subject, before, found.before, found.after, found.broke, human.Plural(found.seenSince, "answer"), since)
+		subject, before, withArticle(found.before), withArticle(found.after), found.broke, human.Plural(found.seenSince, "answer"), since)
 }
+
+var articles = map[string]string{
+	"boolean": "a ", "number": "a ", "string": "a ", "object": "an ", "list": "a ", "empty list": "an ",
+}
+
+func withArticle(kind string) string { return articles[kind] + kind }
 
 func (c *checker) failure(proved []change) *result.Finding {
 	text := c.describe(proved[0])
@@ -87,7 +93,7 @@ func (c *checker) addScope(j *check.Judgement) {
 		}
 	}
 	slices.Sort(partial)
-	if len(skipped) > 0 {
+	if len(skipped) > 0 && c.Tally.Counts.Errors() < c.Tally.Counts.OK { // or else the failures are why
 		j.AddUnchecked("shape_not_compared", human.Sprintf(
 			"the shape of answers (%v): that takes %v readable ones in the baseline, and more after it",
 			human.Abridge(skipped, mostNamed), history.MinSightings), "--rps")

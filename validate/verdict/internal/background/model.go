@@ -162,7 +162,8 @@ func (b Baseline) Continuing(later []Failure) int {
 // CouldHide reports whether failures that the baseline lacks might be the service's own, and missed by chance.
 func (b Baseline) CouldHide(later []Failure, from int64) bool {
 	clumps := clumpsOf(later)
-	if len(clumps) == 0 || slices.ContainsFunc(clumps, func(c clump) bool { return isOutage(c) }) {
+	const tooManyInARow = 8 // for a stumble of the service's own
+	if len(clumps) == 0 || slices.ContainsFunc(clumps, func(c clump) bool { return isOutage(c) || len(c) >= tooManyInARow }) {
 		return false
 	}
 	const benefitOfTheDoubt = 100 // times the usual proof

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/loadcheck/loadcheck/internal/text/human"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/sample"
@@ -147,9 +149,16 @@ func (s slowdown) String() string {
 		subject, s.ratio(), s.percentile(), s.before, s.after)
 }
 
-func (s slowdown) finding() *result.Finding {
-	return check.Findingf("slowdown", "%v", s).WithNext("Profile that request in the new version, and count its " +
-		"queries. To accept it, give --assert '" + s.class + ".slowdown<" + human.Number(math.Ceil(1.5*s.ratio())) + "x'.")
+// finding tells of the worst slowdown, in a run where so many other classes are too slow as well.
+func (s slowdown) finding(others int) *result.Finding {
+	text, gate := s.String(), "slowdown<"+human.Number(math.Ceil(1.5*s.ratio()))+"x"
+	if others > 0 {
+		text += human.Sprintf(", and %v more slowed too", others)
+	} else {
+		gate = s.class + "." + gate
+	}
+	return check.Findingf("slowdown", "%v", text).WithNext("Profile that request in the new version, and count its " +
+		"queries. To accept it, give --assert " + shellescape.Quote(gate) + ".")
 }
 
 func (s slowdown) regression() result.Regression {

@@ -120,6 +120,8 @@ func (c *speedChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 		return m, false
 	}
 	m = check.Measurement{Value: gate.RatioUnit, Finding: check.Findingf("slowdown", "no slowdown was found")}
+	var worst slowdown
+	var overLimit int
 	for _, class := range c.ClassesOf(subject) {
 		if why := c.notCompared(class); why != nil {
 			if !subject.Implied {
@@ -134,9 +136,17 @@ func (c *speedChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 		case sure.factor < limit && (likely.factor >= limit || sides.isTooFewToTell(limit)):
 			m.Doubt = check.Findingf("may_be_slower", "%v may be %vx as slow or more: give a higher --rps or %v", class.Name,
 				human.Number(limit), c.longerBaseline())
-		case sure.factor*gate.RatioUnit > float64(m.Value):
-			m.Value, m.Finding = int64(sure.factor*gate.RatioUnit), sure.finding()
+		default:
+			if sure.factor >= max(limit, noticeable) {
+				overLimit++
+			}
+			if sure.factor > worst.factor {
+				worst = sure
+			}
 		}
+	}
+	if worst.factor > 1 {
+		m.Value, m.Finding = int64(worst.factor*gate.RatioUnit), worst.finding(overLimit-1)
 	}
 	if m.Value == gate.RatioUnit {
 		m.Unknown = m.Doubt
