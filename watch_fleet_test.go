@@ -118,6 +118,8 @@ func compareWithCommand(t *testing.T, w *watcher, n *notebook, last *fleet.Run, 
 	case want.Find(result.KindRepaired) != nil && got.Began.Equal(run.Start.Time):
 		return run, blamed
 	default:
+		t.Logf("from %v: %s; with a command, from %v: %s",
+			got.Began.Sub(run.Start.Time), got.Headline, want.Deploy.Start, want.Headline)
 		return run, outcome(fmt.Sprint(got.Verdict, " for ", want.Verdict))
 	}
 }

@@ -264,6 +264,18 @@ func TestWhatIsUsualIsNeitherADeployNorAnIncident(t *testing.T) {
 	}
 }
 
+func TestADeploysFirstFailureIsNoBaseline(t *testing.T) {
+	t.Parallel()
+	// The service has had such failures before, but not lately.
+	blips := []time.Duration{minute, 2 * minute, 3 * minute, 8*minute - 2*second, 8*minute + second}
+	script(t, func(at time.Duration) answer {
+		if slices.Contains(blips, at) {
+			return down
+		}
+		return stretches(stretch{0, v1}, stretch{8 * minute, v2})(at)
+	}).until(10*minute).want(0, "v1>v2 fail")
+}
+
 func TestAVersionThatIsReallyAClockFloodsNothing(t *testing.T) {
 	t.Parallel()
 	s := script(t, func(at time.Duration) answer { return answer{version: at.Truncate(second).String()} })

@@ -371,6 +371,10 @@ func (d *Detector) begin(found *sign, trouble *Trouble) *Deploy {
 	if d.mayLead(trouble) {
 		deploy.Began = min(deploy.Began, trouble.From-time.Microsecond)
 	}
+	// In the baseline, a deploy's first failure would excuse the rest.
+	if a := d.trouble.absence; trouble == nil && a != nil && deploy.Began-a.Last < absenceGap {
+		deploy.Began = min(deploy.Began, max(a.From, seen-d.quiet, d.calmSince)-time.Microsecond)
+	}
 	deploy.Began = max(0, deploy.Began).Truncate(time.Microsecond)
 	deploy.Sign, deploy.Seen = found.Trait, history.Micros(seen)
 

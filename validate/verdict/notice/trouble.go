@@ -23,6 +23,8 @@ const (
 	// A service that fails this share of its requests is down, however long it has been so.
 	mostly = 0.5
 
+	absenceGap = 3 * time.Second
+
 	held = "held"
 )
 
@@ -65,6 +67,8 @@ type troubleLog struct {
 	harm    *Trouble // of anything else
 	// absent is how many more of the latest failures found the application absent than were its own answers.
 	absent int
+	// absence is the latest run of the first kind, whether or not it is usual.
+	absence *Trouble
 }
 
 func newTroubleLog(habits map[string]bool) *troubleLog {
@@ -74,6 +78,7 @@ func newTroubleLog(habits map[string]bool) *troubleLog {
 // rebase makes times and positions count from a later history's start.
 func (l *troubleLog) rebase(elapsed time.Duration, scheduled int64) {
 	l.since, l.calmSince = l.since-elapsed, 0
+	l.absence = nil
 	for i := range l.failures {
 		l.failures[i].Due -= elapsed
 		l.failures[i].Position -= scheduled
@@ -96,6 +101,10 @@ func (l *troubleLog) addRecord(r *history.Record) {
 		l.isStale = true
 		if l.absent--; findsAppAbsent(r) {
 			l.absent += 2
+			if l.absence != nil && r.Due-l.absence.Last > absenceGap {
+				l.absence = nil
+			}
+			l.absence = l.absence.join(&Trouble{From: r.Due, Last: r.Due})
 		}
 	}
 }
