@@ -136,8 +136,10 @@ func (v *vigil) look(now time.Duration, forget func(history.Horizon)) (stop bool
 }
 
 func (v *vigil) begin(deploy *notice.Deploy, now time.Duration, forget func(history.Horizon)) {
-	v.giveUpAt = now + v.plan.Deploy.SettleTimeout
 	sink, analyzer := v.host.open(v, deploy)
+	if analyzer != nil || now < v.deploy.Began+v.plan.Deploy.Timeout {
+		v.giveUpAt = now + v.plan.Deploy.SettleTimeout
+	}
 	if analyzer == nil {
 		return
 	}

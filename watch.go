@@ -39,7 +39,7 @@ type Journal interface {
 // Rollout is a deploy that something else started. To may be known only once it has been judged.
 type Rollout struct {
 	Began    time.Time
-	From, To string // versions; empty if the service names none
+	From, To string // versions, or else a workload's images; empty if there are neither
 	Sign     history.Trait
 }
 

@@ -276,6 +276,19 @@ func TestADeploysFirstFailureIsNoBaseline(t *testing.T) {
 	}).until(10*minute).want(0, "v1>v2 fail")
 }
 
+func TestWithAClusterOnlyARolloutIsADeploy(t *testing.T) {
+	t.Parallel()
+	s := script(t, stretches(stretch{0, answer{instance: "a"}}, stretch{minute, answer{instance: "b"}}))
+	s.plan.Load.Criteria.Kube = "deployment/app"
+	for number, at := range []time.Duration{second / 5, 3 * minute} {
+		template := &history.Template{Number: number, Revision: history.Revision{Images: fmt.Sprint("app:", number)}}
+		s.until(at).want(0)
+		assert.NilError(t, s.current.Mark(history.Mark{At: at, Kind: template.Kind(), Event: template}))
+	}
+	assert.Equal(t, s.until(3*minute+second).notebook.status.Deploying, "app:1")
+	assert.Equal(t, s.current.deploy.From, "app:0")
+}
+
 func TestAVersionThatIsReallyAClockFloodsNothing(t *testing.T) {
 	t.Parallel()
 	s := script(t, func(at time.Duration) answer { return answer{version: at.Truncate(second).String()} })

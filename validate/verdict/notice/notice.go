@@ -61,8 +61,10 @@ type Detector struct {
 	populations map[trait]*population
 	sources     map[string]*source
 	sure        *sign // the first since the last look
-	trouble     *troubleLog
-	calmSince   time.Duration // the baseline has nothing from before it
+	// A workload's images stand for the version of a service that names none.
+	imagesBefore, images string
+	trouble              *troubleLog
+	calmSince            time.Duration // the baseline has nothing from before it
 
 	deploy *Deploy // the one that is being judged
 	// inherits says that trouble which goes on from the handover, a sign or the history's start, is the last deploy's.
@@ -139,6 +141,9 @@ func (d *Detector) Records(records []history.Record) error {
 // Mark implements history.Sink.
 func (d *Detector) Mark(m history.Mark) error {
 	d.trouble.addMark(&m)
+	if template, ok := m.Event.(*history.Template); ok && template.Images != d.images {
+		d.imagesBefore, d.images = d.images, template.Images
+	}
 	sightings := m.Sightings()
 	// Streams open too seldom to show who is rare, so they serve only where nothing else does.
 	if opened, ok := m.Event.(*history.StreamOpened); ok && d.onlyStreams() && d.start.Load.VersionURL == "" {
@@ -163,7 +168,9 @@ func (d *Detector) see(from string, at time.Duration, isPick bool, sightings ...
 	src := d.sources[from]
 	for _, s := range sightings {
 		key := trait{s.Trait, s.Where}
-		if s.Value == "" || d.populations[key] == nil && len(d.populations) == maxPopulations {
+		// A cluster says when it rolls out, so a new instance is otherwise only a restart or a scale-up.
+		isMoot := s.Trait == history.TraitInstance && d.start.Criteria.Kube != ""
+		if s.Value == "" || isMoot || d.populations[key] == nil && len(d.populations) == maxPopulations {
 			continue
 		}
 		if d.populations[key] == nil {
@@ -341,6 +348,9 @@ func (d *Detector) followDeploy(found *sign) *sign {
 	if p := d.versions(); p != nil && !hasVersion && len(p.arrivals) > 0 {
 		d.deploy.To = p.arrivals[0].name
 	}
+	if d.versions() == nil && d.images != d.deploy.From {
+		d.deploy.To = d.images
+	}
 	for _, p := range d.populations {
 		p.accept()
 	}
@@ -387,6 +397,9 @@ func (d *Detector) begin(found *sign, trouble *Trouble) *Deploy {
 		if !p.latest.old {
 			deploy.To = p.latest.name
 		}
+	} else {
+		deploy.From = cmp.Or(d.imagesBefore, d.images)
+		deploy.To = deploy.From
 	}
 	if found.Trait == history.TraitVersion {
 		deploy.To = found.name
@@ -406,7 +419,7 @@ func (d *Detector) Judged(atRest bool) {
 	}
 	d.followDeploy(nil)
 	clock := d.elapsed + d.now
-	d.deploy, d.sure, d.inherits = nil, nil, !atRest
+	d.deploy, d.sure, d.inherits, d.imagesBefore = nil, nil, !atRest, ""
 	for _, p := range d.populations {
 		p.retire(clock - d.quiet)
 	}

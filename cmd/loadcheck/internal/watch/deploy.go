@@ -4,10 +4,14 @@ package watch
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -67,6 +71,13 @@ func inMillis(m *result.Millis) *float64 {
 		return nil
 	}
 	return new(float64(time.Duration(*m).Microseconds()) / 1000)
+}
+
+// brings reports whether the deploy is to a version, or to an image with that tag.
+func (d *deploy) brings(version string) bool {
+	hasTag := func(image string) bool { return strings.HasSuffix(strings.TrimSuffix(image, ","), ":"+version) }
+	return verdict.SameVersion(d.To, safetext.Label(version)) ||
+		d.Sign == history.TraitRollout && slices.ContainsFunc(strings.Fields(d.To), hasTag)
 }
 
 // change says in a few words what the deploy changed.

@@ -14,7 +14,6 @@ import (
 	"github.com/loadcheck/loadcheck/export/report/metrics"
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
-	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -58,7 +57,7 @@ func (j *Journal) serveGate(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	for _, d := range j.view().deploys {
-		if version != "" && !verdict.SameVersion(d.To, safetext.Label(version)) {
+		if version != "" && !d.brings(version) {
 			continue
 		}
 		status := http.StatusPreconditionFailed

@@ -139,7 +139,7 @@ func (c *coverageChecker) judgeChange(s *result.Summary, j *check.Judgement) {
 		c.Criteria.Awaited && c.Deploy == nil || c.Criteria.Kube != "" {
 		return
 	}
-	changed := len(s.Versions) > 1 || len(s.Restarts) > 0 ||
+	changed := len(s.Versions) > 1 || len(s.Restarts) > 0 || c.Criteria.Awaited ||
 		slices.ContainsFunc(s.Regressions, func(r result.Regression) bool { return r.Kind == result.RegressedShape })
 	flag := "--expect-change with --version-url or --version-regex"
 	if len(s.Versions) > 0 {
