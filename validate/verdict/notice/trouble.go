@@ -23,8 +23,10 @@ const (
 	// A service that fails this share of its requests is down, however long it has been so.
 	mostly = 0.5
 
+	// Failures that find the application absent are one run if they come this close together.
 	absenceGap = 3 * time.Second
 
+	// held is the kind of a request that succeeded, but took far longer than is usual.
 	held = "held"
 )
 
