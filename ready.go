@@ -49,6 +49,21 @@ func (p *probe) Mark(mark history.Mark) error {
 	return nil
 }
 
+// WaitReady does only the plan's wait for the service, and says why if that was in vain.
+func WaitReady(ctx context.Context, plan Plan) error {
+	if plan.WaitReady == 0 {
+		return nil
+	}
+	p := awaitReady(ctx, plan)
+	if p.ok || ctx.Err() != nil {
+		return nil
+	}
+	if err := p.failure(plan); err != nil {
+		return err
+	}
+	return errors.New(notReady(plan) + "; " + p.lastTry())
+}
+
 // awaitReady sends the run's first request, one at a time and judged as the run
 // would judge it, until one is OK or the time is up. A run of streams alone tries
 // to open one.
@@ -95,21 +110,31 @@ func oneTry(load loadgen.Config) loadgen.Config {
 	return load
 }
 
+func notReady(plan Plan) string {
+	return "the service was not ready within " + human.Duration(plan.WaitReady)
+}
+
+// failure returns why the latest try could not be made, if it could not.
+func (p *probe) failure(plan Plan) error {
+	if loadgen.IsNotReady(p.err) {
+		return fmt.Errorf("%s: %w", notReady(plan), p.err)
+	}
+	return p.err
+}
+
+func (p *probe) lastTry() string {
+	if p.problem == "" {
+		return "the last try got no answer"
+	}
+	return "the last try was " + p.problem
+}
+
 // giveUp writes the history of a run that never began, so that every output
 // says why.
 func (p *probe) giveUp(plan Plan, sink history.Sink) error {
-	notReady := "the service was not ready within " + human.Duration(plan.WaitReady)
-	if loadgen.IsNotReady(p.err) {
-		return fmt.Errorf("%s: %w", notReady, p.err)
+	if err := p.failure(plan); err != nil {
+		return err
 	}
-	if p.err != nil {
-		return p.err
-	}
-	last := "the last try got no answer"
-	if p.problem != "" {
-		last = "the last try was " + p.problem
-	}
-
 	start := p.start
 	start.Shard = plan.Load.Shard
 	start.Load.RPS = plan.Load.RPS
@@ -123,6 +148,6 @@ func (p *probe) giveUp(plan Plan, sink history.Sink) error {
 	start.Load.Users = nil
 	start.Load.Streams = nil
 	start.Criteria.Follows = nil
-	start.Warnings = append(start.Warnings, notReady+", so no load was sent; "+last)
+	start.Warnings = append(start.Warnings, notReady(plan)+", so no load was sent; "+p.lastTry())
 	return errors.Join(sink.Start(start), sink.End(history.End{}))
 }

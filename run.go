@@ -70,7 +70,7 @@ func withSources(plan Plan, analyzer *verdict.Analyzer) loadgen.Config {
 	}
 	if plan.HasDeploy() {
 		d := &deployer{plan: plan, analyzer: analyzer, lines: lines, failedFast: failed}
-		load.Sources = append(load.Sources, loadgen.Source{Control: d.control})
+		load.Sources = append(load.Sources, loadgen.Source{Control: d.control, Watch: shardLoss{onLoss: fail}})
 	}
 	return load
 }

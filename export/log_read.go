@@ -14,7 +14,8 @@ import (
 // logReader reads one log.
 type logReader struct {
 	jsonLines
-	scanner *recordScanner // logs that are read side by side share one
+	scanner *recordScanner // logs that are read in turns share one
+	live    bool           // it is still being written, so a batch does not wait to be filled
 
 	start   history.Start
 	end     *history.End // nil until it has been read
@@ -73,8 +74,11 @@ func (l *logReader) readBatch(batch []history.Record) ([]history.Record, *histor
 			l.reached = max(l.reached, batch[n].Due)
 			n++
 		}
+		if l.live && l.text.Buffered() == 0 {
+			break
+		}
 	}
-	return batch, nil, nil
+	return batch[:n], nil, nil
 }
 
 // next reads one line, which is a record that it leaves in the scanner, a mark, or the end.

@@ -49,8 +49,7 @@ func (m *merge) run(ctx context.Context, sink history.Sink) error {
 // passLines always reads the log that is furthest behind, and only a little of it. That keeps the records nearly in
 // order, so that the analysis need not sort them.
 func (m *merge) passLines(ctx context.Context, sink history.Sink) error {
-	const allBatches = 32 * batchSize
-	batch := make([]history.Record, min(batchSize, 1+allBatches/max(1, len(m.logs))))
+	batch := m.newBatch()
 	open := furthestBehind(slices.Clone(m.logs))
 	for len(open) > 0 {
 		if err := ctx.Err(); err != nil {
@@ -66,6 +65,11 @@ func (m *merge) passLines(ctx context.Context, sink history.Sink) error {
 		}
 	}
 	return nil
+}
+
+func (m *merge) newBatch() []history.Record {
+	const allBatches = 32 * batchSize
+	return make([]history.Record, min(batchSize, 1+allBatches/max(1, len(m.logs))))
 }
 
 // passBatch passes on a log's next records, and the mark that follows them if one does.
@@ -101,13 +105,20 @@ func (m *merge) end() *history.End {
 		}
 		return log.end
 	}
+	for _, log := range m.logs {
+		if fault := shardFault(log); fault != "" {
+			m.fault(log.start.Shard.Index, fault)
+		}
+	}
+	return m.joinEnds()
+}
+
+// joinEnds returns the end of all the shards together, or nil if none has one.
+func (m *merge) joinEnds() *history.End {
 	whole := history.End{Interrupted: true}
 	anyEnded := false
 	for _, log := range m.logs {
 		whole.Scheduled += log.records
-		if fault := shardFault(log); fault != "" {
-			m.fault(log.start.Shard.Index, fault)
-		}
 		if log.end != nil {
 			anyEnded = true
 			whole.At = max(whole.At, log.end.At)

@@ -35,7 +35,7 @@ func (w *workload) describe(origin time.Time) history.Start {
 		Time:     origin.UTC().Truncate(time.Microsecond),
 		Tool:     buildinfo.Version(),
 		Shard:    w.Shard,
-		Criteria: w.Criteria,
+		Criteria: w.criteria(),
 		Warnings: w.warnings(),
 		Load: history.Load{
 			Target:         cmp.Or(w.Label, w.target()),
@@ -66,14 +66,31 @@ func (w *workload) describe(origin time.Time) history.Start {
 	if w.baseline != nil && !w.Once {
 		start.Load.Against = w.baseline.label
 	}
-	start.Criteria.Follows = nil
-	for _, command := range w.Criteria.Follows {
-		start.Criteria.Follows = append(start.Criteria.Follows, w.secrets.Redact(command))
-	}
 	if len(w.mix) == 0 {
 		start.Load.RPS, start.Load.Shape = 0, ""
 	}
 	return start
+}
+
+// Outline describes a valid load as its history would, for a run that sends none of it.
+func (c Config) Outline() history.Load {
+	w, err := compile(c, newRedactor(&c))
+	if err != nil {
+		return history.Load{}
+	}
+	load := w.describe(time.Time{}).Load
+	load.Classes, load.Users, load.Streams = nil, nil, nil
+	return load
+}
+
+// criteria returns the run's, with no credentials.
+func (w *workload) criteria() history.Criteria {
+	criteria := w.Criteria
+	criteria.Follows = nil
+	for _, command := range w.Criteria.Follows {
+		criteria.Follows = append(criteria.Follows, w.secrets.Redact(command))
+	}
+	return criteria
 }
 
 // namedSources returns the flags by which the user said where the version and the instance are.

@@ -119,6 +119,9 @@ func (s *Session) poolSettings(origin time.Time) pool.Settings {
 	}
 }
 
+// SetStart replaces the Config's StartAt. Only a Source's Before may call it.
+func (s *Session) SetStart(at time.Time) { s.cfg.StartAt = at }
+
 // startClock makes request 0 due now, or at the Config's StartAt.
 func (s *Session) startClock() {
 	origin := time.Now()
@@ -191,6 +194,17 @@ func (s *Session) Stop() {
 	s.mu.Unlock()
 	notify(s.stopped)
 	s.wakeLanes()
+}
+
+// StopAt ends the load at a time on the run's clock, so that shards end on the same request. It returns then, or once
+// ctx ends.
+func (s *Session) StopAt(ctx context.Context, at time.Duration) {
+	s.mu.Lock()
+	s.end.Store(int64(min(s.until(), max(at, s.Now()+time.Microsecond))))
+	s.mu.Unlock()
+	if s.SleepUntil(ctx, at) {
+		s.Stop()
+	}
 }
 
 func (s *Session) until() time.Duration { return time.Duration(s.end.Load()) }

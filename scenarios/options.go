@@ -185,7 +185,7 @@ func deployOptions(plan *Plan) []*option.Option {
 	return []*option.Option{{
 		Name: "deploy", Value: option.Text(&deploy.Command), Variables: option.ByShell,
 		Usage:        "run this shell `COMMAND` under load; without --dur, go on until the service has settled",
-		NotInJob:     "every shard would run it: start the deploy yourself during the run",
+		NotInJob:     "every shard would run it: add --run, which runs it here",
 		OverriddenBy: []string{"wait-deploy"},
 	}, {
 		Name: "wait-deploy", Value: timeAboveZero(&plan.WaitDeploy), OverriddenBy: []string{"deploy", "dur"},
@@ -206,7 +206,7 @@ func deployOptions(plan *Plan) []*option.Option {
 	}, {
 		Name: "follow", Value: option.Many(&plan.Load.Criteria.Follows, parse.Text), Variables: option.ByShell,
 		Usage:    "run this shell `COMMAND` beside the load, and date each line that it prints; repeatable",
-		NotInJob: "the pods have no shell: follow the logs yourself, and match them by the report's clock times",
+		NotInJob: "the pods have no shell: add --run, which runs it here",
 	}}
 }
 
@@ -214,7 +214,7 @@ func clusterOptions(plan *Plan) []*option.Option {
 	return []*option.Option{{
 		Name: "kube", Value: option.One(&plan.Load.Criteria.Kube, kube.ParseWorkload),
 		Usage:    "read the rollout of this `KIND/NAME`, such as deploy/shop, from its Kubernetes cluster",
-		NotInJob: "every shard would watch the cluster",
+		NotInJob: "every shard would watch the cluster: add --run, which watches it from here",
 	}, {
 		Name: "namespace", Short: "n", Value: option.Text(&plan.Cluster.Namespace), Needs: "kube",
 		Usage: "the workload's `NAMESPACE`, if not kubectl's current one",

@@ -1,181 +1,11 @@
 package main_test
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
-
-	"github.com/loadcheck/loadcheck/internal/testkit"
 )
-
-// shardTarget is a server that notes each request as "URI|Authorization|X-Note|body".
-type shardTarget struct {
-	*httptest.Server
-	mu   sync.Mutex
-	seen []string
-}
-
-func startShardTarget(t *testing.T, answer http.HandlerFunc) *shardTarget {
-	s := &shardTarget{}
-	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		s.mu.Lock()
-		s.seen = append(s.seen, strings.Join([]string{r.RequestURI, r.Header.Get("Authorization"),
-			r.Header.Get("X-Note"), string(body)}, "|"))
-		s.mu.Unlock()
-		if answer != nil {
-			answer(w, r)
-		}
-	}))
-	t.Cleanup(s.Close)
-	return s
-}
-
-func (s *shardTarget) requests() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(slices.Values(s.seen))
-}
-
-type mergedSummary struct {
-	Verdict string
-	Counts  struct{ Scheduled, OK, HTTP int }
-	Shards  []struct{ Problem string }
-}
-
-func printJob(t *testing.T, args ...string) string {
-	t.Helper()
-	r := bin.Run(t, append([]string{"job", "--image", "loadcheck:test", "--start-in", "1s"}, args...)...)
-	if r.Code != 0 {
-		t.Fatalf("exit %d: %s", r.Code, r.Stderr)
-	}
-	return r.Stdout
-}
-
-func TestJobOnARealControlPlane(t *testing.T) {
-	t.Parallel()
-	k := startKubeCluster(t)
-	t.Run("from apply to the merged verdict", func(t *testing.T) { t.Parallel(); testJobPasses(kubeCluster{t, k.dir}) })
-	t.Run("lost shards end no other", func(t *testing.T) { t.Parallel(); testJobLosesShards(kubeCluster{t, k.dir}) })
-}
-
-func (k kubeCluster) waitForJob(name string) {
-	k.kubectl("", "wait", "job/"+name, "--for=jsonpath={.status.conditions[0].status}=True", "--timeout=60s")
-}
-
-func testJobPasses(k kubeCluster) {
-	t, target := k.t, startShardTarget(k.t, nil)
-	const token, note, body = "s3cr3t $(BASE)", `$(TOKEN) $$ "ü" \n`, "\x00\xff\r\n"
-	k.write("local/bodies/one.bin", []byte(body))
-	rows := k.write("local/run/users.csv", []byte("user\r\nann\r\n"))
-	scenario := k.write("local/run/load.yaml", []byte(`url: ${BASE}
-data: users.csv
-requests:
-  - path: /{{data.user}}/{{seq}}
-    method: POST
-    body-file: ../bodies/one.bin
-`))
-	k.kubectl("", "create", "secret", "generic", "api", "--from-literal=TOKEN="+token, "--from-file="+rows)
-	// A late start only adds lag, so that a busy machine cannot fail the test.
-	manifest := printJob(t, "--shards=3", "--name=good", "--secret=api", "--secret-file", rows, "--env",
-		"BASE="+target.URL, "--",
-		"--scenario", scenario, "--rps=30", "--dur=1s", "--max-lag=2m",
-		"-H", "Authorization: Bearer ${TOKEN}", "-H", "X-Note: "+note)
-	if strings.Contains(manifest, "ann\\r") || strings.Contains(manifest, k.dir) {
-		t.Errorf("the manifest shows the secret file or a local path:\n%s", manifest)
-	}
-	k.kubectl(manifest, "create", "-f", "-")
-	var shards []*podProcess
-	for _, pod := range k.pods("good", 3) {
-		shards = append(shards, k.startPod(pod))
-	}
-	for _, shard := range shards {
-		k.endPod(shard, 0)
-	}
-	k.waitForJob("good")
-
-	k.kubectl(printJob(t, "--shards=3", "--name=good", "--merge", "--", "--json", "/logs/good.json"), "create", "-f",
-		"-")
-	k.endPod(k.startPod(k.pods("good-merge", 1)[0]), 0)
-	k.waitForJob("good-merge")
-	var summary mergedSummary
-	text, err := os.ReadFile(filepath.Join(k.dir, "good.json"))
-	k.must(err)
-	k.must(json.Unmarshal(text, &summary))
-	if summary.Verdict != "pass" || summary.Counts.OK != 30 || len(summary.Shards) != 3 {
-		t.Errorf("got %+v, want 30 ok in 3 shards", summary)
-	}
-	var want []string
-	for seq := range 30 {
-		want = append(want, fmt.Sprintf("/ann/%d|Bearer %s|%s|%s", seq, token, note, body))
-	}
-	if slices.Sort(want); !slices.Equal(target.requests(), want) {
-		t.Errorf("the server saw %q, want %q", target.requests(), want)
-	}
-}
-
-func testJobLosesShards(k kubeCluster) {
-	// Shard 1 is answered 502 at once. The others are mid-run until released.
-	held := make(chan struct{})
-	t, target := k.t, startShardTarget(k.t, func(w http.ResponseWriter, r *http.Request) {
-		if seq, _ := strconv.Atoi(r.URL.Path[1:]); seq%4 == 1 {
-			w.WriteHeader(http.StatusBadGateway)
-		} else {
-			<-held
-		}
-	})
-	release := sync.OnceFunc(func() { close(held) })
-	defer release()
-	scenario := k.write("local/lossy.yaml", []byte("requests:\n  - path: /{{seq}}\n"))
-	k.kubectl(printJob(t, "--shards=4", "--name=lossy", "--", "--scenario", scenario, "--rps=20", "--dur=1s",
-		"--max-lag=2m", "--timeout=2m", target.URL),
-		"create", "-f", "-")
-	var shards []*podProcess
-	for _, pod := range k.pods("lossy", 4) {
-		shards = append(shards, k.startPod(pod))
-	}
-	testkit.Eventually(t, "every request", func() bool { return len(target.requests()) == 20 })
-	k.endPod(shards[1], 1)
-	k.kubectl("", "delete", "pod", shards[2].pod.Metadata.Name, "--wait=false")
-	k.must(shards[2].Process.Kill())
-	k.endPod(shards[2], -1)
-	k.kubectl("", "wait", "job/lossy", "--for=jsonpath={.status.failedIndexes}=1,2", "--timeout=60s")
-	if conditions := k.kubectl("", "get", "job/lossy", "-o", "jsonpath={.status.conditions}"); conditions != "" {
-		t.Errorf("the Job ended while shards were running: %s", conditions)
-	}
-	release()
-	k.endPod(shards[0], 0)
-	k.endPod(shards[3], 0)
-	k.waitForJob("lossy")
-	for _, pod := range k.pods("lossy", 3) {
-		if !slices.ContainsFunc(shards, func(p *podProcess) bool { return p.pod.Metadata.Name == pod.Metadata.Name }) {
-			t.Errorf("%s replaced a shard", pod.Metadata.Name)
-		}
-	}
-	if done := k.kubectl("", "get", "job/lossy", "-o", "jsonpath={.status.completedIndexes}"); done != "0,3" {
-		t.Errorf("the shards %q completed, want 0,3", done)
-	}
-
-	logs, _ := filepath.Glob(filepath.Join(k.dir, "lossy-shard-*.jsonl"))
-	for gate, want := range map[string]int{"http==0": 1, "http<=100%": 3} {
-		r := bin.Run(t, append([]string{"report", "--json", "-", "--assert", gate}, logs...)...)
-		var summary mergedSummary
-		k.must(json.Unmarshal([]byte(r.Stdout), &summary))
-		if r.Code != want || summary.Counts.OK != 10 || summary.Counts.HTTP != 5 ||
-			!strings.Contains(summary.Shards[2].Problem, "cut short") {
-			t.Errorf("%s: exit %d, want %d; %+v", gate, r.Code, want, summary)
-		}
-	}
-}
 
 func TestJobPassesOnUsersStreamsAndCurlFlags(t *testing.T) {
 	t.Parallel()
@@ -223,6 +53,14 @@ func TestJobRefuses(t *testing.T) {
 		{"--name: want lower-case", []string{"--name=My_Run", "--", url}},
 		{"--memory: want a size", []string{"--memory=512m", "--", url}},
 		{"--merge needs the --name", []string{"--merge"}},
+		{"leave out --claim", []string{"--run", "--claim=a", "--", url}},
+		{"--context needs --run", []string{"--context=a", "--", url}},
+		{"--shard cannot be part", []string{"--run", "--", "--shard=0/2", url}},
+		{"give --dur", []string{"--run", "--", "--wait-deploy=1m", url}},
+		{"the header Authorization", []string{"--run", "--", "-H", "authorization: Bearer hunter2", url}},
+		{"a command would put a credential", []string{"--run", "--", "--scenario",
+			file("token.yaml", "deploy: kubectl --token=hunter2 apply\n"), url}},
+		{"2 shards", []string{"--", "--users=1", url}},
 		{"a path in /logs/", []string{"--merge", "--name=a", "--", "--html", "a.html"}},
 		{"did you mean --rps", []string{"--", "--rsp", "1", url}},
 		{"nosuch", []string{"--", "--assert", "nosuch.p99<1s", url}},
@@ -244,7 +82,7 @@ func TestJobRefuses(t *testing.T) {
 			file("login.yaml", "login: [{path: /, json: {password: hunter2}}]"), url}},
 		{"the header X-Api-Key", []string{"--", "--scenario",
 			file("steps.yaml", "requests: [{steps: [{path: /, headers: {X-Api-Key: hunter2}}]}]"), url}},
-		{"give --secret-file " + file("accounts.csv", "word\nhunter2\n"), []string{"--", "--users=1", "--scenario",
+		{"give --secret-file " + file("accounts.csv", "word\nhunter2\n"), []string{"--", "--users=2", "--scenario",
 			file("accounts.yaml", "data: accounts.csv\nlogin: [{path: /, json: {password: '{{data.word}}'}}]"), url}},
 		{"has passed", []string{"--", "--start-at=2001-01-01T00:00:00Z", url}},
 		{"named plainly", []string{"--", "--body", "@-", url}},

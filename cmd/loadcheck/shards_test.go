@@ -3,10 +3,14 @@ package main_test
 import (
 	"encoding/csv"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -72,4 +76,33 @@ requests:
 			}
 		})
 	}
+}
+
+// shardTarget is a server that notes each request as "URI|Authorization|X-Note|body".
+type shardTarget struct {
+	*httptest.Server
+	mu   sync.Mutex
+	seen []string
+}
+
+func startShardTarget(t *testing.T, answer http.HandlerFunc) *shardTarget {
+	s := &shardTarget{}
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.mu.Lock()
+		s.seen = append(s.seen, strings.Join([]string{r.RequestURI, r.Header.Get("Authorization"),
+			r.Header.Get("X-Note"), string(body)}, "|"))
+		s.mu.Unlock()
+		if answer != nil {
+			answer(w, r)
+		}
+	}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *shardTarget) requests() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Sorted(slices.Values(s.seen))
 }

@@ -4,7 +4,6 @@ package kubeapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -73,7 +72,7 @@ func (s *Status) Error() string { return s.Message }
 
 // get returns the body of a successful answer about all of a resource.
 func (c *Client) get(ctx context.Context, r Resource, query url.Values) (io.ReadCloser, error) {
-	target := c.server.JoinPath(r.API, "namespaces", url.PathEscape(c.Namespace), r.Plural)
+	target := c.url(r)
 	target.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
@@ -87,7 +86,5 @@ func (c *Client) get(ctx context.Context, r Resource, query url.Values) (io.Read
 		return response.Body, nil
 	}
 	defer response.Body.Close()
-	status := &Status{Code: response.StatusCode, Message: "the cluster answered " + response.Status}
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(status) // a proxy's page has no message
-	return nil, status
+	return nil, refusal(response)
 }

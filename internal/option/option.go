@@ -35,7 +35,7 @@ func New(name string, value *Value, usage string) *Option {
 }
 
 // OnlyForMerge is the NotInJob of an option that applies to a sharded run as a whole.
-const OnlyForMerge = "it is for the merged run: give it to 'loadcheck job --merge' or 'loadcheck report'"
+const OnlyForMerge = "it is for the merged run: add --run, or give it to 'loadcheck job --merge'"
 
 // Variables is a way to treat ${NAME} in a scenario file.
 type Variables uint8

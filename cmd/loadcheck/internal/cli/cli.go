@@ -102,7 +102,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) (code int) {
 	root := bind(&newRun(stdin).command)
 	// A command's name must come first. Cobra would look for it among a run's flags and their values too.
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		for _, c := range subcommands() {
+		for _, c := range append(subcommands(), newJobPod()) {
 			root.AddCommand(bind(c))
 			if c.Name() == "help" {
 				root.SetHelpCommand(&c.Command) // in place of cobra's own

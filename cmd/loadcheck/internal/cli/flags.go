@@ -62,7 +62,7 @@ func (c *command) parseFlags(args []string) error {
 }
 
 // setOptions parses the values of the flags that were found in args. If there is an expand, each goes through it.
-func (c *command) setOptions(args []string, expand func(string) string) error {
+func (c *command) setOptions(args []string, expand func(givenFlag) string) error {
 	for _, flag := range c.given {
 		if c.isFlag(flag.text) && slices.Contains(args, flag.text) {
 			return fmt.Errorf("--%s needs a value, but the next argument is a flag", flag.Name)
@@ -71,7 +71,7 @@ func (c *command) setOptions(args []string, expand func(string) string) error {
 			return err
 		}
 		if expand != nil {
-			flag.text = expand(flag.text)
+			flag.text = expand(flag)
 		}
 		if err := flag.Set(option.FromFlag, flag.text); err != nil {
 			return fmt.Errorf("--%s: %w", flag.Name, err)

@@ -18,7 +18,7 @@ import (
 // outputOptions are the outputs of a run and of report.
 func outputOptions(o *loadcheck.Outputs) option.Group {
 	log := outputOption("log", &o.Log, "the whole run, as a JSON Lines `FILE` for report and compare")
-	log.NotInJob = "the Job sets it, to a file on the volume claim"
+	log.NotInJob = "a printed Job sets it, to a file on the volume claim: add --run"
 	const title = "Outputs (- is standard output; the summary then goes to standard error)"
 	return option.Group{Title: title, Options: []*option.Option{
 		outputOption("json", &o.JSON, "the summary, as a JSON `FILE`"),

@@ -140,7 +140,9 @@ func (r *runCommand) send(ctx context.Context, in invocation) (int, error) {
 			fmt.Fprintf(in.stderr, "The backend log %q is not there yet; it is read when the run ends.\n", name)
 		}
 	}
-	summary, err := r.runWithProgress(ctx, in, plan)
+	summary, err := r.runWithProgress(in, plan, func(plan loadcheck.Plan) (*result.Summary, error) {
+		return loadcheck.Run(ctx, plan)
+	})
 	return r.conclude(in, summary, r.outputs.Verbose, err)
 }
 
@@ -160,7 +162,9 @@ func (r *runCommand) runOnce(ctx context.Context, in invocation, plan loadcheck.
 }
 
 // runWithProgress carries out the plan, and shows it on the terminal and to Prometheus as it goes.
-func (r *runCommand) runWithProgress(ctx context.Context, in invocation, plan loadcheck.Plan) (*result.Summary, error) {
+func (r *runCommand) runWithProgress(
+	in invocation, plan loadcheck.Plan, run func(loadcheck.Plan) (*result.Summary, error),
+) (*result.Summary, error) {
 	var watchers history.Tee
 	if r.prometheus != "" {
 		server, err := metrics.Serve(r.prometheus)
@@ -179,7 +183,7 @@ func (r *runCommand) runWithProgress(ctx context.Context, in invocation, plan lo
 		plan.Load.Sources = append(plan.Load.Sources, loadgen.Source{Control: watch})
 	}
 	plan.Watch = watchers
-	return loadcheck.Run(ctx, plan)
+	return run(plan)
 }
 
 // readTarget takes the URL, or else decides on the demo backend.

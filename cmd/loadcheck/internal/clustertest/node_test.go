@@ -46,6 +46,9 @@ healthzBindAddress: 127.0.0.1
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 resolvConf: ""
+containerLogMaxSize: 16Ki
+containerLogMaxFiles: 2
+containerLogMonitorInterval: 3s
 containerRuntimeEndpoint: unix://` + runtimeAt + `
 `
 

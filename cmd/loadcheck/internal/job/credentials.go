@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/secret"
 	"github.com/loadcheck/loadcheck/loadgen"
 )
@@ -26,7 +27,7 @@ func (s Settings) Variable(name string) string {
 
 // CheckCredentials refuses a run whose manifest would show a credential. The load's variables must come from Variable.
 // secretData has the paths of the data files that hold credentials.
-func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []string) error {
+func (s Settings) CheckCredentials(plan loadcheck.Plan, run Run, secretData []string) error {
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		if secret.IsSensitive(name) || secret.Shape.MatchString(s.Env[name]) {
 			return fmt.Errorf("--env %s would put a credential in the manifest: leave it out, "+
@@ -34,7 +35,11 @@ func (s Settings) CheckCredentials(load loadgen.Config, run Run, secretData []st
 		}
 	}
 	const fix = "write ${NAME} in its place, and give --secret for a Secret with the key NAME"
-	found := credentials(load)
+	found := credentials(plan.Load)
+	// No pod runs a command, but it is given the scenario that holds one.
+	for _, value := range secret.InCommands(append(slices.Clip(plan.Load.Criteria.Follows), plan.Deploy.Command)...) {
+		found[secret.Found{Place: "a command", Value: value}] = true
+	}
 	if place := findCredential(found, strings.Join(run.Args, "\n")); place != "" {
 		return fmt.Errorf("%s would put a credential in the manifest: %s (in single quotes, for the shell)", place, fix)
 	}

@@ -164,14 +164,15 @@ type configMap struct {
 		Name      string
 		Namespace string `yaml:",omitempty"`
 		Labels    map[string]string
+		Owners    []map[string]string `yaml:"ownerReferences,omitempty"`
 	}
 	Immutable  bool
 	Data       map[string]yaml.Node `yaml:",omitempty"`
 	BinaryData map[string]string    `yaml:"binaryData,omitempty"`
 }
 
-// configMap returns a YAML document and the line that ends it, or nothing.
-func (f *Files) configMap(s Settings) ([]byte, error) {
+// configMap returns a YAML document, or nothing. Given the Job's UID, it is deleted with that Job.
+func (f *Files) configMap(s Settings, jobUID string) ([]byte, error) {
 	if len(f.Plain) == 0 {
 		return nil, nil
 	}
@@ -179,6 +180,11 @@ func (f *Files) configMap(s Settings) ([]byte, error) {
 		BinaryData: map[string]string{}}
 	c.Metadata.Name, c.Metadata.Namespace = s.Name, s.Namespace
 	c.Metadata.Labels = map[string]string{"app.kubernetes.io/name": "loadcheck", "app.kubernetes.io/instance": s.Name}
+	if jobUID != "" {
+		c.Metadata.Owners = []map[string]string{
+			{"apiVersion": "batch/v1", "kind": "Job", "name": s.Name, "uid": jobUID},
+		}
+	}
 	// A literal block reads best, but keeps only plain lines byte for byte.
 	plainLines := regexp.MustCompile(`^[!-~][ \n\pL\pN\pP\pS]*[!-~]\n$`)
 	for _, file := range f.Plain {
@@ -199,5 +205,5 @@ func (f *Files) configMap(s Settings) ([]byte, error) {
 		return nil, err
 	}
 	err := encoder.Close()
-	return append(out.Bytes(), "---\n"...), err
+	return out.Bytes(), err
 }

@@ -1,5 +1,7 @@
-// Package job writes the Kubernetes manifests of a sharded run: an Indexed Job
-// whose pods each send one shard, and a Job that merges their logs.
+// Package job makes a sharded run of a Kubernetes Indexed Job, whose pods each send one shard.
+//
+// Settings prints the manifests of one whose pods log to a volume, and of a Job that merges those logs. A Runner needs
+// no volume: it creates the Job, and steers and reads each Pod through a port-forward.
 package job
 
 import (
@@ -62,6 +64,9 @@ type Run struct {
 	StartAt   time.Time
 	// Length is the longest that it can take from StartAt.
 	Length time.Duration
+
+	// keySum is set by a Runner, whose pods wait for its orders and keep their logs for it.
+	keySum string
 }
 
 // LongestRun returns how long a shard of this load can take.
@@ -145,6 +150,7 @@ type manifest struct {
 	JobName     string
 	UID, GID    string
 	Indexed     bool
+	Steered     bool // by a Runner
 	Deadline    int64
 	Args        []string
 	Env         map[string]string
@@ -157,15 +163,32 @@ type manifest struct {
 
 // Manifest returns the YAML of a run: its Job, after a ConfigMap if it has files.
 func (s Settings) Manifest(run Run, now time.Time) ([]byte, error) {
+	job, err := s.job(run, now)
+	if err != nil {
+		return nil, err
+	}
+	configMap, err := run.Files.configMap(s, "")
+	if configMap != nil {
+		configMap = append(configMap, "---\n"...)
+	}
+	return append(configMap, job...), err
+}
+
+func (s Settings) job(run Run, now time.Time) ([]byte, error) {
 	m := manifest{
-		Settings: s, JobName: s.Name, Indexed: true, Files: run.Files,
+		Settings: s, JobName: s.Name, Indexed: true, Steered: run.keySum != "", Files: run.Files,
 		StartAt:  run.StartAt.UTC().Format(time.RFC3339Nano),
 		Deadline: int64(math.Ceil((run.StartAt.Sub(now) + run.Length + deadlineSlack).Seconds())),
 	}
 	const index = "$(JOB_COMPLETION_INDEX)" // set by the Job controller
 	m.Args = []string{
-		fmt.Sprintf("--shard=%s/%d", index, s.Shards), "--start-at=" + m.StartAt,
-		"--run-id=" + escapeDollars(run.ID), "--log=" + s.logPath(index),
+		fmt.Sprintf("--shard=%s/%d", index, s.Shards), "--start-at=" + m.StartAt, "--run-id=" + escapeDollars(run.ID),
+	}
+	if m.Steered {
+		m.Args = slices.Insert(m.Args, 0, PodCommand, "--", run.keySum)
+		m.Deadline += int64(mergeDeadline.Seconds())
+	} else {
+		m.Args = append(m.Args, "--log="+s.logPath(index))
 	}
 	variables := slices.Clone(run.Variables)
 	for _, arg := range run.Args {
@@ -178,11 +201,7 @@ func (s Settings) Manifest(run Run, now time.Time) ([]byte, error) {
 	if err := m.resolveVariables(variables); err != nil {
 		return nil, err
 	}
-	configMap, err := run.Files.configMap(s)
-	if err != nil {
-		return nil, err
-	}
-	return m.render(configMap)
+	return m.render()
 }
 
 // MergeManifest returns the YAML of a Job that gives the run's verdict, with
@@ -196,7 +215,7 @@ func (s Settings) MergeManifest(flags []string) ([]byte, error) {
 	for i := range s.Shards {
 		m.Args = append(m.Args, s.logPath(strconv.Itoa(i)))
 	}
-	return m.render(nil)
+	return m.render()
 }
 
 func (s Settings) logPath(shard string) string {
@@ -227,7 +246,7 @@ func (m *manifest) resolveVariables(variables []string) error {
 	return nil
 }
 
-func (m manifest) render(configMap []byte) ([]byte, error) {
+func (m manifest) render() ([]byte, error) {
 	for _, text := range slices.AppendSeq(slices.Clone(m.Args), maps.Values(m.Env)) {
 		if !utf8.ValidString(text) {
 			return nil, errors.New("a manifest can hold only UTF-8 arguments: put binary data in a file")
@@ -247,8 +266,8 @@ func (m manifest) render(configMap []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := bytes.NewBuffer(configMap)
-	err = parsed.Execute(out, m)
+	var out bytes.Buffer
+	err = parsed.Execute(&out, m)
 	return out.Bytes(), err
 }
 
