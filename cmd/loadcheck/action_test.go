@@ -46,13 +46,18 @@ func TestActionPassesActionlint(t *testing.T) {
 	}
 	asWorkflow += "jobs:\n  steps:\n    runs-on: ubuntu-latest\n    steps:\n      " + strings.ReplaceAll(string(steps),
 		"\n", "\n      ")
+	docs := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(contentOf(t, "../../docs/ci.md"))[1]
+	local := strings.Replace(docs, "uses: OWNER/REPO@REF", "uses: ./tools/loadcheck", 1) // whose inputs it can check
+	if local == docs {
+		t.Error("the docs do not use the action")
+	}
 	cmd := exec.CommandContext(t.Context(), actionlint)
 	cmd.Dir = folderWith(t, map[string]string{
 		".git/HEAD":                   "",
 		"tools/loadcheck/action.yml":  action.text,
 		".github/workflows/steps.yml": asWorkflow,
-		".github/workflows/docs.yml": regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(contentOf(t,
-			"../../docs/ci.md"))[1],
+		".github/workflows/docs.yml":  docs,
+		".github/workflows/local.yml": local,
 	})
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
