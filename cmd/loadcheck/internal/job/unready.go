@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"time"
@@ -104,8 +103,9 @@ func (r *Runner) tellUnready(sink history.Sink) error {
 	if err != nil {
 		return err
 	}
-	for _, index := range slices.Sorted(maps.Keys(r.unready)) {
-		err = errors.Join(err, sink.Mark(history.Mark{Kind: history.ShardFault, Shard: index, Text: r.unready[index]}))
+	for index := range r.Shards {
+		fault := cmp.Or(r.unready[index], "not started")
+		err = errors.Join(err, sink.Mark(history.Mark{Kind: history.ShardFault, Shard: index, Text: fault}))
 	}
 	return errors.Join(err, sink.End(history.End{}))
 }
