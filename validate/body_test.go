@@ -32,11 +32,6 @@ func TestEncodings(t *testing.T) {
 		if got := check(whole + "trailing junk"); got.Reason != history.BadEncoding {
 			t.Errorf("%s with junk after it: got %+v", encoding, got)
 		}
-		bomb := encode(encoding, strings.Repeat(" ", 3*v.MaxBody))
-		if got := check(bomb); got.Outcome != history.OK || got.Checked != 0 ||
-			got.TooLarge != history.CheckEncoding|history.CheckJSON|history.CheckExpect {
-			t.Errorf("%s bomb: got %+v", encoding, got)
-		}
 	}
 	if got := inspect(v.DefaultRules(), expect, 200,
 		encode("br", encode("gzip", doc)), isJSON, "Content-Encoding: GZIP, br"); got.Version != "v3" {

@@ -3,6 +3,7 @@ package validate
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/jsonpath"
@@ -18,6 +19,7 @@ type document struct {
 	decodeErr error
 	partial   bool // the body is a range, which can be neither decoded nor parsed
 	validJSON bool
+	digest    *digest // stands in for Bytes, if the body is TooLarge and was read as a stream
 
 	id, version, instance jsonpath.Value   // the fields that the rules name
 	expected              []jsonpath.Field // one for each of Expect.JSON
@@ -25,10 +27,56 @@ type document struct {
 
 func (d *document) readable() bool { return d.Obstacle == content.None && d.decodeErr == nil }
 
+// unseen reports whether the content was neither held nor read as a stream.
+func (d *document) unseen() bool { return d.Obstacle != content.None && d.digest == nil }
+
+func (d *document) size() int64 {
+	if d.digest != nil {
+		return d.digest.size
+	}
+	return int64(len(d.Bytes))
+}
+
+func (d *document) contains(text string) bool {
+	if d.digest != nil {
+		return !slices.Contains(d.digest.missing, text)
+	}
+	return strings.Contains(view(d.Bytes), text)
+}
+
+func (d *document) sum256() []byte {
+	if d.digest != nil {
+		return d.digest.sum.Sum(nil)
+	}
+	return content.Sum256(d.Bytes)
+}
+
+func (d *document) jsonProblem() string {
+	if d.digest != nil {
+		return d.digest.jsonErr.Error()
+	}
+	return jsonpath.Problem(view(d.Bytes))
+}
+
+// keeps says how much of the body the checks need.
+func (in *Inspector) keeps() content.Keep {
+	switch {
+	case in.streamsBody():
+		return content.KeepAnySize
+	case in.readsBody():
+		return content.KeepSmall
+	default:
+		return content.KeepStart
+	}
+}
+
+func (in *Inspector) decodesBody() bool {
+	return len(in.codings) > 0 && (!in.skips(history.CheckEncoding) || in.expect.measuresBody())
+}
+
 // readsBody reports whether anything will look at more than the body's start.
 func (in *Inspector) readsBody() bool {
-	decodes := len(in.codings) > 0 && (!in.skips(history.CheckEncoding) || in.expect.measuresBody())
-	return in.validatesJSON() || in.peeksAtJSON() || decodes || in.expect.readsBody() ||
+	return in.validatesJSON() || in.peeksAtJSON() || in.decodesBody() || in.expect.readsBody() ||
 		in.checker.versionRegex != nil || in.request.KeepBody || in.request.Sample
 }
 
@@ -51,11 +99,16 @@ func (in *Inspector) open(status int) document {
 	if in.body.Size() == 0 || !in.readsBody() {
 		return doc
 	}
+	codings := in.codings
+	if doc.partial {
+		codings = nil
+	}
 	switch {
-	case doc.partial:
-		doc.Content, _ = in.body.Open(nil)
-	case content.Known(in.codings):
-		doc.Content, doc.decodeErr = in.body.Open(in.codings)
+	case content.Known(codings):
+		doc.Content, doc.decodeErr = in.body.Open(codings)
+		if doc.Obstacle == content.TooLarge && in.streamsBody() && in.expect.Status.Has(status) {
+			in.stream(&doc, codings)
+		}
 	default:
 		// Some servers put a charset there, so expectations try the bytes as they are.
 		doc.Content, _ = in.body.Open(nil)
@@ -67,8 +120,10 @@ func (in *Inspector) open(status int) document {
 	return doc
 }
 
-func (in *Inspector) searchJSON(doc *document) {
-	const id, version, instance, firstExpected = 0, 1, 2, 3
+// The order of wantedFields.
+const idField, versionField, instanceField, firstExpectedField = 0, 1, 2, 3
+
+func (in *Inspector) wantedFields() []jsonpath.Field {
 	fields := append(in.fields[:0],
 		jsonpath.Field{Path: in.rules.IDField},
 		jsonpath.Field{Path: in.rules.VersionField},
@@ -77,19 +132,27 @@ func (in *Inspector) searchJSON(doc *document) {
 		fields = append(fields, jsonpath.Field{Path: want.Path})
 	}
 	in.fields = fields
+	return fields
+}
 
+func (in *Inspector) searchJSON(doc *document) {
+	fields := in.wantedFields()
 	switch {
 	case in.validatesJSON():
 		doc.validJSON = jsonpath.Scan(view(doc.Bytes), fields, content.Pause)
 	case in.peeksAtJSON():
-		jsonpath.Peek(view(doc.Bytes), fields[version:], content.Pause)
+		jsonpath.Peek(view(doc.Bytes), fields[versionField:], content.Pause)
 	}
-	doc.expected = fields[firstExpected:]
+	in.takeFields(doc, fields)
+}
+
+func (in *Inspector) takeFields(doc *document, fields []jsonpath.Field) {
+	doc.expected = fields[firstExpectedField:]
 	// The rules apply only to bodies that are declared as JSON.
-	if (in.media == mediaJSON || in.request.VersionPoll) && doc.readable() && !doc.partial {
-		doc.id = fields[id].Value
-		doc.version = fields[version].Value
-		doc.instance = fields[instance].Value
+	if (in.media == mediaJSON || in.request.VersionPoll) && !doc.unseen() && !doc.partial {
+		doc.id = fields[idField].Value
+		doc.version = fields[versionField].Value
+		doc.instance = fields[instanceField].Value
 	}
 }
 
@@ -115,13 +178,15 @@ func (in *Inspector) noteUnread(result *Result, doc *document) {
 	if in.request.KeepBody {
 		result.TooLarge |= history.CheckExpect
 	}
-	warned := &in.checker.warnedOfOverload
-	if doc.Obstacle == content.UnknownCoding {
-		warned = &in.checker.warnedOfCoding
-	}
-	if doc.Obstacle != content.TooLarge && result.TooLarge != 0 && !warned.Swap(true) {
+	if doc.Obstacle != content.TooLarge && result.TooLarge != 0 && in.checker.isFirst(doc.Obstacle) {
 		result.Warning = "some bodies went unchecked: " + in.whyUnread(doc)
 	}
+}
+
+// isFirst reports whether this is the first time that it is asked about an obstacle.
+func (c *Checker) isFirst(obstacle content.Obstacle) bool {
+	bit := uint32(1) << obstacle
+	return c.warnedOf.Or(bit)&bit == 0
 }
 
 func (in *Inspector) whyUnread(doc *document) string {
@@ -130,6 +195,11 @@ func (in *Inspector) whyUnread(doc *document) string {
 		return fmt.Sprintf(`loadcheck cannot decode the coding "%s"`, strings.Join(in.codings, ", "))
 	case content.Overloaded:
 		return "large or compressed bodies came faster than they could be checked; a lower rate would help"
+	case content.NoRoom:
+		return fmt.Sprintf("those over %d MiB wait in temporary files, which could not be written or took over %d GiB",
+			MaxBody>>20, content.MaxSpooled>>30)
+	case content.Endless:
+		return fmt.Sprintf("a body unpacks to over %d GiB", content.MaxUnpacked>>30)
 	default:
 		return fmt.Sprintf("the body is larger than %d MiB", MaxBody>>20)
 	}

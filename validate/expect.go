@@ -94,14 +94,14 @@ func (in *Inspector) unmetHeader() string {
 func (in *Inspector) unmetBody(doc *document) (problem string, known bool) {
 	expect := in.expect
 	decoded := len(in.codings) > 0 && !doc.partial && doc.Obstacle != content.UnknownCoding
-	unread := doc.Obstacle != content.None && len(doc.Bytes) == 0
+	unread := doc.unseen() && len(doc.Bytes) == 0
 	switch {
 	case decoded && expect.MaxSize != nil && doc.AtLeast > *expect.MaxSize:
 		return fmt.Sprintf("expected a body of at most %d bytes, got %d or more", *expect.MaxSize, doc.AtLeast), true
 	case decoded && unread:
 		return "", !expect.measuresBody() && !expect.readsBody()
 	case decoded:
-		problem = expect.unmetMeasure(int64(len(doc.Bytes)), func() []byte { return content.Sum256(doc.Bytes) })
+		problem = expect.unmetMeasure(doc.size(), doc.sum256)
 	default:
 		problem = expect.unmetMeasure(in.body.Size(), func() []byte { return in.sum.Sum(nil) })
 	}
@@ -110,6 +110,9 @@ func (in *Inspector) unmetBody(doc *document) (problem string, known bool) {
 	}
 	if problem == "" {
 		problem = expect.unmetContent(doc)
+	}
+	if problem == "" && doc.digest != nil {
+		return "", !expect.needsWhole(doc)
 	}
 	// Bytes in an unknown coding can meet an expectation, but cannot disprove one.
 	return problem, problem == "" || doc.Obstacle != content.UnknownCoding
@@ -131,24 +134,23 @@ func (e *Expect) unmetMeasure(size int64, digest func() []byte) string {
 }
 
 func (e *Expect) unmetContent(doc *document) string {
-	text := view(doc.Bytes)
 	for _, want := range e.Contains {
-		if !strings.Contains(text, want) {
-			return fmt.Sprintf(`expected "%s" in the body, got %d bytes without it`, e.show(want), len(text))
+		if !doc.contains(want) {
+			return fmt.Sprintf(`expected "%s" in the body, got %d bytes without it`, e.show(want), doc.size())
 		}
 	}
 	for _, want := range e.Matches {
-		if !content.Matches(want, doc.Bytes) {
+		if doc.digest == nil && !content.Matches(want, doc.Bytes) {
 			return fmt.Sprintf("expected the body to match %s, got %d bytes that do not",
-				e.show(want.String()), len(text))
+				e.show(want.String()), doc.size())
 		}
 	}
 	for i, want := range e.JSON {
 		if !doc.validJSON {
-			return fmt.Sprintf("expected JSON with %s, but %s", want.Path, jsonpath.Problem(text))
+			return fmt.Sprintf("expected JSON with %s, but %s", want.Path, doc.jsonProblem())
 		}
 		switch got := doc.expected[i].Value; {
-		case want.isMetBy(got):
+		case want.needsMoreThan(doc.expected[i]) || want.isMetBy(got):
 		case !got.Exists():
 			return fmt.Sprintf("expected %s to be %s, got no such field", want.Path, e.show(want.Value))
 		default:
@@ -156,6 +158,25 @@ func (e *Expect) unmetContent(doc *document) string {
 		}
 	}
 	return ""
+}
+
+// needsWhole reports whether a digest leaves an expectation open.
+func (e *Expect) needsWhole(doc *document) bool {
+	for i, want := range e.JSON {
+		if want.needsMoreThan(doc.expected[i]) {
+			return true
+		}
+	}
+	return len(e.Matches) > 0
+}
+
+// needsMoreThan reports whether too little of a value was kept to judge it. Its start
+// shows that it is there, and that it is not empty unless it holds only spaces.
+func (v JSONValue) needsMoreThan(got jsonpath.Field) bool {
+	if !got.Cut || v.Value == Absent {
+		return false
+	}
+	return v.Value != Present || len(strings.TrimSpace(string(got.Value[1:]))) <= 1
 }
 
 func (v JSONValue) isMetBy(got jsonpath.Value) bool {

@@ -25,7 +25,7 @@ type Checker struct {
 	types        typeMemory
 	grants       grantMemory
 
-	warnedOfCoding, warnedOfOverload atomic.Bool
+	warnedOf atomic.Uint32 // a bit for each content.Obstacle
 }
 
 // NewChecker returns a Checker for rules that are valid. Whatever it cuts short of
@@ -197,13 +197,13 @@ func (in *Inspector) Write(p []byte) (int, error) {
 	if in.sum != nil {
 		in.sum.Write(p)
 	}
-	in.body.Add(p, in.readsBody())
+	in.body.Add(p, in.keeps())
 	return len(p), nil
 }
 
 // Slow reports whether Finish may take long, because the body is large, is
 // compressed, or is to be searched with a regular expression. Finish may then wait
-// half a second for its turn, so the caller should hold nothing that others need.
+// seconds for its turn, so the caller should hold nothing that others need.
 func (in *Inspector) Slow() bool {
 	searched := in.checker.versionRegex != nil || len(in.expect.Matches) > 0
 	size := in.body.Size()
@@ -268,8 +268,8 @@ type Result struct {
 	VersionGuessed bool
 
 	Checked history.Checks // checks that applied, whether or not they held
-	// TooLarge holds the checks that could not read the body: because of MaxBody,
-	// or for a cause that a Warning has given.
+	// TooLarge holds the checks that could not read the body: because they need all of
+	// one over MaxBody, or for a cause that a Warning has given.
 	TooLarge history.Checks
 
 	// Server is the Server header, if the outcome is HTTP or Request.KeepServer is set.

@@ -69,9 +69,9 @@ func TestStandardChecks(t *testing.T) {
 			body: `{"request_id":"id-1"}`, headers: []string{isJSON},
 			require: history.CheckID, checked: history.CheckID | history.CheckJSON,
 		},
-		"too large to know": {
+		"too large to hold": {
 			body: huge, headers: []string{isJSON},
-			require: history.CheckID, tooLarge: history.CheckID | history.CheckJSON,
+			require: history.CheckID, reason: history.IDMismatch, checked: history.CheckID | history.CheckJSON,
 		},
 		"very deep": {
 			body: strings.Repeat("[", 1e6) + strings.Repeat("]", 1e6), headers: []string{isJSON},

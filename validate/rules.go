@@ -11,9 +11,9 @@ import (
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
 
-// MaxBody is 4 MiB, the most of one body, as sent or decoded, that is kept for
-// inspection; all the responses in flight together keep 32 times that. A body
-// that does not fit is still read to its end, and its length is checked.
+// MaxBody is 4 MiB, the most of one body, as sent or decoded, that is held in memory;
+// all the responses in flight together hold 32 times that. A larger body is checked
+// as a stream, except by what needs all of it at once: patterns, KeepBody and Sample.
 const MaxBody = content.MaxSize
 
 // Rules say where a service puts the values that every response is checked

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/loadcheck/loadcheck/internal/graphql"
-	"github.com/loadcheck/loadcheck/internal/jsonpath"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/internal/content"
 )
@@ -20,7 +19,7 @@ func (in *Inspector) skips(check history.Checks) bool { return in.rules.Skip&che
 func (in *Inspector) checkEncoding(result *Result, doc *document) {
 	switch {
 	case len(in.codings) == 0 || in.skips(history.CheckEncoding) || in.body.Size() == 0 || doc.partial:
-	case doc.Obstacle != content.None:
+	case doc.unseen():
 		result.TooLarge |= history.CheckEncoding
 	default:
 		result.Checked |= history.CheckEncoding
@@ -33,12 +32,12 @@ func (in *Inspector) checkEncoding(result *Result, doc *document) {
 func (in *Inspector) checkJSON(result *Result, status int, doc *document) {
 	switch {
 	case in.media != mediaJSON || in.skips(history.CheckJSON) || doc.partial || doc.decodeErr != nil:
-	case doc.Obstacle != content.None:
+	case doc.unseen():
 		result.TooLarge |= history.CheckJSON
-	case len(doc.Bytes) > 0:
+	case doc.size() > 0:
 		result.Checked |= history.CheckJSON
 		if !doc.validJSON {
-			result.fail(history.BadJSON, "declared as JSON, but "+jsonpath.Problem(view(doc.Bytes)))
+			result.fail(history.BadJSON, "declared as JSON, but "+doc.jsonProblem())
 		}
 	case status == http.StatusOK && in.request.Method == http.MethodGet:
 		// Healthy services answer other methods, and with other statuses, with no body.
@@ -83,7 +82,7 @@ func (in *Inspector) checkRequired(result *Result, doc *document) {
 	for check := range in.rules.Require.All() {
 		switch {
 		case in.has(check, result, doc):
-		case doc.Obstacle != content.None && (in.media == mediaJSON || in.checker.versionRegex != nil):
+		case doc.unseen() && in.media == mediaJSON, doc.Obstacle != content.None && in.checker.versionRegex != nil:
 			result.TooLarge |= check
 		default:
 			result.Checked |= check
@@ -127,12 +126,27 @@ func (in *Inspector) readsGraphQL() bool {
 func (in *Inspector) checkGraphQL(result *Result, status int, doc *document) {
 	switch {
 	case !in.readsGraphQL() || status/100 != 2:
-	case doc.Obstacle != content.None:
+	case doc.unseen():
 		result.TooLarge |= history.CheckGraphQL
 	case doc.validJSON:
+		message, found, known := doc.firstGraphQLError()
+		if !known {
+			result.TooLarge |= history.CheckGraphQL
+			return
+		}
 		result.Checked |= history.CheckGraphQL
-		if message, found := graphql.FirstError(view(doc.Bytes)); found {
+		if found {
 			result.fail(history.GraphQLErrors, "expected no GraphQL errors, got: "+message)
 		}
 	}
+}
+
+// firstGraphQLError cannot know of a batch that is too large to hold.
+func (d *document) firstGraphQLError() (message string, found, known bool) {
+	if d.digest == nil {
+		message, found = graphql.FirstError(view(d.Bytes))
+		return message, found, true
+	}
+	message, found = graphql.FirstError(`{"errors":` + cmp.Or(string(d.digest.errors.Value), "null") + "}")
+	return message, found, found || !d.digest.errors.Cut && !d.digest.isList
 }

@@ -165,10 +165,10 @@ func TestLegalHTTPIsNoFailure(t *testing.T) {
 		legal[name] = behaviour{"ok", answer}
 	}
 	run := runBehaviours(t, legal, "--expect-status", "2xx,304")
-	run.want(t, 3, nil) // no request fails, but hugejson cannot be checked
-	want := map[string]int{"length": 28, "chunks": 8, "id": 8, "version": 4, "json": 8, "encoding": 4}
+	run.want(t, 0, nil)
+	want := map[string]int{"length": 28, "chunks": 8, "id": 8, "version": 4, "json": 12, "encoding": 4}
 	maps.DeleteFunc(run.Checks, func(_ string, n int) bool { return n == 0 })
-	if !maps.Equal(run.Checks, want) || run.TooLarge["json"] != 4 {
+	if !maps.Equal(run.Checks, want) || run.TooLarge["json"] != 0 {
 		t.Errorf("checks covered %v with %v too large, want %v", run.Checks, run.TooLarge, want)
 	}
 	runBehaviours(t, map[string]behaviour{"head": {"ok", sends(okLine + jsonType + "\r\nContent-Length: 99\r\n\r\n")}},

@@ -20,6 +20,7 @@ import (
 type Field struct {
 	Path  string // an empty path finds nothing
 	Value Value
+	Cut   bool // Value is only the start of one over MaxValue, which ScanReader does not keep
 
 	depth int // how many keys and positions led to Value
 }

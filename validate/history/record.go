@@ -52,7 +52,7 @@ type Record struct {
 	VersionGuessed bool `json:"version_guessed"`
 
 	Checked  Checks `json:"checks"`    // checks that applied, whether or not they held
-	TooLarge Checks `json:"too_large"` // checks that did not apply because of validate.MaxBody
+	TooLarge Checks `json:"too_large"` // checks that could not read the body
 
 	// Cause says when the connection ended, for the reasons stale_conn, closed,
 	// reset and goaway. It is empty otherwise, and in logs of version 1.

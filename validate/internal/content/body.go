@@ -8,8 +8,12 @@ import (
 )
 
 const (
-	// MaxSize is the most bytes of one body, as sent or decoded, that are kept.
+	// MaxSize is the most bytes of one body, as sent or decoded, that is held in memory.
 	MaxSize = 4 << 20
+	// MaxSpooled is the most that all the larger bodies together keep in temporary files.
+	MaxSpooled = 4 << 30
+	// MaxUnpacked is where the decoding of one body stops.
+	MaxUnpacked = 1 << 30
 	// StartSize is how much of every body is kept, so that an error can be quoted.
 	StartSize = 4 << 10
 	// Longer bodies are kept in chunks of this size. One that needs more than one
@@ -30,6 +34,18 @@ const (
 	TooLarge               // it is over MaxSize, as sent or decoded
 	Overloaded             // other large bodies had used up the Budget
 	UnknownCoding          // it is compressed in a way that cannot be decoded
+	NoRoom                 // it did not fit in MaxSpooled, or its temporary file failed
+	Endless                // it unpacks to over MaxUnpacked
+)
+
+// Keep says how much of a body is needed.
+type Keep uint8
+
+// The choices.
+const (
+	KeepStart Keep = iota
+	KeepSmall      // all of it, if that is at most MaxSize
+	KeepAnySize
 )
 
 // Body collects one response's body at a time.
@@ -37,7 +53,8 @@ type Body struct {
 	budget    *Budget
 	size      int64
 	start     []byte   // the first StartSize bytes
-	chunks    []*chunk // all the bytes, if they are kept and start cannot hold them
+	chunks    []*chunk // up to MaxSize bytes, if they are kept and start cannot hold them
+	spool     spool    // the bytes that follow the chunks
 	obstacle  Obstacle
 	workspace *workspace // holds the content from Open until Reset
 }
@@ -55,19 +72,22 @@ func (b *Body) Start() []byte { return b.start }
 func (b *Body) Large() bool { return len(b.chunks) > 1 }
 
 // Add takes the next part of the body. Open may be called only on a body whose
-// parts were all added with keep.
-func (b *Body) Add(part []byte, keep bool) {
+// parts were all added with more than KeepStart.
+func (b *Body) Add(part []byte, keep Keep) {
 	offset := int(min(b.size, MaxSize))
 	b.size += int64(len(part))
 	switch {
-	case !keep || b.obstacle != None || b.size <= StartSize:
-	case b.size > MaxSize:
+	case keep == KeepStart || b.obstacle != None || b.size <= StartSize:
+	case b.size > MaxSize && keep == KeepSmall:
 		b.drop(TooLarge)
-	case len(b.chunks) == 0:
-		b.store(0, b.start)
-		b.store(offset, part)
 	default:
-		b.store(offset, part)
+		if len(b.chunks) == 0 {
+			b.store(0, b.start)
+		}
+		fits := min(len(part), MaxSize-offset)
+		if b.store(offset, part[:fits]); fits < len(part) && b.obstacle == None {
+			b.spill(part[fits:])
+		}
 	}
 	b.start = append(b.start, part[:min(len(part), StartSize-len(b.start))]...)
 }
@@ -88,9 +108,10 @@ func (b *Body) store(offset int, part []byte) {
 	}
 }
 
-// drop gives the chunks back.
+// drop gives the chunks and the spool back.
 func (b *Body) drop(why Obstacle) {
 	b.obstacle = why
+	b.dropSpool()
 	if b.Large() {
 		b.budget.releaseChunks(len(b.chunks) - 1)
 	}
@@ -130,6 +151,9 @@ func (b *Body) Open(codings []string) (Content, error) {
 	if b.obstacle != None {
 		return Content{Obstacle: b.obstacle}, nil
 	}
+	if b.size > MaxSize {
+		return Content{Obstacle: TooLarge}, nil
+	}
 	sent := b.start
 	if len(b.chunks) > 0 {
 		sent = b.chunks[0][:min(b.size, chunkSize)]
@@ -144,7 +168,7 @@ func (b *Body) Open(codings []string) (Content, error) {
 		}
 		b.releaseWorkspace()
 	}
-	if b.workspace = b.budget.awaitTurn(); b.workspace == nil {
+	if b.workspace = b.budget.whole.await(); b.workspace == nil {
 		return Content{Obstacle: Overloaded}, nil
 	}
 	if b.Large() {

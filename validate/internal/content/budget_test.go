@@ -13,7 +13,7 @@ func TestLargeBodiesTakeTurnsAndTheRestGoUnchecked(t *testing.T) {
 		budget, large := content.NewBudget(), make([]byte, 70_000)
 		open := func(data []byte) (*content.Body, content.Obstacle) {
 			body := content.NewBody(budget)
-			body.Add(data, true)
+			body.Add(data, content.KeepSmall)
 			opened, _ := body.Open(nil)
 			return &body, opened.Obstacle
 		}

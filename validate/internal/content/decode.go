@@ -23,8 +23,8 @@ const (
 	maxZstdWindow = 8 << 20
 )
 
-// decoders start to read a workspace's source in each known coding.
-var decoders = map[string]func(*workspace) (io.Reader, error){
+// decoders start to read a source in each known coding.
+var decoders = map[string]func(*workspace, io.Reader) (io.Reader, error){
 	"gzip":    (*workspace).readGzip,
 	"x-gzip":  (*workspace).readGzip,
 	"deflate": (*workspace).readDeflate,
@@ -109,7 +109,7 @@ func (w *workspace) decode(data []byte, codings []string) (Content, error) {
 		w.source.Reset(data)
 		err := w.decodeLayer(name)
 		switch {
-		case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		case isWindowTooLarge(err):
 			return Content{Obstacle: TooLarge}, nil
 		case len(w.output) > w.limit && layer == 0:
 			return Content{Obstacle: TooLarge, AtLeast: int64(len(w.output))}, nil
@@ -126,11 +126,15 @@ func (w *workspace) decode(data []byte, codings []string) (Content, error) {
 	return Content{Bytes: data}, nil
 }
 
+func isWindowTooLarge(err error) bool {
+	return errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
+}
+
 // decodeLayer decodes source into output. It stops one byte past the limit,
 // which is what bounds a compression bomb.
 func (w *workspace) decodeLayer(coding string) error {
 	w.output = w.output[:0]
-	reader, err := decoders[coding](w)
+	reader, err := decoders[coding](w, &w.source)
 	for pauseAt := chunkSize; err == nil && len(w.output) <= w.limit; {
 		size := len(w.output)
 		if size > pauseAt {
@@ -155,36 +159,36 @@ func (w *workspace) decodeLayer(coding string) error {
 	}
 }
 
-func (w *workspace) readGzip() (io.Reader, error) {
-	if err := w.gzip.Reset(&w.source); err != nil {
+func (w *workspace) readGzip(source io.Reader) (io.Reader, error) {
+	if err := w.gzip.Reset(source); err != nil {
 		return nil, err
 	}
 	return &w.gzip, nil
 }
 
-func (w *workspace) readDeflate() (_ io.Reader, err error) {
+func (w *workspace) readDeflate(source io.Reader) (_ io.Reader, err error) {
 	if w.deflate == nil {
-		w.deflate, err = zlib.NewReader(&w.source)
+		w.deflate, err = zlib.NewReader(source)
 	} else {
-		err = w.deflate.(zlib.Resetter).Reset(&w.source, nil)
+		err = w.deflate.(zlib.Resetter).Reset(source, nil)
 	}
 	return w.deflate, err
 }
 
-func (w *workspace) readBrotli() (io.Reader, error) {
+func (w *workspace) readBrotli(source io.Reader) (io.Reader, error) {
 	if w.brotli == nil {
 		w.brotli = brotli.NewReader(nil)
 	}
-	return w.brotli, w.brotli.Reset(smallReads{&w.source})
+	return w.brotli, w.brotli.Reset(smallReads{source})
 }
 
 // smallReads gives a Brotli decoder little at a time. It decodes all that it has
 // been given, up to its window of megabytes, before there is a chance to pause.
-type smallReads struct{ source *bytes.Reader }
+type smallReads struct{ source io.Reader }
 
 func (r smallReads) Read(p []byte) (int, error) { return r.source.Read(p[:min(len(p), 2<<10)]) }
 
-func (w *workspace) readZstd() (_ io.Reader, err error) {
+func (w *workspace) readZstd(source io.Reader) (_ io.Reader, err error) {
 	if w.zstd == nil {
 		w.zstd, err = zstd.NewReader(nil,
 			zstd.WithDecoderConcurrency(1), // it then starts no goroutine, and needs no Close
@@ -194,5 +198,5 @@ func (w *workspace) readZstd() (_ io.Reader, err error) {
 			return nil, err
 		}
 	}
-	return w.zstd, w.zstd.Reset(&w.source)
+	return w.zstd, w.zstd.Reset(source)
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/loadcheck/loadcheck/histogram"
 	"github.com/loadcheck/loadcheck/internal/text/human"
-	"github.com/loadcheck/loadcheck/validate"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/gate"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
@@ -138,8 +137,8 @@ func bodiesUnchecked(checks history.Checks, responses int64) *result.Finding {
 		next += " To do without that check, give --skip " + what + "."
 	}
 	return check.Findingf("bodies_unchecked",
-		"%v could not be checked in %v: the body was over %v MiB, in an unknown coding, or one of too many at once",
-		what, human.Plural(responses, "response"), validate.MaxBody>>20).WithNext(next)
+		"%v could not be checked in %v: the body was too large, in an unknown coding, or one of too many at once",
+		what, human.Plural(responses, "response")).WithNext(next)
 }
 
 func (c *requestChecker) judgeUnsent(s *result.Summary, j *check.Judgement) {
