@@ -49,6 +49,8 @@ var sections = []section{
 	{"http2", (*bench).http2},
 	{"json", (*bench).json},
 	{"gzip", (*bench).gzip},
+	{"large", (*bench).large},
+	{"baseline", (*bench).baseline},
 	{"bombs", (*bench).bombs},
 	{"neighbours", (*bench).neighbours},
 	{"latency", (*bench).latency},

@@ -38,6 +38,7 @@ type summary struct {
 		Latency quantiles `json:"latency_ms"`
 	}
 	Connections struct{ Opened float64 }
+	Checks      map[string]float64
 	Unchecked   map[string]float64 `json:"checks_too_large"`
 }
 
@@ -142,6 +143,8 @@ func (b *bench) takeTurns(tools []tool, results []rounds) error {
 	return nil
 }
 
+const pacedShare = 0.7
+
 // compareBeside is compare for a tool that sends as fast as it can, and others that
 // are asked for 70% of the rate that it reached in the same round, or for -rps.
 func (b *bench) compareBeside(title string, unpaced tool, paced func(rps int) []tool) ([]rounds, error) {
@@ -154,7 +157,7 @@ func (b *bench) compareBeside(title string, unpaced tool, paced func(rps int) []
 		if err := b.takeTurns(tools[:1], results); err != nil {
 			return nil, err
 		}
-		rps := cmp.Or(b.rps, int(0.7*results[0][round].rate()))
+		rps := cmp.Or(b.rps, int(pacedShare*results[0][round].rate()))
 		if err := b.takeTurns(paced(rps), results[1:]); err != nil {
 			return nil, err
 		}

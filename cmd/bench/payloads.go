@@ -24,7 +24,7 @@ const (
 // nginx picks a page by the first two digits of its own random request id, so that
 // the processor cannot learn one body's branches.
 const payloadLocations = `
-location ~ ^/(?<name>page|heavy|bomb)/(?<coding>\w+)$ {
+location ~ ^/(?<name>page|heavy|bomb|large)/(?<coding>\w+)$ {
     types {}
     default_type application/json;
     gzip off;
@@ -72,6 +72,7 @@ func (b *bench) json() error {
 	_, err := b.compareBeside("22 KB of JSON", b.wrk(url), func(rps int) []tool {
 		return []tool{
 			b.ours("loadcheck", rps/2, url), // with every check on, it could not keep up with more
+			b.ours("loadcheck at an eighth of wrk's rate", int(float64(rps)/pacedShare/8), url),
 			b.ours("loadcheck `--skip id,version,json`", rps, url, "--skip", "id,version,json"),
 		}
 	})
@@ -120,6 +121,48 @@ func gzipAlone() tool {
 		took := time.Since(start)
 		return sample{requests: count, wall: took, cpu: took}, nil
 	}}
+}
+
+// large sends ten requests at once, each for 200 MB of JSON.
+func (b *bench) large() error {
+	body := payload.JSON(200_000_000, 1)
+	files := map[string][]byte{"large-": body, "large-zstd": payload.Encode("zstd", body)}
+	if err := b.nginx.AddLocations(payloadLocations, files); err != nil {
+		return err
+	}
+	flags := []string{"--dur", "10ms", "--timeout", "1m"}
+	table("Ten bodies of 200 MB of JSON at once, one run each", "", "ok", "checked", "seconds", "peak MiB")
+	for _, t := range []tool{
+		b.ours("Plain", 1000, b.url("/large/plain"), flags...), b.ours("In zstd", 1000, b.url("/large/zstd"), flags...),
+	} {
+		s, err := b.measure(t)
+		if err != nil {
+			return err
+		}
+		row(t.name, human.Number(s.summary.Counts.OK), human.Number(s.summary.Checks["json"]),
+			human.Number(s.wall.Seconds()), human.Number(s.peakMiB()))
+	}
+	return nil
+}
+
+// baseline shows what a deploy check adds to a plain run. Its deploy changes nothing.
+func (b *bench) baseline() error {
+	if err := b.servePayloads(); err != nil {
+		return err
+	}
+	// Without a gate on latency, a slow spell of the machine could fail the deploy.
+	deploy := []string{"--deploy", "true", "--deploy-at", (b.dur / 2).String(), "--assert", "p99<1m"}
+	for _, kind := range []struct {
+		name, url string
+		rps       int
+	}{{"100 bytes", b.url("/"), 10_000}, {"22 KB of JSON", b.url("/page/plain"), 2500}} {
+		_, err := b.compare(kind.name+", "+asked(kind.rps),
+			b.ours("a plain run", kind.rps, kind.url), b.ours("a deploy check", kind.rps, kind.url, deploy...))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // bombs sends more than can be checked, at loadcheck's default concurrency.
