@@ -29,6 +29,7 @@ type fieldTree struct {
 	// These are of the answer in hand.
 	values  int
 	partial bool
+	members []member // of the objects being walked, outermost first
 }
 
 // field is one path. All the items of a list share one, as do all the values of a map.
@@ -54,6 +55,7 @@ func (t *fieldTree) describe(document gjson.Result, as role, event *history.Answ
 	known := len(t.fields)
 	t.values, t.partial = 0, false
 	t.walk(t.fields[0], document, 0)
+	t.members = nil // or it would keep the whole body alive
 
 	types := make([]byte, len(t.fields))
 	for position, f := range t.fields {
@@ -103,11 +105,12 @@ func (t *fieldTree) walk(f *field, value gjson.Result, depth int) {
 }
 
 func (t *fieldTree) walkObject(f *field, object gjson.Result, depth int) {
-	var members []member
+	outer := len(t.members)
 	object.ForEach(func(key, value gjson.Result) bool {
-		members = append(members, member{key.Str, value})
-		return len(members) <= maxPaths
+		t.members = append(t.members, member{key.Str, value})
+		return len(t.members)-outer <= maxPaths
 	})
+	members := t.members[outer:]
 	f.keys.study(members, f.children)
 	if len(members) > maxPaths {
 		f.keys.isMap = true
@@ -121,6 +124,7 @@ func (t *fieldTree) walkObject(f *field, object gjson.Result, depth int) {
 			t.walk(t.child(f, anyKey), m.value, depth+1)
 		}
 	}
+	t.members = t.members[:outer]
 }
 
 // child returns nil if there is no room for another path.
