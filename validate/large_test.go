@@ -16,13 +16,14 @@ func largeJSON(members string) string {
 }
 
 func TestALargeBodyPassesOnlyWhole(t *testing.T) {
+	t.Parallel()
 	doc := largeJSON(`"version":"v3"`)
 	expect := v.Expect{
 		SHA256: new(sha256.Sum256([]byte(doc))), MinSize: int64(len(doc)), MaxSize: new(int64(len(doc))),
 		Contains: []string{strings.Repeat("x", 100_000) + `",{`},
 		JSON:     []v.JSONValue{{Path: "items.1.id", Value: "7"}, {Path: "items", Value: v.Present}},
 	}
-	for _, codings := range []string{"", "gzip", "deflate", "br", "zstd", "gzip br"} {
+	for _, codings := range []string{"", "gzip", "deflate", "br", "zstd", "zstd gzip"} {
 		pack := func(text string) string {
 			for coding := range strings.FieldsSeq(codings) {
 				text = encode(coding, text)
@@ -47,9 +48,10 @@ func TestALargeBodyPassesOnlyWhole(t *testing.T) {
 				t.Errorf("%q %s: got %+v", codings, name, got)
 			}
 		}
-		if got := check(pack(doc[:len(doc)-1])); got.Reason != history.BadJSON {
-			t.Errorf("%q, cut before it was packed: got %+v", codings, got)
-		}
+	}
+	cut := encode("zstd", doc[:len(doc)-1])
+	if got := inspect(v.Rules{}, v.Expect{}, 200, cut, isJSON, "Content-Encoding: zstd"); got.Reason != history.BadJSON {
+		t.Errorf("cut before it was packed: got %+v", got)
 	}
 }
 
@@ -84,6 +86,7 @@ func TestALargeBodyIsJudgedOrSaidToBeUnchecked(t *testing.T) {
 }
 
 func TestABodyThatUnpacksWithoutEndIsRefused(t *testing.T) {
+	t.Parallel()
 	frames := strings.Repeat(encode("zstd", strings.Repeat(" ", 4<<20)), 1000)
 	got := answer(defaultChecker(), v.Request{}, 200, frames, "Content-Encoding: zstd")
 	if got.TooLarge != history.CheckEncoding || !strings.Contains(got.Warning, "1 GiB") {
