@@ -192,7 +192,7 @@ func TestWatchGivesEachDeployAVerdict(t *testing.T) {
 	service.deploy(t, "v3", 8)
 	failed := w.await(2, true)
 	for query, status := range map[string]int{
-		"": 412, "?version=v2": 200, "?version=v3": 412, "?version=v4": 503, "?version=": 400, "?verison=v2": 400,
+		"": 412, "?version=v2": 200, "?version=v3": 412, "?version=v4": 503, "?version=": 400, "?release=v2": 400,
 	} {
 		assert.Check(t, cmp.Equal(w.status("GET", "/gate"+query), status), query)
 	}

@@ -133,6 +133,8 @@ var briefNames = map[result.Kind]string{
 	"rollout_unchecked":         "every replica's version",
 	"stability_unchecked":       "that it stays up",
 	"restarts_unchecked":        "crash loops",
+	"messages_unchecked":        "lost messages",
+	"stalls_unchecked":          "stalls of slow requests",
 	"draining_unchecked":        "slow requests in flight",
 	"new_connections_unchecked": "new connections",
 }
@@ -163,7 +165,7 @@ func points(s *result.Summary) []Point {
 			continue
 		}
 		point := Point{Text: f.Text, Evidence: Cells(Plain, brokenGates(s, f)...), Next: f.Next, Fix: fixLines(f)}
-		if slices.ContainsFunc(points, func(p Point) bool { return p.Next == f.Next }) && f.Fix == "" {
+		if slices.ContainsFunc(points, func(p Point) bool { return strings.Contains(p.Next, remedy(f.Next)) }) && f.Fix == "" {
 			point.Next = ""
 		}
 		points = append(points, point)
@@ -174,6 +176,15 @@ func points(s *result.Summary) []Point {
 		points = append(points[:briefPoints], Point{Text: "and " + human.Count(over) + " more in -v"})
 	}
 	return points
+}
+
+// remedy returns the sentence of a next step that says what to change, which follows the one on the cause.
+func remedy(next string) string {
+	next, _, _ = strings.Cut(next, " See docs/")
+	if _, rest, found := strings.Cut(next, ". "); found {
+		return rest
+	}
+	return next
 }
 
 // evidence says when a finding's harm came, with an example of it and what the commands printed then.

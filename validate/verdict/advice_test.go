@@ -69,6 +69,9 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 			"maintenance", "route"},
 		"too few to be sure": {unversioned(switched().Change(14*sec, 40*sec, every(131, failing(500, "")))),
 			"service's own", "has failed since"},
+		"a stop and a start": {switched().Change(13*sec, 14*sec, refused).Change(12900*ms, 13*sec, func(r *history.Record) {
+			r.Outcome, r.Reason, r.Cause = history.Transport, history.Reset, history.InFlight
+		}), "Nothing was listening", "in flight"},
 		"a rollback": {rolledBack, "rolled back", "replica"},
 	} {
 		s := judged(t, c.run)

@@ -73,7 +73,8 @@ func TestErrorsAreJudgedAgainstTheBaseline(t *testing.T) {
 		}))
 	}
 	judgeAll(t, []baselineCase{
-		{"one 502", deployed().Change(60500*ms, 60550*ms, badGateway), nil, result.Fail, result.KindBaselineTooShort},
+		{"one 502", deployed().Change(60500*ms, 60550*ms, badGateway), nil, result.Fail, result.KindFailed},
+		{"one that may be its own", deployed().Change(70*sec, 70050*ms, badGateway), nil, result.Fail, result.KindBaselineTooShort},
 		{"its own errors", noisy(), nil, result.Pass, result.KindBackground},
 		{"its own timeouts", timeOut(deployed()), nil, result.Pass, result.KindBackground},
 		{"a written zero counts them", noisy(), []string{"errors==0"}, result.Fail, "requests_failed"},

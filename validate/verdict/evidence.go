@@ -2,9 +2,11 @@ package verdict
 
 import (
 	"cmp"
+	"math"
 	"net/http"
 	"slices"
 
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/traffic"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -65,10 +67,14 @@ func mainFailure(s *result.Summary) *result.Failure {
 		return nil
 	}
 	severity := func(f result.Failure) int {
-		if showsLostSession(f, s) {
+		switch {
+		case showsLostSession(f, s):
 			return min(1, f.Severity())
+		case f.Reason == history.Refused && f.Severity() > 0:
+			return math.MaxInt8 // whatever else failed with it, the process was gone
+		default:
+			return f.Severity()
 		}
-		return f.Severity()
 	}
 	return new(slices.MaxFunc(s.Failures, func(a, b result.Failure) int { return severity(a) - severity(b) }))
 }

@@ -43,8 +43,8 @@ func TestStackThePrintedFixMendsTheRollout(t *testing.T) {
 		"one set":   {"StatefulSet", "spec: {replicas: 1}", "", "no_replica", nil},
 		"one node":  {"DaemonSet", "", "", "no_replica", nil},
 		"killed": {
-			"Deployment", "spec: {template: {spec: {terminationGracePeriodSeconds: 5, containers: [{name: app, args: [-slow=5s]}]}}}",
-			"", "killed_after_grace", []string{"--mix=fast=/:4,slow=/slow:1", "--deploy-at=6s"},
+			"Deployment", "spec: {template: {spec: {terminationGracePeriodSeconds: 5, containers: [{name: app, args: [-slow=8s]}]}}}",
+			"", "killed_after_grace", []string{"--mix=fast=/:4,slow=/slow:1", "--deploy-at=10s"},
 		},
 		"memory": {"Deployment", "", ", args: [-needs=100]", "out_of_memory", nil},
 	} {

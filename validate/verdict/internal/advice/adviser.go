@@ -55,6 +55,9 @@ func (a Adviser) OnFinding(f result.Finding) string {
 	case "stall":
 		return stack.WithRecipe(f.Next, a.stackAt(at))
 	case "executed_twice", "retries", "suspected_retries", "writes_duplicated":
+		if f.Kind == "writes_duplicated" && a.stackAt(a.Duration) == stack.Nginx {
+			return "nginx reran them: take non_idempotent out of proxy_next_upstream. " + drainOnStop
+		}
 		return "The proxy reran what a replica had begun. " + cmp.Or(finishOnStop[a.stackAt(a.Duration)], drainOnStop)
 	case "streams_cut":
 		isLoss := func(p result.StreamProblem) bool { return p.How != result.StreamFailed }

@@ -64,6 +64,8 @@ func (t trouble) advice() string {
 		return "They never agreed, so the field may mean something else: use --version-field or --skip version."
 	case t.Reason == history.Refused && t.Always:
 		return "Nothing listens at that address. Check the URL and port, or use --wait-ready."
+	case t.Reason == history.Refused && reloadInPlace[t.stack()] != "":
+		return "Nothing was listening. " + reloadInPlace[t.stack()]
 	case t.Reason == history.Timeout && t.Answered:
 		return "The response began and never ended. " +
 			"If it is meant to be endless, as an event stream is, check it with --stream."
@@ -157,6 +159,9 @@ func (t trouble) spannedVersions() bool {
 }
 
 func (t trouble) onCut() string {
+	if t.stack() == stack.Gunicorn && t.Reused != nil && *t.Reused {
+		return "An old threaded worker drops its kept connections, with the requests that wait on them. Give --keep-alive 0."
+	}
 	return "They were cut in flight, and may have run. " + cmp.Or(finishOnStop[t.stack()], drainOnStop)
 }
 

@@ -8,9 +8,16 @@ const drainOnStop = "Have each replica finish its requests on SIGTERM, and stop 
 
 // finishOnStop keeps a stack from cutting the requests that are in flight.
 var finishOnStop = map[stack.Name]string{
-	stack.Gunicorn: "Give threaded workers --keep-alive 0, or else raise --graceful-timeout.",
+	stack.Gunicorn: "Reload with HUP, and give --graceful-timeout time for the slowest request.",
 	stack.PHPFPM:   "Set process_control_timeout, so that php-fpm lets its workers finish at a reload.",
-	stack.Node:     "Handle SIGTERM and SIGINT: answer with Connection: close for a while, then call server.close().",
+	stack.Node: "Handle SIGTERM and SIGINT: answer with Connection: close for a while, then call server.close(). " +
+		"Give pm2 a --kill-timeout for that.",
+}
+
+// reloadInPlace brings new code without closing the listening socket.
+var reloadInPlace = map[stack.Name]string{
+	stack.Gunicorn: "Reload gunicorn with HUP, or with USR2 if it has --preload, in place of stopping it.",
+	stack.Puma:     "Restart puma with USR2 or USR1, in place of stopping it.",
 }
 
 const announceClose = "Have the server answer with Connection: close for a while before it stops."

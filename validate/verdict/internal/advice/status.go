@@ -86,7 +86,7 @@ func (t trouble) onBadGateway() string {
 		return nothingServed
 	default:
 		return "The proxy still routed to a replica that was gone. " +
-			"Take it out first, as by failing its health check, and then stop it."
+			"Take it out first, by a reload or by its health check, and then stop it."
 	}
 }
 

@@ -27,7 +27,7 @@ type cause struct {
 	kind     result.Kind
 	step     step          // of the first pod that it befell
 	failures int           // that it explains
-	longest  time.Duration // from such a step to one of its failures
+	longest  time.Duration // from such a step until one of its failures was due
 	answered bool          // the app answered some of them itself
 }
 
@@ -42,7 +42,7 @@ func (c *checker) causes() []result.Finding {
 				i, found = len(found), append(found, &one)
 			}
 			found[i].failures++
-			found[i].longest = max(found[i].longest, f.Ended-one.step.at)
+			found[i].longest = max(found[i].longest, f.Due-one.step.at)
 			found[i].answered = found[i].answered || f.Kind == "503" || f.Kind == "500"
 		}
 	}

@@ -34,14 +34,14 @@ func (c *checker) describe(one cause) *result.Finding {
 	s := one.step
 	switch one.kind {
 	case kindStopped:
-		sleep := max(leastPreStop, seconds(one.longest)+2, 2*s.Container.PreStopSeconds)
+		sleep := max(leastPreStop, seconds(one.longest+c.slowestBefore())+2, 2*s.Container.PreStopSeconds)
 		f := check.Findingf(kindStopped, "pod %v stopped while it was still routed to", s.Pod).
 			WithNext("Delay its SIGTERM until the routes have caught up." + fromTheNext)
 		f.Fix = inContainer(s, fmt.Sprintf("lifecycle: {preStop: {sleep: {seconds: %d}}}", sleep))
 		if s.Container.PreStopSeconds != 0 { // a hook has one action, and the present one may be a command
 			f.Fix = strings.Replace(f.Fix, "{sleep:", "{$patch: replace, sleep:", 1)
 		}
-		if grace := sleep + seconds(c.Slowest()) + leastPreStop; grace > s.GraceSeconds {
+		if grace := sleep + seconds(c.slowestBefore()) + leastPreStop; grace > s.GraceSeconds {
 			f.Fix += fmt.Sprintf("      terminationGracePeriodSeconds: %d\n", grace)
 		}
 		return f
@@ -50,7 +50,7 @@ func (c *checker) describe(one cause) *result.Finding {
 	case kindKilled:
 		f := check.Findingf(kindKilled, "pod %v was killed at the end of its %v s of grace, with requests in flight",
 			s.Pod, s.GraceSeconds).WithNext("Give it time to finish them, and see that the app gets SIGTERM." + fromTheNext)
-		grace := max(30, 2*s.GraceSeconds, max(s.Container.PreStopSeconds, 0)+2*seconds(c.Slowest()))
+		grace := max(30, 2*s.GraceSeconds, max(s.Container.PreStopSeconds, 0)+2*seconds(c.slowestBefore()))
 		f.Fix = podSpec + fmt.Sprintf("      terminationGracePeriodSeconds: %d\n", grace)
 		return f
 	case kindNoReplica:
@@ -120,6 +120,14 @@ const podSpec = "spec:\n  template:\n    spec:\n"
 // inContainer returns the patch that gives a container one setting.
 func inContainer(s step, setting string) string {
 	return podSpec + "      containers:\n      - name: " + s.Container.Name + "\n        " + setting + "\n"
+}
+
+// slowestBefore is the longest that a request took before the rollout.
+func (c *checker) slowestBefore() (latency time.Duration) {
+	for _, class := range c.Classes.All {
+		latency = max(latency, c.Baselines.Of(class).SlowestBefore())
+	}
+	return latency
 }
 
 func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }

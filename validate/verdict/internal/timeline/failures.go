@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"time"
 
@@ -145,8 +146,15 @@ func (t *Timeline) splitFailures() *Failures {
 		}
 	}
 	split.Background = int64(len(t.failures.list) - len(added))
-	split.MayBeBackground = usual.Requests > 0 && usual.CouldHide(added, change.From)
+	split.MayBeBackground = usual.Requests > 0 && usual.CouldHide(added, change.From) &&
+		slices.ContainsFunc(split.Added, func(f Failure) bool { return !isSwitchFailure(f, change) })
 	return split
+}
+
+// isSwitchFailure reports whether a request lost its server during the change, which is what a careless deploy does.
+func isSwitchFailure(f Failure, change background.Change) bool {
+	lostServer := f.Outcome == history.Transport || f.Kind == FailureKind(history.Status, http.StatusBadGateway)
+	return lostServer && f.Position <= change.To
 }
 
 func (t *Timeline) failuresWhere(wanted func(Failure) bool) (failures []background.Failure) {

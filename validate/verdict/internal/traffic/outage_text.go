@@ -127,7 +127,7 @@ func FailedRequests(s *result.Summary) *result.Finding {
 	at, from := whenFailuresBegan(s)
 	var text, share string
 	if longest.Succeeded > 0 {
-		share = human.Sprintf(", on %v of %v", longest.Failed,
+		share = human.Sprintf(", on %v of the %v then", longest.Failed,
 			human.Plural(longest.Failed+longest.Succeeded, "request"))
 	}
 	switch toTheEnd := longest.End >= s.Duration; {
