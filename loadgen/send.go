@@ -43,7 +43,7 @@ func (w *workload) newExchange(request *source.Request, kind routeKind) (x pool.
 
 // await sends an exchange and waits for its response. It returns nil if ctx ends first.
 func (w *workload) await(ctx context.Context, p *pool.Pool, x *pool.Exchange, r *source.Request) *source.Response {
-	r.KeepBody = r.KeepBody || w.Transcript != nil
+	r.ShowBody = w.Transcript != nil
 	x.Reply = pool.NewReply(r)
 	p.Send(x)
 	select {

@@ -70,6 +70,8 @@ func (in *Inspector) keeps() content.Keep {
 	}
 }
 
+func (in *Inspector) keepsBody() bool { return in.request.KeepBody || in.request.ShowBody }
+
 func (in *Inspector) decodesBody() bool {
 	return len(in.codings) > 0 && (!in.skips(history.CheckEncoding) || in.expect.measuresBody())
 }
@@ -77,7 +79,7 @@ func (in *Inspector) decodesBody() bool {
 // readsBody reports whether anything will look at more than the body's start.
 func (in *Inspector) readsBody() bool {
 	return in.validatesJSON() || in.peeksAtJSON() || in.decodesBody() || in.expect.readsBody() ||
-		in.checker.versionRegex != nil || in.request.KeepBody || in.request.Sample
+		in.checker.versionRegex != nil || in.keepsBody() || in.request.Sample
 }
 
 // validatesJSON reports whether the whole body is to be read as JSON.
@@ -175,6 +177,7 @@ func (in *Inspector) noteUnread(result *Result, doc *document) {
 	if in.checker.versionRegex != nil {
 		result.TooLarge |= history.CheckVersion
 	}
+	result.BodyMissing = in.keepsBody()
 	if in.request.KeepBody {
 		result.TooLarge |= history.CheckExpect
 	}

@@ -67,8 +67,9 @@ type Request struct {
 	// also be a short body of plain text. The response is OK if its status is as
 	// expected and it names a version. No other check applies.
 	VersionPoll bool
-	// KeepBody asks for Result.Body.
-	KeepBody bool
+	// KeepBody asks for Result.Body, for a check of the caller's that cannot do without it.
+	// ShowBody asks for it too, but leaves nothing unchecked if it cannot be kept.
+	KeepBody, ShowBody bool
 	// Sample asks for Result.Sample.
 	Sample bool
 	// KeepServer asks for Result.Server, whatever the outcome.
@@ -224,7 +225,7 @@ func (in *Inspector) Finish(status int) Result {
 	result := in.identify(&doc)
 	result.Outcome = history.OK
 	result.Cache, result.Stale = in.labels.get(in.cache.source()), in.cache.answer == cacheStale
-	if in.request.KeepBody && doc.readable() {
+	if in.keepsBody() && doc.readable() {
 		result.Body = string(doc.Bytes)
 	}
 	in.checkStatus(&result, status, &doc)
@@ -281,8 +282,10 @@ type Result struct {
 	// Warning says why bodies go unchecked, the first time that a Checker meets
 	// each cause other than MaxBody. It may quote the server.
 	Warning string
-	// Body is the decoded body, if Request.KeepBody asked for it and it could be read.
+	// Body is the decoded body, if the Request asked for it and it could be read.
 	Body string
+	// BodyMissing says that a response which passed had a body that could not be kept.
+	BodyMissing bool
 	// Sample is the body of a 2xx response that passed every check, if Request.Sample asked for it.
 	Sample *shape.Body
 }

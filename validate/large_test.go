@@ -103,3 +103,15 @@ func TestALargeBodyWithNowhereToWaitIsUnchecked(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestALargeBodyThatIsOnlyToBeShownLeavesNothingUnchecked(t *testing.T) {
+	doc := largeJSON(`"a":1`)
+	got := answer(defaultChecker(), v.Request{ShowBody: true}, 200, doc, isJSON)
+	if !got.BodyMissing || got.TooLarge != 0 {
+		t.Errorf("to be shown: got %+v", got)
+	}
+	got = answer(defaultChecker(), v.Request{KeepBody: true}, 200, doc, isJSON)
+	if !got.BodyMissing || got.TooLarge != history.CheckExpect {
+		t.Errorf("to be checked: got %+v", got)
+	}
+}

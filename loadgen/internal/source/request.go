@@ -32,6 +32,7 @@ type Request struct {
 	Fresh       bool    // it goes on a new connection, which is then closed
 	HTTP2       bool    // it goes over HTTP/2, whatever the rest of the run speaks
 	KeepBody    bool    // the response's Body is wanted
+	ShowBody    bool    // it is wanted only to be shown, so nothing goes unchecked without it
 	Baseline    bool    // it goes to the live service with which the target is compared
 
 	// FollowRedirects asks a Journey that builds the request to give it a Chain.

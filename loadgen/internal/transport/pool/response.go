@@ -66,6 +66,7 @@ func (r *receiver) begin(x *Exchange) {
 	if x.Reply != nil {
 		asked := x.Reply.request
 		request.KeepBody, request.VersionPoll = asked.KeepBody, asked.Purpose == source.VersionPoll
+		request.ShowBody = asked.ShowBody
 		request.Variant = cmp.Or(asked.FirstTarget, request.Variant)
 		r.deferred = asked.Translate != nil
 	}
@@ -261,9 +262,9 @@ func (r *Reply) finish(x *Exchange, inspector *validate.Inspector) validate.Resu
 		eachField(r.Trailer, inspector.Trailer)
 	}
 	result := inspector.Finish(x.Status)
-	if r.request.KeepBody {
+	if r.request.KeepBody || r.request.ShowBody {
 		r.Body = []byte(result.Body)
-		r.BodyMissing = r.BodyMissing || result.Body == "" && result.TooLarge != 0
+		r.BodyMissing = r.BodyMissing || result.BodyMissing
 	}
 	if r.Outcome != 0 { // Translate has failed it
 		result.Outcome = r.Outcome
