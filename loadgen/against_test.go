@@ -174,11 +174,12 @@ func TestABaselineThatHangsHoldsUpNoRequestOfTheTarget(t *testing.T) {
 	const count = 10
 	allCame := make(chan struct{})
 	var candidate *witness
-	candidate = newWitness(t, func(http.ResponseWriter, *http.Request) {
+	candidate = unstartedWitness(t, func(http.ResponseWriter, *http.Request) {
 		if len(candidate.saw(requestLine)) == count {
 			close(allCame)
 		}
 	})
+	candidate.Start() // only now may its handler read the variable
 	live := newWitness(t, func(w http.ResponseWriter, _ *http.Request) {
 		<-allCame
 		w.WriteHeader(http.StatusBadGateway)

@@ -141,7 +141,7 @@ func TestCookiesGoFromHopToHop(t *testing.T) {
 
 func TestAnotherOriginGetsNoCredential(t *testing.T) {
 	t.Parallel()
-	var home *witness
+	var homeURL atomic.Pointer[string]
 	other := newWitness(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/page":
@@ -149,15 +149,16 @@ func TestAnotherOriginGetsNoCredential(t *testing.T) {
 			fmt.Fprint(w, `<script src="/app.js"></script>`)
 		case "/take":
 			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "overwritten"})
-			redirectTo(w, http.StatusSeeOther, home.URL+"/back")
+			redirectTo(w, http.StatusSeeOther, *homeURL.Load()+"/back")
 		}
 	})
-	home = newWitness(t, func(w http.ResponseWriter, r *http.Request) {
+	home := newWitness(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/back" {
 			http.SetCookie(w, &http.Cookie{Name: "sid", Value: "hunter2sid"})
 			redirectTo(w, http.StatusTemporaryRedirect, other.URL+r.URL.Path)
 		}
 	})
+	homeURL.Store(&home.URL)
 	send := func(r loadgen.Request, want string) {
 		cfg := following(2, "")
 		r.URL = strings.Replace(home.URL, "//", "//ann:hunter2pw@", 1) + r.URL
