@@ -43,8 +43,8 @@ func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
 	}
 	for isFirst := true; shouldWait(d.analyzer, session.Now(), deploy.MaxBaseline); isFirst = false {
 		if isFirst {
-			session.Mark(history.Mark{Kind: history.Note, Text: human.Sprintf(
-				"the deploy waits for a longer baseline, until %v at most; --deploy-at sets its time", deploy.MaxBaseline)})
+			const why = "the deploy waits for a longer baseline, until %v at most; --deploy-at sets its time"
+			session.Mark(history.Mark{Kind: history.Note, Text: human.Sprintf(why, deploy.MaxBaseline)})
 		}
 		if !session.SleepUntil(waiting, session.Now()+baselineCheckEvery) || ctx.Err() != nil {
 			return

@@ -15,17 +15,9 @@ func RunRemote(ctx context.Context, plan Plan, remote loadgen.Remote) (*result.S
 	if plan.AwaitsDeploy() {
 		return nil, errors.New("a load that is sent elsewhere cannot wait for a deploy")
 	}
-	if err := plan.Validate(); err != nil {
-		return nil, err
-	}
-	plan = plan.WithImplied()
-	a, err := newAnalysis(plan.Outputs, plan.Load.Criteria.BackendLogs, liveRun)
+	plan, a, sinks, err := prepare(plan)
 	if err != nil {
 		return nil, err
-	}
-	sinks := history.Tee{a}
-	if plan.Watch != nil {
-		sinks = append(sinks, plan.Watch)
 	}
 	return a.conclude(loadgen.Relay(ctx, withSources(plan, a.analyzer), remote, sinks))
 }

@@ -20,17 +20,9 @@ import (
 // one says why the run ended early, or why an output is not whole. Cancelling ctx
 // interrupts the run, which then cannot pass.
 func Run(ctx context.Context, plan Plan) (*result.Summary, error) {
-	if err := plan.Validate(); err != nil {
-		return nil, err
-	}
-	plan = plan.WithImplied()
-	a, err := newAnalysis(plan.Outputs, plan.Load.Criteria.BackendLogs, liveRun)
+	plan, a, sinks, err := prepare(plan)
 	if err != nil {
 		return nil, err
-	}
-	sinks := history.Tee{a}
-	if plan.Watch != nil {
-		sinks = append(sinks, plan.Watch)
 	}
 	if plan.WaitReady > 0 {
 		probe := awaitReady(ctx, plan)
@@ -42,6 +34,23 @@ func Run(ctx context.Context, plan Plan) (*result.Summary, error) {
 		return a.conclude(awaitDeploy(ctx, plan, a))
 	}
 	return a.conclude(loadgen.Run(ctx, withSources(plan, a.analyzer), sinks))
+}
+
+// prepare returns a valid plan with what it implies, its analysis, and all that is to receive its history.
+func prepare(plan Plan) (Plan, *analysis, history.Tee, error) {
+	if err := plan.Validate(); err != nil {
+		return plan, nil, nil, err
+	}
+	plan = plan.WithImplied()
+	a, err := newAnalysis(plan.Outputs, plan.Load.Criteria.BackendLogs, liveRun)
+	if err != nil {
+		return plan, nil, nil, err
+	}
+	sinks := history.Tee{a}
+	if plan.Watch != nil {
+		sinks = append(sinks, plan.Watch)
+	}
+	return plan, a, sinks, nil
 }
 
 // withCommands returns the plan's load, with the sources that record its commands' output and its cluster's events.

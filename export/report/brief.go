@@ -165,7 +165,8 @@ func points(s *result.Summary) []Point {
 			continue
 		}
 		point := Point{Text: f.Text, Evidence: Cells(Plain, brokenGates(s, f)...), Next: f.Next, Fix: fixLines(f)}
-		if slices.ContainsFunc(points, func(p Point) bool { return strings.Contains(p.Next, remedy(f.Next)) }) && f.Fix == "" {
+		saysTheSame := func(p Point) bool { return strings.Contains(p.Next, remedy(f.Next)) }
+		if slices.ContainsFunc(points, saysTheSame) && f.Fix == "" {
 			point.Next = ""
 		}
 		points = append(points, point)

@@ -32,7 +32,8 @@ func New(contextName, namespace string) (*Client, error) {
 	klog.SetLogger(logr.Discard()) // its errors are returned too
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: contextName}
 	overrides.Context.Namespace = namespace
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), overrides)
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is no kubeconfig: set KUBECONFIG, as for kubectl")

@@ -126,28 +126,14 @@ func only[T any](objects map[string]T) (object T, exists bool) {
 }
 
 func (w *watcher) follow(ctx context.Context, session *loadgen.Session) {
-	update := func(change func(*tracker)) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		change(&w.tracker)
-		for _, event := range w.tracker.takeEvents() {
-			session.Mark(history.Mark{Event: event})
-		}
-	}
 	gap := func(length time.Duration, cause error) {
 		session.Mark(history.Mark{Event: &history.ClusterGap{For: history.Micros(length), Problem: cause.Error()}})
 	}
-	update(func(*tracker) {})
+	w.markEvents(session)
 	var mirrors sync.WaitGroup
-	mirrors.Go(func() {
-		w.workloads.Follow(w.watching, func(all map[string]workload) { update(func(t *tracker) { t.setWorkload(all) }) }, gap)
-	})
-	mirrors.Go(func() {
-		w.pods.Follow(w.watching, func(all map[string]pod) { update(func(t *tracker) { t.setPods(all) }) }, gap)
-	})
-	mirrors.Go(func() {
-		w.slices.Follow(w.watching, func(all map[string]endpointSlice) { update(func(t *tracker) { t.setSlices(all) }) }, gap)
-	})
+	mirrors.Go(func() { w.workloads.Follow(w.watching, marking(w, session, w.tracker.setWorkload), gap) })
+	mirrors.Go(func() { w.pods.Follow(w.watching, marking(w, session, w.tracker.setPods), gap) })
+	mirrors.Go(func() { w.slices.Follow(w.watching, marking(w, session, w.tracker.setSlices), gap) })
 	<-ctx.Done()
 	// A connection that died in silence looks like a quiet cluster.
 	asked := time.Now()
@@ -157,4 +143,20 @@ func (w *watcher) follow(ctx context.Context, session *loadgen.Session) {
 	w.stop()
 	mirrors.Wait()
 	w.cluster.last = w.tracker.template
+}
+
+// marking returns a function that gives the tracker a new state, and the history the events that follow from it.
+func marking[T any](w *watcher, session *loadgen.Session, set func(map[string]T)) func(map[string]T) {
+	return func(all map[string]T) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		set(all)
+		w.markEvents(session)
+	}
+}
+
+func (w *watcher) markEvents(session *loadgen.Session) {
+	for _, event := range w.tracker.takeEvents() {
+		session.Mark(history.Mark{Event: event})
+	}
 }

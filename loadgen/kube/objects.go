@@ -85,7 +85,8 @@ func (w workload) state(kind kubeapi.Resource) (state history.RolloutState, deta
 // owns tells the workload's pods from others that its selector matches. A ReplicaSet is named after its Deployment.
 func (w workload) owns(p pod) bool {
 	for _, owner := range p.OwnerReferences {
-		if owner.Name == w.Name || owner.Kind == "ReplicaSet" && owner.Name[:max(0, strings.LastIndex(owner.Name, "-"))] == w.Name {
+		withoutHash := owner.Name[:max(0, strings.LastIndex(owner.Name, "-"))]
+		if owner.Name == w.Name || owner.Kind == "ReplicaSet" && withoutHash == w.Name {
 			return true
 		}
 	}
@@ -161,7 +162,9 @@ func (p pod) container(name string) container {
 func (p pod) isTerminating() bool { return p.DeletionTimestamp != "" }
 
 func (p pod) isReady() bool {
-	return slices.ContainsFunc(p.Status.Conditions, func(c condition) bool { return c.Type == "Ready" && c.Status == "True" })
+	return slices.ContainsFunc(p.Status.Conditions, func(c condition) bool {
+		return c.Type == "Ready" && c.Status == "True"
+	})
 }
 
 func (p pod) isRunning() bool {
@@ -176,7 +179,8 @@ func (p pod) statuses() []containerStatus {
 // its way.
 func (p pod) obstacle() string {
 	for _, c := range p.statuses() {
-		if reason := c.State.Waiting.Reason; reason != "" && reason != "ContainerCreating" && reason != "PodInitializing" {
+		reason := c.State.Waiting.Reason
+		if reason != "" && reason != "ContainerCreating" && reason != "PodInitializing" {
 			return reason
 		}
 	}

@@ -34,7 +34,7 @@ type Start struct {
 	Time     time.Time `json:"time,omitzero"` // the wall-clock time at which request 0 is due
 	Tool     string    `json:"tool"`          // the version of loadcheck
 	Shard    Shard     `json:"shard,omitzero"`
-	Merged   int       `json:"merged_shards,omitempty"` // how many shards the run had, if this history joins theirs; Shard is then zero
+	Merged   int       `json:"merged_shards,omitempty"` // how many shards it joins; Shard is then zero
 	Load     Load      `json:"load"`
 	Criteria Criteria  `json:"criteria"`
 	Warnings []string  `json:"warnings,omitempty"`

@@ -152,7 +152,9 @@ func addRemarks(s *result.Summary, findings []result.Finding) {
 	caveats, proved := atLevel(findings, result.LevelCaveat), atLevel(findings, result.LevelProved)
 	hasCause := s.Rollout != nil && len(s.Rollout.Causes) > 0
 	if hasCause || len(atLevel(s.Findings, result.LevelFail)) > 1 { // a longer baseline would not change the verdict
-		warnings = slices.DeleteFunc(warnings, func(f result.Finding) bool { return f.Kind == result.KindBaselineTooShort })
+		warnings = slices.DeleteFunc(warnings, func(f result.Finding) bool {
+			return f.Kind == result.KindBaselineTooShort
+		})
 	}
 	s.Findings = append(s.Findings, warnings...)
 	s.Scope = slices.Concat(unchecked, caveats, proved)

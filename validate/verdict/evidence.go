@@ -61,7 +61,8 @@ func evidenceOf(f result.Finding, s *result.Summary) *result.Evidence {
 	return e
 }
 
-// mainFailure returns the most frequent of the most severe failures, or nil. Those that only show lost sessions come last.
+// mainFailure returns the most frequent of the most severe failures, or nil. Those that only show lost sessions
+// come last.
 func mainFailure(s *result.Summary) *result.Failure {
 	if len(s.Failures) == 0 {
 		return nil

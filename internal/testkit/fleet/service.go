@@ -70,10 +70,13 @@ func NewImperfect(seed uint64, fault Fault, isNoisy bool) *Run {
 	r := &Run{Fleet: newFleet(random, None), Service: s, Defaults: true, Instances: random.IntN(2) == 0}
 	r.Fault = fault
 	r.classes = []class{{
-		Class: history.Class{Name: "fast", Weight: 90}, latency: between(random, 15*time.Millisecond, 100*time.Millisecond),
+		Class:   history.Class{Name: "fast", Weight: 90},
+		latency: between(random, 15*time.Millisecond, 100*time.Millisecond),
 	}}
 	if random.IntN(2) == 0 {
-		r.classes = append(r.classes, class{Class: history.Class{Name: "slow", Weight: 10}, latency: 200 * time.Millisecond})
+		r.classes = append(r.classes, class{
+			Class: history.Class{Name: "slow", Weight: 10}, latency: 200 * time.Millisecond,
+		})
 	}
 	r.start(seed, defaultLoad(), defaultCriteria())
 	return r

@@ -90,7 +90,9 @@ func (a Adviser) OnStreams() {
 			continue
 		}
 		steps := a.stepsUntil(p.First)
-		last := slices.IndexFunc(steps, func(s result.Line) bool { return reloads.MatchString(s.Text) || stops.MatchString(s.Text) })
+		last := slices.IndexFunc(steps, func(s result.Line) bool {
+			return reloads.MatchString(s.Text) || stops.MatchString(s.Text)
+		})
 		setting := cmp.Or(streamTimeout[a.stackAt(p.First)], "its timeout for old workers")
 		advice := "The run cannot tell who cut them. If a proxy was reloaded just before, raise " + setting + ". " +
 			"If a replica stopped, have it end each stream in good order first."

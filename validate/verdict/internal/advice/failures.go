@@ -160,7 +160,8 @@ func (t trouble) spannedVersions() bool {
 
 func (t trouble) onCut() string {
 	if t.stack() == stack.Gunicorn && t.Reused != nil && *t.Reused {
-		return "An old threaded worker drops its kept connections, with the requests that wait on them. Give --keep-alive 0."
+		return "An old threaded worker drops its kept connections, with the requests that wait on them. " +
+			"Give --keep-alive 0."
 	}
 	return "They were cut in flight, and may have run. " + cmp.Or(finishOnStop[t.stack()], drainOnStop)
 }
@@ -175,7 +176,8 @@ func (t trouble) onCause() string {
 		return "New connections were taken and dropped at once: a listener closed with connections queued, " +
 			"or a balancer had no backend. Stop routing to a replica first."
 	case t.Cause == history.Race:
-		return "The server closed a kept connection as the request went out. " + cmp.Or(keepIdle[t.stack()], announceClose)
+		return "The server closed a kept connection as the request went out. " +
+			cmp.Or(keepIdle[t.stack()], announceClose)
 	case t.Reason == history.GoAway:
 		return "The server ended the connection after its GOAWAY, with these in flight; they may have been executed. " +
 			"Lengthen its shutdown timeout."

@@ -96,7 +96,8 @@ func (t trouble) onUnavailable() string {
 		return "Envoy answers 503 when an upstream resets a connection, when none is healthy, and at its own limits. " +
 			"The body and its log's flags say which."
 	case len(t.run.Versions) > 1 && t.OnlyVersion == t.run.Versions[1].Version && t.stopped():
-		return "It got traffic before it was ready. Start the new version beside the old, and route to it only once it is."
+		return "It got traffic before it was ready. " +
+			"Start the new version beside the old, and route to it only once it is."
 	case t.changed() && !t.scattered():
 		return nothingServed
 	case t.changed():

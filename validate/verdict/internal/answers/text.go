@@ -34,7 +34,8 @@ func (c *checker) describe(found change) string {
 		since += ", all from version " + found.version
 	}
 	return human.Sprintf("%v %v %v, but is %v in %v of %v %v",
-		subject, before, withArticle(found.before), withArticle(found.after), found.broke, human.Plural(found.seenSince, "answer"), since)
+		subject, before, withArticle(found.before), withArticle(found.after),
+		found.broke, human.Plural(found.seenSince, "answer"), since)
 }
 
 var articles = map[string]string{

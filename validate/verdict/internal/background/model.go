@@ -163,7 +163,8 @@ func (b Baseline) Continuing(later []Failure) int {
 func (b Baseline) CouldHide(later []Failure, from int64) bool {
 	clumps := clumpsOf(later)
 	const tooManyInARow = 8 // for a stumble of the service's own
-	if len(clumps) == 0 || slices.ContainsFunc(clumps, func(c clump) bool { return isOutage(c) || len(c) >= tooManyInARow }) {
+	isLarge := func(c clump) bool { return isOutage(c) || len(c) >= tooManyInARow }
+	if len(clumps) == 0 || slices.ContainsFunc(clumps, isLarge) {
 		return false
 	}
 	const benefitOfTheDoubt = 100 // times the usual proof

@@ -123,7 +123,8 @@ func (c *errorChecker) Judge(s *result.Summary, j *check.Judgement) {
 		c.judgeLive(j)
 	}
 	if c.isNoisy() {
-		j.AddCaveat(check.Findingf(result.KindBackground, "%v (%v of %v), and a rise of up to %v points could hide in that",
+		j.AddCaveat(check.Findingf(result.KindBackground,
+			"%v (%v of %v), and a rise of up to %v points could hide in that",
 			c.describeBackground(b), int64(len(b.Failures)), int64(b.Requests), human.Number(roundUp(c.hidden()))))
 	}
 	if n := int64(len(b.Failures)); n > 0 && !c.isNoisy() && c.Load.Against == "" {

@@ -99,7 +99,9 @@ func (c comparison) lasts(s slowdown) bool {
 	threshold := max(s.before+leastSlowdown/2, time.Duration(float64(s.before)*math.Sqrt(s.factor)))
 	isSlow := func(p point) bool { return p.took >= threshold }
 	share, thirds := float64(c.after.count(isSlow))/3, c.after.thirds()
-	return !slices.ContainsFunc(thirds[:], func(w window) bool { return float64(w.count(isSlow)) < leastOfItsShare*share })
+	return !slices.ContainsFunc(thirds[:], func(w window) bool {
+		return float64(w.count(isSlow)) < leastOfItsShare*share
+	})
 }
 
 // isFading reports whether the window's last third is clearly quicker than its first.
@@ -109,7 +111,8 @@ func (c comparison) isFading(quantile float64) bool {
 	if len(thirds[0]) == 0 {
 		return false
 	}
-	d := sample.Quantiles([]*sample.Sample{thirds[0].sample()}, []*sample.Sample{thirds[2].sample()}, quantile, likelyAlpha)
+	first, last := thirds[0].sample(), thirds[2].sample()
+	d := sample.Quantiles([]*sample.Sample{first}, []*sample.Sample{last}, quantile, likelyAlpha)
 	return d.High < -byAtLeast*d.Old
 }
 

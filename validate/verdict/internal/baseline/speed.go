@@ -134,8 +134,8 @@ func (c *speedChecker) Measure(subject gate.Subject) (m check.Measurement, measu
 		case sure.factor >= limit && sure.mayPass:
 			m.Doubt = check.Findingf("still_warming_up", "%v, which may yet pass: raise --settle-timeout or --dur", sure)
 		case sure.factor < limit && (likely.factor >= limit || sides.isTooFewToTell(limit)):
-			m.Doubt = check.Findingf("may_be_slower", "%v may be %vx as slow or more: give a higher --rps or %v", class.Name,
-				human.Number(limit), c.longerBaseline())
+			m.Doubt = check.Findingf("may_be_slower", "%v may be %vx as slow or more: give a higher --rps or %v",
+				class.Name, human.Number(limit), c.longerBaseline())
 		default:
 			if sure.factor >= max(limit, noticeable) {
 				overLimit++

@@ -49,7 +49,8 @@ func (c *checker) describe(one cause) *result.Finding {
 		return c.unready(one)
 	case kindKilled:
 		f := check.Findingf(kindKilled, "pod %v was killed at the end of its %v s of grace, with requests in flight",
-			s.Pod, s.GraceSeconds).WithNext("Give it time to finish them, and see that the app gets SIGTERM." + fromTheNext)
+			s.Pod, s.GraceSeconds).
+			WithNext("Give it time to finish them, and see that the app gets SIGTERM." + fromTheNext)
 		grace := max(30, 2*s.GraceSeconds, max(s.Container.PreStopSeconds, 0)+2*seconds(c.slowestBefore()))
 		f.Fix = podSpec + fmt.Sprintf("      terminationGracePeriodSeconds: %d\n", grace)
 		return f
@@ -88,7 +89,8 @@ func (c *checker) noReplica(s step) *result.Finding {
 		WithNext("Have a new pod ready before an old one stops.")
 	switch kind, _, _ := strings.Cut(c.Criteria.Kube, "/"); kind {
 	case "statefulset":
-		f.Next, f.Fix = "A StatefulSet stops a pod before it starts the new one, so run another.", "spec:\n  replicas: 2\n"
+		f.Next = "A StatefulSet stops a pod before it starts the new one, so run another."
+		f.Fix = "spec:\n  replicas: 2\n"
 	case "daemonset":
 		f.Fix = "spec:\n  updateStrategy: " + rolling
 	default:

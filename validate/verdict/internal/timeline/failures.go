@@ -97,7 +97,9 @@ func (l *failureLog) addLive(a *history.BaselineAnswer) {
 	l.liveAnswers[a.Class]++
 	if a.Outcome.Failed() && len(l.live) < MaxFailures {
 		kind := FailureKind(a.Reason, a.Status)
-		l.live = append(l.live, background.Failure{Position: a.Seq, Due: time.Duration(a.Due), Class: a.Class, Kind: kind})
+		l.live = append(l.live, background.Failure{
+			Position: a.Seq, Due: time.Duration(a.Due), Class: a.Class, Kind: kind,
+		})
 	}
 }
 

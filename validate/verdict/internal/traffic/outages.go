@@ -81,7 +81,9 @@ func (c *outageChecker) releaseCut(until time.Duration) {
 }
 
 func (c *outageChecker) add(r *timeline.Request) {
-	s := step{at: r.Due, position: r.Position, class: r.Class, failed: r.Outcome.Failed(), status: r.Status, reason: r.Reason}
+	s := step{
+		at: r.Due, position: r.Position, class: r.Class, failed: r.Outcome.Failed(), status: r.Status, reason: r.Reason,
+	}
 	if c.HasBaseline() {
 		c.tape.add(s, &c.all)
 	}
