@@ -135,7 +135,7 @@ type secondsWriter interface {
 func formats(o Outputs) []format {
 	return []format{
 		{"log", o.Log, fromHistory(export.NewLog)},
-		{"csv", o.CSV, fromHistory(export.NewCSV)},
+		{"csv", o.CSV, attachCSV},
 		{"timeline", o.Timeline, fromSeconds(export.NewTimeline)},
 		{"hlog", o.HLog, fromSeconds(export.NewHLog)},
 		{"json", o.JSON, fromSummary(export.WriteJSON)},
@@ -165,6 +165,12 @@ func fromSummary(write func(io.Writer, *result.Summary) error) func(*analysis, i
 // fromReport attaches a format that draws the report.
 func fromReport(write func(io.Writer, *report.Report) error) func(*analysis, io.Writer) {
 	return fromSummary(func(w io.Writer, s *result.Summary) error { return write(w, report.Run(s, nil)) })
+}
+
+// attachCSV attaches the CSV, whose last cell depends on the verdict.
+func attachCSV(a *analysis, w io.Writer) {
+	csv := export.NewJudgedCSV(w)
+	a.Tee, a.atEnd = append(a.Tee, csv), append(a.atEnd, csv.Conclude)
 }
 
 // attachHTML attaches the page, whose charts need the history as well as the summary.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/text/safetext"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // A column never moves, so new ones go at the end. The last one must never be empty: that is how a reader knows that
@@ -37,6 +38,46 @@ const (
 // NewCSV returns a Sink that writes a row for each request. Each call's data is written before it returns, but the
 // last row stops at its run_end cell until the next row or the history's end comes.
 func NewCSV(w io.Writer) history.Sink { return &csvWriter{w: w} }
+
+// JudgedCSV is the Sink of NewCSV for a run whose verdict follows its end. Rows cannot hold the comparison with a
+// baseline, so the CSV of such a run is complete only if the run passed.
+type JudgedCSV struct {
+	csvWriter
+	hasBaseline bool
+	end         *history.End
+}
+
+// NewJudgedCSV returns a JudgedCSV. Call Conclude last.
+func NewJudgedCSV(w io.Writer) *JudgedCSV { return &JudgedCSV{csvWriter: csvWriter{w: w}} }
+
+// Start implements history.Sink.
+func (c *JudgedCSV) Start(start history.Start) error {
+	c.hasBaseline = start.Criteria.JudgesDeploy() || start.Load.Against != ""
+	return c.csvWriter.Start(start)
+}
+
+// Mark implements history.Sink.
+func (c *JudgedCSV) Mark(m history.Mark) error {
+	if _, isShape := m.Event.(*history.AnswerShape); isShape {
+		return nil // the verdict says what came of them
+	}
+	return c.csvWriter.Mark(m)
+}
+
+// End implements history.Sink.
+func (c *JudgedCSV) End(end history.End) error {
+	c.end = &end
+	return nil
+}
+
+// Conclude ends the last row, if the history had an end.
+func (c *JudgedCSV) Conclude(s *result.Summary) error {
+	if c.end == nil {
+		return nil
+	}
+	c.requestsOnly = c.requestsOnly || c.hasBaseline && s.Verdict != result.Pass
+	return c.csvWriter.End(*c.end)
+}
 
 type csvWriter struct {
 	w      io.Writer

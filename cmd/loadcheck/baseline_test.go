@@ -71,3 +71,16 @@ func TestALoginIsNotGivenUpForOneOfTheServicesOwnErrors(t *testing.T) {
 	judge(t, url, "--scenario", scenario, "--deploy", deploy, "--deploy-at=2s", "--dur=3s", "--rps=200",
 		"--assert=slowdown<1000x").want(t, 0, nil)
 }
+
+func TestACSVPassesOnlyIfItsDeployDid(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	for gate, want := range map[string]int{"--assert=slowdown<1000x": 0, "--expect-change": 3} {
+		csv := filepath.Join(t.TempDir(), "run.csv")
+		live := bin.Run(t, server.URL, "--deploy=exit 0", "--deploy-at=0.5", "--dur=1s", "--rps=100", "--csv", csv, gate)
+		if saved := bin.Run(t, "report", csv); live.Code != want || saved.Code != want {
+			t.Errorf("%s: %+v, and then %+v", gate, live, saved)
+		}
+	}
+}

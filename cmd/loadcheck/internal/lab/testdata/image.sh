@@ -27,7 +27,7 @@ confined() {
 }
 confined http://healthy:8080/ --dur 2s --max-lag 10s --expect-version v1 --log /logs/run.jsonl
 [[ $(stat --format %u logs/run.jsonl) == 65532 ]]
-confined report /logs/run.jsonl | grep '40 ok'
+confined report /logs/run.jsonl | grep 'PASS: 40 of 40'
 code=0
 confined http://booting:8080/ --dur 1s || code=$?
 [[ $code == 1 ]]
