@@ -89,6 +89,9 @@ func healthy(run *fleet.Run) bool {
 func holdsTooLong(run *fleet.Run) bool { return run.LongestExcess > 5*time.Second }
 
 func TestVerdictsOnSimulatedDeploysAreTrue(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long on one goroutine, where the race detector has nothing to find")
+	}
 	t.Parallel()
 	verdicts := map[string]int{}
 	var healthyAtDefaults, inconclusiveAtDefaults int

@@ -166,6 +166,9 @@ func holds(got, want any) bool {
 
 // An event may name a stream, a user or a command that the run does not have.
 func TestAnyNumberInALogCanBeJudgedAndShown(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long on one goroutine, where the race detector has nothing to find")
+	}
 	t.Parallel()
 	run := filledRun(t)
 	run.Start.Merged = 0

@@ -184,6 +184,9 @@ func TestABulkTemplateLoads(t *testing.T) {
 }
 
 func TestTemplatesThatWouldFillMemoryAreRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long on one goroutine, where the race detector has nothing to find")
+	}
 	in := scenario("requests:\n" + strings.Repeat("- body-template: t\n", 10))
 	in.files["t"] = strings.Repeat("{{id}}", 100_001)
 	in.refuses(t, "than the limit of 1,000,000 in all")
