@@ -1,7 +1,8 @@
 title: Two Node replicas behind nginx, replaced one at a time
 finding: >-
   With no SIGTERM handler, the POSTs in flight get a 502 and the GETs run twice.
-  With one, no request fails and none is executed twice.
+  With one, they finish, and none runs twice. Since nginx is not told first, a
+  request that it sends just as the replica stops can still get a 502, rarely.
 like: uvicorn-rolling
 stack: node
 

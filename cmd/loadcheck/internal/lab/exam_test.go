@@ -49,6 +49,7 @@ var remedies = map[string]remedy{
 	"node-pm2/no-handler":                       {"node-pm2/drain", "Connection: close for a while"},
 	"node-pm2/close":                            {"node-pm2/drain", "Connection: close for a while"},
 	"node-rolling/no-handler":                   {"node-rolling/handler", finish},
+	"node-rolling/handler":                      {"nginx-drained", takeOutFirst},
 	"php-fpm-reload/default":                    {"php-fpm-reload/process-control-timeout", "process_control_timeout"},
 	"puma-restart":                              {"puma-nginx", "nginx in front"},
 	"traefik-rolling":                           {"traefik-lame-duck", takeOutFirst},
