@@ -75,7 +75,7 @@ func TestOutputIsDatedAndFollowedCommandsEndWithTheRun(t *testing.T) {
 	result := typedIn(t, dir, `loadcheck "$URL" --dur 4 --max-lag 1m --log - -H 'Authorization: Bearer sesame-1234' \
 		--deploy-at 0.2 --deploy 'echo stopping; sleep 0.3; echo started sesame-1234 >&2; sleep 60 & echo $! >server' \
 		--follow 'sleep 60 & echo $! >child; echo watching; wait' \
-		--follow 'TOKEN=own-secret-5678; sleep 1; echo no cluster for $TOKEN; exit 7' \
+		--follow 'TOKEN=own-secret-5678; sleep 2.5; echo no cluster for $TOKEN; exit 7' \
 		--follow '(sleep 0.2; echo from the background) & true'`, "URL="+server.URL)
 	leftRunning := pidIn(t, filepath.Join(dir, "server"))
 	defer func() { _ = syscall.Kill(leftRunning, syscall.SIGKILL) }()
