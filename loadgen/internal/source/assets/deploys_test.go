@@ -53,6 +53,7 @@ func deploy(t *testing.T, site, changes files) *result.Summary {
 	plan := loadcheck.NewPlan()
 	plan.Load.Requests = []loadgen.Request{{URL: server.URL + "/index.html", Assets: true}}
 	plan.Load.RPS, plan.Load.Duration = 40, 0
+	plan.Load.MaxLag = time.Minute // a busy machine sends late, and leaves nothing unsent
 	plan.Load.Criteria.StableFor = 500 * time.Millisecond
 	plan.Deploy = loadcheck.Deploy{At: 1500 * time.Millisecond, SettleTimeout: 20 * time.Second}
 	plan.Deploy.Func = func(context.Context, io.Writer) error {
