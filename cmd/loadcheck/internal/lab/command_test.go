@@ -105,12 +105,37 @@ func TestNoProcessOutlivesASignal(t *testing.T) {
 			t.Fatal(err)
 		}
 		// Each has a master, a worker and two backends.
-		testkit.Eventually(t, "the proxies to start", func() bool { return cmd.children() >= 8 })
+		testkit.Eventually(t, "the proxies to start", func() bool { return len(cmd.children()) >= 8 })
 		_ = cmd.Process.Signal(signal)
 		if code := cmd.finish(); code != want {
 			t.Errorf("%s: exit %d, want %d\n%s", signal, code, want, &cmd.stderr)
 		}
 	}
+}
+
+func TestAServerThatIgnoresSIGTERMEndsWithAKilledLab(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("finds processes in /proc")
+	}
+	dir := writeFolder(t, map[string]string{
+		"deaf/stack.yaml": `{driver: command, command: ./serve.sh, log: {began: began, answered: answered}}`,
+		"deaf/serve.sh":   "#!/bin/sh\ntrap '' TERM\nsleep 60 & sleep 60 & wait\n",
+		"deaf.yaml": `
+title: Deaf
+stack: ./deaf
+replicas: [a]
+mix: [{class: fast, path: /fast}]
+deploy: [sleep: 1s]
+expect: [errors==0]`,
+	})
+	cmd := newLabCommand(t, "--repeat=1", filepath.Join(dir, "deaf.yaml"))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Eventually(t, "the server and its workers", func() bool { return len(cmd.children()) >= 3 })
+	_ = cmd.Process.Kill()
+	cmd.finish() // checks that nothing is left
 }
 
 func TestMissingProxiesAreNamedWithHowToInstallThem(t *testing.T) {

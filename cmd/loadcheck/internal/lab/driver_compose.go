@@ -58,7 +58,7 @@ func (p *composeProject) begin(ctx context.Context, services []string) (err erro
 		return err
 	}
 	up := p.composeScript(append([]string{"up", "--detach", "--wait"}, services...)...)
-	_, err = runToEnd(ctx, "docker compose up", p.shell(endingWithTheLab(up)), scriptTimeout)
+	_, err = runToEnd(ctx, "docker compose up", p.shell(up), scriptTimeout)
 	return err
 }
 

@@ -59,23 +59,29 @@ func (c *labCommand) finish() int {
 		}
 	}
 	_ = c.Wait()
-	testkit.Eventually(c.t, "the lab's children to be gone", func() bool { return c.children() == 0 })
+	defer func() {
+		if left := c.children(); len(left) > 0 {
+			c.t.Errorf("%q ended (%s) and left %q running", c.Args, c.ProcessState, left)
+		}
+	}()
+	testkit.Eventually(c.t, "the lab's children to be gone", func() bool { return len(c.children()) == 0 })
 	if left, _ := os.ReadDir(c.temp); len(left) > 0 && c.ProcessState.Exited() {
 		c.t.Errorf("the lab left %v behind", left)
 	}
 	return c.ProcessState.ExitCode()
 }
 
-// children counts the processes that work in the command's temporary folder.
-// Without /proc it finds none.
-func (c *labCommand) children() (n int) {
+// children returns the command lines of the processes that work in the
+// command's temporary folder. Without /proc it finds none.
+func (c *labCommand) children() (commands []string) {
 	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 	for _, link := range links {
 		if dir, _ := os.Readlink(link); strings.HasPrefix(dir, c.temp+"/") {
-			n++
+			line, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "cmdline"))
+			commands = append(commands, strings.TrimRight(string(line), "\x00"))
 		}
 	}
-	return n
+	return commands
 }
 
 // savedReport is the --json output, as a script would read it.

@@ -5,10 +5,10 @@ import (
 	"syscall"
 )
 
-// childAttributes has the kernel end a child even if the lab is killed.
-// SIGTERM lets a proxy's master end its workers.
+// childAttributes has the kernel end a child even if the lab is killed before
+// the cleanup of the child's group is in place.
 func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
 // reservePort holds a loopback port with a socket that is bound but does not

@@ -11,8 +11,5 @@ import (
 
 func signalNamed(name string) os.Signal { return unix.SignalNum(name) }
 
-// killGroup ends any workers that a child left behind.
-func killGroup(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) }
-
 // detachedAttributes let a child outlive Ctrl-C, the terminal and the lab.
 func detachedAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -11,6 +11,4 @@ func childAttributes() *syscall.SysProcAttr { return nil }
 
 func signalNamed(string) os.Signal { return os.Kill }
 
-func killGroup(*os.Process) {}
-
 func detachedAttributes() *syscall.SysProcAttr { return nil }

@@ -57,12 +57,18 @@ func (p *process) run(started chan<- error) {
 	// thread must last as long as the child.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err := p.cmd.Start()
-	started <- err
-	if err == nil {
-		_ = p.cmd.Wait() // ProcessState has the result
-		killGroup(p.cmd.Process)
+	if err := p.cmd.Start(); err != nil {
+		started <- err
+		return
 	}
+	// A master may miss a signal, or wait for a worker that did, so the whole group is killed.
+	workers, err := deferScript(p.name, fmt.Sprintf("kill -KILL -%d", p.cmd.Process.Pid))
+	if err != nil {
+		_ = p.cmd.Process.Kill()
+	}
+	started <- err
+	_ = p.cmd.Wait()  // ProcessState has the result
+	_ = workers.run() // it fails if none is left
 }
 
 // runToEnd runs a command that should end by itself, and returns its output.
@@ -137,7 +143,7 @@ func lastLines(output string) string {
 }
 
 // cleanup is a shell script that runs when the lab asks, or else when the lab
-// dies. It is for what the kernel does not end with the lab, such as containers.
+// dies. It is for what the kernel does not end with the lab: workers and containers.
 type cleanup struct {
 	what   string
 	cmd    *exec.Cmd
@@ -158,7 +164,10 @@ func deferScript(what, script string) (*cleanup, error) {
 	if c.hold, err = c.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	return c, c.cmd.Start()
+	if err := c.cmd.Start(); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 // run runs the script, and waits for it. It does nothing if c is nil.

@@ -76,7 +76,7 @@ func TestStackServersDoNotOutliveASignal(t *testing.T) {
 			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
 			}
-			testkit.Eventually(t, name+" to start its workers", func() bool { return cmd.children() >= processes })
+			testkit.Eventually(t, name+"'s workers", func() bool { return len(cmd.children()) >= processes })
 			_ = cmd.Process.Signal(signal)
 			cmd.finish() // checks that nothing is left
 		}

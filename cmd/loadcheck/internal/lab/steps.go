@@ -181,7 +181,7 @@ func (s step) runScript(
 	if err != nil {
 		return err
 	}
-	cmd, err := shell(endingWithTheLab(script))
+	cmd, err := shell("set -e\n" + script)
 	if err != nil {
 		return err
 	}
@@ -193,12 +193,6 @@ func (s step) runScript(
 	note("$ " + firstLine)
 	_, err = runToEnd(ctx, "the script", cmd, scriptTimeout)
 	return err
-}
-
-// endingWithTheLab wraps a script so that it stops at its first error, and so that
-// its commands end when its shell is told that the lab has died.
-func endingWithTheLab(script string) string {
-	return "trap 'kill -KILL 0' TERM\n(set -e\n" + script + "\n) &\nwait $!"
 }
 
 // noteIfDone notes what a step did, unless it failed with err.
