@@ -169,7 +169,7 @@ func fromReport(write func(io.Writer, *report.Report) error) func(*analysis, io.
 
 // attachCSV attaches the CSV, whose last cell depends on the verdict.
 func attachCSV(a *analysis, w io.Writer) {
-	csv := export.NewJudgedCSV(w)
+	csv := export.NewCSV(w)
 	a.Tee, a.atEnd = append(a.Tee, csv), append(a.atEnd, csv.Conclude)
 }
 

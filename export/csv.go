@@ -35,51 +35,9 @@ const (
 	endedRequestsOnly ending = "requests_only" // the run was also judged on what no row holds
 )
 
-// NewCSV returns a Sink that writes a row for each request. Each call's data is written before it returns, but the
-// last row stops at its run_end cell until the next row or the history's end comes.
-func NewCSV(w io.Writer) history.Sink { return &csvWriter{w: w} }
-
-// JudgedCSV is the Sink of NewCSV for a run whose verdict follows its end. Rows cannot hold the comparison with a
-// baseline, so the CSV of such a run is complete only if the run passed.
-type JudgedCSV struct {
-	csvWriter
-	hasBaseline bool
-	end         *history.End
-}
-
-// NewJudgedCSV returns a JudgedCSV. Call Conclude last.
-func NewJudgedCSV(w io.Writer) *JudgedCSV { return &JudgedCSV{csvWriter: csvWriter{w: w}} }
-
-// Start implements history.Sink.
-func (c *JudgedCSV) Start(start history.Start) error {
-	c.hasBaseline = start.Criteria.JudgesDeploy() || start.Load.Against != ""
-	return c.csvWriter.Start(start)
-}
-
-// Mark implements history.Sink.
-func (c *JudgedCSV) Mark(m history.Mark) error {
-	if _, isShape := m.Event.(*history.AnswerShape); isShape {
-		return nil // the verdict says what came of them
-	}
-	return c.csvWriter.Mark(m)
-}
-
-// End implements history.Sink.
-func (c *JudgedCSV) End(end history.End) error {
-	c.end = &end
-	return nil
-}
-
-// Conclude ends the last row, if the history had an end.
-func (c *JudgedCSV) Conclude(s *result.Summary) error {
-	if c.end == nil {
-		return nil
-	}
-	c.requestsOnly = c.requestsOnly || c.hasBaseline && s.Verdict != result.Pass
-	return c.csvWriter.End(*c.end)
-}
-
-type csvWriter struct {
+// CSV is a history.Sink that writes a row for each request. Each call's data is written before it returns, but the
+// last row stops at its run_end cell until the next row comes, or Conclude.
+type CSV struct {
 	w      io.Writer
 	buf    []byte
 	checks checkNames
@@ -88,19 +46,28 @@ type csvWriter struct {
 
 	partial      bool
 	requestsOnly bool
+	hasBaseline  bool
+	end          *history.End
 }
 
-func (c *csvWriter) Start(start history.Start) error {
+// NewCSV returns a CSV that writes to w. Call Conclude last.
+func NewCSV(w io.Writer) *CSV { return &CSV{w: w} }
+
+// Start implements history.Sink.
+func (c *CSV) Start(start history.Start) error {
 	c.partial = start.Shard.Count > 1
+	c.hasBaseline = start.Criteria.JudgesDeploy() || start.Load.Against != ""
 	_, err := io.WriteString(c.w, csvHeader+"\n")
 	return err
 }
 
-func (c *csvWriter) Records(records []history.Record) error {
+// Records implements history.Sink.
+func (c *CSV) Records(records []history.Record) error {
 	return writeRecords(c.w, &c.buf, records, c.appendRow)
 }
 
-func (c *csvWriter) Mark(m history.Mark) error {
+// Mark implements history.Sink.
+func (c *CSV) Mark(m history.Mark) error {
 	switch m.Kind {
 	case history.Incomplete, history.ShardFault, history.FailFast:
 		c.partial = true
@@ -112,8 +79,11 @@ func (c *csvWriter) Mark(m history.Mark) error {
 
 // mayDecideVerdict reports whether a run might pass without this mark, and not with it.
 func mayDecideVerdict(m history.Mark) bool {
-	if _, ok := m.Event.(*history.Address); ok {
+	switch m.Event.(type) {
+	case *history.Address:
 		return false // each row names its own address
+	case *history.AnswerShape:
+		return false // Conclude learns what came of them
 	}
 	switch m.Kind {
 	case history.DeployStart, history.Warning, history.Note:
@@ -125,25 +95,33 @@ func mayDecideVerdict(m history.Mark) bool {
 	}
 }
 
-func (c *csvWriter) End(end history.End) error {
-	if len(c.rowEnd) == 0 {
+// End implements history.Sink.
+func (c *CSV) End(end history.End) error {
+	c.end = &end
+	return nil
+}
+
+// Conclude ends the last row, if the history had an end. Rows cannot hold the comparison with a baseline, so the CSV
+// of a run that has one is complete only if the run passed.
+func (c *CSV) Conclude(s *result.Summary) error {
+	if c.end == nil || len(c.rowEnd) == 0 {
 		return nil
 	}
 	state := endedComplete
 	switch {
-	case end.Interrupted:
+	case c.end.Interrupted:
 		state = endedInterrupted
 	case c.partial:
 		state = endedPartial
-	case c.requestsOnly:
+	case c.requestsOnly, c.hasBaseline && s.Verdict != result.Pass:
 		state = endedRequestsOnly
 	}
-	_, err := fmt.Fprintf(c.w, runEndFormat+"%s", state, end.At.Microseconds(), end.Scheduled, c.rowEnd)
+	_, err := fmt.Fprintf(c.w, runEndFormat+"%s", state, c.end.At.Microseconds(), c.end.Scheduled, c.rowEnd)
 	return err
 }
 
 // appendRow ends the previous row, and appends r's up to its run_end cell.
-func (c *csvWriter) appendRow(b []byte, r *history.Record) []byte {
+func (c *CSV) appendRow(b []byte, r *history.Record) []byte {
 	c.requestsOnly = c.requestsOnly || r.Continues || r.Step > 0
 	sent := r.Outcome != history.Unsent
 

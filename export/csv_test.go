@@ -2,6 +2,7 @@ package export_test
 
 import (
 	"encoding/csv"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"reflect"
@@ -29,7 +30,7 @@ func TestCSVAndTimelineColumns(t *testing.T) {
 0,00000000-0000-4000-8000-000000000000,fast,0,0.08,0.9,ok,,200,true,100,100,v1,a,reuse,false,,length id version json,,0,1.234,,,,0.7,,,,,,0,false,false,false,,false,false
 1,00000000-0000-4000-8000-000000000001,fast,500,,,unsent,local,,,,,,,reuse,false,,,,0,1.234,,,,0.7,"request 1: want ""this"", got that",complete at_us=1000000 requests=2,,,,0,false,false,false,,false,false
 `
-	if got := saved(t, export.NewCSV, run.Play); got != want {
+	if got := saved(t, newCSV, run.Play); got != want {
 		t.Errorf("got\n%s", got)
 	}
 
@@ -51,7 +52,7 @@ func TestACSVGivesTheSameAnalysisInAnyOrder(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(20) {
 		run := historytest.Eventful(seed)
-		rows := strings.SplitAfter(saved(t, export.NewCSV, run.Play), "\n")
+		rows := strings.SplitAfter(saved(t, newCSV, run.Play), "\n")
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(rows)-1, reflect.Swapper(rows[1:]))
 		run.Start.Time = time.Time{} // a CSV has no clock times
 		live, read := analysisOf(t, run.Play), analysisOf(t, reading(strings.Join(rows, "")))
@@ -79,7 +80,7 @@ func FuzzServerTextStaysText(f *testing.F) {
 		}
 		run := historytest.Steady(1, time.Second).Change(0, time.Second,
 			func(r *history.Record) { r.Version, r.Instance, r.Detail = text, text, text })
-		file := saved(t, export.NewCSV, run.Play)
+		file := saved(t, newCSV, run.Play)
 		if strings.Count(file, "\n") != 2 || strings.ContainsFunc(file, func(r rune) bool {
 			return r != '\n' &&
 				!unicode.IsGraphic(r)
@@ -95,7 +96,7 @@ func FuzzServerTextStaysText(f *testing.F) {
 				t.Errorf("a spreadsheet would act on %q", cell)
 			}
 		}
-		for _, format := range []func(io.Writer) history.Sink{export.NewCSV, export.NewLog} {
+		for _, format := range []func(io.Writer) history.Sink{newCSV, export.NewLog} {
 			if got := kept(t, reading(saved(t, format, run.Play))).Records; !reflect.DeepEqual(got, run.Records) {
 				t.Errorf("read back %+v", got)
 			}
@@ -159,7 +160,7 @@ func TestABadCSVNamesLineAndValue(t *testing.T) {
 	wantReadError(t, "latency_ms", "id,class,due_ms,outcome\n")
 	wantReadError(t, "file0 is not a log", header, sampleLog(t))
 
-	rows := strings.SplitAfter(saved(t, export.NewCSV, historytest.Steady(4, time.Second).Play), "\n")
+	rows := strings.SplitAfter(saved(t, newCSV, historytest.Steady(4, time.Second).Play), "\n")
 	rows[2] = rows[2][:50] + "\n"
 	wantReadError(t, "line 3", strings.Join(rows[:4], ""))
 }
@@ -206,7 +207,7 @@ func TestACSVCannotPassARunThatWasJudgedOnMore(t *testing.T) {
 	} {
 		run := historytest.Steady(20, time.Second)
 		c.change(run)
-		s := analysisOf(t, reading(saved(t, export.NewCSV, run.Play)))
+		s := analysisOf(t, reading(saved(t, newCSV, run.Play)))
 		pointsToLog := strings.Contains(strings.Join(s.Why, "\n"), "judge the run's --log")
 		if (s.Verdict == result.Pass) != c.passes || pointsToLog == c.passes {
 			t.Errorf("%s: %s, %q", name, s.Verdict, s.Why)
@@ -217,7 +218,7 @@ func TestACSVCannotPassARunThatWasJudgedOnMore(t *testing.T) {
 func TestConvertingCannotMakeAPass(t *testing.T) {
 	t.Parallel()
 	run := historytest.Steady(20, time.Second)
-	log, rows := saved(t, export.NewLog, run.Play), saved(t, export.NewCSV, run.Play)
+	log, rows := saved(t, export.NewLog, run.Play), saved(t, newCSV, run.Play)
 	interrupted := historytest.Steady(20, time.Second)
 	interrupted.End.Interrupted = true
 	lines := strings.SplitAfter(rows, "\n")
@@ -233,10 +234,10 @@ func TestConvertingCannotMakeAPass(t *testing.T) {
 		"a filtered CSV":    {lines[0] + strings.Join(lines[10:], ""), result.Inconclusive},
 		"an interrupted":    {saved(t, export.NewLog, interrupted.Play), result.Inconclusive},
 		"one shard's log":   {saved(t, export.NewLog, run.Shard(0, 2).Play), result.Inconclusive},
-		"one shard's CSV":   {saved(t, export.NewCSV, run.Shard(0, 2).Play), result.Inconclusive},
+		"one shard's CSV":   {saved(t, newCSV, run.Shard(0, 2).Play), result.Inconclusive},
 		"a header, no rows": {lines[0], result.Inconclusive},
 	} {
-		for _, format := range []func(io.Writer) history.Sink{export.NewLog, export.NewCSV, export.NewCSV,
+		for _, format := range []func(io.Writer) history.Sink{export.NewLog, newCSV, newCSV,
 			export.NewLog, export.NewLog} {
 			if s := analysisOf(t, reading(c.file)); s.Verdict != c.want {
 				t.Errorf("%s: %s, %q, from\n%s", name, s.Verdict, s.Why, c.file)
@@ -244,4 +245,13 @@ func TestConvertingCannotMakeAPass(t *testing.T) {
 			c.file = saved(t, format, reading(c.file))
 		}
 	}
+}
+
+// passedCSV is the CSV of a run that is taken to have passed.
+type passedCSV struct{ *export.CSV }
+
+func newCSV(w io.Writer) history.Sink { return passedCSV{export.NewCSV(w)} }
+
+func (c passedCSV) End(end history.End) error {
+	return errors.Join(c.CSV.End(end), c.Conclude(&result.Summary{Verdict: result.Pass}))
 }

@@ -124,7 +124,7 @@ func TestALogHoldsEveryField(t *testing.T) {
 			t.Errorf("a field is missing from the format:\ngot  %+v\nwant %+v\nfrom %s", got, *run, log)
 		}
 	}
-	if got := kept(t, reading(saved(t, export.NewCSV, run.Play))); !reflect.DeepEqual(got.Records, run.Records) {
+	if got := kept(t, reading(saved(t, newCSV, run.Play))); !reflect.DeepEqual(got.Records, run.Records) {
 		t.Errorf("from the CSV, got %+v\nwant %+v", got.Records, run.Records)
 	}
 }
@@ -227,7 +227,7 @@ func TestAMarkOfALaterReleaseIsKeptAndCannotPass(t *testing.T) {
 		if copied := saved(t, export.NewLog, reading(log)); !strings.Contains(copied, line) {
 			t.Errorf("%s was copied as\n%s", line, copied)
 		}
-		for _, file := range []string{log, saved(t, export.NewCSV, reading(log))} {
+		for _, file := range []string{log, saved(t, newCSV, reading(log))} {
 			if s := analysisOf(t, reading(file)); s.Verdict != want {
 				t.Errorf("%s: %s, %q", line, s.Verdict, s.Why)
 			}

@@ -198,7 +198,7 @@ func TestAFileCutAnywhereCannotPass(t *testing.T) {
 	t.Parallel()
 	run := historytest.Steady(3, time.Second)
 	run.Start.Load.Classes = run.Start.Load.Classes[:1]
-	log, rows := saved(t, export.NewLog, run.Play), saved(t, export.NewCSV, run.Play)
+	log, rows := saved(t, export.NewLog, run.Play), saved(t, newCSV, run.Play)
 	long := saved(t, export.NewLog, historytest.Steady(100, time.Second).Play)
 	for name, c := range map[string]struct {
 		file           string
@@ -289,7 +289,7 @@ func (d *fullDisk) Write(p []byte) (int, error) {
 
 func TestEveryFailedWriteIsAnError(t *testing.T) {
 	t.Parallel()
-	for _, format := range []func(io.Writer) history.Sink{export.NewLog, export.NewCSV} {
+	for _, format := range []func(io.Writer) history.Sink{export.NewLog, newCSV} {
 		for room := len(saved(t, format, sampleRun().Play)) - 1; room >= 0; room -= 23 {
 			if err := sampleRun().Play(format(&fullDisk{room})); !errors.Is(err, io.ErrShortWrite) {
 				t.Fatalf("with room for %d bytes: %v", room, err)
@@ -302,7 +302,7 @@ func TestReadStopsWhenCancelled(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, file := range []string{sampleLog(t), saved(t, export.NewCSV, sampleRun().Play)} {
+	for _, file := range []string{sampleLog(t), saved(t, newCSV, sampleRun().Play)} {
 		if err := export.Read(ctx, &keptRun{}, export.Source{Reader: strings.NewReader(file)}); !errors.Is(err,
 			context.Canceled) {
 			t.Errorf("got %v", err)
@@ -330,7 +330,7 @@ func FuzzRecordLine(f *testing.F) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(sampleLog(f))
-	f.Add(saved(f, export.NewCSV, sampleRun().Play))
+	f.Add(saved(f, newCSV, sampleRun().Play))
 	f.Add("id;class;due_ms;latency_ms;outcome\na;b;1.000,5;2e3;http\n")
 	f.Fuzz(func(t *testing.T, file string) {
 		a := verdict.New(verdict.Options{OnSecond: export.NewTimeline(io.Discard).Second})
@@ -347,7 +347,7 @@ func FuzzRead(f *testing.F) {
 
 func TestWritersDoNotAllocate(t *testing.T) {
 	records := historytest.Steady(100, time.Second).Records
-	for _, sink := range []history.Sink{export.NewLog(io.Discard), export.NewCSV(io.Discard)} {
+	for _, sink := range []history.Sink{export.NewLog(io.Discard), newCSV(io.Discard)} {
 		if n := testing.AllocsPerRun(10, func() { _ = sink.Records(records) }); n > 0 {
 			t.Errorf("%T: %v allocations", sink, n)
 		}
@@ -357,7 +357,7 @@ func TestWritersDoNotAllocate(t *testing.T) {
 func BenchmarkWrite(b *testing.B) {
 	records := historytest.Steady(80_000, 200*time.Millisecond).Records[8000:]
 	for name, sink := range map[string]history.Sink{"log": export.NewLog(io.Discard),
-		"csv": export.NewCSV(io.Discard)} {
+		"csv": newCSV(io.Discard)} {
 		b.Run(name, func(b *testing.B) {
 			for done := 0; done < b.N; done += 100 {
 				_ = sink.Records(records[done%len(records):][:100])

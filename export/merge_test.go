@@ -211,9 +211,9 @@ func BenchmarkReport(b *testing.B) {
 		r.Seq, r.Due = history.Unknown, time.Duration(r.Seq*7_919_011%3_600_000_007)*time.Microsecond
 	}
 	b.Run("log", func(b *testing.B) { benchmarkReading(b, export.NewLog, 1, 80_000, plain) })
-	b.Run("csv", func(b *testing.B) { benchmarkReading(b, export.NewCSV, 1, 80_000, plain) })
+	b.Run("csv", func(b *testing.B) { benchmarkReading(b, newCSV, 1, 80_000, plain) })
 	b.Run("hostile-log", func(b *testing.B) { benchmarkReading(b, export.NewLog, 1, 80_000, hostile) })
-	b.Run("hostile-csv", func(b *testing.B) { benchmarkReading(b, export.NewCSV, 1, 80_000, hostile) })
+	b.Run("hostile-csv", func(b *testing.B) { benchmarkReading(b, newCSV, 1, 80_000, hostile) })
 }
 
 func writeShard(b *testing.B, format func(io.Writer) history.Sink, shard history.Shard, rps float64,

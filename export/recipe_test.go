@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/internal/testkit/reporttest"
 	"github.com/loadcheck/loadcheck/validate/history"
@@ -30,7 +29,7 @@ func TestGnuplotRecipePlotsEveryRequest(t *testing.T) {
 	run.Records[0].Outcome, run.Records[0].Reason = history.Unsent, history.Saturated
 	run.Records[1].Class = "GET /a,b"
 	var csv bytes.Buffer
-	run.Play(t, export.NewCSV(&csv))
+	run.Play(t, newCSV(&csv))
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "run.csv"), csv.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
