@@ -73,10 +73,14 @@ func Main(m *testing.M, bin *Binary) {
 		panic("building loadcheck: " + err.Error() + "\n" + string(out))
 	}
 	*bin = Binary(path)
-	// These tests spend their time waiting for a schedule, not computing. The
-	// command line is parsed after this, so -parallel still counts.
-	_ = flag.Set("test.parallel", "8")
 	os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
+	RunAtOnce(m, 8)
+}
+
+// RunAtOnce runs tests that wait more than they compute, n at a time, unless
+// -parallel says otherwise. Call it from TestMain.
+func RunAtOnce(m *testing.M, n int) {
+	_ = flag.Set("test.parallel", strconv.Itoa(n))
 	m.Run()
 }
 

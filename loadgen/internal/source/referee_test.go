@@ -3,13 +3,11 @@ package source_test
 import (
 	"cmp"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"html"
 	"mime"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,15 +16,13 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/internal/testkit/browser"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "32") // these tests wait, and hardly compute
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testkit.RunAtOnce(m, 32) }
 
 // A trial is a small site, what a browser does on it, and the run that stands for that.
 // In its texts OTHER is a second origin with the same routes, and HERE the first.

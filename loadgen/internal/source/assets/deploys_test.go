@@ -2,14 +2,12 @@ package assets_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"io"
 	"maps"
 	"mime"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -23,10 +21,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "32") // these tests wait, and hardly compute
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testkit.RunAtOnce(m, 32) }
 
 // files is a site by path. A file that is "500" gets that status, and one that is "gone" is deleted by a deploy.
 type files map[string]string

@@ -2,12 +2,10 @@ package rpc_test
 
 import (
 	"context"
-	"flag"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -40,10 +38,7 @@ import (
 
 const protoFile = "testdata/shop/v1/shop.proto"
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "32") // these tests wait, and hardly compute
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testkit.RunAtOnce(m, 32) }
 
 // shop is a grpc-go server of the service in protoFile.
 type shop struct {
