@@ -100,7 +100,7 @@ func (e *engine) Open(ctx context.Context, request source.Request) (*http.Respon
 	e.AddSecrets(request.Secrets...)
 	x.Record = newRecord(history.Unknown, request.ID)
 	began := time.Now()
-	resp, err := pool.Open(ctx, &x, e.cfg.Timeout, request.Sent)
+	resp, err := pool.Open(ctx, &x, e.cfg.Timeout, request.BufferSize, request.Sent)
 
 	head := source.Response{Record: x.Record}
 	head.Latency = time.Since(began)

@@ -49,6 +49,9 @@ type Request struct {
 	// come and the request is on its way. From then on Open waits for the head as
 	// long as its context lasts.
 	Sent func()
+	// BufferSize, if set, is that of the buffer through which Open's connection is read. Over HTTP/1 it also limits
+	// a chunk's first line, and the trailers.
+	BufferSize int
 	// Translate, if set, sees a whole response before it is checked, with its
 	// Status, Header, Trailer and Body. The checks see what it leaves there. It
 	// may call Fail, which outranks them. It must be quick. Of a body that is

@@ -33,12 +33,12 @@ func codingOf(resp *http.Response) string {
 }
 
 // decode copies a body to its end. That may come before the coding's own, which servers often leave out.
-func decode(w io.Writer, body io.Reader, coding string) error {
+func decode(w io.Writer, body io.Reader, coding string, bufferSize int) error {
 	coded := &endedReader{Reader: body}
 	content, err := decoders[coding](coded)
 	if err == nil {
 		// Hiding WriteTo keeps a decoder from gathering more than has to be read.
-		_, err = io.CopyBuffer(w, struct{ io.Reader }{content}, make([]byte, readSize))
+		_, err = io.CopyBuffer(w, struct{ io.Reader }{content}, make([]byte, min(readSize, bufferSize)))
 	}
 	switch isEarlyEnd := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
 	case coded.end != nil && !errors.Is(coded.end, io.EOF):

@@ -44,6 +44,7 @@ type link interface {
 type pinger interface {
 	// ping may block, and does nothing while an earlier ping is blocked.
 	ping()
+	// sendClose may block.
 	sendClose()
 }
 
@@ -161,9 +162,18 @@ func unexpectedStatus(want int, resp *http.Response) error {
 	return fmt.Errorf("expected %d, got %d %s", want, resp.StatusCode, http.StatusText(resp.StatusCode))
 }
 
+// signal is what a tick finds that a pinger should send.
+type signal uint8
+
+const (
+	noSignal signal = iota
+	pingSignal
+	closeSignal
+)
+
 // onTick does what is due at a tick: giving up on silence, or the close at the run's
-// end. It returns how long a sign of life has been overdue, and whether to ping.
-func (c *connection) onTick(ticks int) (overdue time.Duration, ping bool) {
+// end. It returns how long a sign of life has been overdue, and what to send.
+func (c *connection) onTick(ticks int) (overdue time.Duration, send signal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.stream.holder
@@ -172,25 +182,29 @@ func (c *connection) onTick(ticks int) (overdue time.Duration, ping bool) {
 	overdue = max(silentFor, c.anyMessage.tick(now))
 	switch {
 	case c.released:
-		return 0, false
+		return 0, noSignal
 	case !c.closingAt.IsZero():
 		if now.Sub(c.closingAt) > closeWait {
 			c.drop(nil)
 		}
-		return 0, false
+		return 0, noSignal
 	case silentFor > h.timeout:
 		c.drop(errSilent)
 	case overdue > h.timeout:
 		c.drop(errNoMessages)
 	case h.loadIsOver() && c.canClose(now):
 		c.beginClose(now)
+		send = closeSignal
 	case h.loadIsOver() && !c.pingedAfterLoad:
 		c.pingedAfterLoad = true
-		ping = true
-	default:
-		ping = (ticks+c.stream.number)%ticksPerSecond == 0
+		send = pingSignal
+	case (ticks+c.stream.number)%ticksPerSecond == 0:
+		send = pingSignal
 	}
-	return overdue, ping && c.pinged()
+	if !c.pinged() {
+		return overdue, noSignal
+	}
+	return overdue, send
 }
 
 // pinged reports whether the protocol has pings. Otherwise only a period
@@ -223,12 +237,10 @@ func (c *connection) canClose(now time.Time) bool {
 	}
 }
 
-// beginClose closes the connection in good order.
+// beginClose ends the connection, unless it is to be closed in good order.
 func (c *connection) beginClose(now time.Time) {
 	c.closingAt = now
-	if link, ok := c.link.(pinger); ok {
-		c.helpers.Go(link.sendClose)
-	} else {
+	if !c.pinged() {
 		c.drop(nil)
 	}
 }

@@ -46,9 +46,11 @@ func (Events) open(c *connection, request source.Request) (link, error) {
 		return nil, finalError{err}
 	}
 	c.identify(resp.Header)
+	coding := codingOf(resp)
+	resp.Header = nil // a chunked body keeps its response
 	return &eventStream{
 		body:     resp.Body,
-		coding:   codingOf(resp),
+		coding:   coding,
 		unframed: resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0,
 		parser:   newEventParser(c),
 	}, nil
@@ -82,7 +84,7 @@ type eventStream struct {
 
 func (s *eventStream) read() ending {
 	defer s.body.Close()
-	err := decode(s.parser, s.body, s.coding)
+	err := decode(s.parser, s.body, s.coding, s.parser.connection.stream.holder.bufferSize)
 	switch {
 	case err != nil:
 		return brokenBy(err, "the connection was closed before the end of the body")

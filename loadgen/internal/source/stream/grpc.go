@@ -37,6 +37,7 @@ func (p GRPC) open(c *connection, request source.Request) (link, error) {
 	}
 	s := &call{connection: c, method: method, answered: make(chan struct{})}
 	sent := make(chan struct{})
+	request.BufferSize = c.stream.holder.bufferSize
 	request.Sent = func() { close(sent) }
 	c.helpers.Go(func() {
 		defer close(s.answered)

@@ -27,6 +27,11 @@ const (
 	// The first streams open in batches, so as not to overflow the server's backlog.
 	batchSize  = 100
 	batchPause = 40 * time.Millisecond
+
+	// A connection keeps its read buffer while it is idle. So the streams share allBuffers, within these limits.
+	// An event stream also has one of the usual size, which a long trailer needs.
+	allBuffers           = 2 << 20
+	minBuffer, maxBuffer = 256, 16 << 10
 )
 
 // Target is one URL, and the streams that this process holds to it.
@@ -47,7 +52,8 @@ type Holder struct {
 	timeout time.Duration
 	targets []*target
 	// keep is how much of one message is kept to be read.
-	keep int
+	keep       int
+	bufferSize int
 
 	engine source.Engine
 	// disconnect drops every connection, and ends every goroutine.
@@ -87,6 +93,7 @@ func NewHolder(targets []Target, rules validate.Rules, timeout time.Duration) *H
 		total += len(t.streams)
 	}
 	h.keep = min(maxKept, allKept/max(total, 1))
+	h.bufferSize = min(max(allBuffers/max(total, 1), minBuffer), maxBuffer)
 	return h
 }
 
@@ -167,25 +174,31 @@ func (h *Holder) watch(ctx context.Context) {
 
 func (h *Holder) tickTarget(t *target, ticks int) {
 	overdue := 0
-	var toPing []*connection
+	var toPing, toClose []*connection
 	for _, s := range t.streams {
 		c := s.current.Load()
 		if c == nil {
 			continue
 		}
-		late, ping := c.onTick(ticks)
+		late, send := c.onTick(ticks)
 		if late >= overdueAfter {
 			overdue++
 		}
-		if ping {
+		switch send {
+		case pingSignal:
 			toPing = append(toPing, c)
+		case closeSignal:
+			toClose = append(toClose, c)
 		}
 	}
-	if len(toPing) > 0 {
-		// A ping that blocks holds up the rest of these only until the next second.
+	if len(toPing)+len(toClose) > 0 {
+		// A write that blocks holds up the rest of these only until the next second.
 		h.watcher.Go(func() {
 			for _, c := range toPing {
 				c.ping()
+			}
+			for _, c := range toClose {
+				c.link.(pinger).sendClose()
 			}
 		})
 	}

@@ -35,6 +35,9 @@ const (
 	defaultTableSize = 4 << 10
 )
 
+// BusyBufferSize is for a connection that carries load.
+const BusyBufferSize = defaultFrame
+
 // The ways for a stream to end early, besides wire.ErrMalformed,
 // wire.ErrTimeout and the connection's own errors.
 var (
@@ -114,15 +117,15 @@ type Conn struct {
 }
 
 // Open exchanges prefaces on conn. It waits for the server's, so that no stream
-// is ever lost to a limit that we had not heard yet.
-func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duration) (*Conn, error) {
+// is ever lost to a limit that we had not heard yet. It reads through a buffer of the given size.
+func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duration, bufferSize int) (*Conn, error) {
 	c := &Conn{
 		conn: conn, timeout: timeout, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
 		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{},
 		nextID: 1, unwrittenID: 1,
 		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
 	}
-	in := bufio.NewReaderSize(reader{c}, defaultFrame)
+	in := bufio.NewReaderSize(reader{c}, bufferSize)
 	c.encoder = hpack.NewEncoder(&c.block)
 	c.framer = http2.NewFramer(queue{c}, in)
 	c.framer.ReadMetaHeaders = hpack.NewDecoder(defaultTableSize, nil)

@@ -136,7 +136,7 @@ func (p *http2Pool) connect(s *http2Stream, pending *pendingDial) {
 
 	link := &http2Link{raw: raw}
 	s.link = link
-	conn, err := http2.Open(raw, s.Deadline, p.settings.Timeout, p.settings.IdleTimeout)
+	conn, err := http2.Open(raw, s.Deadline, p.settings.Timeout, p.settings.IdleTimeout, http2.BusyBufferSize)
 	if err != nil {
 		p.endDial(route, nil, pending)
 		s.x.Conn, s.x.wroteAt = history.NewConn, p.now()

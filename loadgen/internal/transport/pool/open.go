@@ -2,7 +2,6 @@ package pool
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -17,13 +16,20 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
 )
 
-// forever stands in for no deadline.
-const forever = 100 * 365 * 24 * time.Hour
+const (
+	// forever stands in for no deadline.
+	forever = 100 * 365 * 24 * time.Hour
+	// defaultBufferSize is that of net/http's client.
+	defaultBufferSize = 4 << 10
+)
 
 // Open sends a request on a connection of its own, and returns the response as
 // soon as its head has come. The connection lasts until ctx ends or the body is
-// closed. The timeout is for the head, and sent is as in source.Request.
-func Open(ctx context.Context, x *Exchange, timeout time.Duration, sent func()) (*http.Response, error) {
+// closed. The timeout is for the head, and bufferSize and sent are as in source.Request.
+func Open(
+	ctx context.Context, x *Exchange, timeout time.Duration, bufferSize int, sent func(),
+) (*http.Response, error) {
+	bufferSize = cmp.Or(bufferSize, defaultBufferSize)
 	headCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	conn, failure := x.Route.Dial(headCtx)
@@ -37,13 +43,13 @@ func Open(ctx context.Context, x *Exchange, timeout time.Duration, sent func()) 
 	var resp *http.Response
 	var err error
 	if x.Route.HTTP2 {
-		resp, err = openHTTP2(conn, x.Request, x.ID, func() {
+		resp, err = openHTTP2(conn, x.Request, x.ID, bufferSize, func() {
 			if sent != nil && cancelHeadTimeout() {
 				sent()
 			}
 		})
 	} else {
-		resp, err = openHTTP1(conn, x.Request, x.ID)
+		resp, err = openHTTP1(conn, x.Request, x.ID, bufferSize)
 	}
 	if !cancelHeadTimeout() {
 		if err == nil {
@@ -64,17 +70,12 @@ func Open(ctx context.Context, x *Exchange, timeout time.Duration, sent func()) 
 // connection that has switched protocols.
 type openBody struct {
 	io.ReadCloser
-	conn    *dial.Conn
-	stop    func() bool
-	writing sync.Mutex
+	conn *dial.Conn
+	stop func() bool
 }
 
-// Write may be called from several goroutines, and keeps each call's bytes together.
-func (b *openBody) Write(p []byte) (int, error) {
-	b.writing.Lock()
-	defer b.writing.Unlock()
-	return b.conn.Write(p)
-}
+// Write is for one goroutine at a time.
+func (b *openBody) Write(p []byte) (int, error) { return b.conn.Write(p) }
 
 func (b *openBody) Close() error {
 	b.stop()
@@ -83,12 +84,12 @@ func (b *openBody) Close() error {
 	return nil
 }
 
-func openHTTP1(conn *dial.Conn, request *wire.Request, id string) (*http.Response, error) {
+func openHTTP1(conn *dial.Conn, request *wire.Request, id string, bufferSize int) (*http.Response, error) {
 	if _, err := conn.Write(append(request.AppendHead(nil, id, false), request.Body...)); err != nil {
 		return nil, err
 	}
 	limited := &io.LimitedReader{R: conn, N: wire.MaxHead}
-	in := bufio.NewReader(limited)
+	in := bufio.NewReaderSize(limited, bufferSize)
 	for {
 		resp, err := http.ReadResponse(in, &http.Request{Method: request.Method})
 		switch {
@@ -97,9 +98,7 @@ func openHTTP1(conn *dial.Conn, request *wire.Request, id string) (*http.Respons
 		case err != nil:
 			return nil, err
 		case resp.StatusCode == http.StatusSwitchingProtocols:
-			// Whoever speaks the new protocol has a buffer of their own, so ours can go.
-			early, _ := in.Peek(in.Buffered())
-			resp.Body = io.NopCloser(io.MultiReader(bytes.NewReader(bytes.Clone(early)), conn))
+			resp.Body = io.NopCloser(in)
 		case resp.StatusCode < http.StatusOK:
 			continue
 		}
@@ -108,9 +107,9 @@ func openHTTP1(conn *dial.Conn, request *wire.Request, id string) (*http.Respons
 	}
 }
 
-func openHTTP2(raw *dial.Conn, request *wire.Request, id string, sent func()) (*http.Response, error) {
+func openHTTP2(raw *dial.Conn, request *wire.Request, id string, bufferSize int, sent func()) (*http.Response, error) {
 	never := time.Now().Add(forever)
-	conn, err := http2.Open(raw, never, forever, forever)
+	conn, err := http2.Open(raw, never, forever, forever, bufferSize)
 	if err != nil {
 		return nil, err
 	}
