@@ -140,6 +140,7 @@ func (r *runCommand) send(ctx context.Context, in invocation) (int, error) {
 			fmt.Fprintf(in.stderr, "The backend log %q is not there yet; it is read when the run ends.\n", name)
 		}
 	}
+	trimHeadroom(plan.Load)
 	summary, err := r.runWithProgress(in, plan, func(plan loadcheck.Plan) (*result.Summary, error) {
 		return loadcheck.Run(ctx, plan)
 	})

@@ -106,6 +106,7 @@ func (w *watchCommand) watch(ctx context.Context, in invocation) (_ int, err err
 	fmt.Fprintf(in.stderr, "The deploys are listed at http://%s/ and kept in %s. Times are in UTC.\n",
 		address, w.config.Dir)
 	plan.Load.Abort, plan.Watch = in.abort, journal.Metrics()
+	trimHeadroom(plan.Load)
 	return exitPass, loadcheck.Watch(ctx, plan, journal)
 }
 
