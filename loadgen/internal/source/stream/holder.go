@@ -27,6 +27,10 @@ const (
 	// The first streams open in batches, so as not to overflow the server's backlog.
 	batchSize  = 100
 	batchPause = 40 * time.Millisecond
+	// A batch waits up to maxBatchPause while more than maxOpening streams have had no answer. A stream that is being
+	// opened takes several times the memory of an open one, and its timeout is running.
+	maxOpening    = 3 * batchSize
+	maxBatchPause = 5 * batchPause
 
 	// A connection keeps its read buffer while it is idle. So the streams share allBuffers, within these limits.
 	// An event stream also has one of the usual size, which a long trailer needs.
@@ -108,17 +112,31 @@ func (h *Holder) Before(ctx context.Context, engine source.Engine) error {
 	h.watcher.Go(func() { h.watch(holding) })
 
 	var firstTries sync.WaitGroup
+	var opening atomic.Int64
+	tried := func() {
+		opening.Add(-1)
+		firstTries.Done()
+	}
 	for _, t := range h.targets {
 		for i, s := range t.streams {
 			if i > 0 && i%batchSize == 0 && holding.Err() == nil {
-				time.Sleep(batchPause)
+				pauseBetweenBatches(&opening)
 			}
+			opening.Add(1)
 			firstTries.Add(1)
-			h.streams.Go(func() { s.hold(holding, sync.OnceFunc(firstTries.Done)) })
+			h.streams.Go(func() { s.hold(holding, sync.OnceFunc(tried)) })
 		}
 	}
 	firstTries.Wait()
 	return nil
+}
+
+func pauseBetweenBatches(opening *atomic.Int64) {
+	for range maxBatchPause / batchPause {
+		if time.Sleep(batchPause); opening.Load() <= maxOpening {
+			return
+		}
+	}
 }
 
 // Beside notes the end of the load.

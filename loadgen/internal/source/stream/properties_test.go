@@ -2,7 +2,9 @@ package stream
 
 import (
 	"math/rand/v2"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -104,5 +106,21 @@ func TestABeatOutlastsTheHiccupsOfABusyMachine(t *testing.T) {
 		if chance > 30 {
 			t.Errorf("%d of 1,000 random feeds were steady, at a mean of %v", chance, mean)
 		}
+	}
+}
+
+func TestABatchWaitsForAnswersButNotForADeadServer(t *testing.T) {
+	for answersAfter, want := range map[time.Duration]time.Duration{
+		0: batchPause, 5 * batchPause / 2: 3 * batchPause, time.Hour: maxBatchPause,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var opening atomic.Int64
+			opening.Store(maxOpening + 1)
+			defer time.AfterFunc(answersAfter, func() { opening.Add(-1) }).Stop()
+			began := time.Now()
+			if pauseBetweenBatches(&opening); time.Since(began) != want {
+				t.Errorf("with answers after %v, it waited %v", answersAfter, time.Since(began))
+			}
+		})
 	}
 }
