@@ -94,10 +94,17 @@ func (m *Mirror[T]) watch(ctx context.Context) (err error) {
 }
 
 // Follow calls changed with all the objects after each change, until the context of NewMirror ends, which ctx must be.
-// A watch that breaks is resumed. If changes were lost or came late, or the end came first, it calls gap.
-func (m *Mirror[T]) Follow(ctx context.Context, changed func(map[string]T), gap func(time.Duration, error)) {
+// A watch that breaks is resumed, and down is told of both. If changes were lost or came late, or the end came first, it
+// calls gap.
+func (m *Mirror[T]) Follow(ctx context.Context, changed func(map[string]T), down func(bool),
+	gap func(time.Duration, error),
+) {
 	for ctx.Err() == nil {
 		cause := m.read(changed)
+		if ctx.Err() != nil {
+			return
+		}
+		down(true)
 		brokeAt, isLost := time.Now(), isExpired(cause)
 		for err := cause; err != nil && ctx.Err() == nil; {
 			select {
@@ -109,8 +116,11 @@ func (m *Mirror[T]) Follow(ctx context.Context, changed func(map[string]T), gap 
 				cause, isLost = err, isLost || isExpired(err)
 			}
 		}
-		if down := time.Since(brokeAt); isLost || down > shortBreak {
-			gap(down, cause)
+		if length := time.Since(brokeAt); isLost || length > shortBreak {
+			gap(length, cause)
+		}
+		if ctx.Err() == nil {
+			down(false)
 		}
 	}
 }

@@ -62,6 +62,7 @@ type watcher struct {
 
 	mu      sync.Mutex
 	tracker tracker
+	down    int // how many of the mirrors are
 }
 
 // Source returns the source for a workload.
@@ -129,11 +130,21 @@ func (w *watcher) follow(ctx context.Context, session *loadgen.Session) {
 	gap := func(length time.Duration, cause error) {
 		session.Mark(history.Mark{Event: &history.ClusterGap{For: history.Micros(length), Problem: cause.Error()}})
 	}
+	down := func(isDown bool) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if isDown {
+			w.down++
+		} else {
+			w.down--
+		}
+		session.Mark(history.Mark{Event: &history.ClusterWatches{Down: w.down}})
+	}
 	w.markEvents(session)
 	var mirrors sync.WaitGroup
-	mirrors.Go(func() { w.workloads.Follow(w.watching, marking(w, session, w.tracker.setWorkload), gap) })
-	mirrors.Go(func() { w.pods.Follow(w.watching, marking(w, session, w.tracker.setPods), gap) })
-	mirrors.Go(func() { w.slices.Follow(w.watching, marking(w, session, w.tracker.setSlices), gap) })
+	mirrors.Go(func() { w.workloads.Follow(w.watching, marking(w, session, w.tracker.setWorkload), down, gap) })
+	mirrors.Go(func() { w.pods.Follow(w.watching, marking(w, session, w.tracker.setPods), down, gap) })
+	mirrors.Go(func() { w.slices.Follow(w.watching, marking(w, session, w.tracker.setSlices), down, gap) })
 	<-ctx.Done()
 	// A connection that died in silence looks like a quiet cluster.
 	asked := time.Now()

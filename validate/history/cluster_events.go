@@ -3,7 +3,7 @@ package history
 import "strconv"
 
 //nolint:gochecknoinits // so that an event is added in one file
-func init() { register(&Template{}, &Rollout{}, &PodChange{}, &ClusterGap{}) }
+func init() { register(&Template{}, &Rollout{}, &PodChange{}, &ClusterWatches{}, &ClusterGap{}) }
 
 // TraitRollout is the pod template of the workload of Criteria.Kube.
 const TraitRollout Trait = "pod template"
@@ -153,6 +153,14 @@ func (e *PodChange) Ending() string {
 	}
 	return "exit code " + strconv.Itoa(e.ExitCode)
 }
+
+// ClusterWatches says that one of the watches of the cluster has broken, or has resumed.
+type ClusterWatches struct {
+	Down int `json:"down"` // how many are now
+}
+
+// Kind implements Event.
+func (*ClusterWatches) Kind() MarkKind { return "cluster_watches" }
 
 // ClusterGap is a time, up to its mark, in which the cluster's events were missed or came late.
 type ClusterGap struct {

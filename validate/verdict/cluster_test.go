@@ -1,6 +1,7 @@
 package verdict_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/history"
+	"github.com/loadcheck/loadcheck/validate/verdict"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -63,6 +65,25 @@ func TestTheClusterIsBlamedOnlyForWhatItCanExplain(t *testing.T) {
 		}
 		if got := fmt.Sprint(s.Verdict, " ", kinds); got != c.want {
 			t.Errorf("%s: %s, want %s: %+v", name, got, c.want, s.Findings)
+		}
+	}
+}
+
+func TestARunWaitsForTheWatchOfItsCluster(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		resumes time.Duration
+		settles bool
+	}{"down": {0, false}, "only just back": {59500 * ms, false}, "back": {58 * sec, true}} {
+		run := historytest.Steady(20, 60*sec).Deploy(10*sec, 10100*ms, 0)
+		run.Start.Criteria.Kube, run.Start.Criteria.StableFor = "deployment/shop", 15*sec
+		if marked(run, 57*sec, &history.ClusterWatches{Down: 1}); c.resumes > 0 {
+			marked(run, c.resumes, &history.ClusterWatches{})
+		}
+		a := verdict.New(verdict.Options{})
+		err := run.Play(a)
+		if settled, trouble := a.Settled(60 * sec); errors.Join(err, a.Close()) != nil || settled != c.settles || trouble != "" {
+			t.Error(name, err, settled, trouble)
 		}
 	}
 }

@@ -129,8 +129,7 @@ func TestStackAWatchThatBreaksResumes(t *testing.T) {
 			s, way := newShop(t, "Deployment", ""), newRelay(t)
 			s.kubeconfig = way.kubeconfig
 			begun := t.TempDir() + "/begun"
-			// The cut comes once the rollout has begun. A run that knows of none may end while the way is down.
-			wait := s.start("--deploy-at=2s", "--deploy", s.patching(inApp("image: app:v2"))+" && sleep 0.3 && touch "+begun)
+			wait := s.start("--deploy-at=2s", "--deploy", "touch "+begun+"; "+s.patching(inApp("image: app:v2")))
 			eventually(t, "the deploy", func() bool { _, err := os.Stat(begun); return err == nil })
 			way.isDown.Store(c.down > 0)
 			way.CloseClientConnections()

@@ -147,7 +147,7 @@ func (r *Runner) watch() error {
 	}
 	r.see(pods.Objects())
 	// The pods' logs say what was sent, so a gap in the watch loses at most a reason.
-	r.watching.Go(func() { pods.Follow(ctx, r.see, func(time.Duration, error) {}) })
+	r.watching.Go(func() { pods.Follow(ctx, r.see, func(bool) {}, func(time.Duration, error) {}) })
 	for _, s := range r.shards {
 		r.watching.Go(s.keepInTouch)
 	}

@@ -14,6 +14,9 @@ import (
 // maxSteps is how many steps of pods are kept to explain failures by.
 const maxSteps = 20_000
 
+// catchUpTime is how long a watch that has resumed gets to bring what it missed.
+const catchUpTime = time.Second
+
 type checker struct {
 	check.Base
 	*timeline.Timeline
@@ -26,8 +29,10 @@ type checker struct {
 	lastCrash  step
 	servedLast *step // the latest crash of one that had been ready
 
-	gap    *history.ClusterGap // the longest
-	gaveUp bool
+	isBlind bool // a watch is down
+	resumed timeline.Occurrences
+	gap     *history.ClusterGap // the longest
+	gaveUp  bool
 }
 
 // step is a pod's, with its time.
@@ -49,6 +54,10 @@ func (c *checker) AddMark(m *history.Mark) {
 		c.latest, c.since = event, m.At
 	case *history.PodChange:
 		c.addStep(step{event, m.At})
+	case *history.ClusterWatches:
+		if c.isBlind = event.Down > 0; !c.isBlind {
+			c.resumed.Add(m.At)
+		}
 	case *history.ClusterGap:
 		if c.gap == nil || event.For > c.gap.For {
 			c.gap = event
@@ -76,6 +85,8 @@ func (c *checker) isComplete() bool {
 func (c *checker) WaitsFor(end time.Duration) check.Wait {
 	quietFrom := end - c.Criteria.StableFor
 	switch {
+	case c.isBlind || c.resumed.Since(end-catchUpTime): // what it last showed may be over, so that is no trouble
+		return check.Wait{Reason: check.Findingf("cluster_unwatched", "the watch of the cluster was down")}
 	case c.latest == nil || c.latest.State == history.RolloutStalled:
 		return check.Wait{}
 	case !c.isComplete():
