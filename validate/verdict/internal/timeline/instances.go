@@ -95,7 +95,8 @@ func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool
 		l.FirstAnswer = answered
 	}
 	if !known {
-		l.unpinned = l.unpinned || !onNewConn
+		// An awaited deploy's history begins in the middle of a load, so its first connections may be older than it.
+		l.unpinned = l.unpinned || !onNewConn && !(i.original && l.Criteria.Awaited)
 		l.addNew(i, due)
 	}
 	i.seen.Add(due)
