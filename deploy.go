@@ -20,6 +20,10 @@ import (
 // settleCheckEvery is how often the checkers are asked whether the service has settled.
 const settleCheckEvery = 100 * time.Millisecond
 
+// MaxSettleTimeouts is how many times Deploy.SettleTimeout a run may go on after its deploy, while it keeps meeting new
+// instances.
+const MaxSettleTimeouts = 3
+
 // baselineCheckEvery is how often they are asked whether the baseline is long enough.
 const baselineCheckEvery = time.Second
 
@@ -55,9 +59,7 @@ func (d *deployer) control(ctx context.Context, session *loadgen.Session) {
 
 	ended := session.Now()
 	for d.plan.FollowsDeploy() && session.SleepUntil(waiting, session.Now()+settleCheckEvery) {
-		// A rollout that outlasts its command gets as long again.
-		giveUpAt := min(max(ended, d.analyzer.RollingUntil(session.Now())), ended+deploy.Timeout) + deploy.SettleTimeout
-		if shouldStop(d.analyzer, session.Now(), giveUpAt, session.Mark) {
+		if shouldStop(d.analyzer, deploy, ended, session.Now(), session.Mark) {
 			session.Stop()
 			return
 		}
@@ -72,12 +74,25 @@ func shouldWait(analyzer *verdict.Analyzer, now, maxBaseline time.Duration) bool
 // shouldStop reports whether the load should end now. It only picks the moment: the checkers say what they wait for,
 // and the verdict judges the history. If time is up while the service is still in trouble, it marks that the run gave
 // up. If only evidence is lacking by then, the verdict will say which.
-func shouldStop(analyzer *verdict.Analyzer, now, giveUpAt time.Duration, mark func(history.Mark)) bool {
+func shouldStop(analyzer *verdict.Analyzer, d Deploy, ended, now time.Duration, mark func(history.Mark)) bool {
 	settled, trouble := analyzer.Settled(now)
-	if !settled && now >= giveUpAt && trouble != "" {
+	// A cluster's rollout that outlasts its command gets as long again.
+	ended = max(ended, min(analyzer.RollingUntil(now), ended+d.Timeout))
+	isTimeUp := isTimeUp(analyzer, d, ended, now, trouble)
+	if isTimeUp && trouble != "" {
 		mark(history.Mark{At: now, Kind: history.GaveUp, Text: trouble})
 	}
-	return settled || now >= giveUpAt
+	return settled || isTimeUp
+}
+
+// isTimeUp reports whether a deploy that ended at a time has had all the time that it gets to settle. If it has done no
+// harm and only evidence is lacking, that counts from the last change: a light load is slow to meet a large fleet.
+func isTimeUp(analyzer *verdict.Analyzer, d Deploy, ended, now time.Duration, trouble string) bool {
+	if now < ended+d.SettleTimeout {
+		return false
+	}
+	return trouble != "" || analyzer.Broken() || now >= analyzer.ChangeEnd(now)+d.SettleTimeout ||
+		now >= ended+MaxSettleTimeouts*d.SettleTimeout
 }
 
 // runDeploy carries out the deploy and returns the mark of its end.

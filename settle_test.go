@@ -25,14 +25,16 @@ var (
 
 // simulate feeds a run to the real checkers, and ends it by the real settling.
 func simulate(t *testing.T, run *fleet.Run) *result.Summary {
-	return simulateWith(t, run, NewPlan().Deploy.MaxBaseline, 3*run.Start.Criteria.StableFor)
+	return simulateWith(t, run, NewPlan().Deploy.MaxBaseline)
 }
 
-func simulateWith(t *testing.T, run *fleet.Run, maxBaseline, timeout time.Duration) *result.Summary {
+func simulateWith(t *testing.T, run *fleet.Run, maxBaseline time.Duration) *result.Summary {
+	deploy := NewPlan().Deploy
+	deploy.SettleTimeout = 3 * run.Start.Criteria.StableFor
 	analyzer := verdict.New(verdict.Options{})
 	wait := func(now time.Duration) bool { return shouldWait(analyzer, now, maxBaseline) }
 	err := run.Play(analyzer, wait, func(now time.Duration) bool {
-		return shouldStop(analyzer, now, run.CommandEnd+timeout, func(m history.Mark) { _ = analyzer.Mark(m) })
+		return shouldStop(analyzer, deploy, run.CommandEnd, now, func(m history.Mark) { _ = analyzer.Mark(m) })
 	})
 	summary, summaryErr := analyzer.Summary()
 	if err := errors.Join(err, summaryErr, analyzer.Close()); err != nil {

@@ -33,7 +33,7 @@ type vigil struct {
 	deploy   *notice.Deploy
 	analyzer *verdict.Analyzer
 	origin   time.Duration // of its episode
-	giveUpAt time.Duration
+	ended    time.Duration // it stands for the end of a deploy command
 }
 
 // host is what a vigil is kept for: one deploy, or all of them.
@@ -138,7 +138,7 @@ func (v *vigil) look(now time.Duration, forget func(history.Horizon)) (stop bool
 func (v *vigil) begin(deploy *notice.Deploy, now time.Duration, forget func(history.Horizon)) {
 	sink, analyzer := v.host.open(v, deploy)
 	if analyzer != nil || now < v.deploy.Began+v.plan.Deploy.Timeout {
-		v.giveUpAt = now + v.plan.Deploy.SettleTimeout
+		v.ended = now
 	}
 	if analyzer == nil {
 		return
@@ -149,18 +149,19 @@ func (v *vigil) begin(deploy *notice.Deploy, now time.Duration, forget func(hist
 	forget(horizon)
 }
 
-// isJudged reports whether the deploy has settled, or has had all the time that it gets.
+// isJudged reports whether the deploy has settled, or has had all the time that it gets. One that has done harm gets
+// none for its rollout, so that its verdict can stop that.
 func (v *vigil) isJudged(now time.Duration) bool {
 	settled, trouble := v.analyzer.Settled(now - v.origin)
 	settled = settled && !v.detector.IsMixed(history.TraitAssets) // which no checker waits for
-	if !settled && v.isRollingOut(now, trouble) {
-		v.giveUpAt = now + v.plan.Deploy.SettleTimeout
+	if !settled && now < v.deploy.Began+v.plan.Deploy.Timeout && !v.analyzer.Broken() {
+		v.ended = max(v.ended, v.rollingUntil(now, trouble))
 	}
 	switch {
 	case settled:
 	case v.plan.FailFast && v.analyzer.Broken():
 		_ = v.episodes.Mark(history.Mark{At: now, Kind: history.FailFast}) // likewise
-	case now < v.giveUpAt:
+	case !isTimeUp(v.analyzer, v.plan.Deploy, v.ended-v.origin, now-v.origin, trouble):
 		return false
 	case trouble != "":
 		_ = v.episodes.Mark(history.Mark{At: now, Kind: history.GaveUp, Text: trouble})
@@ -169,10 +170,13 @@ func (v *vigil) isJudged(now time.Duration) bool {
 	return true
 }
 
-// isRollingOut stands for a deploy command that has not returned: the old still answers beside the new, as in a canary.
-// One that has done harm gets no more time, so that its verdict can stop it.
-func (v *vigil) isRollingOut(now time.Duration, trouble string) bool {
-	isUnderWay := v.analyzer.RollingUntil(now-v.origin) == now-v.origin || v.detector.IsMixed(history.TraitAssets) ||
-		(trouble != "" || v.detector.IsChanging()) && v.detector.IsMixed(history.TraitVersion, history.TraitInstance)
-	return isUnderWay && now < v.deploy.Began+v.plan.Deploy.Timeout && !v.analyzer.Broken()
+// rollingUntil returns when the rollout was last seen to go on: the old answered beside the new, as in a canary.
+func (v *vigil) rollingUntil(now time.Duration, trouble string) time.Duration {
+	traits := []history.Trait{history.TraitAssets}
+	if v.detector.IsChanging() {
+		traits = append(traits, history.TraitVersion, history.TraitInstance)
+	} else if trouble != "" {
+		traits = append(traits, history.TraitVersion)
+	}
+	return max(v.origin+v.analyzer.RollingUntil(now-v.origin), v.detector.MixedUntil(traits...))
 }

@@ -52,7 +52,7 @@ var epoch = time.Unix(1e9, 0).UTC()
 
 func script(t *testing.T, answer func(at time.Duration) answer) *scripted {
 	s := &scripted{t: t, answer: answer}
-	s.watcher, s.notebook = simulatedWatcher(time.Hour)
+	s.watcher, s.notebook = simulatedWatcher()
 	s.clock = func() (time.Time, time.Duration) { return epoch.Add(s.now + s.jumped), s.now }
 	return s
 }
@@ -152,9 +152,14 @@ func TestWhatAWatchMakesOfAService(t *testing.T) {
 		"two deploys": {
 			[]stretch{{0, v1}, {minute, v2}, {9 * minute, v3}}, 0, []string{"v1>v2 pass", "v2>v3 pass"},
 		},
-		"a gap": {[]stretch{{0, v1}, {minute, down}, {63 * second, v2}}, 0, []string{"v1>v2 fail"}},
-		"a gap longer than the baseline": {
-			[]stretch{{0, v1}, {minute, down}, {6 * minute, v2}}, 0, []string{"v1>v2 fail"},
+		"a gap":       {[]stretch{{0, v1}, {minute, down}, {63 * second, v2}}, 0, []string{"v1>v2 fail"}},
+		"a slow boot": {[]stretch{{0, v1}, {minute, down}, {170 * second, v2}}, 0, []string{"v1>v2 fail"}},
+		"a very slow boot, or the fix of an outage": {
+			[]stretch{{0, v1}, {minute, down}, {6 * minute, v2}}, 1, []string{"v1>v2 inconclusive"},
+		},
+		"either of those, and then harm": {
+			[]stretch{{0, v1}, {minute, down}, {6 * minute, v2}, {365 * second, down}, {367 * second, v2}},
+			1, []string{"v1>v2 fail"},
 		},
 		"one lost request before the sign": {
 			[]stretch{{0, v1}, {minute, down}, {minute + 1, v1}, {70 * second, v2}}, 0, []string{"v1>v2 fail"},
@@ -182,7 +187,8 @@ func TestWhatAWatchMakesOfAService(t *testing.T) {
 			[]stretch{{0, v1}, {minute, answer{version: "v1", status: 503}}, {90 * second, v2}}, 0, []string{"v1>v2 fail"},
 		},
 		"a long boot behind timeouts": {
-			[]stretch{{0, v1}, {minute, answer{status: 504, held: 30 * second}}, {4 * minute, v2}}, 0, []string{"v1>v2 fail"},
+			[]stretch{{0, v1}, {minute, answer{status: 504, held: 30 * second}}, {150 * second, v2}},
+			0, []string{"v1>v2 fail"},
 		},
 		"down from the start": {[]stretch{{0, down}, {minute, v1}, {2 * minute, v2}}, 1, []string{"v1>v2 pass"}},
 		"rolled back at once": {[]stretch{{0, v1}, {minute, v2}, {66 * second, v1}}, 0, []string{"v1>v2 fail"}},
@@ -238,6 +244,52 @@ func TestALongCanaryGetsOneVerdict(t *testing.T) {
 	harmful := script(t, canary(20*minute, brokenV2, v1))
 	harmful.until(2*minute).want(0, "v1>v2 fail") // in time to stop it
 	harmful.until(25*minute).want(0, "v1>v2 fail")
+}
+
+func TestOneOldReplicaOfManyIsNotTakenForGone(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 1))
+	s := script(t, func(at time.Duration) answer {
+		// It answers every 10 s at first. Later it misses 15 s now and then, by chance.
+		if at < minute || at < 2*minute && at%(10*second) == 0 || at >= 2*minute && random.IntN(50) == 0 {
+			return v1
+		}
+		return v2
+	})
+	s.plan.Deploy.Timeout = 10 * minute
+	s.until(13*minute).want(0, "v1>v2 fail")
+}
+
+func TestInstancesTooBriefToMeetTwiceAreADeploy(t *testing.T) {
+	t.Parallel()
+	script(t, func(at time.Duration) answer {
+		if at < minute {
+			return answer{instance: fmt.Sprint(int64(at / (400 * time.Millisecond) % 3))}
+		}
+		return answer{instance: at.Truncate(400 * time.Millisecond).String()}
+	}).until(5*minute).want(0, "> fail")
+}
+
+// A kept connection reaches one replica for a while, which is no crash loop. A baseline may begin on such a connection.
+func TestConnectionsOlderThanTheBaselineStayPinned(t *testing.T) {
+	t.Parallel()
+	for _, deployAt := range []time.Duration{4 * minute, 4*minute + second} {
+		random, kept := rand.New(rand.NewPCG(1, 1)), ""
+		s := script(t, func(at time.Duration) answer {
+			a := stretches(stretch{0, v1}, stretch{deployAt, v2})(at)
+			if a.instance = kept; at%(400*time.Millisecond) == 0 { // a new connection, which is kept now and then
+				a.instance = fmt.Sprint(a.version, "-", random.IntN(32))
+			}
+			if at%(4*second) == 0 {
+				kept = a.instance
+			}
+			return a
+		})
+		for len(s.verdicts) == 0 && s.now < 10*minute {
+			s.until(s.now + second)
+		}
+		s.want(0, "v1>v2 pass")
+	}
 }
 
 func TestWhatIsUsualIsNeitherADeployNorAnIncident(t *testing.T) {

@@ -58,8 +58,8 @@ type Deploy struct {
 	// only if At has its default, and not past a third of the run's duration.
 	MaxBaseline time.Duration
 	Timeout     time.Duration // how long it may take; if zero, WaitDeploy or else ten minutes
-	// SettleTimeout is how long after the deploy's end a run without a duration
-	// gives up. Zero means three times Criteria.StableFor.
+	// SettleTimeout is how long after the deploy's end a run without a duration waits for the service to settle. See
+	// loadcheck.MaxSettleTimeouts for one that only lacks evidence. If zero, it is three times the criteria's StableFor.
 	SettleTimeout time.Duration
 }
 

@@ -59,6 +59,8 @@ func (e *PageAssets) Sightings() []Sighting {
 type DeployNoticed struct {
 	Sign Trait  `json:"sign"`
 	Seen Micros `json:"seen_us"` // when the sign first showed
+	// FailingFor is how long requests had been failing by then, if the deploy may as well have ended that as begun it.
+	FailingFor Micros `json:"failing_for_us,omitempty"`
 	// From and To are the versions that answered before and since, if the service names any.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`

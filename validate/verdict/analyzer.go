@@ -168,14 +168,30 @@ func (a *Analyzer) NeedsBaseline(now time.Duration) bool {
 	})
 }
 
-// RollingUntil returns the last time, up to now, at which a cluster's rollout was going well, or zero.
+// RollingUntil returns the last time, up to now, at which a rollout was under way, or zero: a cluster's that was going
+// well, or an awaited deploy's long canary.
 func (a *Analyzer) RollingUntil(now time.Duration) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.ready() != nil {
 		return 0
 	}
+	for _, c := range a.checkers {
+		if follower, ok := c.(check.RolloutChecker); ok && follower.IsRolling() {
+			return now
+		}
+	}
 	return a.timeline.RollingUntil(now)
+}
+
+// ChangeEnd returns the time, up to now, since which the deploy has been over and no new version or instance has come.
+func (a *Analyzer) ChangeEnd(now time.Duration) time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ready() != nil {
+		return 0
+	}
+	return a.timeline.ChangeEnd(now)
 }
 
 // Settled reports whether a run that follows its deploy can end now, which is a

@@ -37,7 +37,9 @@ const (
 	DeployAt = 10 * time.Second
 
 	forever = time.Duration(math.MaxInt64 / 2)
-	horizon = 200 * time.Second // no run lasts longer
+	horizon = 2 * time.Hour // no run lasts longer
+	// A crash loop lasts this long, so that it goes on into the next runs.
+	loopLength = 800 * time.Second
 )
 
 // process is one life of a replica.
@@ -176,7 +178,7 @@ func (f *Fleet) replace(replica int, at, troubleAt time.Duration) []*process {
 	case Dies:
 		replacement.killedAt = troubleAt
 	case CrashLoop:
-		for at += f.Life; at < 4*horizon; at += f.Life { // it goes on into the next runs
+		for at += f.Life; at < loopLength; at += f.Life {
 			restart(f.newVersion, at)
 		}
 	}

@@ -87,10 +87,13 @@ func (s *Service) ShowedItsErrors() bool {
 	return !slices.ContainsFunc(s.statuses, func(status int) bool { return !s.seenBefore[status] })
 }
 
-const meanClump = 150 * time.Millisecond
+const (
+	meanClump   = 150 * time.Millisecond
+	longestCalm = 200 * time.Second
+)
 
 func (s *Service) untilNextClump() time.Duration {
-	return time.Duration(min(s.random.ExpFloat64()*float64(meanClump)/s.ErrorRate, float64(horizon)))
+	return time.Duration(min(s.random.ExpFloat64()*float64(meanClump)/s.ErrorRate, float64(longestCalm)))
 }
 
 // failure returns the status with which a request fails, or zero. It is asked in order of time.

@@ -29,10 +29,16 @@ func (d *Detector) isInherited(t *Trouble) bool {
 // mayLead reports whether a sign that came now would make the trouble the deploy's.
 func (d *Detector) mayLead(t *Trouble) bool {
 	lead := presentLead
-	if d.trouble.absent > 0 || d.now-d.known() > d.quiet { // requests that hang have yet to say
+	if d.mayBeBooting() {
 		lead = absentLead
 	}
 	return t != nil && !d.isInherited(t) && d.now-t.From <= lead
+}
+
+// mayBeBooting reports whether the trouble could be a new version's start. A cluster would have told of that.
+func (d *Detector) mayBeBooting() bool {
+	isAbsent := d.trouble.absent > 0 || d.now-d.known() > d.quiet // requests that hang have yet to say
+	return isAbsent && d.start.Criteria.Kube == ""
 }
 
 func (d *Detector) isIncident(t *Trouble) bool {
@@ -52,6 +58,8 @@ func (d *Detector) begin(found *sign, trouble *Trouble) *Deploy {
 	}
 	if d.mayLead(trouble) {
 		deploy.Began = min(deploy.Began, trouble.From-time.Microsecond)
+	} else if trouble != nil && !d.isInherited(trouble) && d.mayBeBooting() && d.now-trouble.From <= longestBoot {
+		deploy.FailingFor = history.Micros(max(0, seen-trouble.From))
 	}
 	// In the baseline, a deploy's first failure would excuse the rest.
 	if a := d.trouble.absence; trouble == nil && a != nil && deploy.Began-a.Last < absenceGap {
@@ -64,7 +72,7 @@ func (d *Detector) begin(found *sign, trouble *Trouble) *Deploy {
 		p.beginDeploy(min(found.at, d.elapsed+max(deploy.Began, d.calmSince+1)))
 	}
 	if p := d.versions(); p != nil {
-		deploy.From = cmp.Or(found.replaces, p.latestOld())
+		deploy.From = cmp.Or(found.replaces, p.latestOld().name)
 		deploy.To = deploy.From
 		if !p.latest.old {
 			deploy.To = p.latest.name

@@ -13,9 +13,11 @@ const (
 	// baseline is how much of the time before a deploy it is judged against.
 	baseline = 3 * time.Minute
 	// Trouble may last this long before a sign and still be the deploy's doing: while the application is absent, as it
-	// is when it boots, and while it answers for itself. After that, the deploy is more likely to be the fix.
-	absentLead  = 10 * time.Minute
+	// is when it boots, and while it answers for itself. After that, the deploy may be the fix.
+	absentLead  = 2 * time.Minute
 	presentLead = time.Minute
+	// Up to this long, an absence may also be a slow boot or a migration, and nothing outside the service can tell.
+	longestBoot = 10 * time.Minute
 	// What shows within firstLook of a start was there before it.
 	firstLook = time.Second
 	// A deploy is dated at least this long before its sign, if other requests may have met it first.

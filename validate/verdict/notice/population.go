@@ -1,6 +1,7 @@
 package notice
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -32,6 +33,7 @@ type population struct {
 	arrivals    []*value      // those that no deploy accounts for, the oldest first
 	arrived     time.Duration // when any last did
 	arrivedPick int64
+	foundPick   int64 // the last that met an unknown value
 }
 
 type value struct {
@@ -53,6 +55,8 @@ type arrival struct {
 	absentFrom, firstPick, picks int64
 	// sinceLast counts the picks since the arrival before it.
 	sinceLast int64
+	// wait counts those since a pick last met an unknown value, if that is how this one came.
+	wait int64
 }
 
 // add takes a sighting, and returns its value if that was never seen before.
@@ -62,7 +66,9 @@ func (p *population) add(name string, at time.Duration, isPick bool, quiet time.
 		v = &value{name: name, lastPick: p.picks}
 		p.remember(v)
 		p.arrive(v, at, p.epoch)
-		unknown = v
+		if unknown = v; isPick {
+			v.wait, p.foundPick = p.picks+1-p.foundPick, p.picks+1
+		}
 	} else if p.isGone(v, at, quiet) {
 		p.arrive(v, at, max(p.epoch, v.lastPick))
 	}
@@ -138,6 +144,27 @@ func (p *population) newcomer(now, leastLife time.Duration) (first *value) {
 	return first
 }
 
+// influx returns the first of the latest unknown values, if they come too fast to have been there before. That shows
+// instances which are too many or too brief to be picked twice.
+//
+// Among values that were there all along, an unknown one only ever gets rarer. So those that follow the first are at
+// least as likely to fall in the wait before it as in as many picks after it.
+func (p *population) influx() (first *value) {
+	var later float64
+	least := math.Log(signAlpha)
+	for _, v := range slices.Backward(p.arrivals) {
+		if v.wait == 0 {
+			continue
+		}
+		since := float64(p.picks - v.firstPick)
+		if chance := later * math.Log(since/(since+float64(v.wait-1))); chance <= least {
+			first, least = v, chance
+		}
+		later++
+	}
+	return first
+}
+
 // isUnexpected reports whether a value came after a silence, or long after the others had all been met.
 func (p *population) isUnexpected(v *value) bool {
 	const silence, picksForEach = 5 * time.Second, 5
@@ -169,9 +196,11 @@ func (p *population) accept() {
 	p.arrivals = nil
 }
 
-// dropBrief forgets the arrivals that answered for less than some time.
+// dropBrief forgets the values that answered for less than some time, so that they do not hide those that followed.
 func (p *population) dropBrief(life time.Duration) {
-	p.arrivals = slices.DeleteFunc(p.arrivals, func(v *value) bool { return v.last-v.at < life })
+	isBrief := func(v *value) bool { return v.last-v.at < life }
+	p.arrivals = slices.DeleteFunc(p.arrivals, isBrief)
+	maps.DeleteFunc(p.values, func(_ string, v *value) bool { return isBrief(v) && v != p.latest })
 }
 
 // retire takes the values that have not been seen since a time for gone.
@@ -192,13 +221,13 @@ func (p *population) isMixed(now, quiet time.Duration) bool {
 	return hasOld && hasNew
 }
 
-// latestOld returns the name of the value from before the deploy that was seen last.
-func (p *population) latestOld() string {
+// latestOld returns the value from before the deploy that was seen last. It has no name if there is none.
+func (p *population) latestOld() *value {
 	latest := &value{last: math.MinInt64}
 	for _, v := range p.values {
 		if v.old && v.last > latest.last {
 			latest = v
 		}
 	}
-	return latest.name
+	return latest
 }

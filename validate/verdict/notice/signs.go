@@ -68,30 +68,37 @@ func (d *Detector) findSign(trouble *Trouble) *sign {
 	clock := d.elapsed + d.now
 	d.followAftermath(clock)
 	for _, key := range d.traits() {
-		var leastLife time.Duration
-		if d.restlessUntil > 0 && key.Trait == history.TraitInstance {
-			leastLife = d.quiet
+		var v *value
+		if p := d.populations[key]; d.restlessUntil > 0 && key.Trait == history.TraitInstance {
+			v = p.newcomer(clock, d.quiet)
+		} else {
+			v = cmp.Or(p.newcomer(clock, 0), p.influx())
 		}
-		if v := d.populations[key].newcomer(clock, leastLife); v != nil && (found == nil || v.at < found.at) {
+		if v != nil && (found == nil || v.at < found.at) {
 			found = &sign{trait: key, value: v}
 		}
 	}
 	return cmp.Or(found, d.restartIn(trouble))
 }
 
-// restartIn finds an instance that came with grave trouble. That asks for less proof, since it may not answer for long.
-func (d *Detector) restartIn(t *Trouble) *sign {
+// restartIn finds an instance that came with grave trouble, or with others that led up to it. That asks for less proof,
+// since it may not answer for long.
+func (d *Detector) restartIn(t *Trouble) (found *sign) {
 	key := trait{Trait: history.TraitInstance}
 	p := d.populations[key]
 	if p == nil || t == nil || !t.Grave || d.restlessUntil > 0 {
 		return nil
 	}
-	for _, v := range p.arrivals {
-		if v.at-d.elapsed >= t.From-d.quiet && p.isUnexpected(v) {
-			return &sign{trait: key, value: v}
+	since := d.elapsed + t.From
+	for _, v := range slices.Backward(p.arrivals) {
+		if v.at < since-d.quiet {
+			break
+		}
+		if since = min(since, v.at); p.isUnexpected(v) {
+			found = &sign{trait: key, value: v}
 		}
 	}
-	return nil
+	return found
 }
 
 // followAftermath keeps a deploy that did not come to rest from being noticed again: in the rest of its rollout, or in

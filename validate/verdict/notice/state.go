@@ -17,6 +17,16 @@ func (d *Detector) IsMixed(traits ...history.Trait) bool {
 	return false
 }
 
+// MixedUntil returns when what was there before the deploy last answered, among the traits that are mixed, or zero.
+func (d *Detector) MixedUntil(traits ...history.Trait) (until time.Duration) {
+	for key, p := range d.populations {
+		if slices.Contains(traits, key.Trait) && p.isMixed(d.elapsed+d.now, d.quiet) {
+			until = max(until, p.latestOld().last-d.elapsed)
+		}
+	}
+	return until
+}
+
 // IsChanging reports whether anything new has answered lately.
 func (d *Detector) IsChanging() bool { return d.hasArrivalSince(d.elapsed + d.now - d.quiet) }
 

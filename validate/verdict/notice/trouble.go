@@ -106,7 +106,7 @@ func (l *troubleLog) addRecord(r *history.Record) {
 			if l.absence != nil && r.Due-l.absence.Last > absenceGap {
 				l.absence = nil
 			}
-			l.absence = l.absence.join(&Trouble{From: r.Due, Last: r.Due})
+			l.absence = l.absence.join(&Trouble{From: r.Due, Last: r.Due + r.Latency})
 		}
 	}
 }

@@ -73,7 +73,8 @@ func steeredArgs(plan loadcheck.Plan) (args []string, limit time.Duration) {
 	}
 	d := plan.Deploy
 	const commandAndRollout = 2 // each may take the timeout
-	limit = max(d.At, d.MaxBaseline) + commandAndRollout*d.Timeout + d.SettleTimeout + time.Minute
+	limit = max(d.At, d.MaxBaseline) + commandAndRollout*d.Timeout + loadcheck.MaxSettleTimeouts*d.SettleTimeout +
+		time.Minute
 	for _, stage := range plan.Load.Stages {
 		limit += stage.Duration
 	}

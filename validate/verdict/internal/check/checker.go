@@ -44,6 +44,11 @@ type BaselineChecker interface {
 	NeedsBaseline(now time.Duration) bool
 }
 
+// RolloutChecker is a checker that can tell that a deploy with no command is not over.
+type RolloutChecker interface {
+	IsRolling() bool
+}
+
 // Base is a checker that has nothing to say.
 type Base struct{}
 

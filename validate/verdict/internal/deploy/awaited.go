@@ -3,12 +3,19 @@ package deploy
 import (
 	"time"
 
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/internal/check"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 // leastBaseline is how long the load must have run before a deploy's first sign, or it may have missed the beginning.
 const leastBaseline = 500 * time.Millisecond
+
+func (c *commandChecker) AddMark(m *history.Mark) {
+	if noticed, ok := m.Event.(*history.DeployNoticed); ok {
+		c.failingFor = time.Duration(noticed.FailingFor)
+	}
+}
 
 // judgeAwaited judges a deploy that has no command. It must have come, under load from its beginning.
 func (c *commandChecker) judgeAwaited(j *check.Judgement) {
@@ -22,6 +29,11 @@ func (c *commandChecker) judgeAwaited(j *check.Judgement) {
 		noticed.Finding = check.Findingf("deploy_under_way",
 			"the deploy was under way when the load began, so its beginning went unseen").
 			WithNext("Have the load running before the deploy starts.")
+	case c.failingFor > 0:
+		noticed.Finding = check.Findingf("failing_before_sign",
+			"requests had failed for %v when %v: the deploy either caused that outage or ended it",
+			c.failingFor.Round(time.Second), d.Noticed.Sign.Change()).
+			WithNext("Look up when the deploy began. --kube and --deploy know that.")
 	default:
 		if noticed.Finding = c.missingEvidence(); noticed.Finding == nil {
 			noticed.Verdict = result.Pass

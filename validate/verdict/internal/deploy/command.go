@@ -16,6 +16,7 @@ type commandChecker struct {
 	*timeline.Timeline
 	after      timeline.Occurrences // requests that were due after the command's end
 	afterOnNew timeline.Occurrences // those of them that got a new connection
+	failingFor time.Duration        // see history.DeployNoticed
 }
 
 // NewCommandChecker returns a checker that judges the deploy command. It must succeed under load, and the

@@ -135,8 +135,31 @@ func (c *versionChecker) troubledRollout(end time.Duration) (*rollout, rolloutSt
 			return r, state
 		}
 	}
+	if r := c.lingering(); r != nil {
+		return r, rolloutUnfinished
+	}
 	return nil, rolloutFine
 }
+
+// lingering returns the busiest class's rollout if that is an awaited deploy's, and has long been unfinished. Such a
+// run waits so long that a rare old replica is bound to miss a window by chance, so it needs more proof of the end.
+func (c *versionChecker) lingering() *rollout {
+	if !c.Criteria.Awaited {
+		return nil
+	}
+	busiest := &rollout{}
+	for _, class := range append(c.Classes.Listed(), &c.Versions.Polls) {
+		if r := c.rollouts.Of(class); r.answers > busiest.answers && r.showsNewVersion() {
+			busiest = r
+		}
+	}
+	if busiest.stateSince(0) != rolloutUnfinished || !busiest.old.seen.Since(busiest.next.seen.First+2*c.window()) {
+		return nil
+	}
+	return busiest
+}
+
+func (c *versionChecker) IsRolling() bool { return c.lingering() != nil }
 
 // judgeRollout fails a deploy that was rolled back, or that stayed unfinished for as long as a
 // run waits.
