@@ -96,7 +96,8 @@ func (l *instanceLog) add(id uint64, due, answered time.Duration, onNewConn bool
 	}
 	if !known {
 		// An awaited deploy's history begins in the middle of a load, so its first connections may be older than it.
-		l.unpinned = l.unpinned || !onNewConn && !(i.original && l.Criteria.Awaited)
+		mayBeOlder := i.original && l.Criteria.Awaited
+		l.unpinned = l.unpinned || !onNewConn && !mayBeOlder
 		l.addNew(i, due)
 	}
 	i.seen.Add(due)
