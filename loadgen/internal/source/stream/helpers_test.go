@@ -2,11 +2,9 @@ package stream_test
 
 import (
 	"context"
-	"flag"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -14,14 +12,12 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/loadcheck/loadcheck"
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "32") // these tests wait, and hardly compute
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testkit.RunAtOnce(m, 32) }
 
 // hold returns a plan that holds streams, and does nothing else, for a second.
 func hold(count int, url string) loadcheck.Plan {
