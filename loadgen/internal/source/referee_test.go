@@ -156,6 +156,7 @@ func (c trial) askLoadcheck(t *testing.T) *result.Summary {
 	s := c.serve(t, false)
 	plan := loadcheck.NewPlan()
 	plan.Load.RPS, plan.Load.Duration = 10, time.Second
+	plan.Load.MaxLag = time.Minute // a busy machine sends late, and leaves nothing unsent
 	if c.load == nil {
 		plan.Load.Requests, plan.Load.AssetOrigins = []loadgen.Request{{URL: s.here, Assets: true}}, []string{s.other}
 	} else {
