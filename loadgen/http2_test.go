@@ -34,8 +34,14 @@ func (f frames) head(end bool, fields ...string) {
 		name, value, _ := strings.Cut(field, "=")
 		_ = encoder.WriteField(hpack.HeaderField{Name: name, Value: value, Sensitive: true})
 	}
-	_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream, BlockFragment: block.Bytes(), EndHeaders: true,
+	const frameSize = 16 << 10
+	first := block.Next(frameSize)
+	_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream, BlockFragment: first, EndHeaders: block.Len() == 0,
 		EndStream: end})
+	for block.Len() > 0 {
+		next := block.Next(frameSize)
+		_ = f.WriteContinuation(f.stream, block.Len() == 0, next)
+	}
 }
 
 func (f frames) data(end bool, text string) { _ = f.WriteData(f.stream, end, []byte(text)) }
@@ -75,6 +81,7 @@ func frameServer(t *testing.T, n int, answer func(frames)) (loadgen.Config, *ato
 func TestHTTP2Outcomes(t *testing.T) {
 	t.Parallel()
 	const ok = ":status=200"
+	pad := "x-pad=" + strings.Repeat("~", 100<<10)
 	for name, c := range map[string]struct {
 		want   string
 		answer func(frames)
@@ -100,15 +107,31 @@ func TestHTTP2Outcomes(t *testing.T) {
 			f.head(false, ok)
 			_ = f.WriteRSTStream(f.stream, http2.ErrCodeNo)
 		}},
-		"closed in body": {"truncated", func(f frames) { f.head(false, ok); f.hangUp() }},
-		"closed":         {"closed", frames.hangUp},
-		"reset":          {"stream_reset", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeInternal) }},
-		"left out":       {"goaway", func(f frames) { _ = f.WriteGoAway(0, http2.ErrCodeInternal, nil) }},
-		"broken promise": {"goaway", func(f frames) { _ = f.WriteGoAway(f.stream, http2.ErrCodeNo, nil); f.hangUp() }},
-		"no status":      {"protocol", func(f frames) { f.head(true, "a=b") }},
-		"upper case":     {"protocol", func(f frames) { f.head(true, ok, "A=b") }},
-		"data first":     {"protocol", func(f frames) { f.data(true, "hi") }},
-		"garbage":        {"protocol", func(f frames) { _, _ = io.WriteString(f.conn, "this is not a frame") }},
+		"closed in body":     {"truncated", func(f frames) { f.head(false, ok); f.hangUp() }},
+		"closed":             {"closed", frames.hangUp},
+		"reset":              {"stream_reset", func(f frames) { _ = f.WriteRSTStream(f.stream, http2.ErrCodeInternal) }},
+		"left out":           {"goaway", func(f frames) { _ = f.WriteGoAway(0, http2.ErrCodeInternal, nil) }},
+		"broken promise":     {"goaway", func(f frames) { _ = f.WriteGoAway(f.stream, http2.ErrCodeNo, nil); f.hangUp() }},
+		"no status":          {"protocol", func(f frames) { f.head(true, "a=b") }},
+		"upper case":         {"protocol", func(f frames) { f.head(true, ok, "A=b") }},
+		"two statuses":       {"protocol", func(f frames) { f.head(true, ok, ok) }},
+		"late status":        {"protocol", func(f frames) { f.head(true, "a=b", ok) }},
+		"line break":         {"protocol", func(f frames) { f.head(true, ok, "a=b\r\nc") }},
+		"long head":          {"ok", func(f frames) { f.head(true, ok, pad) }},
+		"end of a long head": {"id_mismatch", func(f frames) { f.head(true, ok, pad, "x-request-id=other") }},
+		"too long a head":    {"protocol", func(f frames) { f.head(true, ok, pad, pad, pad) }},
+		"endless head": {"protocol", func(f frames) {
+			_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream})
+			const indexedStatus = "\x88"
+			for f.WriteContinuation(f.stream, false, []byte(strings.Repeat(indexedStatus, 16<<10))) == nil {
+				continue
+			}
+		}},
+		"unknown index": {"protocol", func(f frames) {
+			_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: f.stream, BlockFragment: []byte{0xfe}, EndHeaders: true})
+		}},
+		"data first": {"protocol", func(f frames) { f.data(true, "hi") }},
+		"garbage":    {"protocol", func(f frames) { _, _ = io.WriteString(f.conn, "this is not a frame") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

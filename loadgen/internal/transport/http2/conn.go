@@ -89,6 +89,7 @@ type Stream struct {
 type Conn struct {
 	conn        *dial.Conn
 	framer      *http2.Framer
+	headers     *headerBlock  // being read
 	timeout     time.Duration // of a whole request
 	idleTimeout time.Duration
 	consumed    uint32 // of the receive window
@@ -122,14 +123,12 @@ func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duratio
 	c := &Conn{
 		conn: conn, timeout: timeout, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
 		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{},
-		nextID: 1, unwrittenID: 1,
+		headers: newHeaderBlock(), nextID: 1, unwrittenID: 1,
 		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
 	}
 	in := bufio.NewReaderSize(reader{c}, bufferSize)
 	c.encoder = hpack.NewEncoder(&c.block)
 	c.framer = http2.NewFramer(queue{c}, in)
-	c.framer.ReadMetaHeaders = hpack.NewDecoder(defaultTableSize, nil)
-	c.framer.MaxHeaderListSize = wire.MaxHead
 	c.framer.SetMaxReadFrameSize(maxFrame)
 	c.framer.SetReuseFrames()
 

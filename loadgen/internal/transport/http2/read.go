@@ -21,10 +21,11 @@ func (c *Conn) readFrame() error {
 	switch frame := frame.(type) {
 	case *http2.DataFrame:
 		c.onData(s, frame)
-	case *http2.MetaHeadersFrame:
-		if s != nil {
-			c.onHeaders(s, frame)
-		}
+	case *http2.HeadersFrame:
+		c.headers.begin(frame.StreamEnded())
+		return c.onFragment(s, frame.HeaderBlockFragment(), frame.HeadersEnded())
+	case *http2.ContinuationFrame: // the framer lets nothing come between the frames of a block
+		return c.onFragment(s, frame.HeaderBlockFragment(), frame.HeadersEnded())
 	case *http2.RSTStreamFrame:
 		if s != nil && frame.ErrCode == http2.ErrCodeRefusedStream {
 			c.end(s, ErrRefused)
@@ -61,36 +62,44 @@ func (c *Conn) onBadFrame(err error) error {
 	}
 }
 
-func (c *Conn) onHeaders(s *Stream, frame *http2.MetaHeadersFrame) {
-	var err error
+// onFragment decodes even the headers of a stream that has ended, since later ones may refer to them.
+func (c *Conn) onFragment(s *Stream, fragment []byte, isLast bool) error {
+	err := c.headers.decode(fragment, isLast)
+	if err == nil && isLast && s != nil {
+		c.onHeaders(s, c.headers)
+	}
+	return err
+}
+
+func (c *Conn) onHeaders(s *Stream, block *headerBlock) {
+	err := block.err
 	switch {
-	case frame.Truncated:
-		err = wire.ErrHeadTooLarge
+	case err != nil:
 	case !s.hasHead:
 		s.Events.Answered()
-		err = s.readHead(frame)
-	case !frame.StreamEnded():
+		err = s.readHead(block)
+	case !block.endsStream:
 		err = wire.Malformed("trailers that do not end the stream")
 	default:
-		for _, field := range frame.RegularFields() {
+		for _, field := range block.fields {
 			s.Events.Trailer(field.Name, field.Value)
 		}
 	}
-	if err != nil || frame.StreamEnded() {
+	if err != nil || block.endsStream {
 		c.end(s, err)
 	}
 }
 
-func (s *Stream) readHead(frame *http2.MetaHeadersFrame) error {
-	status, err := strconv.Atoi(frame.PseudoValue("status"))
-	if err != nil || status < 100 || status > 999 || status < 200 && frame.StreamEnded() {
-		return wire.Malformed(`expected a final status, got "%s"`, frame.PseudoValue("status"))
+func (s *Stream) readHead(block *headerBlock) error {
+	status, err := strconv.Atoi(block.status)
+	if err != nil || status < 100 || status > 999 || status < 200 && block.endsStream {
+		return wire.Malformed(`expected a final status, got "%s"`, block.status)
 	}
 	if status < 200 {
 		return nil
 	}
 	declared := int64(-1)
-	for _, field := range frame.RegularFields() {
+	for _, field := range block.fields {
 		s.Events.Header(field.Name, field.Value)
 		if field.Name != "content-length" {
 			continue
