@@ -60,7 +60,6 @@ var sections = []section{
 	{"report", (*bench).report},
 	{"watch", (*bench).watch},
 	{"contention", (*bench).contention},
-	{"against", (*bench).compareBuilds},
 }
 
 func main() {
@@ -68,9 +67,9 @@ func main() {
 	b := &bench{ctx: ctx}
 	flag.IntVar(&b.repeat, "repeat", 5, "how many times each tool takes its turn")
 	flag.DurationVar(&b.dur, "dur", 5*time.Second, "the length of one turn, in whole seconds")
-	flag.IntVar(&b.rps, "rps", 0, "the `rate` for high, http2, json and against, in place of a share of wrk's")
+	flag.IntVar(&b.rps, "rps", 0, "the `rate` for high, http2 and json, in place of a share of wrk's")
 	flag.StringVar(&b.loadcheck, "binary", "", "the loadcheck `binary` to measure, in place of a build of this source")
-	flag.StringVar(&b.against, "against", "", "another loadcheck `binary`, for the section against")
+	flag.StringVar(&b.against, "against", "", "another loadcheck `binary`, to take turns in high, http2 and json")
 	flag.Parse()
 	err := b.run(flag.Args())
 	stop()
@@ -104,8 +103,7 @@ func (b *bench) run(names []string) (err error) {
 	}
 	defer b.nginx.Stop()
 	for _, s := range sections {
-		byDefault := len(names) == 0 && (s.name != "against" || b.against != "")
-		if byDefault || slices.Contains(names, s.name) {
+		if len(names) == 0 || slices.Contains(names, s.name) {
 			if err := s.run(b); err != nil {
 				return fmt.Errorf("%s: %w", s.name, err)
 			}

@@ -148,7 +148,7 @@ const pacedShare = 0.7
 // compareBeside is compare for a tool that sends as fast as it can, and others that
 // are asked for 70% of the rate that it reached in the same round, or for -rps.
 func (b *bench) compareBeside(title string, unpaced tool, paced func(rps int) []tool) ([]rounds, error) {
-	tools := append([]tool{unpaced}, paced(0)...)
+	tools := append([]tool{unpaced}, b.withOtherBuild(paced(0))...)
 	if err := checkTools(tools); err != nil {
 		return nil, err
 	}
@@ -158,12 +158,23 @@ func (b *bench) compareBeside(title string, unpaced tool, paced func(rps int) []
 			return nil, err
 		}
 		rps := cmp.Or(b.rps, int(pacedShare*results[0][round].rate()))
-		if err := b.takeTurns(paced(rps), results[1:]); err != nil {
+		if err := b.takeTurns(b.withOtherBuild(paced(rps)), results[1:]); err != nil {
 			return nil, err
 		}
 	}
 	printCosts(title, tools, results)
 	return results, nil
+}
+
+// withOtherBuild follows each loadcheck with the build that -against names.
+func (b *bench) withOtherBuild(tools []tool) (all []tool) {
+	for _, t := range tools {
+		if all = append(all, t); t.ours && b.against != "" {
+			t.name, t.command = "The same with the other build", append([]string{b.against}, t.command[1:]...)
+			all = append(all, t)
+		}
+	}
+	return all
 }
 
 // rounds holds one tool's samples, one from each round.

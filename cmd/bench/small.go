@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -80,21 +79,4 @@ func (b *bench) kinds() error {
 			ours.cell(sample.cpuEach), theirs.cell(sample.cpuEach), ours.ratio(theirs, sample.cpuEach))
 	}
 	return nil
-}
-
-// compareBuilds shows what a change to loadcheck costs.
-func (b *bench) compareBuilds() error {
-	if b.against == "" {
-		return errors.New("name the other loadcheck binary with -against")
-	}
-	url := b.url("/")
-	results, err := b.compareBeside("Two builds", b.wrk(url), func(rps int) []tool {
-		other := b.ours("the other build", rps, url)
-		other.command[0] = b.against
-		return []tool{other, b.ours("this build", rps, url)}
-	})
-	if err == nil {
-		fmt.Printf("\nThis build's CPU against the other's: %s\n", results[2].ratio(results[1], sample.cpuEach))
-	}
-	return err
 }
