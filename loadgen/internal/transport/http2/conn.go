@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"golang.org/x/net/http2"
-	"golang.org/x/net/http2/hpack"
 
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/dial"
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
@@ -89,7 +88,7 @@ type Stream struct {
 type Conn struct {
 	conn        *dial.Conn
 	framer      *http2.Framer
-	headers     *headerBlock  // being read
+	decoder     *headerDecoder
 	timeout     time.Duration // of a whole request
 	idleTimeout time.Duration
 	consumed    uint32 // of the receive window
@@ -100,8 +99,7 @@ type Conn struct {
 
 	mu           sync.Mutex
 	out          *bytes.Buffer // frames waiting for the writer
-	block        bytes.Buffer
-	encoder      *hpack.Encoder
+	encoder      *headerEncoder
 	streams      map[uint32]*Stream
 	uploads      []*Stream // those with body left to send, oldest first
 	nextID       uint32
@@ -123,11 +121,10 @@ func Open(conn *dial.Conn, deadline time.Time, timeout, idleTimeout time.Duratio
 	c := &Conn{
 		conn: conn, timeout: timeout, idleTimeout: idleTimeout, flush: make(chan struct{}, 1),
 		out: bytes.NewBufferString(http2.ClientPreface), streams: map[uint32]*Stream{},
-		headers: newHeaderBlock(), nextID: 1, unwrittenID: 1,
+		decoder: newHeaderDecoder(), encoder: newHeaderEncoder(), nextID: 1, unwrittenID: 1,
 		streamLimit: maxStreams, frameSize: defaultFrame, window: defaultWindow, streamWindow: defaultWindow,
 	}
 	in := bufio.NewReaderSize(reader{c}, bufferSize)
-	c.encoder = hpack.NewEncoder(&c.block)
 	c.framer = http2.NewFramer(queue{c}, in)
 	c.framer.SetMaxReadFrameSize(maxFrame)
 	c.framer.SetReuseFrames()

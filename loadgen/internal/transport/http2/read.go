@@ -22,7 +22,7 @@ func (c *Conn) readFrame() error {
 	case *http2.DataFrame:
 		c.onData(s, frame)
 	case *http2.HeadersFrame:
-		c.headers.begin(frame.StreamEnded())
+		c.decoder.begin(frame.StreamEnded())
 		return c.onFragment(s, frame.HeaderBlockFragment(), frame.HeadersEnded())
 	case *http2.ContinuationFrame: // the framer lets nothing come between the frames of a block
 		return c.onFragment(s, frame.HeaderBlockFragment(), frame.HeadersEnded())
@@ -64,9 +64,9 @@ func (c *Conn) onBadFrame(err error) error {
 
 // onFragment decodes even the headers of a stream that has ended, since later ones may refer to them.
 func (c *Conn) onFragment(s *Stream, fragment []byte, isLast bool) error {
-	err := c.headers.decode(fragment, isLast)
+	err := c.decoder.decode(fragment, isLast)
 	if err == nil && isLast && s != nil {
-		c.onHeaders(s, c.headers)
+		c.onHeaders(s, &c.decoder.headerBlock)
 	}
 	return err
 }
@@ -197,7 +197,7 @@ func (c *Conn) apply(setting http2.Setting) error {
 	case http2.SettingMaxFrameSize:
 		c.frameSize = int(setting.Val)
 	case http2.SettingHeaderTableSize:
-		c.encoder.SetMaxDynamicTableSize(setting.Val)
+		c.encoder.setTableSize(setting.Val)
 	case http2.SettingInitialWindowSize:
 		for _, s := range c.uploads {
 			s.window += int64(setting.Val) - c.streamWindow

@@ -3,11 +3,9 @@ package http2
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/net/http2"
-	"golang.org/x/net/http2/hpack"
 )
 
 const (
@@ -76,32 +74,14 @@ func (c *Conn) noteWriteBegan(now, free time.Time) {
 }
 
 func (c *Conn) writeHeaders(s *Stream) {
-	r := s.Request
-	c.block.Reset()
-	put := func(name, value string) { _ = c.encoder.WriteField(hpack.HeaderField{Name: name, Value: value}) }
-	put(":method", r.Method)
-	put(":scheme", r.Scheme)
-	put(":authority", r.Host)
-	put(":path", r.Target)
-	for _, field := range r.Fields {
-		switch name := strings.ToLower(field.Name); name {
-		case "connection", "keep-alive", "proxy-connection", "upgrade": // RFC 9113, section 8.2.2
-		default:
-			put(name, field.Value)
-		}
-	}
-	if r.IDHeader != "" {
-		// Unindexed, or ids would push the fields that do repeat out of the table.
-		id := hpack.HeaderField{Name: strings.ToLower(r.IDHeader), Value: s.RequestID, Sensitive: true}
-		_ = c.encoder.WriteField(id)
-	}
-	first := c.block.Next(c.frameSize)
+	block := c.encoder.encode(s.Request, s.RequestID)
+	first := block.Next(c.frameSize)
 	_ = c.framer.WriteHeaders(http2.HeadersFrameParam{
-		StreamID: s.id, BlockFragment: first, EndStream: len(r.Body) == 0, EndHeaders: c.block.Len() == 0,
+		StreamID: s.id, BlockFragment: first, EndStream: len(s.Request.Body) == 0, EndHeaders: block.Len() == 0,
 	})
-	for c.block.Len() > 0 {
-		next := c.block.Next(c.frameSize)
-		_ = c.framer.WriteContinuation(s.id, c.block.Len() == 0, next)
+	for block.Len() > 0 {
+		next := block.Next(c.frameSize)
+		_ = c.framer.WriteContinuation(s.id, block.Len() == 0, next)
 	}
 }
 

@@ -9,12 +9,15 @@ import (
 	"github.com/loadcheck/loadcheck/loadgen/internal/transport/wire"
 )
 
-// headerBlock decodes a connection's header blocks, one after another. The framer can do that too, but allocates a
+// headerDecoder decodes a connection's header blocks, one after another. The framer can do that too, but allocates a
 // list of fields for each.
-type headerBlock struct {
+type headerDecoder struct {
 	decoder *hpack.Decoder
+	headerBlock
+}
 
-	// These are of the block in hand.
+// headerBlock is what has been decoded of one block.
+type headerBlock struct {
 	endsStream    bool
 	status        string
 	fields        []hpack.HeaderField // all but the status
@@ -22,25 +25,25 @@ type headerBlock struct {
 	err           error // it costs only the block's stream
 }
 
-func newHeaderBlock() *headerBlock {
-	b := &headerBlock{}
-	b.decoder = hpack.NewDecoder(defaultTableSize, b.add)
-	b.decoder.SetMaxStringLength(wire.MaxHead)
-	return b
+func newHeaderDecoder() *headerDecoder {
+	d := &headerDecoder{}
+	d.decoder = hpack.NewDecoder(defaultTableSize, d.add)
+	d.decoder.SetMaxStringLength(wire.MaxHead)
+	return d
 }
 
-func (b *headerBlock) begin(endsStream bool) {
-	*b = headerBlock{decoder: b.decoder, endsStream: endsStream, fields: b.fields[:0]}
+func (d *headerDecoder) begin(endsStream bool) {
+	d.headerBlock = headerBlock{endsStream: endsStream, fields: d.fields[:0]}
 }
 
 // decode takes the block's next fragment. An error is the whole connection's, whose table of fields is then lost.
-func (b *headerBlock) decode(fragment []byte, isLast bool) error {
-	if b.encoded += len(fragment); b.encoded > 2*wire.MaxHead {
+func (d *headerDecoder) decode(fragment []byte, isLast bool) error {
+	if d.encoded += len(fragment); d.encoded > 2*wire.MaxHead {
 		return wire.ErrHeadTooLarge
 	}
-	_, err := b.decoder.Write(fragment)
+	_, err := d.decoder.Write(fragment)
 	if err == nil && isLast {
-		err = b.decoder.Close()
+		err = d.decoder.Close()
 	}
 	if err != nil {
 		return wire.Malformed("headers that cannot be decompressed: %v", err)
