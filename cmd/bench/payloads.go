@@ -70,10 +70,12 @@ func (b *bench) json() error {
 	}
 	url := b.url("/page/plain")
 	_, err := b.compareBeside("22 KB of JSON", b.wrk(url), func(rps int) []tool {
+		eighth := int(float64(rps) / pacedShare / 8)
 		return []tool{
 			b.ours("loadcheck", rps/2, url), // with every check on, it could not keep up with more
-			b.ours("loadcheck at an eighth of wrk's rate", int(float64(rps)/pacedShare/8), url),
 			b.ours("loadcheck `--skip id,version,json`", rps, url, "--skip", "id,version,json"),
+			b.ours("loadcheck at an eighth of wrk's rate", eighth, url),
+			b.ours("The same with `--skip id,version,json`", eighth, url, "--skip", "id,version,json"),
 		}
 	})
 	return err
