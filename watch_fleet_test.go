@@ -17,9 +17,10 @@ import (
 const quickInARow = 12
 
 var (
-	services = flag.Uint64("services", 4, "how many simulated services to watch")
-	inARow   = flag.Uint64("in-a-row", quickInARow, "how many deploys each has")
-	watchRPS = flag.Float64("watch-rps", 5, "the rate at which they are watched")
+	services     = flag.Uint64("services", 4, "how many simulated services to watch")
+	inARow       = flag.Uint64("in-a-row", quickInARow, "how many deploys each has")
+	watchRPS     = flag.Float64("watch-rps", 5, "the rate at which they are watched")
+	unnoticedFor = flag.Duration("unnoticed-for", 200*time.Second, "how long a deploy that shows no sign is left in place")
 )
 
 // outcome is how a watch's verdict compares with that of --deploy.
@@ -111,11 +112,10 @@ func (s *series) End(end history.End) error {
 
 // play returns the verdicts that came of a run.
 func (s *series) play(t *testing.T, run *fleet.Run) []judged {
-	const unnoticedAfter = 200 * time.Second
 	run.Start.Criteria, s.verdicts = s.plan.Load.Criteria, nil
 	never := func(time.Duration) bool { return false }
 	done := func(now time.Duration) bool {
-		return s.round.look(s.origin.At+now, func(history.Horizon) {}) || now == unnoticedAfter && s.round.deploy == nil
+		return s.round.look(s.origin.At+now, func(history.Horizon) {}) || now == *unnoticedFor && s.round.deploy == nil
 	}
 	if err := run.Play(s, never, done); err != nil {
 		t.Fatal(err)
