@@ -42,6 +42,13 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 	invalid := func(reason history.Reason) func(*history.Record) {
 		return historytest.Fail(history.Invalid, reason, 200)
 	}
+	dropped := func(server string) *historytest.Run {
+		run := switched().Change(0, 40*sec, func(r *history.Record) { r.Server = server })
+		return run.Change(13*sec, 13050*ms, func(r *history.Record) {
+			historytest.Fail(history.Transport, history.Closed, 0)(r)
+			r.Conn, r.Cause = history.NewConn, history.Race
+		})
+	}
 	rolledBack := switched().Change(20*sec, 40*sec, version("v1"))
 	rolledBack.Start.Criteria.ExpectVersion = "v2"
 	for name, c := range map[string]struct {
@@ -72,7 +79,9 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 		"a stop and a start": {switched().Change(13*sec, 14*sec, refused).Change(12900*ms, 13*sec, func(r *history.Record) {
 			r.Outcome, r.Reason, r.Cause = history.Transport, history.Reset, history.InFlight
 		}), "Nothing was listening", "in flight"},
-		"a rollback": {rolledBack, "rolled back", "replica"},
+		"a new connection that Caddy drops": {dropped("Caddy"), "with no reload", "Stop routing"},
+		"one that another drops":            {dropped(""), "Stop routing", "Caddy"},
+		"a rollback":                        {rolledBack, "rolled back", "replica"},
 	} {
 		s := judged(t, c.run)
 		failed := slices.DeleteFunc(slices.Clone(s.Findings), func(f result.Finding) bool {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // A remedy is the harmless twin of a harmful case, and the words for what sets the two apart.
@@ -64,6 +66,9 @@ func examine(t *testing.T, experiment string, runs []savedRun) {
 		if run.Summary.Verdict != "fail" || run.Rollback {
 			continue
 		}
+		if failures := run.Summary.Failures; len(failures) > 0 && !slices.ContainsFunc(failures, isNoRace) {
+			continue // any close can meet a request by chance, whatever the case is about
+		}
 		want, known := remedies[experiment+"/"+run.Case]
 		if !known {
 			want, known = remedies[experiment]
@@ -74,6 +79,8 @@ func examine(t *testing.T, experiment string, runs []savedRun) {
 		}
 	}
 }
+
+func isNoRace(f savedFailure) bool { return f.Cause != history.Race }
 
 func TestEveryRemedyIsACaseOfTheLab(t *testing.T) {
 	t.Parallel()

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/testkit"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 var bin testkit.Binary
@@ -108,11 +109,14 @@ type savedRun struct {
 		Verdict, Headline, Next string
 		Counts                  map[string]int64
 		Story                   []struct{ Text string }
+		Failures                []savedFailure
 		Retries                 struct {
 			ExecutedTwice *int64 `json:"executed_twice"`
 		}
 	}
 }
+
+type savedFailure struct{ Cause history.Cause }
 
 func (c *labCommand) report() (report savedReport) {
 	c.t.Helper()
