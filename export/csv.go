@@ -56,7 +56,7 @@ func NewCSV(w io.Writer) *CSV { return &CSV{w: w} }
 // Start implements history.Sink.
 func (c *CSV) Start(start history.Start) error {
 	c.partial = start.Shard.Count > 1
-	c.hasBaseline = start.Criteria.JudgesDeploy() || start.Load.Against != ""
+	c.hasBaseline = start.HasBaseline()
 	_, err := io.WriteString(c.w, csvHeader+"\n")
 	return err
 }

@@ -40,6 +40,10 @@ type Start struct {
 	Warnings []string  `json:"warnings,omitempty"`
 }
 
+// HasBaseline reports whether the run compares the service with what it was before a deploy, or with
+// a live one.
+func (s *Start) HasBaseline() bool { return s.Criteria.JudgesDeploy() || s.Load.Against != "" }
+
 // Shard is one of Count equal parts of a schedule. It sends the requests whose
 // Seq modulo Count is Index. The zero value is the whole schedule.
 type Shard struct {

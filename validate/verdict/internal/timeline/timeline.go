@@ -57,10 +57,6 @@ func (t *Timeline) DeployEnded(at time.Duration) bool {
 	return t.Deploy != nil && t.Deploy.End != nil && result.Millis(at) > *t.Deploy.End
 }
 
-// HasBaseline reports whether the run compares the service with what it was before a deploy, or with
-// a live one.
-func (t *Timeline) HasBaseline() bool { return t.Criteria.JudgesDeploy() || t.Load.Against != "" }
-
 // LaterDeploy is the advice for a baseline that was too short, in a run that has a deploy.
 func (t *Timeline) LaterDeploy() string {
 	if t.Criteria.Awaited {
