@@ -30,7 +30,8 @@
 // arrives only as fast as it is read.
 //
 // A pause of this process of 200 ms or more is added to the lag of the requests in flight, whose timeouts stand still
-// meanwhile. One whose outcome the pause may have decided becomes unsent.
+// meanwhile. One whose outcome the pause may have decided becomes unsent, as does one that timed out after a wait
+// for its writer took a tenth of its time.
 //
 // # Connections
 //

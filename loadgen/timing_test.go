@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/validate/history"
 )
 
 // The reader is held up for two seconds, while the server takes a tenth of one.
@@ -80,6 +81,26 @@ func TestAWaitForOurOwnWriterIsLag(t *testing.T) {
 				t.Errorf("HTTP/2 %v: the lag is %v of %v", http2, got.Lag, got.Latency)
 			}
 		}
+	}
+}
+
+func TestATimeoutThatOurOwnWriterUsedUpIsNoFailure(t *testing.T) {
+	t.Parallel()
+	const timeout = time.Second
+	for _, http2 := range []bool{false, true} {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			<-r.Context().Done()
+		}))
+		server.EnableHTTP2 = http2
+		server.StartTLS()
+		defer server.Close()
+		cfg := few(1, server.URL)
+		cfg.Timeout = timeout
+		cfg.Network = loadgen.Network{TLS: trusting(server), HTTP2: http2}
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
+			GotConn: func(httptrace.GotConnInfo) { time.Sleep(timeout / 5) },
+		})
+		record(ctx, t, cfg).want(t, tally{string(history.Local): 1})
 	}
 }
 

@@ -31,8 +31,8 @@ func (p *shared) noteEnd(x *Exchange, at time.Duration) {
 }
 
 // discountOwnDelays keeps what held x up after its start from being blamed on the
-// server. That becomes part of the lag, unless it was a pause that may have
-// decided the outcome: then the request is unsent.
+// server. That becomes part of the lag, unless it may have decided the outcome:
+// then the request is unsent.
 func (p *shared) discountOwnDelays(x *Exchange) {
 	switch {
 	case x.Outcome == history.Unsent:
@@ -40,20 +40,30 @@ func (p *shared) discountOwnDelays(x *Exchange) {
 		detail := fmt.Sprintf("loadcheck did not run for %s while the request was in flight", human.Duration(x.paused))
 		x.abandon(history.Local, detail)
 		p.owner.Warn(pause.Warning)
+	case x.writeLag > 0 && x.Reason == history.Timeout && p.cutsTimeoutShort(x, x.writeLag):
+		x.abandon(history.Local, fmt.Sprintf("loadcheck used %s of the timeout before it wrote the request",
+			human.Duration(x.writeLag)))
 	default:
 		x.Lag += max(x.paused, x.writeLag) // the two may be the same wait
 		x.FirstByte = max(x.FirstByte-x.writeLag, 0)
 	}
 }
 
+// cutsTimeoutShort reports whether a delay of our own left the server less than nine tenths of its time.
+func (p *shared) cutsTimeoutShort(x *Exchange, delay time.Duration) bool {
+	return x.took()-delay < p.settings.Timeout*9/10
+}
+
+// took is how much of its timeout an ended exchange used.
+func (x *Exchange) took() time.Duration { return x.Due + x.Latency - x.Start + x.Spent }
+
 func (p *shared) pauseHidesOutcome(x *Exchange) bool {
-	took := x.Due + x.Latency - x.Start + x.Spent
 	switch {
 	case x.Reason == history.Timeout:
 		// Connecting and uploading keep to the first deadline.
-		return took-x.paused < p.settings.Timeout*9/10 || x.uploadTimedOut
+		return p.cutsTimeoutShort(x, x.paused) || x.uploadTimedOut
 	case x.Outcome == history.OK:
-		return x.paused > p.settings.MaxLag || took > p.settings.Timeout+wire.ReadGrace
+		return x.paused > p.settings.MaxLag || x.took() > p.settings.Timeout+wire.ReadGrace
 	case x.Outcome == history.Transport:
 		return x.paused > p.settings.MaxLag // the server may have given up on us
 	default:
