@@ -42,11 +42,11 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 	invalid := func(reason history.Reason) func(*history.Record) {
 		return historytest.Fail(history.Invalid, reason, 200)
 	}
-	dropped := func(server string) *historytest.Run {
+	dropped := func(server string, cause history.Cause) *historytest.Run {
 		run := switched().Change(0, 40*sec, func(r *history.Record) { r.Server = server })
 		return run.Change(13*sec, 13050*ms, func(r *history.Record) {
 			historytest.Fail(history.Transport, history.Closed, 0)(r)
-			r.Conn, r.Cause = history.NewConn, history.Race
+			r.Conn, r.Cause = history.NewConn, cause
 		})
 	}
 	rolledBack := switched().Change(20*sec, 40*sec, version("v1"))
@@ -79,8 +79,10 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 		"a stop and a start": {switched().Change(13*sec, 14*sec, refused).Change(12900*ms, 13*sec, func(r *history.Record) {
 			r.Outcome, r.Reason, r.Cause = history.Transport, history.Reset, history.InFlight
 		}), "Nothing was listening", "in flight"},
-		"a new connection that Caddy drops": {dropped("Caddy"), "with no reload", "Stop routing"},
-		"one that another drops":            {dropped(""), "Stop routing", "Caddy"},
+		"a new connection that Caddy drops": {dropped("Caddy", history.Race), "with no reload", "Stop routing"},
+		"one that a busy Caddy drops late":  {dropped("Caddy", history.InFlight), "with no reload", "SIGTERM"},
+		"one that another cuts":             {dropped("", history.InFlight), "SIGTERM", "Caddy"},
+		"one that another drops":            {dropped("", history.Race), "Stop routing", "Caddy"},
 		"a rollback":                        {rolledBack, "rolled back", "replica"},
 	} {
 		s := judged(t, c.run)

@@ -167,16 +167,16 @@ func (t trouble) onCut() string {
 }
 
 func (t trouble) onCause() string {
-	wasNewAndDropped := t.Cause == history.Race && (t.Reason == history.Closed || t.Reason == history.Reset)
+	wasNew := t.Reason == history.Closed || t.Reason == history.Reset
+	gotNoResponse := wasNew || t.Reason == history.StaleConn
 	switch {
 	case t.Cause == history.IdleClose && t.changed():
 		return cmp.Or(keepIdle[t.stack()], announceClose)
 	case t.Cause == history.IdleClose:
 		return "The server closed them unannounced: a reload, or a keep-alive time below --idle-timeout."
-	case wasNewAndDropped && t.atDeploy() && t.stack() == stack.Caddy:
-		return "New connections were taken and dropped at once, as when Caddy is reloaded: " +
-			"switch replicas by their health checks, with no reload."
-	case wasNewAndDropped:
+	case gotNoResponse && t.atDeploy() && keepUnread[t.stack()] != "":
+		return keepUnread[t.stack()]
+	case wasNew && t.Cause == history.Race:
 		return "New connections were taken and dropped at once: a listener closed with connections queued, " +
 			"or a balancer had no backend. Stop routing to a replica first."
 	case t.Cause == history.Race:

@@ -33,6 +33,13 @@ var keepIdle = map[stack.Name]string{
 	stack.Node:     "Answer with Connection: close for a while before calling server.close().",
 }
 
+// keepUnread keeps a proxy from hanging up on the requests that it has yet to read when it is reloaded. That can come
+// any time after they were sent, and is no replica's doing: for a lost replica the proxy would answer 502.
+var keepUnread = map[stack.Name]string{
+	stack.Caddy: "Caddy hung up with no response, as it does at a reload: " +
+		"switch replicas by their health checks, with no reload.",
+}
+
 // streamTimeout ends the streams that a proxy's old workers still hold.
 var streamTimeout = map[stack.Name]string{
 	stack.Nginx:   "worker_shutdown_timeout",
