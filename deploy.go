@@ -78,11 +78,11 @@ func shouldStop(analyzer *verdict.Analyzer, d Deploy, ended, now time.Duration, 
 	settled, trouble := analyzer.Settled(now)
 	// A cluster's rollout that outlasts its command gets as long again.
 	ended = max(ended, min(analyzer.RollingUntil(now), ended+d.Timeout))
-	isTimeUp := isTimeUp(analyzer, d, ended, now, trouble)
-	if isTimeUp && trouble != "" {
+	timeUp := isTimeUp(analyzer, d, ended, now, trouble)
+	if timeUp && trouble != "" {
 		mark(history.Mark{At: now, Kind: history.GaveUp, Text: trouble})
 	}
-	return settled || isTimeUp
+	return settled || timeUp
 }
 
 // isTimeUp reports whether a deploy that ended at a time has had all the time that it gets to settle. If it has done no

@@ -32,6 +32,9 @@ type Against struct {
 // errNotSafe keeps a request from a live service, whatever its templates and data have made of it.
 var errNotSafe = errors.New("only GET, HEAD and GraphQL queries go to the URL of --against")
 
+// hasBaseline reports whether the run is judged against the time before a deploy, or against a live service.
+func (c *Config) hasBaseline() bool { return c.Criteria.JudgesDeploy() || c.Against.URL != "" }
+
 // baseline is a compiled Against. It shares no connection, slot, cookie or captured value with the target.
 type baseline struct {
 	from, to *url.URL

@@ -7,8 +7,7 @@ import (
 
 // samplesShapes reports whether the run has a baseline with which to compare the shapes of its answers.
 func (w *workload) samplesShapes() bool {
-	hasBaseline := w.Criteria.JudgesDeploy() || w.baseline != nil
-	return hasBaseline && len(w.mix) > 0 && !w.Once && w.Rules.Skip&history.CheckShape == 0
+	return w.hasBaseline() && len(w.mix) > 0 && !w.Once && w.Rules.Skip&history.CheckShape == 0
 }
 
 // newSampler returns nil if the run needs none.

@@ -37,7 +37,7 @@ func (w *workload) addUsers() error {
 		}
 	}
 	w.users = users.NewPool(count, w.Shard, login, w.Users.Relogin)
-	if w.Criteria.JudgesDeploy() || w.Against.URL != "" {
+	if w.hasBaseline() {
 		w.users.Retries = 3 // the service may have errors of its own, and nothing is judged yet
 	}
 	w.userLoad = &history.UserLoad{Users: count, Relogin: history.Micros(w.Users.Relogin)}
