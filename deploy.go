@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/shell"
@@ -103,7 +104,7 @@ func runDeploy(ctx context.Context, d Deploy, lines *commandlog.Recorder) histor
 	tail, err := lines.Capture(func(output *os.File) {
 		var err error
 		if d.Func != nil {
-			err = d.Func(ctx, output)
+			err = runFunc(ctx, d, output)
 		} else {
 			err = runCommand(ctx, d, output)
 		}
@@ -126,6 +127,15 @@ func runDeploy(ctx context.Context, d Deploy, lines *commandlog.Recorder) histor
 		end.Text = "no place for the deploy's output: " + err.Error()
 	}
 	return end
+}
+
+// runFunc gives the function a goroutine of its own, which it may end, as a test's Fatal does.
+func runFunc(ctx context.Context, d Deploy, output *os.File) error {
+	err := errors.New("the deploy's function ended its goroutine without returning")
+	var call sync.WaitGroup
+	call.Go(func() { err = d.Func(ctx, output) })
+	call.Wait()
+	return err
 }
 
 // runCommand ends the command's whole process group if ctx ends first.

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -69,6 +70,25 @@ func TestAFailingDeployFunctionReachesEveryOutput(t *testing.T) {
 		if !strings.Contains(output, "no such image") {
 			t.Errorf("the function's error is not in:\n%s", output)
 		}
+	}
+}
+
+func TestADeployFunctionThatCallsFatalEndsTheRun(t *testing.T) {
+	t.Parallel()
+	plan := loadcheck.NewPlan(serve(t, func(http.ResponseWriter, *http.Request) {}))
+	plan.Load.Criteria.StableFor = 100 * time.Millisecond
+	plan.Deploy = loadcheck.Deploy{At: 100 * time.Millisecond, Func: func(context.Context, io.Writer) error {
+		runtime.Goexit()
+		return nil
+	}}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	s, err := loadcheck.Run(ctx, plan)
+	if err != nil || ctx.Err() != nil {
+		t.Fatal(err, ctx.Err())
+	}
+	if s.Verdict == result.Pass || !strings.Contains(s.Deploy.Output, "without returning") {
+		t.Errorf("%s %q, deploy %+v", s.Verdict, s.Why, s.Deploy)
 	}
 }
 
