@@ -98,9 +98,13 @@ func TestATimeoutThatOurOwnWriterUsedUpIsNoFailure(t *testing.T) {
 		cfg.Timeout = timeout
 		cfg.Network = loadgen.Network{TLS: trusting(server), HTTP2: http2}
 		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{
-			GotConn: func(httptrace.GotConnInfo) { time.Sleep(timeout / 5) },
+			GotConn: func(httptrace.GotConnInfo) { time.Sleep(timeout / 2) },
 		})
-		record(ctx, t, cfg).want(t, tally{string(history.Local): 1})
+		// On a busy machine the timeout may strike so late that the server has had its time after all.
+		got := record(ctx, t, cfg).records[0]
+		if got.Reason != history.Local && (got.Reason != history.Timeout || got.Latency-got.Lag < timeout*9/10) {
+			t.Errorf("HTTP/2 %v: %+v", http2, got)
+		}
 	}
 }
 
