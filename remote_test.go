@@ -14,6 +14,7 @@ import (
 
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/export"
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -98,6 +99,7 @@ func TestARemoteLoadIsJudgedWithTheDeployThatRanHere(t *testing.T) {
 			plan := loadcheck.NewPlan(server.URL)
 			plan.Load.RPS, plan.Load.MaxLag = 100, time.Minute
 			plan.Load.Criteria.ExpectVersion, plan.Load.Criteria.StableFor = c.expect, 500*time.Millisecond
+			plan.Load.Criteria.Asserts = []string{testkit.AnySpeed}
 			plan.Deploy.At, plan.Deploy.SettleTimeout = max(c.at, 500*time.Millisecond), 2*time.Second
 			plan.Deploy.Func = func(context.Context, io.Writer) error { deployed.Store(true); return nil }
 			plan.Outputs.Log, plan.Outputs.Stdout = "-", &log

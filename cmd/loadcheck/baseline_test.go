@@ -51,8 +51,8 @@ func TestADeployIsJudgedAgainstItsBaseline(t *testing.T) {
 			t.Parallel()
 			url, deploy := imperfectService(t, c.after)
 			args := []string{url, "--deploy", deploy, "--deploy-at=2s", "--dur=4s", "--rps=200", "--concurrency=500"}
-			if c.code == 0 {
-				args = append(args, "--assert=slowdown<1000x") // the machine may be busy
+			if c.kind != "slowdown" {
+				args = append(args, anySpeed)
 			}
 			run := judge(t, args...)
 			run.want(t, c.code, nil)
@@ -68,18 +68,17 @@ func TestALoginIsNotGivenUpForOneOfTheServicesOwnErrors(t *testing.T) {
 	if err := os.WriteFile(scenario, []byte("users: 2\nlogin: [{path: /login}]\nrequests: [{path: /me}]\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	judge(t, url, "--scenario", scenario, "--deploy", deploy, "--deploy-at=2s", "--dur=3s", "--rps=200",
-		"--assert=slowdown<1000x").want(t, 0, nil)
+	judge(t, url, "--scenario", scenario, "--deploy", deploy, "--deploy-at=2s", "--dur=3s", "--rps=200", anySpeed).want(t, 0, nil)
 }
 
 func TestACSVPassesOnlyIfItsDeployDid(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
-	for gate, want := range map[string]int{"--assert=slowdown<1000x": 0, "--expect-change": 3} {
+	for gate, want := range map[string]int{"--assert=errors==0": 0, "--expect-change": 3} {
 		csv := filepath.Join(t.TempDir(), "run.csv")
-		live := bin.Run(t, server.URL, "--deploy=exit 0", "--deploy-at=0.5", "--dur=1s", "--rps=100", "--csv", csv, gate)
-		if saved := bin.Run(t, "report", csv); live.Code != want || saved.Code != want {
+		live := bin.Run(t, server.URL, "--deploy=exit 0", "--deploy-at=0.5", "--dur=1s", "--rps=100", "--csv", csv, gate, anySpeed)
+		if saved := bin.Run(t, "report", csv, anySpeed); live.Code != want || saved.Code != want {
 			t.Errorf("%s: %+v, and then %+v", gate, live, saved)
 		}
 	}

@@ -38,7 +38,7 @@ func TestNginxsCacheCannotStandInForTheApp(t *testing.T) {
 				t.Fatal(err)
 			}
 			run := runUsers(t, "http://"+proxy.HTTP, "requests: ["+c.requests+"]",
-				"--deploy=exit 0", "--deploy-at=0.6", "--stable-for=0", "--dur=3.5s", "--rps=20")
+				"--deploy=exit 0", "--deploy-at=0.6", "--stable-for=0", "--dur=3.5s", "--rps=20", anySpeed)
 			run.want(t, c.verdict, c.kind)
 		})
 	}

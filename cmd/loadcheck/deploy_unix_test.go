@@ -32,7 +32,7 @@ func deployed(t *testing.T, answer func(x *exchange, since int)) (url, command s
 }
 
 func deployArgs(url, command string, more ...string) []string {
-	return append([]string{url, "--rps", "40", "--concurrency", "1", "--deploy", command, "--deploy-at", "1s"}, more...)
+	return append([]string{url, "--rps", "40", "--concurrency", "1", "--deploy", command, "--deploy-at", "1s", anySpeed}, more...)
 }
 
 func TestACleanDeployRunsUntilItIsStable(t *testing.T) {
@@ -48,7 +48,7 @@ func TestACleanDeployRunsUntilItIsStable(t *testing.T) {
 func TestAnOutageIsDatedByItsRequests(t *testing.T) {
 	t.Parallel()
 	url, command := deployed(t, func(x *exchange, since int) {
-		if since <= 8 {
+		if 12 < since && since <= 20 { // one that was due before the deploy would be dated by its end
 			x.Respond(502, "")
 		} else {
 			x.Respond(200, "", "X-App-Version: v2", "X-Instance-ID: new")

@@ -87,7 +87,7 @@ func TestTheLoadOutlastsABlackoutAndFailsOnIt(t *testing.T) {
 		x.Respond(200, "", "X-App-Version: v2")
 	})
 	run := judge(t, server.URL, "--deploy", command, "--deploy-at", "2s", "--stable-for", "1s", "--settle-timeout", "30s",
-		"--instance-header", "", "--expect-version", "v2", "--assert", "stall<=1500ms")
+		"--instance-header", "", "--expect-version", "v2", "--assert", "stall<=1500ms", anySpeed)
 	run.want(t, 1, nil)
 	run.wantKinds(t, "stall")
 	if run.Duration < 6000 || run.Counts["ok"] != run.Counts["scheduled"] {

@@ -96,6 +96,8 @@ type judging struct {
 	dir string
 }
 
+const anySpeed = "--assert=" + testkit.AnySpeed
+
 // startJudging allows any lag, so that a busy machine leaves nothing unsent.
 func startJudging(t *testing.T, args ...string) judging {
 	dir := t.TempDir()

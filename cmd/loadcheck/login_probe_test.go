@@ -8,7 +8,7 @@ import (
 )
 
 // quickDeploy makes a deploy check of a short run.
-var quickDeploy = []string{"--deploy=exit 0", "--deploy-at=0.3", "--stable-for=0", "--dur=2s"}
+var quickDeploy = []string{"--deploy=exit 0", "--deploy-at=0.3", "--stable-for=0", "--dur=2s", anySpeed}
 
 func TestALoginThatNoRequestNeedsIsInconclusive(t *testing.T) {
 	t.Parallel()
@@ -101,5 +101,5 @@ func TestSessionsThatAllEndDuringTheDeployProveNothing(t *testing.T) {
 	server := newBookkeeper(t)
 	addAccounts(server)
 	runUsers(t, server.URL, "relogin: 250ms\n"+cookieLogin+askWhoIAm,
-		"--deploy=sleep 1", "--deploy-at=0.2", "--stable-for=0", "--dur=2.5s").want(t, "inconclusive", "no_session_spanned")
+		"--deploy=sleep 1", "--deploy-at=0.2", "--stable-for=0", "--dur=2.5s", anySpeed).want(t, "inconclusive", "no_session_spanned")
 }

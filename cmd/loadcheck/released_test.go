@@ -141,7 +141,7 @@ func TestReleasedShardMergesWithTodays(t *testing.T) {
 	flags := "--demo --rps 50 --dur 1 --shard 1/2 --run-id released --require id,version --expect-version v1 " +
 		"--expect-contains version --max-lag 30s"
 	shard := bin.Run(t, append(strings.Fields(flags), "--log", log)...)
-	merged := bin.Run(t, "report", "--json=-", releasedFile("shard0.jsonl"), log)
+	merged := bin.Run(t, "report", "--json=-", anySpeed, releasedFile("shard0.jsonl"), log)
 	got := flattenJSON(t, merged.Stdout)
 	if merged.Code != 0 || got["counts.ok"] != 50.0 || got["shards[1].counts.ok"] != 25.0 {
 		t.Errorf("today's shard said:\n%s%s\nThe merge said:\n%s", shard.Stdout, shard.Stderr, merged.Stderr)

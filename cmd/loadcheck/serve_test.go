@@ -236,7 +236,7 @@ func TestTheDemoShopLosesWhatItsDeployIsToldTo(t *testing.T) {
 			app := startServe(t, "")
 			deploy := curl + " -fsX POST '" + app.url + "/deploy?" + query + "'"
 			run := parseUserRun(t, bin.Run(t, "--scenario=../../scenarios/users.yaml", "--json=-", "--max-lag=1m",
-				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", deploy, app.url))
+				"--rps=60", "--deploy-at=0.7", "--stable-for=1s", "--deploy", deploy, anySpeed, app.url))
 			if want != nil {
 				run.want(t, "fail", want...)
 			} else if run.want(t, "pass"); run.Sessions.Users == 0 || run.Writes.Kept == 0 || run.Assets.Checked == 0 {

@@ -117,7 +117,7 @@ func TestEachUserKeepsItsOwnSessionAcrossADeploy(t *testing.T) {
 	server := newBookkeeper(t)
 	a := addAccounts(server)
 	run := runUsers(t, server.URL, "users: 4\n"+cookieLogin+askWhoIAm,
-		"--deploy=exit 0", "--deploy-at=0.2", "--stable-for=0", "--dur=2s")
+		"--deploy=exit 0", "--deploy-at=0.2", "--stable-for=0", "--dur=2s", anySpeed)
 	run.want(t, "pass")
 	run.wantDetail(t, "4 of 4 users")
 	if len(a.logins) != 4 || a.issued != 4 || a.strayed != 0 || run.Counts.Scheduled != int64(a.asked) {
@@ -245,7 +245,7 @@ func TestSessionsThatEndBeforeTheDeployAreNotBlamedOnIt(t *testing.T) {
 	server := newBookkeeper(t)
 	addAccounts(server).loseAt(5)
 	run := runUsers(t, server.URL, cookieLogin+askWhoIAm,
-		"--deploy=exit 0", "--deploy-at=1.8", "--stable-for=0", "--dur=2.2s")
+		"--deploy=exit 0", "--deploy-at=1.8", "--stable-for=0", "--dur=2.2s", anySpeed)
 	if run.Sessions.Lost != 1 || !strings.Contains(run.Next, "relogin") {
 		t.Errorf("got %+v and %q", run.Sessions, run.Next)
 	}

@@ -69,7 +69,7 @@ func TestWaitDeployJudgesADeployThatItDidNotStart(t *testing.T) {
 		t.Run(fmt.Sprint(failures, " failures"), func(t *testing.T) {
 			t.Parallel()
 			service, log := startChanging(t, "v1"), filepath.Join(t.TempDir(), "run.jsonl")
-			running := startJudging(t, service.URL, "--wait-deploy", "1m", "--stable-for", "1s", "--expect-version", "v2",
+			running := startJudging(t, service.URL, anySpeed, "--wait-deploy", "1m", "--stable-for", "1s", "--expect-version", "v2",
 				"--log", log)
 			service.deploy(t, "v2", failures)
 			run := running.wait()
@@ -128,7 +128,7 @@ func startWatching(t *testing.T, dir string, args ...string) watching {
 	address := listener.Addr().String()
 	listener.Close()
 	w := watching{t: t, url: "http://" + address, dir: dir}
-	usual := []string{"watch", "--dir", dir, "--listen", address, "--rps", "20", "--stable-for", "1s", "--max-lag", "1m"}
+	usual := []string{"watch", "--dir", dir, "--listen", address, "--rps", "20", "--stable-for", "1s", "--max-lag", "1m", anySpeed}
 	w.Process = bin.Start(t, append(usual, args...)...)
 	testkit.Eventually(t, "the server", func() bool { return w.status("GET", "/healthz") == 200 })
 	return w

@@ -141,6 +141,10 @@ func (b Binary) Run(t testing.TB, args ...string) Result {
 	return b.Start(t, args...).Result()
 }
 
+// AnySpeed is the gate of a test that is not about speed, which on a busy machine may halve at any time. A gate on
+// latency takes the place of the comparison with the baseline.
+const AnySpeed = "p50<1h"
+
 // Eventually polls until ready holds, and fails the test after 30 seconds.
 func Eventually(t testing.TB, what string, ready func() bool) {
 	t.Helper()

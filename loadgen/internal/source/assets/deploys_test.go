@@ -50,6 +50,7 @@ func deploy(t *testing.T, site, changes files) *result.Summary {
 	plan.Load.RPS, plan.Load.Duration = 40, 0
 	plan.Load.MaxLag = time.Minute // a busy machine sends late, and leaves nothing unsent
 	plan.Load.Criteria.StableFor = 500 * time.Millisecond
+	plan.Load.Criteria.Asserts = []string{testkit.AnySpeed}
 	plan.Deploy = loadcheck.Deploy{At: 1500 * time.Millisecond, SettleTimeout: 20 * time.Second}
 	plan.Deploy.Func = func(context.Context, io.Writer) error {
 		testkit.Eventually(t, "every file to be fetched", func() bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
@@ -169,6 +170,7 @@ func TestStreamsOnTheOldVersionAreWaitedFor(t *testing.T) {
 			plan := deploying(hold(3, url+"/events"), func() { <-servedSome; deployed.Store(true) })
 			plan.Load.Rules.InstanceHeader = "X-Instance-ID"
 			plan.Load.Requests = []loadgen.Request{{URL: url}}
+			plan.Load.MaxLag, plan.Load.Criteria.Asserts = time.Minute, []string{testkit.AnySpeed}
 			plan.Deploy.SettleTimeout = 4 * time.Second
 			run(t, plan).is(c.want).has(ends{opened: 3 + c.closed, closed: c.closed})
 		})
