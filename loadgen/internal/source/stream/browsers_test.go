@@ -34,7 +34,7 @@ func TestACompressedStreamIsReadAsItComesAndEndsLikeAnyOther(t *testing.T) {
 		t.Run(coding, func(t *testing.T) {
 			t.Parallel()
 			var connections atomic.Int64
-			r := run(t, hold(1, serve(t, func(w http.ResponseWriter, r *http.Request) {
+			url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 				w.Header().Set("Content-Encoding", coding)
 				sendEvents(w)
 				coded := encode(w)
@@ -46,7 +46,8 @@ func TestACompressedStreamIsReadAsItComesAndEndsLikeAnyOther(t *testing.T) {
 				} else if nth == 3 {
 					<-r.Context().Done()
 				}
-			}))).has(ends{opened: 3, closed: 1, cut: 1})
+			})
+			r := run(t, awaiting(hold(1, url), 3)).has(ends{opened: 3, closed: 1, cut: 1})
 			if r.Streams.Messages != 3 {
 				t.Errorf("%d messages came", r.Streams.Messages)
 			}
@@ -70,7 +71,7 @@ func TestARefusedReconnectPassesIfClientsAreSaidToRetry(t *testing.T) {
 				}
 			}))
 			plan.Load.Criteria.Asserts = []string{gate}
-			run(t, plan).is(want).says("a browser would have given up 1 event stream", "502")
+			run(t, awaiting(plan, 2)).is(want).says("a browser would have given up 1 event stream", "502")
 		})
 	}
 }
@@ -109,5 +110,5 @@ func TestMessagesTooLargeForTheirNumbersNameTheLimit(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	plan.Load.Streams[0].Seq = "seq"
-	run(t, plan).is(result.Inconclusive).says("above the limit of 1 MiB")
+	run(t, awaiting(plan, 1)).is(result.Inconclusive).says("above the limit of 1 MiB")
 }

@@ -169,13 +169,11 @@ func TestEachEndOfAnEventStreamIsJudged(t *testing.T) {
 func TestAMessageTooLargeToReadIsNotMissed(t *testing.T) {
 	t.Parallel()
 	large := `data: {"n": 2, "text": "` + strings.Repeat("x", 2<<20) + "\"}\n\n"
-	sent := make(chan struct{})
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		sendEvents(w, "data: {\"n\": 1}\n\n", large, "data: {\"n\": 3}\n\n")
-		close(sent)
 		<-r.Context().Done()
 	})
-	plan := deploying(hold(1, url), func() { <-sent })
+	plan := awaiting(hold(1, url), 3)
 	plan.Load.Streams[0].Seq = "n"
 	if s := run(t, plan).is(result.Pass).Streams; s.Messages != 3 || *s.Missed != 0 {
 		t.Errorf("%d messages, %d missed", s.Messages, *s.Missed)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/loadcheck/loadcheck"
 	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
+	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
@@ -40,7 +42,34 @@ func deploying(plan loadcheck.Plan, deploy func()) loadcheck.Plan {
 	return plan
 }
 
-// result is a finished run.
+// awaiting makes a plan last until it has read so many messages, however busy the machine is.
+func awaiting(plan loadcheck.Plan, messages int64) loadcheck.Plan {
+	counter := &messageCounter{}
+	plan.Load.Duration = 30 * time.Second
+	plan.Load.Sources = []loadgen.Source{{Watch: counter, Control: func(ctx context.Context, s *loadgen.Session) {
+		for counter.read.Load() < messages && s.Now() < plan.Load.Duration {
+			if !s.SleepUntil(ctx, s.Now()+10*time.Millisecond) {
+				return
+			}
+		}
+		s.Stop()
+	}}}
+	return plan
+}
+
+type messageCounter struct {
+	history.Discard
+	read atomic.Int64
+}
+
+func (c *messageCounter) Mark(m history.Mark) error {
+	if counts, ok := m.Event.(*history.StreamCounts); ok {
+		c.read.Add(counts.Messages)
+	}
+	return nil
+}
+
+// held is a finished run.
 type held struct {
 	*result.Summary
 	t *testing.T
