@@ -49,6 +49,10 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 			r.Conn, r.Cause = history.NewConn, cause
 		})
 	}
+	cut := func(r *history.Record) {
+		failing(502, "")(r)
+		r.Latency = 150 * ms
+	}
 	rolledBack := switched().Change(20*sec, 40*sec, version("v1"))
 	rolledBack.Start.Criteria.ExpectVersion = "v2"
 	for name, c := range map[string]struct {
@@ -81,9 +85,14 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 		}), "Nothing was listening", "in flight"},
 		"a new connection that Caddy drops": {dropped("Caddy", history.Race), "with no reload", "Stop routing"},
 		"one that a busy Caddy drops late":  {dropped("Caddy", history.InFlight), "with no reload", "SIGTERM"},
-		"one that another cuts":             {dropped("", history.InFlight), "SIGTERM", "Caddy"},
-		"one that another drops":            {dropped("", history.Race), "Stop routing", "Caddy"},
-		"a rollback":                        {rolledBack, "rolled back", "replica"},
+		"a reload that is told late": {printing(dropped("", history.InFlight), 0, 14500*ms, "caddy has been reloaded"),
+			"with no reload", "SIGTERM"},
+		"a cut, and then nothing": {switched().Change(11*sec, 14*sec, failing(502, "")).Change(10800*ms, 10850*ms, cut),
+			"Nothing was serving", "in flight"},
+		"a cut alone":            {switched().Change(10800*ms, 10850*ms, cut), "in flight", "Nothing was serving"},
+		"one that another cuts":  {dropped("", history.InFlight), "SIGTERM", "Caddy"},
+		"one that another drops": {dropped("", history.Race), "Stop routing", "Caddy"},
+		"a rollback":             {rolledBack, "rolled back", "replica"},
 	} {
 		s := judged(t, c.run)
 		failed := slices.DeleteFunc(slices.Clone(s.Findings), func(f result.Finding) bool {

@@ -35,14 +35,19 @@ func (a Adviser) stepsUntil(at result.Millis) []result.Line {
 	return steps
 }
 
-// stackAt returns the server or proxy that the deploy was working on at a time, as far as anything names it.
+// stackAt returns the server or proxy that the deploy was working on at a time, as far as anything names it. A step
+// that is told once it is done may be told long after its effect, so a later one counts if nothing else names any.
 func (a Adviser) stackAt(at result.Millis) stack.Name {
-	for _, step := range a.stepsUntil(at) {
+	return cmp.Or(firstStackIn(a.stepsUntil(at)), a.Command, stack.In(a.Server), firstStackIn(a.Steps))
+}
+
+func firstStackIn(steps []result.Line) stack.Name {
+	for _, step := range steps {
 		if name := stack.In(step.Text); name != "" {
 			return name
 		}
 	}
-	return cmp.Or(a.Command, stack.In(a.Server))
+	return ""
 }
 
 // OnFinding returns a finding's next step.

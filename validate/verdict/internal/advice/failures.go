@@ -133,6 +133,13 @@ func (t trouble) scattered() bool {
 	return 2*among >= failed
 }
 
+// stayedDown reports whether the change was followed by more than a moment in which next to nothing succeeded.
+func (t trouble) stayedDown() bool {
+	return t.changed() && !t.scattered() && slices.ContainsFunc(t.run.Outages, func(o result.Outage) bool {
+		return o.Length() > 2*time.Second
+	})
+}
+
 // onlyOldVersion reports whether the failures came with the deploy, and from the version that it replaces. If they
 // name none, they must begin well before the new version answers, and end with the old.
 func (t trouble) onlyOldVersion() bool {

@@ -80,7 +80,7 @@ func (t trouble) onBadGateway() string {
 	case t.scattered() && !t.changed():
 		return "Lone 502s with no sign of a restart: the backend's keep-alive time is probably below the proxy's. " +
 			"Raise it, or look for a replica that is down."
-	case t.InFlight:
+	case t.InFlight && !t.stayedDown():
 		return "A replica stopped with these in flight. " + cmp.Or(finishOnStop[t.stack()], drainOnStop)
 	case t.changed() && !t.scattered():
 		return nothingServed
