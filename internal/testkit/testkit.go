@@ -113,7 +113,7 @@ func (b Binary) Start(t testing.TB, args ...string) *Process {
 	p := &Process{t: t, cmd: exec.CommandContext(ctx, string(b), args...)}
 	p.cmd.Stdout = &p.stdout
 	p.cmd.Stderr = &p.stderr
-	p.cmd.WaitDelay = time.Second
+	p.cmd.WaitDelay = 30 * time.Second // what is unread by then is lost, and a failing exit code hides that
 	t.Cleanup(func() {
 		cancel()
 		_ = p.cmd.Wait() // an error if the test has waited already

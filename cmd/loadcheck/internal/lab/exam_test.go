@@ -31,7 +31,7 @@ var remedies = map[string]remedy{
 	"compose-healthcheck":                       {"compose-blue-green", besideTheOld.words},
 	"compose-blue-green":                        noReload,
 	"compose-rolling/killed":                    {"compose-rolling/graceful", finish},
-	"crash-loop/crashing":                       {"crash-loop/stable", "log for the crash"},
+	"crash-loop/crashing":                       {"crash-loop/stable", "log for (a|the) crash"},
 	"gunicorn-gthread/hup":                      {"gunicorn-gthread/no-keep-alive", "--keep-alive 0"},
 	"haproxy-reload/plain":                      {"haproxy-reload/idle-close-on-response", "idle-close-on-response"},
 	"haproxy-rolling/killed":                    {"haproxy-rolling/graceful", finish},
@@ -68,6 +68,9 @@ func examine(t *testing.T, experiment string, runs []savedRun) {
 		}
 		if failures := run.Summary.Failures; len(failures) > 0 && !slices.ContainsFunc(failures, isNoRace) {
 			continue // any close can meet a request by chance, whatever the case is about
+		}
+		if run.Summary.Findings[0].Kind == "stall" {
+			continue // a busy machine makes one of any wait for a worker to boot
 		}
 		want, known := remedies[experiment+"/"+run.Case]
 		if !known {

@@ -44,6 +44,9 @@ func TestEveryExperimentShowsItsFinding(t *testing.T) {
 		t.Run(e.Name, func(t *testing.T) {
 			needProxy(t, e.Proxy)
 			got := report.Experiments[slices.Index(runnable, e.Name)]
+			for _, run := range got.Runs {
+				t.Logf("%s: %s", run.Case, run.Summary.Headline)
+			}
 			if got.Verdict != "pass" || len(got.Checks) == 0 || len(got.Runs) < len(e.Cases) {
 				t.Fatalf("%s, with %d checks of %d runs", got.Verdict, len(got.Checks), len(got.Runs))
 			}

@@ -110,6 +110,7 @@ type savedRun struct {
 		Counts                  map[string]int64
 		Story                   []struct{ Text string }
 		Failures                []savedFailure
+		Findings                []struct{ Kind string }
 		Retries                 struct {
 			ExecutedTwice *int64 `json:"executed_twice"`
 		}
