@@ -38,7 +38,7 @@ func TestStackThePrintedFixMendsTheRollout(t *testing.T) {
 	}{
 		"stopped":   {"Deployment", inApp("lifecycle: null"), "", "stopped_while_routed", []string{"--rps=100"}},
 		"unready":   {"Deployment", inApp("readinessProbe: null, args: [-boot=5s]"), "", "routed_before_ready", nil},
-		"cold":      {"Deployment", inApp("readinessProbe: null, args: [-warm-up=3s]"), "", "routed_before_ready", nil},
+		"cold":      {"Deployment", inApp("readinessProbe: null, args: [-warm-up=5s]"), "", "routed_before_ready", nil},
 		"recreated": {"Deployment", "spec: {strategy: {type: Recreate}}", "", "no_replica", nil},
 		"one set":   {"StatefulSet", "spec: {replicas: 1}", "", "no_replica", nil},
 		"one node":  {"DaemonSet", "", "", "no_replica", nil},
