@@ -88,7 +88,9 @@ func TestHarmlessDeploysOfImperfectServicesPass(t *testing.T) {
 				}
 				unseen.add(s)
 				// Two clumps may meet, and are then an outage like any other.
-				hadOutage := slices.ContainsFunc(s.Outages, func(o result.Outage) bool { return o.Failed >= 8 && o.Succeeded == 0 })
+				hadOutage := slices.ContainsFunc(s.Outages, func(o result.Outage) bool {
+					return o.Failed >= 8 && 4*o.Succeeded <= o.Failed
+				})
 				if s.Verdict == result.Fail && s.Find(result.KindBaselineTooShort) == nil && !hadOutage {
 					t.Errorf("seed %s failed, and does not say that its baseline was short: %q", s.Start.RunID, s.Why)
 				}

@@ -63,6 +63,7 @@ func TestTheNextStepNamesTheCause(t *testing.T) {
 		"the old version, by time": {switched().Change(11*sec, 14*sec, failing(500, "")), "broke the old version", "new version"},
 		"the new version":          {switched().Change(14*sec, 40*sec, every(3, failing(500, "v2"))), "goes on failing", "old"},
 		"its first second":         {switched().Change(14*sec, 15*sec, failing(500, "v2")), "only as it started", "Roll back"},
+		"a second long after":      {switched().Change(25*sec, 26*sec, failing(500, "v2")), "well after", "ready"},
 		"not ready":                {switched().Change(14*sec, 15*sec, failing(503, "v2")), "before it was ready", "Roll back"},
 		"no version to go by":      {unversioned(switched().Change(11*sec, 14*sec, failing(500, ""))), "Look up", "version"},
 		"one class of two":         {switched().Change(14*sec, 40*sec, ofClass("slow", failing(503, ""))), "Only slow", "rate limit"},

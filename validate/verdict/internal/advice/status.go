@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"time"
+
+	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
 func (t trouble) onStatus() string {
@@ -123,8 +126,10 @@ func (t trouble) onServerError() string {
 	case t.MayBeBackground && !t.stopped():
 		return "So few may be the service's own. Look for them in its log from before the deploy, " +
 			"and roll back if they are new."
-	case isNew && t.stopped():
+	case isNew && t.stopped() && t.beganAtStart():
 		return "The new version failed only as it started. Route to it once it is ready, and not before."
+	case isNew && t.stopped():
+		return "The new version failed for a while, well after it had started. Look up the request's id in its log."
 	case t.stopped():
 		return "They stopped by themselves, so suspect the step before them. Look up the request's id in the log."
 	case isNew:
@@ -132,4 +137,15 @@ func (t trouble) onServerError() string {
 	default:
 		return "The service has failed since the deploy. Roll back, and look up the request's id in its log."
 	}
+}
+
+// beganAtStart reports whether the failures began while the new version's replicas may have been starting.
+func (t trouble) beganAtStart() bool {
+	const boot = result.Millis(5 * time.Second)
+	versions := t.run.Versions
+	started := max(versions[0].Last, versions[len(versions)-1].First)
+	if deploy := t.run.Deploy; deploy != nil {
+		started = max(started, *cmp.Or(deploy.End, &t.run.Duration))
+	}
+	return t.Began <= started+boot
 }
