@@ -124,9 +124,7 @@ type listed struct {
 }
 
 func startWatching(t *testing.T, dir string, args ...string) watching {
-	listener := testkit.Listen(t)
-	address := listener.Addr().String()
-	listener.Close()
+	address := testkit.FreeAddress(t)
 	w := watching{t: t, url: "http://" + address, dir: dir}
 	usual := []string{"watch", "--dir", dir, "--listen", address, "--rps", "20", "--stable-for", "1s", "--max-lag", "1m", anySpeed}
 	w.Process = bin.Start(t, append(usual, args...)...)

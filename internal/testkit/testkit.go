@@ -18,6 +18,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/port"
 )
 
 // Need returns the path of a program. Where it is missing the test is skipped
@@ -155,10 +157,22 @@ func Eventually(t testing.TB, what string, ready func() bool) {
 	}
 }
 
-// Listen opens a loopback listener that closes with the test.
+// FreeAddress returns a loopback address that no other test gets. It refuses connections while the test has no server
+// there.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	address, release, err := port.Reserve()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(release)
+	return address
+}
+
+// Listen opens a listener at a FreeAddress, which closes with the test.
 func Listen(t testing.TB) net.Listener {
 	t.Helper()
-	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	ln, err := net.Listen("tcp", FreeAddress(t))
 	if err != nil {
 		t.Fatal(err)
 	}

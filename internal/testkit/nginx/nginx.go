@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,6 +20,8 @@ import (
 	"syscall"
 	"text/template"
 	"time"
+
+	"github.com/loadcheck/loadcheck/internal/port"
 )
 
 //go:embed nginx.conf
@@ -40,12 +41,21 @@ type Server struct {
 // Start starts nginx, through the wrapper command if one is given. It closes
 // each connection after keepAliveRequests.
 func Start(keepAliveRequests int, wrapper ...string) (*Server, error) {
+	s := &Server{KeepAliveRequests: keepAliveRequests}
+	for _, address := range []*string{&s.HTTP, &s.HTTPS, &s.H2, &s.H2C} {
+		reserved, release, err := port.Reserve()
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		*address = reserved
+	}
 	dir, err := os.MkdirTemp("", "loadcheck-nginx-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir, Cert: filepath.Join(dir, "cert.pem"), KeepAliveRequests: keepAliveRequests}
-	if err = errors.Join(s.pickPorts(), s.writeFiles()); err == nil {
+	s.dir, s.Cert = dir, filepath.Join(dir, "cert.pem")
+	if err = s.writeFiles(); err == nil {
 		command := append(wrapper, "nginx", "-e", "stderr", "-p", dir, "-c", "nginx.conf")
 		s.cmd = exec.Command(command[0], command[1:]...)
 		s.cmd.Stderr = os.Stderr
@@ -64,18 +74,6 @@ func Start(keepAliveRequests int, wrapper ...string) (*Server, error) {
 			return nil, fmt.Errorf("nginx did not start: %w", err)
 		}
 	}
-}
-
-func (s *Server) pickPorts() error {
-	for _, address := range []*string{&s.HTTP, &s.HTTPS, &s.H2, &s.H2C} {
-		ln, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return err
-		}
-		defer ln.Close()
-		*address = ln.Addr().String()
-	}
-	return nil
 }
 
 func (s *Server) writeFiles() error {

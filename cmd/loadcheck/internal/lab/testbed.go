@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/loadcheck/loadcheck/internal/atexit"
+	"github.com/loadcheck/loadcheck/internal/port"
 )
 
 // firstVersion is what runs before the deploy.
@@ -103,7 +104,7 @@ func (b *testbed) assignAddresses() error {
 	names := b.experiment.replicaNames(b.setup)
 	addrs := make([]string, 2+len(names))
 	for i := range addrs {
-		addr, release, err := reservePort()
+		addr, release, err := port.Reserve()
 		if err != nil {
 			return fmt.Errorf("reserving a port: %w", err)
 		}

@@ -9,8 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"runtime"
-	"syscall"
 	"testing"
 	"time"
 
@@ -91,29 +89,5 @@ func TestSlowRequestSurvivesReloadAndSIGTERMButIdleConnectionDoesNot(t *testing.
 	perform(step{Stop: "blue"}, step{See: "v2"})
 	if err := r.checkAlive(); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestReservedPortIsHeldWhileNothingListens(t *testing.T) {
-	t.Parallel()
-	addr, release, err := reservePort()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer release()
-	if _, err := net.Dial("tcp", addr); !errors.Is(err, syscall.ECONNREFUSED) {
-		t.Fatalf("dialling gave %v, want a refusal", err)
-	}
-	ln, err := net.Listen("tcp", addr)
-	if err != nil {
-		t.Fatal(err)
-	}
-	ln.Close()
-	if runtime.GOOS != "linux" {
-		return
-	}
-	outgoing := net.Dialer{LocalAddr: ln.Addr()}
-	if _, err := outgoing.Dial("tcp", testkit.Listen(t).Addr().String()); !errors.Is(err, syscall.EADDRINUSE) {
-		t.Errorf("an outgoing connection that asked for the port got %v", err)
 	}
 }

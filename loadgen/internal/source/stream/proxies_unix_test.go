@@ -96,8 +96,7 @@ func (p proxy) before(t *testing.T, back, setting string) (address string, reloa
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	free := testkit.Listen(t)
-	address = free.Addr().String()
+	address = testkit.FreeAddress(t)
 	fill := strings.NewReplacer("DIR", dir, "FRONT", address, "BACK", back, "SETTING", setting).Replace
 	if err := os.WriteFile(filepath.Join(dir, "config"), []byte(fill(p.config)), 0o600); err != nil {
 		t.Fatal(err)
@@ -110,7 +109,6 @@ func (p proxy) before(t *testing.T, back, setting string) (address string, reloa
 	}
 
 	cmd := command(p.start)
-	free.Close()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package lab
+package port
 
 import (
 	"errors"
@@ -9,9 +9,9 @@ import (
 	"net"
 )
 
-// reservePort picks a loopback port below the range that outgoing connections
-// use, and claims it among labs by holding the UDP port of the same number.
-func reservePort() (addr string, release func(), err error) {
+// Reserve picks a loopback port below the range that outgoing connections
+// use, and claims it among processes by holding the UDP port of the same number.
+func Reserve() (addr string, release func(), err error) {
 	for range 100 {
 		addr := fmt.Sprint("127.0.0.1:", 20000+rand.IntN(10000))
 		claim, err := net.ListenPacket("udp", addr)
