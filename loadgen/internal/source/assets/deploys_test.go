@@ -21,7 +21,7 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
-func TestMain(m *testing.M) { testkit.RunAtOnce(m, 32) }
+func TestMain(m *testing.M) { testkit.RunAtOnce(m, 7) }
 
 // files is a site by path. A file that is "500" gets that status, and one that is "gone" is deleted by a deploy.
 type files map[string]string
@@ -47,11 +47,11 @@ func deploy(t *testing.T, site, changes files) *result.Summary {
 	defer server.Close()
 	plan := loadcheck.NewPlan()
 	plan.Load.Requests = []loadgen.Request{{URL: server.URL + "/index.html", Assets: true}}
-	plan.Load.RPS, plan.Load.Duration = 40, 0
+	plan.Load.RPS, plan.Load.Duration = 10, 0
 	plan.Load.MaxLag = time.Minute // a busy machine sends late, and leaves nothing unsent
 	plan.Load.Criteria.StableFor = 500 * time.Millisecond
 	plan.Load.Criteria.Asserts = []string{testkit.AnySpeed}
-	plan.Deploy = loadcheck.Deploy{At: 1500 * time.Millisecond, SettleTimeout: 20 * time.Second}
+	plan.Deploy = loadcheck.Deploy{At: 2 * time.Second, SettleTimeout: 20 * time.Second}
 	plan.Deploy.Func = func(context.Context, io.Writer) error {
 		testkit.Eventually(t, "every file to be fetched", func() bool {
 			mu.Lock()
@@ -128,7 +128,7 @@ func TestADeployThatComesBeforeTheChunksWereFetchedIsNoPass(t *testing.T) {
 	t.Parallel()
 	var script strings.Builder
 	site := files{"/index.html": "<script src=/a.js></script>"}
-	for i := range 200 { // two seconds of fetches
+	for i := range 300 { // three seconds of fetches
 		fmt.Fprintf(&script, "import('/%d.js');", i)
 		site[fmt.Sprintf("/%d.js", i)] = ""
 	}
