@@ -166,6 +166,21 @@ func TestEachEndOfAnEventStreamIsJudged(t *testing.T) {
 	}
 }
 
+func TestThePiecesOfASlowMessageAreNoBeat(t *testing.T) {
+	t.Parallel()
+	plan := hold(1, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		sendEvents(w, "data: ")
+		for range 20 {
+			time.Sleep(60 * time.Millisecond)
+			sendEvents(w, "a snapshot ")
+		}
+		sendEvents(w, "\n\n")
+		<-r.Context().Done()
+	}))
+	plan.Load.Timeout = 2 * time.Second
+	run(t, awaiting(plan, 1)).is(result.Pass).has(ends{opened: 1})
+}
+
 func TestAMessageTooLargeToReadIsNotMissed(t *testing.T) {
 	t.Parallel()
 	large := `data: {"n": 2, "text": "` + strings.Repeat("x", 2<<20) + "\"}\n\n"

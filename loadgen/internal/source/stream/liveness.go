@@ -40,7 +40,7 @@ func (l *liveness) start(now time.Time, byPeriod bool, inherited period) {
 	l.updateDue()
 }
 
-// arrived notes an arrival.
+// arrived notes an arrival, which may be only a piece of something.
 func (l *liveness) arrived(now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -48,7 +48,17 @@ func (l *liveness) arrived(now time.Time) {
 	l.overdue, l.inherited.overdue = 0, 0
 	l.due = time.Time{}
 	if l.byPeriod {
-		l.arrivals.add(now)
+		l.updateDue()
+	}
+}
+
+// completed notes that the latest arrival ended a message. Only these make a period: the pieces of a large one on a slow
+// link come evenly too.
+func (l *liveness) completed() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byPeriod {
+		l.arrivals.add(l.last)
 		l.updateDue()
 	}
 }
@@ -58,6 +68,7 @@ func (l *liveness) heartbeat() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.heartbeats.add(l.last)
+	l.arrivals.add(l.last)
 	l.updateDue()
 }
 

@@ -93,6 +93,8 @@ func (c *connection) received(content []byte, whole bool) {
 		c.version = c.label(lookUp(content, field))
 	}
 	c.anyMessage.arrived(time.Now())
+	c.anyMessage.completed()
+	c.anyBytes.completed()
 	c.messages.Add(1)
 	c.stream.target.messages.Add(1)
 	switch path := c.seqPath(); {
