@@ -8,8 +8,8 @@ import (
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
 )
 
+// It runs alone, since the other tests' start would blur its beat.
 func TestAPeriodicCallMustStayPeriodicWhenReopened(t *testing.T) {
-	t.Parallel()
 	for want, mute := range map[result.Verdict]bool{result.Fail: true, result.Pass: false} {
 		t.Run(string(want), func(t *testing.T) {
 			t.Parallel()
