@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/internal/testkit/fleet"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -29,6 +30,7 @@ func simulate(t *testing.T, run *fleet.Run) *result.Summary {
 }
 
 func simulateWith(t *testing.T, run *fleet.Run, maxBaseline time.Duration) *result.Summary {
+	testkit.LongAndSerial(t)
 	deploy := NewPlan().Deploy
 	deploy.SettleTimeout = 3 * run.Start.Criteria.StableFor
 	analyzer := verdict.New(verdict.Options{})
@@ -91,9 +93,6 @@ func healthy(run *fleet.Run) bool {
 func holdsTooLong(run *fleet.Run) bool { return run.LongestExcess > 5*time.Second }
 
 func TestVerdictsOnSimulatedDeploysAreTrue(t *testing.T) {
-	if testing.Short() {
-		t.Skip("long on one goroutine, where the race detector has nothing to find")
-	}
 	t.Parallel()
 	verdicts := map[string]int{}
 	var healthyAtDefaults, inconclusiveAtDefaults int

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/internal/testkit/fleet"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict/result"
@@ -59,7 +60,8 @@ func (n *notebook) Incident(i Incident) { n.incidents = append(n.incidents, i) }
 func (n *notebook) Status(s Status)     { n.status = s }
 
 // simulatedWatcher has the default flags, and a clock that never jumps.
-func simulatedWatcher() (*watcher, *notebook) {
+func simulatedWatcher(t *testing.T) (*watcher, *notebook) {
+	testkit.LongAndSerial(t)
 	plan, n := NewPlan("http://fleet.test/"), &notebook{}
 	plan.WaitDeploy, plan.Deploy.Timeout = time.Hour, time.Hour
 	w := newWatcher(plan.WithImplied(), n)
@@ -181,7 +183,7 @@ func TestEachOfManyDeploysInARowGetsTheVerdictOfItsCommand(t *testing.T) {
 	counts := map[outcome]int{}
 	for service := *firstSeed; service < *firstSeed+*services; service++ {
 		s, run := &series{}, watchable(service)
-		s.watcher, s.notebook = simulatedWatcher()
+		s.watcher, s.notebook = simulatedWatcher(t)
 		if *inARow <= quickInARow {
 			s.plan.Deploy.Timeout = time.Minute // each rollout that never ends costs an hour otherwise
 		}

@@ -52,7 +52,7 @@ var epoch = time.Unix(1e9, 0).UTC()
 
 func script(t *testing.T, answer func(at time.Duration) answer) *scripted {
 	s := &scripted{t: t, answer: answer}
-	s.watcher, s.notebook = simulatedWatcher()
+	s.watcher, s.notebook = simulatedWatcher(t)
 	s.clock = func() (time.Time, time.Duration) { return epoch.Add(s.now + s.jumped), s.now }
 	return s
 }

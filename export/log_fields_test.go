@@ -17,6 +17,7 @@ import (
 	"github.com/loadcheck/loadcheck/export"
 	"github.com/loadcheck/loadcheck/export/report"
 	"github.com/loadcheck/loadcheck/export/report/markdown"
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/internal/testkit/historytest"
 	"github.com/loadcheck/loadcheck/validate/history"
 	"github.com/loadcheck/loadcheck/validate/verdict"
@@ -166,9 +167,7 @@ func holds(got, want any) bool {
 
 // An event may name a stream, a user or a command that the run does not have.
 func TestAnyNumberInALogCanBeJudgedAndShown(t *testing.T) {
-	if testing.Short() {
-		t.Skip("long on one goroutine, where the race detector has nothing to find")
-	}
+	testkit.LongAndSerial(t)
 	t.Parallel()
 	run := filledRun(t)
 	run.Start.Merged = 0

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/loadcheck/loadcheck/internal/testkit"
 	"github.com/loadcheck/loadcheck/loadgen"
 	"github.com/loadcheck/loadcheck/scenarios/internal/files"
 	"github.com/loadcheck/loadcheck/validate"
@@ -184,9 +185,7 @@ func TestABulkTemplateLoads(t *testing.T) {
 }
 
 func TestTemplatesThatWouldFillMemoryAreRefused(t *testing.T) {
-	if testing.Short() {
-		t.Skip("long on one goroutine, where the race detector has nothing to find")
-	}
+	testkit.LongAndSerial(t)
 	in := scenario("requests:\n" + strings.Repeat("- body-template: t\n", 10))
 	in.files["t"] = strings.Repeat("{{id}}", 100_001)
 	in.refuses(t, "than the limit of 1,000,000 in all")

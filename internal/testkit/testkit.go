@@ -93,6 +93,14 @@ func Race() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
+// LongAndSerial skips a test under -short, which CI gives the race detector: on one goroutine it has nothing to find.
+func LongAndSerial(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("long, and on one goroutine")
+	}
+}
+
 // Result is how a command ended.
 type Result struct {
 	Code           int
