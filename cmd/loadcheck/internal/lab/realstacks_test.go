@@ -124,7 +124,8 @@ func TestStackOurImageJudgesAServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	static := filepath.Join(t.TempDir(), "loadcheck")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", static, "../../../../cmd/loadcheck")
+	// The Dockerfile's -trimpath would compile every dependency again, beside tests that keep time.
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", static, "../../../../cmd/loadcheck")
 	build.Env = append(build.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
