@@ -38,16 +38,18 @@ func serveCatalog(t *testing.T, isNew *atomic.Bool) string {
 func catalogDeploy(t *testing.T, keys string) loadcheck.Plan {
 	isNew := new(atomic.Bool)
 	plan := readKeys(t, "url: "+serveCatalog(t, isNew)+"\n"+keys)
-	plan.Deploy = loadcheck.Deploy{At: time.Second, Func: func(context.Context, io.Writer) error {
+	plan.Load.Duration, plan.Load.Criteria.StableFor = 0, time.Second
+	plan.Deploy = loadcheck.Deploy{At: time.Second, MaxBaseline: time.Minute, SettleTimeout: 20 * time.Second}
+	plan.Deploy.Func = func(context.Context, io.Writer) error {
 		isNew.Store(true)
 		return nil
-	}}
+	}
 	return plan
 }
 
 func readKeys(t *testing.T, keys string) loadcheck.Plan {
 	path := filepath.Join(t.TempDir(), "check.yaml")
-	assert.NilError(t, os.WriteFile(path, []byte("rps: 40\ndur: 2s\n"+keys), 0o600))
+	assert.NilError(t, os.WriteFile(path, []byte("rps: 40\ndur: 2s\nmax-lag: 1m\n"+keys), 0o600))
 	plan, err := loadcheck.ReadScenario(path)
 	assert.NilError(t, err)
 	plan.Outputs.Log = filepath.Join(t.TempDir(), "run.jsonl")

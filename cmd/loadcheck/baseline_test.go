@@ -50,7 +50,10 @@ func TestADeployIsJudgedAgainstItsBaseline(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			url, deploy := imperfectService(t, c.after)
-			args := []string{url, "--deploy", deploy, "--deploy-at=2s", "--dur=4s", "--rps=200", "--concurrency=500"}
+			args := []string{
+				url, "--deploy", deploy, "--deploy-at=2s", "--stable-for=2s", "--settle-timeout=4s", "--rps=200",
+				"--concurrency=500",
+			}
 			if c.kind != "slowdown" {
 				args = append(args, anySpeed)
 			}
@@ -68,7 +71,8 @@ func TestALoginIsNotGivenUpForOneOfTheServicesOwnErrors(t *testing.T) {
 	if err := os.WriteFile(scenario, []byte("users: 2\nlogin: [{path: /login}]\nrequests: [{path: /me}]\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	judge(t, url, "--scenario", scenario, "--deploy", deploy, "--deploy-at=2s", "--dur=3s", "--rps=200", anySpeed).want(t, 0, nil)
+	judge(t, url, "--scenario", scenario, "--deploy", deploy, "--deploy-at=2s", "--stable-for=1s", "--rps=200",
+		anySpeed).want(t, 0, nil)
 }
 
 func TestACSVPassesOnlyIfItsDeployDid(t *testing.T) {
@@ -77,7 +81,8 @@ func TestACSVPassesOnlyIfItsDeployDid(t *testing.T) {
 	defer server.Close()
 	for gate, want := range map[string]int{"--assert=errors==0": 0, "--expect-change": 3} {
 		csv := filepath.Join(t.TempDir(), "run.csv")
-		live := bin.Run(t, server.URL, "--deploy=exit 0", "--deploy-at=0.5", "--dur=1s", "--rps=100", "--csv", csv, gate, anySpeed)
+		live := bin.Run(t, server.URL, "--deploy=exit 0", "--deploy-at=0.5", "--stable-for=0.5", "--rps=100",
+			"--max-lag=1m", "--settle-timeout=3s", "--csv", csv, gate, anySpeed)
 		if saved := bin.Run(t, "report", csv, anySpeed); live.Code != want || saved.Code != want {
 			t.Errorf("%s: %+v, and then %+v", gate, live, saved)
 		}

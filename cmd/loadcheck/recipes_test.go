@@ -61,7 +61,7 @@ func TestTheFormLoginRecipeOnDjangosAdmin(t *testing.T) {
 		{`ADMIN_PASSWORD=wrong loadcheck --scenario s.yaml --once`, 2, heading},
 		{run + "--dur 0.5s --json -", 0, `"lost": 0`},
 		// The login page answers 200, and must not hide the loss.
-		{run + "--dur 1.5s --deploy-at 0.7s --deploy 'touch deployed' -L --json -", 1, `"lost": 2`},
+		{run + "--stable-for 1s --deploy-at 0.7s --deploy 'touch deployed' -L --json -", 1, `"lost": 2`},
 	} {
 		if got := typedIn(t, dir, c.line, env...); got.Code != c.code || !strings.Contains(got.Stdout, c.want) {
 			t.Errorf("%s: want exit %d and %s, got %+v", c.line, c.code, c.want, got)

@@ -220,8 +220,8 @@ func TestSecretsReachNoOutput(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(map[string]string{"echo": echo})
 	})
 	withPassword := strings.Replace(server.URL, "://", "://user:hunter2pw@", 1)
-	const outputs = " --dur 0.4 --json o.json --csv o.csv --timeline o.tl --log o.jsonl --html o.html --junit " +
-		"o.xml --markdown o.md --hlog o.hlog"
+	const outputs = " --dur 0.4 --assert errors==0 --json o.json --csv o.csv --timeline o.tl --log o.jsonl " +
+		"--html o.html --junit o.xml --markdown o.md --hlog o.hlog"
 	for name, line := range map[string]string{
 		"flags":     `"$URL/id?api_key=hunter2key" -H 'Authorization: Bearer hunter2token'`,
 		"targets":   `--targets t`,

@@ -27,8 +27,6 @@ func TestAPeriodicCallMustStayPeriodicWhenReopened(t *testing.T) {
 			plan := watching(server.start().url, deploy)
 			plan.Load.Streams[0].Seq = ""
 			plan.Deploy.At = 2 * time.Second
-			plan.Load.Duration = 3 * time.Second
-			plan.Load.Criteria.StableFor = 0
 			plan.Load.Timeout = 1500 * time.Millisecond
 			if s := run(t, plan); s.Verdict != want || (s.Streams.Silent > 0) != mute {
 				t.Errorf("%s %q", s.Verdict, s.Why)

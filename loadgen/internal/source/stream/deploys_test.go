@@ -95,8 +95,6 @@ func TestAPeriodicStreamMustStayPeriodicAfterADeploy(t *testing.T) {
 				url, deploy := serveFeed(t, sockets, c.before, c.after)
 				plan := deploying(hold(2, url), deploy)
 				plan.Deploy.At = 2500 * time.Millisecond
-				plan.Load.Duration = 3 * time.Second
-				plan.Load.Criteria.StableFor = 0
 				plan.Load.Timeout = 1500 * time.Millisecond
 				r := run(t, plan).is(c.want)
 				if s := r.Streams; s.Closed != 2 || s.Cut != 0 || (s.Silent > 0) != (c.want == result.Fail) {
