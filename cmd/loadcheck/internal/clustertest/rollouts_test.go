@@ -32,6 +32,7 @@ func TestStackAnUnwiseSettingFailsNothing(t *testing.T) {
 
 func TestStackThePrintedFixMendsTheRollout(t *testing.T) {
 	t.Parallel()
+	const slowBoot = ", args: [-boot=4s]" // a gap that is shorter than the routes' lag may only hold requests up
 	for name, c := range map[string]struct {
 		kind, flaw, release, cause string
 		flags                      []string
@@ -39,12 +40,12 @@ func TestStackThePrintedFixMendsTheRollout(t *testing.T) {
 		"stopped":   {"Deployment", inApp("lifecycle: null"), "", "stopped_while_routed", []string{"--rps=100"}},
 		"unready":   {"Deployment", inApp("readinessProbe: null, args: [-boot=5s]"), "", "routed_before_ready", nil},
 		"cold":      {"Deployment", inApp("readinessProbe: null, args: [-warm-up=5s]"), "", "routed_before_ready", nil},
-		"recreated": {"Deployment", "spec: {strategy: {type: Recreate}}", "", "no_replica", nil},
-		"one set":   {"StatefulSet", "spec: {replicas: 1}", "", "no_replica", nil},
-		"one node":  {"DaemonSet", "", "", "no_replica", nil},
+		"recreated": {"Deployment", "spec: {strategy: {type: Recreate}}", slowBoot, "no_replica", nil},
+		"one set":   {"StatefulSet", "spec: {replicas: 1}", slowBoot, "no_replica", nil},
+		"one node":  {"DaemonSet", "", slowBoot, "no_replica", nil},
 		"killed": {
-			"Deployment", "spec: {template: {spec: {terminationGracePeriodSeconds: 5, containers: [{name: app, args: [-slow=8s]}]}}}",
-			"", "killed_after_grace", []string{"--mix=fast=/:4,slow=/slow:1", "--deploy-at=10s"},
+			"Deployment", "spec: {template: {spec: {terminationGracePeriodSeconds: 8, containers: [{name: app, args: [-slow=11s]}]}}}",
+			"", "killed_after_grace", []string{"--mix=fast=/:4,slow=/slow:1", "--deploy-at=13s"},
 		},
 		"memory": {"Deployment", "", ", args: [-needs=100]", "out_of_memory", nil},
 	} {

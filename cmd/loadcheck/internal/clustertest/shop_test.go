@@ -32,7 +32,8 @@ type shop struct {
 	kubeconfig string // loadcheck's, if it is not kubectl's
 }
 
-// soundShop does all that a rollout needs to lose nothing. Each test takes something away.
+// soundShop does all that a rollout needs to lose nothing. Each test takes something away. With all the tests' pods
+// on two cores, the routes can be over 3 s behind, so its preStop sleep is twice that.
 const soundShop = `
 apiVersion: apps/v1
 kind: %[2]s
@@ -50,7 +51,7 @@ spec:
         imagePullPolicy: Never
         ports: [{containerPort: 8080}]
         readinessProbe: {httpGet: {path: /, port: 8080}, periodSeconds: 2, timeoutSeconds: 5}
-        lifecycle: {preStop: {sleep: {seconds: 4}}}
+        lifecycle: {preStop: {sleep: {seconds: 7}}}
         resources: {limits: {memory: 64Mi}}
         env: [{name: MEMORY_LIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: 1Mi}}}]
 ---
