@@ -131,6 +131,9 @@ func FailedRequests(s *result.Summary) *result.Finding {
 			human.Plural(longest.Failed+longest.Succeeded, "request"))
 	}
 	switch toTheEnd := longest.End >= s.Duration; {
+	case s.OutageCount > 1 && mostlySucceeded(s.Outages):
+		text = human.Sprintf("%v now and then %v: %v of %v failed", kinds.main(), from,
+			s.Counts.Errors(), human.Plural(s.Counts.Started(), "request"))
 	case s.OutageCount > 1:
 		text = human.Sprintf("%v in %v outages of up to %v, %v", kinds.main(), s.OutageCount, longest.Length(), from)
 	case lostCredentials(longest, s):
@@ -148,6 +151,17 @@ func FailedRequests(s *result.Summary) *result.Finding {
 		text += ", all of " + classes[0]
 	}
 	return &result.Finding{Kind: result.KindFailed, Text: text}
+}
+
+// mostlySucceeded reports whether outages are only a rate of errors, which fell close enough to be joined.
+func mostlySucceeded(outages []result.Outage) bool {
+	const successesPerFailure = 2 // one dead replica in a pair is an outage
+	var failed, succeeded int64
+	for _, o := range outages {
+		failed += o.Failed
+		succeeded += o.Succeeded
+	}
+	return succeeded >= successesPerFailure*failed
 }
 
 func failureName(f result.Failure) string {
