@@ -69,6 +69,35 @@ func TestTheClusterIsBlamedOnlyForWhatItCanExplain(t *testing.T) {
 	}
 }
 
+// The kubelet tells of a crash late, and the routes let go of the pod later still.
+func TestACrashIsTheOnlyCauseOfTheFailuresAroundIt(t *testing.T) {
+	t.Parallel()
+	crash := &history.PodChange{Pod: "new", Step: history.PodCrashed, New: true, WasReady: true, Routed: 1}
+	lastLeaves := &history.PodChange{Pod: "new", Step: history.PodUnrouted, New: true, WasReady: true}
+	for name, c := range map[string]struct {
+		told, left time.Duration
+		want       string
+	}{
+		"told at once":               {told: 16 * sec, want: "[pod_crashed]"},
+		"told late":                  {told: 19900 * ms, want: "[pod_crashed]"},
+		"routed to for long":         {told: 13 * sec, want: "[pod_crashed]"},
+		"the last to leave, late":    {told: 13 * sec, left: 16 * sec, want: "[pod_crashed]"},
+		"long after another failure": {told: 30 * sec, want: "[routed_before_ready]"},
+	} {
+		run := marked(rolledOut(history.Container{PreStopSeconds: 7}), c.told, crash).Change(16*sec, 18*sec, badGateway)
+		if c.left > 0 {
+			marked(run, c.left, lastLeaves)
+		}
+		var kinds []result.Kind
+		for _, cause := range judged(t, run).Rollout.Causes {
+			kinds = append(kinds, cause.Kind)
+		}
+		if got := fmt.Sprint(kinds); got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestARunWaitsForTheWatchOfItsCluster(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -72,13 +72,16 @@ func (c *checker) explain(f timeline.Failure) []cause {
 		return []cause{{kind: kindKilled, step: s}}
 	}
 	if s, ok := c.lastToLeave(f); ok {
-		if crash, ok := c.latestStep(s.at-endDelay, s.at+endDelay, hasCrashed); ok {
+		if crash, ok := c.crashBehind(s.at); ok {
 			return []cause{{kind: kindCrashed, step: crash}}
 		}
 		return []cause{{kind: kindNoReplica, step: s}}
 	}
 	if f.Outcome == history.Invalid {
 		return nil // the pod was there, and answered wrongly
+	}
+	if crash, ok := c.crashBehind(f.Due); ok {
+		return []cause{{kind: kindCrashed, step: crash}}
 	}
 	stopped, mayHaveStopped := c.latestStep(f.Due-routingLag, f.Ended+stepDelay, func(s step) bool {
 		sigterm := s.at + time.Duration(max(s.Container.PreStopSeconds, 0))*time.Second
@@ -98,6 +101,12 @@ func (c *checker) explain(f timeline.Failure) []cause {
 }
 
 func hasCrashed(s step) bool { return s.Step == history.PodCrashed || s.OutOfMemory() }
+
+// crashBehind returns the crash of a pod that may have been dead, and still routed to, at a time. A busy kubelet tells
+// of it later than usual, and the routes follow later still.
+func (c *checker) crashBehind(at time.Duration) (step, bool) {
+	return c.latestStep(at-routingLag, at+2*endDelay, func(s step) bool { return s.WasReady && hasCrashed(s) })
+}
 
 // lastToLeave returns the step that left the endpoints empty, if they were so at a failure, or just before it.
 func (c *checker) lastToLeave(f timeline.Failure) (step, bool) {
