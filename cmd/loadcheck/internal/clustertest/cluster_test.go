@@ -22,9 +22,10 @@ import (
 
 // Nothing else is in the namespaces, so every address is free.
 const (
-	nodeIP    = "10.250.0.1"
-	apiServer = "https://" + nodeIP + ":6443"
-	adminUser = "admin"
+	nodeIP       = "10.250.0.1"
+	serviceRange = "10.96.0.0/16"
+	apiServer    = "https://" + nodeIP + ":6443"
+	adminUser    = "admin"
 	// readerUser has only the Role that the docs give, and strangerUser has none. Each user's token is its name.
 	readerUser, strangerUser = "reader", "stranger"
 )
@@ -75,7 +76,7 @@ func startCluster(t *testing.T) {
 		"--advertise-client-urls=http://127.0.0.1:2379", "--listen-peer-urls=http://127.0.0.1:2380")
 	daemon("kube-apiserver", "--etcd-servers=http://127.0.0.1:2379", "--cert-dir=certs", "--bind-address="+nodeIP,
 		"--secure-port=6443", "--advertise-address="+nodeIP,
-		"--service-cluster-ip-range=10.96.0.0/16", "--disable-admission-plugins=TaintNodesByCondition",
+		"--service-cluster-ip-range="+serviceRange, "--disable-admission-plugins=TaintNodesByCondition",
 		"--kubelet-preferred-address-types=InternalIP",
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-account-issuer="+apiServer,
 		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key")

@@ -27,7 +27,7 @@ var (
 
 // What the node writes to the usual places stays in memory. kube-proxy rewrites a Service's address on the way out.
 const enter = `ip addr add ` + nodeIP + `/32 dev lo
-ip route add 10.96.0.0/16 dev lo src ` + nodeIP + `
+ip route add ` + serviceRange + ` dev lo src ` + nodeIP + `
 for folder in /var/lib /var/log /opt; do mount -t tmpfs tmpfs $folder; done
 mkdir /run/tmp
 export HOME=/run/tmp TMPDIR=/run/tmp

@@ -3,6 +3,7 @@
 package clustertest
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -70,6 +71,18 @@ func startNode(t *testing.T) {
 		"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0",
 		"--iptables-localhost-nodeports=false", "--oom-score-adj=0", "--bind-address="+nodeIP,
 		"--healthz-bind-address=127.0.0.1:10256", "--metrics-bind-address=127.0.0.1:10249")
+	refuseUnrouted(t)
+}
+
+// refuseUnrouted resets a connection to a Service that kube-proxy has not sent on to a pod, so that it fails at once, as
+// at an ingress. Else it hangs, and leaves a conntrack entry that for two minutes swallows any other from the same port.
+func refuseUnrouted(t *testing.T) {
+	eventually(t, "kube-proxy's rules, which this one must precede", func() bool {
+		rules, _ := exec.Command("iptables", "-w", "-S", "OUTPUT").Output()
+		return bytes.Contains(rules, []byte("KUBE-SERVICES"))
+	})
+	must(exec.Command("iptables", "-w", "-I", "OUTPUT", "-p", "tcp", "-d", serviceRange,
+		"-j", "REJECT", "--reject-with", "tcp-reset").Run())
 }
 
 // importImage makes an image that holds one program, in the format of docker save.
