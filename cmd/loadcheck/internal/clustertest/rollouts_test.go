@@ -32,7 +32,7 @@ func TestStackAnUnwiseSettingFailsNothing(t *testing.T) {
 
 func TestStackThePrintedFixMendsTheRollout(t *testing.T) {
 	t.Parallel()
-	const slowBoot = ", args: [-boot=4s]" // a gap that is shorter than the routes' lag may only hold requests up
+	const slowBoot = ", args: [-boot=4s]" // a gap that is shorter than the routes' lag may go unnoticed
 	for name, c := range map[string]struct {
 		kind, flaw, release, cause string
 		flags                      []string
